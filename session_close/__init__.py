@@ -1,0 +1,1 @@
+"""Reviewed, evidenced project memory for coding agents."""

@@ -1,0 +1,113 @@
+"""Where our state lives, and the settings in its config.toml."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+
+EXTRACTORS = ("auto", "api", "claude", "rules")
+SECTIONS = ("status", "backlog", "features", "stack", "decisions", "gotchas")
+# Set for a model process that we start, so that our hooks inside it do nothing.
+CHILD_MARKER = "SESSION_CLOSE_CHILD"
+
+
+class Config(NamedTuple):
+    extractor: str = "auto"
+    model: str = ""
+    base_url: str = ""
+    records_dir: str = ""
+    keep_conversations_days: int = 90
+    semantic_model: str = ""
+    resume_tokens: int = 2000
+    memory_lines: int = 80
+    memory_bytes: int = 8192
+    decay_after_days: int = 90
+    decay_period_days: int = 30
+    decay_factor: float = 0.9
+    merge_similarity: float = 0.8
+    prune_done_days: int = 30
+    stale_status_days: int = 30
+    headings: Mapping[str, list[str]] = MappingProxyType({})
+    memory_files: Mapping[str, str] = MappingProxyType({})
+
+
+def default_home() -> Path:
+    if chosen := os.environ.get("SESSION_CLOSE_HOME"):
+        return Path(chosen).expanduser().absolute()
+    if sys.platform == "win32":
+        base = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
+    elif sys.platform == "darwin":
+        base = Path.home() / "Library" / "Application Support"
+    else:
+        base = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+    return Path(base) / "session-close"
+
+
+def inbox() -> Path:
+    """Where the skill hands over events. SKILL.md names this path in its permissions, so it cannot be moved."""
+    return Path.home() / ".cache" / "session-close" / "inbox"
+
+
+def load(home: Path) -> Config:
+    path = home / "config.toml"
+    data = fs.read_bytes(path, fs.MB)
+    if data is None:
+        return Config()
+    import tomllib
+
+    try:
+        table = tomllib.loads(fs.decode(data, path).replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SessionCloseError(
+            f"{path} is not valid TOML: {error}.", "Put text in quotes, and a Windows path in single quotes."
+        ) from None
+    settings = {}
+    for written, value in table.items():
+        key = _known(written, Config._fields, path)
+        if key == "extractor" and isinstance(value, str):
+            value = value.strip().lower()
+        if key == "headings" and isinstance(value, dict):
+            value = {_known(role, SECTIONS, path): names for role, names in value.items()}
+        if expected := _expected(key, value):
+            raise SessionCloseError(f"{path}: {key} = {value!r} is not allowed.", f"It must be {expected}.")
+        settings[key] = value
+    return Config(**settings)
+
+
+def _known(written: str, keys: Iterable[str], path: Path) -> str:
+    key = written.lower().replace("-", "_")
+    if key in keys:
+        return key
+    import difflib
+
+    guess = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(key, list(keys), 1))
+    raise SessionCloseError(f"{path}: unknown key {written!r}.", f"{guess}The keys are: {', '.join(keys)}.")
+
+
+def _expected(key: str, value: Any) -> str:
+    """What the value should have been; empty if it is fine."""
+    default = Config._field_defaults[key]
+    if key == "extractor":
+        sound, wanted = value in EXTRACTORS, f"one of {', '.join(EXTRACTORS)}"
+    elif key == "headings":
+        sound = isinstance(value, dict) and all(isinstance(names, list) and _texts(names) for names in value.values())
+        wanted = 'a table of lists, such as status = ["Stand"]'
+    elif key == "memory_files":
+        sound, wanted = isinstance(value, dict) and _texts(value.values()), 'a table, such as shop = "AGENTS.md"'
+    elif isinstance(default, float):
+        sound, wanted = type(value) in (int, float) and 0 < value <= 1, "a number above 0 and at most 1"
+    elif isinstance(default, int):
+        least = 0 if key in ("keep_conversations_days", "decay_after_days", "prune_done_days") else 1
+        sound, wanted = type(value) is int and value >= least, f"a whole number from {least}"
+    else:
+        sound, wanted = isinstance(value, str), "text in quotes"
+    return "" if sound else wanted
+
+
+def _texts(values: Iterable[object]) -> bool:
+    return all(isinstance(value, str) and value.strip() for value in values)

@@ -1,0 +1,1 @@
+"""What the commands do, each readable from top to bottom."""

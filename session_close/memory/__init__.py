@@ -1,0 +1,1 @@
+"""READ: markdown memory files as sections and items, and exact edits to them. Pure."""

@@ -1,0 +1,34 @@
+"""What an extractor says happened. Nothing here has been checked against the evidence yet."""
+
+from typing import Literal, NamedTuple
+
+EventType = Literal["DECISION", "STATUS_CHANGE", "DISCOVERY", "IMPLEMENTATION", "TROUBLESHOOTING", "EXPLORATION"]
+Op = Literal["add", "revise", "complete", "retire", "keep"]
+GATES = ("durable", "specific", "retrievable")
+
+
+class Event(NamedTuple):
+    type: EventType
+    claim: str
+    quote: str
+    op: Op = "add"
+    section: str = ""  # a role such as "backlog", or an existing heading; empty to go by the type
+    target: str = ""  # an item id from the brief
+    why: str = ""
+    project: str = ""
+    failed_gates: tuple[str, ...] = ()
+    doubt: str = ""  # the extractor's reason to leave the change unticked
+
+
+class Handoff(NamedTuple):
+    last_task: str = ""
+    decisions: tuple[str, ...] = ()
+    open_threads: tuple[str, ...] = ()
+    next_action: str = ""
+
+
+class Extraction(NamedTuple):
+    events: tuple[Event, ...]
+    handoff: Handoff = Handoff()
+    input_tokens: int = 0
+    output_tokens: int = 0

@@ -1,0 +1,71 @@
+"""A project, and what git says about it."""
+
+from typing import NamedTuple
+
+
+class Project(NamedTuple):
+    key: str  # its folder name in our store; survives a move or a second clone
+    name: str
+    root: str  # the main checkout; empty for a project that exists only by name
+    memory_file: str
+    memory_dir: str  # the folder whose MEMORY.md the host loads
+    checkout: str = ""  # the worktree that was worked in
+    reasons: tuple[str, ...] = ()  # why it counts as touched
+
+
+class Commit(NamedTuple):
+    sha: str
+    at: float
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class FileChange(NamedTuple):
+    path: str
+    added: int
+    removed: int
+
+
+class Dependency(NamedTuple):
+    """A manifest line that the session's patch changed. `before` or `after` is empty for an addition or removal."""
+
+    manifest: str
+    name: str
+    before: str
+    after: str
+
+    def __str__(self) -> str:
+        if self.before and self.after:
+            return f"{self.manifest}: {self.name} {self.before} → {self.after}"
+        return f"{self.manifest}: {'added' if self.after else 'removed'} {self.name} {self.after or self.before}"
+
+
+class GitFacts(NamedTuple):
+    """The session's own time span, plus uncommitted work. Redacted."""
+
+    branch: str = ""  # empty on a detached HEAD
+    head: str = ""
+    default_branch: str = ""
+    open_branches: tuple[str, ...] = ()  # not merged into the default branch
+    commits: tuple[Commit, ...] = ()
+    tags: tuple[str, ...] = ()
+    uncommitted: tuple[str, ...] = ()
+    changed: tuple[FileChange, ...] = ()
+    dependencies: tuple[Dependency, ...] = ()
+
+    def lines(self) -> list[str]:
+        """As shown to an extractor, and as searched for its quotes."""
+        lines = [f"Branch: {self.branch or 'detached HEAD'} at {self.head[:8]}"] if self.head else []
+        if self.open_branches:
+            lines.append(f"Unmerged branches: {', '.join(self.open_branches[:20])}")
+        lines += [f"Commit {commit.sha[:8]}: {commit.message}" for commit in self.commits]
+        lines += [f"Tag: {tag}" for tag in self.tags]
+        lines += [f"Dependency in {dependency}" for dependency in self.dependencies]
+        if self.changed:
+            lines.append("Changed: " + ", ".join(f"{c.path} (+{c.added} -{c.removed})" for c in self.changed[:30]))
+        if self.uncommitted:
+            lines.append(f"Uncommitted: {', '.join(self.uncommitted[:30])}")
+        return lines

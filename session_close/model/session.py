@@ -1,0 +1,64 @@
+"""A conversation, the same whichever agent held it. All of its text is already redacted."""
+
+from typing import Literal, NamedTuple
+
+Role = Literal["user", "assistant", "tool"]
+Kind = Literal[
+    "prose",
+    "question",  # assistant: a multiple-choice question, with its options on the following lines
+    "answer",  # user: the option chosen for the question just before
+    "plan",  # user: a plan that they approved or told the agent to implement
+    "recap",  # assistant: a summary of where things stand, made by the host
+    "shell",  # tool: text is the command
+    "write",  # tool: changed `paths`
+    "tasks",  # tool: text is the whole task list at that moment, as "- [ ] " and "- [x] " lines
+    "pr",  # tool: the host linked a pull request; text is "PR #<number> <url>"
+    "call",  # tool: any other; text is its name and main argument
+]
+
+# Wraps the start-of-session brief, so that readers can keep injected memory out of the evidence.
+INJECTED_TAG = "session-close-memory"
+
+
+class Turn(NamedTuple):
+    role: Role
+    text: str
+    id: str  # the same after a resume or in a fork, and different in any other session
+    at: float = 0.0  # seconds since the epoch; 0 if unknown
+    kind: Kind = "prose"
+    output: str = ""  # what a tool returned, cut at line boundaries
+    failed: bool = False  # the tool call failed or was refused
+    paths: tuple[str, ...] = ()
+    cwd: str = ""
+
+
+class Session(NamedTuple):
+    id: str
+    agent: str  # claude-code, codex, gemini-cli, copilot-cli, opencode, cursor, or what the caller says
+    turns: tuple[Turn, ...]
+    started: float
+    ended: float
+    path: str = ""  # the transcript
+    cwd: str = ""  # where the agent was launched
+    branch: str = ""  # the last one seen
+    title: str = ""
+    compacted: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return session_key(self.agent, self.id)
+
+
+class Transcript(NamedTuple):
+    """A session found on disk and not read yet."""
+
+    id: str
+    agent: str
+    path: str
+    cwd: str
+    modified: float
+
+
+def session_key(agent: str, session_id: str) -> str:
+    return f"{agent}:{session_id}"

@@ -1,0 +1,1 @@
+"""RECONCILE: check events against the evidence and merge them into memory. Pure."""

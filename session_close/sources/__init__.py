@@ -1,0 +1,1 @@
+"""IDENTIFY, and everything that is only read: transcripts, git, the hosts' folders."""
