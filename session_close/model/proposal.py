@@ -34,6 +34,7 @@ class Change(Struct, frozen=True, kw_only=True):
     op: ChangeOp
     before: str | None = None  # the item's text; for a delete, what the files are
     after: str | None = None
+    proposed: str = ""  # what `after` was before the user reworded it
     selected: bool = True
     rejected: bool = False  # for good
     warnings: tuple[str, ...] = ()

@@ -1,0 +1,127 @@
+"""markdown-it's token stream, reduced to headings and top-level blocks with their line numbers."""
+
+import re
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+LABEL_LEVEL = 7
+_MARKER = re.compile(r"([ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(\[[ xX]\][ \t]+)?")
+_LABEL_LINE = re.compile(r" {0,3}(\*\*|__)([^*_]{1,80}?):?\1:?\s*$")
+LEADING_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:) ")
+_VERBATIM = ("fence", "code_block", "table_open", "html_block")
+
+
+class Heading(Struct, frozen=True):
+    title: str
+    level: int  # LABEL_LEVEL for a bold line that stands in for a heading
+    start: int
+    end: int
+
+    @property
+    def is_label(self) -> bool:
+        return self.level == LABEL_LEVEL
+
+
+class Line(Struct, frozen=True):
+    """One statement: a list item's first paragraph, or a paragraph of prose."""
+
+    text: str
+    start: int
+    end: int  # of the text
+    stop: int  # of everything nested in it
+    marker: str = ""  # with its indent; empty for prose
+    box: str = ""
+    depth: int = 0
+    holds_verbatim: bool = False  # code, a table or HTML is nested in it
+
+
+class Block(Struct, frozen=True):
+    kind: Literal["list", "prose", "label", "rule", "verbatim", "quote"]
+    start: int
+    end: int
+    lines: tuple[Line, ...] = ()
+
+
+class Outline(NamedTuple):
+    parts: list[Heading | Block]
+    end: int  # the last place where text can be added: an unclosed fence or comment swallows what follows
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+
+
+def scan(lines: list[str], body: int) -> Outline:
+    source = [""] * body + [line.rstrip("\r\n") for line in lines[body:]]
+    # The probe is parsed as a heading unless the last block never closes.
+    tokens = _parser().parse("\n".join([*source, "", "# probe"]))
+    tops = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
+    last = tokens[tops[-1]]
+    end = len(lines) if last.type == "heading_open" else _span(last, source)[0]
+    parts: list[Heading | Block] = []
+    for index, following in pairwise(tops):
+        token = tokens[index]
+        start, stop = _span(token, source)
+        if token.type == "heading_open":
+            parts.append(Heading(tokens[index + 1].content.replace("\n", " ")[:300], int(token.tag[1]), start, stop))
+        elif token.type == "paragraph_open":
+            parts += _prose(source, start, stop)
+        elif token.type.endswith("list_open"):
+            parts.append(Block("list", start, stop, _list_items(tokens[index:following], source)))
+        elif token.type == "hr":
+            parts.append(Block("rule", start, stop))
+        else:
+            parts.append(Block("verbatim" if token.type in _VERBATIM else "quote", start, stop))
+    return Outline(parts, end)
+
+
+def _span(token: "Token", source: list[str]) -> tuple[int, int]:
+    """A token's lines, without the blank ones that markdown-it counts into the last item of a list."""
+    start, end = token.map or (0, 0)
+    end = min(end, len(source))
+    while end > start + 1 and not source[end - 1].strip():
+        end -= 1
+    return start, end
+
+
+def _joined(lines: list[str]) -> str:
+    return " ".join(" ".join(lines).split())
+
+
+def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
+    """A paragraph, split where a line starts with a bold label: people write one fact to a line that way."""
+    parts: list[Heading | Block] = []
+    if label := _LABEL_LINE.match(source[start]):
+        parts.append(Heading(label[2].strip(), LABEL_LEVEL, start, start + 1))
+        start += 1
+    starts = [number for number in range(start, end) if number == start or LEADING_LABEL.match(source[number])]
+    for first, stop in zip(starts, [*starts[1:], end], strict=False):
+        parts.append(Block("prose", first, stop, (Line(_joined(source[first:stop]), first, stop, stop),)))
+    return parts
+
+
+def _list_items(tokens: "list[Token]", source: list[str]) -> tuple[Line, ...]:
+    verbatim = [_span(token, source)[0] for token in tokens if token.type in _VERBATIM]
+    items = []
+    for token, first in pairwise(tokens):
+        if token.type != "list_item_open" or first.type != "paragraph_open":
+            continue
+        start, stop = _span(token, source)
+        text_start, end = _span(first, source)
+        marker = _MARKER.match(source[start])
+        # "- - a" and "> - a" share their line with a container, so they cannot be edited on their own.
+        if marker and text_start == start and not _MARKER.match(source[start], marker.end(1)):
+            text = _joined([source[start][marker.end() :], *source[start + 1 : end]])
+            holds = stop > end and any(start <= line < stop for line in verbatim)
+            items.append(Line(text, start, end, stop, marker[1], marker[2] or "", token.level // 2, holds))
+    return tuple(items)

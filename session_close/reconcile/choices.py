@@ -1,0 +1,75 @@
+"""What a reviewer can do to a proposal. Each function returns a new one, which is also how choices are saved."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from session_close.errors import SessionCloseError
+from session_close.memory import bullet
+from session_close.model.proposal import Change, Proposal, Strategy
+from session_close.redact import redact
+
+
+def select(proposal: Proposal, numbers: Collection[int], selected: bool) -> Proposal:
+    changes = (replace(c, selected=selected, rejected=False) if c.n in numbers else c for c in proposal.changes)
+    return replace(proposal, changes=tuple(changes))
+
+
+def choose(
+    proposal: Proposal, *, only: Collection[int] | None = None, skip: Collection[int] = (), everything: bool = False
+) -> Proposal:
+    """The selection that `apply` takes: just these numbers, the ticked ones but these, or all."""
+    known = {change.n for change in proposal.changes}
+    if unknown := sorted({*(only or ()), *skip} - known):
+        raise SessionCloseError(
+            f"Proposal {proposal.id} has no change {unknown[0]}.", f"Its changes are numbered 1 to {len(known)}."
+        )
+    if only is not None:
+        wanted = set(only)
+    else:
+        wanted = {change.n for change in proposal.changes if change.selected or (everything and not change.rejected)}
+    changes = (replace(c, selected=c.n in wanted and c.n not in skip) for c in proposal.changes)
+    return replace(proposal, changes=tuple(changes))
+
+
+def reject(proposal: Proposal, n: int) -> Proposal:
+    """Reject a change for good, or take that back."""
+    change = _find(proposal, n)
+    return _put(proposal, replace(change, selected=False, rejected=not change.rejected))
+
+
+def has_wording(change: Change) -> bool:
+    """Whether a change can be edited and moved."""
+    return change.op in ("add", "revise")
+
+
+def edit(proposal: Proposal, n: int, text: str) -> Proposal:
+    change = _find(proposal, n)
+    wording = bullet.clean(redact(text))
+    if not wording:
+        raise SessionCloseError("The wording cannot be empty.", "To leave the change out, untick it.")
+    proposed = change.proposed or change.after or ""
+    return _put(proposal, replace(change, after=wording, proposed=proposed, selected=True, rejected=False))
+
+
+def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Proposal:
+    return _put(proposal, replace(_find(proposal, n), section=section, strategy=strategy))
+
+
+def rescue(proposal: Proposal, position: int) -> Proposal:
+    """Turn the dropped event at `position` into a ticked change with the next number."""
+    dropped = proposal.dropped[position]
+    if dropped.rescue is None:
+        raise SessionCloseError(f"There is nothing to rescue: {dropped.reason}.")
+    warnings = (f"rescued: {dropped.reason}", *dropped.rescue.warnings)
+    change = replace(dropped.rescue, n=len(proposal.changes) + 1, selected=True, warnings=warnings)
+    rest = proposal.dropped[:position] + proposal.dropped[position + 1 :]
+    return replace(proposal, changes=(*proposal.changes, change), dropped=rest)
+
+
+def _find(proposal: Proposal, n: int) -> Change:
+    return next(change for change in proposal.changes if change.n == n)
+
+
+def _put(proposal: Proposal, new: Change) -> Proposal:
+    return replace(proposal, changes=tuple(new if change.n == new.n else change for change in proposal.changes))

@@ -1,0 +1,114 @@
+"""The one function that makes both the text that is shown and the text that is written."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+
+from session_close import fs
+from session_close.config import Config
+from session_close.memory import catalog
+from session_close.memory.document import Document
+from session_close.memory.splice import skeleton, splice
+from session_close.model.project import Project
+from session_close.model.proposal import Change, FileEdit, Preview, Proposal
+from session_close.redact import redact
+from session_close.text import digest, printable
+
+Files = Mapping[str, bytes | None]
+
+
+def index_of(project: Project, file: str) -> str | None:
+    """The index that should list a file; None for a file outside the memory folder."""
+    path = PurePath(file)
+    return str(path.with_name(catalog.INDEX)) if path.parent == PurePath(project.memory_dir) else None
+
+
+def paths(proposal: Proposal) -> list[str]:
+    """Every file that `preview` may need."""
+    projects = {project.key: project for project in proposal.projects}
+    needed: list[str | None] = []
+    for change in proposal.changes:
+        if change.op == "delete":
+            needed += [path for path, _ in change.deletes]
+        else:
+            needed += [change.file, index_of(projects[change.project], change.file)]
+    return [path for path in dict.fromkeys(needed) if path]
+
+
+def preview(files: Files, proposal: Proposal, config: Config) -> Preview:
+    projects = {project.key: project for project in proposal.projects}
+    result: dict[str, bytes | None] = {}
+    conflicts: dict[int, str] = {}
+    warnings: list[str] = []
+    by_file: dict[str, list[Change]] = {}
+    for change in proposal.selected:
+        if change.op != "delete":
+            by_file.setdefault(change.file, []).append(change)
+        elif any((data := files[path]) is not None and digest(data) != seen for path, seen in change.deletes):
+            conflicts[change.n] = "the file was changed after the proposal was made"
+        else:
+            result |= dict.fromkeys(path for path, _ in change.deletes)
+
+    edited = []
+    for path, changes in by_file.items():
+        if path in result:
+            conflicts |= {change.n: "another selected change deletes this file" for change in changes}
+            continue
+        project = projects[changes[0].project]
+        index = index_of(project, path)
+        start = files[path]
+        if start is None:
+            start = skeleton(project.name, frontmatter=index not in (None, path))
+        data, misfits = splice(Document(path, start, config.headings), changes, proposal.source.at)
+        conflicts |= misfits
+        if data != start:
+            result[path] = data
+            edited.append((project, Document(path, data, config.headings), index))
+
+    for project, document, index in edited:
+        if index != document.path:
+            warnings += over_budget(document, config)
+        if index and index != document.path:
+            listing = Document(index, result.get(index, files[index]), {})
+            if not catalog.lists(listing, document.name):
+                result[index] = catalog.with_entry(listing, document.name, *_entry(project, document))
+    for index in dict.fromkeys(index for _, _, index in edited if index):
+        warnings += catalog.warnings(Document(index, result.get(index, files[index]), {}))
+    edits = tuple(FileEdit(path, files[path], data) for path, data in result.items() if data != files[path])
+    return Preview(edits, conflicts, tuple(warnings))
+
+
+def over_budget(document: Document, config: Config) -> list[str]:
+    lines, size = len(document.lines), len(document.data or b"")
+    if lines <= config.memory_lines and size <= config.memory_bytes:
+        return []
+    return [
+        f"{document.name} has {lines} lines and {size / 1024:.1f} KB, over the budget of {config.memory_lines} lines "
+        f"or {config.memory_bytes / 1024:g} KB; `session-close tidy` looks for what can go."
+    ]
+
+
+def _entry(project: Project, document: Document) -> tuple[str, str]:
+    if document.path == project.memory_file:
+        return project.name, "status, backlog, decisions and gotchas; read before working on it"
+    title = document.field("name") or document.name.removesuffix(".md")
+    return title, document.field("description") or f"notes on {project.name}"
+
+
+def text_lines(edit: FileEdit) -> tuple[list[str], list[str]]:
+    """An edit's lines before and after, safe to print. A secret that the user keeps in the file is not shown."""
+
+    def split(data: bytes | None) -> list[str]:
+        mark, encoding = fs.sniff(data or b"")
+        text = (data or b"")[len(mark) :].decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+        return printable(redact(text)).removesuffix("\n").split("\n") if text else []
+
+    return split(edit.before), split(edit.after)
+
+
+def unified(edits: Sequence[FileEdit], context: int = 2) -> str:
+    out: list[str] = []
+    for edit in edits:
+        names = ["/dev/null" if data is None else printable(edit.path) for data in (edit.before, edit.after)]
+        out += difflib.unified_diff(*text_lines(edit), *names, n=context, lineterm="")
+    return "".join(line + "\n" for line in out)
