@@ -11,7 +11,6 @@ from session_close.tui.lines import (
     ACCENT,
     ADDED,
     BLANK,
-    CAUTION,
     QUIET,
     REMOVED,
     Line,
@@ -46,7 +45,7 @@ def _change(change: Change, conflict: str, draft: Draft) -> list[Line]:
     notes += map(caution, change.warnings)
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
-    parts = [_edit(change), notes, _evidence(change)]
+    parts = [_edit(change) + notes, _evidence(change)]
     if change.proposed and change.proposed != change.after:
         parts.append(prose(f"Before your edit: {change.proposed}", QUIET))
     kept = [text for file, text in draft.proposal.kept if file == change.file and change.strategy == "REPLACE"]
@@ -58,7 +57,7 @@ def _change(change: Change, conflict: str, draft: Draft) -> list[Line]:
 def _edit(change: Change) -> list[Line]:
     before, after = one_line(change.before or ""), one_line(change.after or "")
     if change.op == "complete":
-        return [Line(Text.assemble((before, ADDED), ("  is ticked off", QUIET)), Text("✓ ", ADDED))]
+        return [Line(Text.assemble((before, ADDED), (" · marked as done", QUIET)), Text("✓ ", ADDED))]
     if change.op == "delete":
         paths = [Line(label(short_path(path), QUIET), Text("  ")) for path, _ in change.deletes]
         return diff.replaced([before], []) + paths
@@ -72,17 +71,18 @@ def _evidence(change: Change) -> list[Line]:
     if change.origin != "event" or (change.op == "retire" and not evidence.quote):
         # Nobody is quoted for these, nor for a Status line that is simply no longer restated.
         return []
-    verdict = Text.assemble(_said(evidence), (" · quote found", QUIET))
-    lines = [Line(verdict if evidence.speaker else label("unverified", f"bold {CAUTION}"))]
-    if evidence.quote:
-        lines.append(Line(label(f"“{evidence.quote}”", "italic")))
+    quote = label(f"“{evidence.quote}”" if evidence.quote else "No quote", "italic")
+    if evidence.speaker:
+        said = Text.assemble(_said(evidence), (": ", QUIET), quote, (" · quote found", QUIET))
+    else:
+        said = Text.assemble(quote, (" · ", QUIET), ("unverified", "bold"))
     gates = [
         Text.assemble((f"{name} ✗", f"bold {REMOVED}"))
         if gate in change.failed_gates
         else Text.assemble((name, QUIET), (" ✓", ADDED))
         for gate, name in _GATES.items()
     ]
-    return [*lines, Line(Text("  ").join([label(change.type, QUIET), *gates] if change.type else gates))]
+    return [Line(said), Line(Text("  ").join(gates))]
 
 
 def _said(evidence: Evidence) -> Text:
@@ -93,9 +93,9 @@ def _said(evidence: Evidence) -> Text:
 def _dropped(dropped: Dropped) -> list[Line]:
     reason = [caution(f"Not saved: {dropped.reason}")]
     if dropped.rescue is None:
-        return _spaced([prose(dropped.claim), reason])
+        return _spaced([prose(dropped.claim) + reason])
     reason += prose(f"Space rescues it into {dropped.rescue.section}.", QUIET, 2)
-    return _spaced([prose(dropped.claim), reason, _evidence(dropped.rescue)])
+    return _spaced([prose(dropped.claim) + reason, _evidence(dropped.rescue)])
 
 
 def turns(evidence: Evidence) -> list[Line]:

@@ -12,6 +12,7 @@ from session_close.tui.lines import QUIET, Line, hints, label
 from session_close.tui.pane import Bar, Pane
 
 FAR = 10**9  # more rows than any list has
+_LEAD_IN = 5
 
 
 def bind(actions: dict[str, str]) -> list[BindingType]:
@@ -32,32 +33,32 @@ class Page(Screen[None], inherit_bindings=False):
         }
     )
 
-    def __init__(self, title: str, lines: Sequence[Line], keys: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, title: str, lines: Sequence[Line], keys: Sequence[tuple[str, str]], start: int = 0) -> None:
         super().__init__()
-        self.heading = Bar(label(title, "bold"))
-        self.pane = Pane(lines, classes="page")
-        self.keys = Bar(hints(keys))
+        self._heading = Bar(label(title, "bold"))
+        self._pane = Pane(lines, start=start, classes="page")
+        self._keys = Bar(hints(keys))
         self._hints = hints(keys)
 
     def compose(self) -> ComposeResult:
-        yield from (self.heading, self.pane, self.keys)
+        yield from (self._heading, self._pane, self._keys)
 
     def on_mount(self) -> None:
-        self.watch(self.pane, "scroll_y", self._show_rest)
-        self.watch(self.pane, "virtual_size", self._show_rest)
+        self.watch(self._pane, "scroll_y", self._show_rest)
+        self.watch(self._pane, "virtual_size", self._show_rest)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_rest)
 
     def _show_rest(self) -> None:
-        rest = self.pane.max_scroll_y - self.pane.scroll_offset.y
-        self.keys.show(self._hints, Text(f"↓ {rest} more" if rest > 0 else "", QUIET))
+        rest = self._pane.max_scroll_y - self._pane.scroll_offset.y
+        self._keys.show(self._hints, Text(f"↓ {rest} more" if rest > 0 else "", QUIET))
 
     def action_scroll(self, rows: int) -> None:
-        self.pane.scroll_rows(rows)
+        self._pane.scroll_rows(rows)
 
     def action_turn(self, pages: int) -> None:
-        self.pane.scroll_rows(pages * (self.pane.size.height - 1))
+        self._pane.scroll_rows(pages * (self._pane.size.height - 1))
 
 
 class Reader(Page):
@@ -65,5 +66,6 @@ class Reader(Page):
 
     BINDINGS: ClassVar = bind({"q,enter,d,v,question_mark": "app.pop_screen"})
 
-    def __init__(self, title: str, lines: Sequence[Line]) -> None:
-        super().__init__(title, lines, [("esc", "back")])
+    def __init__(self, title: str, lines: Sequence[Line], *, point: int = 0) -> None:
+        """Opens with the line `point` in view, below a few of those that lead up to it."""
+        super().__init__(title, lines, [("esc", "back")], point - _LEAD_IN if point > 2 * _LEAD_IN else 0)

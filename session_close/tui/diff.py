@@ -12,10 +12,10 @@ from session_close.reconcile.preview import text_lines
 from session_close.text import count
 from session_close.tui.lines import ADDED, BLANK, QUIET, REMOVED, Line, label, prose, short_path
 
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"[^\W\u3040-\u9fff]+|\s+|.")
+# Chinese and Japanese have no spaces, so each of their characters counts as a word. So does "v2.3".
+_WORD = re.compile(r"(?:[^\W\u3040-\u9fff]|(?<=\d)\.(?=\d))+|\S")
 _CHANGED = "bold underline"
-_ALIKE = 0.4
+_ALIKE = 0.35
 # Matching is quadratic. Beyond these sizes whole lines are marked instead.
 _MOST_WORDS, _LOOK_AHEAD = 1000, 6
 
@@ -34,7 +34,7 @@ def replaced(old: Sequence[str], new: Sequence[str]) -> list[Line]:
 
 
 def _mark_words(before: Text, after: Text) -> bool:
-    old, new = ([word for word in _WORD.finditer(text.plain) if not word[0].isspace()] for text in (before, after))
+    old, new = (list(_WORD.finditer(text.plain)) for text in (before, after))
     if not old or not new or max(len(old), len(new)) > _MOST_WORDS:
         return False
     matcher = SequenceMatcher(None, [word[0] for word in old], [word[0] for word in new], autojunk=False)
@@ -65,6 +65,10 @@ def of_files(edits: Sequence[FileEdit], *, whole: bool = False) -> list[Line]:
             lines += prose(f"in {short_path(str(folder))}", QUIET)
         lines += [*_hunks(*text_lines(edit), whole), BLANK]
     return lines[:-1]
+
+
+def first_change(lines: Sequence[Line]) -> int:
+    return next((index for index, line in enumerate(lines) if line.margin.plain.strip()), 0)
 
 
 def _hunks(old: list[str], new: list[str], whole: bool) -> list[Line]:

@@ -18,7 +18,7 @@ _KEYS = {
     "J K": "scroll the details",
     "w": "show the final diff; Enter then writes it",
     "q": "write nothing and keep the choices for later",
-    "mouse": "click a row to select it, or its box to tick it; the wheel scrolls",
+    "mouse": "click a row to select, or its box to tick; the wheel scrolls",
 }
 _SIGNS = {
     "+ ~ ✓ -": "add, revise, tick off, remove",

@@ -10,7 +10,8 @@ from rich.text import Text
 
 from session_close.text import iso_date, long_date, one_line, printable
 
-# The terminal's own palette, so that light and dark both read. Colour never carries meaning by itself.
+# The terminal's own palette, so that light and dark both read. Colour never carries meaning by itself,
+# and yellow, which is faint on white, is only for a sign.
 ADDED, REMOVED, CAUTION, ACCENT, QUIET = "green", "red", "yellow", "cyan", "dim"
 
 

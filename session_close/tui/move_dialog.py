@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.widgets import OptionList
 
 from session_close.model.proposal import Change, Strategy
 from session_close.tui.dialog import bind
-from session_close.tui.lines import QUIET, hints, label
+from session_close.tui.lines import hints, label
 from session_close.tui.pane import Bar
+from session_close.tui.row_list import RowList
+from session_close.tui.rows import Row
 
 
 class MoveDialog(ModalScreen[None], inherit_bindings=False):
@@ -22,27 +22,25 @@ class MoveDialog(ModalScreen[None], inherit_bindings=False):
         self, change: Change, sections: Sequence[tuple[str, Strategy]], move: Callable[[str, Strategy], None]
     ) -> None:
         super().__init__()
-        self._sections, self._move = sections, move
-        names = [name for name, _ in sections]
-        prompts = (Text.assemble(label(name), (f" · {strategy}", QUIET)) for name, strategy in sections)
-        self._options = OptionList(*prompts, markup=False, compact=True)
-        self._start = names.index(change.section) if change.section in names else 0
-        self._heading = Bar(label(f"Move from {change.section} to", "bold"))
+        self._change, self._sections, self._move = change, sections, move
+        self._list = RowList()
 
     def compose(self) -> ComposeResult:
-        yield Vertical(self._heading, self._options, Bar(hints([("enter", "move"), ("esc", "cancel")])), classes="box")
+        heading = Bar(label(f"Move from {self._change.section} to", "bold"))
+        yield Vertical(heading, self._list, Bar(hints([("enter", "move"), ("esc", "cancel")])), classes="box")
 
     def on_mount(self) -> None:
-        self._options.highlighted = self._start
+        rows = [Row("destination", name, strategy, number) for number, (name, strategy) in enumerate(self._sections)]
+        self._list.show(rows, next((row.key for row in rows if row.title == self._change.section), None))
 
     def action_step(self, rows: int) -> None:
-        self._options.highlighted = max(0, min((self._options.highlighted or 0) + rows, len(self._sections) - 1))
+        self._list.move(rows)
 
     def action_move(self) -> None:
-        self.app.pop_screen()
-        self._move(*self._sections[self._options.highlighted or 0])
+        # A double click arrives twice, the second time after the dialog has closed.
+        if self is self.app.screen and (row := self._list.current):
+            self.app.pop_screen()
+            self._move(*self._sections[row.number])
 
-    def on_option_list_option_selected(self) -> None:
-        # A double click selects twice.
-        if self.is_active:
-            self.action_move()
+    def on_row_list_clicked(self) -> None:
+        self.action_move()

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
+from textual.scrollbar import ScrollBarRender
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -19,9 +23,12 @@ def strip(widget: Widget, text: Text, width: int) -> Strip:
 class Bar(Widget):
     """One row with two ends."""
 
-    def __init__(self, left: Text | None = None, right: Text | None = None, *, classes: str = "") -> None:
-        super().__init__(classes=classes)
-        self._ends = left or Text(), right or Text()
+    def __init__(
+        self,
+        left: Text | None = None,
+    ) -> None:
+        super().__init__()
+        self._ends = left or Text(), Text()
 
     def show(self, left: Text, right: Text | None = None) -> None:
         self._ends = left, right or Text()
@@ -31,12 +38,33 @@ class Bar(Widget):
         return strip(self, spread(*self._ends, self.size.width), self.size.width)
 
 
-class Pane(ScrollView, can_focus=False):
+class _Thumb(ScrollBarRender):
+    """A thin mark in place of the solid bar, which outweighs the text beside it."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        height = options.height or console.height
+        hidden = self.virtual_size - self.window_size
+        length = max(1, height * self.window_size // self.virtual_size) if self.window_size and hidden > 0 else 0
+        top = round((height - length) * self.position / hidden) if length else 0
+        for y in range(height):
+            on_thumb = top <= y < top + length
+            action = "grab" if on_thumb else "scroll_up" if y < top else "scroll_down"
+            yield Segment("▐" if on_thumb else " ", Style(dim=True, meta={"@mouse.down": action}))
+            yield Segment.line()
+
+
+class Scroller(ScrollView, can_focus=False):
+    def on_mount(self) -> None:
+        self.vertical_scrollbar.renderer = _Thumb  # type: ignore[misc]  # Textual allows this per instance
+
+
+class Pane(Scroller):
     """Wrapped text that scrolls up and down only."""
 
-    def __init__(self, lines: Sequence[Line] = (), *, classes: str = "") -> None:
+    def __init__(self, lines: Sequence[Line] = (), *, start: int = 0, classes: str = "") -> None:
+        """`start` is the line to open at."""
         super().__init__(classes=classes)
-        self._lines = lines
+        self._lines, self._start = lines, start
         self._wrapped: list[Text] = []
         self._width = 0
 
@@ -49,6 +77,9 @@ class Pane(ScrollView, can_focus=False):
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
             self._wrap()
+        if self._start and self._width:
+            above, self._start = wrap(self._lines[: self._start], self._width, self.app.console), 0
+            self.call_after_refresh(self.scroll_to, y=len(above), animate=False)
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width

@@ -7,17 +7,16 @@ from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from session_close.tui.lines import QUIET
-from session_close.tui.pane import strip
+from session_close.tui.pane import Scroller, strip
 from session_close.tui.rows import BOX, Row, render
 
 Key = tuple[str, object]
 
 
-class RowList(ScrollView, can_focus=False):
+class RowList(Scroller):
     @dataclass
     class Clicked(Message):
         row: Row

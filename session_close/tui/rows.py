@@ -12,7 +12,7 @@ from session_close.text import count, shorten
 from session_close.tui.desk import Draft
 from session_close.tui.lines import ACCENT, ADDED, CAUTION, QUIET, REMOVED, label, spread
 
-Kind = Literal["warnings", "project", "file", "section", "change", "not-saved", "dropped"]
+Kind = Literal["warnings", "project", "file", "section", "change", "not-saved", "dropped", "destination"]
 NOT_SAVED = "not-saved"
 BOX = range(2, 5)  # the columns of a row's tick box
 _SIGNS = {
@@ -28,7 +28,7 @@ class Row(NamedTuple):
     kind: Kind
     title: str
     note: str = ""
-    number: int = 0  # a change's own, or a dropped event's position
+    number: int = 0  # a change's own, or else a position in a list
     changes: tuple[Change, ...] = ()  # the change itself, or those under a heading
     group: tuple[Change, ...] = ()  # what is toggled together with it
     fold: str = ""  # the fold that it opens or lies in
@@ -38,7 +38,7 @@ class Row(NamedTuple):
     @property
     def key(self) -> tuple[str, object]:
         """The same after the outline is made again."""
-        return self.kind, self.number if self.kind in ("change", "dropped") else self.fold
+        return self.kind, self.fold if self.is_fold else self.number
 
     @property
     def change(self) -> Change | None:
@@ -108,7 +108,7 @@ def render(row: Row, width: int) -> Text:
         return spread(Text.assemble(("! ", f"bold {CAUTION}"), label(row.title)), label(row.note, QUIET), width)
     if row.kind == "dropped":
         return spread(Text.assemble("  ", label(row.title)), _gist(row.note, width // 3, QUIET), width)
-    if row.kind == "section":
+    if row.kind in ("section", "destination"):
         return spread(Text.assemble(label(row.title, ACCENT), (f" · {row.note}", QUIET)), Text(), width)
     if row.kind == "project":
         return spread(label(row.title, "bold underline"), Text(), width)
@@ -130,8 +130,8 @@ def _change(row: Row, change: Change, width: int) -> Text:
     elif row.conflict:
         flag = label("! conflict", f"bold {REMOVED}")
     elif change.warnings:
-        flag = _gist(f"! {change.warnings[0]}", width // 3, CAUTION)
-    # The claim matters most, then its warning. The type is in the detail pane too.
+        flag = Text.assemble(("! ", f"bold {CAUTION}"), _gist(change.warnings[0], width // 3 - 2, ""))
+    # The claim matters most, then its warning.
     if flag and left.cell_len + flag.cell_len + kind.cell_len + 4 > width:
         return spread(left, flag, width)
     return spread(left, Text("  ").join(part for part in (flag, kind) if part), width)

@@ -1,0 +1,197 @@
+import pytest
+from msgspec.structs import replace
+from rich.cells import cell_len
+from textual import events
+
+from session_close.model.proposal import Dropped, Evidence, Excerpt
+from session_close.text import digest
+from tests.tui.stage import AT, LARGE, SMALL, reviewing, synchronous
+
+both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
+
+AT_80 = """\
+ shop · claude-code · Apr 13, 2026 14:02 · via api              3 of 4 selected
+────────────────────────────────────────────────────────────────────────────────
+ ▾ project_shop.md                                                17 → 18 lines
+   Status · REPLACE · 2 kept
+ > [x] ~ Deployed: production (v2.3)                              STATUS_CHANGE
+   Backlog · MERGE-LIST
+   [x] ✓ Add OAuth support                                       IMPLEMENTATION
+   [x] + Rotate signing keys quarterly                            STATUS_CHANGE
+   Stack · PRESERVE
+   [ ] ~ Postgres 16 on Neon                           ! tool output  DISCOVERY
+ ▸ Not saved (2)
+────────────────────────────────────────────────────────────────────────────────
+ - Deployed: staging
+ + Deployed: production (v2.3)
+
+ You, Apr 13, 2026 13:41: “v2.3 is live in prod” · quote found
+ durable ✓  specific ✓  needed later ✓
+
+ Kept in Status
+   Current branch: main
+   Checkout is behind a flag
+
+────────────────────────────────────────────────────────────────────────────────
+ space toggle  e edit  d file diff  w write 3  q later  ? help"""
+
+AT_140 = """\
+ ▾ project_shop.md                                                    17 → 18 lines
+   Status · REPLACE · 2 kept
+ > [x] ~ Deployed: production (v2.3)                                  STATUS_CHANGE
+   Backlog · MERGE-LIST
+   [x] ✓ Add OAuth support                                           IMPLEMENTATION
+   [x] + Rotate signing keys quarterly                                STATUS_CHANGE
+   Stack · PRESERVE
+   [ ] ~ Postgres 16 on Neon                               ! tool output  DISCOVERY
+ ▸ Not saved (2)"""
+
+
+@synchronous
+async def test_the_panes_are_stacked_at_80_columns(desk):
+    async with reviewing(desk.sample(), desk) as user:
+        assert user.screen == AT_80
+        assert user.styled("underline") == ["staging", "production (v2.3)"]
+
+
+@synchronous
+async def test_the_panes_sit_side_by_side_from_120_columns(desk):
+    async with reviewing(desk.sample(), desk, LARGE) as user:
+        assert "\n".join(line[:84].rstrip() for line in user.lines[2:11]) == AT_140
+        assert user.lines[2].endswith("│ - Deployed: staging")
+        for width, beside in [(120, True), (119, False)]:
+            await user.pilot.resize_terminal(width, 40)
+            await user.pilot.pause()
+            assert ("- Deployed: staging" in user.row("project_shop.md")) == beside
+
+
+@both_sizes
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Retries back off " + " ".join(f"step{n}" for n in range(30)) + " https://example.com/" + "x" * 90,
+        "決済はすべて日本円で行い、端数は切り捨てる。" * 4 + "以上",
+        "Use [bold]x[/bold], [/], [@click=app.quit]y[/] and $z :smile: in list[str]",
+    ],
+    ids=["long", "CJK", "markup"],
+)
+@synchronous
+async def test_any_claim_is_shown_whole_and_as_typed(desk, size, claim):
+    evidence = Evidence("it", "user", AT, "t1", (Excerpt("user", claim, quoted=True),))
+    async with reviewing(
+        desk.proposal(desk.change("add", "Decisions", None, claim, evidence=evidence)), desk, size
+    ) as user:
+        assert claim[:20] in user.cursor
+        for keys in [[], ["v"], ["escape", "d", "end"], ["escape", "w"], ["escape", "e"]]:
+            await user.burst(*keys)
+            assert max(map(cell_len, user.lines)) <= size[0]
+            if "e" in keys:
+                shown = user.app.focused.text
+            else:
+                shown = "".join(line.rpartition("│")[2].strip("▌▐ ") for line in user.lines)
+            assert claim.replace(" ", "") in shown.replace(" ", ""), keys
+
+
+@synchronous
+async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
+    odd, shown = "[/b]\x1b[2J[i]x", "[/b][i]x"
+    change = desk.change("add", odd, None, "Fine", warnings=(odd,), evidence=Evidence(odd, "user"))
+    desk.sections = lambda proposal, n: [(odd, "PRESERVE")]
+    proposal = desk.proposal(
+        change, projects=(desk.project._replace(name=odd),), warnings=(odd,), dropped=(Dropped(odd, odd),)
+    )
+    async with reviewing(proposal, desk) as user:
+        assert user.screen.count(shown) == 6
+        await user.press("m")
+        assert f"Move from {shown} to" in user.screen
+        assert f"│ > {shown} · PRESERVE" in user.screen
+        await user.press("escape", "e")
+        assert f"Edit the wording · {shown}" in user.screen
+        await user.press("escape", "end", "space", "j", "space")
+        assert f"nothing to rescue: {shown}" in user.screen
+        assert "\x1b" not in user.screen
+
+
+@synchronous
+async def test_evidence_says_who_spoke_or_that_nobody_checked(desk):
+    async with reviewing(desk.sample(), desk) as user:
+        await user.press("j", "j")
+        assert "“rotate the keys every quarter” · unverified" in user.screen
+        await user.press("j")
+        assert "! tool output: nobody in the conversation said this" in user.screen
+        assert "Tool output, Apr 13, 2026 13:57: “PostgreSQL 16.2” · quote found" in user.screen
+
+
+@synchronous
+async def test_cleanup_shows_all_that_would_go_and_why(desk, home):
+    plan = home / "plan.md"
+    plan.write_bytes(b"# Plan\n")
+    offered = {"origin": "cleanup", "selected": False, "warnings": ("finished long ago",)}
+    proposal = desk.proposal(
+        desk.change("retire", "Backlog", "Import the old catalogue", nested=("Map the categories",), **offered),
+        desk.change("delete", "", "A plan", file=str(plan), deletes=((str(plan), digest(b"# Plan\n")),), **offered),
+    )
+    async with reviewing(proposal, desk) as user:
+        assert " - Import the old catalogue\n -   Map the categories\n ! finished long ago" in user.screen
+        assert "durable" not in user.screen
+        await user.press("j", "space")
+        assert " ▾ Files to delete\n > [x] - A plan" in user.screen
+        assert "~/plan.md" in user.screen
+        await user.press("w")
+        assert "plan.md  deleted, 1 line" in user.screen
+        await user.press("enter")
+    assert not plan.exists()
+
+
+@synchronous
+async def test_several_projects_are_named_and_warnings_take_one_row(desk, home):
+    desk.edit_by_hand("# shop\n", "# shop\n" + "\n" * 80)
+    api = desk.project._replace(key="api-1", name="api", memory_file=str(home / "api.md"))
+    first = desk.sample().changes[0]
+    other = replace(first, op="add", project=api.key, file=api.memory_file, before=None)
+    proposal = desk.proposal(first, other, projects=(desk.project, api), warnings=("Git shows no commit.",))
+    async with reviewing(proposal, desk) as user:
+        assert user.lines[2].split() == ["!", "Git", "shows", "no", "commit.", "1", "more"]
+        assert (user.lines[3], user.lines[7]) == ("   shop", "   api")
+        assert "new, " in user.row("api.md")
+        await user.press("k")
+        assert "over the budget of 80 lines" in user.screen
+
+
+@synchronous
+async def test_a_proposal_with_no_changes_opens_on_what_was_not_saved(desk):
+    async with reviewing(desk.proposal(dropped=desk.sample().dropped), desk) as user:
+        assert "The cart test is flaky" in user.screen
+    async with reviewing(desk.proposal(), desk) as user:
+        await user.burst(*"jk axemvd", "pagedown", "left")
+        assert "No durable state changes detected." in user.screen
+
+
+@synchronous
+async def test_a_long_list_scrolls_without_previewing_again(desk):
+    changes = [desk.change("add", "Backlog", None, f"Task {n} " + "word " * 150 + "end") for n in range(1, 201)]
+    async with reviewing(desk.proposal(*changes), desk) as user:
+        await user.burst(*"j" * 30)
+        assert "Task 31 " in user.cursor
+        await user.press("pagedown")
+        assert "Task 42 " in user.cursor
+        await user.press("end", "k")
+        assert "Task 199 " in user.cursor
+        assert "word end" not in user.screen
+        await user.burst(*"J" * 5)
+        assert "end" in user.screen
+        await user.press("home")
+        assert "▾ project_shop.md" in user.screen
+        user.app.post_message(events.MouseScrollDown(None, 10, 5, 0, 0, 0, False, False, False))
+        await user.rest()
+        assert "▾ project_shop.md" not in user.screen
+        assert desk.previews == 1
+
+
+@synchronous
+async def test_no_color_draws_no_colour_and_keeps_the_marks(desk, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with reviewing(desk.sample(), desk) as user:
+        assert all(s.style.color.is_default for strip in user.strips for s in strip if s.style and s.style.color)
+        assert user.screen == AT_80
+        assert "production (v2.3)" in user.styled("underline")

@@ -1,0 +1,56 @@
+"""`review` itself, in a process of its own on a real terminal."""
+
+import os
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pty = pytest.importorskip("pty")
+
+PROGRAM = """
+from pathlib import Path
+from session_close.tui import review
+from tests.tui.stage import FileDesk
+
+desk = FileDesk(Path.home())
+{setup}
+receipt = review(desk.sample(), desk)
+print("result", receipt and receipt.changes, len(desk.saved))
+"""
+
+
+def run(keys, setup=""):
+    ours, theirs = pty.openpty()
+    command, root = [sys.executable, "-c", PROGRAM.format(setup=setup)], Path(__file__).parents[2]
+    process = subprocess.Popen(command, cwd=root, stdin=theirs, stdout=theirs, stderr=theirs)
+    output = b""
+    try:
+        while b"result " not in output.rpartition(b"\x1b[?1049l")[2] and b"SessionCloseError: " not in output:
+            assert select.select([ours], [], [], 60)[0], output
+            output += os.read(ours, 65536)
+            if keys and b"selected" in output:
+                keys = keys[os.write(ours, keys) :]
+        while select.select([ours], [], [], 0.1)[0]:
+            output += os.read(ours, 65536)
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
+    return output.decode("utf-8", "replace")
+
+
+def test_typing_pasting_and_writing_in_one_read(home):
+    assert "result 3 0" in run(b"e\x1b[200~ in\nthe EU\x1b[201~\rw\r")
+    assert "- Deployed: production (v2.3) in the EU\n" in (home / "memory/project_shop.md").read_text(encoding="utf-8")
+
+
+def test_ctrl_c_saves_and_returns_nothing():
+    assert "result None 1" in run(b"\x03")
+
+
+def test_a_crash_does_not_pass_for_leaving():
+    assert "The review stopped unexpectedly." in run(b"q", "desk.save = lambda proposal: 1 / 0")
