@@ -62,6 +62,9 @@ class Board(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.redraw()
 
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
+
     @property
     def current(self) -> Row | None:
         return self._list.current
@@ -83,8 +86,11 @@ class Board(Screen[None], inherit_bindings=False):
 
     def _describe(self) -> None:
         self._detail.show(detail.describe(self.current, self._draft))
-        write = ("w", f"write {len(self._draft.proposal.selected)}")
-        self._keys.show(hints([*_keys(self.current, self._draft.proposal), write, ("q", "later"), ("?", "help")]))
+        always = [("w", f"write {len(self._draft.proposal.selected)}"), ("q", "later"), ("?", "help")]
+        keys = _keys(self.current, self._draft.proposal)
+        while keys and hints(keys + always).cell_len > self.app.size.width - 2:
+            keys.pop()
+        self._keys.show(hints(keys + always))
 
     def action_step(self, stops: int) -> None:
         self._list.move(stops)
@@ -118,10 +124,19 @@ def _title(proposal: Proposal) -> Text:
 
 
 def _keys(row: Row | None, proposal: Proposal) -> list[tuple[str, str]]:
-    """The few keys that matter most on this row."""
+    """The keys that do something on this row, the most needed first."""
     if row and row.change:
-        second = ("e", "edit") if choices.has_wording(row.change) else ("x", "reject")
-        return [("space", "toggle"), ("x", "restore") if row.change.rejected else second, ("d", "file diff")]
+        worded = choices.has_wording(row.change)
+        keys = {
+            ("space", "toggle"): True,
+            ("e", "edit"): worded,
+            ("d", "file diff"): True,
+            ("x", "restore" if row.change.rejected else "reject"): True,
+            ("v", "conversation"): bool(row.change.evidence.context),
+            ("m", "move"): worded,
+            ("a", "toggle section"): True,
+        }
+        return [key for key, applies in keys.items() if applies]
     if row and row.is_fold:
         return [("space", "unfold" if row.folded else "fold")]
     return [("space", "rescue")] if row and row.kind == "dropped" and proposal.dropped[row.number].rescue else []

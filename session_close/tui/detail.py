@@ -71,18 +71,17 @@ def _evidence(change: Change) -> list[Line]:
     if change.origin != "event" or (change.op == "retire" and not evidence.quote):
         # Nobody is quoted for these, nor for a Status line that is simply no longer restated.
         return []
-    quote = label(f"“{evidence.quote}”" if evidence.quote else "No quote", "italic")
-    if evidence.speaker:
-        said = Text.assemble(_said(evidence), (": ", QUIET), quote, (" · quote found", QUIET))
-    else:
-        said = Text.assemble(quote, (" · ", QUIET), ("unverified", "bold"))
+    found = Text.assemble(_said(evidence), (" · quote found", QUIET))
+    lines = [Line(found) if evidence.speaker else caution("unverified")]
+    if evidence.quote:
+        lines.append(Line(label(f"“{evidence.quote}”", "italic")))
     gates = [
         Text.assemble((f"{name} ✗", f"bold {REMOVED}"))
         if gate in change.failed_gates
         else Text.assemble((name, QUIET), (" ✓", ADDED))
         for gate, name in _GATES.items()
     ]
-    return [Line(said), Line(Text("  ").join(gates))]
+    return [*lines, Line(Text("  ").join(gates))]
 
 
 def _said(evidence: Evidence) -> Text:

@@ -25,15 +25,15 @@ AT_80 = """\
  - Deployed: staging
  + Deployed: production (v2.3)
 
- You, Apr 13, 2026 13:41: “v2.3 is live in prod” · quote found
+ You, Apr 13, 2026 13:41 · quote found
+ “v2.3 is live in prod”
  durable ✓  specific ✓  needed later ✓
 
  Kept in Status
    Current branch: main
    Checkout is behind a flag
-
 ────────────────────────────────────────────────────────────────────────────────
- space toggle  e edit  d file diff  w write 3  q later  ? help"""
+ space toggle  e edit  d file diff  x reject  w write 3  q later  ? help"""
 
 AT_140 = """\
  ▾ project_shop.md                                                    17 → 18 lines
@@ -93,6 +93,20 @@ async def test_any_claim_is_shown_whole_and_as_typed(desk, size, claim):
 
 
 @synchronous
+async def test_long_claims_wrap_in_the_list_while_there_is_room(desk):
+    changes = [desk.change("add", "Backlog", None, f"Task {n} " + "word " * 25 + f"end{n}") for n in range(6)]
+    async with reviewing(desk.proposal(*changes), desk, LARGE) as user:
+        assert all(f"end{n}" in user.screen for n in range(6))
+        await user.click("end4")
+        assert "Task 4" in user.cursor
+        await user.click("[x] + Task 5")
+        assert user.ticked == [1, 2, 3, 4, 5]
+        await user.pilot.resize_terminal(*SMALL)
+        await user.rest()
+        assert all("…" in user.row(f"+ Task {n}") for n in range(6))
+
+
+@synchronous
 async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
     odd, shown = "[/b]\x1b[2J[i]x", "[/b][i]x"
     change = desk.change("add", odd, None, "Fine", warnings=(odd,), evidence=Evidence(odd, "user"))
@@ -102,12 +116,12 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
     )
     async with reviewing(proposal, desk) as user:
         assert user.screen.count(shown) == 6
-        await user.press("m")
+        await user.burst("m")
         assert f"Move from {shown} to" in user.screen
         assert f"│ > {shown} · PRESERVE" in user.screen
-        await user.press("escape", "e")
+        await user.burst("escape", "e")
         assert f"Edit the wording · {shown}" in user.screen
-        await user.press("escape", "end", "space", "j", "space")
+        await user.burst("escape", "end", "space", "j", "space")
         assert f"nothing to rescue: {shown}" in user.screen
         assert "\x1b" not in user.screen
 
@@ -115,11 +129,11 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
 @synchronous
 async def test_evidence_says_who_spoke_or_that_nobody_checked(desk):
     async with reviewing(desk.sample(), desk) as user:
-        await user.press("j", "j")
-        assert "“rotate the keys every quarter” · unverified" in user.screen
-        await user.press("j")
+        await user.burst("j", "j")
+        assert "! unverified\n “rotate the keys every quarter”" in user.screen
+        await user.burst("j")
         assert "! tool output: nobody in the conversation said this" in user.screen
-        assert "Tool output, Apr 13, 2026 13:57: “PostgreSQL 16.2” · quote found" in user.screen
+        assert "Tool output, Apr 13, 2026 13:57 · quote found\n “PostgreSQL 16.2”" in user.screen
 
 
 @synchronous
@@ -134,12 +148,12 @@ async def test_cleanup_shows_all_that_would_go_and_why(desk, home):
     async with reviewing(proposal, desk) as user:
         assert " - Import the old catalogue\n -   Map the categories\n ! finished long ago" in user.screen
         assert "durable" not in user.screen
-        await user.press("j", "space")
+        await user.burst("j", "space")
         assert " ▾ Files to delete\n > [x] - A plan" in user.screen
         assert "~/plan.md" in user.screen
-        await user.press("w")
+        await user.burst("w")
         assert "plan.md  deleted, 1 line" in user.screen
-        await user.press("enter")
+        await user.burst("enter")
     assert not plan.exists()
 
 
@@ -154,7 +168,7 @@ async def test_several_projects_are_named_and_warnings_take_one_row(desk, home):
         assert user.lines[2].split() == ["!", "Git", "shows", "no", "commit.", "1", "more"]
         assert (user.lines[3], user.lines[7]) == ("   shop", "   api")
         assert "new, " in user.row("api.md")
-        await user.press("k")
+        await user.burst("k")
         assert "over the budget of 80 lines" in user.screen
 
 
@@ -173,14 +187,14 @@ async def test_a_long_list_scrolls_without_previewing_again(desk):
     async with reviewing(desk.proposal(*changes), desk) as user:
         await user.burst(*"j" * 30)
         assert "Task 31 " in user.cursor
-        await user.press("pagedown")
+        await user.burst("pagedown")
         assert "Task 42 " in user.cursor
-        await user.press("end", "k")
+        await user.burst("end", "k")
         assert "Task 199 " in user.cursor
         assert "word end" not in user.screen
         await user.burst(*"J" * 5)
         assert "end" in user.screen
-        await user.press("home")
+        await user.burst("home")
         assert "▾ project_shop.md" in user.screen
         user.app.post_message(events.MouseScrollDown(None, 10, 5, 0, 0, 0, False, False, False))
         await user.rest()
