@@ -7,7 +7,7 @@ prose always carries a doubt. Each module offers candidates, and `selection` kee
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from session_close.extract.rules import agreements, commits, dependencies, findings, shipping, statements
+from session_close.extract.rules import agreements, commits, dependencies, findings, pulls, releases, statements
 from session_close.extract.rules.handoff import handoff
 from session_close.extract.rules.selection import select
 from session_close.extract.rules.shell import commands_of
@@ -21,15 +21,16 @@ __all__ = ["extract"]
 def extract(session: Session, git: Mapping[str, GitFacts] = MappingProxyType({})) -> Extraction:
     """At most ten events, best first, and a handoff. `git` is keyed by project name."""
     commands = commands_of(session)
+    requests = pulls.pull_requests(session, commands)
     kept = select(
         [
-            *commits.candidates(session, commands, git),
-            *shipping.candidates(session, commands, git),
+            *commits.candidates(session, commands, requests, git),
+            *pulls.candidates(requests),
+            *releases.candidates(session, commands, git),
             *dependencies.candidates(session, commands, git),
             *agreements.candidates(session),
             *statements.candidates(session),
-            *findings.candidates(session),
+            *findings.candidates(session, commands),
         ]
     )
-    events = tuple(candidate.event for candidate in kept)
-    return Extraction(events, handoff(session, events))
+    return Extraction(tuple(candidate.event for candidate in kept), handoff(session, kept, requests))

@@ -92,4 +92,6 @@ def _topic(question: str) -> str:
         if (at := topic.lower().find(aside)) >= 0:
             rest = topic[at + len(aside) :]
             topic = f"{topic[:at]} {'to ' if rest and not rest.startswith('for ') else ''}{rest}"
-    return standalone(topic.strip(), 160)
+    noun, _, clause = topic.strip().partition(" should the ")
+    subject, _, verb = clause.rpartition(" ")
+    return standalone(f"{noun} for the {subject} to {verb}" if subject and " " not in subject else topic.strip(), 160)

@@ -1,108 +1,128 @@
 """What the assistant found and reported: causes, limits, outcomes and work left open."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from session_close.extract.rules.candidate import FROM_PROSE, Candidate
 from session_close.extract.rules.sentences import Sentence, sentences
-from session_close.extract.rules.wording import capitalised, spoken, standalone, unfilled
+from session_close.extract.rules.shell import Command
+from session_close.extract.rules.weight import DID, weigh
+from session_close.extract.rules.wording import capitalised, is_verb, spoken, standalone, unfilled
 from session_close.extract.rules.words import Cues, terms, words
-from session_close.model.event import Event, EventType
-from session_close.model.session import Session
+from session_close.model.event import Event
+from session_close.model.session import Session, Turn
 
-_CAUSE = Cues(
-    "root cause,caused by,the cause,the problem is,the problem was,the issue is,the issue was,the bug is,the bug was,"
-    "the culprit,workaround,gotcha,fails because,failed because,failing because,happens because,fails when,fails with"
-)
-_LIMIT = Cues(
-    "rejects,rejected by,refuses,enforces,requires,silently,ignores,does not support,doesn't support,not supported,"
-    "unsupported,cannot,can't,only works,only supports,only accepts,at most,limited to,hard limit,must,deprecated,"
-    "incompatible,times out"
-)
-_DESIGN = Cues("instead of,rather than,deliberately,intentionally,on purpose,by design,in favor of,in favour of")
-_OUTCOME = Cues("now,no longer,defaults to,by default,falls back,opt in,precedence")
-_DID = Cues("added,implemented,introduced,replaced,renamed,removed,switched,migrated,moved,created,fixed,changed")
-_OPEN = Cues(
-    "not yet,follow up,still needs,still need,still missing,remains open,unaddressed,unresolved,not implemented,"
-    "deferred,out of scope,known limitation,known issue,todo,left for,left out"
-)
-_REASON = Cues("because,so,since,due to,otherwise,which means,to avoid,to prevent")
 _UNSURE = Cues(
-    "might,maybe,perhaps,probably,likely,could,would,seems,seem,appears,suggest,recommend,recommended,"
-    "recommendation,option,consider,should,worth,want,wouldn't,will,let,alternatively,either"
+    "might,maybe,perhaps,probably,likely,could,would,seems,seem,appears,looks like,suggest,recommend,recommended,"
+    "recommendation,option,consider,should,worth,want,wouldn't,let,alternatively,either,arguably,possibly"
 )
-_PASSING = Cues(
-    "tests pass,test passes,pass,passes,passed,passing,green,lint,linter,clean,compiles,committed,pushed,commit,"
-    "commits,working tree,conflict,conflicts,staged,checking,running,looking,reading,line,lines,nit,reviewer,"
-    "currently,verified,tests,comment,import,imports"
+_OFFERS = Cues(
+    "option,options,suggestion,suggestions,alternatives,approaches,recommendation,recommendations,plan,proposal,"
+    "proposed,would,could,if,benefits,questions,findings,example,examples"
 )
-_OFFERS = Cues("option,options,suggestions,alternatives,recommendation,recommendations,plan,proposal,would,could,if")
-_SPEAKER = Cues("i've,i have,i,we've,also,just,then")
-_ENOUGH = 4.5
+_FRAGMENT = Cues("if,or,using,no,not,with,for,to,plus,both,one,two,three,step,task,a b,otherwise")
+_SPEAKER = Cues("i've,i have,i,we've,we,also,just,then,successfully,now")
+# "**Label** — ", and asides that point into a file or at a numbered remark.
+_LABEL = re.compile(r"\*\*[^*]{1,90}\*\*(?: \([^()]*\))?(?: [—–-]|:)? (?<=[—–:.*-] )")
+_POSITION = re.compile(r" \((?:`?[\w./-]*:\d[\d,–-]*`?|lines? \d[^()]*|[a-z ]+#\d)\)")
+_TAKEN_BACK = ("Reverted", "Reverting", "I reverted", "I've reverted", "I’ve reverted", "Rolled back", "Undone")
+_ENOUGH = 5.0
+_MOST_READ = 120  # replies; in a longer session the earlier ones count only when they close an exchange
 
 
-class Reading(NamedTuple):
-    type: EventType
-    section: str
-    score: float
+class _Passage(NamedTuple):
+    text: str
+    turn: int
+    closing: bool  # the last word before the user spoke again, rather than a remark between tool calls
+    edited: bool  # files changed since the user last spoke
+    filed: bool = False  # written into a commit or a pull request
 
 
-def weigh(claim: str) -> Reading:
-    """How much a line reads like a lasting fact, and which kind."""
-    said = spoken(claim)
-    cues = [
-        Reading("TROUBLESHOOTING", "", 3.5 * _CAUSE.within(said)),
-        Reading("STATUS_CHANGE", "backlog", 3.0 * _OPEN.within(said)),
-        Reading("DISCOVERY", "", 2.5 * _LIMIT.within(said)),
-        Reading("IMPLEMENTATION", "", 2.0 * bool(_OUTCOME.within(said) or _DID.at(said))),
-        Reading("IMPLEMENTATION", "", 2.0 * _DESIGN.within(said)),
-    ]
-    best, second = sorted(cues, key=lambda cue: -cue.score)[:2]
-    concrete = min(_names(claim), 3) * 0.5 + min(len(said), 24) / 24
-    score = best.score + second.score / 2 + _REASON.within(said) + concrete - 2 * _PASSING.within(said)
-    return best._replace(score=score if best.score else min(score, 2.5))
-
-
-def _names(claim: str) -> int:
-    """How many identifiers, numbers and proper names a line holds."""
-    return sum(not part.islower() or "`" in part for part in claim.split()[1:] if len(part) > 1) + (claim[0] == "`")
-
-
-def candidates(session: Session) -> Iterator[Candidate]:
+def candidates(session: Session, commands: Sequence[Command]) -> Iterator[Candidate]:
     turns = session.turns
-    worked = any(turn.kind == "write" and not turn.failed for turn in turns)
-    investigated = any(turn.role == "tool" for turn in turns)
-    spread = Counter(term for turn in turns if turn.role != "tool" for term in terms(turn.text[:4000]))
-    usual = max(2, sum(turn.role != "tool" for turn in turns) / 10)
-    for index, turn in enumerate(turns):
-        if (turn.role, turn.kind) != ("assistant", "prose"):
-            continue
-        final = index + 1 == len(turns) or turns[index + 1].role == "user" or turns[index + 1].kind != "shell"
-        final = final and (index + 1 == len(turns) or turns[index + 1].kind in ("prose", "recap", "pr", "plan"))
-        for sentence in sentences(turn.text):
+    worked = any(map(_edits, turns)) or any(command.runs("git", "commit") for command in commands)
+    if not worked and not any(turn.role == "tool" for turn in turns):
+        return
+    subjects = _subjects(turns)
+    committed = max(
+        (command.turn for command in commands if command.runs("git", "commit") and not command.failed), default=-1
+    )
+    for passage in (*_replies(turns), *_descriptions(commands)):
+        opening = passage.closing and passage.edited
+        for sentence in sentences(passage.text, wrapped=passage.filed):
             if not (claim := _claim(sentence)):
                 continue
             kind, section, score = weigh(claim)
-            # An answer to a question is not a change of state; only a diagnosis outlives a session without edits.
-            if score < 3 or not (worked or (investigated and kind == "TROUBLESHOOTING")):
+            # An answer to a question changes nothing; only a diagnosis outlives a session without edits.
+            if score < 3 or not (worked or kind == "TROUBLESHOOTING"):
                 continue
+            if kind == "IMPLEMENTATION":
+                # The first outcome in a report on edits is its headline.
+                score += 1.0 if opening else -0.5 if passage.edited else -2.0
+                # A commit message tells of the same work in its final form.
+                score -= passage.turn < committed
+                opening = False
             about = terms(claim)
-            score += sum(spread[term] >= usual for term in about) / max(len(about), 1) * 2
-            score += 0.5 * index / len(turns) + 0.5 * final - 1
-            if score >= _ENOUGH:
+            score += 2 * len(about & subjects) / max(len(about), 1) - 1
+            score += 0.5 * passage.turn / len(turns) + 0.5 * (passage.closing or passage.filed)
+            if score >= _ENOUGH and sentence.text in turns[passage.turn].text:
                 event = Event(kind, claim, sentence.text, section=section, doubt=FROM_PROSE)
-                yield Candidate(event, min(score, 8.4), index, "assistant")
+                yield Candidate(event, min(score, 7 + score / 10), passage.turn, "assistant")
+
+
+def _edits(turn: Turn) -> bool:
+    return turn.kind == "write" and not turn.failed
+
+
+def _subjects(turns: Sequence[Turn]) -> frozenset[str]:
+    """The terms that the conversation keeps coming back to."""
+    spoken_turns = [turn.text for turn in turns if turn.role != "tool"]
+    spread: Counter[str] = Counter()
+    for text in spoken_turns:
+        spread.update(set(words(text[:2000])))
+    usual = max(2, len(spoken_turns) / 12)
+    return terms(" ".join(word for word, times in spread.items() if times >= usual))
+
+
+def _replies(turns: Sequence[Turn]) -> list[_Passage]:
+    replies: list[_Passage] = []
+    edited = False
+    for index, turn in enumerate(turns):
+        edited = turn.role != "user" and (edited or _edits(turn))
+        if (turn.role, turn.kind) == ("assistant", "prose"):
+            following = turns[index + 1 : index + 2]
+            closing = not following or following[0].role == "user" or following[0].kind in ("recap", "pr")
+            if turn.text.startswith(_TAKEN_BACK):
+                last = max((reply.turn for reply in replies[-20:] if reply.edited and reply.closing), default=index)
+                replies[-20:] = [reply for reply in replies[-20:] if reply.turn < last]
+            replies.append(_Passage(turn.text, index, closing, edited))
+    return [reply for reply in replies[:-_MOST_READ] if reply.closing] + replies[-_MOST_READ:]
+
+
+def _descriptions(commands: Sequence[Command]) -> Iterator[_Passage]:
+    for command in commands:
+        if command.runs("gh", "pr", "create") and not command.failed:
+            body = command.value("b", "--body") or command.stdin
+            yield _Passage(body, command.turn, closing=False, edited=True, filed=True)
 
 
 def _claim(sentence: Sentence) -> str:
-    if not 30 < len(sentence.text) < 600 or sentence.text.endswith("?") or _OFFERS.within(words(sentence.heading)):
+    text = sentence.text
+    if not 30 < len(text) < 600 or text.endswith("?") or text.startswith(("Let ", "Now ", "I'll", "I’ll", "I’m", "(")):
         return ""
-    text = unfilled(sentence.text)
-    if _DID.at(words(done := _SPEAKER.strip(text))):
+    if (label := _LABEL.match(text)) and "cause" not in label[0] and "`" not in label[0]:
+        text = text[label.end() :]
+    text = unfilled(_POSITION.sub("", text) if "(" in text else text)
+    if DID.at(words(done := _SPEAKER.strip(text))):
         text = done
     said = spoken(text)
-    if len(said) < 6 or _UNSURE.within(said) or said[0] == "if":
+    if len(said) < 6 or _UNSURE.within(said) or _FRAGMENT.at(said) or _OFFERS.within(words(sentence.heading)):
+        return ""
+    # An order is a proposal, and "Removes X" or "Adding X" has lost its subject.
+    first = said[0]
+    if is_verb(first.removesuffix("s")) or first.endswith("ing") or (first == "instead" and "," not in text):
         return ""
     claim = standalone(text)
     return capitalised(claim) if len(claim.split()) > 5 else ""

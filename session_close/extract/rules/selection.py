@@ -15,7 +15,7 @@ _ALIKE = 0.6
 def select(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Best first, with no near-duplicate and no decision that a later one reversed."""
     ranked = sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.turn))[:_CONSIDERED]
-    decisions = [candidate for candidate in candidates if candidate.event.type == "DECISION"][-_CONSIDERED:]
+    decisions = [other for other in candidates if other.event.type == "DECISION" or other.overrules][-_CONSIDERED:]
     kept: list[tuple[Candidate, frozenset[str]]] = []
     taken: Counter[str] = Counter()
     for candidate in ranked:
@@ -23,7 +23,7 @@ def select(candidates: Sequence[Candidate]) -> list[Candidate]:
             break
         if taken[candidate.source] == _SHARES.get(candidate.source, MOST_EVENTS):
             continue
-        about = terms(f"{candidate.event.claim} {candidate.event.why}")
+        about = terms(f"{candidate.event.claim.partition('unmerged, on ')[0]} {candidate.event.why}")
         if any(_repeats(candidate, about, *other) for other in kept):
             continue
         if not any(_reverses(later, candidate) for later in decisions):
@@ -33,16 +33,21 @@ def select(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _repeats(one: Candidate, about: frozenset[str], other: Candidate, other_about: frozenset[str]) -> bool:
-    if "shipping" in (one.source, other.source):
+    if one.source == other.source == "shipping":
         return one.event.claim == other.event.claim
+    if other.source == "shipping":
+        # A pull request's title leaves room for a fact that says more.
+        return len(about - other_about) < 3
     return overlap(about, other_about) >= (0.8 if one.source == other.source != "assistant" else _ALIKE)
 
 
 def _reverses(later: Candidate, earlier: Candidate) -> bool:
     if later.turn <= earlier.turn or earlier.event.type not in ("DECISION", "IMPLEMENTATION"):
         return False
-    if earlier.source == "commit":
-        return False
+    if "commit" in (earlier.source, later.source):
+        # Words do not undo a commit; only a commit that removes what it added does.
+        added = earlier.event.claim.startswith("Added ") and later.source == "commit"
+        return added and bool(later.overrules) and later.overrules <= terms(earlier.event.claim)
     chosen = terms(earlier.event.claim) - earlier.overrules
     if later.overrules and later.overrules <= chosen:
         return True

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 from session_close.model.session import Session
 
-_WANTED = ("commit", "git tag", "git re", "git merge", " pr ", " mr ", " release ", " add ", "install ", "remove ")
-_WANTED_TOO = ("go get ", "npm i ", "require ")
+TRUNKS = ("main", "master", "trunk", "develop", "HEAD")
+_WANTED = (
+    *("commit", "git tag", "git re", "git merge", "git checkout", "git switch", " pr ", " mr ", " release "),
+    *(" add ", "install ", "remove ", "go get ", "npm i ", "require "),
+)
+_RECEIPT = re.compile(r"^\[(\S+)(?: \(root-commit\)| HEAD)? ([0-9a-f]{7,40})\] (.+)", re.MULTILINE)
 _HEREDOC = re.compile(r"""(?:\$\(cat\s*)?<<-?\s*['"\\]?(\w+)['"]?""")
 _TOKEN = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;&|"'\\])++|[;&|\n]""", re.DOTALL)
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\(.)""", re.DOTALL)
@@ -19,6 +23,14 @@ class Command(NamedTuple):
     turn: int
     output: str  # of the whole call, which may hold several commands
     failed: bool
+    branch: str = ""  # checked out when it ran; empty if unknown
+
+    def receipts(self) -> list[tuple[str, str, str]]:
+        """The branch, id and subject of each commit that git confirmed in the output."""
+        return _RECEIPT.findall(self.output) if self.runs("git", "commit") else []
+
+    def value(self, short: str, long: str) -> str:
+        return next(iter(self.values(short, long)), "")
 
     def runs(self, *names: str) -> bool:
         return self.words[: len(names)] == names
@@ -35,12 +47,32 @@ class Command(NamedTuple):
 
 
 def commands_of(session: Session) -> list[Command]:
-    return [
+    commands = [
         Command(words, stdin, index, turn.output, turn.failed)
         for index, turn in enumerate(session.turns)
-        if turn.kind == "shell" and any(mark in turn.text for mark in (*_WANTED, *_WANTED_TOO))
+        if turn.kind == "shell" and any(mark in turn.text for mark in _WANTED)
         for words, stdin in _parse(turn.text)
     ]
+    # The session knows only its last branch, which says nothing of the time before a switch.
+    branch = "" if any(map(_switches_to, commands)) else session.branch
+    for position, command in enumerate(commands):
+        branch = _switches_to(command) or next((receipt[0] for receipt in command.receipts()), branch)
+        commands[position] = command._replace(branch="HEAD" if branch == "detached" else branch)
+    return commands
+
+
+def _switches_to(command: Command) -> str:
+    if (
+        command.failed
+        or "--" in command.words
+        or not (command.runs("git", "checkout") or command.runs("git", "switch"))
+    ):
+        return ""
+    if created := command.value("b", "-B") or command.value("c", "--create"):
+        return created
+    names = [word for word in command.words[2:] if word[:1] != "-" and ">" not in word]
+    confirmed = len(names) == 1 and (names[0] in TRUNKS or f"branch '{names[0]}'" in command.output)
+    return names[0] if confirmed else ""
 
 
 def verbatim(text: str, source: str) -> str:

@@ -7,10 +7,12 @@ from session_close.extract.rules.words import Cues, vocabulary, words
 from session_close.text import one_line
 
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^() ]{1,400}\)")
+_ORNAMENT = re.compile("[✅❌⚠✓✔✨\ufe0f\U0001f300-\U0001faff] ?")
 _FILLER = Cues(
     "ok,okay,yes,yeah,yep,sure,so,and,but,also,actually,well,hmm,oh,ah,right,great,good,cool,perfect,thanks,alright,"
     "please,then,now,btw,fyi,note that,note,however,basically,in short,short answer,done,confirmed,importantly,"
-    "turns out,it turns out that,it turns out,i found that,i confirmed that,found it,got it,wait,additionally,finally"
+    "turns out,it turns out that,it turns out,i found that,i confirmed that,found it,got it,wait,additionally,finally,"
+    "exactly,heads-up,hey,hi,→"
 )
 _PERSONS = vocabulary(
     "i i'm i'll i've i'd me my we we're we'll we've we'd us our ours let's lets you you're you'll you've you'd your"
@@ -18,6 +20,8 @@ _PERSONS = vocabulary(
 _POINTERS = vocabulary("this these those here above below earlier former latter aforementioned")
 # These are fine once the sentence has named something for them to refer to.
 _PRONOUNS = vocabulary("it it's its that that's they they're them their both same other neither either there's")
+_SUBORDINATING = vocabulary("when if since because although while unless once after before")
+_DANGLING = vocabulary("that or and but with to of for by is are was the a an like following follows including")
 _BREAKS = (" — ", " – ", " -- ", " - ", "; ", ", so ", ", which ", ", but ", ", and ", " (", ": ")
 _REASONS = (" because ", " since ", " so that ", " as ", " — ", " - ")
 _REGULAR = vocabulary(
@@ -28,9 +32,12 @@ _REGULAR = vocabulary(
     "move normalize optimize parse pass persist pin port prefer preserve prevent publish raise record reduce refactor "
     "reject release remove rename render reorder replace report require resolve restore restrict retry return reuse "
     "route scope share show simplify skip sort stop store stream strip support surface switch sync tighten track treat "
+    "accept annotate attach collect compute debounce dedupe defer display exclude fetch hash initialize inject "
+    "install isolate list lower mark mock omit paginate print queue recover redact redirect refresh register "
+    "relax rework rotate sanitize save schedule separate serve start throttle toggle tune "
     "trim unify update upgrade use validate verify warn wire wrap"
 )
-_DOUBLING = vocabulary("cap drop emit flag log pin prefer skip stop strip trim wrap")
+_DOUBLING = vocabulary("cap defer drop emit flag log omit pin prefer skip stop strip trim wrap")
 _IRREGULAR = {
     "build": "built",
     "hide": "hid",
@@ -52,7 +59,8 @@ def plain(text: str) -> str:
         text = _LINK.sub(r"\1", text)
     parts = text.split("`")
     parts[::2] = [part.replace("**", "") for part in parts[::2]]
-    return one_line("`".join(parts)).strip("✅❌⚠️✓🎉 ")
+    line = one_line("`".join(parts))
+    return line if line.isascii() else _ORNAMENT.sub("", line).strip()
 
 
 def unfilled(text: str) -> str:
@@ -70,7 +78,9 @@ def stands_alone(text: str) -> bool:
         return False
     if not (_PERSONS.isdisjoint(said) and _POINTERS.isdisjoint(said)):
         return False
-    return _PRONOUNS.isdisjoint(said[:4]) and said[-1] != "that"
+    if said[0] in _SUBORDINATING and ", " not in text:
+        return False
+    return _PRONOUNS.isdisjoint(said[:4]) and said[-1] not in _DANGLING
 
 
 def standalone(text: str, limit: int = CLAIM_LIMIT) -> str:
@@ -105,9 +115,19 @@ def is_verb(word: str) -> bool:
 
 def as_done(order: str) -> str:
     """ "Add X" as "Added X", so that finished work does not read as a to-do."""
+    return capitalised("; ".join(map(_in_the_past, order.split("; "))))
+
+
+def _in_the_past(order: str) -> str:
     first, _, rest = order.partition(" ")
     verb = first.lower()
-    if not is_verb(verb) or rest.startswith(("and ", "for ", "of ")):
-        return capitalised(order)
-    stem = verb + verb[-1] if verb in _DOUBLING else verb[:-1] + "i" if verb.endswith("y") else verb.removesuffix("e")
-    return f"{_IRREGULAR.get(verb, stem + 'ed').capitalize()} {rest}"
+    if not is_verb(verb) or rest.startswith(("and ", "for ", "of ", "is ", "now ", "was ")):
+        return order
+    stem = (
+        verb + verb[-1]
+        if verb in _DOUBLING
+        else verb[:-1] + "i"
+        if verb.endswith("y") and verb[-2] != "a"
+        else verb.removesuffix("e")
+    )
+    return f"{_IRREGULAR.get(verb, stem + 'ed')} {rest}"

@@ -1,6 +1,9 @@
 """Cheap word matching. Sets and str methods, because a hook has no time to compile large patterns."""
 
-_SPACES = str.maketrans(dict.fromkeys('!"$%&()*+,./:;<=>?@[\\]^`{|}~_-—–“”…→', " ") | {"’": "'"})
+_LONGEST_CUE = 6  # words
+_PUNCTUATION = b'!"$%&()*+,./:;<=>?@[\\]^`{|}~_-'
+# Translating bytes is many times faster than translating text that is not all ASCII.
+_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -9,7 +12,11 @@ def vocabulary(text: str) -> frozenset[str]:
 
 def words(text: str) -> list[str]:
     """Lower-case words. Contractions stay whole; identifiers and paths fall into their parts."""
-    return text.lower().translate(_SPACES).split()
+    if not text.isascii():
+        text = text.replace("’", "'")
+        for mark in "—–“”…→":
+            text = text.replace(mark, " ")
+    return text.lower().encode("utf-8", "replace").translate(_SPACES).decode("utf-8").split()
 
 
 _COMMON = vocabulary(
@@ -40,25 +47,34 @@ class Cues:
     """Comma-separated words and phrases to look for in a list of words."""
 
     def __init__(self, listed: str) -> None:
-        self._by_first: dict[str, list[list[str]]] = {}
-        for phrase in map(str.split, listed.split(",")):
-            self._by_first.setdefault(phrase[0], []).append(phrase)
+        cues = listed.split(",")
+        self._words = {cue for cue in cues if " " not in cue}
+        self._phrases: dict[str, list[str]] = {}
+        for cue in cues:
+            if " " in cue:
+                self._phrases.setdefault(cue.partition(" ")[0], []).append(f" {cue} ")
 
     def within(self, said: list[str]) -> bool:
-        if self._by_first.keys().isdisjoint(said):
-            return False
-        return any(self.at(said, index) for index, word in enumerate(said) if word in self._by_first)
+        if not self._words.isdisjoint(said):
+            return True
+        openings = self._phrases.keys() & said
+        line = f" {' '.join(said)} " if openings else ""
+        return any(phrase in line for word in openings for phrase in self._phrases[word])
 
     def at(self, said: list[str], index: int = 0) -> int:
         """The length of the longest cue that starts at `index`, or 0."""
-        phrases = self._by_first.get(said[index], ()) if index < len(said) else ()
-        return max((len(phrase) for phrase in phrases if said[index : index + len(phrase)] == phrase), default=0)
+        first = said[index] if index < len(said) else ""
+        if first not in self._phrases:
+            return int(first in self._words)
+        line = f" {' '.join(said[index : index + _LONGEST_CUE])} "
+        lengths = [phrase.count(" ") - 1 for phrase in self._phrases[first] if line.startswith(phrase)]
+        return max(lengths, default=int(first in self._words))
 
     def strip(self, text: str) -> str:
         """`text` without the cues that it opens with."""
-        parts = text.split()
+        parts = text.split(maxsplit=2 * _LONGEST_CUE)
         said = [part.lower().replace("’", "'").strip(",.:;!—–-") for part in parts]
         start = 0
         while start < len(said) and (length := self.at(said, start) or int(start > 0 and not said[start])):
             start += length
-        return " ".join(parts[start:])
+        return " ".join(parts[start:]) if start else text
