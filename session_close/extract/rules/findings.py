@@ -27,6 +27,8 @@ _SPEAKER = Cues("i've,i have,i,we've,we,also,just,then,successfully,now")
 # "**Label** — ", and asides that point into a file or at a numbered remark.
 _LABEL = re.compile(r"\*\*[^*]{1,90}\*\*(?: \([^()]*\))?(?: [—–-]|:)? (?<=[—–:.*-] )")
 _POSITION = re.compile(r" \((?:`?[\w./-]*:\d[\d,–-]*`?|lines? \d[^()]*|[a-z ]+#\d)\)")
+_DIAGNOSIS = re.compile(r"(?:[Tt]he )?(?:\w+ )?(?:cause|issue|problem|bug)(?: is that| was that|:) ")
+_NARRATING = ("Let ", "Now I", "Now l", "I'll", "I’ll", "I'm", "I’m", "(")
 _TAKEN_BACK = ("Reverted", "Reverting", "I reverted", "I've reverted", "I’ve reverted", "Rolled back", "Undone")
 _ENOUGH = 5.0
 _MOST_READ = 120  # replies; in a longer session the earlier ones count only when they close an exchange
@@ -52,9 +54,10 @@ def candidates(session: Session, commands: Sequence[Command]) -> Iterator[Candid
     for passage in (*_replies(turns), *_descriptions(commands)):
         opening = passage.closing and passage.edited
         for sentence in sentences(passage.text, wrapped=passage.filed):
-            if not (claim := _claim(sentence)):
+            lead, claim = _claim(sentence)
+            if not claim:
                 continue
-            kind, section, score = weigh(claim)
+            kind, section, score = weigh(lead + claim)
             # An answer to a question changes nothing; only a diagnosis outlives a session without edits.
             if score < 3 or not (worked or kind == "TROUBLESHOOTING"):
                 continue
@@ -108,21 +111,24 @@ def _descriptions(commands: Sequence[Command]) -> Iterator[_Passage]:
             yield _Passage(body, command.turn, closing=False, edited=True, filed=True)
 
 
-def _claim(sentence: Sentence) -> str:
+def _claim(sentence: Sentence) -> tuple[str, str]:
+    """A lead-in such as "The cause is that ", which is only a cue, and the standalone line after it."""
     text = sentence.text
-    if not 30 < len(text) < 600 or text.endswith("?") or text.startswith(("Let ", "Now ", "I'll", "I’ll", "I’m", "(")):
-        return ""
+    if not 30 < len(text) < 600 or text.endswith("?") or text.startswith(_NARRATING):
+        return "", ""
     if (label := _LABEL.match(text)) and "cause" not in label[0] and "`" not in label[0]:
         text = text[label.end() :]
     text = unfilled(_POSITION.sub("", text) if "(" in text else text)
-    if DID.at(words(done := _SPEAKER.strip(text))):
+    if lead := _DIAGNOSIS.match(text):
+        text = text[lead.end() :]
+    elif DID.at(words(done := _SPEAKER.strip(text))):
         text = done
     said = spoken(text)
     if len(said) < 6 or _UNSURE.within(said) or _FRAGMENT.at(said) or _OFFERS.within(words(sentence.heading)):
-        return ""
+        return "", ""
     # An order is a proposal, and "Removes X" or "Adding X" has lost its subject.
     first = said[0]
     if is_verb(first.removesuffix("s")) or first.endswith("ing") or (first == "instead" and "," not in text):
-        return ""
+        return "", ""
     claim = standalone(text)
-    return capitalised(claim) if len(claim.split()) > 5 else ""
+    return lead[0] if lead else "", capitalised(claim) if len(claim.split()) > 5 else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from session_close.extract.rules.candidate import Candidate
+from session_close.extract.rules.candidate import FROM_PROSE, Candidate
 from session_close.extract.rules.sentences import sentences
 from session_close.extract.rules.shell import TRUNKS, Command, verbatim
 from session_close.extract.rules.wording import plain
@@ -26,6 +26,7 @@ class Pull(NamedTuple):
     base: str = ""
     title: str = ""
     state: str = "open"
+    doubt: str = ""
 
 
 def pull_requests(session: Session, commands: Sequence[Command]) -> list[Pull]:
@@ -69,7 +70,7 @@ def candidates(pulls: Sequence[Pull]) -> Iterator[Candidate]:
         if pull.state == "open" and pull.branch not in ("", *TRUNKS):
             claim += f" from `{pull.branch}`" + (f" onto `{pull.base}`" if pull.base not in ("", *TRUNKS) else "")
         claim += f": {shorten(plain(pull.title), 140)}" if pull.title else ""
-        yield Candidate(Event("STATUS_CHANGE", claim, pull.quote), 10, pull.turn, "shipping")
+        yield Candidate(Event("STATUS_CHANGE", claim, pull.quote, doubt=pull.doubt), 10, pull.turn, "shipping")
 
 
 def _action(command: Command) -> str:
@@ -96,5 +97,5 @@ def _as_reported(pull: Pull, session: Session) -> Pull:
             said = words(sentence.text)
             named = f"#{pull.number}" in said and not sentence.text.endswith("?")
             if named and _MERGED.within(said) and not _CONDITIONAL.within(said):
-                return pull._replace(state="merged", quote=sentence.text, turn=index)
+                return pull._replace(state="merged", quote=sentence.text, turn=index, doubt=FROM_PROSE)
     return pull

@@ -37,7 +37,7 @@ def _repeats(one: Candidate, about: frozenset[str], other: Candidate, other_abou
         return one.event.claim == other.event.claim
     if other.source == "shipping":
         # A pull request's title leaves room for a fact that says more.
-        return len(about - other_about) < 3
+        return about <= other_about
     return overlap(about, other_about) >= (0.8 if one.source == other.source != "assistant" else _ALIKE)
 
 

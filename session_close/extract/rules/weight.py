@@ -11,7 +11,8 @@ DID = Cues(
     "bumped,refactored,rewrote,extracted,enabled,disabled,built,set up,configured,converted,dropped,split,made,wired"
 )
 _CAUSE = Cues(
-    "root cause,caused by,the cause,problem is,problem was,issue is,issue was,bug is,bug was,the culprit,workaround,"
+    "root cause,caused by,the cause,cause is,cause was,problem is,problem was,"
+    "issue is,issue was,bug is,bug was,the culprit,workaround,"
     "gotcha,fails because,failed because,failing because,happens because,fails when,fails with,fails on,fails if,"
     "breaks when,crashes when,the fix is,the fix was,failure was,failure is"
 )
@@ -45,7 +46,7 @@ class Weight(NamedTuple):
 def weigh(claim: str) -> Weight:
     said = spoken(claim)
     cues = [
-        Weight("TROUBLESHOOTING", "", 3.5 * _CAUSE.within(said)),
+        Weight("TROUBLESHOOTING", "", (3.5 + ("cause" in said)) * _CAUSE.within(said)),
         Weight("STATUS_CHANGE", "backlog", 3.0 * _OPEN.within(said)),
         Weight("DECISION", "", 2.6 * _CHOICE.within(said)),
         Weight("IMPLEMENTATION", "", 2.5 * bool(_OUTCOME.within(said) or DID.at(said))),

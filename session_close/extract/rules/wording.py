@@ -23,7 +23,7 @@ _PRONOUNS = vocabulary("it it's its that that's they they're them their both sam
 _SUBORDINATING = vocabulary("when if since because although while unless once after before")
 _DANGLING = vocabulary("that or and but with to of for by is are was the a an like following follows including")
 _BREAKS = (" — ", " – ", " -- ", " - ", "; ", ", so ", ", which ", ", but ", ", and ", " (", ": ")
-_REASONS = (" because ", " since ", " so that ", " as ", " — ", " - ")
+_REASONS = (" because ", " since ", " so that ", " as ", " — ", " - ", ", ")
 _REGULAR = vocabulary(
     "add adjust align allow apply avoid batch block bound bump cache call cap change check clarify clean close "
     "configure consolidate convert correct cover create default delete deprecate derive detect disable document drop "
@@ -83,14 +83,16 @@ def stands_alone(text: str) -> bool:
     return _PRONOUNS.isdisjoint(said[:4]) and said[-1] not in _DANGLING
 
 
-def standalone(text: str, limit: int = CLAIM_LIMIT) -> str:
+def standalone(text: str, limit: int = CLAIM_LIMIT, shortest: int = 25) -> str:
     """The longest opening of `text`, ending between clauses, that needs no context. Empty if there is none."""
-    for scope in ("repo", "repository", "project", "codebase", "app"):
-        text = text.replace(f"this {scope} ", f"the {scope} ")
+    for scope in ("repo", "project", "codebase"):
+        text = text.replace(f"this {scope}", f"the {scope}")
     text = text.rstrip(".!。:,; ")
     if len(text) <= limit and stands_alone(text):
         return text
-    cuts = {at for mark in _BREAKS for at in (text.find(mark, 25, limit), text.rfind(mark, 25, limit)) if at > 0}
+    cuts = {
+        at for mark in _BREAKS for at in (text.find(mark, shortest, limit), text.rfind(mark, shortest, limit)) if at > 0
+    }
     return next((text[:at].rstrip(", ") for at in sorted(cuts, reverse=True) if stands_alone(text[:at])), "")
 
 
@@ -98,7 +100,7 @@ def with_reason(text: str) -> tuple[str, str]:
     """ "X because Y" as X and Y."""
     for mark in _REASONS:
         claim, found, why = text.partition(mark)
-        if found and claim.count("`") % 2 == 0 and (mark != " as " or spoken(why)[:1] in (["it"], ["it's"], ["we"])):
+        if found and claim.count("`") % 2 == 0 and (mark not in (" as ", ", ") or why.startswith(("it ", "it's "))):
             return claim.rstrip(",—- "), f"so that {why}" if mark == " so that " else why.removeprefix("because ")
     return text, ""
 
