@@ -6,13 +6,14 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
+from textual.widgets import Static
 
 from session_close.model.proposal import Proposal
 from session_close.reconcile import choices
 from session_close.tui import detail
 from session_close.tui.desk import Draft
 from session_close.tui.dialog import FAR, bind
-from session_close.tui.lines import QUIET, caution, hints, label, moment
+from session_close.tui.lines import CAUTION, QUIET, hints, label, moment
 from session_close.tui.pane import Bar, Pane
 from session_close.tui.row_list import Key, RowList
 from session_close.tui.rows import NOT_SAVED, Row, outline
@@ -53,7 +54,7 @@ class Board(Screen[None], inherit_bindings=False):
         self._folded = {NOT_SAVED} if draft.proposal.changes else set()
         self._heading, self._keys = Bar(), Bar()
         self._list = RowList()
-        self._detail, self._alert = Pane(classes="detail"), Pane(classes="alert")
+        self._detail, self._alert = Pane(classes="detail"), Static(markup=False, classes="alert")
         self._alert.display = False
 
     def compose(self) -> ComposeResult:
@@ -78,7 +79,8 @@ class Board(Screen[None], inherit_bindings=False):
     def alert(self, message: str) -> None:
         """Show a message above the keys, until the next key."""
         self._alert.display = bool(message)
-        self._alert.show([caution(message)] if message else [])
+        if message:
+            self._alert.update(Text.assemble(("! ", f"bold {CAUTION}"), label(message)))
 
     def fold(self, row: Row, folded: bool) -> None:
         self._folded = self._folded | {row.fold} if folded else self._folded - {row.fold}

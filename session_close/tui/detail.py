@@ -67,14 +67,17 @@ def _edit(change: Change) -> list[Line]:
 
 
 def _evidence(change: Change) -> list[Line]:
-    evidence = change.evidence
-    if change.origin != "event" or (change.op == "retire" and not evidence.quote):
-        # Nobody is quoted for these, nor for a Status line that is simply no longer restated.
-        return []
-    found = Text.assemble(_said(evidence), (" · quote found", QUIET))
-    lines = [Line(found) if evidence.speaker else caution("unverified")]
-    if evidence.quote:
-        lines.append(Line(label(f"“{evidence.quote}”", "italic")))
+    evidence, lines = change.evidence, []
+    quote = label(f"“{evidence.quote}”", "italic")
+    if evidence.speaker:
+        lines = [Line(Text.assemble(_said(evidence), (" · quote found", QUIET))), Line(quote)]
+    elif evidence.quote:
+        lines = [Line(Text.assemble(quote, (" · ", QUIET), ("unverified", "bold")))]
+    elif change.origin == "git":
+        lines = prose("From git.", QUIET)
+    # No extractor judged what code offers by itself, nor a Status line that is simply not restated.
+    if change.origin != "event" or not lines:
+        return lines
     gates = [
         Text.assemble((f"{name} ✗", f"bold {REMOVED}"))
         if gate in change.failed_gates

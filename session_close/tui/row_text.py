@@ -11,6 +11,8 @@ from session_close.tui.lines import ACCENT, ADDED, CAUTION, QUIET, REMOVED, Line
 from session_close.tui.rows import Row
 
 BOX = range(2, 5)  # the columns of a row's tick box
+_SUBJECT = re.compile(r"^(?:the|this) (?:quote|session|instruction|line) (?:is |was )?")
+_CLAUSE_END = re.compile(r"[:;,] | \(")
 _SIGNS = {
     "add": ("+", ADDED),
     "revise": ("~", ACCENT),
@@ -65,7 +67,7 @@ def _change(row: Row, change: Change, width: int) -> tuple[Line, Text]:
     elif row.conflict:
         flag = label("! conflict", f"bold {REMOVED}")
     elif change.warnings:
-        flag = Text.assemble(("! ", f"bold {CAUTION}"), _gist(change.warnings[0], width // 3 - 2, ""))
+        flag = Text.assemble(("! ", f"bold {CAUTION}"), _gist(change.warnings[0], width // 3, ""))
     else:
         return line, kind
     # The claim matters most, then its warning.
@@ -74,8 +76,8 @@ def _change(row: Row, change: Change, width: int) -> tuple[Line, Text]:
 
 
 def _gist(reason: str, width: int, style: str) -> Text:
-    """The first clause of a reason."""
+    """The first clause of a reason, without a subject that the row makes plain."""
     width = max(width, 2)
-    text = label(shorten(re.split(r"[:;,] | \(", reason, maxsplit=1)[0], width), style)
+    text = label(shorten(_CLAUSE_END.split(_SUBJECT.sub("", reason))[0], width), style)
     text.truncate(width, overflow="ellipsis")
     return text

@@ -115,7 +115,7 @@ class FileDesk:
             ),
             self.change(
                 "revise", "Stack", "Postgres 15 on Neon", "Postgres 16 on Neon", type="DISCOVERY", selected=False,
-                warnings=("tool output: nobody in the conversation said this",),
+                warnings=("the quote is only in tool output",),
                 evidence=Evidence("PostgreSQL 16.2", "tool", AT - 300),
             ),
             **{

@@ -19,7 +19,7 @@ AT_80 = """\
    [x] ✓ Add OAuth support                                       IMPLEMENTATION
    [x] + Rotate signing keys quarterly                            STATUS_CHANGE
    Stack · PRESERVE
-   [ ] ~ Postgres 16 on Neon                           ! tool output  DISCOVERY
+   [ ] ~ Postgres 16 on Neon                   ! only in tool output  DISCOVERY
  ▸ Not saved (2)
 ────────────────────────────────────────────────────────────────────────────────
  - Deployed: staging
@@ -43,7 +43,7 @@ AT_140 = """\
    [x] ✓ Add OAuth support                                           IMPLEMENTATION
    [x] + Rotate signing keys quarterly                                STATUS_CHANGE
    Stack · PRESERVE
-   [ ] ~ Postgres 16 on Neon                               ! tool output  DISCOVERY
+   [ ] ~ Postgres 16 on Neon                       ! only in tool output  DISCOVERY
  ▸ Not saved (2)"""
 
 
@@ -130,9 +130,9 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
 async def test_evidence_says_who_spoke_or_that_nobody_checked(desk):
     async with reviewing(desk.sample(), desk) as user:
         await user.burst("j", "j")
-        assert "! unverified\n “rotate the keys every quarter”" in user.screen
+        assert "“rotate the keys every quarter” · unverified" in user.screen
         await user.burst("j")
-        assert "! tool output: nobody in the conversation said this" in user.screen
+        assert "\n ! the quote is only in tool output\n" in user.screen
         assert "Tool output, Apr 13, 2026 13:57 · quote found\n “PostgreSQL 16.2”" in user.screen
 
 
