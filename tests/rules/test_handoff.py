@@ -39,8 +39,8 @@ def test_the_next_action_comes_from_the_last_reply_only():
 
 
 def test_an_interrupted_step_is_the_next_action():
-    turns = user("Add CSV export"), assistant("I'm going to add an export route.")
-    assert handoff(*turns).next_action == "Add an export route"
+    turns = user("Add CSV export"), assistant("I'm going to add a paged export route.")
+    assert handoff(*turns).next_action == "Add a paged export route"
 
 
 def test_an_open_pull_request_is_a_thread():

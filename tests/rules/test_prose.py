@@ -126,3 +126,16 @@ def test_an_outcome_loses_its_speaker_and_goes_when_reverted():
 def test_a_sentence_that_needs_the_conversation_is_left():
     report = assistant("This now returns `None` instead of raising `KeyError`, because `get_order` must never fail.")
     assert bullets(user("Fix get_order"), write(), report) == []
+
+
+def test_a_recommendation_counts_once_the_user_takes_it_up():
+    offer = assistant("I recommend Kafka because cron cannot retry. Shall I set it up?")
+    assert bullets(offer, user("Yes, go ahead")) == ["Use Kafka — cron cannot retry"]
+    assert bullets(offer, user("Yes, but with NATS")) == bullets(offer, user("Too heavy")) == []
+
+
+def test_a_following_pronoun_joins_the_sentence_that_explains_it():
+    report = assistant("I added `orders export` for CSV. It streams rows from a cursor.")
+    assert bullets(user("Export orders"), write(), report) == [
+        "Added `orders export` for CSV — streams rows from a cursor"
+    ]

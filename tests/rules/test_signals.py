@@ -153,3 +153,14 @@ def test_an_answered_question_is_a_ticked_decision():
 def test_an_approved_plan_counts_once():
     plan = user("# Plan: Move uploads to S3\n\n## Summary\nStore files outside the web server.", "plan")
     assert bullets(plan, plan) == ["Approved plan: Move uploads to S3 — Store files outside the web server"]
+
+
+def test_a_pull_request_whose_address_came_late():
+    turns = shell("gh pr create -t 'Invoice export'", "still running"), assistant("Opened PR #12.")
+    assert bullets(*turns) == ["PR #12 is open: Invoice export"]
+
+
+def test_upkeep_is_kept_only_when_it_is_the_main_work():
+    upkeep = commit("docs: explain the retry policy")
+    assert bullets(upkeep) == ["Explain the retry policy"]
+    assert len(bullets(commit("Add CSV export"), commit("Add refund webhooks"), upkeep)) == 2

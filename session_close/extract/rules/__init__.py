@@ -7,7 +7,16 @@ prose always carries a doubt. Each module offers candidates, and `selection` kee
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from session_close.extract.rules import agreements, commits, dependencies, findings, pulls, releases, statements
+from session_close.extract.rules import (
+    agreements,
+    commits,
+    dependencies,
+    findings,
+    proposals,
+    pulls,
+    releases,
+    statements,
+)
 from session_close.extract.rules.handoff import handoff
 from session_close.extract.rules.selection import select
 from session_close.extract.rules.shell import commands_of
@@ -30,6 +39,7 @@ def extract(session: Session, git: Mapping[str, GitFacts] = MappingProxyType({})
             *dependencies.candidates(session, commands, git),
             *agreements.candidates(session),
             *statements.candidates(session),
+            *proposals.candidates(session),
             *findings.candidates(session, commands),
         ]
     )

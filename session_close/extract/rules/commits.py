@@ -1,6 +1,6 @@
 """Commits that the session made and that still stand at its end."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from session_close.extract.rules.candidate import CLAIM_LIMIT, Candidate
@@ -20,10 +20,10 @@ _KIND_SCORES = {"feat": 1.0, "fix": 0.0, "perf": 0.0, "refactor": -1.0, "build":
 _KIND_SCORES |= {"docs": -1.5, "test": -1.5, "tests": -1.5}
 _TRIVIAL = Cues(
     "typo,typos,lint,linter,linting,wip,fixup,whitespace,fmt,gofmt,rustfmt,prettier,clippy,reformat,fix formatting,"
-    "nit,nits,after review,review comments,review feedback,review findings,pr feedback,pr comments,"
+    "nit,nits,after review,review comments,review feedback,review findings,fix review,pr feedback,pr comments,"
     "initial commit,update changelog,update readme,fix tests,fix test,fix ci,fix build,minor,misc"
 )
-_UPKEEP = Cues("test,tests,docs,doc,comment,comments,cleanup,clean up,simplify,tidy,wording,text,changelog")
+_UPKEEP = Cues("test,tests,docs,doc,document,comment,comments,cleanup,clean up,simplify,tidy,wording,changelog")
 
 
 class _Commit(NamedTuple):
@@ -41,7 +41,7 @@ class _Commit(NamedTuple):
 
 def candidates(
     session: Session, commands: Sequence[Command], pulls: Sequence[Pull], git: Mapping[str, GitFacts]
-) -> Iterator[Candidate]:
+) -> list[Candidate]:
     made = {commit.subject: commit for commit in _from_shell(session, commands, pulls)}
     for project, facts in git.items():
         branch = facts.branch if facts.branch in facts.open_branches else ""
@@ -51,9 +51,10 @@ def candidates(
             turn = seen.turn if seen else len(session.turns)
             made[known.subject] = _Commit(known.message, known.sha, where, turn, known.subject, project)
     reverted = {subject[8:-1] for subject in made if subject.startswith('Revert "')}
-    for subject, commit in made.items():
-        if subject not in reverted and (candidate := _candidate(commit)):
-            yield candidate
+    found = [offer for subject, commit in made.items() if subject not in reverted and (offer := _candidate(commit))]
+    # Tests, docs and tidying are worth a line only when they are what the session was about.
+    main = [offer for offer in found if offer.source == "commit"]
+    return main if len(main) > 1 else [offer._replace(source="commit") for offer in found]
 
 
 def _from_shell(session: Session, commands: Sequence[Command], pulls: Sequence[Pull]) -> list[_Commit]:
@@ -124,11 +125,14 @@ def _candidate(commit: _Commit) -> Candidate | None:
     claim += f" ({'; '.join(notes)})" if notes else ""
     why, weight = _reason(commit.message.partition("\n")[2], terms(subject), CLAIM_LIMIT - len(claim))
     event = Event("IMPLEMENTATION", claim, commit.quote, why=why, project=commit.project)
-    score = 7 + _KIND_SCORES.get(kind, -1.5 * _UPKEEP.within(said)) + min(weight, 6) / 3
+    bonus = _KIND_SCORES.get(kind, -1.5 * _UPKEEP.within(said))
+    score = 7 + bonus + min(weight, 6) / 3
     removed = (
         terms(subject.partition(" ")[2].partition(" - ")[0]) if said[:1] in (["remove"], ["drop"]) else frozenset()
     )
-    return Candidate(event, score, commit.turn, "commit", removed if len(removed) > 1 else frozenset())
+    return Candidate(
+        event, score, commit.turn, "upkeep" if bonus < -1 else "commit", removed if len(removed) > 1 else frozenset()
+    )
 
 
 def _reason(body: str, known: frozenset[str], room: int) -> tuple[str, float]:
@@ -138,7 +142,7 @@ def _reason(body: str, known: frozenset[str], room: int) -> tuple[str, float]:
         trailer = sentence.text.partition(" ")[0].endswith(":") or "Generated with" in sentence.text
         line = "" if trailer else standalone(plain(sentence.text), room)
         about = terms(line)
-        if len(about - known) >= 4:
+        if len(about - known) >= 4 and len(line.split()) > 5:
             # Prose gives the reason; a list only names the edits.
             weight = weigh(line).score + 2 * len(about - known) / len(about) - sentence.listed
             best = max(best, (line, weight), key=lambda found: found[1])

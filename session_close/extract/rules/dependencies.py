@@ -47,8 +47,8 @@ def _from_shell(session: Session, commands: Sequence[Command]) -> Iterator[Candi
             name = package[0] + package[1:].replace("=", "@").replace(">", "@").partition("@")[0]
             # Added and removed again is no change.
             if changes.pop(name, None) is None or adding:
-                verb = "now on" if command.runs("go") else "added" if adding else "removed"
-                changes[name] = (f"{verb} `{package}`", command)
+                verb = "" if command.runs("go") else "added " if adding else "removed "
+                changes[name] = (f"{verb}`{package}`", command)
     if changes:
         named = list(changes.values())[-_MOST_NAMED:]
         last = named[-1][1]

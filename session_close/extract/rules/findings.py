@@ -1,36 +1,19 @@
 """What the assistant found and reported: causes, limits, outcomes and work left open."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from session_close.extract.rules.candidate import FROM_PROSE, Candidate
-from session_close.extract.rules.sentences import Sentence, sentences
+from session_close.extract.rules.candidate import Candidate
+from session_close.extract.rules.reports import reported
+from session_close.extract.rules.sentences import sentences
 from session_close.extract.rules.shell import Command
-from session_close.extract.rules.weight import DID, weigh
-from session_close.extract.rules.wording import capitalised, is_verb, spoken, standalone, unfilled
-from session_close.extract.rules.words import Cues, terms, words
-from session_close.model.event import Event
+from session_close.extract.rules.words import terms, words
 from session_close.model.session import Session, Turn
 
-_UNSURE = Cues(
-    "might,maybe,perhaps,probably,likely,could,would,seems,seem,appears,looks like,suggest,recommend,recommended,"
-    "recommendation,option,consider,should,worth,want,wouldn't,let,alternatively,either,arguably,possibly"
-)
-_OFFERS = Cues(
-    "option,options,suggestion,suggestions,alternatives,approaches,recommendation,recommendations,plan,proposal,"
-    "proposed,would,could,if,benefits,questions,findings,example,examples"
-)
-_FRAGMENT = Cues("if,or,using,no,not,with,for,to,plus,both,one,two,three,step,task,a b,otherwise")
-_SPEAKER = Cues("i've,i have,i,we've,we,also,just,then,successfully,now")
-# "**Label** — ", and asides that point into a file or at a numbered remark.
-_LABEL = re.compile(r"\*\*[^*]{1,90}\*\*(?: \([^()]*\))?(?: [—–-]|:)? (?<=[—–:.*-] )")
-_POSITION = re.compile(r" \((?:`?[\w./-]*:\d[\d,–-]*`?|lines? \d[^()]*|[a-z ]+#\d)\)")
-_DIAGNOSIS = re.compile(r"(?:[Tt]he )?(?:\w+ )?(?:cause|issue|problem|bug)(?: is that| was that|:) ")
-_NARRATING = ("Let ", "Now I", "Now l", "I'll", "I’ll", "I'm", "I’m", "(")
 _TAKEN_BACK = ("Reverted", "Reverting", "I reverted", "I've reverted", "I’ve reverted", "Rolled back", "Undone")
-_ENOUGH = 5.0
+_ENOUGH = 4.8
 _MOST_READ = 120  # replies; in a longer session the earlier ones count only when they close an exchange
 
 
@@ -53,25 +36,25 @@ def candidates(session: Session, commands: Sequence[Command]) -> Iterator[Candid
     )
     for passage in (*_replies(turns), *_descriptions(commands)):
         opening = passage.closing and passage.edited
-        for sentence in sentences(passage.text, wrapped=passage.filed):
-            lead, claim = _claim(sentence)
-            if not claim:
+        for sentence, following in pairwise([*sentences(passage.text, wrapped=passage.filed), None]):
+            if sentence is None or not (found := reported(sentence, following)):
                 continue
-            kind, section, score = weigh(lead + claim)
+            event, score = found
             # An answer to a question changes nothing; only a diagnosis outlives a session without edits.
-            if score < 3 or not (worked or kind == "TROUBLESHOOTING"):
+            if not worked and event.type != "TROUBLESHOOTING":
                 continue
-            if kind == "IMPLEMENTATION":
+            if passage.filed and event.quote not in turns[passage.turn].text:
+                continue  # the command spells it with escapes
+            if event.type == "IMPLEMENTATION":
                 # The first outcome in a report on edits is its headline.
                 score += 1.0 if opening else -0.5 if passage.edited else -2.0
                 # A commit message tells of the same work in its final form.
-                score -= passage.turn < committed
+                score -= (passage.turn < committed) / 2
                 opening = False
-            about = terms(claim)
+            about = terms(event.claim)
             score += 2 * len(about & subjects) / max(len(about), 1) - 1
             score += 0.5 * passage.turn / len(turns) + 0.5 * (passage.closing or passage.filed)
-            if score >= _ENOUGH and sentence.text in turns[passage.turn].text:
-                event = Event(kind, claim, sentence.text, section=section, doubt=FROM_PROSE)
+            if score >= _ENOUGH:
                 yield Candidate(event, min(score, 7 + score / 10), passage.turn, "assistant")
 
 
@@ -109,26 +92,3 @@ def _descriptions(commands: Sequence[Command]) -> Iterator[_Passage]:
         if command.runs("gh", "pr", "create") and not command.failed:
             body = command.value("b", "--body") or command.stdin
             yield _Passage(body, command.turn, closing=False, edited=True, filed=True)
-
-
-def _claim(sentence: Sentence) -> tuple[str, str]:
-    """A lead-in such as "The cause is that ", which is only a cue, and the standalone line after it."""
-    text = sentence.text
-    if not 30 < len(text) < 600 or text.endswith("?") or text.startswith(_NARRATING):
-        return "", ""
-    if (label := _LABEL.match(text)) and "cause" not in label[0] and "`" not in label[0]:
-        text = text[label.end() :]
-    text = unfilled(_POSITION.sub("", text) if "(" in text else text)
-    if lead := _DIAGNOSIS.match(text):
-        text = text[lead.end() :]
-    elif DID.at(words(done := _SPEAKER.strip(text))):
-        text = done
-    said = spoken(text)
-    if len(said) < 6 or _UNSURE.within(said) or _FRAGMENT.at(said) or _OFFERS.within(words(sentence.heading)):
-        return "", ""
-    # An order is a proposal, and "Removes X" or "Adding X" has lost its subject.
-    first = said[0]
-    if is_verb(first.removesuffix("s")) or first.endswith("ing") or (first == "instead" and "," not in text):
-        return "", ""
-    claim = standalone(text)
-    return lead[0] if lead else "", capitalised(claim) if len(claim.split()) > 5 else ""

@@ -19,10 +19,9 @@ _REQUESTING = Cues(
     "can you,could you,would you,can we,could we,please,let's,lets,i want you to,i want to,i'd like you to,"
     "i'd like to,i need you to,i need to,we need to,we should,help me,go ahead and,just,also,now"
 )
-_CHORES = Cues("commit,push,continue,go on,go ahead,do it,try again,thanks,thank you,looks good,lgtm")
+_CHORES = Cues("not,commit,push,continue,go on,go ahead,do it,try again,thanks,thank you,looks good,lgtm")
 _NEXT = Cues("next,next step,next steps,next up,next action,what's left,remaining,still to do")
 _NEXT_IS = Cues("the next step is to,next step is to,next action is to,next is to")
-_INTENDING = Cues("i'm going to,i am going to,i'll,i will,let me,next,now")
 _LOOKING = Cues("look,check,see,read,try,show,tell,explain,nothing,none")
 _TASK_VERBS = Cues(
     "review,investigate,debug,find,figure out,work on,test,deploy,set up,install,design,research,rebase,bump,draft,"
@@ -38,7 +37,7 @@ def handoff(session: Session, kept: Sequence[Candidate], pulls: Sequence[Pull]) 
     reviews = [event.claim for event in events if event.claim.startswith("PR #") and " is open" in event.claim]
     todo = list({line.lower().rstrip("."): line for line in (*tasks, *backlog)}.values())
     review = [f"Get PR #{pull.number} reviewed and merged" for pull in pulls if pull.state == "open"]
-    asked = [found.event.claim for found in kept if found.source == "user" and found.event.section == "backlog"]
+    asked = [c.event.claim for c in kept if c.source in ("user", "proposal") and c.event.section == "backlog"]
     action = next(iter((*asked, *tasks)), "") or _announced_next(session) or next(iter(review), "")
     return Handoff(_last_task(session), tuple(decisions[:_MOST_LINES]), (*todo, *reviews)[:_MOST_LINES], action)
 
@@ -69,36 +68,35 @@ def _task(prompt: Turn) -> str:
         order = _REQUESTING.strip(text)
         task = standalone(order.rstrip("?"), _LINE)
         said = spoken(task)
-        if len(terms(task)) < 2 or _CHORES.at(said) or (_LOOKING.at(said) and len(said) < 6):
+        if len(terms(task)) < 2 or not task[0].isalpha() or _CHORES.at(said) or (_LOOKING.at(said) and len(said) < 6):
             continue
-        if order != text or is_verb(said[0]) or _TASK_VERBS.at(said):
+        # A pasted name or title can open with a verb too.
+        if order != text or ((is_verb(said[0]) or _TASK_VERBS.at(said)) and not task.istitle()):
             return capitalised(task)
     return ""
 
 
 def _announced_next(session: Session) -> str:
-    """A "Next: ..." in the assistant's last words, or what it was about to do when the session stopped."""
+    """A "Next: ..." in the assistant's last words."""
     for turn in reversed(session.turns):
         if turn.role == "user" or turn.kind == "write":
             break
         for sentence in sentences(turn.text) if turn.role == "assistant" else ():
-            action = standalone(_next_in(sentence, interrupted=turn is session.turns[-1]), _LINE)
+            action = standalone(_next_in(sentence), _LINE)
             if len(action.split()) > 2 and not _LOOKING.at(words(action)):
                 return capitalised(action)
     return ""
 
 
-def _next_in(sentence: Sentence, interrupted: bool) -> str:
+def _next_in(sentence: Sentence) -> str:
     text = plain(sentence.text)
     label, colon, rest = text.partition(": ")
     if colon and _is_next(label):
         return rest.removeprefix("you ")
     if sentence.first and _is_next(sentence.heading):
         return text
-    if (rest := _NEXT_IS.strip(text)) != text:
-        return rest
-    rest = _INTENDING.strip(text)
-    return rest if interrupted and rest != text and is_verb(rest.partition(" ")[0]) else ""
+    rest = _NEXT_IS.strip(text)
+    return rest if rest != text else ""
 
 
 def _is_next(label: str) -> bool:

@@ -13,7 +13,9 @@ from session_close.model.event import Event
 from session_close.model.session import Session
 from session_close.text import shorten
 
+_MOST = 10
 _NUMBER = re.compile(r"/(?:pull|merge_requests)/(\d+)")
+_OPENED = re.compile(r"(?:[Cc]reated|[Oo]pened) PR `?#(\d+)")
 _MERGED = Cues("is merged,was merged,been merged,got merged,i merged,i've merged,now merged,already merged")
 _CONDITIONAL = Cues("once,when,after,until,if,before,unless,not,whether")
 
@@ -32,9 +34,9 @@ class Pull(NamedTuple):
 def pull_requests(session: Session, commands: Sequence[Command]) -> list[Pull]:
     found: dict[str, Pull] = {}
     links = {at: link[1] for at, t in enumerate(session.turns) if t.kind == "pr" and (link := _NUMBER.search(t.text))}
-    for index, number in links.items():
+    for number, index in list({number: at for at, number in reversed(links.items())}.items())[:_MOST]:
         branch = next((command.branch for command in reversed(commands) if command.turn <= index), session.branch)
-        found.setdefault(number, Pull(number, session.turns[index].text, index, branch))
+        found[number] = Pull(number, session.turns[index].text, index, branch)
     subject = ""
     for command in commands:
         if command.runs("git", "commit") and not command.failed:
@@ -47,9 +49,7 @@ def pull_requests(session: Session, commands: Sequence[Command]) -> list[Pull]:
         action, source = _action(command), session.turns[command.turn].text
         title = command.value("t", "--title")
         if action == "create":
-            # The address may have been cut from a long output; the host's link then follows the call.
-            printed = _NUMBER.findall(command.output)
-            if number := printed[-1] if printed else links.get(command.turn + 1) or links.get(command.turn - 1, ""):
+            if number := _created(command, session) or links.get(command.turn - 1, ""):
                 quote = verbatim(title or " ".join(command.words[:3]), source)
                 branch = command.value("H", "--head") or command.branch
                 found[number] = Pull(number, quote, command.turn, branch, command.value("B", "--base"), title)
@@ -61,7 +61,7 @@ def pull_requests(session: Session, commands: Sequence[Command]) -> list[Pull]:
                 found[number] = pull._replace(state=state, quote=quote, turn=command.turn)
             elif title:
                 found[number] = pull._replace(title=title, quote=quote)
-    return [_as_reported(pull, session) if pull.state == "open" else pull for pull in list(found.values())[-10:]]
+    return [_as_reported(pull, session) if pull.state == "open" else pull for pull in list(found.values())[-_MOST:]]
 
 
 def candidates(pulls: Sequence[Pull]) -> Iterator[Candidate]:
@@ -78,6 +78,16 @@ def _action(command: Command) -> str:
     if not forge or len(command.words) < 3 or {"--auto", "--help", "--dry-run"} & set(command.words):
         return ""
     return "" if command.failed else command.words[2]
+
+
+def _created(command: Command, session: Session) -> str:
+    """The new number. When the output is cut or comes late, the host's link or the assistant's report has it."""
+    for text in (command.output, *(turn.text for turn in session.turns[command.turn + 1 : command.turn + 4])):
+        if "pr create" in text and text is not command.output:
+            break
+        if numbers := _NUMBER.findall(text) or (_OPENED.findall(text) if text is not command.output else []):
+            return str(numbers[-1])
+    return ""
 
 
 def _target(command: Command, found: dict[str, Pull]) -> str:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from session_close.extract.rules.candidate import Candidate
-from session_close.extract.rules.words import overlap, terms
+from session_close.extract.rules.words import terms
 
 MOST_EVENTS = 10
-_SHARES = {"commit": 4, "assistant": 4, "task": 4, "shipping": 3, "plan": 3}
+_SHARES = {"commit": 4, "assistant": 4, "task": 4, "shipping": 3, "plan": 3, "proposal": 3}
 _CONSIDERED = 200  # comparing is quadratic, so it is done among a fixed number
-_ALIKE = 0.6
+_ALIKE = 0.5
 
 
 def select(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -38,7 +38,10 @@ def _repeats(one: Candidate, about: frozenset[str], other: Candidate, other_abou
     if other.source == "shipping":
         # A pull request's title leaves room for a fact that says more.
         return about <= other_about
-    return overlap(about, other_about) >= (0.8 if one.source == other.source != "assistant" else _ALIKE)
+    if other.event.doubt and not one.event.doubt:
+        return False
+    # Measured against its own size, so that a fact can add detail to a terse commit subject.
+    return len(about & other_about) >= len(about) * (0.8 if one.source == other.source != "assistant" else _ALIKE)
 
 
 def _reverses(later: Candidate, earlier: Candidate) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from session_close.extract.rules.candidate import FROM_PROSE, Candidate
 from session_close.extract.rules.intent import intent, opens_statement
 from session_close.extract.rules.sentences import Sentence, sentences
-from session_close.extract.rules.wording import capitalised, plain, spoken, standalone, unfilled, with_reason
+from session_close.extract.rules.wording import as_reason, capitalised, plain, spoken, standalone, unfilled, with_reason
 from session_close.extract.rules.words import Cues, terms, words
 from session_close.model.event import Event
 from session_close.model.session import Session
@@ -67,24 +67,10 @@ def _read(clause: str, cause: str, sentence: Sentence, index: int) -> Candidate 
     said = spoken(claim)
     if len(said) < 2 or not terms(claim) or (meant.score < 9 and _MOMENTARY.within(said)):
         return None
-    why = _reason(reason) if reason else standalone(cause, 160)
+    why = as_reason(reason) if reason else standalone(cause, 160)
     event = Event(meant.type, capitalised(claim), sentence.text, section=meant.section, why=why, doubt=FROM_PROSE)
     overruled = _turned_down(claim) if meant.type == "DECISION" else frozenset()
     return Candidate(event, meant.score + bool(why), index, "user", overruled)
-
-
-def _reason(text: str) -> str:
-    """A reason follows its claim, so "it" has something to refer to; a person still has not."""
-    text = f" {text} ".replace(" our ", " the ").strip()
-    for opening, neutral in (
-        ("we need ", "the project needs "),
-        ("we have ", "the project has "),
-        ("we ", "the team "),
-    ):
-        if text.lower().startswith(opening):
-            text = neutral + text[len(opening) :]
-    lead = "a b c d "
-    return standalone(lead + text, 200)[len(lead) :]
 
 
 def _turned_down(claim: str) -> frozenset[str]:

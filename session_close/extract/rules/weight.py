@@ -7,6 +7,7 @@ from session_close.extract.rules.words import Cues
 from session_close.model.event import EventType
 
 DID = Cues(
+    "updated,"
     "added,implemented,introduced,replaced,renamed,removed,switched,migrated,moved,created,fixed,changed,upgraded,"
     "bumped,refactored,rewrote,extracted,enabled,disabled,built,set up,configured,converted,dropped,split,made,wired"
 )
@@ -14,7 +15,7 @@ _CAUSE = Cues(
     "root cause,caused by,the cause,cause is,cause was,problem is,problem was,"
     "issue is,issue was,bug is,bug was,the culprit,workaround,"
     "gotcha,fails because,failed because,failing because,happens because,fails when,fails with,fails on,fails if,"
-    "breaks when,crashes when,the fix is,the fix was,failure was,failure is"
+    "breaks when,crashes when,the fix is,the fix was"
 )
 _LIMIT = Cues(
     "rejects,rejected by,refuses,enforces,requires,silently,ignores,does not support,doesn't support,not supported,"
@@ -28,12 +29,13 @@ _OPEN = Cues(
     "not yet,a follow up,as follow up,still needs,still need,still missing,remains open,left unaddressed,"
     "not implemented,deferred,out of scope,known limitation,known issue,left for,left out,still to do,remaining work"
 )
+_NEGATED = Cues("not,doesn't,don't,isn't,aren't,won't,only,fails,breaks")
 _REASON = Cues("because,so,since,due to,otherwise,which means,to avoid,to prevent")
 # The mechanics of the session rather than the project.
 _PASSING = Cues(
     "pass,passes,passed,passing,green,lint,linter,clean,compiles,committed,pushed,commit,commits,working tree,"
     "conflict,conflicts,staged,checking,running,looking,reading,line,lines,nit,reviewer,currently,verified,tests,"
-    "comment,comments,import,imports,wording,typo,variable,helper,unused,comprehensive,ready,successfully,correctly"
+    "sandbox,comment,comments,import,imports,wording,typo,variable,helper,unused,comprehensive,ready,successfully,correctly"
 )
 
 
@@ -52,6 +54,7 @@ def weigh(claim: str) -> Weight:
         Weight("IMPLEMENTATION", "", 2.5 * bool(_OUTCOME.within(said) or DID.at(said))),
         Weight("DISCOVERY", "", 2.4 * _LIMIT.within(said)),
         Weight("IMPLEMENTATION", "", 1.5 * _CONTRAST.within(said)),
+        Weight("DISCOVERY", "", 1.5 * (_NEGATED.within(said) and _REASON.within(said))),
     ]
     best, second = sorted(cues, key=lambda cue: -cue.score)[:2]
     concrete = min(_names(claim), 3) * 0.5 + min(len(said), 24) / 24

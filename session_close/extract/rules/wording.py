@@ -22,7 +22,7 @@ _POINTERS = vocabulary("this these those here above below earlier former latter 
 _PRONOUNS = vocabulary("it it's its that that's they they're them their both same other neither either there's")
 _SUBORDINATING = vocabulary("when if since because although while unless once after before")
 _DANGLING = vocabulary("that or and but with to of for by is are was the a an like following follows including")
-_BREAKS = (" — ", " – ", " -- ", " - ", "; ", ", so ", ", which ", ", but ", ", and ", " (", ": ")
+_BREAKS = (" — ", " – ", " -- ", " - ", "; ", ", so ", " so you ", ", which ", ", but ", ", and ", " (", ": ")
 _REASONS = (" because ", " since ", " so that ", " as ", " — ", " - ", ", ")
 _REGULAR = vocabulary(
     "add adjust align allow apply avoid batch block bound bump cache call cap change check clarify clean close "
@@ -86,7 +86,7 @@ def stands_alone(text: str) -> bool:
 def standalone(text: str, limit: int = CLAIM_LIMIT, shortest: int = 25) -> str:
     """The longest opening of `text`, ending between clauses, that needs no context. Empty if there is none."""
     for scope in ("repo", "project", "codebase"):
-        text = text.replace(f"this {scope}", f"the {scope}")
+        text = text.replace(f"this {scope}", f"the {scope}").replace(f"This {scope}", f"The {scope}")
     text = text.rstrip(".!。:,; ")
     if len(text) <= limit and stands_alone(text):
         return text
@@ -103,6 +103,20 @@ def with_reason(text: str) -> tuple[str, str]:
         if found and claim.count("`") % 2 == 0 and (mark not in (" as ", ", ") or why.startswith(("it ", "it's "))):
             return claim.rstrip(",—- "), f"so that {why}" if mark == " so that " else why.removeprefix("because ")
     return text, ""
+
+
+def as_reason(text: str) -> str:
+    """A reason follows its claim, so "it" has something to refer to; a person still has not."""
+    text = f" {text} ".replace(" our ", " the ").strip()
+    for opening, neutral in (
+        ("we need ", "the project needs "),
+        ("we have ", "the project has "),
+        ("we ", "the team "),
+    ):
+        if text.lower().startswith(opening):
+            text = neutral + text[len(opening) :]
+    lead = "the claim holds because "
+    return standalone(lead + text, 200)[len(lead) :]
 
 
 def capitalised(text: str) -> str:

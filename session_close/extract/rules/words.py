@@ -43,6 +43,10 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / max(1, min(len(one), len(other)))
 
 
+def _bare(word: str) -> str:
+    return word.lower().replace("’", "'").strip(",.:;!—–-")
+
+
 class Cues:
     """Comma-separated words and phrases to look for in a list of words."""
 
@@ -72,8 +76,11 @@ class Cues:
 
     def strip(self, text: str) -> str:
         """`text` without the cues that it opens with."""
+        first = _bare(text.partition(" ")[0])
+        if first not in self._words and first not in self._phrases:
+            return text
         parts = text.split(maxsplit=2 * _LONGEST_CUE)
-        said = [part.lower().replace("’", "'").strip(",.:;!—–-") for part in parts]
+        said = [_bare(part) for part in parts]
         start = 0
         while start < len(said) and (length := self.at(said, start) or int(start > 0 and not said[start])):
             start += length
