@@ -9,7 +9,7 @@ from session_close.errors import SessionCloseError
 from session_close.model.session import Session, Transcript
 from session_close.sources.transcripts import agents
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.sources.transcripts.places import Place
+from session_close.sources.transcripts.places import Place, in_database
 from session_close.sources.transcripts.records import records
 
 __all__ = ["calling_session", "discover", "find", "read"]
@@ -22,10 +22,11 @@ _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSIO
 def read(path: Path, *, output_limit: int = 30_000) -> Session:
     """The session in a transcript of any agent, with each tool's output cut to about `output_limit` characters."""
     path = Path(os.path.abspath(path))
-    agent = _agent_of(path)
+    database = in_database(path)
+    agent = "opencode" if database else _agent_of(path)
     conversation = Conversation(output_limit)
     agents.reader(agent).parse(path, conversation)
-    return conversation.session(agent, path, _modified(path))
+    return conversation.session(agent, path, _modified(database or path))
 
 
 def discover(*, since: float = 0, under: Sequence[str] = ()) -> list[Transcript]:
@@ -86,7 +87,7 @@ def _places(under: Sequence[str]) -> Iterator[tuple[str, Place]]:
 
 
 def _describe(agent: str, place: Place, since: float = 0) -> Transcript | None:
-    modified = _modified(place.path)
+    modified = place.modified or _modified(place.path)
     if modified < since:
         return None
     try:

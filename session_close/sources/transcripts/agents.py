@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.sources.transcripts.fields import Record, string
+from session_close.sources.transcripts.fields import Record, string, table
 from session_close.sources.transcripts.places import Place
 
 
@@ -21,16 +21,31 @@ class Reader(Protocol):
         """A session's id and launch folder, read cheaply. A subagent's id is empty."""
 
 
-_CLAUDE_TYPES = ("user", "assistant", "summary", "file-history-snapshot", "queue-operation")
+_CODEX_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
+_COPILOT_TYPES = ("session.", "user.", "assistant.", "tool.")
+_CLAUDE_KEYS = {"leafUuid", "snapshot"}
 
-# A record that only this agent writes. The tests live here so that only the reader that is needed gets imported.
+# How to know a record of each agent. The signs live here so that only the reader that is needed gets imported.
 SIGNS: dict[str, Callable[[Record], bool]] = {
-    "claude-code": lambda record: (
-        "type" in record
-        and ("sessionId" in record or (record["type"] in _CLAUDE_TYPES and not record.keys().isdisjoint(_CLAUDE_KEYS)))
+    "codex": lambda record: (
+        ("payload" in record and record.get("type") in _CODEX_TYPES)
+        or record.keys() >= {"id", "timestamp", "instructions"}
     ),
+    "copilot-cli": lambda record: "data" in record and string(record.get("type")).startswith(_COPILOT_TYPES),
+    "gemini-cli": lambda record: (
+        record.get("type") == "gemini"
+        or "$set" in record
+        or ("sessionId" in record and ("projectHash" in record or "messages" in record))
+    ),
+    "opencode": lambda record: record.keys() >= {"info", "messages"},
+    "claude-code": lambda record: (
+        ("type" in record and "sessionId" in record and "role" not in record)
+        or (record.get("type") in ("user", "assistant") and "content" in table(record.get("message")))
+        or (record.get("type") in ("summary", "file-history-snapshot") and record.keys() & _CLAUDE_KEYS != set())
+    ),
+    "cursor": lambda record: "role" in record and "content" in table(record.get("message")),
+    "plain": lambda record: (keys := {key.lower() for key in record}) & {"text", "content"} != set() and "role" in keys,
 }
-_CLAUDE_KEYS = ("message", "leafUuid", "snapshot", "operation")
 
 
 def recognise(record: Record) -> str:

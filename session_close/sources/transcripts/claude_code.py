@@ -133,7 +133,7 @@ class _Reader:
         for block in tables(table(record.get("message")).get("content")):
             name, arguments = string(block.get("name")), table(block.get("input"))
             if block.get("type") == "tool_use" and tools.kind_of(name, arguments) in ("shell", "write"):
-                self.delegated.call(string(block.get("id")), name, arguments)
+                self.delegated.call(name, arguments, string(block.get("id")))
             elif block.get("type") == "tool_result":
                 output = joined(block.get("content"))
                 self.delegated.result(string(block.get("tool_use_id")), output, block.get("is_error") is True)
@@ -154,7 +154,7 @@ class _Reader:
                 if name in ("AskUserQuestion", "ExitPlanMode", "exit_plan_mode", "TaskCreate", "TaskUpdate"):
                     self._asked[call_id] = name, arguments
                 if name not in ("TaskCreate", "TaskUpdate"):
-                    self.conversation.call(call_id, name, {} if name.lower().endswith("mode") else arguments)
+                    self.conversation.call(name, {} if name.lower().endswith("mode") else arguments, call_id)
 
     def _user(self, record: Record) -> None:
         conversation = self.conversation

@@ -51,7 +51,8 @@ class Conversation:
         if text := echoes.without_injected(text).strip():
             self._add(role, kind, text)
 
-    def call(self, call_id: str, name: str, arguments: Record) -> Entry:
+    def call(self, name: str, arguments: Record, call_id: str | None = None) -> Entry:
+        """Record a tool call. With a `call_id` it waits for its `result`."""
         kind = tools.kind_of(name, arguments)
         if kind == "shell" and (command := tools.command(arguments)):
             entry = self._shell(command, first(arguments, "workdir", "cwd", "dir_path", "working_directory"))
@@ -66,13 +67,9 @@ class Conversation:
             entry.quiet = True
             self._questions[entry] = asked
         else:
-            subject = tools.subject(arguments)
-            entry = self._add("tool", "call", f"{name} {subject}".strip())
-            if len(entry.text) > SUBJECT_LIMIT or not entry.text.isprintable():
-                entry.text = shorten(entry.text, SUBJECT_LIMIT)
-            entry.mark = echoes.tool_mark(name, subject)
-            entry.quiet = echoes.reads_memory(subject)
-        self._waiting.setdefault(call_id, []).append(entry)
+            entry = self._other(name, tools.subject(arguments))
+        if call_id is not None:
+            self._waiting.setdefault(call_id, []).append(entry)
         return entry
 
     def result(self, call_id: str, output: str, failed: bool = False) -> Entry | None:
@@ -93,8 +90,7 @@ class Conversation:
 
     def notice(self, name: str, subject: str, output: str, failed: bool = False) -> None:
         """Something that a subagent or a background task reported."""
-        self.call("notice", name, {"description": subject})
-        self.result("notice", output, failed)
+        self.complete(self._other(name, subject), output, failed)
 
     def answer(self, call: Entry | None, answers: Sequence[str]) -> None:
         """Put each answer right after its question, since one call can ask several."""
@@ -127,6 +123,14 @@ class Conversation:
         entry.paths = tuple(paths if entry.text == text else map(redact, paths))
         entry.mark = echoes.tool_mark(name, " ".join(paths))
         entry.quiet = True
+        return entry
+
+    def _other(self, name: str, subject: str) -> Entry:
+        entry = self._add("tool", "call", f"{name} {echoes.without_injected(subject)}".strip())
+        if len(entry.text) > SUBJECT_LIMIT or not entry.text.isprintable():
+            entry.text = shorten(entry.text, SUBJECT_LIMIT)
+        entry.mark = echoes.tool_mark(name, subject)
+        entry.quiet = echoes.reads_memory(subject)
         return entry
 
     def session(self, agent: str, path: Path, modified: float) -> Session:

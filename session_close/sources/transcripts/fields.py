@@ -50,6 +50,12 @@ def joined(content: object) -> str:
     return content if isinstance(content, str) else "\n".join(texts(content))
 
 
+def inside(text: str, tag: str) -> str:
+    """What the outermost `tag` holds."""
+    rest = text.partition(f"<{tag}>")[2]
+    return (rest.rpartition(f"</{tag}>")[0] if f"</{tag}>" in rest else rest).strip()
+
+
 def embedded(value: object) -> Record:
     """An object that may have been written as a string of JSON."""
     if not isinstance(value, str):

@@ -10,11 +10,18 @@ class Place(NamedTuple):
 
     path: Path
     hint: str
+    modified: float = 0.0  # if the file's own time does not tell
 
 
 def agent_home(variable: str, default: str) -> Path:
     chosen = os.environ.get(variable)
     return Path(os.path.expanduser(chosen)).absolute() if chosen else Path.home() / default
+
+
+def in_database(path: Path) -> Path | None:
+    """The database that a path of the form `<database>#<session id>` points into."""
+    database = path.parent / path.name.rpartition("#")[0]
+    return database if os.path.isfile(database) and not os.path.exists(path) else None
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:
