@@ -148,8 +148,7 @@ class ReviewApp(OrderedApp[Receipt], inherit_bindings=False):
             title, edits = "The whole file, if this were ticked", self.draft.edits(changes, ticked=True)
         if not edits:
             raise SessionCloseError("This would not change the file.")
-        lines = diff.of_files(edits, whole=True)
-        await self.push_screen(Reader(title, lines, point=diff.first_change(lines)))
+        await self.push_screen(Reader(title, diff.of_files(edits, whole=True)))
 
     async def action_help(self) -> None:
         await self.push_screen(help_dialog())

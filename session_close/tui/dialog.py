@@ -12,7 +12,6 @@ from session_close.tui.lines import QUIET, Line, hints, label
 from session_close.tui.pane import Bar, Pane
 
 FAR = 10**9  # more rows than any list has
-_LEAD_IN = 5
 
 
 def bind(actions: dict[str, str]) -> list[BindingType]:
@@ -33,10 +32,10 @@ class Page(Screen[None], inherit_bindings=False):
         }
     )
 
-    def __init__(self, title: str, lines: Sequence[Line], keys: Sequence[tuple[str, str]], start: int = 0) -> None:
+    def __init__(self, title: str, lines: Sequence[Line], keys: Sequence[tuple[str, str]], point: int = 0) -> None:
         super().__init__()
         self._heading = Bar(label(title, "bold"))
-        self._pane = Pane(lines, start=start, classes="page")
+        self._pane = Pane(lines, point=point, classes="page")
         self._keys = Bar(hints(keys))
         self._hints = hints(keys)
 
@@ -66,6 +65,7 @@ class Reader(Page):
 
     BINDINGS: ClassVar = bind({"q,enter,d,v,question_mark": "app.pop_screen"})
 
-    def __init__(self, title: str, lines: Sequence[Line], *, point: int = 0) -> None:
-        """Opens with the line `point` in view, below a few of those that lead up to it."""
-        super().__init__(title, lines, [("esc", "back")], point - _LEAD_IN if point > 2 * _LEAD_IN else 0)
+    def __init__(self, title: str, lines: Sequence[Line]) -> None:
+        # The first mark in the margin is what the user came for: a change, or the quoted turn.
+        point = next((index for index, line in enumerate(lines) if line.margin.plain.strip()), 0)
+        super().__init__(title, lines, [("esc", "back")], point)

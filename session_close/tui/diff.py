@@ -62,13 +62,9 @@ def of_files(edits: Sequence[FileEdit], *, whole: bool = False) -> list[Line]:
         lines.append(Line(Text.assemble(label(path.name, "bold"), (f"  {size(edit)}", QUIET))))
         if path.parent != folder:
             folder = path.parent
-            lines += prose(f"in {short_path(str(folder))}", QUIET)
+            lines += prose(short_path(str(folder)), QUIET)
         lines += [*_hunks(*text_lines(edit), whole), BLANK]
     return lines[:-1]
-
-
-def first_change(lines: Sequence[Line]) -> int:
-    return next((index for index, line in enumerate(lines) if line.margin.plain.strip()), 0)
 
 
 def _hunks(old: list[str], new: list[str], whole: bool) -> list[Line]:

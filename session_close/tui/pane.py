@@ -61,10 +61,10 @@ class Scroller(ScrollView, can_focus=False):
 class Pane(Scroller):
     """Wrapped text that scrolls up and down only."""
 
-    def __init__(self, lines: Sequence[Line] = (), *, start: int = 0, classes: str = "") -> None:
-        """`start` is the line to open at."""
+    def __init__(self, lines: Sequence[Line] = (), *, point: int = 0, classes: str = "") -> None:
+        """`point` is a line that must be in view on opening."""
         super().__init__(classes=classes)
-        self._lines, self._start = lines, start
+        self._lines, self._point = lines, point
         self._wrapped: list[Text] = []
         self._width = 0
 
@@ -77,9 +77,10 @@ class Pane(Scroller):
     def on_resize(self) -> None:
         if self.scrollable_content_region.width != self._width:
             self._wrap()
-        if self._start and self._width:
-            above, self._start = wrap(self._lines[: self._start], self._width, self.app.console), 0
-            self.call_after_refresh(self.scroll_to, y=len(above), animate=False)
+        if self._point and self._width:
+            top, self._point = len(wrap(self._lines[: self._point], self._width, self.app.console)), 0
+            if top > self.size.height * 2 // 3:
+                self.call_after_refresh(self.scroll_to, y=top - self.size.height // 3, animate=False)
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width

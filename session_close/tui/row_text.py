@@ -45,7 +45,8 @@ def _parts(row: Row, width: int) -> tuple[Line, Text]:
     if row.kind == "warnings":
         return caution(row.title), label(row.note, QUIET)
     if row.kind == "dropped":
-        return Line(label(row.title), Text("  ")), _gist(row.note, width // 3, QUIET)
+        claim = label(row.title)
+        return Line(claim, Text("  ")), _gist(row.note, max(width // 3, width - claim.cell_len - 8), QUIET)
     if row.kind in ("section", "destination"):
         return Line(Text.assemble(label(row.title, ACCENT), (f" · {row.note}", QUIET))), Text()
     if row.kind == "project":

@@ -3,12 +3,14 @@
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
-from session_close.model.proposal import Preview
+from rich.text import Text
+
+from session_close.model.proposal import Preview, Proposal
 from session_close.text import count
 from session_close.tui import diff
 from session_close.tui.desk import Draft
 from session_close.tui.dialog import Page, bind
-from session_close.tui.lines import BLANK, QUIET, REMOVED, caution, prose
+from session_close.tui.lines import BLANK, QUIET, REMOVED, Line, caution, label, prose
 
 
 class WriteDialog(Page):
@@ -33,9 +35,19 @@ class WriteDialog(Page):
             title, does = "No file will change", "decline all"
             body = prose("Nothing is selected. Enter records that you declined these changes.")
             body += prose("They will not be offered again without new evidence.", QUIET)
+        body += _record(draft.proposal)
         keys = [("enter", does), ("esc", "back"), ("q", "later")]
         super().__init__(title, [*notes, BLANK, *body] if notes else body, keys)
 
     async def action_write(self) -> None:
         self.app.pop_screen()
         await self._write(self._shown)
+
+
+def _record(proposal: Proposal) -> list[Line]:
+    """A model's notes for the next session, which the write approves too."""
+    handoff = proposal.handoff
+    notes = [("Last task", handoff.last_task), *(("Decided", line) for line in handoff.decisions)]
+    notes += [*(("Open", line) for line in handoff.open_threads), ("Next", handoff.next_action)]
+    lines = [Line(label(note), Text(f"  {name}: ", QUIET)) for name, note in notes if note]
+    return [BLANK, *prose("For the session record", "bold"), *lines] if lines and proposal.extractor != "rules" else []

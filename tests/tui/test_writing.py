@@ -1,6 +1,7 @@
 import pytest
 
 from session_close.errors import ConflictError, SessionCloseError
+from session_close.model.event import Handoff
 from tests.tui.stage import LARGE, MEMORY, SMALL, reviewing, synchronous
 
 
@@ -129,3 +130,11 @@ async def test_choices_that_cannot_be_saved_do_not_trap_the_user(desk):
         assert user.app.return_code is None
         await user.press("q")
         assert user.app.return_code == 0
+
+
+@synchronous
+async def test_the_final_diff_ends_with_the_notes_for_the_session_record(desk):
+    async with reviewing(desk.sample(handoff=Handoff("Released v2.3", open_threads=("Key rotation",))), desk) as user:
+        await user.burst("w")
+        await user.press("end")
+        assert [line.strip(" ▐") for line in user.lines[-4:-2]] == ["Last task: Released v2.3", "Open: Key rotation"]
