@@ -103,13 +103,17 @@ def _command(home: Path, *arguments: str) -> bytes:
     return done.stdout
 
 
-def _suspects(run: Run, labels: Path) -> list[dict[str, str]]:
+def _suspects(run: Run, labels: Path) -> list[dict[str, Any]]:
     """Ticked changes that share many words with a `never` item. Words cannot show negation, so a person decides."""
+    nevers = [never["claim"] for never in json.loads(labels.read_text(encoding="utf-8")).get("never", [])]
     return [
-        {"session": run.stem, "ticked": bullet, "never": never["claim"]}
-        for never in json.loads(labels.read_text(encoding="utf-8")).get("never", [])
+        {"session": run.stem, "ticked": bullet, "never": alike}
         for bullet in run.ticked
-        if len(terms(bullet) & terms(never["claim"])) >= _RESEMBLANCE * len(terms(never["claim"]))
+        if (
+            alike := [
+                never for never in nevers if len(terms(bullet) & terms(never)) >= _RESEMBLANCE * len(terms(never))
+            ]
+        )
     ]
 
 
@@ -127,7 +131,8 @@ def _render(report: dict[str, Any]) -> str:
         lines.append(f"Not scored, for lack of an events file: {', '.join(missing)}")
     lines.append(f"\nTicked changes that resemble a `never` item, to be read: {len(report['ticked_like_never'])}")
     for suspect in report["ticked_like_never"]:
-        lines += [f"  {suspect['session']}", *(f"    {key}: {one_line(suspect[key])}" for key in ("ticked", "never"))]
+        lines += [f"  {suspect['session']}", f"    ticked: {one_line(suspect['ticked'])}"]
+        lines += [f"    never: {one_line(never)}" for never in suspect["never"]]
     return "\n".join(lines)
 
 

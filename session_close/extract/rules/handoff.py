@@ -36,7 +36,7 @@ def handoff(session: Session, kept: Sequence[Candidate], pulls: Sequence[Pull]) 
     backlog = [event.claim for event in events if event.section == "backlog"]
     reviews = [event.claim for event in events if event.claim.startswith("PR #") and " is open" in event.claim]
     todo = list({line.lower().rstrip("."): line for line in (*tasks, *backlog)}.values())
-    review = [f"Get PR #{pull.number} reviewed and merged" for pull in pulls if pull.state == "open"]
+    review = [f"Get PR #{pull.number} reviewed and merged" for pull in reversed(pulls) if pull.state == "open"]
     asked = [c.event.claim for c in kept if c.source in ("user", "proposal") and c.event.section == "backlog"]
     action = next(iter((*asked, *tasks)), "") or _announced_next(session) or next(iter(review), "")
     return Handoff(_last_task(session), tuple(decisions[:_MOST_LINES]), (*todo, *reviews)[:_MOST_LINES], action)

@@ -40,6 +40,8 @@ def reported(sentence: Sentence, following: Sentence | None) -> tuple[Event, flo
     why = ""
     if following and (pronoun := _ELABORATING.match(following.text)) and not _UNSURE.within(words(following.text)):
         why = standalone(plain(following.text[pronoun.end() :]), CLAIM_LIMIT - len(claim))
+    if not why and len(spoken(claim)) < 6 and len(claim) < 40:
+        return None  # "Removed the `tmp` folder" is a chore
     return Event(kind, claim, sentence.text, section=section, why=why, doubt=FROM_PROSE), score + bool(why)
 
 

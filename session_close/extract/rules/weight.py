@@ -26,7 +26,7 @@ _CHOICE = Cues("deliberately,intentionally,on purpose,by design,in favor of,in f
 _CONTRAST = Cues("instead of,rather than")
 _OUTCOME = Cues("now,no longer,defaults to,by default,falls back,opt in,overrides")
 _OPEN = Cues(
-    "not yet,a follow up,as follow up,still needs,still need,still missing,remains open,left unaddressed,"
+    "not yet,a follow up,as follow up,still needs,still need,still missing,remains open,still unfixed,"
     "not implemented,deferred,out of scope,known limitation,known issue,left for,left out,still to do,remaining work"
 )
 _NEGATED = Cues("not,doesn't,don't,isn't,aren't,won't,only,fails,breaks")
