@@ -1,1 +1,19 @@
-"""Reviewed, evidenced project memory for coding agents."""
+"""Reviewed, evidenced project memory for coding agents.
+
+The public API is what this module exports; every submodule is private.
+"""
+
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from session_close.errors import ConflictError, NotFoundError, SessionCloseError
+    from session_close.workspace import Workspace
+
+__all__ = ["ConflictError", "NotFoundError", "SessionCloseError", "Workspace"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{'errors' if name.endswith('Error') else 'workspace'}"), name)

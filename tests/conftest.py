@@ -53,3 +53,11 @@ def corpus():
     if not os.environ.get("SESSION_CLOSE_CORPUS"):
         pytest.skip("SESSION_CLOSE_CORPUS is not set")
     return Path(os.environ["SESSION_CLOSE_CORPUS"])
+
+
+@pytest.fixture
+def shop(home):
+    """A git repository to work in."""
+    from tests import kit
+
+    return kit.repository(home / "shop")

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
+from session_close.redact import redact
+from session_close.text import printable
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
@@ -95,7 +98,8 @@ def _span(token: "Token", source: list[str]) -> tuple[int, int]:
 
 
 def _joined(lines: list[str]) -> str:
-    return " ".join(" ".join(lines).split())
+    """Redacted, because an item's text is shown, stored and sent. Edits work on the lines themselves."""
+    return printable(redact(" ".join(" ".join(lines).split())))
 
 
 def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from session_close.redact import redact
 from session_close.text import one_line
 
 DONE_MARKS = "✅✔✓☑"
@@ -16,7 +17,7 @@ _DECORATION = re.compile(rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!
 
 def clean(text: str) -> str:
     """One line that markdown reads as plain list content."""
-    line = _OWN_MARKER.sub("", one_line(text))
+    line = _OWN_MARKER.sub("", redact(one_line(text)))
     return "\\" + line if _OPENS_BLOCK.match(line) else re.sub(r"^(\d{1,9})([.)])(?= |$)", r"\1\\\2", line)
 
 

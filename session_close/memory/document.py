@@ -11,6 +11,7 @@ from session_close import fs
 from session_close.memory import bullet, sections
 from session_close.memory.blocks import Block, Heading, Line, scan
 from session_close.memory.sections import Headings
+from session_close.redact import redact
 from session_close.text import digest
 
 SIZE_LIMIT = 4 * fs.MB
@@ -68,7 +69,7 @@ class Document:
         for line in self.lines[: self.body]:
             label, colon, value = line.partition(":")
             if colon and label.strip().lower() == name:
-                return value.strip().strip("\"'")
+                return redact(value).strip().strip("\"'")
         return ""
 
     def section(self, name: str) -> Section | None:

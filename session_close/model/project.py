@@ -10,6 +10,7 @@ class Project(NamedTuple):
     memory_file: str
     memory_dir: str  # the folder whose MEMORY.md the host loads
     checkout: str = ""  # the worktree that was worked in
+    chosen: bool = False  # the user named the memory file
     reasons: tuple[str, ...] = ()  # why it counts as touched
 
 

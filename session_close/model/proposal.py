@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from session_close.model.event import Handoff
 from session_close.model.project import Project
 
 ChangeOp = Literal["add", "revise", "complete", "retire", "delete"]
@@ -62,6 +63,7 @@ class Source(Struct, frozen=True):
     branch: str = ""
     transcript: str = ""
     turns: tuple[str, ...] = ()  # the ids of the turns that it closes
+    heads: dict[str, str] = {}  # by project key: the commit that was checked out
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
@@ -73,6 +75,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     dropped: tuple[Dropped, ...] = ()
     kept: tuple[tuple[str, str], ...] = ()  # the file and text of each Status line that was confirmed
+    handoff: Handoff = Handoff()  # for the session record
     warnings: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
@@ -103,3 +106,21 @@ class Receipt(Struct, frozen=True):
     files: tuple[str, ...]
     changes: int
     warnings: tuple[str, ...] = ()
+
+
+class Write(Struct, frozen=True, kw_only=True):
+    """One journal entry: what was approved, what was left out, and where it came from."""
+
+    id: str  # the proposal's
+    at: float
+    source: Source
+    extractor: str
+    projects: tuple[Project, ...]
+    files: tuple[str, ...]
+    applied: tuple[Change, ...]
+    declined: tuple[Change, ...] = ()
+    kept: tuple[tuple[str, str], ...] = ()
+    undone: float = 0.0
+
+    def concerns(self, project: Project) -> bool:
+        return any(own.key == project.key for own in self.projects)

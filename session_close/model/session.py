@@ -43,6 +43,7 @@ class Session(NamedTuple):
     branch: str = ""  # the last one seen
     title: str = ""
     compacted: bool = False
+    condensed: bool = False  # our own kept copy, which has no tool output
     warnings: tuple[str, ...] = ()
 
     @property

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from session_close.errors import SessionCloseError
 from session_close.memory import bullet
 from session_close.model.proposal import Change, Proposal, Strategy
-from session_close.redact import redact
 
 
 def select(proposal: Proposal, numbers: Collection[int], selected: bool) -> Proposal:
@@ -45,7 +44,7 @@ def has_wording(change: Change) -> bool:
 
 def edit(proposal: Proposal, n: int, text: str) -> Proposal:
     change = _find(proposal, n)
-    wording = bullet.clean(redact(text))
+    wording = bullet.clean(text)
     if not wording:
         raise SessionCloseError("The wording cannot be empty.", "To leave the change out, untick it.")
     proposed = change.proposed or change.after or ""

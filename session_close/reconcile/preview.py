@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.config import Config
 from session_close.memory import catalog
@@ -12,7 +14,7 @@ from session_close.memory.splice import skeleton, splice
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, Preview, Proposal
 from session_close.redact import redact
-from session_close.text import digest, printable
+from session_close.text import digest, one_line, printable
 
 Files = Mapping[str, bytes | None]
 
@@ -28,10 +30,8 @@ def paths(proposal: Proposal) -> list[str]:
     projects = {project.key: project for project in proposal.projects}
     needed: list[str | None] = []
     for change in proposal.changes:
-        if change.op == "delete":
-            needed += [path for path, _ in change.deletes]
-        else:
-            needed += [change.file, index_of(projects[change.project], change.file)]
+        needed += [path for path, _ in change.deletes] or [change.file]
+        needed.append(index_of(projects[change.project], change.file))
     return [path for path in dict.fromkeys(needed) if path]
 
 
@@ -48,9 +48,13 @@ def preview(files: Files, proposal: Proposal, config: Config) -> Preview:
             conflicts[change.n] = "the file was changed after the proposal was made"
         else:
             result |= dict.fromkeys(path for path, _ in change.deletes)
+            if index := index_of(projects[change.project], change.file):
+                by_file.setdefault(index, []).extend(_unlinking(change, Document(index, files[index], {})))
 
     edited = []
     for path, changes in by_file.items():
+        if not changes:
+            continue
         if path in result:
             conflicts |= {change.n: "another selected change deletes this file" for change in changes}
             continue
@@ -88,6 +92,13 @@ def over_budget(document: Document, config: Config) -> list[str]:
     ]
 
 
+def _unlinking(deletion: Change, index: Document) -> list[Change]:
+    """A deleted file takes its line in the index with it."""
+    name = PurePath(deletion.file).name
+    items = [link.item for link in catalog.links(index) if link.target == name and not index.nested(link.item)]
+    return [replace(deletion, op="retire", file=index.path, target=item.id, before=item.text) for item in items]
+
+
 def _entry(project: Project, document: Document) -> tuple[str, str]:
     if document.path == project.memory_file:
         return project.name, "status, backlog, decisions and gotchas; read before working on it"
@@ -109,6 +120,7 @@ def text_lines(edit: FileEdit) -> tuple[list[str], list[str]]:
 def unified(edits: Sequence[FileEdit], context: int = 2) -> str:
     out: list[str] = []
     for edit in edits:
-        names = ["/dev/null" if data is None else printable(edit.path) for data in (edit.before, edit.after)]
-        out += difflib.unified_diff(*text_lines(edit), *names, n=context, lineterm="")
+        old, new = ("/dev/null" if data is None else one_line(edit.path) for data in (edit.before, edit.after))
+        before, after = text_lines(edit)
+        out += difflib.unified_diff(before, after, old, new, n=context, lineterm="")
     return "".join(line + "\n" for line in out)

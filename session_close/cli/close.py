@@ -1,0 +1,115 @@
+"""close, brief, propose and tidy: the commands that make a proposal."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from session_close import config, fs
+from session_close.cli import console, review
+from session_close.cli.console import json_option, project_argument
+from session_close.errors import SessionCloseError
+from session_close.extract import payload
+from session_close.model.proposal import Proposal
+from session_close.workspace import Workspace
+
+Command = Callable[..., None]
+_memory_file = click.option("--memory-file", metavar="FILE", help="Use this markdown file as the project's memory.")
+_yes = click.option("--yes", "-y", is_flag=True, help="Approve the ticked changes without a review.")
+
+
+def _source(command: Command) -> Command:
+    command = click.option("--transcript", metavar="FILE", help="A transcript of any supported agent.")(command)
+    help_text = "A session's id.  [default: the calling agent's, else the newest open one]"
+    return project_argument(click.option("--session", default="", metavar="ID", help=help_text)(_memory_file(command)))
+
+
+def _extraction(command: Command) -> Command:
+    names = click.Choice(config.EXTRACTORS, case_sensitive=False)
+    command = click.option("--extractor", type=names, help="[default: auto, the first that is available]")(command)
+    return click.option("--events", metavar="FILE|-", help="Take events from a JSON file, not an extractor.")(command)
+
+
+@click.command()
+@_source
+@_extraction
+@_yes
+@json_option
+def close(yes: bool, as_json: bool, **options: Any) -> None:
+    """Review what a session changed, and write what you approve.
+
+    Without a terminal this acts as `propose`, and never prompts.
+    """
+    workspace = console.workspace()
+    reviewing = console.has_terminal() and not yes and not as_json
+    reuse = reviewing and not options["events"] and not options["extractor"]
+    review.conclude(
+        workspace, _propose(workspace, reuse=reuse, **options), yes=yes, as_json=as_json, reviewing=reviewing
+    )
+
+
+@click.command()
+@_source
+@_extraction
+@json_option
+def propose(as_json: bool, **options: Any) -> None:
+    """Save a proposal and print its numbered diff. This cannot write memory."""
+    workspace = console.workspace()
+    review.conclude(workspace, _propose(workspace, **options), as_json=as_json)
+
+
+@click.command()
+@_source
+@click.option("--no-turns", is_flag=True, help="Leave the conversation out, unless the session was compacted.")
+@json_option
+def brief(no_turns: bool, as_json: bool, **options: Any) -> None:
+    """Print what an extractor needs: rubric, event shape, numbered memory, git facts and turns."""
+    _check_source(options)
+    made = console.workspace().brief(turns=not no_turns, **options)
+    if as_json:
+        console.say_json(made.data())
+    else:
+        click.echo(made.text(), nl=False, color=True)  # already printable; `color` spares a pass over all of it
+
+
+@click.command()
+@project_argument
+@_memory_file
+@json_option
+def tidy(project: str, memory_file: str | None, as_json: bool) -> None:
+    """Propose removing what is finished, stale, repeated or contradicted. Every change starts unticked."""
+    workspace = console.workspace()
+    proposal = workspace.tidy(project, memory_file=memory_file)
+    review.conclude(workspace, proposal, as_json=as_json, reviewing=console.has_terminal() and not as_json)
+
+
+def _check_source(options: dict[str, Any]) -> None:
+    if options["session"] and options["transcript"]:
+        raise click.UsageError("Give --session or --transcript, not both.")
+
+
+def _propose(workspace: Workspace, events: str | None, extractor: str | None, **options: Any) -> Proposal:
+    try:
+        text = None if events is None else console.read_input(events, payload.SIZE_LIMIT)
+    finally:
+        _clear_inbox(events)
+    _check_source(options)
+    if events and extractor:
+        raise click.UsageError("Give --events or --extractor, not both.")
+    return workspace.propose(events=text, extractor=extractor or "", **options)
+
+
+def _clear_inbox(events: str | None) -> None:
+    """The skill's events file is unredacted, so it goes whether or not it could be used. Any other file stays."""
+    path = Path(events or "-").expanduser().absolute()
+    if os.path.realpath(path.parent) == os.path.realpath(config.inbox()):
+        try:
+            fs.remove(path)
+        except SessionCloseError as error:
+            console.note(f"Warning: the events file was not deleted. {error}")
+        with contextlib.suppress(OSError):
+            path.parent.rmdir()
+            path.parent.parent.rmdir()

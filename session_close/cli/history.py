@@ -1,0 +1,101 @@
+"""undo, log and why."""
+
+from collections.abc import Iterator
+
+import click
+import msgspec
+
+from session_close.cli import console
+from session_close.cli.console import json_option, project_argument, project_option
+from session_close.cli.review import receipt_data
+from session_close.errors import NotFoundError
+from session_close.flows.history import Step
+from session_close.text import count, iso_date, shorten
+
+_SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-"}
+_VERBS = {"add": "added", "revise": "revised to", "complete": "ticked off", "retire": "removed"}
+
+
+@click.command()
+@click.argument("write_id", metavar="[ID]", default="")
+@project_option
+@json_option
+def undo(write_id: str, project: str, as_json: bool) -> None:
+    """Take back a write, by default this project's latest, and reopen its session. Later edits are kept."""
+    receipt = console.workspace().undo(write_id, project=project)
+    if as_json:
+        console.say_json(receipt_data(receipt))
+    else:
+        console.say("\n  ".join([f"Undid write {receipt.id} ({count(receipt.changes, 'change')})", *receipt.files]))
+
+
+@click.command()
+@project_argument
+@click.option("--all", "everywhere", is_flag=True, help="List every project's writes.")
+@json_option
+def log(project: str, everywhere: bool, as_json: bool) -> None:
+    """List writes, newest first."""
+    writes = console.workspace().log(project, everywhere=everywhere)
+    if as_json:
+        entries = [
+            {
+                "id": write.id,
+                "time": console.timestamp(write.at),
+                "projects": [one.name for one in write.projects],
+                "session": write.source.id,
+                "agent": write.source.agent,
+                "extractor": write.extractor,
+                "undone": bool(write.undone),
+                "files": write.files,
+                "changes": [
+                    {"op": c.op, "section": c.section, "before": c.before, "after": c.after} for c in write.applied
+                ],
+            }
+            for write in writes
+        ]
+        console.say_json({"writes": entries})
+        return
+    for write in writes:
+        names = ", ".join(one.name for one in write.projects)
+        origin = f"{write.source.agent} {write.source.id[:8]}" if write.source.id else write.extractor
+        console.say(f"{write.id}  {iso_date(write.at)}  {names}  {origin}{'  (undone)' * bool(write.undone)}")
+        for change in write.applied:
+            console.say(f"  {_SIGNS[change.op]} {shorten(change.after or change.before or '', 110)}")
+    if not writes:
+        console.say("Nothing has been written yet.")
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@project_option
+@json_option
+def why(words: tuple[str, ...], project: str, as_json: bool) -> None:
+    """Show the quote, speaker, session and history of the facts that hold TEXT."""
+    text = " ".join(words)
+    traces = console.workspace().why(text, project=project)
+    if not traces:
+        raise NotFoundError(
+            f"No fact holds {text!r}.", "`session-close search` also looks in records and conversations."
+        )
+    if as_json:
+        console.say_json({"facts": msgspec.to_builtins(traces)})
+        return
+    blocks = (
+        [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
+        + [line for step in trace.history for line in _step(step, trace.text)]
+        for trace in traces
+    )
+    console.say("\n\n".join("\n".join(block) for block in blocks))
+
+
+def _step(step: Step, subject: str) -> Iterator[str]:
+    what = _VERBS[step.op] if step.applied else "offered and left out"
+    what = what.removesuffix(" to") if step.text == subject else f"{what}: {step.text}"
+    session = f"{step.agent} session {step.session}, " if step.session else ""
+    yield f"  {step.date} {what} ({session}write {step.write})"
+    if step.quote:
+        yield f'    {step.speaker or "unverified"}: "{step.quote}"'
+    elif step.speaker:
+        yield f"    from {step.speaker}"
+    if step.replaced and step.replaced != subject:
+        yield f"    replaced: {step.replaced}"

@@ -1,0 +1,137 @@
+"""review and apply: the only commands through which a proposal is approved."""
+
+import os
+import shlex
+import sys
+from typing import Any
+
+import click
+
+from session_close import config
+from session_close.cli import console
+from session_close.cli.console import json_option
+from session_close.errors import SessionCloseError
+from session_close.flows import present
+from session_close.model.proposal import Proposal, Receipt
+from session_close.text import count
+from session_close.workspace import Workspace
+
+
+@click.command()
+@click.argument("proposal_id", metavar="[ID]", required=False)
+@click.option("--popup", is_flag=True, help="Open in a tmux popup, for an agent's shell, which has no terminal.")
+@json_option
+def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
+    """Review a proposal or, with no id, everything that waits. Without a terminal this only prints."""
+    workspace = console.workspace()
+    proposals = [workspace.proposal(proposal_id)] if proposal_id else workspace.waiting()
+    if as_json:
+        shown = [present.data(proposal, workspace.preview(proposal)) for proposal in proposals]
+        console.say_json(shown[0] if proposal_id else {"proposals": shown})
+        return
+    if not proposals:
+        console.say("Nothing is waiting for review.")
+    for proposal in proposals:
+        if popup:
+            _in_popup(workspace, proposal)
+        else:
+            conclude(workspace, proposal, reviewing=console.has_terminal())
+
+
+def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[int] | None:
+    words = " ".join(values).replace(",", " ").split()
+    if values and not (words and all(word.isdecimal() for word in words)):
+        raise click.BadParameter("give change numbers, such as 1,3")
+    return [int(word) for word in words] if values else None
+
+
+@click.command()
+@click.argument("proposal_id", metavar="ID")
+@click.option("--only", metavar="1,3", multiple=True, callback=_numbers, help="Write just these changes.")
+@click.option("--skip", metavar="2", multiple=True, callback=_numbers, help="Write the ticked changes but these.")
+@click.option("--all", "everything", is_flag=True, help="Write the unticked changes too.")
+@json_option
+def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, everything: bool, as_json: bool) -> None:
+    """Write a proposal's ticked changes, or the named ones. What is left out is not offered again."""
+    if sum(map(bool, (only, skip, everything))) > 1:
+        raise click.UsageError("Give only one of --only, --skip and --all.")
+    receipt = console.workspace().apply(proposal_id, only=only, skip=skip or (), all=everything)
+    if as_json:
+        console.say_json(receipt_data(receipt))
+    else:
+        _say_receipt(receipt)
+
+
+def conclude(
+    workspace: Workspace, proposal: Proposal, *, yes: bool = False, as_json: bool = False, reviewing: bool = False
+) -> None:
+    """PRESENT: open the review, or print the numbered diff and, with `yes`, write it."""
+    if reviewing and proposal.changes:
+        from session_close import tui
+
+        if receipt := tui.review(proposal, workspace):
+            _say_receipt(receipt)
+        else:
+            console.say(f"Nothing was written. Come back with: session-close review {proposal.id}")
+        return
+    preview = workspace.preview(proposal)
+    if not as_json:
+        console.say(present.text(proposal, preview))
+    receipt = workspace.apply(proposal.id) if yes and proposal.changes else None
+    if as_json:
+        console.say_json(present.data(proposal, preview) | ({"written": receipt_data(receipt)} if receipt else {}))
+    elif receipt:
+        _say_receipt(receipt, warn=False)
+    elif proposal.changes:
+        console.say(
+            f"\nNothing is written yet. To approve: session-close apply {proposal.id} [--only 1,3 | --skip 2 | --all]"
+        )
+        if os.environ.get("TMUX"):
+            console.say(f"To review in a tmux popup: session-close review --popup {proposal.id}")
+
+
+def receipt_data(receipt: Receipt) -> dict[str, Any]:
+    return {"id": receipt.id, "files": receipt.files, "changes": receipt.changes, "warnings": receipt.warnings}
+
+
+def _say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
+    for warning in receipt.warnings if warn else ():
+        console.note(f"Warning: {warning}")
+    if not receipt.files:
+        console.say(f"No file changed. To be offered these changes again: session-close undo {receipt.id}")
+        return
+    console.say("\n  ".join([f"Wrote {count(receipt.changes, 'change')} to:", *receipt.files]))
+    console.say(f"To take it back: session-close undo {receipt.id}")
+
+
+def _in_popup(workspace: Workspace, proposal: Proposal) -> None:
+    import subprocess
+
+    instead = "Ask in the chat instead, and run `session-close apply` with the answer."
+    if not os.environ.get("TMUX"):
+        raise SessionCloseError("There is no tmux session to open a popup in.", instead)
+    # A popup gets the tmux server's environment, which may know nothing of this store.
+    command = [
+        "env",
+        f"SESSION_CLOSE_HOME={config.default_home()}",
+        sys.executable,
+        "-m",
+        "session_close",
+        "review",
+        proposal.id,
+    ]
+    try:
+        done = subprocess.run(
+            ["tmux", "display-popup", "-E", "-w", "95%", "-h", "95%", shlex.join(command)], capture_output=True
+        )
+    except OSError as error:
+        raise SessionCloseError(f"tmux could not be run: {error}.", instead) from None
+    for write in workspace.log(everywhere=True):
+        if write.id == proposal.id and not write.undone:
+            _say_receipt(Receipt(write.id, write.files, len(write.applied)))
+            return
+    if done.returncode:
+        raise SessionCloseError(
+            f"The popup failed: {done.stderr.decode('utf-8', 'replace').strip() or done.returncode}.", instead
+        )
+    console.say(f"The user left without writing. They can come back with: session-close review {proposal.id}")

@@ -1,0 +1,118 @@
+"""All that an extractor needs: the rubric, the event shape, the numbered memory, git facts and the turns."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from session_close.config import Config
+from session_close.extract.rubric import RUBRIC, SHAPE
+from session_close.memory.document import Document, Item
+from session_close.model.session import Session, Turn
+from session_close.reconcile import status
+from session_close.reconcile.shelf import Shelf
+from session_close.text import age, iso_date, printable, shorten
+
+# How much of a tool's output a reader must keep for `condense`.
+OUTPUT_LIMIT = 200
+_PUBLISHING = ("git commit", "gh pr", "gh release", "git tag")
+
+
+class Brief(NamedTuple):
+    session: Session | None
+    shelves: Sequence[Shelf]
+    turns: Sequence[Turn]
+    notes: Sequence[str]
+    config: Config
+    now: float
+    events_file: str = ""
+
+    def text(self) -> str:
+        parts = [instructions(), self.context()]
+        if self.turns:
+            parts.append("# Conversation\n\n" + "\n".join(self.turn_texts()))
+        if self.events_file:
+            parts.append(f"Events file: {self.events_file}")
+        return "\n\n".join(parts) + "\n"
+
+    def context(self) -> str:
+        """The session and its projects."""
+        session = self.session
+        lines = ["# Session", ""]
+        if session:
+            branch = f", branch {session.branch}" if session.branch else ""
+            lines.append(f"{session.agent} {session.id}, {iso_date(session.ended)}{branch}")
+        lines += [f"Note: {note}" for note in self.notes]
+        for shelf in self.shelves:
+            lines += ["", *self._project(shelf)]
+        return printable("\n".join(lines))
+
+    def turn_texts(self) -> Iterator[str]:
+        for turn in self.turns:
+            yield f"[tool] {condense(turn)}" if turn.role == "tool" else f"\n[{turn.role}] {printable(turn.text)}\n"
+
+    def data(self) -> dict[str, Any]:
+        session = self.session
+        return {
+            "rubric": RUBRIC,
+            "event_shape": SHAPE,
+            "events_file": self.events_file,
+            "session": session and {"id": session.id, "agent": session.agent, "compacted": session.compacted},
+            "notes": list(self.notes),
+            "projects": [self._project_data(shelf) for shelf in self.shelves],
+            "turns": [{"role": t.role, "text": condense(t) if t.role == "tool" else t.text} for t in self.turns],
+        }
+
+    def _project(self, shelf: Shelf) -> Iterator[str]:
+        project, main = shelf.project, shelf.main
+        yield from (f"# Project {project.name}", "", f"Root: {project.root} ({'; '.join(project.reasons)})")
+        size = f"{len(main.lines)} of {self.config.memory_lines} lines"
+        size += f", {len(main.data or b'')} of {self.config.memory_bytes} bytes"
+        yield f"Memory: {project.memory_file} ({size if main.data is not None else 'new'})"
+        place = None
+        for document, item in shelf.items:
+            editable = shelf.editable(document)
+            if place != (place := (document.path, item.section.name)):
+                file = "" if document is main else f"{document.name}{'' if editable else ' (read-only)'}: "
+                yield f"\n## {file}{item.section.name}"
+            remarks = [age(at, self.now)] if (at := shelf.time_of(item)) else []
+            remarks += ["done"] * item.done + ["from git; needs no verdict"] * status.from_git(item)
+            label = f"[{item.id}]" if editable else "-"
+            yield f"{'  ' * item.line.depth}{label} {item.text}" + (f"  ({', '.join(remarks)})" if remarks else "")
+        if facts := shelf.git.lines():
+            yield from ("", "## Git", *facts)
+
+    def _project_data(self, shelf: Shelf) -> dict[str, Any]:
+        project = shelf.project
+        return {
+            "name": project.name,
+            "root": project.root,
+            "memory_file": project.memory_file,
+            "reasons": list(project.reasons),
+            "git": shelf.git.lines(),
+            "items": [self._item_data(shelf, document, item) for document, item in shelf.items],
+        }
+
+    def _item_data(self, shelf: Shelf, document: Document, item: Item) -> dict[str, Any]:
+        at = shelf.time_of(item)
+        return {
+            "id": item.id,
+            "section": item.section.name,
+            "role": item.section.role,
+            "text": item.text,
+            "file": document.path,
+            "done": item.done,
+            "editable": shelf.editable(document),
+            "age_days": max(0, int((self.now - at) // 86_400)) if at else None,
+        }
+
+
+def instructions() -> str:
+    return f"# Rubric\n\n{RUBRIC}\n\n# Events\n\n{SHAPE}"
+
+
+def condense(turn: Turn) -> str:
+    """A tool call on one line. Commits, pull requests and task lists say what was done, so they get more room."""
+    publishes = turn.kind == "shell" and any(command in turn.text for command in _PUBLISHING)
+    line = shorten(turn.text, 500 if publishes or turn.kind == "tasks" else 110)
+    if turn.failed:
+        return f"{line} → failed: {shorten(turn.output, 120)}"
+    return f"{line} → {shorten(turn.output, 120)}" if publishes and turn.output else line

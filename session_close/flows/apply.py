@@ -1,0 +1,162 @@
+"""Writing an approved proposal, and taking a write back."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from session_close import fs
+from session_close.errors import ConflictError, NotFoundError, SessionCloseError
+from session_close.flows import read, record
+from session_close.memory import catalog, sections
+from session_close.memory.document import SIZE_LIMIT
+from session_close.model.project import Project
+from session_close.model.proposal import Change, FileEdit, Preview, Proposal, Receipt, Strategy, Write
+from session_close.reconcile import preview as previewing
+from session_close.store.root import Store
+from session_close.store.sessions import Mark
+from session_close.text import shorten
+
+
+def preview(store: Store, proposal: Proposal) -> Preview:
+    files = {path: fs.read_bytes(Path(path), SIZE_LIMIT) for path in previewing.paths(proposal)}
+    return previewing.preview(files, proposal, store.config)
+
+
+def destinations(store: Store, change: Change) -> list[tuple[str, Strategy]]:
+    """The usual sections, whether or not the file has them yet, and then its own."""
+    document = read.document(store, change.file)
+    names = {}
+    for role in sections.NAMES:
+        found = document.section(role)
+        names[found.name if found else sections.new_title(role, document.headings)] = role
+    names |= {section.name: section.role for section in document.sections if section.name}
+    return [(name, sections.strategy(role)) for name, role in names.items()]
+
+
+def waiting(store: Store) -> list[Proposal]:
+    """Oldest first. Of several proposals for the same close, only the latest waits."""
+    writes = [write for write in store.journal.writes() if not write.undone]
+    latest: dict[object, Proposal] = {}
+    for proposal in store.proposals.all():
+        latest[_close_of(proposal) or proposal.id] = proposal
+    written = {write.id for write in writes}
+    overtaken = {_close_of(write): write.at for write in writes if _close_of(write)}
+    found = (p for p in latest.values() if p.id not in written and overtaken.get(_close_of(p), 0) < p.created)
+    return sorted(found, key=lambda proposal: proposal.source.at or proposal.created)
+
+
+def _close_of(one: Proposal | Write) -> tuple[str, ...]:
+    subject = one.source.id or ("tidy" if one.extractor == "tidy" else "")
+    return (subject, *(project.key for project in one.projects)) if subject else ()
+
+
+def write(store: Store, proposal: Proposal, now: float, shown: Preview | None = None) -> Receipt:
+    """Merge again under the lock, and write only if every approved change still fits (and, if given, is as `shown`)."""
+    with store.journal.locked():
+        earlier = store.journal.get(proposal.id)
+        if earlier and not earlier.undone:
+            raise ConflictError(
+                f"Proposal {proposal.id} was already applied.", f"`session-close undo {proposal.id}` takes it back."
+            )
+        fresh = preview(store, proposal)
+        if fresh.conflicts:
+            raise _conflict(proposal, fresh)
+        if shown is not None and shown.edits != fresh.edits:
+            raise ConflictError(
+                "Nothing was written: a file changed after the diff was shown.", "Look at the new diff."
+            )
+        entry = Write(
+            id=proposal.id,
+            at=now,
+            source=proposal.source,
+            extractor=proposal.extractor,
+            projects=proposal.projects,
+            files=tuple(edit.path for edit in fresh.edits),
+            applied=tuple(map(_for_history, proposal.selected)),
+            declined=tuple(_for_history(change) for change in proposal.changes if not change.selected),
+            kept=proposal.kept,
+        )
+        store.journal.commit(entry, fresh.edits)
+
+    warnings = list(fresh.warnings)
+    for change in proposal.selected:
+        if change.op == "delete":
+            with contextlib.suppress(OSError):
+                os.rmdir(change.file)
+    try:
+        store.proposals.save(proposal)
+        _mark(store, entry, is_open=False)
+        record.of_close(store, proposal)
+    except SessionCloseError as error:
+        warnings.append(f"Memory was written, but the session record was not. {error}")
+    return Receipt(proposal.id, entry.files, len(entry.applied), tuple(warnings))
+
+
+def undo(store: Store, write_id: str, project: Project | None, now: float) -> Receipt:
+    """Without an id, the latest write of `project`, or of any project if that is None."""
+    from session_close.memory.revert import revert
+
+    with store.journal.locked():
+        entry = store.journal.get(write_id) if write_id else _latest(store, project)
+        if entry is None:
+            raise NotFoundError(f"There is no write {write_id!r}.", "`session-close log` lists them.")
+        if entry.undone:
+            raise ConflictError(f"Write {entry.id} is already undone.", "`session-close log` lists the others.")
+        images = store.journal.images(entry.id)
+        if images is None and entry.files:
+            raise SessionCloseError(
+                f"Write {entry.id} cannot be undone: its before-images were erased.", "Edit the file by hand."
+            )
+        edits, outlived = [], False
+        for edit in images.edits if images else ():
+            # A file that we created and others have added to stays, and so does its line in the index.
+            if outlived and os.path.basename(edit.path) == catalog.INDEX:
+                continue
+            current = fs.read_bytes(Path(edit.path), SIZE_LIMIT)
+            restored = revert(edit, current)
+            outlived |= edit.before is None and restored is not None
+            if restored != current:
+                edits.append(FileEdit(edit.path, current, restored))
+        store.journal.commit(replace(entry, undone=now), edits, images.modes if images else None)
+    _mark(store, entry, is_open=True)
+    return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied))
+
+
+def _latest(store: Store, project: Project | None) -> Write:
+    writes = store.journal.writes()
+    live = [write for write in writes if not write.undone and write.files and (not project or write.concerns(project))]
+    # A damaged entry may be the latest, and undoing an older one instead would be a surprise.
+    for name in fs.names_in(store.journal.folder, ".json"):
+        if name.removesuffix(".json") not in {write.id for write in writes}:
+            store.journal.get(name.removesuffix(".json"))
+    if not live:
+        raise NotFoundError(
+            f"There is nothing to undo{f' for {project.name}' if project else ''}.",
+            "`session-close log --all` lists every write.",
+        )
+    return live[-1]
+
+
+def _mark(store: Store, entry: Write, *, is_open: bool) -> None:
+    source = entry.source
+    for project in entry.projects if source.id else ():
+        known = (store.sessions.marked(project.key, source.agent, source.id, is_open=state) for state in (True, False))
+        mark = next(filter(None, known), Mark(source.id, source.agent, source.at, source.transcript))
+        # A session that has gone on since this proposal stays open.
+        store.sessions.mark(project.key, mark, is_open=is_open or mark.at > source.at)
+
+
+def _for_history(change: Change) -> Change:
+    return replace(change, evidence=replace(change.evidence, context=()))
+
+
+def _conflict(proposal: Proposal, fresh: Preview) -> ConflictError:
+    clashing = [change for change in proposal.changes if change.n in fresh.conflicts]
+    listed = "".join(f"\n  {c.n}. {shorten(c.before or c.after or '', 60)}: {fresh.conflicts[c.n]}" for c in clashing)
+    numbers = ",".join(str(change.n) for change in clashing)
+    return ConflictError(
+        f"Nothing was written, because of a conflict in {clashing[0].file}:{listed}",
+        f"Write the rest with `session-close apply {proposal.id} --skip {numbers}`, or close the session again.",
+    )

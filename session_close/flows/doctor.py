@@ -1,0 +1,103 @@
+"""What is wrong with a project's memory or our store, found without changing either."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+from session_close.extract import extractors
+from session_close.flows import apply, read
+from session_close.memory import catalog
+from session_close.model.project import Project
+from session_close.reconcile.preview import index_of, over_budget
+from session_close.sources import checkout, claude_paths
+from session_close.sources.locate import Locator
+from session_close.store import files
+from session_close.text import count, iso_date
+
+
+class Diagnosis(NamedTuple):
+    store: str
+    extractor: str
+    project: str
+    root: str
+    memory_file: str
+    waiting: int
+    problems: list[str]
+
+
+def diagnose(locator: Locator, project: Project) -> Diagnosis:
+    store = locator.store
+    problems: list[str] = []
+    for check in (_memory, _identity, _approval, _store):
+        try:
+            problems.extend(check(locator, project))
+        except SessionCloseError as error:
+            problems.append(str(error))
+    extractor = extractors.choose(store.config.extractor)
+    return Diagnosis(
+        str(store.home), extractor, project.name, project.root, project.memory_file, len(apply.waiting(store)), problems
+    )
+
+
+def _memory(locator: Locator, project: Project) -> Iterator[str]:
+    store = locator.store
+    if not claude_paths.memory_enabled(Path(project.root)):
+        yield "Claude Code's auto memory is off, so only the start hook gives it this memory."
+    for path in read.neighbours(locator, project):
+        try:
+            read.document(store, path)
+        except SessionCloseError as error:
+            yield str(error)
+    main = read.document(store, project.memory_file)
+    yield from over_budget(main, store.config)
+    index = read.document(store, os.path.join(project.memory_dir, catalog.INDEX))
+    yield from catalog.warnings(index)
+    if main.data and index_of(project, main.path) not in (None, main.path) and not catalog.lists(index, main.name):
+        yield f"{main.name} is not in the part of {catalog.INDEX} that loads; the next close adds its line."
+    for link in catalog.links(index):
+        if not os.path.exists(os.path.join(project.memory_dir, link.target)):
+            yield f"{catalog.INDEX} links to {link.target}, which does not exist; see `session-close tidy`."
+
+
+def _identity(locator: Locator, project: Project) -> Iterator[str]:
+    own = claude_paths.memory_dir(Path(project.root))
+    for known in locator.known:
+        if known.key == project.key:
+            for root in (root for root in known.roots if root != project.root and not os.path.isdir(root)):
+                yield f"{project.name} has moved from {root} to {project.root}."
+        elif shared := [root for root in known.roots if claude_paths.encode(root) == claude_paths.encode(project.root)]:
+            yield f"Path collision: {shared[0]} and {project.root} share the folder {own}, though not a file."
+    if Path(project.memory_dir) != own:
+        yield f"A session started here loads {own}; move {project.memory_file} there to have it indexed."
+
+
+def _approval(locator: Locator, project: Project) -> Iterator[str]:
+    journal = locator.store.journal
+    latest = {
+        path: write
+        for write in journal.writes()
+        if write.concerns(project) and not write.undone
+        for path in write.files
+    }
+    for path, write in latest.items():
+        images = journal.images(write.id)
+        approved = [edit.after for edit in images.edits if edit.path == path] if images else []
+        if approved and fs.read_bytes(Path(path)) != approved[0]:
+            yield f"{path} has changed since its last approval on {iso_date(write.at)}."
+
+
+def _store(locator: Locator, project: Project) -> Iterator[str]:
+    home = locator.store.home
+    if not checkout.git(Path.cwd(), "--version"):
+        yield "git was not found, so commits and branches cannot be checked."
+    for pattern in ("store.json", "journal/*.json", "proposals/*.json", "rejections/*.json", "projects/*/project.json"):
+        for path in sorted(home.glob(pattern)):
+            try:
+                files.load(path)
+            except SessionCloseError as error:
+                yield str(error)
+    if logged := (fs.read_bytes(home / "hook.log") or b"").decode("utf-8", "replace").splitlines():
+        yield f"The hooks logged {count(len(logged), 'problem')} in {home / 'hook.log'}; the last: {logged[-1]}"

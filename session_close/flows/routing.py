@@ -1,0 +1,85 @@
+"""Which project each event is for."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from session_close.extract import payload
+from session_close.flows.subject import Subject
+from session_close.model.event import Event
+from session_close.model.proposal import Dropped
+from session_close.reconcile import merge
+from session_close.reconcile.evidence import Witness
+from session_close.reconcile.shelf import Shelf
+from session_close.sources import identify
+
+
+class Routed(NamedTuple):
+    events: list[list[Event]]  # for each shelf
+    strays: list[Dropped]
+
+
+def route(
+    events: Sequence[Event], subject: Subject, shelves: Sequence[Shelf], witness: Witness | None, *, strict: bool
+) -> Routed:
+    """If `strict`, the caller can try again, so a target or section that does not exist is an error."""
+    routed = Routed([[] for _ in shelves], [])
+    problems = []
+    for number, event in enumerate(events, 1):
+        event = _with_target_id(event, shelves)
+        fitting = _candidates(event, subject, shelves, witness)
+        if not fitting:
+            names = ", ".join(shelf.project.name for shelf in shelves)
+            routed.strays.append(
+                Dropped(event.claim, f"it is for project {event.project!r}, and this close is for {names}")
+            )
+            continue
+        if len(fitting) > 1:
+            event = event._replace(doubt=event.doubt or "it names no project, and several were worked on")
+        if problem := merge.unfit(event, fitting[0]):
+            problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
+            event = event._replace(section="")
+        routed.events[shelves.index(fitting[0])].append(event)
+    if strict and problems:
+        raise payload.malformed(problems)
+    return routed
+
+
+def _with_target_id(event: Event, shelves: Sequence[Shelf]) -> Event:
+    """A target may also be the item's whole text."""
+    if event.op == "add" or any(event.target in shelf.by_id for shelf in shelves):
+        return event
+    named = [shelf for shelf in shelves if _is_called(event.project, shelf)] or shelves
+    found = next((held for shelf in named if (held := shelf.holding(event.target))), None)
+    return event._replace(target=found[1].id) if found else event
+
+
+def _is_called(name: str, shelf: Shelf) -> bool:
+    project = shelf.project
+    names = (project.name, project.key, project.root, project.checkout, os.path.basename(project.checkout))
+    return bool(name) and name.casefold().rstrip("/") in (own.casefold() for own in names)
+
+
+def _candidates(event: Event, subject: Subject, shelves: Sequence[Shelf], witness: Witness | None) -> list[Shelf]:
+    session = subject.session
+    if event.op != "add" and (
+        owning := [s for s in shelves if event.target in s.by_id or s.past.knows_target(event.target)]
+    ):
+        return owning[:1]
+    fitting = list(shelves)
+    if event.project:
+        fitting = [shelf for shelf in shelves if _is_called(event.project, shelf)]
+        # A transcript from another machine knows the project by its folder's name there.
+        if not fitting and subject.named and session and not os.path.isdir(session.cwd):
+            return list(shelves) if event.project == re.split(r"[\\/]", session.cwd)[-1] else []
+    if len(fitting) < 2:
+        return fitting
+    said = f"{event.claim} {event.quote}"
+    mentioned = [s for s in fitting if re.search(rf"(?<![\w-]){re.escape(s.project.name)}(?![\w-])", said)]
+    evidence = witness.find(event.quote) if witness else None
+    if len(mentioned) == 1 or not session or not evidence or not evidence.turn:
+        return mentioned or fitting
+    position = next(n for n, turn in enumerate(session.turns) if turn.id == evidence.turn)
+    keys = {project.key for project in identify.owners(session, subject.touched)[position]}
+    return [shelf for shelf in mentioned or fitting if shelf.project.key in keys] or fitting

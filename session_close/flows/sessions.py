@@ -1,0 +1,92 @@
+"""Session records by hand, from past transcripts, and as a list."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from session_close.errors import SessionCloseError
+from session_close.flows import record, waiting
+from session_close.model.event import Handoff
+from session_close.model.project import Project
+from session_close.model.session import Session
+from session_close.redact import redact
+from session_close.sources import transcripts
+from session_close.sources.locate import Locator
+from session_close.store.records import Record
+from session_close.store.sessions import Mark
+from session_close.text import DAY, one_line
+
+HISTORY_DAYS = 31
+
+
+class Listing(NamedTuple):
+    records: list[Record]
+    open: list[tuple[Project, Mark]]
+
+
+class Imported(NamedTuple):
+    records: list[Record]
+    problems: list[str]
+
+
+def handoff(locator: Locator, project: Project, written: Handoff, agent: str, session_id: str, now: float) -> Record:
+    if not any(written):
+        raise SessionCloseError(
+            "The handoff is empty.", "Give at least one of --task, --decision, --thread and --next."
+        )
+    session_id = session_id or ("" if locator.store.is_tenant else transcripts.calling_session())
+    if not agent:
+        found = transcripts.find(session_id) if not locator.store.is_tenant else None
+        agent = found.agent if found else "manual"
+    locator.register(project)
+    who = (one_line(redact(agent)), one_line(redact(session_id)) or os.urandom(4).hex())
+    return locator.store.records.add(Record(project.name, project.key, *who, now, "handoff", written))
+
+
+def listing(locator: Locator, project: Project | None, limit: int, now: float) -> Listing:
+    """Sessions that ended without the hook are taken in first."""
+    projects = [project] if project else locator.all()
+    for one in projects:
+        record.sweep(locator, one, now, now - HISTORY_DAYS * DAY, skip=transcripts.calling_session())
+    store = locator.store
+    marks = [(one, mark) for one in projects for mark in store.sessions.marks(one.key, is_open=True)]
+    return Listing(list(islice(store.records.latest(project), limit)), sorted(marks, key=lambda pair: -pair[1].at))
+
+
+def import_past(locator: Locator, paths: Sequence[Path], project: Project | None, since: float, now: float) -> Imported:
+    """The given transcripts or, with none, every agent's own since `since`. A bad file does not stop the rest."""
+    result = Imported([], [])
+    sessions = locator.store.sessions
+    if not paths:
+        found = waiting.on_disk(project, since) if project else transcripts.discover(since=since)
+        paths, project = [Path(one.path) for one in found if record.is_new(sessions, one)], None
+    for path in (file for given in paths for file in _transcripts_in(given)):
+        try:
+            session = transcripts.read(path)
+            result.records.extend(record.take_in(locator, session, now, project or _from_elsewhere(locator, session)))
+        except SessionCloseError as error:
+            result.problems.append(str(error))
+    return result
+
+
+def _transcripts_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = (file for file in sorted(path.rglob("*.json*")) if file.suffix in (".json", ".jsonl"))
+    return [file for file in files if "subagents" not in file.relative_to(path).parts]
+
+
+def _from_elsewhere(locator: Locator, session: Session) -> Project | None:
+    """A session whose folder is not on this machine goes by the folder's name."""
+    if os.path.isdir(session.cwd):
+        return None
+    name = re.split(r"[\\/]", session.cwd.rstrip("\\/"))[-1]
+    if not name:
+        return locator.at(Path.cwd())
+    with contextlib.suppress(SessionCloseError):
+        return locator.named(name, Path.cwd())
+    return locator.by_name_only(name)

@@ -1,0 +1,118 @@
+"""The two hooks. They call no model, start nothing that outlives them, and exit 0 whatever happens."""
+
+import contextlib
+import gc
+import json
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from session_close import config, fs
+from session_close.errors import SessionCloseError
+
+_INPUT_SECONDS = 0.3
+_INPUT_BYTES = fs.MB
+# Hosts give the end hook as little as a second. A larger transcript waits, as a ticket, for a later command.
+_LARGEST_AT_END, _LARGEST_AT_START = 8 * fs.MB, 32 * fs.MB
+_LOG_LINES = 200
+
+
+def main(event: str, options: list[str]) -> None:
+    gc.disable()
+    try:
+        if not os.environ.get(config.CHILD_MARKER):
+            agent = next((option.removeprefix("--agent=") for option in options if option != "--agent"), "claude-code")
+            (_start if event == "start" else _end)(_input(), agent)
+    except BaseException as error:
+        _log(event, str(error) if isinstance(error, SessionCloseError) else repr(error))
+    # The thread that reads stdin may still be waiting, and an orderly shutdown only costs time.
+    os._exit(0)
+
+
+def _start(given: dict[str, Any], agent: str) -> None:
+    from session_close.flows import record, resume
+    from session_close.sources.locate import Locator
+    from session_close.store.root import Store
+
+    def report(problem: str) -> None:
+        _log("start", problem)
+
+    folder, now = _folder(given), time.time()
+    if not os.path.isdir(folder):
+        raise SessionCloseError("The input names no existing cwd.")
+    store = Store(config.default_home())
+    store.open()
+    locator = Locator(store)
+    for problem in record.finish_tickets(locator, now, _LARGEST_AT_START):
+        report(problem)
+    project = locator.at(folder)
+    record.catch_up(locator, project, now, _text(given, "session_id", "sessionId"), _LARGEST_AT_END)
+    if context := resume.resume(locator, project, now, report, prompt=_text(given, "initialPrompt", "prompt")):
+        output: dict[str, Any] = {"additionalContext": context}
+        if not agent.startswith("copilot"):
+            output = {"hookSpecificOutput": {"hookEventName": "SessionStart", **output}}
+        sys.stdout.write(json.dumps(output) + "\n")
+        sys.stdout.flush()
+
+
+def _end(given: dict[str, Any], agent: str) -> None:
+    from session_close.store.sessions import Sessions
+
+    home = config.default_home()
+    session, transcript = _text(given, "session_id", "sessionId"), _text(given, "transcript_path", "transcriptPath")
+    if not session and not transcript:
+        raise SessionCloseError("The input names no session_id and no transcript_path.")
+    ticket = Sessions(home).leave_ticket(
+        {"agent": agent, "session": session, "transcript": transcript, "cwd": _folder(given)}
+    )
+
+    from session_close.flows import record
+    from session_close.sources.locate import Locator
+    from session_close.store.root import Store
+
+    store = Store(home)
+    store.check_format()
+    record.finish_ticket(Locator(store), ticket, time.time(), _LARGEST_AT_END)
+
+
+def _folder(given: dict[str, Any]) -> str:
+    return _text(given, "cwd") or os.environ.get("CLAUDE_PROJECT_DIR", "")
+
+
+def _text(given: dict[str, Any], *names: str) -> str:
+    return next((value for name in names if isinstance(value := given.get(name), str) and value), "")
+
+
+def _input() -> dict[str, Any]:
+    """One JSON object, without waiting for a host that leaves stdin open. A thread works on every platform."""
+    found: list[Any] = []
+
+    def read() -> None:
+        data = b""
+        with contextlib.suppress(OSError, RecursionError):
+            while len(data) < _INPUT_BYTES and (more := os.read(0, 65_536)):
+                data += more
+                with contextlib.suppress(ValueError):
+                    found.append(json.loads(data))
+                    return
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    reader.join(_INPUT_SECONDS)
+    if not found or not isinstance(found[0], dict):
+        raise SessionCloseError("The input on stdin was empty, unfinished or not a JSON object.")
+    return found[0]
+
+
+def _log(event: str, problem: str) -> None:
+    with contextlib.suppress(Exception):
+        from session_close.redact import redact
+        from session_close.text import shorten
+
+        path = Path(config.default_home(), "hook.log")
+        earlier = (fs.read_bytes(path) or b"").splitlines(keepends=True)
+        line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} hook {event}: {shorten(redact(problem), 500)}\n"
+        fs.write(path, b"".join(earlier[-_LOG_LINES:]) + line.encode(), durable=False)

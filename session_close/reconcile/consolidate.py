@@ -1,0 +1,108 @@
+"""CLEANUP inside memory files. Everything here is an unticked offer, and age alone never retires a decision."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from session_close.config import Config
+from session_close.memory import bullet, catalog
+from session_close.memory.document import Document, Item
+from session_close.model.proposal import Change
+from session_close.reconcile import match
+from session_close.reconcile.shelf import Shelf
+from session_close.text import DAY, age, digest, shorten
+
+# Given texts, the pairs of positions that say the same in other words.
+Paraphrases = Callable[[Sequence[str]], list[tuple[int, int]]]
+_DUMP_NAMES = ("session", "handoff", "dump")
+_COMMON_WORD = 60
+
+
+def _removal(shelf: Shelf, document: Document, item: Item, reason: str) -> Change:
+    return shelf.change("retire", document, item, origin="cleanup", selected=False, warnings=(reason,))
+
+
+def deletion(shelf: Shelf, path: str, label: str, contents: dict[str, bytes], reason: str) -> Change:
+    return Change(
+        project=shelf.project.key,
+        file=path,
+        section="Cleanup",
+        op="delete",
+        before=label,
+        deletes=tuple((file, digest(data)) for file, data in contents.items()),
+        origin="cleanup",
+        selected=False,
+        warnings=(reason,),
+    )
+
+
+def finished(shelf: Shelf, config: Config, now: float, *, undated: bool) -> Iterator[Change]:
+    """Backlog items that were done long ago and, if `undated`, those that were ticked by hand at some unknown time."""
+    for item in shelf.main.items_in("backlog"):
+        at = shelf.time_of(item)
+        if not item.done or item.line.holds_verbatim or not all(child.done for child in shelf.main.nested(item)):
+            continue
+        if now - at >= config.prune_done_days * DAY and (at or undated):
+            yield _removal(shelf, shelf.main, item, f"finished, {age(at, now)}" if at else "finished")
+
+
+def stale_status(shelf: Shelf, config: Config, now: float) -> Iterator[Change]:
+    for item in shelf.main.items_in("status"):
+        at = shelf.time_of(item)
+        if at and now - at > config.stale_status_days * DAY and not item.line.depth and not item.line.holds_verbatim:
+            yield _removal(shelf, shelf.main, item, f"stale Status, {age(at, now)}")
+
+
+def merged_dumps(shelf: Shelf) -> Iterator[Change]:
+    """Session dumps in the memory folder whose every statement the memory file now makes."""
+    for document in shelf.others:
+        named = any(word in document.name.lower() for word in _DUMP_NAMES)
+        if not named or document.field("type").lower() not in ("", "project") or not document.items:
+            continue
+        if any(block.kind in ("verbatim", "quote") for section in document.sections for block in section.blocks):
+            continue
+        if all(any(_covers(own.text, item.text) for own in shelf.main.items) for item in document.items):
+            reason = f"a session dump whose content is in {shelf.main.name}"
+            yield deletion(shelf, document.path, document.name, {document.path: document.data or b""}, reason)
+
+
+def _covers(text: str, part: str) -> bool:
+    return match.coverage(part, text) >= 0.8 and not match.conflict(part, text)
+
+
+def dead_links(shelf: Shelf, exists: Callable[[str], bool]) -> Iterator[Change]:
+    for index in filter(shelf.is_index, shelf.others):
+        for link in catalog.links(index):
+            if not exists(link.target) and not link.item.line.holds_verbatim:
+                yield _removal(shelf, index, link.item, f"dead link: {link.target} does not exist")
+
+
+def overlaps(shelf: Shelf, config: Config, paraphrases: Paraphrases | None) -> Iterator[Change]:
+    """Of two lines that conflict, the older; of two that say the same, the one that says less."""
+    found = [(d, item) for d, item in shelf.editable_items if not item.done and not item.line.holds_verbatim]
+    claims = [bullet.without_reason(item.text) for _, item in found]
+    reworded = set(paraphrases(claims)) if paraphrases else set()
+    gone: set[str] = set()
+    for a, b in sorted(_sharing_words(claims) | reworded):
+        pair = [found[a], found[b]]
+        if any(item.id in gone for _, item in pair):
+            continue
+        if match.conflict(claims[a], claims[b]) or match.conflict(claims[b], claims[a]):
+            loser, winner = sorted(pair, key=lambda entry: shelf.time_of(entry[1]))
+            reason = "may contradict"
+        elif (a, b) in reworded or match.likeness(claims[a], claims[b]) >= config.merge_similarity:
+            winner, loser = sorted(pair, key=lambda entry: -len(entry[1].text))
+            reason = "near-duplicate of"
+        else:
+            continue
+        gone.add(loser[1].id)
+        yield _removal(shelf, *loser, f"{reason}: {shorten(winner[1].text, 120)}")
+
+
+def _sharing_words(claims: list[str]) -> set[tuple[int, int]]:
+    """The pairs worth comparing. Words that most lines have are left out, which keeps large files quick."""
+    having: dict[str, list[int]] = defaultdict(list)
+    for position, claim in enumerate(claims):
+        for word in match.words(claim):
+            having[word].append(position)
+    groups = (group for group in having.values() if len(group) <= _COMMON_WORD)
+    return {(a, b) for group in groups for a in group for b in group if a < b}

@@ -1,0 +1,204 @@
+"""Events in, changes out: MERGE-LIST and PRESERVE, and what REPLACE shares with them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from session_close.memory import bullet, sections
+from session_close.memory.blocks import LEADING_LABEL
+from session_close.memory.document import Document, Item
+from session_close.model.event import Event
+from session_close.model.proposal import Change, Dropped, Source
+from session_close.reconcile import gates, match, status
+from session_close.reconcile.evidence import Witness
+from session_close.reconcile.shelf import Shelf
+from session_close.text import iso_date, shorten
+
+_HOME = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
+_NEAR_DUPLICATE = 0.85
+
+
+class Merged(NamedTuple):
+    changes: list[Change]
+    dropped: list[Dropped]
+    kept: list[Item]  # Status lines that were confirmed
+
+
+def unfit(event: Event, shelf: Shelf) -> str:
+    """What is wrong with an event's target or section, in words that let a model correct it."""
+    if event.op == "add":
+        if not event.section or shelf.main.section(event.section) or sections.role_of(event.section, {}):
+            return ""
+        names = dict.fromkeys([*sections.NAMES, *(s.name for s in shelf.main.sections if s.name and not s.role)])
+        return f'"section" is {event.section!r}; allowed: {", ".join(names)}'
+    found = shelf.by_id.get(event.target)
+    if not found and not shelf.past.knows_target(event.target):
+        return f'"target" is {event.target!r}; allowed: an item id from the brief (run it again if memory has changed)'
+    if found and event.op == "retire" and not event.quote and found[1].section.role != "status":
+        return '"quote" is missing; only keep, and retire in Status, need none'
+    return ""
+
+
+def merge(events: Sequence[Event], shelf: Shelf, witness: Witness | None, source: Source) -> Merged:
+    merger = _Merger(shelf, witness, source)
+    # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
+    for event in sorted(events, key=lambda event: event.op == "add"):
+        merger.take(event)
+    return Merged(merger.changes, merger.dropped, merger.kept)
+
+
+def doubted(change: Change, reason: str) -> Change:
+    return replace(change, selected=False, warnings=(*change.warnings, reason))
+
+
+class _Merger:
+    def __init__(self, shelf: Shelf, witness: Witness | None, source: Source) -> None:
+        self.shelf, self.witness, self.source = shelf, witness, source
+        self.changes: list[Change] = []
+        self.dropped: list[Dropped] = []
+        self.kept: list[Item] = []
+
+    def take(self, event: Event) -> None:
+        found = self.shelf.by_id.get(event.target) if event.op != "add" else None
+        label = event.claim or (found[1].text if found else event.target)
+        if event.op == "keep":
+            self._confirm(found[1] if found else None)
+            return
+        if reason := unfit(event, self.shelf) or self._closed_to(event, found):
+            self.dropped.append(Dropped(label, reason))
+            return
+        verdict = gates.judge(event, self.witness, found[1].text if found else "")
+        change = replace(
+            self._edit(event, *found) if found else self._addition(event),
+            type=event.type,
+            failed_gates=event.failed_gates,
+            evidence=verdict.evidence,
+            warnings=verdict.doubts + verdict.notes,
+            selected=not verdict.doubts,
+        )
+        if held := self._already_held(event, change):
+            self.dropped.append(Dropped(label, held))
+        elif reason := verdict.veto or self.shelf.past.settled(change):
+            self.dropped.append(Dropped(label, reason, change))
+        elif change.op == "add":
+            self._offer_addition(change, event)
+        else:
+            self._offer_edit(change)
+
+    def _confirm(self, item: Item | None) -> None:
+        if item and item.section.role == "status" and item not in self.kept:
+            self.kept.append(item)
+
+    def _closed_to(self, event: Event, found: tuple[Document, Item] | None) -> str:
+        if found is None:
+            return "" if event.op == "add" else "an earlier close already changed that line"
+        document, item = found
+        if not self.shelf.editable(document):
+            return f"{document.name} is not a project file, so it is never edited"
+        if event.op == "retire" and item.line.holds_verbatim:
+            return "the item holds code or a table; remove it by hand"
+        return "already done" if event.op == "complete" and item.done else ""
+
+    def _addition(self, event: Event) -> Change:
+        same = self.shelf.holding(event.claim)
+        if same and event.type == "IMPLEMENTATION" and same[1].section.role == "backlog" and not same[1].done:
+            return self.shelf.change("complete", *same)
+        section = event.section or _HOME.get(event.type, "gotchas")
+        return self.shelf.addition(section, bullet.compose(event.claim, event.why))
+
+    def _edit(self, event: Event, document: Document, item: Item) -> Change:
+        if event.op == "retire":
+            return self.shelf.change("retire", document, item)
+        if event.op == "complete" and (item.section.role != "status" or item.line.box):
+            return self.shelf.change("complete", document, item)
+        text = bullet.compose(event.claim, event.why)
+        # In prose, "**Why:**" and the like are the file's structure rather than part of the fact.
+        label = None if item.line.marker else LEADING_LABEL.match(item.text)
+        if label and not bullet.key(text).startswith(bullet.key(label[0])):
+            text = label[0] + text
+        return self.shelf.change("revise", document, item, text)
+
+    def _already_held(self, event: Event, change: Change) -> str:
+        if change.op == "revise" and bullet.key(change.after or "") == bullet.key(change.before or ""):
+            self._confirm(self.shelf.by_id[change.target][1])
+            return "already in memory"
+        if change.op != "add":
+            return ""
+        held = self.shelf.holding(event.claim, change.after or "")
+        if held and not any(other.target == held[1].id and other.op == "retire" for other in self.changes):
+            self._confirm(held[1])
+            return f"already in memory ({held[0].name})"
+        said = {bullet.key(event.claim), bullet.key(change.after or "")}
+        twins = (other for other in self.changes if other.op != "retire" and bullet.keys(other.after or "") & said)
+        return "the same as another change" if any(twin.selected or not change.selected for twin in twins) else ""
+
+    def _offer_edit(self, change: Change) -> None:
+        item = self.shelf.by_id[change.target][1]
+        if (newer := self.shelf.time_of(item)) > self.source.at:
+            change = doubted(change, f"memory has a newer fact, from {iso_date(newer)}")
+        elif branch := status.other_branch(item, self.shelf, self.source):
+            change = doubted(change, f"this line is about {branch}, which is still open")
+        for other in [other for other in self.changes if other.target == change.target]:
+            first, change = sorted([other, change], key=lambda rival: (rival.origin == "event", rival.evidence.at))
+            self.changes.remove(other)
+            if first.origin == "event":
+                self.dropped.append(Dropped(first.after or first.before or "", "a later event edits the same line"))
+        self.changes.append(change)
+
+    def _offer_addition(self, change: Change, event: Event) -> None:
+        if self._reversed_in_session(change, event):
+            return
+        claim = event.claim
+        busy = {other.target for other in self.changes if other.origin == "event"}
+        live = [(d, item) for d, item in self.shelf.items if item.id not in busy and not item.done]
+        if self.shelf.past.replaced_after(change.after or "", self.source.at):
+            change = doubted(change, "a newer session already replaced this")
+        elif change.strategy == "REPLACE" and status.is_late(self.shelf, self.source):
+            change = doubted(change, "Status is from a newer session")
+        elif old := next((found for found in live if self._replaces(change, event, *found)), None):
+            revision = self.shelf.change("revise", *old, change.after)
+            placed = {name: getattr(revision, name) for name in ("op", "before", "target", "nested")}
+            self._offer_edit(replace(change, **placed))
+            return
+        else:
+            change = self._compared(change, claim, live)
+        self.changes.append(change)
+
+    def _replaces(self, change: Change, event: Event, document: Document, item: Item) -> bool:
+        """Whether an addition is plainly the new form of an old line in its section."""
+        if document is not self.shelf.main or item.section.name != change.section:
+            return False
+        if change.strategy == "REPLACE":
+            settled = item in self.kept or status.other_branch(item, self.shelf, self.source)
+            return not settled and status.same_label(event.claim, item.text)
+        said = f"{event.claim} {event.quote}"
+        return event.type == "DECISION" and match.supersedes(event.claim, said, bullet.without_reason(item.text))
+
+    def _compared(self, change: Change, claim: str, live: list[tuple[Document, Item]]) -> Change:
+        """Warn about the old line that an addition contradicts or repeats. Neither is ever merged unasked."""
+        for document, item in live:
+            old, shown = bullet.without_reason(item.text), shorten(item.text, 80)
+            clash, alike = match.conflict(claim, old), match.likeness(claim, old)
+            if (clash or alike >= 0.4) and self.shelf.time_of(item) > self.source.at:
+                return doubted(change, f"memory has a newer fact: {shown}")
+            if clash:
+                if self.shelf.editable(document) and not any(other.target == item.id for other in self.changes):
+                    removal = self.shelf.change("retire", document, item, origin="passed-over")
+                    self.changes.append(doubted(removal, f"may be outdated by: {shorten(claim, 80)}"))
+                return replace(change, warnings=(*change.warnings, f"may conflict with: {shown}"))
+            if alike >= _NEAR_DUPLICATE and not match.words(claim) - match.words(item.text):
+                return doubted(change, f"memory seems to hold this already: {shown}")
+        return change
+
+    def _reversed_in_session(self, change: Change, event: Event) -> bool:
+        """Of two rival decisions only the later stays. True if that is not this one."""
+        for other in [o for o in self.changes if o.op == "add" and o.type == "DECISION" == event.type]:
+            first, last = sorted([other, change], key=lambda rival: rival.evidence.at)
+            old, new = (bullet.without_reason(rival.after or "") for rival in (first, last))
+            if last.selected and match.supersedes(new, f"{new} {last.evidence.quote}", old):
+                self.dropped.append(Dropped(old, "reversed later in the session", first))
+                if first is change:
+                    return True
+                self.changes.remove(first)
+        return False

@@ -1,0 +1,105 @@
+"""REPLACE: a verdict on every old Status line, and the lines that come from git."""
+
+import re
+from collections.abc import Sequence
+
+from session_close.memory import bullet
+from session_close.memory.document import Item
+from session_close.model.project import GitFacts
+from session_close.model.proposal import Change, Source
+from session_close.reconcile.shelf import Shelf
+
+_LABEL = re.compile(r"([^:]{2,30}):[*_]* ")
+_BRANCH_LABELS = ("current branch", "active branch", "branch")
+_UNCOMMITTED_LABELS = ("uncommitted work", "uncommitted changes", "uncommitted")
+
+
+def _label(text: str) -> str:
+    found = _LABEL.match(text)
+    return bullet.key(found[1]) if found else ""
+
+
+def same_label(a: str, b: str) -> bool:
+    """ "Deployed: staging" and "Deployed: production" are one line of Status at two times."""
+    return bool(_label(a)) and _label(a) == _label(b)
+
+
+def from_git(item: Item) -> bool:
+    return item.section.role == "status" and _label(item.text) in _BRANCH_LABELS + _UNCOMMITTED_LABELS
+
+
+def mentions(text: str, branch: str) -> bool:
+    """A branch named like an ordinary word counts only in backticks or after "branch"."""
+    name = re.escape(branch)
+    if branch.isalpha():
+        return bool(re.search(rf"`{name}`|[Bb]ranch:? {name}(?![\w/-])", text))
+    return bool(re.search(rf"(?<![\w/-]){name}(?![\w/-])", text))
+
+
+def other_branch(item: Item, shelf: Shelf, source: Source) -> str:
+    """The open branch, other than the session's, that a Status line belongs to."""
+    if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
+        return ""
+    write = shelf.past.origin(item.text)
+    others = (branch for branch in shelf.git.open_branches if branch != source.branch)
+    return next((b for b in others if mentions(item.text, b) or (write and write.source.branch == b)), "")
+
+
+def is_late(shelf: Shelf, source: Source) -> bool:
+    """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
+    newer = [w for w, change in shelf.past.applied if change.strategy == "REPLACE" and w.source.at > source.at]
+    if newer and source.branch in shelf.git.open_branches:
+        return any(write.source.branch == source.branch for write in newer)
+    return bool(newer) or shelf.main.status_date > source.at
+
+
+def restate(
+    shelf: Shelf, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, live: bool
+) -> list[Change]:
+    """What else changes when a session restates Status. `live` says that git's state now is that session's."""
+    restated = kept or any(change.strategy == "REPLACE" and change.file == shelf.main.path for change in changes)
+    if not restated or is_late(shelf, source):
+        return []
+    judged = {change.target for change in changes}
+    lines = [item for item in shelf.main.items_in("status") if item.id not in judged]
+    ours = [item for item in lines if not other_branch(item, shelf, source)]
+    offers = _git_lines(shelf, ours, changes) if live and shelf.git.head else []
+    judged |= {item.id for item in kept}
+    for item in ours:
+        family = [item, *shelf.main.nested(item)]
+        if item.line.depth or item.line.holds_verbatim or (live and shelf.git.head and from_git(item)):
+            continue
+        if not any(member.id in judged for member in family) and shelf.time_of(item) < source.at:
+            warning = "this session did not mention it; it stays unless you tick this"
+            offers.append(
+                shelf.change("retire", shelf.main, item, origin="passed-over", selected=False, warnings=(warning,))
+            )
+    return offers
+
+
+def _git_lines(shelf: Shelf, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
+    git = shelf.git
+    stated = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
+    offers = []
+    values = {_BRANCH_LABELS: git.branch or f"detached HEAD at {git.head[:8]}", _UNCOMMITTED_LABELS: _uncommitted(git)}
+    for labels, value in values.items():
+        old = next((item for item in lines if _label(item.text) in labels), None)
+        if stated.intersection(labels):
+            continue
+        if old is None:
+            if value:
+                text = bullet.clean(f"{labels[0].capitalize()}: {value}")
+                offers.append(shelf.addition("status", text, origin="git"))
+        elif not value:
+            offers.append(shelf.change("retire", shelf.main, old, origin="git"))
+        elif (label := _LABEL.match(old.text)) and bullet.key(old.text[label.end() :]).split(" (")[0] != bullet.key(
+            value
+        ):
+            offers.append(shelf.change("revise", shelf.main, old, bullet.clean(label[0] + value), origin="git"))
+    return offers
+
+
+def _uncommitted(git: GitFacts) -> str:
+    more = f" and {len(git.uncommitted) - 3} more" if len(git.uncommitted) > 3 else ""
+    where = f" on {git.branch}" if git.branch != git.default_branch and git.branch else ""
+    return ", ".join(git.uncommitted[:3]) + more + where if git.uncommitted else ""

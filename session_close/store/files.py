@@ -1,0 +1,47 @@
+"""Our durable JSON files. Each carries the format version, so that an older release refuses a newer store."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+
+FORMAT = 1
+
+
+class DamagedError(SessionCloseError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged.", "Restore it from a backup, or delete it; your memory files are intact.")
+
+
+def load(path: Path) -> dict[str, Any] | None:
+    data = fs.read_bytes(path)
+    if data is None:
+        return None
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError):
+        raise DamagedError(path) from None
+    if not isinstance(content, dict) or not isinstance(version := content.pop("format", None), int):
+        raise DamagedError(path)
+    if version > FORMAT:
+        raise SessionCloseError(
+            f"{path} has format {version}, from a newer session-close; this one reads format {FORMAT}.",
+            "Upgrade session-close. Nothing was changed.",
+        )
+    return content
+
+
+def load_or_skip(path: Path) -> dict[str, Any] | None:
+    """For one of many files, where a damaged one must not hide the rest. `doctor` names it."""
+    try:
+        return load(path)
+    except DamagedError:
+        return None
+
+
+def save(path: Path, content: dict[str, Any], *, durable: bool = True) -> None:
+    text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False)
+    # A path that is not valid Unicode survives as a JSON escape.
+    fs.write(path, text.encode("utf-8", "backslashreplace") + b"\n", durable=durable)

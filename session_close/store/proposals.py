@@ -1,0 +1,56 @@
+"""Proposals that wait for approval, and the changes that were rejected for good."""
+
+import contextlib
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from session_close import fs
+from session_close.errors import NotFoundError
+from session_close.model.proposal import Change, Evidence, Proposal
+from session_close.store import files, typed
+
+
+class _Rejections(Struct):
+    changes: tuple[Change, ...]
+
+
+class Proposals:
+    def __init__(self, home: Path) -> None:
+        self.folder = home / "proposals"
+        self.rejected = home / "rejections"
+
+    def save(self, proposal: Proposal) -> None:
+        typed.save(self.folder / f"{proposal.id}.json", proposal)
+        # Rejections outlive their proposal, and count even if it is never written.
+        rejected = tuple(replace(change, evidence=Evidence()) for change in proposal.changes if change.rejected)
+        if rejected:
+            typed.save(self.rejected / f"{proposal.id}.json", _Rejections(rejected))
+        else:
+            fs.remove(self.rejected / f"{proposal.id}.json")
+
+    def get(self, proposal_id: str) -> Proposal:
+        proposal = typed.load(self.folder / f"{proposal_id}.json", Proposal) if proposal_id.isalnum() else None
+        if proposal is None:
+            raise NotFoundError(f"There is no proposal {proposal_id!r}.", "`session-close review` shows what waits.")
+        return proposal
+
+    def discard(self, proposal_id: str) -> None:
+        fs.remove(self.folder / f"{proposal_id}.json")
+
+    def all(self) -> list[Proposal]:
+        """Oldest first, without damaged ones."""
+        found = []
+        for name in fs.names_in(self.folder, ".json"):
+            with contextlib.suppress(files.DamagedError):
+                found.append(typed.load(self.folder / name, Proposal))
+        return sorted(filter(None, found), key=lambda proposal: proposal.created)
+
+    def rejections(self, project_key: str) -> list[Change]:
+        found: list[Change] = []
+        for name in fs.names_in(self.rejected, ".json"):
+            with contextlib.suppress(files.DamagedError):
+                if stored := typed.load(self.rejected / name, _Rejections):
+                    found += [change for change in stored.changes if change.project == project_key]
+        return found

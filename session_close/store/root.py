@@ -1,0 +1,55 @@
+"""One store: its folder, its settings and its parts. A tenant is another one."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from session_close import config
+from session_close.store import files
+from session_close.store.projects import Projects
+from session_close.store.records import Records
+from session_close.store.sessions import Sessions
+
+if TYPE_CHECKING:
+    from session_close.store.journal import Journal
+    from session_close.store.proposals import Proposals
+
+
+class Store:
+    """The journal and the proposals load on first use, because the hooks cannot afford msgspec."""
+
+    def __init__(self, home: Path, settings: config.Config | None = None, *, is_tenant: bool = False) -> None:
+        self.home = home
+        self.is_tenant = is_tenant  # its projects are names, and it never sees this machine's folders or sessions
+        self.config = settings or config.load(home)
+        self.projects = Projects(home)
+        self.sessions = Sessions(home)
+        self.records = Records(home / Path(self.config.records_dir or "sessions").expanduser())
+        self.cache = home / "cache"
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from session_close.store.journal import Journal
+
+        return Journal(self.home)
+
+    @cached_property
+    def proposals(self) -> "Proposals":
+        from session_close.store.proposals import Proposals
+
+        return Proposals(self.home)
+
+    def check_format(self) -> None:
+        """Refuse a store from a newer release."""
+        files.load_or_skip(self.home / "store.json")
+
+    def open(self) -> None:
+        """Check the format, and finish what a crash interrupted."""
+        self.check_format()
+        if (self.home / "journal" / "pending.images").exists():
+            with self.journal.locked():
+                pass
+
+    def create(self) -> None:
+        if not (self.home / "store.json").exists():
+            files.save(self.home / "store.json", {})

@@ -1,0 +1,40 @@
+"""Storing typed values as JSON objects with named fields, so that a later release can add one."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from session_close.model.event import Handoff
+from session_close.model.project import Project
+from session_close.store import files
+
+T = TypeVar("T")
+
+
+def plain(value: Any) -> dict[str, Any]:
+    """msgspec would write the two NamedTuples in our values as arrays."""
+    content: dict[str, Any] = msgspec.to_builtins(value)
+    if "projects" in content:
+        content["projects"] = [project._asdict() for project in value.projects]
+    if "handoff" in content:
+        content["handoff"] = value.handoff._asdict()
+    return content
+
+
+def save(path: Path, value: object) -> None:
+    files.save(path, plain(value))
+
+
+def load(path: Path, kind: type[T]) -> T | None:
+    content = files.load(path)
+    if content is None:
+        return None
+    try:
+        if "projects" in content:
+            content["projects"] = [Project(**project) for project in content["projects"]]
+        if "handoff" in content:
+            content["handoff"] = Handoff(**content["handoff"])
+        return msgspec.convert(content, kind)
+    except (msgspec.ValidationError, TypeError):
+        raise files.DamagedError(path) from None

@@ -1,0 +1,248 @@
+"""The public Python API. It only delegates, and imports each flow on first use to keep start-up short."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from session_close import config
+from session_close.sources.locate import Locator
+from session_close.store.root import Store
+
+if TYPE_CHECKING:
+    from session_close.extract.brief import Brief
+    from session_close.flows.doctor import Diagnosis
+    from session_close.flows.forget import Forgotten
+    from session_close.flows.glance import Summary
+    from session_close.flows.history import Trace
+    from session_close.flows.search import Hit
+    from session_close.flows.sessions import Imported, Listing
+    from session_close.model.project import Project
+    from session_close.model.proposal import Preview, Proposal, Receipt, Strategy, Write
+    from session_close.store.records import Record
+
+StrPath = str | PathLike[str]
+Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+class Workspace:
+    """One store of memory. `project` is always a name or a path, and by default the project of `cwd`.
+
+    `report` gets progress, and problems that do not stop a call.
+    """
+
+    def __init__(
+        self, home: StrPath | None = None, *, cwd: StrPath | None = None, report: Callable[[str], None] | None = None
+    ) -> None:
+        self._store = Store(Path(home).expanduser().absolute() if home else config.default_home())
+        self._cwd = Path(cwd).absolute() if cwd else Path.cwd()
+        self._report = report or (lambda message: None)
+        self._store.open()
+        if self._store.sessions.has_tickets():
+            from session_close.flows import record
+
+            for problem in record.finish_tickets(self._locator(), time.time()):
+                self._report(problem)
+
+    def brief(
+        self,
+        project: str = "",
+        *,
+        session: str = "",
+        transcript: StrPath | None = None,
+        memory_file: StrPath | None = None,
+        turns: bool = True,
+    ) -> Brief:
+        """What an extractor needs. The result has `text()` and `data()`."""
+        from session_close.extract.brief import OUTPUT_LIMIT
+        from session_close.flows import propose, subject
+
+        locator = self._locator()
+        request = subject.Request(self._cwd, project, session, _path(transcript), _path(memory_file))
+        found = subject.find(locator, request, quotes=(), output_limit=OUTPUT_LIMIT)
+        return propose.brief(locator, found, time.time(), with_turns=turns)
+
+    def propose(
+        self,
+        project: str = "",
+        *,
+        session: str = "",
+        transcript: StrPath | None = None,
+        memory_file: StrPath | None = None,
+        events: Events | None = None,
+        extractor: str = "",
+        reuse: bool = False,
+    ) -> Proposal:
+        """Save a proposal from `events` or an extractor. Its id is empty if there is nothing to review.
+
+        With `reuse`, a proposal that already waits for this very close is returned, with its saved choices.
+        """
+        from session_close.extract import payload
+        from session_close.flows import propose, subject
+
+        given = None
+        if events is not None:
+            given = payload.parse(payload.load(events, "The events file") if isinstance(events, str) else events)
+        locator = self._locator()
+        request = subject.Request(self._cwd, project, session, _path(transcript), _path(memory_file))
+        found = subject.find(locator, request, quotes=None if given is None else [e.quote for e in given.events])
+        if reuse and (earlier := propose.unfinished(locator, found)):
+            self._report(f"Continuing with proposal {earlier.id}; --extractor makes a new one.")
+            return earlier
+        return propose.propose(
+            locator, found, given or extractor or self._store.config.extractor, time.time(), self._report
+        )
+
+    def tidy(self, project: str = "", *, memory_file: StrPath | None = None) -> Proposal:
+        from session_close.flows import search, tidy
+
+        found = self._project(project, memory_file)
+        return tidy.tidy(self._locator(), found, time.time(), search.paraphrases(self._store, self._report))
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        project: str = "",
+        type: str = "",
+        agent: str = "",
+        since: str = "",
+        until: str = "",
+    ) -> list[Hit]:
+        """Facts, superseded facts, session records and kept conversations, best first. Dates are YYYY-MM-DD."""
+        from session_close.flows import search
+
+        scope = self._project(project) if project else None
+        filters = search.Filters(scope.key if scope else "", type, agent, since, until)
+        return search.search(self._locator(), query, filters, limit, self._cwd, time.time(), self._report)
+
+    def stats(self) -> dict[str, int]:
+        from session_close.flows import stats
+
+        return stats.stats(self._locator())
+
+    def forget(self, *, session: str = "", text: str = "", dry_run: bool = False) -> Forgotten:
+        """Erase a session or a text from every file of the store. Memory files are not ours, and stay."""
+        from session_close.flows import forget
+
+        return forget.forget(self._locator(), session, text, dry_run=dry_run)
+
+    def proposal(self, proposal_id: str) -> Proposal:
+        return self._store.proposals.get(proposal_id)
+
+    def waiting(self) -> list[Proposal]:
+        from session_close.flows import apply
+
+        return apply.waiting(self._store)
+
+    def preview(self, proposal: Proposal) -> Preview:
+        from session_close.flows import apply
+
+        return apply.preview(self._store, proposal)
+
+    def sections(self, proposal: Proposal, n: int) -> list[tuple[str, Strategy]]:
+        """Where change `n` can be moved."""
+        from session_close.flows import apply
+
+        return apply.destinations(self._store, proposal.changes[n - 1])
+
+    def save(self, proposal: Proposal) -> None:
+        """Keep a reviewer's choices."""
+        self._store.proposals.save(proposal)
+
+    def write(self, proposal: Proposal, shown: Preview) -> Receipt:
+        """Write exactly `shown`, or raise ConflictError."""
+        from session_close.flows import apply
+
+        return apply.write(self._store, proposal, time.time(), shown)
+
+    def apply(
+        self, proposal_id: str, *, only: Collection[int] | None = None, skip: Collection[int] = (), all: bool = False
+    ) -> Receipt:
+        """Approve and write the ticked changes, or the named ones."""
+        from session_close.flows import apply
+        from session_close.reconcile import choices
+
+        chosen = choices.choose(self.proposal(proposal_id), only=only, skip=skip, everything=all)
+        return apply.write(self._store, chosen, time.time())
+
+    def undo(self, write_id: str = "", *, project: str = "") -> Receipt:
+        from session_close.flows import apply
+
+        return apply.undo(self._store, write_id, None if write_id else self._scope(project), time.time())
+
+    def log(self, project: str = "", *, everywhere: bool = False) -> list[Write]:
+        """Writes, newest first."""
+        scope = None if everywhere else self._scope(project)
+        return [
+            write for write in self._store.journal.writes() if write.files and (not scope or write.concerns(scope))
+        ][::-1]
+
+    def why(self, text: str, *, project: str = "") -> list[Trace]:
+        """Looks in this project and, if that has no such fact and none was named, in the others."""
+        from session_close.flows import history
+
+        locator = self._locator()
+        here = history.why(locator, [self._project(project)], text) if project or not self._store.is_tenant else []
+        return here if here or project else history.why(locator, locator.all(), text)
+
+    def resume(self, project: str = "", *, budget: int | None = None, prompt: str = "") -> str:
+        """The start-of-session brief; `budget` is in tokens."""
+        from session_close.flows import record, resume
+
+        locator, found, now = self._locator(), self._project(project), time.time()
+        record.catch_up(locator, found, now)
+        return resume.resume(locator, found, now, self._report, budget, prompt)
+
+    def summarize(self, project: str = "", *, force: bool = False) -> Summary:
+        from session_close.flows import glance
+
+        return glance.summary(self._store, self._project(project), time.time(), force=force)
+
+    def handoff(self, handoff: Mapping[str, Any], project: str = "", *, agent: str = "", session: str = "") -> Record:
+        """Write a session record from last_task, decisions, open_threads and next_action."""
+        from session_close.extract import payload
+        from session_close.flows import sessions
+
+        return sessions.handoff(
+            self._locator(), self._project(project), payload.handoff(handoff), agent, session, time.time()
+        )
+
+    def sessions(self, project: str = "", *, everywhere: bool = False, limit: int = 50) -> Listing:
+        from session_close.flows import sessions
+
+        return sessions.listing(self._locator(), None if everywhere else self._scope(project), limit, time.time())
+
+    def import_sessions(self, files: Sequence[StrPath] = (), *, project: str = "", days: int = 31) -> Imported:
+        """Take in these transcripts or, with none, those that the agents kept of the last `days`."""
+        from session_close.flows import sessions
+
+        scope, now = self._project(project) if project else None, time.time()
+        return sessions.import_past(
+            self._locator(), [self._cwd / file for file in files], scope, now - days * 86_400, now
+        )
+
+    def diagnose(self, project: str = "") -> Diagnosis:
+        from session_close.flows import doctor
+
+        return doctor.diagnose(self._locator(), self._project(project))
+
+    def _locator(self) -> Locator:
+        return Locator(self._store)
+
+    def _project(self, project: str, memory_file: StrPath | None = None) -> Project:
+        return self._locator().choose(project, self._cwd, _path(memory_file))
+
+    def _scope(self, project: str) -> Project | None:
+        """Outside any project, a command covers them all."""
+        if project:
+            return self._project(project)
+        return self._locator().around(self._cwd)
+
+
+def _path(path: StrPath | None) -> Path | None:
+    return Path(path) if path else None
