@@ -26,7 +26,7 @@ _KEY_FORMAT = r"""(?x)(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-D])|(?<=bo
 # Groups are atomic rather than possessive, which Python gets wrong before 3.11.5.
 _PEM_EDGE = r"(?:-{3,5} ?)?(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?(?: ?-{3,5})?"
 # Between a key's lines: real or escaped line ends, and what a diff, a listing or a string literal puts around them.
-_PEM_GAP = r"""(?>(?:\\{1,4}[nr]|[\s"'`>#*|,:→\\-]|(?:\d{1,6}|\+)(?![\w+/=])){0,60})"""
+_PEM_GAP = r"""(?>(?:\\{1,4}[nr]|[nr]\\(?![nr])|[\s"'`>#*|,:→\\-]|(?:\d{1,6}|\+)(?![\w+/=])){0,60})"""
 _PEM_LINE = r"(?:[\w+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80})"
 _PEM_STUB = rf"(?:{_PEM_GAP}[\w+/=]{{1,15}}+(?={_PEM_GAP}(?:END |\Z|…|\.\.\.|=\w{{4}}\b)))"
 _PEM_BODY = rf"{_PEM_STUB}?(?>(?:{_PEM_GAP}{_PEM_LINE})*){_PEM_STUB}{{0,2}}"
@@ -51,7 +51,7 @@ _PLACEHOLDER = r"""(?xi)\[REDACTED|\$[({]|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+
     |(?:~|\.\.?)/|/[a-z_.-]+/|[a-z]:\\|[a-z]+://|[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|md|py|[jt]sx?|go|rs)(?::\d+)?$
     |(?:true|false|none|null|nil|undefined|yes|no|str|string|int|bool|boolean|bytes|text|any|required|optional|empty
       |include|omit|same-origin|read|write|inherit|value|pass|password|secret|token|redacted|placeholder|example)$"""
-_CODE = r"[&*!]?[A-Za-z_][\w.:?>-]*[(\[<{]|[&*]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+!?$"
+_CODE = r"[&*!(]?[A-Za-z_][\w.:?>-]*[(\[<{]|[&*(]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+!?$"
 _VARIABLE = r"(?:[A-Z]+_)+[A-Z]+$"
 _NOT_WORDS = r"(?=[!-~]*[\d!@#$%^&*+])(?=.*[A-Za-z]|\d{12})[!-~]+$"
 _CHOSEN = (
@@ -61,7 +61,7 @@ _CHOSEN = (
 _REMARK = (
     r"(?i)\w+(?:ed|ing|ly|ble|ive|ent|ant|ory|ary|less|ous|al|ten|ion)$|(?:(?:in)?(?:correct|valid|secure)|wrong|right"
     r"|blank|short|strong|unset|reset|there|below|above|unknown|hidden|shown|known|given|simple|random|unique|public"
-    r"|private|plain(?:text)?|stale|stolen|broken|ready|enough|change|match|login|continue|proceed|unlock|connect|flag|option)$"
+    r"|private|plain(?:text)?|stale|stolen|broken|ready|enough|change|match|login|continue|proceed|unlock|connect|flags?|options?)$"
 )
 _CONTEXT = r"passw|secret|token(?!s|iz)|(?<!public.)key(?!word|board)|auth(?!or\b)|credential|bearer"
 _WORDLIKE = r"[A-Z]?[a-z]{4,}|[0-9a-f]{8,}|\d{4,}|[A-Z]{5,}|(?<=[/_-])[A-Z]?[a-z]+(?=[/_-])"
@@ -73,7 +73,7 @@ _SETTINGS = (
     ("://", r"://((?=[A-Za-z_-]{0,40}\d)[\w-]{20,200}+):?@"),
     ("hooks.slack.com/", r"hooks\.slack\.com/\w{1,12}/\w{1,20}/\w{1,20}/([\w/]{16,})"),
     ("/api/webhooks/", r"/api/webhooks/\d{1,24}/([\w-]{30,})"),
-    ("authorization", r"""authorization\\?["']?\]? ?[:=,] ?\\?["'`]?(?:bearer|basic|token|bot|apikey) ([\w.~+/=-]{6,})"""),
+    ("authorization", r"""authorization[\\"'\] ]{0,4}[:=,][\\"'` ]{0,4}(?:bearer|basic|token|bot) ([\w.~+/=-]{6,})"""),
     ("bearer ", r"bearer ((?=[a-z._-]{0,40}\d)[\w.~+/=-]{11,}[\w=])"),
     ("cookie", r"""cookie\\?["']?: ?\\?["']?[\w.-]{1,60}=([^\s;"'\\]{8,}+(?:; [\w.-]{1,60}=[^\s;"'\\]++)*)"""),
     ("curl ", r"""curl (?:[^\n]|(?<=\\)\n){0,200}?(?<= )(?:-u ?|--user[ =])["']?[^\s:]{0,80}:([^\s"'`]+)"""),
@@ -216,7 +216,9 @@ def _is_secret(setting: _Setting) -> bool:
         return False
     if not setting.quoted and _re(_CODE).match(value) and not (setting.capitals and setting.sign == "="):
         return False
-    if _re(r"(?<![\w.-])pass$").search(name) and (in_prose or (setting.capitals and ":" in setting.sign)):
+    if _re(r"(?<![\w.-])pass$").search(name) and (
+        in_prose or (":" in setting.sign and value.isalpha()) or value.startswith("Test")
+    ):
         return False  # The verb, or a test's verdict.
     if _random(value):
         return True
@@ -225,7 +227,7 @@ def _is_secret(setting: _Setting) -> bool:
     if in_prose:
         if password and ((setting.quoted and setting.verb) or _re(_CHOSEN).match(value)):
             return True
-        return bool(_re(r"(?=\D*\d)[\w+/=.-]*[A-Za-z0-9]{%d}" % (12 if setting.verb else 20)).match(value))
+        return bool(_re(rf"(?=\D*\d)[\w+/=.-]*[A-Za-z0-9]{{{12 if setting.verb else 20}}}").match(value))
     if password and (setting.quoted or any(map(str.isdigit, value))):
         return True
     return len(value) >= (6 if password else 8) and bool(_re(_NOT_WORDS).match(value))
@@ -239,7 +241,7 @@ def _words_are_secret(setting: _Setting, password: bool) -> bool:
         return not _re(_VARIABLE).match(value) and (password or len(value) >= 8)
     if not password:
         long_enough = len(value) >= (12 if setting.quoted else 20) and " " not in value
-        variable = echoes_name and ("_" in value or not setting.quoted)
+        variable = echoes_name and ("_" in value or "-" in value or not setting.quoted)
         return bool(setting.sign or setting.flag) and long_enough and not variable
     if setting.quoted:
         return bool(setting.sign or setting.verb or setting.flag) and not (echoes_name and " " in value)
@@ -261,7 +263,7 @@ def _in_long_runs(text: str, low: str, mask: bytes) -> _Spans:
         for found in _re(_KEY_FORMAT).finditer(text, start, end):
             last = found.end()
             yield found.span()
-        for found in _re(r"(?<![\w+/-])(?:(?<=\\)[nrt])?+([\w+/-]{20,}=*)").finditer(text, start, end + 2):
+        for found in _re(r"(?<![\w+/-])(?>(?<=\\)[nrt]|)([\w+/-]{20,}=*)").finditer(text, start, end + 2):
             near = low[max(0, found.start() - 60) : found.start()]
             telling = found.start() - last <= 60 or MARK.lower() in near or _re(_CONTEXT).search(near)
             if telling and _random(found[1]) and not _re(_ID).match(found[1]):
