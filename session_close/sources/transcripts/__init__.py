@@ -10,7 +10,7 @@ from session_close.model.session import Session, Transcript
 from session_close.sources.transcripts import agents
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.places import Place, in_database
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 __all__ = ["calling_session", "discover", "find", "read"]
 

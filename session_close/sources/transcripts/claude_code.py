@@ -13,7 +13,7 @@ from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.entry import Entry
 from session_close.sources.transcripts.fields import Record, first, joined, label, string, table, tables, texts
 from session_close.sources.transcripts.places import Place, matching
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 _TITLES = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}  # weakest first
 _REFUSED = "The user doesn't want to"

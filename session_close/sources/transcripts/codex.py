@@ -10,7 +10,7 @@ from session_close.sources.transcripts.codex_calls import Calls
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, first, joined, string, table, texts
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 _SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
 _IDE_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")

@@ -26,11 +26,12 @@ class Conversation:
         self.entries: list[Entry] = []
         self._waiting: dict[str, list[Entry]] = {}
         self._questions: dict[Entry, list[Entry]] = {}
-        self._ref, self._at, self._position = "", 0.0, 0
+        self._ref, self._position = "", 0
+        self._timestamp: object = None
 
     def enter(self, ref: str, timestamp: object) -> None:
         """Start on a record. `ref` is its own id, if it has one."""
-        self._ref, self._at, self._position = ref, moment(timestamp), 0
+        self._ref, self._timestamp, self._position = ref, timestamp, 0
 
     def move(self, cwd: str) -> None:
         if cwd and cwd != self.cwd:
@@ -85,7 +86,7 @@ class Conversation:
 
     def complete(self, entry: Entry, output: str, failed: bool = False) -> None:
         entry.failed = failed and entry.role == "tool"
-        if not (entry.quiet or entry.mark):
+        if output and not (entry.quiet or entry.mark):
             entry.output = excerpt(echoes.without_injected(output).strip("\n"), self.output_limit)
 
     def notice(self, name: str, subject: str, output: str, failed: bool = False) -> None:
@@ -103,7 +104,7 @@ class Conversation:
     def _add(self, role: Role, kind: Kind, text: str) -> Entry:
         self._position += 1
         ref = self._ref and f"{self._ref}/{self._position}"
-        entry = Entry(role, kind, redact(text), ref, self._at, self.cwd)
+        entry = Entry(role, kind, redact(text), ref, moment(self._timestamp), self.cwd)
         self.entries.append(entry)
         return entry
 

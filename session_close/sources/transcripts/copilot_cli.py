@@ -8,7 +8,7 @@ from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.echoes import without_element
 from session_close.sources.transcripts.fields import Record, embedded, first, string, table
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 
 def places(under: Sequence[str]) -> Iterator[Place]:

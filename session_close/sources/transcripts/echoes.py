@@ -25,7 +25,7 @@ _MEMORY = (
 
 
 def without_injected(text: str) -> str:
-    for tag in _INJECTED:
+    for tag in _INJECTED if "<" in text else ():
         if f"<{tag}" in text:
             text = without_element(text, tag)
     return text

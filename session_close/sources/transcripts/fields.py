@@ -79,13 +79,16 @@ def moment(value: object) -> float:
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value).timestamp() if "-" in value else _spelled(value)
+            if 0 < value < YEAR_3000:
+                return value
         except (ValueError, OverflowError, OSError):
             value = _spelled(string(value))
     if not isinstance(value, float | int) or isinstance(value, bool) or not 0 < value < YEAR_3000 * 1e9:
         return 0.0
-    while value >= YEAR_3000:  # milliseconds, microseconds or nanoseconds
-        value /= 1000
-    return float(value)
+    seconds = float(value)
+    while seconds >= YEAR_3000:  # milliseconds, microseconds or nanoseconds
+        seconds /= 1000
+    return seconds
 
 
 def _spelled(text: str) -> float:

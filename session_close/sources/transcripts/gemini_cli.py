@@ -9,7 +9,7 @@ from session_close.errors import SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, string, table, tables, texts
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 _HARNESS = ("<session_context>", "This is the Gemini CLI. We are setting up", "System: Please continue.")
 _FILES_FOLLOW = "--- Content from referenced files ---"
@@ -79,6 +79,10 @@ def _user(conversation: Conversation, text: str) -> None:
 def _call(conversation: Conversation, call: Record) -> None:
     arguments = table(call.get("args"))
     if written := first(table(call.get("resultDisplay")), "filePath"):
+        # Older files name no folder, but the same path in its relative and absolute form gives it away.
+        relative = first(arguments, "file_path")
+        if not conversation.cwd and written.endswith((f"/{relative}", f"\\{relative}")):
+            conversation.move(written[: -len(relative) - 1])
         arguments = arguments | {"file_path": written}
     entry = conversation.call(string(call.get("name")), arguments)
     responses = [table(table(part.get("functionResponse")).get("response")) for part in tables(call.get("result"))]

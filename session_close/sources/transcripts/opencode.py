@@ -19,7 +19,7 @@ from session_close.sources.transcripts.fields import (
     texts,
 )
 from session_close.sources.transcripts.places import Place, agent_home, in_database, matching
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 
 def places(under: Sequence[str]) -> Iterator[Place]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import first, joined, label
 from session_close.sources.transcripts.places import Place
-from session_close.sources.transcripts.records import records
+from session_close.sources.transcripts.stream import records
 
 
 def places(under: Sequence[str]) -> Iterator[Place]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError, explain
@@ -69,7 +69,7 @@ def _fast_decoder(shape: Callable[[], Any]) -> Callable[[bytes], Record]:
     return msgspec.json.Decoder(shape()).decode
 
 
-def _lines(file: io.BufferedReader) -> Iterator[bytes]:
+def _lines(file: BinaryIO) -> Iterator[bytes]:
     """Lines as UTF-8, none much longer than the limit."""
     mark, encoding = fs.sniff(file.read(4))
     file.seek(len(mark))
@@ -78,7 +78,7 @@ def _lines(file: io.BufferedReader) -> Iterator[bytes]:
     return _transcoded(file, encoding)
 
 
-def _transcoded(file: io.BufferedReader, encoding: str) -> Iterator[bytes]:
+def _transcoded(file: BinaryIO, encoding: str) -> Iterator[bytes]:
     with io.TextIOWrapper(file, encoding, errors="replace") as text:
         while line := text.readline(MAX_RECORD + 1):
             yield line.encode()
