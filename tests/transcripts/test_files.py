@@ -92,7 +92,14 @@ def test_half_an_emoji_is_replaced():
     assert words(read(claude(user("Cut \ud83d, whole 😀")))) == ["Cut \ufffd, whole 😀"]
 
 
-def test_a_large_file_reads_like_a_small_one(monkeypatch):
+@pytest.mark.parametrize("agent", samples())
+def test_a_large_file_of_any_agent_is_read(agent, monkeypatch):
+    small = read(samples()[agent])
+    monkeypatch.setattr(stream, "FAST_FROM", 0)
+    assert read(samples()[agent]) == small
+
+
+def test_odd_lines_in_a_large_file_read_as_in_a_small_one(monkeypatch):
     records = claude(user("Hi \ud83d"), use("Bash", command="ls"), result("a"), user(7), {"type": "user", "message": 1})
     small = read(records)
     monkeypatch.setattr(stream, "FAST_FROM", 0)

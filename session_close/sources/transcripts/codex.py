@@ -10,7 +10,7 @@ from session_close.sources.transcripts.codex_calls import Calls
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, first, joined, string, table, texts
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.stream import records
+from session_close.sources.transcripts.stream import all_fields, records
 
 _SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
 _IDE_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
@@ -43,7 +43,7 @@ def parse(path: Path, conversation: Conversation) -> None:
     calls = Calls(conversation)
     subagent = False
     prompts: list[int] = []  # how many entries came before each
-    for record in records(path, conversation.warnings, dict):
+    for record in records(path, conversation.warnings, all_fields):
         kind, payload = record.get("type"), _payload(record)
         item = table(payload.get("item")) or payload
         step = string(item.get("type"))

@@ -8,7 +8,7 @@ from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.echoes import without_element
 from session_close.sources.transcripts.fields import Record, embedded, first, string, table
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.stream import records
+from session_close.sources.transcripts.stream import all_fields, records
 
 
 def places(under: Sequence[str]) -> Iterator[Place]:
@@ -22,7 +22,7 @@ def head(path: Path) -> tuple[str, str]:
 
 
 def parse(path: Path, conversation: Conversation) -> None:
-    for record in records(path, conversation.warnings, dict):
+    for record in records(path, conversation.warnings, all_fields):
         kind, data = record.get("type"), table(record.get("data"))
         conversation.enter(string(record.get("id")), record.get("timestamp"))
         subagent = data.get("parentToolCallId") or record.get("agentId")

@@ -8,7 +8,7 @@ from pathlib import Path
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import first, inside, joined, string, table, tables
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.stream import records
+from session_close.sources.transcripts.stream import all_fields, records
 from session_close.text import MONTHS
 
 _TIME = r"(\w{3})\w* (\d{1,2}), (\d{4}),? (\d{1,2}):(\d\d)\s([AP])M \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)"
@@ -29,7 +29,7 @@ def parse(path: Path, conversation: Conversation) -> None:
     conversation.id, cwd = head(path)
     conversation.move(cwd)
     asked_at = ""
-    for record in records(path, conversation.warnings, dict):
+    for record in records(path, conversation.warnings, all_fields):
         content = table(record.get("message")).get("content")
         if record.get("role") == "user":
             text = joined(content)

@@ -9,7 +9,7 @@ from session_close.errors import SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, string, table, tables, texts
 from session_close.sources.transcripts.places import Place, agent_home, matching
-from session_close.sources.transcripts.stream import records
+from session_close.sources.transcripts.stream import all_fields, records
 
 _HARNESS = ("<session_context>", "This is the Gemini CLI. We are setting up", "System: Please continue.")
 _FILES_FOLLOW = "--- Content from referenced files ---"
@@ -29,7 +29,7 @@ def head(path: Path) -> tuple[str, str]:
 def parse(path: Path, conversation: Conversation) -> None:
     header: Record = {}
     messages: dict[str, Record] = {}  # a message is written again each time that it changes
-    for number, record in enumerate(records(path, conversation.warnings, dict)):
+    for number, record in enumerate(records(path, conversation.warnings, all_fields)):
         if (target := string(record.get("$rewindTo"))) in messages:
             while messages.popitem()[0] != target:
                 pass

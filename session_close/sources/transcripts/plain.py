@@ -6,7 +6,7 @@ from pathlib import Path
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import first, joined, label
 from session_close.sources.transcripts.places import Place
-from session_close.sources.transcripts.stream import records
+from session_close.sources.transcripts.stream import all_fields, records
 
 
 def places(under: Sequence[str]) -> Iterator[Place]:
@@ -20,7 +20,7 @@ def head(path: Path) -> tuple[str, str]:
 
 
 def parse(path: Path, conversation: Conversation) -> None:
-    for written in records(path, conversation.warnings, dict):
+    for written in records(path, conversation.warnings, all_fields):
         record = {key.lower(): value for key, value in written.items()}
         conversation.id = conversation.id or label(record.get("session_id"))
         conversation.enter("", record.get("timestamp"))

@@ -34,10 +34,12 @@ def records(path: Path, warnings: list[str], shape: Callable[[], Any] | None = N
             for number, line in _numbered(_lines(file), path):
                 if fast:
                     try:
-                        yield fast(line)
-                        continue
-                    except (ValueError, RecursionError):
+                        record = fast(line)
+                    except Exception:  # the tolerant decoder below either reads the line or says what is wrong
                         pass
+                    else:
+                        yield record
+                        continue
                 found, whole = _objects(line, number, path)
                 yield from found
                 if not whole and (broken := broken + 1) <= MAX_WARNINGS:
@@ -48,6 +50,11 @@ def records(path: Path, warnings: list[str], shape: Callable[[], Any] | None = N
         raise NotFoundError(f"There is no transcript at {path}.", "Check the path.") from None
     except OSError as error:
         raise explain(error, path) from None
+
+
+def all_fields() -> Any:
+    """The shape that leaves nothing out."""
+    return dict
 
 
 def _size(path: Path) -> int:
