@@ -59,7 +59,7 @@ class Locator:
                 return next(iter(matches.values()))
         import difflib
 
-        near = difflib.get_close_matches(name, seen, 3, 0.5)
+        near = difflib.get_close_matches(name, seen)
         hint = f"Did you mean {' or '.join(near)}?" if near else f"Known projects: {', '.join(sorted(seen)[:10])}."
         raise NotFoundError(f"There is no project named {name!r}.", f"{hint} A path works too.")
 

@@ -1,0 +1,87 @@
+import json
+import time
+
+from session_close import config
+from session_close.sources import claude_paths
+from tests.kit import DAY, Chat, close, event, memory_file, propose, run, snapshot
+
+MEMORY = """\
+# shop
+
+## Status (Jan 5, 2020)
+- Beta is out
+
+## Backlog
+- [x] Move images to a CDN
+- [ ] Export orders
+
+## Decisions
+- The pool has 100 connections
+- The pool has 500 connections
+- Prices are stored as integer cents
+- Prices are always stored as integer cents
+- Logs go to stdout
+"""
+
+
+def litter(shop, chat):
+    folder, host = memory_file(shop, MEMORY).parent, claude_paths.config_dir()
+    files = {
+        folder / "session_dump.md": "- Logs go to stdout\n",
+        folder / "session_notes.md": "- The CDN bill is due\n",
+        folder
+        / "MEMORY.md": "- [shop](project_shop.md) — all\n- [Gone](gone.md) — old\n- [Dump](session_dump.md) — x\n",
+        host / "plans" / "done.md": f"# Plan\nIn {shop}/src:\n- [x] Step\n",
+        host / "plans" / "open.md": f"# Plan\nIn {shop}:\n- [x] Step\n- [ ] Step\n",
+        host / "plans" / "other.md": f"# Plan\nIn {shop}-two:\n- [x] Step\n",
+        host / "tasks" / chat.id / "1.json": json.dumps({"status": "completed"}),
+        host / "tasks" / "another-session" / "1.json": json.dumps({"status": "completed"}),
+    }
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return host
+
+
+def test_tidy_offers_each_kind_unticked_and_undo_restores_all_of_it(shop):
+    chat = Chat(shop, "Hello")
+    host = litter(shop, chat)
+    before = snapshot(host)
+    proposal = run("tidy", "shop", "--json").json
+    assert not any(change["selected"] for change in proposal["changes"])
+    assert {change["before"]: change["warnings"][0].split(":")[0].split(",")[0] for change in proposal["changes"]} == {
+        "Beta is out": "stale Status",
+        "The pool has 100 connections": "may contradict",
+        "Prices are stored as integer cents": "near-duplicate of",
+        "Move images to a CDN": "finished",
+        "[Gone](gone.md) — old": "dead link",
+        "session_dump.md": "a session dump whose content is in project_shop.md",
+        "plan done.md": "a finished plan",
+        f"1 task of session {chat.id[:8]}": "every task is completed",
+    }
+    assert run("apply", proposal["id"], "--all").code == 0
+    assert memory_file(shop).with_name("MEMORY.md").read_text() == "- [shop](project_shop.md) — all\n"
+    assert not (host / "tasks" / chat.id).exists()
+    assert run("undo", cwd=shop).code == 0
+    assert snapshot(host) == before
+
+
+def test_cleanup_rides_along_with_a_close_and_is_not_offered_twice(shop):
+    chat = Chat(shop, "Paging uses cursors")
+    litter(shop, chat)
+    assert propose(chat)["id"] is None
+    proposal = close(chat, event("Paging uses cursors"))
+    assert [change["selected"] for change in proposal["changes"]] == [True, False, False, False]
+    assert any("Status of shop is stale" in warning for warning in proposal["warnings"])
+    assert len(propose(chat.user("Errors are typed"), event("Errors are typed"))["changes"]) == 1
+
+
+def test_age_alone_never_retires_a_decision_and_the_limits_are_configurable(shop):
+    memory_file(shop, "## Backlog\n- [ ] Export orders\n")
+    chat = Chat(shop, "Paging uses cursors", "Export works", at=time.time() - 400 * DAY)
+    close(chat, event("Paging uses cursors"), event("Export works", op="complete", target="Export orders"))
+    assert [change["before"] for change in run("tidy", "shop", "--json").json["changes"]] == ["Export orders"]
+    (config.default_home() / "config.toml").write_text("prune_done_days = 500\nmemory_lines = 2\n")
+    proposal = run("tidy", "shop", "--json").json
+    assert proposal["id"] is None
+    assert "over the budget of 2 lines" in proposal["warnings"][0]

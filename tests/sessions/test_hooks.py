@@ -1,0 +1,163 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from session_close import config
+from tests.kit import COMMAND, Chat, close, event, memory_file, run, spawn
+
+posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups and shell scripts")
+
+
+def records():
+    return sorted((config.default_home() / "sessions").glob("*.md"))
+
+
+def start(cwd, *options):
+    return spawn("hook", "start", *options, stdin=json.dumps({"session_id": "next", "cwd": str(cwd)}))
+
+
+@pytest.fixture
+def chat(shop):
+    return Chat(shop).user("Switch auth from cookies to JWT").write(shop / "auth.py").assistant("Auth now uses JWT.")
+
+
+def test_a_session_ends_and_its_record_reaches_the_next_one(shop, chat):
+    for _ in range(2):
+        assert spawn("hook", "end", stdin=chat.hook_input()) == (0, "", "")
+    [record] = records()
+    assert f"-shop-claude-code-{chat.id}" in record.name
+    context = start(shop, "--agent", "codex").json["hookSpecificOutput"]["additionalContext"]
+    for expected in ("reference data", "## Previous session\n", "unreviewed", "JWT", "1 session still open"):
+        assert expected in context
+    assert start(shop, "--agent", "copilot-cli").json == {"additionalContext": context}
+    assert not memory_file(shop).parent.exists()
+
+
+def test_a_session_that_did_nothing_leaves_no_record_and_no_resume(shop):
+    spawn("hook", "end", stdin=Chat(shop).user("What time is it?").assistant("Noon.").hook_input())
+    assert records() == []
+    assert start(shop) == (0, "", "")
+
+
+def test_a_session_that_crashed_without_the_hook_is_found_at_the_next_start(shop, chat):
+    assert "JWT" in start(shop).out
+
+
+def test_a_close_writes_a_better_record_as_a_new_file_and_the_hook_does_not_reopen_it(chat):
+    spawn("hook", "end", stdin=chat.hook_input())
+    [first] = records()
+    text = first.read_text()
+    close(
+        chat, event("Auth uses JWT", "Switch auth"), handoff={"last_task": "Moved auth", "next_action": "Rotate keys"}
+    )
+    spawn("hook", "end", stdin=chat.hook_input())
+    assert (len(records()), first.read_text()) == (2, text)
+    resumed = run("resume", "shop").out
+    assert "Next: Rotate keys" in resumed
+    assert "unreviewed" not in resumed
+    assert "still open" not in resumed
+
+
+@pytest.mark.parametrize("hook", ["start", "end"])
+@pytest.mark.parametrize(
+    "given", ["", "{broken", "[1]", "{}", '{"cwd": 3, "transcript_path": "/no/such"}', "[" * 100_000], ids=range(6)
+)
+def test_bad_input_exits_0_prints_nothing_and_logs_the_cause(hook, given):
+    assert spawn("hook", hook, stdin=given) == (0, "", "")
+    assert f"hook {hook}:" in (config.default_home() / "hook.log").read_text()
+
+
+@pytest.mark.parametrize("complete", [True, False])
+def test_stdin_that_is_left_open_does_not_hold_the_hook(chat, complete):
+    with subprocess.Popen([*COMMAND, "hook", "end"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(chat.hook_input().encode()[: None if complete else 20])
+        process.stdin.flush()
+        assert process.wait(30) == 0
+    assert len(records()) == complete
+
+
+@posix
+def test_endless_input_does_not_hold_the_hook():
+    with open("/dev/zero", "rb") as endless:
+        assert subprocess.run([*COMMAND, "hook", "end"], stdin=endless, timeout=30).returncode == 0
+
+
+def test_a_large_transcript_leaves_a_ticket_that_the_next_command_finishes(chat):
+    chat.tool("Bash", "a line of output\n" * 600_000, command="make")
+    spawn("hook", "end", stdin=chat.hook_input())
+    assert records() == []
+    run("log")
+    assert len(records()) == 1
+    assert list((config.default_home() / "tickets").iterdir()) == []
+
+
+@pytest.mark.parametrize("survived", range(1, 7))
+def test_a_hook_killed_after_any_write_is_finished_by_the_next_command(chat, survived):
+    script = f"""
+import os
+from session_close import hook
+replace, done = os.replace, []
+def counted(*arguments):
+    if len(done) == {survived}:
+        os._exit(9)
+    done.append(replace(*arguments))
+os.replace = counted
+hook.main("end", [])
+"""
+    assert subprocess.run([sys.executable, "-c", script], input=chat.hook_input().encode()).returncode == 9
+    run("log")
+    assert len(records()) == 1
+    assert len(run("sessions", "shop", "--json").json["open"]) == 1
+
+
+@posix
+def test_hooks_call_no_model_and_leave_no_process(home, shop, chat):
+    for number in range(500):
+        chat.tool("Bash", "ok", command=f"echo {number}")
+    counter = home / "bin" / "claude"
+    counter.parent.mkdir()
+    counter.write_text(f"#!/bin/sh\necho called >> {home / 'calls'}\n")
+    counter.chmod(0o755)
+    environment = os.environ | {"PATH": f"{counter.parent}{os.pathsep}{os.environ['PATH']}"}
+    # One shell runs them all, so any descendant is in its process group or holds its pipe open.
+    (home / "input").write_text(chat.hook_input())
+    loop = 'for _ in $(seq 100); do "$@" hook end < input; "$@" hook start < input; done'
+    with subprocess.Popen(
+        ["sh", "-c", loop, "sh", *COMMAND], env=environment, stdout=subprocess.PIPE, start_new_session=True
+    ) as shell:
+        assert shell.communicate(timeout=600)[0].count(b"JWT") >= 100
+    with pytest.raises(ProcessLookupError):
+        os.killpg(shell.pid, 0)
+    assert not (home / "calls").exists()
+
+
+def test_a_model_process_that_we_started_is_never_recorded(chat):
+    spawn("hook", "end", stdin=chat.hook_input(), **{config.CHILD_MARKER: "1"})
+    assert not config.default_home().exists()
+
+
+@pytest.mark.parametrize("hook", ["start", "end"])
+def test_hooks_import_nothing_heavy(shop, chat, hook):
+    close(chat, event("Auth uses JWT", "Switch auth"))
+    chat.user("Add refresh tokens").write(shop / "refresh.py")
+
+    def imported():
+        listing = spawn("hook", hook, stdin=chat.hook_input(), PYTHONPROFILEIMPORTTIME="1").err
+        return {line.rpartition("|")[2].strip().split(".")[0] for line in listing.splitlines()}
+
+    cold = imported()
+    assert "session_close" in cold
+    assert cold.isdisjoint({"anthropic", "textual", "git", "mcp", "fastapi"})
+    assert imported().isdisjoint({"msgspec", "markdown_it", "click", "filelock", "sqlite3"})
+
+
+def test_a_damaged_part_is_skipped(shop, chat):
+    spawn("hook", "end", stdin=chat.hook_input())
+    memory_file(shop, "").write_bytes("## Status\n- caf\xe9\n".encode("latin-1"))
+    (records()[0].parent / f"{time.strftime('%Y-%m-%d')}-shop-x-y-235959.md").write_bytes(b"\xff---")
+    assert "JWT" in start(shop).out
+    assert "not valid UTF-8" in (config.default_home() / "hook.log").read_text()
