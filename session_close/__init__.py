@@ -1,6 +1,6 @@
 """Reviewed, evidenced project memory for coding agents.
 
-The public API is what this module exports; every submodule is private.
+The public API is what this module and `session_close.server` export, as far as docs/api.md lists it.
 """
 
 TYPE_CHECKING = False  # importing typing would slow every start

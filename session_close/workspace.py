@@ -18,10 +18,15 @@ if TYPE_CHECKING:
     from session_close.flows.forget import Forgotten
     from session_close.flows.glance import Summary
     from session_close.flows.history import Trace
+    from session_close.flows.intake import Moment
+    from session_close.flows.live import Started
     from session_close.flows.search import Hit
     from session_close.flows.sessions import Imported, Listing
+    from session_close.flows.subject import Request
+    from session_close.model.event import Extraction
     from session_close.model.project import Project
     from session_close.model.proposal import Preview, Proposal, Receipt, Strategy, Write
+    from session_close.store.live import Report
     from session_close.store.records import Record
 
 StrPath = str | PathLike[str]
@@ -31,20 +36,31 @@ Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 class Workspace:
     """One store of memory. `project` is always a name or a path, and by default the project of `cwd`.
 
-    `report` gets progress, and problems that do not stop a call.
+    `report` gets progress, and problems that do not stop a call. A `tenant` has a separate store, in which a project
+    is only ever a name. Calls block and are safe from any thread or process; async code uses `asyncio.to_thread`.
     """
 
     def __init__(
-        self, home: StrPath | None = None, *, cwd: StrPath | None = None, report: Callable[[str], None] | None = None
+        self,
+        home: StrPath | None = None,
+        *,
+        cwd: StrPath | None = None,
+        report: Callable[[str], None] | None = None,
+        tenant: str | None = None,
     ) -> None:
         self._store = Store(Path(home).expanduser().absolute() if home else config.default_home())
         self._cwd = Path(cwd).absolute() if cwd else Path.cwd()
         self._report = report or (lambda message: None)
+        if tenant is not None:
+            from session_close.store import tenants
+
+            self._store.check_format()
+            self._store = tenants.named(self._store, tenant)
         self._store.open()
         if self._store.sessions.has_tickets():
             from session_close.flows import record
 
-            for problem in record.finish_tickets(self._locator(), time.time()):
+            for problem in record.finish_tickets(Locator(self._store), time.time()):
                 self._report(problem)
 
     def brief(
@@ -61,7 +77,7 @@ class Workspace:
         from session_close.flows import propose, subject
 
         locator = self._locator()
-        request = subject.Request(self._cwd, project, session, _path(transcript), _path(memory_file))
+        request = self._request(project, session, transcript, memory_file)
         found = subject.find(locator, request, quotes=(), output_limit=OUTPUT_LIMIT)
         return propose.brief(locator, found, time.time(), with_turns=turns)
 
@@ -80,14 +96,10 @@ class Workspace:
 
         With `reuse`, a proposal that already waits for this very close is returned, with its saved choices.
         """
-        from session_close.extract import payload
         from session_close.flows import propose, subject
 
-        given = None
-        if events is not None:
-            given = payload.parse(payload.load(events, "The events file") if isinstance(events, str) else events)
-        locator = self._locator()
-        request = subject.Request(self._cwd, project, session, _path(transcript), _path(memory_file))
+        given, locator = _extraction(events), self._locator()
+        request = self._request(project, session, transcript, memory_file)
         found = subject.find(locator, request, quotes=None if given is None else [e.quote for e in given.events])
         if reuse and (earlier := propose.unfinished(locator, found)):
             self._report(f"Continuing with proposal {earlier.id}; --extractor makes a new one.")
@@ -95,6 +107,65 @@ class Workspace:
         return propose.propose(
             locator, found, given or extractor or self._store.config.extractor, time.time(), self._report
         )
+
+    def start_session(
+        self,
+        project: str = "",
+        *,
+        prompt: str = "",
+        content_session_id: str = "",
+        agent: str = "python",
+        budget: int | None = None,
+        timestamp: Moment = None,
+    ) -> Started:
+        """Begin a live session and record its prompt. The result has `session_id`, `context` and `context_tokens`."""
+        from session_close.flows import live, resume
+
+        locator, now = self._locator(), time.time()
+        found = live.project_for(locator, project, self._cwd)
+        context = live.context(locator, found, prompt, budget, now, self._report)
+        session_id = live.start(locator, found, prompt, content_session_id, agent, timestamp, now)
+        return live.Started(session_id, context, resume.tokens(context))
+
+    def record_message(self, session_id: str, content: str, role: str = "user", *, timestamp: Moment = None) -> int:
+        """Like each `record_` call, it returns the event's number once the event is on disk."""
+        from session_close.flows import live
+
+        return live.message(self._store, session_id, content, role, timestamp, time.time())
+
+    def record_tool_use(
+        self, session_id: str, tool_name: str, tool_input: Any = "", tool_output: Any = "", *, failed: bool = False
+    ) -> int:
+        """The input and the output are each a string or any JSON value."""
+        from session_close.flows import live
+
+        return live.tool_use(self._store, session_id, tool_name, tool_input, tool_output, time.time(), failed=failed)
+
+    def record_file_change(self, session_id: str, path: StrPath) -> int:
+        from session_close.flows import live
+
+        return live.file_change(self._store, session_id, str(path), time.time())
+
+    def stop_session(self, session_id: str, *, events: Events | None = None, extractor: str = "") -> Report:
+        """Write the session record and save a proposal. No model is called unless `extractor` asks for one."""
+        from session_close.flows import live
+
+        source_of_events = _extraction(events) or extractor or "rules"
+        return live.stop(self._store, session_id, source_of_events, time.time(), self._report)
+
+    def end_session(self, session_id: str) -> Report:
+        """Stops the session first if it is still running."""
+        from session_close.flows import live
+
+        return live.end(self._store, session_id, time.time(), self._report)
+
+    def context(self, prompt: str = "", *, project: str = "", budget: int | None = None) -> str:
+        """What `start_session` would return as context, without starting a session."""
+        from session_close.flows import live
+
+        locator = self._locator()
+        found = live.project_for(locator, project, self._cwd)
+        return live.context(locator, found, prompt, budget, time.time(), self._report)
 
     def tidy(self, project: str = "", *, memory_file: StrPath | None = None) -> Proposal:
         from session_close.flows import search, tidy
@@ -234,6 +305,12 @@ class Workspace:
     def _locator(self) -> Locator:
         return Locator(self._store)
 
+    def _request(self, project: str, session: str, transcript: StrPath | None, memory_file: StrPath | None) -> Request:
+        from session_close.flows import live, subject
+
+        own = live.project_of(self._store, session) if session and not transcript else ""
+        return subject.Request(self._cwd, project or own, session, _path(transcript), _path(memory_file))
+
     def _project(self, project: str, memory_file: StrPath | None = None) -> Project:
         return self._locator().choose(project, self._cwd, _path(memory_file))
 
@@ -246,3 +323,11 @@ class Workspace:
 
 def _path(path: StrPath | None) -> Path | None:
     return Path(path) if path else None
+
+
+def _extraction(events: Events | None) -> Extraction | None:
+    from session_close.extract import payload
+
+    if events is None:
+        return None
+    return payload.parse(payload.load(events, "The events file") if isinstance(events, str) else events)

@@ -1,0 +1,20 @@
+"""Saying which extra is missing."""
+
+import contextlib
+from collections.abc import Iterator
+
+from session_close.errors import SessionCloseError
+
+
+@contextlib.contextmanager
+def needed(extra: str) -> Iterator[None]:
+    """Around the imports that only `extra` provides."""
+    try:
+        yield
+    except ImportError as error:
+        if (error.name or "").startswith("session_close"):
+            raise
+        raise SessionCloseError(
+            f"This needs the {extra!r} extra, and {error.name or 'a part of it'} is missing or too old.",
+            f"Install session-close again with it, as in: pip install 'session-close[{extra}]'",
+        ) from None
