@@ -1,0 +1,65 @@
+"""search, stats and forget."""
+
+import os
+
+import click
+
+from session_close import config
+from session_close.cli import console
+from session_close.cli.console import json_option
+from session_close.errors import SessionCloseError
+from session_close.model.hit import Hit
+from session_close.text import one_line
+
+_MODEL = "Xenova/all-MiniLM-L6-v2"
+_LABELS = {"events": "recorded turns", "observations": "facts", "summaries": "session records"}
+
+
+@click.command()
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most hits to print.")
+@click.option("--project", default="", help="A name or a path.  [default: every project]")
+@click.option("--type", "kind", default="", help="fact, superseded, record, conversation, or such as decision.")
+@click.option("--agent", default="", help="Such as claude-code or codex.")
+@click.option("--since", default="", metavar="YYYY-MM-DD", help="The first day.")
+@click.option("--until", default="", metavar="YYYY-MM-DD", help="The last day.")
+@click.option("--semantic", is_flag=True, help="If matching by meaning is off, stop and say how to turn it on.")
+@json_option
+def search(words: tuple[str, ...], limit: int, kind: str, semantic: bool, as_json: bool, **filters: str) -> None:
+    """Search facts, their history, session records and kept conversations. QUERY is plain text."""
+    query, home = " ".join(words), config.default_home()
+    if semantic and not config.load(home).semantic_model:
+        raise SessionCloseError(
+            "Matching by meaning is off.",
+            f'Install session-close[semantic] and put semantic_model = "{_MODEL}" in {home / "config.toml"}. '
+            "The next search downloads that model once; a folder works too.",
+        )
+    hits = console.workspace().search(query, limit=limit, type=kind, **filters)
+    if as_json:
+        console.say_json({"entries": [hit._asdict() for hit in hits], "count": len(hits)})
+    elif hits:
+        # click drops the styles from a pipe.
+        click.echo("\n\n".join(_shown(hit, query) for hit in hits), color=False if os.environ.get("NO_COLOR") else None)
+    else:
+        console.say("Nothing matches.")
+
+
+def _shown(hit: Hit, query: str) -> str:
+    from session_close.store.search.snippet import snippet
+
+    about, pieces = hit.metadata, snippet(hit.text, query)
+    text = "".join(click.style(piece, bold=True, underline=True) if matches else piece for piece, matches in pieces)
+    place = f"session {about['session']}" if about["kind"] == "conversation" else about["source"]
+    parts = (about["kind"], about["role"] or about["section"], about["project"], about["date"], about["agent"], place)
+    return f"{text}\n  {click.style(one_line(' · '.join(filter(None, parts))), dim=True)}"
+
+
+@click.command()
+@json_option
+def stats(as_json: bool) -> None:
+    """Count what is stored."""
+    counts = console.workspace().stats()
+    if as_json:
+        console.say_json(counts)
+    else:
+        console.say("\n".join(f"{n:>9,}  {_LABELS.get(name, name.replace('_', ' '))}" for name, n in counts.items()))

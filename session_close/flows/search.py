@@ -1,0 +1,116 @@
+"""`search`: facts, their history, session records and kept conversations, in one ranked list."""
+
+import heapq
+import json
+import sqlite3
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from session_close.errors import SessionCloseError
+from session_close.flows.searchable import Survey
+from session_close.model.event import EventType
+from session_close.model.hit import KINDS, Filters, Hit
+from session_close.sources.locate import Locator
+from session_close.store.root import Store
+from session_close.store.search import index, ranking, scores, words
+from session_close.store.search.ranking import Scored
+from session_close.text import iso_date
+
+if TYPE_CHECKING:
+    from session_close.reconcile.consolidate import Paraphrases
+    from session_close.store.search.encoder import Encoder
+
+__all__ = ["Filters", "Hit", "paraphrases", "search"]
+
+Report = Callable[[str], None]
+TYPES = (*KINDS, *(name.lower() for name in get_args(EventType)))
+# How many more than the limit are ranked, since age and kind still change the order.
+_SPARE = 100
+
+
+def search(
+    locator: Locator, query: str, filters: Filters, limit: int, cwd: Path | None, now: float, report: Report
+) -> list[Hit]:
+    if limit < 1:
+        raise SessionCloseError(f"The limit is {limit}.", "It must be a whole number from 1.")
+    store, filters, terms = locator.store, _checked(filters), words.terms(query)
+    if not terms:
+        return []
+    encoder = _encoder(store, report)
+
+    def find(db: sqlite3.Connection) -> list[Scored]:
+        matches = scores.bm25(db, terms, filters)
+        found = scores.in_context(db, matches.scores, filters)
+        if encoder:
+            from session_close.store.search import meaning
+
+            found = meaning.blended(db, encoder, query, found, filters, report)
+        best = _best(db, found, limit + _SPARE)
+        return [Scored(entry, found[n], matches.coverage.get(n, 0.0)) for n, entry in index.entries(db, best).items()]
+
+    found = index.Index(store.cache).use(lambda: Survey(locator, cwd, now, report), find, writes=bool(encoder))
+    return [_hit(store, one) for one in ranking.rank(found, store.config, now)[:limit]]
+
+
+def paraphrases(store: Store, report: Report) -> "Paraphrases | None":
+    """None unless the semantic model is turned on and works."""
+    encoder = _encoder(store, report)
+    return encoder.paraphrases if encoder else None
+
+
+def _encoder(store: Store, report: Report) -> "Encoder | None":
+    if not store.config.semantic_model:
+        return None
+    try:
+        from session_close.store.search import encoder
+
+        return encoder.load(store.config.semantic_model)
+    except ImportError as error:
+        report(f"Matching by words only: {error.name} is missing. Install session-close[semantic].")
+    except SessionCloseError as error:
+        report(f"Matching by words only. {error}")
+    return None
+
+
+def _best(db: sqlite3.Connection, found: dict[int, float], most: int) -> list[int]:
+    """The best facts are taken apart from the rest, so that no number of turns can hide them."""
+    query = "SELECT id FROM labels WHERE kind = 'fact' AND id IN (SELECT value FROM json_each(?))"
+    facts = [row[0] for row in db.execute(query, [json.dumps(list(found))])]
+    return [n for group in (facts, found) for n in heapq.nlargest(most, group, key=lambda n: (found[n], n))]
+
+
+def _checked(filters: Filters) -> Filters:
+    kind = filters.type.strip().lower().replace("-", "_")
+    if kind and kind not in TYPES:
+        raise SessionCloseError(f"There is no type {filters.type!r}.", f"The types are: {', '.join(TYPES)}.")
+    since, until = _day(filters.since), _day(filters.until)
+    if since and until and since > until:
+        raise SessionCloseError(f"The first day, {since}, is after the last, {until}.", "Swap the two dates.")
+    return Filters(filters.project_key, kind, filters.agent.strip().lower(), since, until)
+
+
+def _day(written: str) -> str:
+    try:
+        return written and date.fromisoformat(written.strip()).isoformat()
+    except ValueError:
+        raise SessionCloseError(f"{written!r} is not a date.", "Write it as YYYY-MM-DD.") from None
+
+
+def _hit(store: Store, found: Scored) -> Hit:
+    entry = found.entry
+    metadata = {
+        "kind": entry.kind,
+        "type": entry.type or entry.kind,
+        "project": ", ".join(entry.projects.values()),
+        "date": iso_date(entry.at),
+        "agent": entry.agent,
+        "session": entry.session,
+        # A tenant is told nothing about this machine's folders.
+        "source": Path(entry.source).name if store.is_tenant else entry.source,
+        "role": entry.role,
+        "section": entry.section,
+        "superseded": entry.kind == "superseded",
+    }
+    return Hit(entry.text, round(found.score, 6), metadata)

@@ -1,0 +1,37 @@
+"""`stats`: what one store holds. Its tenants are other stores, and are not counted."""
+
+import contextlib
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+from session_close.flows import apply, history
+from session_close.sources.locate import Locator
+
+
+def stats(locator: Locator) -> dict[str, int]:
+    """`events` are recorded turns, `observations` are current facts, and `summaries` are sessions' records."""
+    store, writes = locator.store, locator.store.journal.writes()
+    events = {}
+    for name in fs.names_in(store.sessions.conversations, ".json"):
+        if kept := store.sessions.kept(store.sessions.conversations / name):
+            events[kept.session.agent, kept.session.id] = len(kept.session.turns)
+    records = list(store.records.latest())
+    opened, closed = (
+        {(mark.agent, mark.id) for known in locator.known for mark in store.sessions.marks(known.key, is_open=state)}
+        for state in (True, False)
+    )
+    facts = 0
+    for project in locator.all():
+        # `doctor` names a memory file that cannot be read.
+        with contextlib.suppress(SessionCloseError):
+            facts += sum(trace.state != "superseded" for trace in history.traces(locator, project, writes))
+    return {
+        "sessions": len({*events, *opened, *closed, *((record.agent, record.session) for record in records)}),
+        "events": sum(events.values()),
+        "observations": facts,
+        "summaries": len(records),
+        "projects": len(locator.known),
+        "writes": sum(bool(write.files) and not write.undone for write in writes),
+        "open_sessions": len(opened),
+        "waiting_proposals": len(apply.waiting(store)),
+    }

@@ -1,0 +1,1 @@
+"""The disposable full-text index: its words, its file, its scores and its ranking."""

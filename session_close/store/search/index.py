@@ -1,0 +1,166 @@
+"""The SQLite file. It is brought up to date before each use, and made again if anything is wrong with it."""
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+from session_close.model.hit import Entry
+from session_close.store.search import words
+from session_close.text import digest, iso_date
+
+T = TypeVar("T")
+# Raise it with any change to the tables or to words.indexed.
+VERSION = 1
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+# An entry's id is its source's id times this, plus its position, so the turns around it are the ids around it.
+SPAN = 1 << 24
+_WAIT_SECONDS = 120
+_TABLES = (
+    "CREATE TABLE state (fingerprint TEXT)",
+    "INSERT INTO state VALUES ('')",
+    "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT)",
+    # What filters read is kept narrow, because they read it for every match.
+    "CREATE TABLE labels (id INTEGER PRIMARY KEY, kind TEXT, type TEXT, agent TEXT, date TEXT, projects TEXT)",
+    "CREATE TABLE entries (id INTEGER PRIMARY KEY, digest TEXT, entry TEXT)",
+    "CREATE TABLE vectors (digest TEXT PRIMARY KEY, model TEXT, vector BLOB)",
+    f"CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = '{TOKENIZER}')",
+    f"PRAGMA user_version = {VERSION}",
+)
+_DAMAGE = (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError)
+
+
+class Source(NamedTuple):
+    stamp: str
+    entries: Callable[[], Iterable[Entry]]
+
+
+class Survey(Protocol):
+    """The files to index, as they are at one moment."""
+
+    fingerprint: str
+
+    def sources(self) -> Mapping[str, Source]: ...
+
+
+class Index:
+    """It has a rollback journal rather than a WAL, which would keep erased text and needs a writable folder."""
+
+    def __init__(self, cache: Path) -> None:
+        self.path = cache / "search.db"
+
+    def use(self, survey: Callable[[], Survey], read: Callable[[sqlite3.Connection], T], *, writes: bool = False) -> T:
+        """Call `read` on an index that matches the files. Unless it `writes`, an unchanged index takes no lock."""
+        if not writes:
+            fingerprint = survey().fingerprint
+            with contextlib.suppress(*_DAMAGE), self._opened("ro") as db:
+                db.execute("BEGIN")
+                if _version(db) == VERSION and db.execute("SELECT * FROM state").fetchone() == (fingerprint,):
+                    return read(db)
+        with contextlib.suppress(OSError, *_DAMAGE), self.locked():
+            with contextlib.suppress(*_DAMAGE), self._opened("rw") as db:
+                return read(_updated(db, survey()))
+            self.discard()
+            with self._opened("rw") as db:
+                return read(_updated(db, survey()))
+        # The store is read-only or the disk is full: work on a copy in memory or, failing that, from nothing.
+        with contextlib.suppress(*_DAMAGE), self._opened("ro") as stored, _connected(":memory:") as db:
+            stored.backup(db)
+            return read(_updated(db, survey()))
+        try:
+            with _connected(":memory:") as db:
+                return read(_updated(db, survey()))
+        except sqlite3.OperationalError as error:
+            raise SessionCloseError(f"SQLite failed: {error}.", "Use a Python whose SQLite has FTS5.") from None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """SQLite's own locks cannot cover deleting its file."""
+        from filelock import FileLock
+
+        fs.make_private(self.path.parent)
+        with FileLock(self.path.with_suffix(".lock"), mode=0o600).acquire(_WAIT_SECONDS, poll_interval=0.01):
+            yield
+
+    def discard(self) -> None:
+        """Call it inside `locked`."""
+        for suffix in ("-journal", "-wal", "-shm", ""):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def _opened(self, mode: str) -> contextlib.closing[sqlite3.Connection]:
+        # Closing any descriptor of a file drops the process's locks on it, so an existing one is left to SQLite.
+        if mode == "rw":
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        return _connected(f"{self.path.absolute().as_uri()}?mode={mode}")
+
+
+def entries(db: sqlite3.Connection, ids: list[int]) -> dict[int, Entry]:
+    rows = db.execute("SELECT id, entry FROM entries WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(ids)])
+    return {number: Entry(*json.loads(stored)) for number, stored in rows}
+
+
+def storable(text: str) -> str:
+    """SQLite refuses the lone surrogates that undecodable names and arguments have."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _connected(address: str) -> contextlib.closing[sqlite3.Connection]:
+    return contextlib.closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True))
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _updated(db: sqlite3.Connection, survey: Survey) -> sqlite3.Connection:
+    for setting in ("secure_delete = ON", "temp_store = MEMORY", "cache_size = -32000"):
+        db.execute(f"PRAGMA {setting}")
+    db.execute("BEGIN IMMEDIATE")
+    if _version(db) != VERSION:
+        if _version(db):
+            raise sqlite3.DatabaseError("The index is of another version.")
+        for statement in _TABLES:
+            db.execute(statement)
+    if db.execute("SELECT * FROM state").fetchone() != (survey.fingerprint,):
+        _update(db, {storable(name): source for name, source in survey.sources().items()})
+        db.execute("UPDATE state SET fingerprint = ?", [survey.fingerprint])
+    db.execute("COMMIT")
+    return db
+
+
+def _update(db: sqlite3.Connection, sources: dict[str, Source]) -> None:
+    has_expired = False
+    for number, name, stamp in db.execute("SELECT * FROM sources").fetchall():
+        if name in sources and sources[name].stamp == stamp:
+            del sources[name]
+            continue
+        first = db.execute("SELECT kind FROM labels WHERE id = ?", [number * SPAN]).fetchone()
+        has_expired |= name not in sources and first in (("conversation",), ("record",))
+        db.execute("DELETE FROM sources WHERE id = ?", [number])
+        for table in ("labels", "entries", "words"):
+            db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", [number * SPAN, (number + 1) * SPAN])
+    for name, source in sources.items():
+        number = db.execute("INSERT INTO sources VALUES (NULL, ?, ?)", [name, source.stamp]).lastrowid
+        _add(db, list(enumerate(source.entries(), number * SPAN)))
+    if has_expired:
+        # FTS5 only marks a deleted word until its segments are merged. secure_delete then zeroes the freed pages.
+        db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM entries)")
+
+
+def _add(db: sqlite3.Connection, numbered: list[tuple[int, Entry]]) -> None:
+    labels = (
+        (number, e.kind, e.type, storable(e.agent.lower()), iso_date(e.at), storable(f"/{'/'.join(e.projects)}/"))
+        for number, e in numbered
+    )
+    db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?)", labels)
+    stored = ((number, digest(e.text, size=20), storable(json.dumps(e, ensure_ascii=False))) for number, e in numbered)
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?)", stored)
+    found = ((number, words.indexed(entry.text, entry.at)) for number, entry in numbered)
+    db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", found)
