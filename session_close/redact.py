@@ -64,6 +64,7 @@ _REMARK = (
     r"|private|plain(?:text)?|stale|stolen|broken|ready|enough|change|match|login|continue|proceed|unlock|connect|flags?|options?)$"
 )
 _CONTEXT = r"passw|secret|token(?!s|iz)|(?<!public.)key(?!word|board)|auth(?!or\b)|credential|bearer"
+_BLOB = r"(?<![\w+/-])(?>(?<=\\)[nrt]|(?<=%)[23][0-9A-D]|)([\w+/-]{20,}=*)"
 _WORDLIKE = r"[A-Z]?[a-z]{4,}|[0-9a-f]{8,}|\d{4,}|[A-Z]{5,}|(?<=[/_-])[A-Z]?[a-z]+(?=[/_-])"
 _ID = r"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|session|chatcmpl|sha\d+|h1)[_:-]|AAAA[BCE]|pk_|data:"
 
@@ -263,7 +264,7 @@ def _in_long_runs(text: str, low: str, mask: bytes) -> _Spans:
         for found in _re(_KEY_FORMAT).finditer(text, start, end):
             last = found.end()
             yield found.span()
-        for found in _re(r"(?<![\w+/-])(?>(?<=\\)[nrt]|)([\w+/-]{20,}=*)").finditer(text, start, end + 2):
+        for found in _re(_BLOB).finditer(text, start, end + 2):
             near = low[max(0, found.start() - 60) : found.start()]
             telling = found.start() - last <= 60 or MARK.lower() in near or _re(_CONTEXT).search(near)
             if telling and _random(found[1]) and not _re(_ID).match(found[1]):
