@@ -1,0 +1,268 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from session_close import fs
+from session_close.cli import install as cli
+from session_close.errors import ConflictError, SessionCloseError
+from session_close.install import carry_out, command, jsonc, ledger, plan_install, skill, status
+
+REPOSITORY = Path(__file__).parents[2]
+SETTINGS = ".claude/settings.json"
+SKILL = ".claude/skills/session-close/SKILL.md"
+THEIRS = {"matcher": "startup", "hooks": [{"type": "command", "command": "session-close hook start | tee log"}]}
+BUSY = {"autoMemoryEnabled": True, "name": "café // x", "hooks": {"SessionStart": [THEIRS], "SessionEnd": []}}
+
+
+def run(name, *arguments, **options):
+    return CliRunner().invoke(getattr(cli, name), arguments, catch_exceptions=False, **options)
+
+
+def put(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return path
+
+
+def snapshot(folder):
+    return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
+
+
+def of(agent, root=None):
+    return next(host for host in status(root) if host.agent == agent)
+
+
+def test_installing_twice_and_uninstalling_leaves_an_empty_home_empty(home):
+    before = snapshot(home)
+    output = run("install", "--agent", "all", "--mcp", "--yes").stdout
+    assert all(word in output for word in ("trust", "excludedCommands", "handoff"))
+    assert (home / SKILL).read_bytes() == (REPOSITORY / "SKILL.md").read_bytes()
+    assert [host[2:] for host in status(None)] == [("current", hooks, True, ()) for hooks in [True] * 4 + [False] * 2]
+    installed = snapshot(home)
+    assert "Already set up" in run("install", "--agent", "all", "--mcp", "--yes").stdout
+    assert snapshot(home) == installed
+    run("uninstall", "--yes")
+    assert snapshot(home) == before
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "", "\n", "{}", "{ }\n", '{"hooks": {\n}}', '{"hooks":{"SessionEnd":[ ]}}', json.dumps(BUSY),
+        json.dumps(BUSY, indent="\t", ensure_ascii=False),
+        "\ufeff" + json.dumps(BUSY, indent=4).replace("\n", "\r\n") + "\r\n",
+        json.dumps(BUSY, indent=2).encode("utf-16"),
+        '// mine\n{\n  "a": 1.50, /* } */\n  "b": 2 // last\n}\n', '{\n  "hooks": {\n    // none yet\n  }\n}',
+    ],
+)  # fmt: skip
+def test_linked_settings_come_back_byte_for_byte(home, data):
+    target = put(home / "dotfiles/settings.json", data)
+    target.chmod(0o640)
+    (home / ".gemini").mkdir()
+    (home / ".gemini/settings.json").symlink_to(target)
+    before = snapshot(home)
+    run("install", "--yes")
+    run("install", "--yes", "--mcp")
+    assert of("gemini-cli") == ("gemini-cli", True, "current", True, True, ())
+    run("uninstall", "--yes")
+    assert snapshot(home) == before
+
+
+@pytest.mark.parametrize("text", ["", 'model = "x"', '# mine\r\n[mcp_servers.other]\r\ncommand = "x"\r\n'])
+def test_codex_config_comes_back_byte_for_byte(home, text):
+    path = put(home / ".codex/config.toml", text)
+    run("install", "--mcp", "--yes")
+    assert tomllib.loads(path.read_text())["mcp_servers"]["session-close"]["args"][-1] == "mcp"
+    run("uninstall", "--yes")
+    assert path.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("ledger_lost", [False, True])
+def test_what_the_user_added_meanwhile_stays(home, ledger_lost):
+    run("install", "--agent", "claude", "--agent", "codex", "--mcp", "--yes")
+    settings = json.loads((home / SETTINGS).read_text())
+    settings["hooks"]["SessionStart"][0]["hooks"].append({"command": "date"})
+    put(home / SETTINGS, json.dumps(settings | {"model": "opus"}))
+    config = home / ".codex/config.toml"
+    put(config, config.read_text() + "required = true\n# trust\n[projects.x]\na = 1\n")
+    if ledger_lost:
+        put(ledger.path(), "{broken")
+    run("uninstall", "--yes")
+    kept = {"hooks": {"SessionStart": [{"hooks": [{"command": "date"}]}]}, "model": "opus"}
+    assert json.loads((home / SETTINGS).read_text()) == kept
+    assert config.read_text() == "# trust\n[projects.x]\na = 1\n"
+    assert not (home / SKILL).parent.exists()
+    assert not (home / ".codex/hooks.json").exists()
+
+
+@pytest.mark.parametrize("data", ['{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"SessionEnd": null}}', b"\xe9{}"])
+def test_one_broken_file_stops_everything(home, data):
+    put(home / ".gemini/settings.json", data)
+    before = snapshot(home)
+    with pytest.raises(SessionCloseError, match=r"settings\.json"):
+        run("install", "--agent", "all", "--yes")
+    assert snapshot(home) == before
+
+
+def test_a_file_in_place_of_a_folder_stops_everything(home):
+    put(home / ".copilot", "")
+    before = snapshot(home)
+    with pytest.raises(SessionCloseError, match="not a folder"):
+        run("install", "--agent", "all", "--yes")
+    assert snapshot(home) == before
+
+
+def test_a_failed_write_takes_back_the_earlier_ones(home, monkeypatch):
+    put(home / SETTINGS, "{}")
+    before, write = snapshot(home), fs.write
+
+    def full_disk(path, data, **options):
+        if path.name == "hooks.json":
+            raise SessionCloseError("No space left.")
+        write(path, data, **options)
+
+    monkeypatch.setattr(fs, "write", full_disk)
+    with pytest.raises(SessionCloseError):
+        run("install", "--agent", "all", "--yes")
+    assert snapshot(home) == before
+
+
+def test_a_change_after_the_preview_is_not_overwritten(home):
+    plan = plan_install(["claude-code"], None)
+    put(home / SETTINGS, "{}")
+    with pytest.raises(ConflictError):
+        carry_out(plan.steps, plan.ledger)
+    assert not (home / SKILL).exists()
+
+
+def test_the_preview_changes_nothing_and_shows_no_key(home):
+    key = "ghp_" + "a1B" * 12
+    put(home / SETTINGS, json.dumps({"env": {"X": key}}))
+    before = snapshot(home)
+    result = run("install", input="y\n")
+    assert "hook end --agent claude-code" in result.stdout and key not in result.output
+    assert "--yes" in result.stderr
+    assert json.loads(run("install", "--yes", "--dry-run", "--json").stdout)["applied"] is False
+    assert snapshot(home) == before
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_a_terminal_is_asked(home, monkeypatch, answer):
+    monkeypatch.setattr(cli, "has_terminal", lambda: True)
+    run("install", "--no-hooks", input=answer)
+    assert (home / SKILL).exists() == (answer == "y")
+    assert not (home / SETTINGS).exists()
+
+
+def test_an_old_skill_is_updated_but_an_edited_one_is_kept(home, monkeypatch):
+    run("install", "--yes")
+    monkeypatch.setattr(skill, "content", lambda: b"newer")
+    assert of("claude-code").skill == "outdated"
+    run("install", "--yes")
+    assert (home / SKILL).read_text() == "newer"
+    put(home / SKILL, "mine")
+    for name in ("install", "uninstall"):
+        assert "Kept" in run(name, "--yes").stderr
+        assert (home / SKILL).read_text() == "mine"
+
+
+def test_a_shared_skill_stays_until_its_last_agent_goes(home):
+    run("install", "--agent", "codex", "--yes")
+    run("install", "--agent", "cursor", "--yes")
+    run("uninstall", "--agent", "codex", "--yes")
+    assert (of("cursor").skill, of("codex").hooks) == ("current", False)
+    run("uninstall", "--agent", "cursor", "--yes")
+    assert not (home / ".agents").exists()
+
+
+def test_a_project_gets_no_path_of_this_machine(home, monkeypatch):
+    root = home / "shop"
+    (root / ".git").mkdir(parents=True)
+    monkeypatch.chdir(put(root / "src/a.py", "").parent)
+    before = snapshot(home)
+    run("install", "--project", "--agent", "all", "--mcp", "--yes")
+    assert '"session-close hook end --agent claude-code"' in (root / SETTINGS).read_text()
+    assert (of("codex", root).hooks, of("codex").hooks) == (True, False)
+    run("uninstall", "--project", "--yes")
+    assert snapshot(home) == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses sh")
+def test_a_program_in_an_awkward_folder_runs_and_is_followed_when_it_moves(home, monkeypatch):
+    script = put(home / "it's $(a) b/session-close", '#!/bin/sh\necho "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    run("install", "--agent", "codex", "--mcp", "--yes")
+    hook = json.loads((home / ".codex/hooks.json").read_text())["hooks"]["SessionEnd"][0]["hooks"][0]
+    assert subprocess.check_output(hook["command"], shell=True) == b"hook end --agent codex\n"
+    script.unlink()
+    assert len(of("codex").problems) == 2
+    monkeypatch.setattr(command, "program", lambda: [sys.executable, "-m", "session_close"])
+    run("install", "--agent", "codex", "--mcp", "--yes")
+    assert of("codex")[3:] == (True, True, ())
+
+
+def test_install_close_and_uninstall_leave_settings_and_repository_as_they_were(home):
+    def call(*words):
+        return subprocess.run(words, cwd=root, check=True, capture_output=True, encoding="utf-8").stdout
+
+    root = put(home / "shop/README.md", "# shop\n").parent
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        call("git", *words)
+    original = json.dumps(BUSY, indent=3)
+    put(home / SETTINGS, original)
+    claim = "Auth uses JWT because the mobile client cannot hold cookies"
+    transcript = put(home / "talk.jsonl", json.dumps({"role": "user", "text": claim}) + "\n")
+    events = put(home / "events.json", json.dumps({"events": [{"type": "DECISION", "claim": claim, "quote": claim}]}))
+    program = [sys.executable, "-m", "session_close"]
+    for _ in range(2):
+        call(*program, "install", "--yes")
+    installed = json.loads((home / SETTINGS).read_text())
+    assert installed["autoMemoryEnabled"] and installed["hooks"]["SessionStart"][:-1] == [THEIRS]
+    proposal = call(*program, "propose", root, "--transcript", transcript, "--events", events, "--json")
+    call(*program, "apply", json.loads(proposal)["id"], "--all")
+    call(*program, "uninstall", "--yes")
+    assert (home / SETTINGS).read_text() == original
+    assert call("git", "status", "--porcelain") == ""
+    assert claim in next(home.glob(".claude/projects/*/memory/project_shop.md")).read_text(encoding="utf-8")
+
+
+def test_an_unknown_agent_lists_the_known_ones():
+    with pytest.raises(SessionCloseError, match="gemini-cli"):
+        run("install", "--agent", "emacs")
+
+
+VALUES = st.recursive(
+    st.text() | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6
+)
+
+
+@given(st.dictionaries(st.text(), VALUES, max_size=4), st.sampled_from([None, 0, 2, "\t"]), VALUES)
+def test_removing_an_added_member_gives_back_the_text(table, indent, value):
+    text = json.dumps(table, indent=indent, ensure_ascii=False)
+    added = jsonc.append(text, (), "the new key", value)
+    assert json.loads(added) == table | {"the new key": value}
+    assert jsonc.remove(added, ["the new key"]) == text
+
+
+def test_the_plugin_has_the_version_of_the_package():
+    manifest = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
+    assert manifest["version"] == tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["version"]
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="uses sh")
+def test_the_plugins_hooks_are_quiet_without_the_command(home):
+    hooks = json.loads((REPOSITORY / "hooks/hooks.json").read_text())["hooks"]
+    for event in ("SessionStart", "SessionEnd"):
+        line = [shutil.which("sh"), "-c", hooks[event][0]["hooks"][0]["command"]]
+        result = subprocess.run(line, env=os.environ | {"PATH": str(home)}, capture_output=True)
+        assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
