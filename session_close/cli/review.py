@@ -10,9 +10,9 @@ import click
 from session_close import config
 from session_close.cli import console
 from session_close.cli.console import json_option
-from session_close.errors import SessionCloseError
+from session_close.errors import ConflictError, SessionCloseError
 from session_close.flows import present
-from session_close.model.proposal import Proposal, Receipt
+from session_close.model.proposal import Proposal, Receipt, Write
 from session_close.text import count
 from session_close.workspace import Workspace
 
@@ -29,6 +29,9 @@ def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
         shown = [present.data(proposal, workspace.preview(proposal)) for proposal in proposals]
         console.say_json(shown[0] if proposal_id else {"proposals": shown})
         return
+    if proposal_id and _write_of(workspace, proposals[0]):
+        hint = f"`session-close undo {proposals[0].id}` takes it back."
+        raise ConflictError(f"Proposal {proposals[0].id} was already applied.", hint)
     if not proposals:
         console.say("Nothing is waiting for review.")
     for proposal in proposals:
@@ -111,27 +114,29 @@ def _in_popup(workspace: Workspace, proposal: Proposal) -> None:
     if not os.environ.get("TMUX"):
         raise SessionCloseError("There is no tmux session to open a popup in.", instead)
     # A popup gets the tmux server's environment, which may know nothing of this store.
-    command = [
-        "env",
-        f"SESSION_CLOSE_HOME={config.default_home()}",
-        sys.executable,
-        "-m",
-        "session_close",
-        "review",
-        proposal.id,
-    ]
+    # -P keeps the project's own modules, such as a click.py, from standing in for ours.
+    command = ["env", f"SESSION_CLOSE_HOME={config.default_home()}", sys.executable, "-P", "-m", "session_close"]
+    # -EE leaves the popup open after a failure, so that its message can be read.
+    popup = ["tmux", "display-popup", "-EE", "-w", "95%", "-h", "95%", shlex.join([*command, "review", proposal.id])]
+    was_waiting = _is_waiting(workspace, proposal)
     try:
-        done = subprocess.run(
-            ["tmux", "display-popup", "-E", "-w", "95%", "-h", "95%", shlex.join(command)], capture_output=True
-        )
+        done = subprocess.run(popup, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
         raise SessionCloseError(f"tmux could not be run: {error}.", instead) from None
-    for write in workspace.log(everywhere=True):
-        if write.id == proposal.id and not write.undone:
-            _say_receipt(Receipt(write.id, write.files, len(write.applied)))
-            return
-    if done.returncode:
-        raise SessionCloseError(
-            f"The popup failed: {done.stderr.decode('utf-8', 'replace').strip() or done.returncode}.", instead
-        )
-    console.say(f"The user left without writing. They can come back with: session-close review {proposal.id}")
+    if write := _write_of(workspace, proposal):
+        _say_receipt(Receipt(write.id, write.files, len(write.applied)))
+    elif was_waiting and not _is_waiting(workspace, proposal):
+        _say_receipt(Receipt(proposal.id, (), 0))
+    elif done.returncode:
+        cause = done.stderr.decode("utf-8", "replace").strip() or f"exit status {done.returncode}"
+        raise SessionCloseError(f"The popup failed: {cause}.", instead)
+    else:
+        console.say(f"The user left without writing. They can come back with: session-close review {proposal.id}")
+
+
+def _is_waiting(workspace: Workspace, proposal: Proposal) -> bool:
+    return any(other.id == proposal.id for other in workspace.waiting())
+
+
+def _write_of(workspace: Workspace, proposal: Proposal) -> Write | None:
+    return next((w for w in workspace.log(everywhere=True) if w.id == proposal.id and not w.undone), None)

@@ -1,6 +1,8 @@
 """The `api` extractor: the anthropic SDK with structured output."""
 
+import json
 import os
+from typing import TYPE_CHECKING, Any
 
 from session_close.config import Config
 from session_close.errors import SessionCloseError
@@ -9,8 +11,13 @@ from session_close.extract.chunks import STILL_OPEN, Reply
 from session_close.redact import redact
 from session_close.text import shorten
 
+if TYPE_CHECKING:
+    import anthropic
+
 DEFAULT_MODEL = "claude-sonnet-5-6"
 _MAX_TOKENS = 16_000
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_CHECK_ADDRESS = "Check base_url in config.toml, or ANTHROPIC_BASE_URL."
 _STOPS = {
     "max_tokens": "was cut off at the output limit",
     "refusal": "was a refusal",
@@ -20,41 +27,85 @@ _STOPS = {
 
 
 def available() -> bool:
-    return bool(os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN"))
+    return bool(_key_variable())
 
 
 def ask(config: Config, system: str, prompt: str) -> Reply:
-    if not available():
+    message = _call(config, system, prompt)
+    # The SDK does not validate replies, and a gateway may leave out any field.
+    if (stop := getattr(message, "stop_reason", None)) is None:
+        raise _failure("The server's answer is not a Messages API reply", _CHECK_ADDRESS)
+    if stop != "end_turn":
+        raise _failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})")
+    text = "".join(getattr(block, "text", None) or "" for block in message.content or ())
+    try:
+        content = payload.load(text, "The model's reply")
+    except SessionCloseError as error:
+        raise _failure(error.message) from None
+    return Reply(content, *(getattr(message.usage, name, 0) or 0 for name in ("input_tokens", "output_tokens")))
+
+
+def _key_variable() -> str:
+    return next((name for name in _KEY_VARIABLES if os.environ.get(name, "").strip()), "")
+
+
+def _call(config: Config, system: str, prompt: str) -> Any:
+    if not (variable := _key_variable()):
         raise SessionCloseError("The api extractor needs a key.", "Set ANTHROPIC_API_KEY, or use --extractor rules.")
+    key = os.environ[variable].strip()
+    if not (key.isascii() and key.isprintable()):
+        raise _failure(f"{variable} holds a line break or a character that no key has", "Paste the key again.")
     import anthropic
 
     try:
-        with anthropic.Anthropic(base_url=config.base_url or None) as client:
+        client = anthropic.Anthropic(base_url=config.base_url or None)
+    except Exception as error:  # The SDK lets its HTTP library's own errors through.
+        raise _failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
+    with client:
+        try:
             # Not `parse`, which raises on a cut-off reply before its stop reason can be read.
-            message = client.messages.create(
+            return client.messages.create(
                 model=config.model or DEFAULT_MODEL,
                 max_tokens=_MAX_TOKENS,
                 system=system,
                 messages=[{"role": "user", "content": prompt}],
-                output_config={"format": {"type": "json_schema", "schema": payload.schema()}},
+                output_config={"format": {"type": "json_schema", "schema": _all_required(payload.schema())}},
             )
-    except (anthropic.AnthropicError, ValueError) as error:
-        hint = "Check ANTHROPIC_API_KEY. " if isinstance(error, anthropic.AuthenticationError) else ""
-        raise SessionCloseError(
-            f"The model call failed: {shorten(redact(str(error)), 300)}", hint + STILL_OPEN
-        ) from None
-    if not isinstance(message, anthropic.types.Message) or not message.content or not message.usage:
-        stop = getattr(message, "stop_reason", None)
-        raise _stopped(stop) if stop in _STOPS else SessionCloseError("The server sent no usable reply.", STILL_OPEN)
-    if message.stop_reason != "end_turn":
-        raise _stopped(message.stop_reason)
-    text = "".join(block.text for block in message.content if block.type == "text")
-    try:
-        content = payload.load(text, "The model's reply")
-    except SessionCloseError as error:
-        raise SessionCloseError(error.message, STILL_OPEN) from None
-    return Reply(content, message.usage.input_tokens, message.usage.output_tokens)
+        except anthropic.APIStatusError as error:
+            raise _refused(error, variable) from None
+        except anthropic.APIConnectionError as error:
+            raise _failure(f"No answer from {client.base_url}: {_root_cause(error)}", _CHECK_ADDRESS) from None
+        except json.JSONDecodeError:
+            return None
+        except (anthropic.AnthropicError, ValueError) as error:
+            raise _failure(f"The model call failed: {error}") from None
 
 
-def _stopped(reason: str | None) -> SessionCloseError:
-    return SessionCloseError(f"The model's reply {_STOPS.get(reason or '', 'ended early')} ({reason}).", STILL_OPEN)
+def _all_required(schema: dict[str, Any]) -> dict[str, Any]:
+    """The API holds a model to the schema's order, so one that began with "target" could never add a "claim"."""
+    if "items" in schema:
+        return schema | {"items": _all_required(schema["items"])}
+    if "properties" in schema:
+        properties = {name: _all_required(inner) for name, inner in schema["properties"].items()}
+        return schema | {"properties": properties, "required": [*properties]}
+    return schema
+
+
+def _refused(error: "anthropic.APIStatusError", variable: str) -> SessionCloseError:
+    detail = error.body.get("error") if isinstance(error.body, dict) else None
+    said = detail.get("message") if isinstance(detail, dict) else None
+    hints = {401: f"Check {variable}.", 404: "Check model and base_url in config.toml."}
+    cause = f"The model call failed with status {error.status_code}: {said or error.message}"
+    return _failure(cause, hints.get(error.status_code, ""))
+
+
+def _root_cause(error: BaseException) -> str:
+    """The SDK says only "Connection error". Other causes than the system's may quote a header, and so the key."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, OSError):
+        cause = cause.__cause__ or cause.__context__
+    return str(cause or error)
+
+
+def _failure(cause: str, hint: str = "") -> SessionCloseError:
+    return SessionCloseError(f"{shorten(redact(cause), 300).rstrip('.')}.", f"{hint} {STILL_OPEN}".lstrip())

@@ -1,5 +1,6 @@
 """Asking a model about a session of any length. A long one goes in parts; nothing is cut."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from session_close.errors import SessionCloseError
 from session_close.extract import payload
 from session_close.extract.brief import Brief, instructions
 from session_close.model.event import Event, Extraction, Handoff
+from session_close.redact import redact
 
 PART_CHARACTERS = 160_000
 STILL_OPEN = "The session stays open: try again, or use --extractor rules to work offline."
@@ -23,12 +25,13 @@ Ask = Callable[[str, str], Reply]  # system prompt, prompt
 
 def extract(brief: Brief, ask: Ask, progress: Callable[[str], None]) -> Extraction:
     parts = list(_parts(brief.turn_texts()))
+    context = redact(brief.context())
     events: list[Event] = []
     handoff, tokens_in, tokens_out = Handoff(), 0, 0
     for number, part in enumerate(parts, 1):
         progress(f"Reading part {number} of {len(parts)} ({len(part):,} characters)…")
         heading = f"# Conversation, part {number} of {len(parts)}" if len(parts) > 1 else "# Conversation"
-        prompt = [brief.context(), *_so_far(events), heading, part, "Answer with the events as JSON."]
+        prompt = [context, *_so_far(events, handoff), heading, part, "Answer with the events as JSON."]
         reply = ask(instructions(), "\n\n".join(prompt))
         try:
             found = payload.parse(reply.content)
@@ -42,12 +45,15 @@ def extract(brief: Brief, ask: Ask, progress: Callable[[str], None]) -> Extracti
     return Extraction(tuple(events), handoff, tokens_in, tokens_out)
 
 
-def _so_far(events: list[Event]) -> list[str]:
-    if not events:
-        return []
-    listed = "\n".join(f"{n}. {event.op} {event.target} {event.claim}" for n, event in enumerate(events, 1))
-    advice = 'Do not repeat them. If this part reverses or outdates one, put its number in "withdrawn".'
-    return [f"# Events from earlier parts\n\n{listed}\n\n{advice}"]
+def _so_far(events: list[Event], handoff: Handoff) -> Iterator[str]:
+    if events:
+        yield "# Events from earlier parts"
+        yield "\n".join(f"{n}. {event.op} {event.target} {event.claim}" for n, event in enumerate(events, 1))
+        yield 'Do not repeat them. If this part reverses or outdates one, put its number in "withdrawn".'
+    if any(handoff):
+        yield "# Handoff from earlier parts"
+        yield json.dumps(handoff._asdict(), ensure_ascii=False)
+        yield "Yours replaces it, so carry over what still holds."
 
 
 def _parts(turns: Iterable[str]) -> Iterator[str]:

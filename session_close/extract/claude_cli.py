@@ -28,7 +28,7 @@ def ask(config: Config, system: str, prompt: str) -> Reply:
     if program is None:
         raise SessionCloseError("The claude command is not on PATH.", "Install Claude Code, or use --extractor rules.")
     # The rubric goes in on stdin: a Windows .cmd launcher cuts an argument at its first newline.
-    command = [program, "-p", *_SEALED, "--system-prompt", _ROLE, "--model", config.model or "sonnet"]
+    command = [os.path.abspath(program), "-p", *_SEALED, "--system-prompt", _ROLE, "--model", config.model or "sonnet"]
     command += ["--output-format", "json", "--json-schema", json.dumps(payload.schema())]
     # Without the first variable, an @path in the transcript makes the client read and send that file.
     environment = os.environ | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", CHILD_MARKER: "1"}
@@ -46,10 +46,13 @@ def ask(config: Config, system: str, prompt: str) -> Reply:
         result = json.loads(done.stdout)
     except ValueError:
         result = None
+    if isinstance(result, list) and result:  # With its `verbose` setting on, the client prints every message.
+        result = result[-1]
     if not isinstance(result, dict):
         raise _failure((done.stderr or done.stdout).decode("utf-8", "replace") or f"exit status {done.returncode}")
     if result.get("is_error") or done.returncode:
-        raise _failure(str(result.get("result") or result.get("subtype")))
+        said = result.get("result") or "; ".join(map(str, result.get("errors") or ()))
+        raise _failure(str(said or result.get("subtype") or f"exit status {done.returncode}"))
     if result.get("structured_output") is None:
         raise _failure("the model answered in prose, with no events")
     usage = result.get("usage") or {}

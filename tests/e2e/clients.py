@@ -1,0 +1,85 @@
+"""The real Claude Code and Codex, in a throwaway home, talking only to the scripted model."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests import kit
+
+_ON = (
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
+    "DISABLE_AUTOUPDATER",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_TELEMETRY",
+    "DO_NOT_TRACK",
+)
+_CODEX_SETTINGS = """\
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = {{ plugins = false, apps = false, daemon_updates = false }}
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+"""
+
+
+class Clients:
+    def __init__(self, programs, home, project, model, monkeypatch):
+        self.programs, self.project, self.model = programs, project, model
+        settings = dict.fromkeys(_ON, "1") | {"AWS_EC2_METADATA_DISABLED": "true", "SHELL": "/bin/bash"}
+        settings |= {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy-key"}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("CLAUDE_CODE_TMPDIR", os.environ["TMPDIR"])
+        monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+        (home / ".claude").mkdir()
+        (home / ".codex").mkdir()
+        (home / ".codex" / "config.toml").write_text(_CODEX_SETTINGS.format(url=model.url), "utf-8")
+
+    def need(self, name):
+        if not (self.programs / name).exists():
+            pytest.skip(f"{name} is not in SESSION_CLOSE_CLIENTS")
+
+    def install(self, *options):
+        result = kit.spawn("install", "--yes", *options)
+        assert result.code == 0, result.err
+
+    def claude(self, prompt, script, *options, cwd=None):
+        """One turn in which nobody is there to grant a permission. Returns the client's report."""
+        arguments = ["-p", prompt, "--permission-mode", "manual", "--output-format", "json", *options]
+        return json.loads(self._run("claude", arguments, script, cwd))
+
+    def codex(self, prompt, script, *options):
+        # The flag stands in for the person who trusts the hooks once.
+        arguments = ["exec", "--dangerously-bypass-hook-trust", "-s", "workspace-write", *options, prompt]
+        return self._run("codex", arguments, script, None)
+
+    def _run(self, name, arguments, script, cwd):
+        self.need(name)
+        self.model.requests.clear()
+        self.model.follow(script)
+        command = [self.programs / name, *arguments]
+        done = subprocess.run(command, cwd=cwd or self.project, input=b"", capture_output=True, timeout=120)
+        if self.model.failures:
+            raise self.model.failures.pop()
+        assert done.returncode == 0, (done.stdout + done.stderr).decode()
+        assert script.gi_frame is None or script.gi_suspended, "the client never asked the model"
+        assert next(script, None) is None, "the client stopped before the script's end"
+        return done.stdout.decode()
+
+    @property
+    def sent(self):
+        """All that the latest client told the model."""
+        return "\n".join(request.text for request in self.model.requests)
+
+
+def replies(*steps):
+    for step in steps:  # noqa: UP028, because a tuple cannot be sent a request
+        yield step
