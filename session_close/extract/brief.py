@@ -38,7 +38,7 @@ class Brief(NamedTuple):
         session = self.session
         lines = ["# Session", ""]
         if session:
-            branch = f", branch {session.branch}" if session.branch else ""
+            branch = f", branch {session.branch}" if session.branch not in ("", "HEAD") else ""
             lines.append(f"{session.agent} {session.id}, {iso_date(session.ended)}{branch}")
         lines += [f"Note: {note}" for note in self.notes]
         for shelf in self.shelves:
@@ -77,8 +77,7 @@ class Brief(NamedTuple):
             remarks += ["done"] * item.done + ["from git; needs no verdict"] * status.from_git(item)
             label = f"[{item.id}]" if editable else "-"
             yield f"{'  ' * item.line.depth}{label} {item.text}" + (f"  ({', '.join(remarks)})" if remarks else "")
-        if facts := shelf.git.lines():
-            yield from ("", "## Git", *facts)
+        yield from ("", "## Git", *(shelf.git.lines() or ["No repository or no commits here."]))
 
     def _project_data(self, shelf: Shelf) -> dict[str, Any]:
         project = shelf.project
@@ -114,5 +113,5 @@ def condense(turn: Turn) -> str:
     publishes = turn.kind == "shell" and any(command in turn.text for command in _PUBLISHING)
     line = shorten(turn.text, 500 if publishes or turn.kind == "tasks" else 110)
     if turn.failed:
-        return f"{line} → failed: {shorten(turn.output, 120)}"
+        return f"{line} → failed: {shorten(turn.output, 120)}" if turn.output else f"{line} → failed or was declined"
     return f"{line} → {shorten(turn.output, 120)}" if publishes and turn.output else line

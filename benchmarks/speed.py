@@ -1,0 +1,149 @@
+"""Start-up and throughput, as ratios to a baseline that is timed in the same run.
+
+Each figure is a median of whole processes, run by turns with the baseline in a throwaway home.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import transcripts
+
+MB = 1024 * 1024
+PRODUCT = [sys.executable, "-m", "session_close"]
+BARE = [sys.executable, "-c", "pass"]
+LOADS = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
+RECORDS = """
+import sys, time
+from session_close import Workspace
+workspace = Workspace()
+for n in range(1000):
+    workspace.handoff({"last_task": f"Task {n}", "next_action": "Go on"}, session=f"session-{n}")
+"""
+
+
+class Bench:
+    def __init__(self, home, runs):
+        self.home, self.runs, self.project = home, runs, home / "shop"
+        kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+        self.environment = kept | {
+            "HOME": str(home),
+            "USERPROFILE": str(home),
+            "SESSION_CLOSE_HOME": str(home / "store"),
+        }
+        self.project.mkdir()
+        (self.project / "README.md").write_text("# shop\n\nA small web shop.\n")
+        for command in ("init -q", "add .", "-c user.name=Dev -c user.email=dev@example.com commit -qm Start"):
+            self.run(["git", *command.split()])
+        self.usual = self.transcript(MB, transcripts.made_up(1, 40))
+
+    def transcript(self, size, records):
+        path = self.home / f"{os.urandom(4).hex()}.jsonl"
+        transcripts.write(path, records, size, self.project)
+        return path
+
+    def run(self, command, stdin=""):
+        """Seconds, peak memory in MB (0 where the platform does not tell) and output."""
+        with tempfile.TemporaryFile() as output:
+            started = time.perf_counter()
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=output, cwd=self.project, env=self.environment
+            )
+            process.stdin.write(stdin.encode())
+            process.stdin.close()
+            peak = 0
+            if hasattr(os, "wait4"):
+                _, status, usage = os.wait4(process.pid, 0)
+                process.returncode = os.waitstatus_to_exitcode(status)
+                peak = usage.ru_maxrss / (MB if sys.platform == "darwin" else 1024)
+            if process.wait():
+                raise SystemExit(f"{command} failed")
+            seconds = time.perf_counter() - started
+            output.seek(0)
+            return seconds, peak, output.read(MB)
+
+    def compare(self, label, goal, prepare, baseline=lambda: (BARE,), runs=None):
+        """`prepare` returns the arguments of `run`, and is not timed."""
+        pairs = [(self.run(*baseline()), self.run(*prepare())) for _ in range((runs or self.runs) + 1)][1:]
+        base, own = (statistics.median(result[0] for result in side) for side in zip(*pairs, strict=True))
+        peak = max(result[1] for _, result in pairs)
+        verdict = "" if goal is None else f"goal {goal:g}: {'met' if own / base <= goal else 'MISSED'}"
+        print(f"{label:<46} {own * 1000:7.0f} ms {own / base:6.2f}x {peak:4.0f} MB  {verdict}", flush=True)
+
+    def propose(self, count=6, transcript=None, facts=40):
+        """A fresh store and a memory file of `facts` lines each time, so that there is always something to propose."""
+        shutil.rmtree(self.home / "store" / "journal", ignore_errors=True)
+        memory = self.home / "memory.md"
+        memory.write_text(
+            "# shop\n\n## Status\n- Beta\n\n## Decisions\n"
+            + "".join(f"- Table t{n} has key k{n}\n" for n in range(facts))
+        )
+        kinds = ("DECISION", "STATUS_CHANGE", "DISCOVERY")
+        events = [
+            {"type": kinds[n % 3], "claim": f"Part p{'x' * n} uses layout", "quote": "layout because it is simpler"}
+            for n in range(count)
+        ]
+        source = ["--transcript", str(transcript or self.usual), "--memory-file", str(memory)]
+        return [*PRODUCT, "propose", *source, "--events", "-", "--json"], json.dumps(events)
+
+    def apply(self):
+        return ([*PRODUCT, "apply", json.loads(self.run(*self.propose())[2])["id"]],)
+
+    def hook(self, event, transcript=None):
+        """The end hook gets a new session each time, so it always has a record to write."""
+        shutil.rmtree(self.home / "store" / "tickets", ignore_errors=True)
+        if event == "end" and transcript is None:
+            transcript = self.transcript(MB, transcripts.made_up(1, 40))
+        given = {"session_id": "bench", "transcript_path": str(transcript), "cwd": str(self.project)}
+        return [*PRODUCT, "hook", event], json.dumps(given)
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=15)
+    parser.add_argument("--megabytes", type=int, default=200, help="the size of the large transcripts; 0 skips them")
+    options = parser.parse_args(argv)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder).resolve(), options.runs)
+        print("Against a bare Python start; the usual session is 1 MB")
+        bench.compare("--help", 8, lambda: ([*PRODUCT, "--help"],))
+        bench.compare("propose --events", 25, bench.propose)
+        bench.compare("apply", 25, bench.apply)
+        for stored in ("", ", 1,000 records"):
+            if stored:
+                bench.run([sys.executable, "-c", RECORDS])
+            for event in ("end", "start"):
+                bench.compare(f"hook {event}{stored}", 8, lambda event=event: bench.hook(event))
+
+        print("Against the usual size")
+        tenfold = bench.transcript(10 * MB, transcripts.made_up(2, 40))
+        bench.compare(
+            "propose, 10 times the session, memory, events",
+            10,
+            lambda: bench.propose(60, tenfold, 400),
+            bench.propose,
+            3,
+        )
+
+        shapes = {"made-up": transcripts.made_up(3, 40), "large tool results": transcripts.made_up(4, 400)}
+        if corpus := os.environ.get("SESSION_CLOSE_CORPUS"):
+            shapes["corpus records"] = transcripts.from_corpus(Path(corpus))
+        for shape, records in shapes.items() if options.megabytes else ():
+            print(f"Against a json.loads loop over {options.megabytes} MB: {shape}")
+            large = bench.transcript(options.megabytes * MB, records)
+            brief, loop = [*PRODUCT, "brief", "--transcript", str(large)], [sys.executable, "-c", LOADS, str(large)]
+            bench.compare("brief", 1.5, lambda brief=brief: (brief,), lambda loop=loop: (loop,), 3)
+            bench.compare("hook end (against a bare start)", 8, lambda large=large: bench.hook("end", large), runs=3)
+            shutil.rmtree(bench.home / "store" / "tickets")
+            large.unlink()
+
+
+if __name__ == "__main__":
+    main()
