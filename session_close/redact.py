@@ -63,10 +63,10 @@ _REMARK = (
     r"|blank|short|strong|unset|reset|there|below|above|unknown|hidden|shown|known|given|simple|random|unique|public"
     r"|private|plain(?:text)?|stale|stolen|broken|ready|enough|change|match|login|continue|proceed|unlock|connect|flags?|options?)$"
 )
-_CONTEXT = r"passw|secret|token(?!s|iz)|(?<!public.)key(?!word|board)|auth(?!or\b)|credential|bearer"
+_CONTEXT = r"passw|secret|token(?!s|iz|.count)|(?<!public.)key(?!word|board)|auth(?!or\b)|credential|bearer"
 _BLOB = r"(?<![\w+/-])(?>(?<=\\)[nrt]|(?<=%)[23][0-9A-D]|)([\w+/-]{20,}=*)"
 _WORDLIKE = r"[A-Z]?[a-z]{4,}|[0-9a-f]{8,}|\d{4,}|[A-Z]{5,}|(?<=[/_-])[A-Z]?[a-z]+(?=[/_-])"
-_ID = r"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|session|chatcmpl|sha\d+|h1)[_:-]|AAAA[BCE]|pk_|data:"
+_ID = r"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|session|chatcmpl|sha\d+|h1)[_:-]|AAAA[BCE]|pk_|data:|/[a-z]+/[a-z]+/"
 
 # (anchor in the lowered text, pattern matched there whose last group is the secret)
 _SETTINGS = (
@@ -277,6 +277,10 @@ def _random(value: str) -> bool:
     """Both cases, mixed too finely for words. Hashes, commit ids and UUIDs have one case."""
     sample = value[:200]
     if len(sample) < 16 or sample.islower() or sample.isupper():
+        return False
+    # An identifier is nearly all syllables, with hardly a digit.
+    syllables = [run for run in _re(r"[A-Z]?[a-z]{2,}").findall(sample) if _re(r"[aeiouyAEIOU]").search(run)]
+    if sum(map(str.isdigit, sample)) <= 2 and sum(map(len, syllables)) >= len(sample) * 0.68:
         return False
     in_words = sum(map(len, _re(_WORDLIKE).findall(sample)))
     return in_words < len(sample) * 0.6 and len(_re(r"[a-z][A-Z0-9]|\d[A-Za-z]").findall(sample)) >= len(sample) / 10

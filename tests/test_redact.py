@@ -132,6 +132,7 @@ def test_a_private_key_cut_inside_a_line_leaves_no_stub():
         "--- PASS: TestLogin2 (0.01s)", "auth: src/components/OAuth2Provider/useAuthToken.tsx", "key=lambda x: x[0]",
         "sk-learn-compatible-estimators", "npm_config_registry_mirror", "token_count: 123456", "auth: OAuth2",
         "Files start with -----BEGIN PRIVATE KEY----- and end with -----END PRIVATE KEY----- as usual.",
+        "auth is covered by TestNewHTTPConnSkipTLSVerify", "the token mock is fetchOidcJwksTestDouble",
         "docker run mysql -p3306:3306", "Token: expires after 15 minutes", 'fetch(url, {credentials: "include"})',
     ],
 )  # fmt: skip
