@@ -50,6 +50,7 @@ class Workspace:
     ) -> None:
         self._store = Store(Path(home).expanduser().absolute() if home else config.default_home())
         self._cwd = Path(cwd).absolute() if cwd else Path.cwd()
+        self._has_folder = True  # false behind a server, whose working folder is nothing to its callers
         self._report = report or (lambda message: None)
         if tenant is not None:
             from session_close.store import tenants
@@ -187,9 +188,12 @@ class Workspace:
         """Facts, superseded facts, session records and kept conversations, best first. Dates are YYYY-MM-DD."""
         from session_close.flows import search
 
+        if self._store.is_tenant and not self._store.home.exists():
+            return []  # the index would create the tenant
         scope = self._project(project) if project else None
         filters = search.Filters(scope.key if scope else "", type, agent, since, until)
-        return search.search(self._locator(), query, filters, limit, self._cwd, time.time(), self._report)
+        here = self._cwd if self._has_folder else None
+        return search.search(self._locator(), query, filters, limit, here, time.time(), self._report)
 
     def stats(self) -> dict[str, int]:
         from session_close.flows import stats

@@ -60,8 +60,9 @@ class Live:
         if stored is None:
             return None
         try:
-            project = Project(**stored["project"] | {"reasons": ()})
-            return State(**stored | {"project": project, "report": stored["report"] and Report(**stored["report"])})
+            stored["project"] = Project(**stored["project"] | {"reasons": ()})
+            stored["report"] = stored["report"] and Report(**stored["report"])
+            return State(**stored)
         except (KeyError, TypeError):
             raise files.DamagedError(path) from None
 
