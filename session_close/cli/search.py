@@ -1,15 +1,19 @@
 """search, stats and forget."""
 
 import os
+from typing import TYPE_CHECKING
 
 import click
 
-from session_close import config
+from session_close import config, fs
 from session_close.cli import console
 from session_close.cli.console import json_option
-from session_close.errors import SessionCloseError
+from session_close.errors import NotFoundError, SessionCloseError
 from session_close.model.hit import Hit
-from session_close.text import one_line
+from session_close.text import count, one_line
+
+if TYPE_CHECKING:
+    from session_close.flows.forget import Forgotten
 
 _MODEL = "Xenova/all-MiniLM-L6-v2"
 _LABELS = {"events": "recorded turns", "observations": "facts", "summaries": "session records"}
@@ -63,3 +67,48 @@ def stats(as_json: bool) -> None:
         console.say_json(counts)
     else:
         console.say("\n".join(f"{n:>9,}  {_LABELS.get(name, name.replace('_', ' '))}" for name, n in counts.items()))
+
+
+@click.command()
+@click.argument("subject", metavar="[SESSION | TEXT]", default="")
+@click.option("--session", default="", metavar="ID", help="A session's id, or the start of it.")
+@click.option("--text", default="", help='A text, in any letter case. "-" reads it from standard input.')
+@click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def forget(subject: str, session: str, text: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase a session or a leaked text from every file of the store, for good. Memory files are not changed."""
+    if sum(map(bool, (subject, session, text))) != 1:
+        raise click.UsageError("Name one thing to forget: a session's id or a text.")
+    workspace = console.workspace()
+    if subject:
+        try:
+            session = workspace.forget(session=subject, dry_run=True).session
+        except NotFoundError:
+            text = subject
+    if text == "-":
+        is_typed = console.has_terminal()
+        text = click.prompt("Text", hide_input=True, err=True) if is_typed else console.read_input("-", fs.MB)
+    if console.has_terminal() and not (yes or dry_run):
+        plan = workspace.forget(session=session, text=text, dry_run=True)
+        if plan.files:
+            console.note(_account(plan))
+            click.confirm("Erase it for good?", abort=True, err=True)
+    result = workspace.forget(session=session, text=text, dry_run=dry_run)
+    if as_json:
+        console.say_json(result._asdict())
+    else:
+        console.say(_account(result))
+
+
+def _account(result: "Forgotten") -> str:
+    what = f"session {result.session}" if result.session else "the text"
+    done = f"{'Would erase' if result.dry_run else 'Erased'} {what} from {count(len(result.files), 'file')}"
+    lines = [done if result.files else f"Nothing to erase: no file of ours has {what}."]
+    lines += [f"  {file}" for file in result.files]
+    lost = "could" if result.dry_run else "can"
+    lines += [f"Write {write} {lost} no longer be undone." for write in result.lost_undos]
+    if result.remaining:
+        held = "what it wrote" if result.session else "the text"
+        lines += [f"These still hold {held}, and are yours to edit:", *(f"  {file}" for file in result.remaining)]
+    return "\n".join([*lines, "The agents' own transcripts are not changed."])

@@ -6,6 +6,7 @@ from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.flows import apply, history
 from session_close.sources.locate import Locator
+from session_close.store.live import Live
 
 
 def stats(locator: Locator) -> dict[str, int]:
@@ -15,6 +16,10 @@ def stats(locator: Locator) -> dict[str, int]:
     for name in fs.names_in(store.sessions.conversations, ".json"):
         if kept := store.sessions.kept(store.sessions.conversations / name):
             events[kept.session.agent, kept.session.id] = len(kept.session.turns)
+    live = Live(store.home)
+    states = list(live.all())
+    # A stopped session's report also counts the tool calls that its kept conversation leaves out.
+    events |= {(one.agent, one.id): one.report.events if one.report else live.count(one.id) for one in states}
     records = list(store.records.latest())
     opened, closed = (
         {(mark.agent, mark.id) for known in locator.known for mark in store.sessions.marks(known.key, is_open=state)}
@@ -32,6 +37,7 @@ def stats(locator: Locator) -> dict[str, int]:
         "summaries": len(records),
         "projects": len(locator.known),
         "writes": sum(bool(write.files) and not write.undone for write in writes),
+        "live_sessions": sum(not one.report for one in states),
         "open_sessions": len(opened),
         "waiting_proposals": len(apply.waiting(store)),
     }

@@ -22,7 +22,9 @@ _SAME_MEANING = 0.8
 class Encoder:
     def __init__(self, name: str, weights: Path, tokenizer: Path) -> None:
         self.name = name
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        settings = Tokenizer.from_file(str(tokenizer))
+        settings.padding = settings.truncation = None
+        self._tokenizer = settings.compile()
         self._model = onnxruntime.InferenceSession(str(weights), providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._model.get_inputs()]
 

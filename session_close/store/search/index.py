@@ -19,7 +19,7 @@ T = TypeVar("T")
 VERSION = 1
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 # An entry's id is its source's id times this, plus its position, so the turns around it are the ids around it.
-SPAN = 1 << 24
+_SPAN = 1 << 24
 _WAIT_SECONDS = 120
 _TABLES = (
     "CREATE TABLE state (fingerprint TEXT)",
@@ -135,23 +135,32 @@ def _updated(db: sqlite3.Connection, survey: Survey) -> sqlite3.Connection:
 
 
 def _update(db: sqlite3.Connection, sources: dict[str, Source]) -> None:
-    has_expired = False
+    gone: set[str] = set()
     for number, name, stamp in db.execute("SELECT * FROM sources").fetchall():
         if name in sources and sources[name].stamp == stamp:
             del sources[name]
             continue
-        first = db.execute("SELECT kind FROM labels WHERE id = ?", [number * SPAN]).fetchone()
-        has_expired |= name not in sources and first in (("conversation",), ("record",))
+        gone |= _digests(db, number)
         db.execute("DELETE FROM sources WHERE id = ?", [number])
         for table in ("labels", "entries", "words"):
-            db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", [number * SPAN, (number + 1) * SPAN])
+            db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", _ids(number))
     for name, source in sources.items():
-        number = db.execute("INSERT INTO sources VALUES (NULL, ?, ?)", [name, source.stamp]).lastrowid
-        _add(db, list(enumerate(source.entries(), number * SPAN)))
-    if has_expired:
+        number = db.execute("INSERT INTO sources VALUES (NULL, ?, ?)", [name, source.stamp]).lastrowid or 0
+        _add(db, list(enumerate(source.entries(), number * _SPAN)))
+        if gone:
+            gone -= _digests(db, number)
+    if gone:
         # FTS5 only marks a deleted word until its segments are merged. secure_delete then zeroes the freed pages.
         db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM entries)")
+        db.executemany("DELETE FROM vectors WHERE digest = ?", [(key,) for key in gone])
+
+
+def _ids(source: int) -> tuple[int, int]:
+    return source * _SPAN, (source + 1) * _SPAN
+
+
+def _digests(db: sqlite3.Connection, source: int) -> set[str]:
+    return {row[0] for row in db.execute("SELECT digest FROM entries WHERE id >= ? AND id < ?", _ids(source))}
 
 
 def _add(db: sqlite3.Connection, numbered: list[tuple[int, Entry]]) -> None:

@@ -1,0 +1,30 @@
+"""The changes that `forget` makes or, in a dry run, only lists."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from session_close import fs
+
+
+class Erasure:
+    def __init__(self, *, dry_run: bool) -> None:
+        self.dry_run = dry_run
+        self.files: list[str] = []
+        self.lost_undos: list[str] = []
+        self.remaining: list[str] = []
+
+    def remove(self, path: Path) -> None:
+        if path.exists():
+            self.files.append(str(path))
+            if not self.dry_run:
+                fs.remove(path)
+
+    def rewrite(self, path: Path, data: bytes) -> None:
+        """The file keeps its date, from which a conversation's expiry is counted."""
+        self.files.append(str(path))
+        if not self.dry_run:
+            with contextlib.suppress(FileNotFoundError):
+                before = path.stat()
+                fs.write(path, data)
+                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -1,0 +1,77 @@
+"""`forget`: erasing a session or a leaked text from our own files. Memory files are the user's, and stay."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from session_close import fs
+from session_close.errors import SessionCloseError, explain
+from session_close.flows import forget_session, forget_text, read
+from session_close.flows.erasure import Erasure
+from session_close.flows.leak import Leak
+from session_close.sources.locate import Locator
+from session_close.store import tenants
+from session_close.store.root import Store
+from session_close.store.search.index import Index
+
+
+class Forgotten(NamedTuple):
+    session: str  # empty for a text, which is never repeated
+    files: tuple[str, ...]  # changed or deleted
+    lost_undos: tuple[str, ...]  # the ids of writes that can no longer be taken back
+    remaining: tuple[str, ...]  # files that still hold the text, or facts from the session
+    dry_run: bool
+
+
+def forget(locator: Locator, session: str, text: str, *, dry_run: bool = False) -> Forgotten:
+    if bool(session) == bool(text):
+        raise SessionCloseError("Name one thing to forget.", "Give either a session or a text.")
+    main, erasure = locator.store, Erasure(dry_run=dry_run)
+    leak = Leak(text) if text else None
+    if not leak:
+        store = tenants.of_session(main, session)
+        agents, session = forget_session.identify(store, session)
+        with _exclusive(store, erasure):
+            forget_session.erase(store, agents, session, erasure)
+    else:
+        folders = (main.home / "tenants" / name for name in fs.names_in(main.home / "tenants"))
+        for store in (main, *(Store(home, main.config._replace(records_dir=""), is_tenant=True) for home in folders)):
+            if store.home.is_dir():
+                with _exclusive(store, erasure):
+                    forget_text.erase(store, leak, erasure)
+        erasure.remaining += [path for path in _memory_files(locator) if leak.is_in_file(Path(path))]
+    lists = (erasure.files, erasure.lost_undos, erasure.remaining)
+    files, lost_undos, remaining = (tuple(map(leak.erased if leak else str, dict.fromkeys(found))) for found in lists)
+    return Forgotten(session, files, lost_undos, remaining, dry_run)
+
+
+@contextlib.contextmanager
+def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
+    """The caches go last and whole, even after a failure: they hold words in forms that no search for a text finds."""
+    if erasure.dry_run:
+        yield
+        return
+    with store.journal.locked():
+        try:
+            yield
+        finally:
+            index = Index(store.cache)
+            try:
+                with index.locked():
+                    for folder, _, names in os.walk(store.cache):
+                        for name in names:
+                            if not name.endswith(".lock"):
+                                fs.remove(Path(folder, name))
+            except OSError as error:
+                raise explain(error, store.cache) from None
+
+
+def _memory_files(locator: Locator) -> Iterator[str]:
+    here = [] if locator.store.is_tenant else [locator.at(Path.cwd())]
+    for project in (*locator.all(), *here):
+        yield project.memory_file
+        yield from read.neighbours(locator, project)
+    for write in locator.store.journal.writes():
+        yield from write.files

@@ -1,0 +1,101 @@
+"""Erasing one session from a store: what it said, what was made from that, and where it can be found again."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from session_close import fs
+from session_close.errors import NotFoundError, SessionCloseError
+from session_close.flows.erasure import Erasure
+from session_close.model.proposal import Source
+from session_close.sources import transcripts
+from session_close.store import files, records, typed
+from session_close.store.live import Live
+from session_close.store.root import Store
+from session_close.store.sessions import FORGOTTEN, file_name
+
+_SHORTEST_PREFIX = 8
+
+
+def identify(store: Store, written: str) -> tuple[set[str], str]:
+    """The agents that have a session of this id, and the whole id."""
+    named = list(_named(store, written))
+    found = {(agent, own) for agent, own, name in named if name == written}
+    if not found and len(written) >= _SHORTEST_PREFIX:
+        found = {(agent, own) for agent, own, name in named if name.startswith(written)}
+    ids = sorted({own for _, own in found})
+    if not ids:
+        raise NotFoundError("There is no session with that id.", "`session-close sessions` lists them.")
+    if len(ids) > 1:
+        raise SessionCloseError(f"Several sessions match: {', '.join(ids[:10])}.", "Give the whole id of one.")
+    return {agent for agent, _ in found}, ids[0]
+
+
+def _named(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
+    """Each session's agent and id, with a name that it goes by."""
+    sessions = store.sessions
+    known = [(kept.session.agent, kept.session.id) for kept in sessions.find_kept(written)]
+    known += [(record.agent, record.session) for record in store.records.latest()]
+    for project in store.projects.all():
+        known += [(m.agent, m.id) for state in (True, False) for m in sessions.marks(project.key, is_open=state)]
+    known += [(write.source.agent, write.source.id) for write in store.journal.writes()]
+    known += [(proposal.source.agent, proposal.source.id) for proposal in store.proposals.all()]
+    for name in fs.names_in(sessions.tickets, ".json"):
+        ticket = files.load_or_skip(sessions.tickets / name) or {}
+        known.append((str(ticket.get("agent", "")), str(ticket.get("session", ""))))
+    if not store.is_tenant:
+        known += [(found.agent, found.id) for found in transcripts.discover()]
+    yield from ((agent, own, own) for agent, own in known)
+    for state in Live(store.home).all():
+        yield from ((state.agent, state.id, name) for name in (state.id, state.content_session_id))
+
+
+def erase(store: Store, agents: set[str], session_id: str, erasure: Erasure) -> None:
+    live = Live(store.home)
+    with contextlib.ExitStack() as held:
+        if live.find(session_id):
+            if not erasure.dry_run:
+                held.enter_context(live.locked(session_id))
+            for ending in ("json", "jsonl"):
+                erasure.remove(live.folder / f"{session_id}.{ending}")
+    for agent in agents:
+        name = file_name(agent, session_id)
+        if not erasure.dry_run:
+            store.sessions.note_seen(agent, session_id, FORGOTTEN)
+        for path in (store.sessions.tickets / name, store.sessions.conversations / name):
+            erasure.remove(path)
+            if not erasure.dry_run:
+                fs.remove_drafts(path)
+        for path in store.home.glob(f"projects/*/*/{name}"):
+            erasure.remove(path)
+    for path in store.records.paths():
+        if (record := records.read(path)) and record.session == session_id:
+            erasure.remove(path)
+    _erase_closes(store, session_id, erasure)
+    log = store.home / "hook.log"
+    lines = (fs.read_bytes(log) or b"").splitlines(keepends=True)
+    if (others := [line for line in lines if session_id.encode("utf-8", "replace") not in line]) != lines:
+        erasure.rewrite(log, b"".join(others))
+
+
+def _erase_closes(store: Store, session_id: str, erasure: Erasure) -> None:
+    """An empty entry stays in the journal, so that a bare `undo` does not take back an older write instead."""
+    for proposal in store.proposals.all():
+        if proposal.source.id == session_id:
+            for folder in (store.proposals.rejected, store.proposals.folder):
+                erasure.remove(folder / f"{proposal.id}.json")
+    for write in store.journal.writes():
+        if write.source.id != session_id:
+            continue
+        images = store.journal.folder / f"{write.id}.images"
+        if images.exists():
+            erasure.lost_undos.append(write.id)
+            erasure.remove(images)
+        if not write.undone:
+            erasure.remaining += [change.file for change in write.applied if change.after]
+        projects = tuple(project._replace(reasons=()) for project in write.projects)
+        emptied = replace(write, source=Source(), projects=projects, applied=(), declined=(), kept=())
+        content = json.dumps({"format": files.FORMAT, **typed.plain(emptied)})
+        erasure.rewrite(images.with_suffix(".json"), content.encode() + b"\n")

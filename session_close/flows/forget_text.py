@@ -1,0 +1,119 @@
+"""Erasing a text from one store, file by file, so that each still loads."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+from session_close.flows.erasure import Erasure
+from session_close.flows.leak import Leak
+from session_close.store import typed
+from session_close.store.journal import Images
+from session_close.store.live import Live
+from session_close.store.root import Store
+
+# Anything else in the store's folder, such as config.toml and memory/, is only looked at. Live logs come first,
+# because a session that stops meanwhile moves its text into the others.
+_OURS = ("live", "conversations", "sessions", "proposals", "rejections", "journal", "projects", "tickets", "seen")
+_LOG = "hook.log"
+_ELSEWHERE = ("cache", "tenants", ".git")
+# Values that are ids, keywords or places of memory. Changing one would break the file or lose a project.
+_STRUCTURE = frozenset(
+    {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
+    | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "extractor", "failed_gates", "stamp"}
+    | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
+)
+_RECORD_STRUCTURE = re.compile(
+    r"(?:format|time|project_key|agent|session|via): \S+\s*|## (?:Last task|Decisions|Open threads|Next action)\s*"
+)
+_RECORD_FIELD = re.compile(r"(?:project|branch): ")
+
+
+def erase(store: Store, leak: Leak, erasure: Erasure) -> None:
+    live = Live(store.home)
+    for part in (*_OURS, _LOG):
+        for path in _files(store.home / part):
+            with contextlib.ExitStack() as held:
+                if part == "live" and not erasure.dry_run:
+                    with contextlib.suppress(SessionCloseError):
+                        held.enter_context(live.locked(path.stem))
+                _erase_from(path, leak, erasure)
+    if store.records.folder != store.home / "sessions":
+        for path in store.records.paths():
+            _erase_from(path, leak, erasure)
+    others = (name for name in fs.names_in(store.home) if name not in (*_OURS, _LOG, *_ELSEWHERE))
+    found = (path for name in others for path in _files(store.home / name) if str(path) not in erasure.files)
+    erasure.remaining += [str(path) for path in found if leak.is_in_file(path)]
+
+
+def _files(place: Path) -> Iterator[Path]:
+    below = (Path(folder, name) for folder, _, names in os.walk(place) for name in sorted(names))
+    return (path for path in (place, *below) if path.is_file() and path.suffix != ".lock" and path.name != "lock")
+
+
+def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
+    if ".images" in path.name or path.name == "pending.damaged":
+        _drop_images(path, leak, erasure)
+        return
+    data = fs.read_bytes(path) or b""
+    mark, encoding = fs.sniff(data)
+    # Latin-1 maps every byte to itself, so even a damaged file keeps its other bytes.
+    try:
+        text = data[len(mark) :].decode(encoding)
+    except UnicodeDecodeError:
+        mark, encoding, text = b"", "latin-1", data.decode("latin-1")
+    if path.suffix == ".md":
+        erased = "\n".join(_record_line(line, leak) for line in text.split("\n"))
+    elif path.suffix == ".jsonl":
+        erased = "\n".join(_json(line, leak) for line in text.split("\n"))
+    else:
+        erased = _json(text, leak) if path.suffix == ".json" else leak.erased(text)
+    if erased != text:
+        data = mark + erased.encode(encoding, "backslashreplace")
+        erasure.rewrite(path, data)
+    if leak.is_in(data) or leak.erased(path.name) != path.name:
+        erasure.remaining.append(str(path))
+
+
+def _drop_images(path: Path, leak: Leak, erasure: Erasure) -> None:
+    """An undo from altered images would corrupt memory, so they go whole. So do those that cannot be looked into."""
+    try:
+        images = typed.load(path, Images)
+    except SessionCloseError:
+        erasure.remove(path)
+        return
+    if images and any(
+        leak.is_in(data or b"") for edit in images.edits for data in (edit.before, edit.after, os.fsencode(edit.path))
+    ):
+        erasure.remove(path)
+        if path.stem == images.id:
+            erasure.lost_undos.append(images.id)
+
+
+def _record_line(line: str, leak: Leak) -> str:
+    if _RECORD_STRUCTURE.fullmatch(line):
+        return line
+    start = field.end() if (field := _RECORD_FIELD.match(line)) else 2 * line.startswith("- ")
+    return line[:start] + leak.erased(line[start:])
+
+
+def _json(text: str, leak: Leak) -> str:
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError):
+        return leak.erased(text)
+    erased = _value(stored, "", leak)
+    return text if erased == stored else json.dumps(erased, ensure_ascii=False) + "\n" * text.endswith("\n")
+
+
+def _value(value: Any, field: str, leak: Leak) -> Any:
+    if isinstance(value, dict):
+        return {name: _value(inner, name, leak) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_value(inner, field, leak) for inner in value]
+    return leak.erased(value) if isinstance(value, str) and field not in _STRUCTURE else value
