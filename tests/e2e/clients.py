@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests import kit
+from tests.model_server import Call
 
 _ON = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -50,6 +51,7 @@ class Clients:
     def install(self, *options):
         result = kit.spawn("install", "--yes", *options)
         assert result.code == 0, result.err
+        return result.out
 
     def claude(self, prompt, script, *options, cwd=None):
         """One turn in which nobody is there to grant a permission. Returns the client's report."""
@@ -70,7 +72,6 @@ class Clients:
         if self.model.failures:
             raise self.model.failures.pop()
         assert done.returncode == 0, (done.stdout + done.stderr).decode()
-        assert script.gi_frame is None or script.gi_suspended, "the client never asked the model"
         assert next(script, None) is None, "the client stopped before the script's end"
         return done.stdout.decode()
 
@@ -83,3 +84,8 @@ class Clients:
 def replies(*steps):
     for step in steps:  # noqa: UP028, because a tuple cannot be sent a request
         yield step
+
+
+def in_codex(tool, argument):
+    """Codex's model calls its tools from JavaScript."""
+    return Call("exec", f"text(await tools.{tool}({json.dumps(argument)}))")

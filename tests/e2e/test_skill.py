@@ -1,4 +1,4 @@
-"""Claude Code follows SKILL.md. The scripted model takes every path and id from what the commands print."""
+"""The real clients follow SKILL.md. The scripted model takes every path and id from what the commands print."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from session_close import config
 from tests import kit
-from tests.e2e.clients import replies
+from tests.e2e.clients import in_codex, replies
 from tests.model_server import Call, Say
 
 SKILL = Path(__file__).parents[2] / "SKILL.md"
@@ -28,7 +28,7 @@ def proposing(*found, project=""):
     path = re.search(r"^Events file: (.+)\s*\Z", brief.result, re.MULTILINE)[1]
     yield Call("Write", {"file_path": path, "content": json.dumps({"events": found}, indent=1)})
     assert Path(path).exists()
-    proposed = yield bash(f"session-close propose {project}--events {path}")
+    proposed = yield bash(f"session-close propose {project}--events '{path}'")
     assert not config.inbox().exists()
     return proposed.result
 
@@ -89,6 +89,15 @@ def test_a_named_project_from_the_folder_above_and_then_a_second_close(clients, 
     assert kit.snapshot(kit.memory_file(shop).parent) == written
 
 
+def test_a_full_brief_and_a_second_try_need_no_permission_either(clients, copied):
+    def script():
+        assert f"[user] {DECISION}" in (yield bash("session-close brief")).result
+        assert "allowed: DECISION" in (yield from proposing(EVENT | {"type": "IDEA"}))
+        assert "1. [x] + Orders are stored in Postgres" in (yield from proposing(EVENT))
+
+    assert denied(clients.claude("/session-close", script(), *work(clients))) == []
+
+
 def test_the_skill_does_not_approve_a_close_that_writes(clients, copied, shop):
     commands = ["session-close close --yes --extractor rules", "session-close --yes --extractor rules"]
     assert denied(clients.claude("/session-close", replies(*map(bash, commands)), *work(clients))) == commands
@@ -101,3 +110,27 @@ def test_the_model_can_start_the_skill_when_asked_in_words(clients, copied):
         assert "1. [x] + Orders are stored in Postgres" in (yield from proposing(EVENT))
 
     assert denied(clients.claude("Wrap up this session", script(), *work(clients), "--allowedTools", "Skill")) == []
+
+
+@pytest.mark.parametrize(
+    "used_claude_code",
+    [True, pytest.param(False, marks=pytest.mark.xfail(strict=True, reason="Codex ignores a root that is missing"))],
+)
+def test_codex_closes_in_its_sandbox_with_the_roots_that_install_names(clients, shop, home, used_claude_code):
+    if used_claude_code:
+        (home / ".claude/projects").mkdir()
+    roots = re.search(r"sandbox_workspace_write.writable_roots = \[.*?\]", clients.install("--agent", "codex"))[0]
+
+    def shell(command):
+        return in_codex("exec_command", {"cmd": command, "login": False})
+
+    def script():
+        assert "# Close the session" in (yield shell("session-close brief --no-turns")).text
+        proposed = yield shell(f"session-close propose --events - <<'END'\n{json.dumps({'events': [EVENT]})}\nEND")
+        assert "unverified" not in proposed.result
+        yield shell(re.search(r"session-close apply \w+", proposed.result)[0])
+
+    # The throwaway home may lie in /tmp, which the sandbox would open.
+    closed = "sandbox_workspace_write.exclude_slash_tmp = true"
+    clients.codex(f"{DECISION} $session-close", script(), "-c", roots, "-c", closed)
+    assert "- Orders are stored in Postgres" in kit.memory_file(shop).read_text("utf-8")
