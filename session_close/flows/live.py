@@ -178,5 +178,6 @@ def _close(
         os.fsync(file.fileno())
     observations = sum(change.origin == "event" for change in proposal.changes)
     entries = sum(turn.role != "tool" for turn in turns) if kept.exists() else 0
-    recorded = bool(records) or (not proposal.id and any(proposal.handoff))
+    # A close with nothing to review writes the caller's handoff as a record at once.
+    recorded = bool(records) or (any(proposal.handoff) and any(state.id in p.name for p in store.records.paths()))
     return Report(state.id, len(events), observations, recorded, entries, proposal.id)

@@ -1,5 +1,6 @@
 """Running the HTTP app. The socket is opened here, so that a busy port is an error like any other."""
 
+import contextlib
 import errno
 import os
 import socket
@@ -13,7 +14,7 @@ from session_close.errors import SessionCloseError
 
 def run(app: FastAPI, host: str, port: int, announce: Callable[[str], None]) -> None:
     """`announce` gets the URL once connections are accepted."""
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
         address, bound = listener.getsockname()[:2]
         announce(f"http://{f'[{address}]' if ':' in address else address}:{bound}")
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
