@@ -198,7 +198,6 @@ def test_no_secret_is_sent(model, chat, shop, place):
     assert place != "commit message" or sha[:7] in sent
 
 
-@pytest.mark.xfail(strict=True, reason="the brief prints a heading as it stands")
 def test_the_brief_for_a_host_agent_shows_no_secret_from_a_heading(chat, shop):
     kit.memory_file(shop, f"# Shop\n\n## Planted {SECRETS}\n- A note\n")
     assert TOKEN not in kit.run("brief", cwd=shop).out + kit.run("brief", "--json", cwd=shop).out
