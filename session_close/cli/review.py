@@ -86,9 +86,8 @@ def conclude(
     elif receipt:
         _say_receipt(receipt, warn=False)
     elif proposal.changes:
-        console.say(
-            f"\nNothing is written yet. To approve: session-close apply {proposal.id} [--only 1,3 | --skip 2 | --all]"
-        )
+        console.say(f"\nNothing is written yet. To write the ticked changes: session-close apply {proposal.id}")
+        console.say("To choose others, add --only and their numbers.")
         if os.environ.get("TMUX"):
             console.say(f"To review in a tmux popup: session-close review --popup {proposal.id}")
 

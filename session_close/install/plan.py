@@ -164,9 +164,13 @@ def _still_to_do(agents: Sequence[str], root: Path | None, hooks: bool, mcp: boo
     if "codex" in agents:
         if hooks:
             yield "Codex: review and trust the two hooks. Until then Codex skips them without a message."
-        folders = [config.default_home(), config.inbox(), claude_paths.config_dir() / "projects"]
+        folders = [config.default_home(), claude_paths.config_dir() / "projects"]
         roots = json.dumps([str(folder) for folder in folders], ensure_ascii=False)
         yield f"Codex: close with ${NAME}. Its sandbox needs sandbox_workspace_write.writable_roots = {roots}."
+        for missing in (folder for folder in folders[1:] if not folder.is_dir()):
+            yield f"Codex: create {missing} first, since its sandbox ignores a folder that does not exist."
+        if mcp:
+            yield f"Codex: if the tools are missing on a first turn, add required = true under [mcp_servers.{NAME}]."
     for agent, title in (("opencode", "OpenCode"), ("cursor", "Cursor")):
         if agent in agents:
             yield f"{title} gets no hooks: run `{NAME} resume` to start, and the skill or `{NAME} handoff` to finish."

@@ -112,14 +112,10 @@ def test_the_model_can_start_the_skill_when_asked_in_words(clients, copied):
     assert denied(clients.claude("Wrap up this session", script(), *work(clients), "--allowedTools", "Skill")) == []
 
 
-@pytest.mark.parametrize(
-    "used_claude_code",
-    [True, pytest.param(False, marks=pytest.mark.xfail(strict=True, reason="Codex ignores a root that is missing"))],
-)
-def test_codex_closes_in_its_sandbox_with_the_roots_that_install_names(clients, shop, home, used_claude_code):
-    if used_claude_code:
-        (home / ".claude/projects").mkdir()
-    roots = re.search(r"sandbox_workspace_write.writable_roots = \[.*?\]", clients.install("--agent", "codex"))[0]
+def test_codex_closes_in_its_sandbox_with_the_roots_that_install_names(clients, shop, home):
+    advice = clients.install("--agent", "codex")
+    (home / re.search(r"create (.*) first", advice)[1]).mkdir(parents=True)
+    roots = re.search(r"sandbox_workspace_write.writable_roots = \[.*?\]", advice)[0]
 
     def shell(command):
         return in_codex("exec_command", {"cmd": command, "login": False})
