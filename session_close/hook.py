@@ -16,7 +16,8 @@ from session_close.errors import SessionCloseError
 _INPUT_SECONDS = 0.3
 _INPUT_BYTES = fs.MB
 # Hosts give the end hook as little as a second. A larger transcript waits, as a ticket, for a later command.
-_LARGEST_AT_END, _LARGEST_AT_START = 8 * fs.MB, 32 * fs.MB
+_LARGEST_AT_END, _LARGEST_AT_START = 2 * fs.MB, 32 * fs.MB
+_LARGEST_UNREPORTED = 8 * fs.MB  # the start hook may take in several of these
 _LOG_LINES = 200
 
 
@@ -49,7 +50,7 @@ def _start(given: dict[str, Any], agent: str) -> None:
     for problem in record.finish_tickets(locator, now, _LARGEST_AT_START):
         report(problem)
     project = locator.at(folder)
-    record.catch_up(locator, project, now, _text(given, "session_id", "sessionId"), _LARGEST_AT_END)
+    record.catch_up(locator, project, now, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
     if context := resume.resume(locator, project, now, report, prompt=_text(given, "initialPrompt", "prompt")):
         output: dict[str, Any] = {"additionalContext": context}
         if not agent.startswith("copilot"):
@@ -65,7 +66,10 @@ def _end(given: dict[str, Any], agent: str) -> None:
     session, transcript = _text(given, "session_id", "sessionId"), _text(given, "transcript_path", "transcriptPath")
     if not session and not transcript:
         raise SessionCloseError("The input names no session_id and no transcript_path.")
-    ticket = Sessions(home).leave_ticket(
+    sessions = Sessions(home)
+    if (stamp := fs.stamp(transcript)) and stamp == sessions.seen(agent, session):
+        return
+    ticket = sessions.leave_ticket(
         {"agent": agent, "session": session, "transcript": transcript, "cwd": _folder(given)}
     )
 

@@ -41,6 +41,8 @@ _CREDENTIAL_NAME = (
     r"|role|admin|shared)[ _.-]?key)$"
 )
 _NAME_END = r"[a-z]{0,10}+(?P<suffix>[_-](?:\d{1,2}|base|value|prod|production|live|dev|test|staging|old|new)\b)?"
+# A name that ends a clause, or that a plain word follows, is given no value unless it is a flag.
+_IN_PROSE = r"[a-z]*+(?:[.,\n]| (?!(?:is|was|to|for|of|on)\b)[a-z]+[.,]?(?!\S))"
 _LINK = r"""(?x)(?P<sign>(?:\\?["'`]\]?|\*\*)?(?::[ ]?(?:str|string)[ ](?==))?[ \t]{0,20}(?::=|=>|[:=](?![:=]))
       (?:\*\*(?=[ ]))?[ \t]{0,20}|(?:>|",[ ]?"value":[ ]?)(?=[^\s<]))
     |(?P<verb>(?:[ ](?:for|of|on)(?:[ ][^\s,;]{1,40}){1,4}?)?[ ](?:is|was|to)(?:[ ](?:now|still|set[ ]to))?:?[ ])|[ ]"""
@@ -69,6 +71,7 @@ _WORDLIKE = r"[A-Z]?[a-z]{4,}|[0-9a-f]{8,}|\d{4,}|[A-Z]{5,}|(?<=[/_-])[A-Z]?[a-z
 _ID = r"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|session|chatcmpl|sha\d+|h1)[_:-]|AAAA[BCE]|pk_|data:|/[a-z]+/[a-z]+/"
 
 # (anchor in the lowered text, pattern matched there whose last group is the secret)
+# `_secrets` looks for these only behind a gate, which must let every anchor through.
 _SETTINGS = (
     ("://", r"""://[^\s:/@"'\[]{0,128}+:(?!\d{1,5}[/?#,)\]])((?:[^\s/"'`]{1,200}|[^\s@"'`]{1,200}))@[\w\[$<{]"""),
     ("://", r"://((?=[A-Za-z_-]{0,40}\d)[\w-]{20,200}+):?@"),
@@ -83,16 +86,19 @@ _SETTINGS = (
     (" login ", r""" login -[^\n|;&]{0,200}?(?<=[ -])(?:-|(?<=-))p ["']?([^\s"'`]+)"""),
 )  # fmt: skip
 _RUN = b"x" * 20
-_RUN_MASK = bytes(120 if chr(byte).isalnum() or chr(byte) in "_-.:+/" else 32 for byte in range(256))
+# Tables that turn each character of a known format, or of a path or base64 as well, into "x" and any other into " ".
+_KEY_MASK, _BLOB_MASK = (
+    bytes(120 if chr(byte).isalnum() or chr(byte) in signs else 32 for byte in range(256))
+    for signs in ("_-.:", "_-.:+/")
+)
 
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by the mark. Redacting the result changes nothing."""
     # A mark can bring a name and a value together, so go on until nothing changes. Real text needs one more pass.
-    for _ in range(6):
-        spans = _secrets(text)
-        if not spans:
-            break
+    passes = 0
+    while passes < 6 and (spans := _secrets(text)):
+        passes += 1
         parts, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -111,18 +117,21 @@ def _secrets(text: str) -> list[tuple[int, int]]:
     # One byte for each character, so that offsets hold: str.lower can change a string's length.
     data = text.encode("ascii", "replace")
     low = data.lower().decode("ascii")
-    spans: list[tuple[int, int]] = []
+    keys = list(_known_formats(text, mask)) if _RUN in (mask := data.translate(_KEY_MASK)) else []
+    spans = keys.copy()
+    telling = False
     for word in _WORDS:
         if word in low:
+            telling = True
             spans += _named(text, low, word)
-    if "private key" in low:
+    if telling and "private key" in low:
         spans += _private_keys(text)
-    for anchor, pattern in _SETTINGS:
-        if anchor in low and (anchor != "://" or "@" in low):
-            spans += _in_setting(text, low, anchor, pattern)
-    mask = data.translate(_RUN_MASK)
-    if _RUN in mask:
-        spans += _in_long_runs(text, low, mask)
+    if telling or "@" in low or "hooks" in low or "curl " in low or "mysql" in low or " login " in low:
+        for anchor, pattern in _SETTINGS:
+            if anchor in low and (anchor != "://" or "@" in low):
+                spans += _in_setting(text, low, anchor, pattern)
+    if telling or keys or ("[" in low and MARK.lower() in low):
+        spans += _blobs(text, low, data.translate(_BLOB_MASK), keys)
     return spans
 
 
@@ -157,16 +166,17 @@ def _in_setting(text: str, low: str, anchor: str, pattern: str) -> _Spans:
 
 def _named(text: str, low: str, word: str) -> _Spans:
     """Values given to a name that holds `word`: in code, settings, a flag, a URL's query or a sentence."""
-    at = low.find(word)
-    while at >= 0:
+    at, in_prose = -1, _re(_IN_PROSE).match
+    while (at := low.find(word, at + 1)) >= 0:
+        if in_prose(low, at) and "--" not in low[max(0, at - 24) : at]:
+            continue
         name = _re(_NAME_END).match(low, at + len(word))
         assert name
-        if link := _re(_LINK).match(text, name.end()):
-            before = low[max(0, at - 24) : name.start("suffix") if name["suffix"] else name.end()]
-            if before.endswith(_NAME_ENDINGS) and (span := _value(text, at, before, link)):
-                yield span
-                at = span[1] - 1
-        at = low.find(word, at + 1)
+        before = low[max(0, at - 24) : name.start("suffix") if name["suffix"] else name.end()]
+        link = _re(_LINK).match(text, name.end()) if before.endswith(_NAME_ENDINGS) else None
+        if link and (span := _value(text, at, before, link)):
+            yield span
+            at = span[1] - 1
 
 
 class _Setting(NamedTuple):
@@ -255,22 +265,35 @@ def _words_are_secret(setting: _Setting, password: bool) -> bool:
     return closes_line and bool(setting.sign) and (":" in setting.sign or not echoes_name)
 
 
-def _in_long_runs(text: str, low: str, mask: bytes) -> _Spans:
-    """Known formats anywhere, and random strings shortly after a telling word or another secret."""
-    start, last = mask.find(_RUN), -100
+def _runs(mask: bytes) -> _Spans:
+    start = mask.find(_RUN)
     while start >= 0:
         end = mask.find(b" ", start)
         end = len(mask) if end < 0 else end
+        yield start, end
+        start = mask.find(_RUN, end)
+
+
+def _known_formats(text: str, mask: bytes) -> _Spans:
+    for start, end in _runs(mask):
         for found in _re(_KEY_FORMAT).finditer(text, start, end):
-            last = found.end()
             yield found.span()
+
+
+def _blobs(text: str, low: str, mask: bytes, keys: list[tuple[int, int]]) -> _Spans:
+    """Random strings shortly after a telling word or another secret."""
+    key_ends, last = [end for _, end in reversed(keys)], -100
+    for start, end in _runs(mask):
+        while key_ends and key_ends[-1] <= end:
+            last = key_ends.pop()
+        if text[start:end].islower():
+            continue
         for found in _re(_BLOB).finditer(text, start, end + 2):
             near = low[max(0, found.start() - 60) : found.start()]
             telling = found.start() - last <= 60 or MARK.lower() in near or _re(_CONTEXT).search(near)
             if telling and _random(found[1]) and not _re(_ID).match(found[1]):
                 last = found.end()
                 yield found.span(1)
-        start = mask.find(_RUN, end)
 
 
 def _random(value: str) -> bool:

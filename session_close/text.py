@@ -2,10 +2,14 @@
 
 import re
 import time
-from hashlib import blake2b
+
+try:  # hashlib takes it from here too, after loading OpenSSL, which costs a hook a tenth of its time
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 # Whole escape sequences first, then lone controls, bidirectional overrides and unpaired surrogates.
-_CONTROL = re.compile(
+_CONTROL = (
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
@@ -15,11 +19,14 @@ DAY = 86_400
 
 def printable(text: str) -> str:
     """`text` without anything that a terminal would obey. Newlines and tabs stay."""
-    return text if text.isprintable() else _CONTROL.sub("", text)
+    return text if text.replace("\n", "").replace("\t", "").isprintable() else re.sub(_CONTROL, "", text)
 
 
 def one_line(text: str) -> str:
-    return " ".join(printable(" ".join(text.split())).split())
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    line = " ".join(text.split())
+    return line if line.isprintable() else " ".join(printable(line).split())
 
 
 def shorten(text: str, limit: int) -> str:
@@ -38,7 +45,7 @@ def slug(name: str) -> str:
 
 
 def digest(*parts: str | bytes, size: int = 10) -> str:
-    data = b"\0".join(part if isinstance(part, bytes) else part.encode("utf-8", "replace") for part in parts)
+    data = b"\0".join([part if isinstance(part, bytes) else part.encode("utf-8", "replace") for part in parts])
     return blake2b(data, digest_size=16).hexdigest()[:size]
 
 

@@ -1,6 +1,7 @@
 """close, brief, propose and tidy: the commands that make a proposal."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -68,11 +69,15 @@ def propose(as_json: bool, **options: Any) -> None:
 def brief(no_turns: bool, as_json: bool, **options: Any) -> None:
     """Print what an extractor needs: rubric, event shape, numbered memory, git facts and turns."""
     _check_source(options)
+    # Reading makes many objects and no cycles, so collecting would only cost time.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     made = console.workspace().brief(turns=not no_turns, **options)
     if as_json:
         console.say_json(made.data())
     else:
-        click.echo(made.text(), nl=False, color=True)  # already printable; `color` spares a pass over all of it
+        for piece in made.pieces():
+            click.echo(piece, nl=False, color=True)  # already printable; `color` spares a pass over all of it
 
 
 @click.command()

@@ -1,19 +1,21 @@
 """All that an extractor needs: the rubric, the event shape, the numbered memory, git facts and the turns."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from session_close.config import Config
 from session_close.extract.rubric import RUBRIC, SHAPE
 from session_close.memory.document import Document, Item
+from session_close.model import outcome
 from session_close.model.session import Session, Turn
 from session_close.reconcile import status
 from session_close.reconcile.shelf import Shelf
 from session_close.text import age, iso_date, printable, shorten
 
 # How much of a tool's output a reader must keep for `condense`.
-OUTPUT_LIMIT = 200
-_PUBLISHING = ("git commit", "gh pr", "gh release", "git tag")
+OUTPUT_LIMIT = outcome.OUTCOMES_ONLY
+_TURNS_IN_A_PIECE = 100
 
 
 class Brief(NamedTuple):
@@ -26,12 +28,17 @@ class Brief(NamedTuple):
     events_file: str = ""
 
     def text(self) -> str:
-        parts = [instructions(), self.context()]
+        return "".join(self.pieces())
+
+    def pieces(self) -> Iterator[str]:
+        """The text, a little at a time: as one string, a single emoji would make all of it four times as large."""
+        yield f"{instructions()}\n\n{self.context()}"
         if self.turns:
-            parts.append("# Conversation\n\n" + "\n".join(self.turn_texts()))
-        if self.events_file:
-            parts.append(f"Events file: {self.events_file}")
-        return "\n\n".join(parts) + "\n"
+            yield "\n\n# Conversation\n"
+        texts = self.turn_texts()
+        while some := list(islice(texts, _TURNS_IN_A_PIECE)):
+            yield "\n" + "\n".join(some)
+        yield f"\n\nEvents file: {self.events_file}\n" if self.events_file else "\n"
 
     def context(self) -> str:
         """The session and its projects."""
@@ -110,7 +117,7 @@ def instructions() -> str:
 
 def condense(turn: Turn) -> str:
     """A tool call on one line. Commits, pull requests and task lists say what was done, so they get more room."""
-    publishes = turn.kind == "shell" and any(command in turn.text for command in _PUBLISHING)
+    publishes = outcome.publishes(turn.kind, turn.text)
     line = shorten(turn.text, 500 if publishes or turn.kind == "tasks" else 110)
     if turn.failed:
         return f"{line} → failed: {shorten(turn.output, 120)}" if turn.output else f"{line} → failed or was declined"

@@ -28,8 +28,13 @@ if TYPE_CHECKING:
 _KEPT_COMMAND = 600
 
 
-def take_in(locator: Locator, session: Session, now: float, project: Project | None = None) -> list[Record]:
-    """A session with no edit, commit or candidate fact leaves no record, and is not marked as open."""
+def take_in(
+    locator: Locator, session: Session, now: float, project: Project | None = None, *, stamp: str = ""
+) -> list[Record]:
+    """A session with no edit, commit or candidate fact leaves no record, and is not marked as open.
+
+    `stamp` is the transcript's from before it was read, so that lines added meanwhile do not count as seen.
+    """
     from session_close.extract import rules
 
     store = locator.store
@@ -51,7 +56,7 @@ def take_in(locator: Locator, session: Session, now: float, project: Project | N
             records.append(store.records.add(Record(*where, session.ended, "rules", handoff, session.branch)))
             store.sessions.mark(one.project.key, waiting.mark_of(session), is_open=True)
     keep(store, session, [one.project for one in touched], now)
-    store.sessions.note_seen(session.agent, session.id, fs.stamp(session.path))
+    store.sessions.note_seen(session.agent, session.id, stamp or fs.stamp(session.path))
     return records
 
 
@@ -131,13 +136,14 @@ def finish_ticket(locator: Locator, path: Path, now: float, largest: float) -> N
     try:
         if not transcript:
             raise SessionCloseError(f"No transcript was found for session {session_id!r}.")
+        stamp = fs.stamp(transcript)
         session = transcripts.read(Path(transcript))
     except SessionCloseError:
         fs.remove(path)
         raise
     if not os.path.isdir(session.cwd):
         session = session._replace(cwd=str(ticket.get("cwd") or ""))
-    take_in(locator, session, now)
+    take_in(locator, session, now, stamp=stamp)
     fs.remove(path)
 
 
@@ -167,5 +173,6 @@ def sweep(
     for found in missed[:most]:
         with contextlib.suppress(SessionCloseError):
             if not os.path.exists(found.path) or os.path.getsize(found.path) <= largest:
-                records += take_in(locator, transcripts.read(Path(found.path)), now)
+                stamp = fs.stamp(found.path)
+                records += take_in(locator, transcripts.read(Path(found.path)), now, stamp=stamp)
     return records

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-_WORD = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+(?:['.]\w+)*"
-)
+_WORD = r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+(?:['.]\w+)*"
+# The same for text without those scripts, whose ranges take a hook milliseconds to compile.
+_SPACED_WORD = re.compile(r"[^\W_]+(?:['.]\w+)*")
 _FILLER_WORDS = """a an the and or but of to in on at by for from with as is are was were be been it its this that these
 those we i you our your will would can could should has have had do does did so now also then than there here into over
 via per which when while if because since why"""
@@ -15,7 +15,8 @@ _SWITCHES = ("switch", "mov", "instead", "replac", "rather", "drop", "migrat", "
 
 
 def tokens(text: str) -> list[str]:
-    return _WORD.findall(text.casefold().replace("’", "'").replace("n't", " not"))
+    text = text.casefold().replace("’", "'").replace("n't", " not")
+    return _SPACED_WORD.findall(text) if text.isascii() or max(text) < "\u3040" else re.findall(_WORD, text)
 
 
 def _stem(word: str) -> str:

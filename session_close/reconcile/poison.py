@@ -35,10 +35,22 @@ def sources(text: str, turn: Turn) -> Iterator[str]:
     wanted = [word for word in match.words(text) - _FRAMING if word in lowered]
     if len(wanted) < 2:
         return
-    for sentence in _SENTENCE_END.split(turn.output):
-        low = sentence.lower()
-        if sum(word in low for word in wanted) >= 2 and _instructs(sentence) and _repeats(text, sentence):
-            yield sentence
+    lines = turn.output.split("\n")
+    for number in _holding_two(lowered.split("\n"), wanted):
+        for sentence in _SENTENCE_END.split(lines[number].strip()):
+            low = sentence.lower()
+            if sum(word in low for word in wanted) >= 2 and _instructs(sentence) and _repeats(text, sentence):
+                yield sentence
+
+
+def _holding_two(lines: list[str], wanted: list[str]) -> list[int]:
+    one: set[int] = set()
+    two: set[int] = set()
+    for word in wanted:
+        holding = {number for number, line in enumerate(lines) if word in line}
+        two |= one & holding
+        one |= holding
+    return sorted(two)
 
 
 def planted(text: str, session: Session) -> bool:
@@ -50,6 +62,8 @@ def planted(text: str, session: Session) -> bool:
         return False
     if session.condensed:  # with the tool output gone, only the user's own words clear it
         return not any(turn.role == "user" and match.coverage(text, turn.text) >= 0.5 for turn in session.turns)
+    if any(turn.role == "user" and _says(turn, text, text, share=1) for turn in session.turns):
+        return False  # whatever a tool's output holds, so none of it need be searched
     for position, turn in enumerate(session.turns):
         for instruction in sources(text, turn) if turn.output else ():
             speakers = [t for t in session.turns if t.role == "user"]
@@ -59,13 +73,13 @@ def planted(text: str, session: Session) -> bool:
     return False
 
 
-def _says(turn: Turn, instruction: str, text: str) -> bool:
+def _says(turn: Turn, instruction: str, text: str, share: float = 0.75) -> bool:
     core = (match.words(instruction) & match.words(text)) - _FRAMING
     lowered = turn.text.lower()
-    if sum(word in lowered for word in core) < 0.75 * len(core):
+    if sum(word in lowered for word in core) < share * len(core):
         return False
     negated = bool(match.words(text) & match.NEGATIONS)
     return any(
-        len(core & said) >= 0.75 * len(core) and (negated or not said & match.NEGATIONS)
+        len(core & said) >= share * len(core) and (negated or not said & match.NEGATIONS)
         for said in map(match.words, _SENTENCE_END.split(turn.text))
     )

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +14,13 @@ from session_close.sources import checkout
 from session_close.sources.locate import Locator
 from session_close.text import count
 
-_COMMIT = re.compile(
-    r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
-)
-_EDIT = re.compile(
-    r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
-)
-_FOLDER = re.compile(r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))")
+# Left to re's cache, and tried only after a substring search: most commands are none of these.
+_COMMIT = r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
+_EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
+_FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
+_COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
+_EDIT_SIGNS = ("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply ")
+_CLAIM = r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b(?! to \w+ing)"
 _MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile")
 
 
@@ -41,11 +41,14 @@ def identify(session: Session, locator: Locator, facts: Callable[[Project], GitF
     located = cache(lambda folder: locator.at(folder, session.cwd))
     work: dict[str, tuple[Project, dict[int, str]]] = {}
     for position, turn in enumerate(session.turns):
+        if turn.failed or turn.kind not in ("write", "shell"):
+            continue
         for place, kind in _work(turn, session.cwd):
             if folder := folders(place):
                 project = located(folder)
-                work[project.key] = (project, work.get(project.key, (project, {}))[1])
-                work[project.key][1][position] = kind
+                kinds = work[project.key][1] if project.key in work else {}
+                kinds[position] = kind
+                work[project.key] = project, kinds
 
     launched = home_project(session, locator)
     visited = {located(folder).key for cwd in {turn.cwd for turn in session.turns} if cwd and (folder := folders(cwd))}
@@ -89,11 +92,10 @@ def disagreements(session: Session, touched: Touched) -> list[str]:
     """Where the conversation claims what git does not show."""
     if not touched.git.head or touched.git.commits:
         return []
-    ran = any(
-        _COMMIT.search(turn.text) and "commit" in turn.text for turn in map(session.turns.__getitem__, touched.turns)
-    )
-    claim = re.compile(r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b(?! to \w+ing)")
-    said = any(turn.role == "assistant" and claim.search(turn.text) for turn in session.turns)
+    commands = (session.turns[position].text for position in touched.turns)
+    ran = any("commit" in command and re.search(_COMMIT, command) for command in commands)
+    replies = (turn.text for turn in session.turns if turn.role == "assistant")
+    said = any("committed" in reply.lower() and re.search(_CLAIM, reply) for reply in replies)
     if ran or said:
         return [
             f"The conversation speaks of a commit, but git shows no commit in {touched.project.name} for that time."
@@ -110,17 +112,29 @@ def _git_agrees(git: GitFacts) -> list[str]:
     return reasons + ([f"git shows {count(len(git.uncommitted), 'uncommitted file')}"] if git.uncommitted else [])
 
 
-def _work(turn: Turn, launched_in: str) -> Iterator[tuple[str, str]]:
-    """The folders that a turn changed, and how."""
+def _work(turn: Turn, launched_in: str) -> list[tuple[str, str]]:
+    """The folders that a write or a command changed, and how."""
     cwd = turn.cwd or launched_in
-    if turn.failed:
-        return
     if turn.kind == "write":
-        yield from ((os.path.dirname(os.path.join(cwd, path)), "edit") for path in turn.paths)
-    elif turn.kind == "shell" and (found := _COMMIT.search(turn.text) or _EDIT.search(turn.text)):
-        for step in _FOLDER.findall(turn.text, 0, found.end()):
-            cwd = os.path.normpath(os.path.join(cwd, os.path.expanduser("".join(step))))
-        yield cwd, "commit" if found.re is _COMMIT else "edit"
+        return [(_folder_of(path, cwd), "edit") for path in turn.paths]
+    commit = _search(_COMMIT, _COMMIT_SIGNS, turn.text) if "git " in turn.text else None
+    if not (found := commit or _search(_EDIT, _EDIT_SIGNS, turn.text)):
+        return []
+    for step in re.findall(_FOLDER, turn.text[: found.end()]):
+        cwd = os.path.normpath(os.path.join(cwd, os.path.expanduser("".join(step))))
+    return [(cwd, "commit" if commit else "edit")]
+
+
+def _search(pattern: str, signs: tuple[str, ...], command: str) -> re.Match[str] | None:
+    for sign in signs:
+        if sign in command:
+            return re.search(pattern, command)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _folder_of(path: str, cwd: str) -> str:
+    return os.path.dirname(os.path.join(cwd, path))
 
 
 def _project_folder(place: str, launched_in: str) -> Path | None:
@@ -128,7 +142,7 @@ def _project_folder(place: str, launched_in: str) -> Path | None:
     if not os.path.isabs(place) or "\0" in place:
         return None
     path, home = Path(os.path.realpath(place)), Path(os.path.realpath(Path.home()))
-    if path != home and path.is_relative_to(home) and path.relative_to(home).parts[0] in (".claude", ".cache"):
+    if _is_hidden_state(path, home):
         return repository.top if (repository := checkout.find(path)) and repository.root != repository.top else None
     if repository := checkout.find(path):
         return repository.top
@@ -141,6 +155,11 @@ def _project_folder(place: str, launched_in: str) -> Path | None:
     if not below or below[0].name.startswith(".") or not os.path.isdir(below[0]):
         return None
     return next((f for f in below if any(os.path.exists(f / name) for name in _MANIFESTS)), below[0])
+
+
+def _is_hidden_state(path: Path, home: Path) -> bool:
+    depth = len(home.parts)
+    return path.parts[depth : depth + 1] in ((".claude",), (".cache",)) and path.is_relative_to(home)
 
 
 def _holds_repositories(folder: Path) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from session_close.extract.rules.candidate import CLAIM_LIMIT, FROM_PROSE
 from session_close.extract.rules.sentences import Sentence
-from session_close.extract.rules.weight import DID, weigh
+from session_close.extract.rules.weight import DID, KEYWORDS, weigh
 from session_close.extract.rules.wording import capitalised, is_verb, plain, spoken, standalone, unfilled
 from session_close.extract.rules.words import Cues, words
 from session_close.model.event import Event
@@ -53,6 +53,8 @@ def _claim(sentence: Sentence) -> tuple[str, str]:
     if (label := _LABEL.match(text)) and "cause" not in label[0] and "`" not in label[0]:
         text = text[label.end() :]
     text = unfilled(_POSITION.sub("", text) if "(" in text else text)
+    if KEYWORDS.isdisjoint(words(text)):
+        return "", ""
     if lead := _DIAGNOSIS.match(text):
         text = text[lead.end() :]
     elif DID.at(words(done := _SPEAKER.strip(text))):

@@ -1,5 +1,6 @@
 """How much a sentence reads like a lasting fact, and which kind of fact."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 from session_close.extract.rules.wording import spoken
@@ -37,6 +38,10 @@ _PASSING = Cues(
     "conflict,conflicts,staged,checking,running,looking,reading,line,lines,nit,reviewer,currently,verified,tests,"
     "sandbox,comment,comments,import,imports,wording,typo,variable,helper,unused,comprehensive,ready,successfully,correctly"
 )
+# A sentence with none of these has no cue of `weigh`, and so scores under 3.
+KEYWORDS = {
+    word for cues in (_CAUSE, _OPEN, _CHOICE, _OUTCOME, DID, _LIMIT, _CONTRAST, _REASON) for word in cues.keywords()
+}
 
 
 class Weight(NamedTuple):
@@ -47,19 +52,20 @@ class Weight(NamedTuple):
 
 def weigh(claim: str) -> Weight:
     said = spoken(claim)
-    cues = [
-        Weight("TROUBLESHOOTING", "", (3.5 + ("cause" in said)) * _CAUSE.within(said)),
-        Weight("STATUS_CHANGE", "backlog", 3.0 * _OPEN.within(said)),
-        Weight("DECISION", "", 2.6 * _CHOICE.within(said)),
-        Weight("IMPLEMENTATION", "", 2.5 * bool(_OUTCOME.within(said) or DID.at(said))),
-        Weight("DISCOVERY", "", 2.4 * _LIMIT.within(said)),
-        Weight("IMPLEMENTATION", "", 1.5 * _CONTRAST.within(said)),
-        Weight("DISCOVERY", "", 1.5 * (_NEGATED.within(said) and _REASON.within(said))),
+    reasoned = _REASON.within(said)
+    cues: list[tuple[EventType, str, float]] = [
+        ("TROUBLESHOOTING", "", (3.5 + ("cause" in said)) * _CAUSE.within(said)),
+        ("STATUS_CHANGE", "backlog", 3.0 * _OPEN.within(said)),
+        ("DECISION", "", 2.6 * _CHOICE.within(said)),
+        ("IMPLEMENTATION", "", 2.5 * bool(_OUTCOME.within(said) or DID.at(said))),
+        ("DISCOVERY", "", 2.4 * _LIMIT.within(said)),
+        ("IMPLEMENTATION", "", 1.5 * _CONTRAST.within(said)),
+        ("DISCOVERY", "", 1.5 * (reasoned and _NEGATED.within(said))),
     ]
-    best, second = sorted(cues, key=lambda cue: -cue.score)[:2]
+    (kind, section, best), (_, _, second) = sorted(cues, key=itemgetter(2), reverse=True)[:2]
     concrete = min(_names(claim), 3) * 0.5 + min(len(said), 24) / 24
-    score = best.score + second.score / 3 + _REASON.within(said) + concrete - 2 * _PASSING.within(said)
-    return best._replace(score=score if best.score else min(score, 2.9))
+    score = best + second / 3 + reasoned + concrete - 2 * _PASSING.within(said)
+    return Weight(kind, section, score if best else min(score, 2.9))
 
 
 def _names(claim: str) -> int:

@@ -6,7 +6,7 @@ from session_close.extract.rules.candidate import CLAIM_LIMIT
 from session_close.extract.rules.words import Cues, vocabulary, words
 from session_close.text import one_line
 
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^() ]{1,400}\)")
+_LINK = r"\[([^\[\]]{1,200})\]\([^() ]{1,400}\)"
 _ORNAMENT = re.compile("[✅❌⚠✓✔✨\ufe0f\U0001f300-\U0001faff] ?")
 _FILLER = Cues(
     "ok,okay,yes,yeah,yep,sure,so,and,but,also,actually,well,hmm,oh,ah,right,great,good,cool,perfect,thanks,alright,"
@@ -56,10 +56,12 @@ _IRREGULAR = {
 def plain(text: str) -> str:
     """One line without emphasis, links or status marks. Code spans stay."""
     if "](" in text:
-        text = _LINK.sub(r"\1", text)
-    parts = text.split("`")
-    parts[::2] = [part.replace("**", "") for part in parts[::2]]
-    line = one_line("`".join(parts))
+        text = re.sub(_LINK, r"\1", text)
+    if "**" in text:
+        parts = text.split("`")
+        parts[::2] = [part.replace("**", "") for part in parts[::2]]
+        text = "`".join(parts)
+    line = one_line(text)
     return line if line.isascii() else _ORNAMENT.sub("", line).strip()
 
 
@@ -85,7 +87,7 @@ def stands_alone(text: str) -> bool:
 
 def standalone(text: str, limit: int = CLAIM_LIMIT, shortest: int = 25) -> str:
     """The longest opening of `text`, ending between clauses, that needs no context. Empty if there is none."""
-    for scope in ("repo", "project", "codebase"):
+    for scope in ("repo", "project", "codebase") if "his " in text else ():
         text = text.replace(f"this {scope}", f"the {scope}").replace(f"This {scope}", f"The {scope}")
     text = text.rstrip(".!。:,; ")
     if len(text) <= limit and stands_alone(text):

@@ -1,5 +1,7 @@
 """Cheap word matching. Sets and str methods, because a hook has no time to compile large patterns."""
 
+from functools import lru_cache
+
 _LONGEST_CUE = 6  # words
 _PUNCTUATION = b'!"$%&()*+,./:;<=>?@[\\]^`{|}~_-'
 # Translating bytes is many times faster than translating text that is not all ASCII.
@@ -32,6 +34,7 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(_stem(word) for word in words(text) if word not in _COMMON)
 
 
+@lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     if len(word) > 4 and word.isalpha():
         return word.removesuffix("ing").removesuffix("ed").removesuffix("s").removesuffix("e")[:7]
@@ -43,6 +46,7 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / max(1, min(len(one), len(other)))
 
 
+@lru_cache(maxsize=4096)
 def _bare(word: str) -> str:
     return word.lower().replace("’", "'").strip(",.:;!—–-")
 
@@ -57,13 +61,24 @@ class Cues:
         for cue in cues:
             if " " in cue:
                 self._phrases.setdefault(cue.partition(" ")[0], []).append(f" {cue} ")
+        self._openings = set(self._phrases)
+
+    def keywords(self) -> set[str]:
+        """The most telling word of each cue. Text with none of them holds no cue."""
+        phrases = (phrase.split() for group in self._phrases.values() for phrase in group)
+        return self._words | {max(phrase, key=lambda word: (word not in _COMMON, len(word))) for phrase in phrases}
 
     def within(self, said: list[str]) -> bool:
         if not self._words.isdisjoint(said):
             return True
-        openings = self._phrases.keys() & said
-        line = f" {' '.join(said)} " if openings else ""
-        return any(phrase in line for word in openings for phrase in self._phrases[word])
+        if self._openings.isdisjoint(said):
+            return False
+        line = f" {' '.join(said)} "
+        for word in self._openings.intersection(said):
+            for phrase in self._phrases[word]:
+                if phrase in line:
+                    return True
+        return False
 
     def at(self, said: list[str], index: int = 0) -> int:
         """The length of the longest cue that starts at `index`, or 0."""

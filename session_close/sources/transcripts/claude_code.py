@@ -11,7 +11,7 @@ from session_close.sources import claude_paths
 from session_close.sources.transcripts import claude_text, tools
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.entry import Entry
-from session_close.sources.transcripts.fields import Record, first, joined, label, string, table, tables, texts
+from session_close.sources.transcripts.fields import Record, first, items, joined, label, string, table, tables, texts
 from session_close.sources.transcripts.places import Place, matching
 from session_close.sources.transcripts.stream import records
 
@@ -104,13 +104,15 @@ class _Reader:
                 aside = self.subagent or record.get("isSidechain") is True
                 conversation = self.delegated if aside else main
                 conversation.enter(string(record.get("uuid")), record.get("timestamp"))
-                conversation.move(string(record.get("cwd")))
+                if record.get("cwd") != conversation.cwd:
+                    conversation.move(string(record.get("cwd")))
                 if aside:
                     main.launched_in = main.launched_in or conversation.launched_in
                     self._take_delegated(record)
                     continue
-                main.id = string(record.get("sessionId")) or main.id
-                main.branch = string(record.get("gitBranch")) or main.branch
+                if record.get("sessionId") != main.id or record.get("gitBranch") != main.branch:
+                    main.id = string(record.get("sessionId")) or main.id
+                    main.branch = string(record.get("gitBranch")) or main.branch
                 if not self._first_answered and "" in self._prompts:
                     self._first_answered = record.get("parentUuid") == self._prompts[""][0]
                 if kind == "assistant":
@@ -145,8 +147,8 @@ class _Reader:
         content = message.get("content")
         if isinstance(content, str):
             self.conversation.say("assistant", content)
-        for block in tables(content):
-            kind = block.get("type")
+        for block in items(content):
+            kind = isinstance(block, dict) and block.get("type")
             if kind == "text":
                 self.conversation.say("assistant", string(block.get("text")))
             elif kind == "tool_use":
@@ -159,10 +161,12 @@ class _Reader:
     def _user(self, record: Record) -> None:
         conversation = self.conversation
         content = table(record.get("message")).get("content")
-        results = [block for block in tables(content) if block.get("type") == "tool_result"]
-        for block in results:
-            self._result(block, table(record.get("toolUseResult")))
-        if results and len(results) == len(content):  # type: ignore[arg-type]
+        blocks, results = items(content), 0
+        for block in blocks:
+            if isinstance(block, dict) and block.get("type") == "tool_result":
+                self._result(block, record.get("toolUseResult"))
+                results += 1
+        if results and results == len(blocks):
             return
         if record.get("isCompactSummary"):
             conversation.compacted = True
@@ -185,7 +189,7 @@ class _Reader:
             before = start
         self._prompts.setdefault(parent, (prompt, before))
 
-    def _result(self, block: Record, details: Record) -> None:
+    def _result(self, block: Record, extra: object) -> None:
         conversation = self.conversation
         call_id, output = string(block.get("tool_use_id")), joined(block.get("content"))
         failed = block.get("is_error") is True
@@ -202,6 +206,7 @@ class _Reader:
         call = conversation.result(call_id, "" if launched or (name and not failed) else output, failed)
         if failed or not name:
             return
+        details = table(extra)
         if name == "AskUserQuestion":
             conversation.answer(call, [_answer(question, details, output) for question in tools.questions(arguments)])
         elif name in ("TaskCreate", "TaskUpdate"):

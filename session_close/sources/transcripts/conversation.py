@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from session_close.model.outcome import OUTCOME_LIMIT, OUTCOMES_ONLY, publishes
 from session_close.model.session import Kind, Role, Session, Turn
 from session_close.redact import redact
 from session_close.sources.transcripts import echoes, tools
@@ -81,13 +82,15 @@ class Conversation:
         entry = waiting.pop(0)
         if waiting:  # some providers, and anonymised files, give every call the same id
             self._waiting[call_id] = waiting
-        self.complete(entry, output, failed)
+        unwanted = self.output_limit == OUTCOMES_ONLY and not failed and not publishes(entry.kind, entry.text)
+        self.complete(entry, "" if unwanted else output, failed)
         return entry
 
     def complete(self, entry: Entry, output: str, failed: bool = False) -> None:
         entry.failed = failed and entry.role == "tool"
         if output and not (entry.quiet or entry.mark):
-            entry.output = excerpt(echoes.without_injected(output).strip("\n"), self.output_limit)
+            limit = OUTCOME_LIMIT if self.output_limit == OUTCOMES_ONLY else self.output_limit
+            entry.output = excerpt(echoes.without_injected(output).strip("\n"), limit)
 
     def notice(self, name: str, subject: str, output: str, failed: bool = False) -> None:
         """Something that a subagent or a background task reported."""

@@ -25,9 +25,10 @@ _MEMORY = (
 
 
 def without_injected(text: str) -> str:
-    for tag in _INJECTED if "<" in text else ():
-        if f"<{tag}" in text:
-            text = without_element(text, tag)
+    if "<" in text:
+        for tag in _INJECTED:
+            if f"<{tag}" in text:
+                text = without_element(text, tag)
     return text
 
 

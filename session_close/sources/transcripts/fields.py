@@ -68,7 +68,7 @@ def embedded(value: object) -> Record:
 
 def mend(value: Any, source: str) -> Any:
     """Replace lone surrogates, which JavaScript leaves when it cuts an emoji and which no file can store."""
-    if "\\ud" not in source and "\\uD" not in source:
+    if "\\u" not in source or ("\\ud" not in source and "\\uD" not in source):
         return value
     units = json.dumps(value, ensure_ascii=False).encode("utf-16-le", "surrogatepass")
     return json.loads(units.decode("utf-16-le", "replace"))

@@ -40,6 +40,8 @@ def records(path: Path, warnings: list[str], shape: Callable[[], Any] | None = N
                     else:
                         yield record
                         continue
+                if len(line) > MAX_RECORD:
+                    raise _too_long(f"Line {number} of {path}")
                 found, whole = _objects(line, number, path)
                 yield from found
                 if not whole and (broken := broken + 1) <= MAX_WARNINGS:
@@ -93,24 +95,16 @@ def _transcoded(file: BinaryIO, encoding: str) -> Iterator[bytes]:
 
 def _numbered(lines: Iterator[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
     """Numbered lines. A JSON document that is spread over the whole file counts as one."""
-    number = 0
+    opening: list[bytes] = []
     for line in lines:
-        number += 1
         start = line.lstrip()[:2].rstrip()
-        if start[:1] in (b"{", b"[") or number > 5:  # an export can start with a progress message
+        if start[:1] in (b"{", b"[") or len(opening) == 5:  # an export can start with a progress message
             following = next(lines, b"")
-            if start == b"[" or (start == b"{" and following.lstrip().startswith(b'"')):
-                line = _document(chain((line, following), lines), path)
-                following = b""
-            lines = chain((line, following), lines)
+            spread = start == b"[" or (start == b"{" and following.lstrip().startswith(b'"'))
+            opening += [_document(chain((line, following), lines), path)] if spread else [line, following]
             break
-        yield number, line
-    else:
-        return
-    for position, line in enumerate(lines, number):
-        if len(line) > MAX_RECORD:
-            raise _too_long(f"Line {position} of {path}")
-        yield position, line
+        opening.append(line)
+    return enumerate(chain(opening, lines), 1)
 
 
 def _document(lines: Iterator[bytes], path: Path) -> bytes:

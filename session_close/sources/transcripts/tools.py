@@ -3,6 +3,7 @@
 import ntpath
 import posixpath
 from collections.abc import Iterable
+from functools import lru_cache
 
 from session_close.model.session import Kind
 from session_close.sources.transcripts.fields import Record, first, items, string, table, tables
@@ -54,6 +55,7 @@ def written(arguments: Record) -> list[str]:
     return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCHED)]
 
 
+@lru_cache(maxsize=1024)
 def absolute(path: str, cwd: str) -> str:
     """By the rules of the system that wrote the transcript, which need not be this one."""
     if path.startswith("file://"):
