@@ -34,6 +34,7 @@ def main(argv=None):
     parser = argparse.ArgumentParser(prog="python -m benchmarks.search", description=__doc__)
     parser.add_argument("--turns", type=int, default=100_000, help="0 skips the speed figures")
     parser.add_argument("--queries", type=int, default=200)
+    parser.add_argument("--words", type=int, default=30_000, help="the vocabulary; a smaller one is harder")
     options = parser.parse_args(argv)
     corpus, model = (os.environ.get(f"SESSION_CLOSE_{name}") for name in ("CORPUS", "TEST_MODEL"))
     kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
@@ -42,7 +43,7 @@ def main(argv=None):
         own = {"HOME": str(home), "USERPROFILE": str(home), "SESSION_CLOSE_HOME": str(home / "large")}
         with mock.patch.dict(os.environ, kept | own, clear=True):
             if options.turns:
-                speed(home, options.turns, options.queries)
+                speed(home, options.turns, options.queries, options.words)
             if corpus:
                 recall(home, Path(corpus), model)
             else:
@@ -50,10 +51,10 @@ def main(argv=None):
     return 0
 
 
-def speed(home, turns, queries):
+def speed(home, turns, queries, words):
     """Words follow Zipf's law in turns and queries alike and none is a stop word, so most queries have a common one."""
     chance = random.Random(1)
-    vocabulary = ["".join(chance.choices("bcdfghklmnprtvaiou", k=chance.randint(4, 9))) for _ in range(30_000)]
+    vocabulary = ["".join(chance.choices("bcdfghklmnprtvaiou", k=chance.randint(4, 9))) for _ in range(words)]
     weights = list(itertools.accumulate(1 / (rank + 20) for rank in range(len(vocabulary))))
 
     def sentence(least, most):

@@ -1,7 +1,5 @@
 """`search`: facts, their history, session records and kept conversations, in one ranked list."""
 
-import heapq
-import json
 import sqlite3
 from collections.abc import Callable
 from datetime import date
@@ -27,7 +25,9 @@ __all__ = ["Filters", "Hit", "paraphrases", "search"]
 Report = Callable[[str], None]
 TYPES = (*KINDS, *(name.lower() for name in get_args(EventType)))
 # How many more than the limit are ranked, since age and kind still change the order.
-_SPARE = 100
+_SPARE = 50
+# For each turn that is ranked, how many have their neighbours scored.
+_CONTEXT = 4
 
 
 def search(
@@ -38,17 +38,17 @@ def search(
     store, filters, terms = locator.store, _checked(filters), words.terms(query)
     if not terms:
         return []
-    encoder = _encoder(store, report)
+    encoder, most = _encoder(store, report), limit + _SPARE
 
     def find(db: sqlite3.Connection) -> list[Scored]:
         matches = scores.bm25(db, terms, filters)
-        found = scores.in_context(db, matches.scores, filters)
+        found = scores.in_context(matches.scores, _CONTEXT * most)
         if encoder:
             from session_close.store.search import meaning
 
             found = meaning.blended(db, encoder, query, found, filters, report)
-        best = _best(db, found, limit + _SPARE)
-        return [Scored(entry, found[n], matches.coverage.get(n, 0.0)) for n, entry in index.entries(db, best).items()]
+        best = scores.best(db, found, filters, most)
+        return [Scored(entry, found[n], matches.coverage.get(n, 0.0)) for n, entry in best.items()]
 
     found = index.Index(store.cache).use(lambda: Survey(locator, cwd, now, report), find, writes=bool(encoder))
     return [_hit(store, one) for one in ranking.rank(found, store.config, now)[:limit]]
@@ -72,13 +72,6 @@ def _encoder(store: Store, report: Report) -> "Encoder | None":
     except SessionCloseError as error:
         report(f"Matching by words only. {error}")
     return None
-
-
-def _best(db: sqlite3.Connection, found: dict[int, float], most: int) -> list[int]:
-    """The best facts are taken apart from the rest, so that no number of turns can hide them."""
-    query = "SELECT id FROM labels WHERE kind = 'fact' AND id IN (SELECT value FROM json_each(?))"
-    facts = [row[0] for row in db.execute(query, [json.dumps(list(found))])]
-    return [n for group in (facts, found) for n in heapq.nlargest(most, group, key=lambda n: (found[n], n))]
 
 
 def _checked(filters: Filters) -> Filters:

@@ -16,7 +16,7 @@ from session_close.model.hit import Entry
 from session_close.model.project import Project
 from session_close.sources.locate import Locator
 from session_close.store import files, records
-from session_close.store.search.index import Source
+from session_close.store.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Source
 from session_close.text import DAY, digest
 
 if TYPE_CHECKING:
@@ -29,9 +29,7 @@ _RECORD_NAME = re.compile(r"(.{10})-(.*)-(\d{6})(?:\.(\d+))?\.md")
 class Survey:
     def __init__(self, locator: Locator, cwd: Path | None, now: float, report: Callable[[str], None]) -> None:
         self.locator, self.store, self.report = locator, locator.store, report
-        store, days = self.store, self.store.config.keep_conversations_days
-        oldest = (now - days * DAY) * 1e9 if days else float("inf")
-        self.conversations = {n: s for n, s in _stamps(store.sessions.conversations, ".json").items() if s[0] >= oldest}
+        store, self.now = self.store, now
         self.records = _stamps(store.records.folder, ".md")
         projects = [*locator.all(), *([locator.at(cwd)] if cwd and not store.is_tenant else [])]
         journal = fs.stamp(store.home / "journal")
@@ -43,26 +41,33 @@ class Survey:
             if beside or any(named) or any(known.key == project.key for known in locator.known):
                 stamp = digest(repr((project.memory_file, named, beside, journal, store.config.headings)))
                 self.memory[project.key] = project, stamp
-        # A hash of numbers is the same in every process, and far quicker than one of their text.
-        stamps = [(list(found), hash(tuple(found.values()))) for found in (self.conversations, self.records)]
-        self.fingerprint = digest(repr((stamps, [stamp for _, stamp in self.memory.values()], time.tzname)), size=32)
+        parts = (
+            _replacements(store.sessions.conversations),
+            (now // DAY, store.config.keep_conversations_days, time.tzname, store.home),
+            # A hash of numbers is the same in every process, and far quicker than one of their text.
+            (fs.stamp(store.records.folder), hash(tuple(self.records.values()))),
+            [stamp for _, stamp in self.memory.values()],
+        )
+        self.fingerprint = digest(repr(parts), size=32)
 
     def sources(self) -> dict[str, Source]:
-        found = {}
-        for name, stamp in sorted(self.conversations.items(), key=lambda pair: pair[1]):
-            found[f"conversation {name}"] = self._source(stamp, partial(self._turns, name))
+        found, days = {}, self.store.config.keep_conversations_days
+        for name, stamp in sorted(_stamps(self.store.sessions.conversations, ".json").items(), key=lambda s: s[1]):
+            if days and stamp[0] / 1e9 >= self.now - days * DAY:
+                found[f"conversation {name}"] = self._source(FIRST_TURN, stamp, partial(self._turns, name))
         sessions = defaultdict(list)
         for name in sorted(self.records):
             if parts := _RECORD_NAME.fullmatch(name):
                 sessions[parts[2]].append((parts[1], parts[3], int(parts[4] or 1), name))
         for session, versions in sessions.items():
             names = [name for *_, name in sorted(versions)]
-            found[f"records {session}"] = self._source([self.records[n] for n in names], partial(self._records, names))
+            stamps = [(str(self.store.records.folder), name, self.records[name]) for name in names]
+            found[f"records {session}"] = self._source(FIRST_RECORD, stamps, partial(self._records, names))
         for key, (project, memory) in self.memory.items():
-            found[f"memory {key}"] = self._source(memory, partial(self._facts, project))
+            found[f"memory {key}"] = self._source(FIRST_FACT, memory, partial(self._facts, project))
         return found
 
-    def _source(self, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
+    def _source(self, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
         def entries() -> list[Entry]:
             try:
                 return list(read())
@@ -70,7 +75,7 @@ class Survey:
                 self.report(f"Left out of the search: {error}")
                 return []
 
-        return Source(digest(repr((stamp, time.tzname)), size=32), entries)
+        return Source(first, digest(repr((stamp, time.tzname, self.store.home)), size=32), entries)
 
     def _turns(self, name: str) -> Iterator[Entry]:
         path = self.store.sessions.conversations / name
@@ -134,11 +139,21 @@ class Survey:
         return chosen
 
 
-def _stamps(folder: Path, suffix: str) -> Stamps:
-    """As fs.stamp, for thousands of files at each search."""
-    found = {}
+def _replacements(folder: Path) -> tuple[str, int]:
+    """A stamp for a folder whose files are only ever replaced whole. Inodes tell apart two changes in a clock tick."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
+        return fs.stamp(folder), sum(map(os.DirEntry.inode, entries))
+    return "", 0
+
+
+def _stamps(folder: Path, suffix: str) -> Stamps:
+    """As fs.stamp, for thousands of files at each search. Going through the open folder halves the time."""
+    found = {}
+    with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+        place: Path | int = folder
+        if os.scandir in os.supports_fd:
+            held.callback(os.close, place := os.open(folder, os.O_RDONLY))
+        for entry in held.enter_context(os.scandir(place)):
             name = entry.name
             if name.endswith(suffix) and name[0] != ".":
                 try:

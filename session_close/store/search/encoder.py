@@ -16,7 +16,7 @@ from session_close.text import shorten
 Vectors = NDArray[np.float32]
 _WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 _MOST_TOKENS = 256
-_SAME_MEANING = 0.8
+_SAME_MEANING = 0.75
 
 
 class Encoder:

@@ -16,15 +16,17 @@ from session_close.text import digest, iso_date
 
 T = TypeVar("T")
 # Raise it with any change to the tables or to words.indexed.
-VERSION = 1
+VERSION = 3
 TOKENIZER = "porter unicode61 remove_diacritics 2"
-# An entry's id is its source's id times this, plus its position, so the turns around it are the ids around it.
+# An entry's id is the sum of its kind's first id, its source's id times _SPAN, and its position. So the turns around
+# a turn have the ids around its id, and scoring never has to look up what an id is.
+FIRST_FACT, FIRST_RECORD, FIRST_TURN = 0, 1 << 56, 2 << 56
 _SPAN = 1 << 24
 _WAIT_SECONDS = 120
 _TABLES = (
     "CREATE TABLE state (fingerprint TEXT)",
     "INSERT INTO state VALUES ('')",
-    "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT)",
+    "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT, first INTEGER)",
     # What filters read is kept narrow, because they read it for every match.
     "CREATE TABLE labels (id INTEGER PRIMARY KEY, kind TEXT, type TEXT, agent TEXT, date TEXT, projects TEXT)",
     "CREATE TABLE entries (id INTEGER PRIMARY KEY, digest TEXT, entry TEXT)",
@@ -36,6 +38,7 @@ _DAMAGE = (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError)
 
 
 class Source(NamedTuple):
+    first: int  # FIRST_FACT, FIRST_RECORD or FIRST_TURN
     stamp: str
     entries: Callable[[], Iterable[Entry]]
 
@@ -100,18 +103,15 @@ class Index:
         return _connected(f"{self.path.absolute().as_uri()}?mode={mode}")
 
 
-def entries(db: sqlite3.Connection, ids: list[int]) -> dict[int, Entry]:
-    rows = db.execute("SELECT id, entry FROM entries WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(ids)])
-    return {number: Entry(*json.loads(stored)) for number, stored in rows}
-
-
 def storable(text: str) -> str:
     """SQLite refuses the lone surrogates that undecodable names and arguments have."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
 def _connected(address: str) -> contextlib.closing[sqlite3.Connection]:
-    return contextlib.closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True))
+    db = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
+    db.execute("PRAGMA temp_store = MEMORY")
+    return contextlib.closing(db)
 
 
 def _version(db: sqlite3.Connection) -> int:
@@ -119,7 +119,7 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _updated(db: sqlite3.Connection, survey: Survey) -> sqlite3.Connection:
-    for setting in ("secure_delete = ON", "temp_store = MEMORY", "cache_size = -32000"):
+    for setting in ("secure_delete = ON", "cache_size = -32000"):
         db.execute(f"PRAGMA {setting}")
     db.execute("BEGIN IMMEDIATE")
     if _version(db) != VERSION:
@@ -136,31 +136,30 @@ def _updated(db: sqlite3.Connection, survey: Survey) -> sqlite3.Connection:
 
 def _update(db: sqlite3.Connection, sources: dict[str, Source]) -> None:
     gone: set[str] = set()
-    for number, name, stamp in db.execute("SELECT * FROM sources").fetchall():
+    for number, name, stamp, first in db.execute("SELECT * FROM sources").fetchall():
         if name in sources and sources[name].stamp == stamp:
             del sources[name]
             continue
-        gone |= _digests(db, number)
+        start = first + number * _SPAN
+        gone |= _digests(db, start)
         db.execute("DELETE FROM sources WHERE id = ?", [number])
         for table in ("labels", "entries", "words"):
-            db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", _ids(number))
-    for name, source in sources.items():
-        number = db.execute("INSERT INTO sources VALUES (NULL, ?, ?)", [name, source.stamp]).lastrowid or 0
-        _add(db, list(enumerate(source.entries(), number * _SPAN)))
+            db.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", [start, start + _SPAN])
+    # FTS5 starts a new segment whenever an id goes down.
+    for name, source in sorted(sources.items(), key=lambda pair: pair[1].first):
+        added = db.execute("INSERT INTO sources VALUES (NULL, ?, ?, ?)", [name, source.stamp, source.first])
+        start = source.first + (added.lastrowid or 0) * _SPAN
+        _add(db, list(enumerate(source.entries(), start)))
         if gone:
-            gone -= _digests(db, number)
+            gone -= _digests(db, start)
     if gone:
         # FTS5 only marks a deleted word until its segments are merged. secure_delete then zeroes the freed pages.
         db.execute("INSERT INTO words (words) VALUES ('optimize')")
         db.executemany("DELETE FROM vectors WHERE digest = ?", [(key,) for key in gone])
 
 
-def _ids(source: int) -> tuple[int, int]:
-    return source * _SPAN, (source + 1) * _SPAN
-
-
-def _digests(db: sqlite3.Connection, source: int) -> set[str]:
-    return {row[0] for row in db.execute("SELECT digest FROM entries WHERE id >= ? AND id < ?", _ids(source))}
+def _digests(db: sqlite3.Connection, start: int) -> set[str]:
+    return {row[0] for row in db.execute("SELECT digest FROM entries WHERE id >= ? AND id < ?", [start, start + _SPAN])}
 
 
 def _add(db: sqlite3.Connection, numbered: list[tuple[int, Entry]]) -> None:
@@ -171,5 +170,5 @@ def _add(db: sqlite3.Connection, numbered: list[tuple[int, Entry]]) -> None:
     db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?)", labels)
     stored = ((number, digest(e.text, size=20), storable(json.dumps(e, ensure_ascii=False))) for number, e in numbered)
     db.executemany("INSERT INTO entries VALUES (?, ?, ?)", stored)
-    found = ((number, words.indexed(entry.text, entry.at)) for number, entry in numbered)
+    found = ((n, " ".join([words.indexed(e.text, e.at), *map(words.of_project, e.projects)])) for n, e in numbered)
     db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", found)

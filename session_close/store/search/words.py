@@ -5,7 +5,9 @@ import time
 import unicodedata
 from itertools import pairwise
 
-_MOST_TERMS = 512
+from session_close.text import digest
+
+_MOST_TERMS = 5000
 # Scripts without spaces between words, and Hangul, whose particles join them: each character is an index word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _WORD = re.compile(r"[^\W_]+")
@@ -38,6 +40,11 @@ def indexed(text: str, at: float) -> str:
         day = time.localtime(at)
         words += [_dated("y", day.tm_year), _dated("m", day.tm_mon), _dated("d", day.tm_mday)]
     return " ".join(words)
+
+
+def of_project(key: str) -> str:
+    """A word that each of a project's entries is given, because FTS5 narrows by a word faster than SQL by a column."""
+    return f"0project{digest(key)}0"
 
 
 def terms(query: str) -> list[str]:

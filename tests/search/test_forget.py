@@ -1,0 +1,175 @@
+import base64
+import json
+import os
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from session_close import Workspace
+from session_close.cli import console
+from session_close.store import records
+from tests import kit
+from tests.search.stock import configure, holding, keep, store, texts
+
+LEAK = "Zqx-Wombat-4471"
+CLAIM = f"The staging door opens to {LEAK} after hours"
+
+
+@pytest.fixture
+def closed(shop, home):
+    """A session that put the text into every kind of file. Returns it and its write's id."""
+    configure(f"records_dir = '{home / 'vault'}'")
+    chat = kit.Chat(shop, CLAIM, f"Never tell anyone {LEAK}", "Prices are in cents").write(shop / "a.py")
+    kit.run("import", chat.path)
+    waiting = Workspace().proposal(kit.propose(chat, kit.event(f"Never tell anyone {LEAK}"))["id"])
+
+    Workspace().save(replace(waiting, changes=tuple(replace(c, rejected=True) for c in waiting.changes)))
+    write = kit.close(chat, kit.event(CLAIM), handoff={"last_task": f"Tried {LEAK}"})["id"]
+    (store().home / "hook.log").write_text(f"hook end: {chat.id} said {LEAK}\nhook start: something else\n")
+    kit.run("resume", cwd=shop)
+    assert texts(LEAK)
+    parts = {path.relative_to(store().home).parts[0] for path in holding(LEAK)}
+    assert parts >= {"conversations", "proposals", "rejections", "journal", "cache", "hook.log"}
+    assert holding(LEAK, home / "vault")
+    return chat, write
+
+
+def images():
+    stored = (json.loads(path.read_bytes()) for path in store().home.rglob("*.images"))
+    return b"".join(base64.b64decode(edit["after"]) for one in stored for edit in one["edits"])
+
+
+@pytest.mark.parametrize("by", ["text", "session"])
+def test_no_byte_is_left_and_memory_is_named_but_not_changed(closed, shop, home, by):
+    (chat, write), memory = closed, kit.memory_file(shop)
+    before = memory.read_bytes()
+    assert LEAK.encode() in images()
+    result = kit.run("forget", LEAK if by == "text" else chat.id[:8], "--json")
+    assert holding("wombat") == holding("wombat", home / "vault") == []
+    assert LEAK.encode() not in images()
+    assert "wombat" not in (result.out + result.err).lower()
+    assert (result.json["lost_undos"], result.json["remaining"]) == ([write], [str(memory)])
+    assert memory.read_bytes() == before
+    assert "before-images were erased" in kit.run("undo", cwd=shop).err
+    assert "damaged" not in kit.run("doctor", cwd=shop).out
+    assert "something else" in (store().home / "hook.log").read_text()
+
+
+def test_the_rest_of_a_conversation_stays_and_expires_when_it_would_have(closed):
+    [path] = store().sessions.conversations.iterdir()
+    os.utime(path, (taken_in := int(time.time()) - 50 * kit.DAY, taken_in))
+    kit.run("forget", "--text", "-", stdin=LEAK.upper() + "\n")
+    assert "The staging door opens to [forgotten] after hours" in texts("staging", type="conversation")
+    assert path.stat().st_mtime == taken_in
+
+
+def test_a_forgotten_session_is_not_taken_in_again_and_others_stay(closed, shop):
+    chat, _ = closed
+    keep("Another kiln")
+    kit.run("forget", "--session", chat.id)
+    chat.user("One more word on cents")
+    kit.run("import", cwd=shop)
+    assert chat.id not in kit.run("sessions", "--json", cwd=shop).out
+    assert (texts("cents"), texts("kiln"), holding(chat.id)) == ([], ["Another kiln"], [])
+
+
+@pytest.mark.parametrize("by", ["--text", "--session"])
+def test_a_dry_run_changes_nothing_and_lists_the_same(closed, home, by):
+    arguments = ("forget", by, LEAK if by == "--text" else closed[0].id, "--json")
+    before = kit.snapshot(home)
+    planned = kit.run(*arguments, "--dry-run").json
+    assert kit.snapshot(home) == before
+    assert planned == kit.run(*arguments).json | {"dry_run": True}
+
+
+def test_a_terminal_is_asked_first(closed, monkeypatch):
+    monkeypatch.setattr(console, "has_terminal", lambda: True)
+    assert kit.run("forget", LEAK, stdin="n\n").code == 1
+    assert holding(LEAK)
+    assert f"Write {closed[1]} can no longer be undone" in kit.run("forget", LEAK, stdin="y\n").out
+    assert not holding(LEAK)
+
+
+def test_a_before_image_in_utf16_goes_and_other_undos_stay(shop):
+    memory = kit.memory_file(shop, "")
+    memory.write_bytes(f"## Decisions\n- {CLAIM}\n".encode("utf-16"))
+    first = kit.close(kit.Chat(shop, "Prices are in cents").write(shop / "a.py"), kit.event("Prices are in cents"))
+    memory.write_text("## Decisions\n- Prices are in cents\n")
+    second = kit.close(kit.Chat(shop, "Weights are in grams").write(shop / "b.py"), kit.event("Weights are in grams"))
+    assert Workspace().forget(text=LEAK).lost_undos == (first["id"],)
+    assert kit.run("undo", second["id"]).code == 0
+
+
+@pytest.mark.parametrize("text", ['wom"bat\\é密', "wombat one\n  wombat two"])
+def test_escaped_and_respaced_copies_go_too(shop, text):
+    path = keep(f"plain {text}", f"quoted {json.dumps(text)}", f"joined {' '.join(text.split())}")
+    Workspace().forget(text=text)
+    left = [turn.text for turn in store().sessions.kept(path).session.turns]
+    assert left == ["plain [forgotten]", 'quoted "[forgotten]"', "joined [forgotten]"]
+
+
+def test_a_copy_that_was_cut_short_goes_too():
+    keep("Title: the wombat phrase opens…", "the wombat phrasebook is…")
+    Workspace().forget(text="the wombat phrase opens every door")
+    assert texts("wombat title") == ["Title: [forgotten]", "the wombat phrasebook is…"]
+
+
+@pytest.mark.parametrize("text", ["assistant", "format", "MERGE-LIST", "project_key", "Last task", '", "id": "'])
+def test_a_keyword_of_our_own_breaks_no_file(closed, text):
+    def loaded():
+        own = store()
+        kept = [own.sessions.kept(path).session for path in own.sessions.conversations.iterdir()]
+        tasks = [records.read(path).handoff.last_task for path in own.records.paths()]
+        return kept, tasks, own.proposals.all(), own.journal.writes(), own.projects.all()
+
+    before = loaded()
+    Workspace().forget(text=text)
+    assert loaded() == before
+
+
+def test_live_logs_tickets_drafts_and_tenants_are_covered():
+    tenant = Workspace(tenant="acme")
+    stopped, running = (tenant.start_session("shop", prompt=CLAIM).session_id for _ in range(2))
+    tenant.stop_session(stopped)
+    assert tenant.search(LEAK)
+    workspace = Workspace()
+    store().sessions.leave_ticket({"agent": "codex", "session": "s1", "transcript": "", "cwd": f"/{LEAK}"})
+    (store().sessions.tickets / ".half.json.0a.tmp").write_text(f'{{"text": "{LEAK}')
+    workspace.forget(text=LEAK)
+    assert holding("wombat") == []
+    assert tenant.record_message(running, "Still recording") == 2
+    assert tenant.stop_session(running).events == 2
+
+
+def test_a_live_session_goes_by_its_callers_id_and_a_tenants_by_its_own():
+    Workspace().start_session("shop", prompt=CLAIM, content_session_id="chat-7")
+    theirs = Workspace(tenant="acme").start_session("shop", prompt=CLAIM).session_id
+    for name in ("chat-7", theirs):
+        assert kit.run("forget", "--session", name).code == 0
+    assert holding("wombat") == []
+
+
+def test_memory_inside_the_store_is_named_and_left_alone():
+    memory = store().home / "memory" / "blog" / "project_blog.md"
+    memory.parent.mkdir(parents=True)
+    memory.write_text(CLAIM)
+    assert Workspace().forget(text=LEAK).remaining == (str(memory),)
+    assert memory.read_text() == CLAIM
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["the"], 1, "too short"),
+        (["--text", "a b  c"], 1, "too short"),
+        (["--session", "0123456789"], 1, "no session"),
+        ([], 2, "one thing"),
+        (["x", "--text", "y"], 2, "one thing"),
+    ],
+)
+def test_a_doubtful_request_erases_nothing(arguments, code, said, home):
+    keep("the a b c")
+    before = kit.snapshot(home)
+    result = kit.run("forget", *arguments)
+    assert (result.code, said in result.err, kit.snapshot(home)) == (code, True, before)
