@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -44,7 +44,8 @@ def default_home() -> Path:
     elif sys.platform == "darwin":
         base = Path.home() / "Library" / "Application Support"
     else:
-        base = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+        chosen = os.environ.get("XDG_DATA_HOME", "")
+        base = chosen if os.path.isabs(chosen) else Path.home() / ".local" / "share"
     return Path(base) / "session-close"
 
 
@@ -62,37 +63,48 @@ def load(home: Path) -> Config:
 
     try:
         table = tomllib.loads(fs.decode(data, path).replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SessionCloseError(
             f"{path} is not valid TOML: {error}.", "Put text in quotes, and a Windows path in single quotes."
         ) from None
     settings = {}
-    for written, value in table.items():
-        key = _known(written, Config._fields, path)
+    for key, value in _known(table, Config._fields, path).items():
         if key == "extractor" and isinstance(value, str):
             value = value.strip().lower()
         if key == "headings" and isinstance(value, dict):
-            value = {_known(role, SECTIONS, path): names for role, names in value.items()}
+            value = {role: [v] if isinstance(v, str) else v for role, v in _known(value, SECTIONS, path).items()}
         if expected := _expected(key, value):
             raise SessionCloseError(f"{path}: {key} = {value!r} is not allowed.", f"It must be {expected}.")
         settings[key] = value
     return Config(**settings)
 
 
-def _known(written: str, keys: Iterable[str], path: Path) -> str:
-    key = written.lower().replace("-", "_")
-    if key in keys:
-        return key
-    import difflib
+def _known(table: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, Any]:
+    """The table under our own spelling of its keys."""
+    known = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        if key not in keys:
+            import difflib
 
-    guess = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(key, list(keys), 1))
-    raise SessionCloseError(f"{path}: unknown key {written!r}.", f"{guess}The keys are: {', '.join(keys)}.")
+            guess = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(key, keys, 1))
+            raise SessionCloseError(f"{path}: unknown key {written!r}.", f"{guess}The keys are: {', '.join(keys)}.")
+        if key in known:
+            raise SessionCloseError(f"{path}: {key} is set twice, in different spellings.", "Keep one.")
+        known[key] = value
+    return known
 
 
 def _expected(key: str, value: Any) -> str:
     """What the value should have been; empty if it is fine."""
     default = Config._field_defaults[key]
-    if key == "extractor":
+    texts = value.values() if isinstance(value, dict) else [value]
+    # In double quotes, the \n of a Windows path is a line break.
+    if any(isinstance(text, str) and min(text, default=" ") < " " for text in texts):
+        sound, wanted = False, "free of control characters; put a Windows path in single quotes"
+    elif any(isinstance(text, str) and os.path.expanduser(text).startswith("~") for text in texts):
+        sound, wanted = False, "a path in a home folder that exists, such as ~/notes"
+    elif key == "extractor":
         sound, wanted = value in EXTRACTORS, f"one of {', '.join(EXTRACTORS)}"
     elif key == "headings":
         sound = isinstance(value, dict) and all(isinstance(names, list) and _texts(names) for names in value.values())
@@ -103,7 +115,7 @@ def _expected(key: str, value: Any) -> str:
         sound, wanted = type(value) in (int, float) and 0 < value <= 1, "a number above 0 and at most 1"
     elif isinstance(default, int):
         least = 0 if key in ("keep_conversations_days", "decay_after_days", "prune_done_days") else 1
-        sound, wanted = type(value) is int and value >= least, f"a whole number from {least}"
+        sound, wanted = type(value) is int and least <= value <= 10**9, f"a whole number from {least} to a billion"
     else:
         sound, wanted = isinstance(value, str), "text in quotes"
     return "" if sound else wanted

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,7 +22,13 @@ from session_close.text import shorten
 
 def preview(store: Store, proposal: Proposal) -> Preview:
     files = {path: fs.read_bytes(Path(path), SIZE_LIMIT) for path in previewing.paths(proposal)}
-    return previewing.preview(files, proposal, store.config)
+    first: dict[object, str] = {}
+    aliases = {path: first.setdefault(fs.identity(path), path) for path in files}
+    # Deleting through a link would remove a file that lives elsewhere.
+    linked = {c.n for c in proposal.selected if any(os.path.islink(path) for path, _ in c.deletes)}
+    rest = replace(proposal, changes=tuple(change for change in proposal.changes if change.n not in linked))
+    made = previewing.preview(files, rest, store.config, aliases)
+    return replace(made, conflicts=made.conflicts | dict.fromkeys(linked, "it is a symbolic link; remove it by hand"))
 
 
 def destinations(store: Store, change: Change) -> list[tuple[str, Strategy]]:
@@ -54,6 +61,7 @@ def _close_of(one: Proposal | Write) -> tuple[str, ...]:
 
 def write(store: Store, proposal: Proposal, now: float, shown: Preview | None = None) -> Receipt:
     """Merge again under the lock, and write only if every approved change still fits (and, if given, is as `shown`)."""
+    store.check_format()
     with store.journal.locked():
         earlier = store.journal.get(proposal.id)
         if earlier and not earlier.undone:
@@ -79,8 +87,13 @@ def write(store: Store, proposal: Proposal, now: float, shown: Preview | None = 
             kept=proposal.kept,
         )
         store.journal.commit(entry, fresh.edits)
+        # Still inside the lock, so that the next command also clears up after a crash in here.
+        warnings = (*fresh.warnings, *_wind_up(store, proposal, entry))
+    return Receipt(proposal.id, entry.files, len(entry.applied), warnings)
 
-    warnings = list(fresh.warnings)
+
+def _wind_up(store: Store, proposal: Proposal, entry: Write) -> list[str]:
+    """Memory is written by now, so a failure is only a warning."""
     for change in proposal.selected:
         if change.op == "delete":
             with contextlib.suppress(OSError):
@@ -89,15 +102,14 @@ def write(store: Store, proposal: Proposal, now: float, shown: Preview | None = 
         store.proposals.save(proposal)
         _mark(store, entry, is_open=False)
         record.of_close(store, proposal)
-    except SessionCloseError as error:
-        warnings.append(f"Memory was written, but the session record was not. {error}")
-    return Receipt(proposal.id, entry.files, len(entry.applied), tuple(warnings))
+    except (SessionCloseError, OSError) as error:
+        return [f"Memory was written, but the session record was not. {error}"]
+    return []
 
 
 def undo(store: Store, write_id: str, project: Project | None, now: float) -> Receipt:
     """Without an id, the latest write of `project`, or of any project if that is None."""
-    from session_close.memory.revert import revert
-
+    store.check_format()
     with store.journal.locked():
         entry = store.journal.get(write_id) if write_id else _latest(store, project)
         if entry is None:
@@ -109,28 +121,39 @@ def undo(store: Store, write_id: str, project: Project | None, now: float) -> Re
             raise SessionCloseError(
                 f"Write {entry.id} cannot be undone: its before-images were erased.", "Edit the file by hand."
             )
-        edits, outlived = [], False
-        for edit in images.edits if images else ():
-            # A file that we created and others have added to stays, and so does its line in the index.
-            if outlived and os.path.basename(edit.path) == catalog.INDEX:
-                continue
-            current = fs.read_bytes(Path(edit.path), SIZE_LIMIT)
-            restored = revert(edit, current)
-            outlived |= edit.before is None and restored is not None
-            if restored != current:
-                edits.append(FileEdit(edit.path, current, restored))
+        edits = _reversed(images.edits if images else ())
+        store.journal.begin()
+        # First, because a crash should leave a session needlessly open rather than closed and not in memory.
+        _mark(store, entry, is_open=True)
         store.journal.commit(replace(entry, undone=now), edits, images.modes if images else None)
-    _mark(store, entry, is_open=True)
     return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied))
+
+
+def _reversed(written: Sequence[FileEdit]) -> list[FileEdit]:
+    from session_close.memory.revert import revert
+
+    edits, outlived = [], set()
+    for edit in sorted(written, key=lambda edit: Path(edit.path).name == catalog.INDEX):
+        path = Path(edit.path)
+        # A file that we created and others have added to stays, and so does its line in the index.
+        if path.name == catalog.INDEX and path.parent in outlived:
+            continue
+        current = fs.read_bytes(path, SIZE_LIMIT)
+        restored = revert(edit, current)
+        if edit.before is None and restored is not None:
+            outlived.add(path.parent)
+        if restored != current:
+            edits.append(FileEdit(edit.path, current, restored))
+    return edits
 
 
 def _latest(store: Store, project: Project | None) -> Write:
     writes = store.journal.writes()
     live = [write for write in writes if not write.undone and write.files and (not project or write.concerns(project))]
     # A damaged entry may be the latest, and undoing an older one instead would be a surprise.
-    for name in fs.names_in(store.journal.folder, ".json"):
-        if name.removesuffix(".json") not in {write.id for write in writes}:
-            store.journal.get(name.removesuffix(".json"))
+    names = {name.removesuffix(".json") for name in fs.names_in(store.journal.folder, ".json")}
+    for unread in sorted(names - {write.id for write in writes}):
+        store.journal.get(unread)
     if not live:
         raise NotFoundError(
             f"There is nothing to undo{f' for {project.name}' if project else ''}.",

@@ -1,12 +1,15 @@
 """markdown-it's token stream, reduced to headings and top-level blocks with their line numbers."""
 
 import re
-from functools import cache
+from bisect import bisect_left
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
+from session_close.errors import SessionCloseError
+from session_close.memory import bullet
 from session_close.redact import redact
 from session_close.text import printable
 
@@ -15,9 +18,10 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 LABEL_LEVEL = 7
+DEEPEST = 50  # lists or quotes inside one another
 _MARKER = re.compile(r"([ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(\[[ xX]\][ \t]+)?")
 _LABEL_LINE = re.compile(r" {0,3}(\*\*|__)([^*_]{1,80}?):?\1:?\s*$")
-LEADING_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:) ")
+LEADING_LABEL = bullet.LEADING_LABEL
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
 
 
@@ -44,6 +48,10 @@ class Line(Struct, frozen=True):
     depth: int = 0
     holds_verbatim: bool = False  # code, a table or HTML is nested in it
 
+    @property
+    def done(self) -> bool:
+        return self.box.lower().startswith("[x") or bullet.shows_done(self.text)
+
 
 class Block(Struct, frozen=True):
     kind: Literal["list", "prose", "label", "rule", "verbatim", "quote"]
@@ -53,7 +61,7 @@ class Block(Struct, frozen=True):
 
 
 class Outline(NamedTuple):
-    parts: list[Heading | Block]
+    parts: tuple[Heading | Block, ...]
     end: int  # the last place where text can be added: an unclosed fence or comment swallows what follows
 
 
@@ -61,13 +69,34 @@ class Outline(NamedTuple):
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+    return MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 2}).enable("table").disable(["inline", "text_join"])
 
 
-def scan(lines: list[str], body: int) -> Outline:
+def is_blank(line: str) -> bool:
+    """As markdown sees it: a line that holds a no-break space is not blank."""
+    return not line.strip(" \t\r\n")
+
+
+@lru_cache(maxsize=8)  # a review previews the same files again at every key
+def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
     source = [""] * body + [line.rstrip("\r\n") for line in lines[body:]]
+    # Markdown takes a bold label right below a list item for more of that item. Its writer meant a heading.
+    labels = {
+        number: label[2].strip()
+        for number in range(1, len(source))
+        if source[number].startswith(("**", "__"))
+        and _MARKER.match(source[number - 1])
+        and (label := _LABEL_LINE.match(source[number]))
+    }
     # The probe is parsed as a heading unless the last block never closes.
-    tokens = _parser().parse("\n".join([*source, "", "# probe"]))
+    tokens = _parser().parse(
+        "\n".join([*("#" if n in labels else line for n, line in enumerate(source)), "", "# probe"])
+    )
+    # Beyond its own limit markdown-it silently skips the rest of the file.
+    if deep := next((token.map for token in tokens if token.level > 2 * DEEPEST and token.nesting > 0), None):
+        raise SessionCloseError(
+            f"{name} is nested over the limit of {DEEPEST} levels at line {deep[0] + 1}.", "Flatten that part."
+        )
     tops = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
     last = tokens[tops[-1]]
     end = len(lines) if last.type == "heading_open" else _span(last, source)[0]
@@ -75,8 +104,10 @@ def scan(lines: list[str], body: int) -> Outline:
     for index, following in pairwise(tops):
         token = tokens[index]
         start, stop = _span(token, source)
-        if token.type == "heading_open":
-            parts.append(Heading(tokens[index + 1].content.replace("\n", " ")[:300], int(token.tag[1]), start, stop))
+        if start in labels:
+            parts.append(Heading(_joined([labels[start]]), LABEL_LEVEL, start, stop))
+        elif token.type == "heading_open":
+            parts.append(Heading(_joined([tokens[index + 1].content])[:300], int(token.tag[1]), start, stop))
         elif token.type == "paragraph_open":
             parts += _prose(source, start, stop)
         elif token.type.endswith("list_open"):
@@ -85,14 +116,14 @@ def scan(lines: list[str], body: int) -> Outline:
             parts.append(Block("rule", start, stop))
         else:
             parts.append(Block("verbatim" if token.type in _VERBATIM else "quote", start, stop))
-    return Outline(parts, end)
+    return Outline(tuple(parts), end)
 
 
 def _span(token: "Token", source: list[str]) -> tuple[int, int]:
     """A token's lines, without the blank ones that markdown-it counts into the last item of a list."""
     start, end = token.map or (0, 0)
     end = min(end, len(source))
-    while end > start + 1 and not source[end - 1].strip():
+    while end > start + 1 and is_blank(source[end - 1]):
         end -= 1
     return start, end
 
@@ -106,7 +137,7 @@ def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
     """A paragraph, split where a line starts with a bold label: people write one fact to a line that way."""
     parts: list[Heading | Block] = []
     if label := _LABEL_LINE.match(source[start]):
-        parts.append(Heading(label[2].strip(), LABEL_LEVEL, start, start + 1))
+        parts.append(Heading(_joined([label[2]]), LABEL_LEVEL, start, start + 1))
         start += 1
     starts = [number for number in range(start, end) if number == start or LEADING_LABEL.match(source[number])]
     for first, stop in zip(starts, [*starts[1:], end], strict=False):
@@ -126,6 +157,6 @@ def _list_items(tokens: "list[Token]", source: list[str]) -> tuple[Line, ...]:
         # "- - a" and "> - a" share their line with a container, so they cannot be edited on their own.
         if marker and text_start == start and not _MARKER.match(source[start], marker.end(1)):
             text = _joined([source[start][marker.end() :], *source[start + 1 : end]])
-            holds = stop > end and any(start <= line < stop for line in verbatim)
+            holds = bisect_left(verbatim, start) < bisect_left(verbatim, stop)
             items.append(Line(text, start, end, stop, marker[1], marker[2] or "", token.level // 2, holds))
     return tuple(items)

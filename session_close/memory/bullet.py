@@ -2,17 +2,25 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from session_close.redact import redact
 from session_close.text import one_line
 
 DONE_MARKS = "✅✔✓☑"
 OPEN_MARKS = "⬜☐🔲⏳🚧❌"
+LEADING_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:) ")
 _REASON = re.compile(r" — | Why: ")
 _OWN_MARKER = re.compile(r"^[-*+] (?:\[[ xX]\] )?")
 # What would open a heading, quote, fence, list, rule, HTML block, checkbox or link definition.
-_OPENS_BLOCK = re.compile(r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[ xX]\]|\[[^\]]*\]:")
-_DECORATION = re.compile(rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!\w)_+|_+(?!\w)|[.,;:!。]+(?=[\s*`~_]|$)")
+_OPENS_BLOCK = re.compile(
+    r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[ xX]\]|\[(?:\\.|[^\]\\])*\]:"
+)
+# Each run is tried from its first character only, which keeps a long run linear.
+_DECORATION = re.compile(
+    rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!\w)_+|(?<!_)_++(?!\w)|(?<![.,;:!。])[.,;:!。]++(?=[\s*`~_]|$)"
+)
+_STATE_WORD = re.compile(r"^(?:~~)?(?:TODO|DONE): ")
 
 
 def clean(text: str) -> str:
@@ -28,9 +36,10 @@ def compose(claim: str, why: str) -> str:
     return clean(f"{claim} Why: {why}" if claim.endswith((".", "!", "。")) else f"{claim} — {why}")
 
 
+@lru_cache(maxsize=8192)
 def key(text: str) -> str:
     """Equal for texts that differ only in case, spacing, emphasis, done marks or sentence punctuation."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    plain = unicodedata.normalize("NFKC", _STATE_WORD.sub("", text)).casefold().replace("’", "'")
     return " ".join(_DECORATION.sub("", plain).split())
 
 
@@ -44,5 +53,7 @@ def without_reason(text: str) -> str:
 
 
 def shows_done(text: str) -> bool:
+    if text.endswith("~~") and (label := LEADING_LABEL.match(text)):
+        text = text[label.end() :]
     plain = text.strip("* \ufe0f")
-    return bool(plain) and (plain[0] in DONE_MARKS or plain[-1] in DONE_MARKS or plain.startswith("~~"))
+    return bool(plain) and (plain[0] in DONE_MARKS or plain[-1] in DONE_MARKS or plain.startswith(("~~", "DONE: ")))

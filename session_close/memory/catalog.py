@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 
 from session_close.memory import patch
 from session_close.memory.document import Document, Item
+from session_close.memory.lists import is_loose
 from session_close.text import count, shorten
 
 INDEX = "MEMORY.md"
@@ -43,7 +44,8 @@ def loaded(index: Document, spare: int = 0) -> int:
 def lists(index: Document, name: str) -> bool:
     """Whether the part that loads points at the file, in any form: a link, a table cell, a wiki link."""
     text = unquote("".join(index.lines[: loaded(index)]))
-    return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?!\w)|\[\[{re.escape(name.removesuffix('.md'))}\]\]", text))
+    stem = re.escape(name.removesuffix(".md"))
+    return bool(re.search(rf"(?<![\w./-])(?:\./)?{re.escape(name)}(?!\.?\w)|\[\[{stem}[\]|]", text))
 
 
 def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
@@ -51,7 +53,7 @@ def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
     room = min(loaded(index, spare=600), LOADED_LINES - 3)
     entries = [link for link in links(index) if link.item.line.marker and link.item.line.depth == 0]
     model = entries[0] if entries else None
-    label = name if model and model.label == model.target else re.sub(r"([\[\]\\])", r"\\\1", shorten(title, 60))
+    label = name if model and model.label == model.target else re.sub(r"([\[\]\\`<])", r"\\\1", shorten(title, 60))
     target = re.sub(r"[\s()<>#%]", lambda unsafe: quote(unsafe[0]), name)
     text = f"[{label}]({target}){model.dash if model and model.dash else ' — '}{shorten(hook, 100)}"
 
@@ -60,11 +62,19 @@ def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
     # In an index that is nearly full, the last lines are the next to be cut off.
     choices = (alike or fitting)[:1] if len(index.lines) > room else alike or fitting
     if choices:
-        line = choices[-1].item.line
+        item = choices[-1].item
+        line = item.line
+        block = next(block for block in item.section.blocks if block.start <= line.start < block.end)
         marker = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), line.marker)
-        return patch.apply(index, [patch.Patch(line.stop, line.stop, [marker + text])])
+        above = [patch.Space.GAP] * is_loose(index, block)
+        below = [patch.Space.GAP] * (line.stop == block.end and not patch.stands_alone(index, line.stop))
+        return patch.apply(index, [patch.Patch(line.stop, line.stop, [*above, marker + text, *below])])
     first = next((section.heading for section in index.sections if section.heading), None)
-    at = first.end if first and first.level == 1 and not index.sections[0].blocks else index.body
+    at = first.end if first and first.level == 1 and not index.sections[0].blocks and first.end <= room else index.body
+    # A plain list at the very top takes the line in, where a second list would make it a loose one.
+    top = next((number for number in range(at, room) if not patch.blank(index, number)), None)
+    if index.items and (line := index.items[0].line).start == top and line.marker.strip() in ("-", "*", "+"):
+        return patch.apply(index, [patch.Patch(line.start, line.start, [line.marker + text])])
     return patch.apply(index, [patch.insert(index, at, [patch.fresh_marker(index, at) + text], gap=True)])
 
 

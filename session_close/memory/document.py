@@ -1,20 +1,25 @@
 """A memory file as lines, sections and items. Positions come from markdown-it; the text is never rendered."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePath
 
 from msgspec import Struct
 
 from session_close import fs
+from session_close.errors import SessionCloseError
 from session_close.memory import bullet, sections
-from session_close.memory.blocks import Block, Heading, Line, scan
+from session_close.memory.blocks import LABEL_LEVEL, Block, Heading, Line, scan
 from session_close.memory.sections import Headings
 from session_close.redact import redact
 from session_close.text import digest
 
 SIZE_LIMIT = 4 * fs.MB
+MOST_LINES = 50_000
+LONGEST_LINE = 100_000
 
 
 class Section(Struct, frozen=True):
@@ -23,6 +28,10 @@ class Section(Struct, frozen=True):
     heading: Heading | None
     blocks: tuple[Block, ...]  # its own, without those of child sections
     inherited: bool = False  # the role is the parent's: "### Soon" under "## Backlog"
+
+    @property
+    def level(self) -> int:
+        return self.heading.level if self.heading else 0
 
 
 class Item(Struct, frozen=True):
@@ -36,7 +45,7 @@ class Item(Struct, frozen=True):
 
     @property
     def done(self) -> bool:
-        return self.line.box.lower().startswith("[x") or bullet.shows_done(self.text)
+        return self.line.done
 
 
 class Document:
@@ -44,13 +53,13 @@ class Document:
 
     def __init__(self, path: str, data: bytes | None, headings: Headings) -> None:
         self.path, self.data, self.headings = path, data, headings
-        # Not str.splitlines, which also splits where markdown does not.
-        self.lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", fs.decode(data or b"", path))
+        self.lines = _lines(data or b"", path)
         self.body = _body_start(self.lines)
-        outline = scan(self.lines, self.body)
+        outline = scan(tuple(self.lines), self.body, path)
         self.end = outline.end
         self.sections = _sections(outline.parts, headings)
         self.items = self._items()
+        self._named: dict[str, Section | None] = {}
 
     @property
     def name(self) -> str:
@@ -74,19 +83,31 @@ class Document:
 
     def section(self, name: str) -> Section | None:
         """The section that a role or a heading's name stands for."""
-        wanted = sections.name_key(name)
-        role = sections.role_of(name, self.headings)
-        named = [s for s in self.sections if sections.name_key(s.name) == wanted and (s.role == role or not role)]
-        playing = [s for s in self.sections if role and s.role == role and not s.inherited]
-        return next(iter(named + playing), None)
+        if name not in self._named:
+            wanted = sections.name_key(name)
+            role = sections.role_of(name, self.headings)
+            named = [s for s in self.sections if sections.name_key(s.name) == wanted and (s.role == role or not role)]
+            playing = [s for s in self.sections if role and s.role == role and not s.inherited]
+            # "C#" is not "C++" if both exist, and the project's own Backlog is not the one under a ticket.
+            self._named[name] = min(
+                named or playing, key=lambda s: (s.level, s.name != name) if role else (s.name != name, 0), default=None
+            )
+        return self._named[name]
 
     def items_in(self, role: str) -> list[Item]:
         return [item for item in self.items if item.section.role == role]
 
     def nested(self, item: Item) -> list[Item]:
-        if item.line.stop == item.line.end:
-            return []
-        return [other for other in self.items if item.line.start < other.line.start < item.line.stop]
+        first, stop = (
+            bisect_left(self.items, number, key=lambda other: other.line.start)
+            for number in (item.line.start + 1, item.line.stop)
+        )
+        return self.items[first:stop]
+
+    def verbatim(self) -> list[str]:
+        """The code blocks, tables and HTML blocks, which no edit may touch."""
+        blocks = (block for section in self.sections for block in section.blocks if block.kind == "verbatim")
+        return ["".join(self.lines[block.start : block.end]).rstrip() for block in blocks]
 
     @property
     def status_date(self) -> float:
@@ -106,6 +127,24 @@ class Document:
         return items
 
 
+def _lines(data: bytes, path: str) -> list[str]:
+    text = fs.decode(data, path)
+    if "\0" in text:
+        raise SessionCloseError(
+            f"{path} holds NUL bytes, so it is binary, or UTF-16 without a byte order mark.", "Save it as UTF-8."
+        )
+    if max(text.count("\n"), text.count("\r")) > MOST_LINES:
+        raise SessionCloseError(f"{path} is over the limit of {MOST_LINES:,} lines.", "Split it.")
+    # Not str.splitlines, which also splits where markdown does not.
+    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+    for number, line in enumerate(lines, 1):
+        if len(line.rstrip("\r\n")) > LONGEST_LINE:
+            raise SessionCloseError(
+                f"Line {number} of {path} is over the limit of {LONGEST_LINE:,} characters.", "Shorten or move it."
+            )
+    return lines
+
+
 def _body_start(lines: list[str]) -> int:
     first = next((number for number, line in enumerate(lines) if line.strip()), 0)
     if lines and lines[first].rstrip() == "---":
@@ -117,9 +156,11 @@ def _body_start(lines: list[str]) -> int:
     return 0
 
 
-def _sections(parts: list[Heading | Block], extra: Headings) -> list[Section]:
+def _sections(parts: Sequence[Heading | Block], extra: Headings) -> list[Section]:
     real = [part for part in parts if isinstance(part, Heading) and not part.is_label]
     title = real[0] if real and real[0].level == 1 and all(other.level > 1 for other in real[1:]) else None
+    if real in ([], [title]):
+        parts = [_plain_label(part, extra) for part in parts]
     status = _status_heading([part for part in parts if isinstance(part, Heading) and part is not title], extra)
 
     found: list[tuple[Heading | None, str, bool, list[Block]]] = [(None, "", False, [])]
@@ -144,6 +185,15 @@ def _sections(parts: list[Heading | Block], extra: Headings) -> list[Section]:
         Section(sections.undated(heading.title) if heading else "", role, heading, tuple(blocks), inherited)
         for heading, role, inherited, blocks in found
     ]
+
+
+def _plain_label(part: Heading | Block, extra: Headings) -> Heading | Block:
+    """In a file without headings, a line such as "TODO:" is one."""
+    if isinstance(part, Block) and part.kind == "prose" and part.end - part.start == 1:
+        text = part.lines[0].text
+        if text.endswith(":") and len(text) < 80 and sections.role_of(text, extra):
+            return Heading(text[:-1], LABEL_LEVEL, part.start, part.end)
+    return part
 
 
 def _status_heading(headings: list[Heading], extra: Headings) -> Heading | None:

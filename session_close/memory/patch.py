@@ -1,15 +1,27 @@
 """Replacing whole lines of a document while every other byte stays."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
+from session_close.memory.blocks import is_blank
 from session_close.memory.document import Document
+
+_OWN_BLOCK = re.compile(r"#{1,6}\s|<!--|```|~~~")
+
+
+class Space(Enum):
+    """Blank lines are settled once every patch is in place, because patches that meet would double or lose them."""
+
+    GAP = auto()  # a blank line, unless there is one already or the file starts or ends here
+    SEAM = auto()  # lines were removed here; of the blank lines that this brings together, one goes
 
 
 class Patch(NamedTuple):
     start: int
     end: int
-    lines: list[str]  # without line ends
+    lines: Sequence[str | Space]  # without line ends
 
 
 def ending(line: str) -> str:
@@ -17,34 +29,56 @@ def ending(line: str) -> str:
 
 
 def apply(document: Document, patches: Iterable[Patch]) -> bytes:
-    """New lines take the line end of their neighbour. Patches at one place keep their order, and never overlap."""
+    """New lines take the line end of their neighbour. Patches at one place keep their order."""
     lines = document.lines
-    usual = ending(lines[0]) if lines and ending(lines[0]) else "\n"
-    out: list[str] = []
+    usual = (ending(lines[0]) if lines else "") or "\n"
+    pieces: list[str | Space] = []
     done = 0
     for start, end, new in sorted(patches, key=lambda patch: (patch.start, patch.end)):
-        out += lines[done:start]
-        neighbour = lines[end - 1] if end else ""
-        line_end = ending(neighbour) or (ending(out[-2]) if len(out) > 1 else usual)
-        if new and out and not ending(out[-1]):
-            out[-1] += line_end
-        out += [line + line_end for line in new]
-        if new and end == len(lines) and lines and not ending(lines[-1]):
-            out[-1] = new[-1]
+        line_end = ending(lines[end - 1] if end else "") or usual
+        pieces += lines[done:start]
+        pieces += [line + line_end if isinstance(line, str) else line for line in new]
         done = max(done, end)
-    return document.encode("".join(out + lines[done:]))
+    out = _spaced([*pieces, *lines[done:]], usual)
+    if out and lines and not ending(lines[-1]) and done == len(lines) and not is_blank(out[-1]):
+        out[-1] = out[-1].rstrip("\r\n")
+    return document.encode("".join(out))
+
+
+def _spaced(pieces: list[str | Space], usual: str) -> list[str]:
+    out: list[str] = []
+    waiting: set[Space] = set()
+    for piece in pieces:
+        if isinstance(piece, Space):
+            waiting.add(piece)
+            continue
+        if out and not ending(out[-1]):
+            out[-1] += usual
+        apart = not out or is_blank(out[-1])
+        if Space.GAP in waiting and not apart and not is_blank(piece):
+            out.append(ending(out[-1]))
+        if not (Space.SEAM in waiting and apart and is_blank(piece)):
+            out.append(piece)
+        waiting.clear()
+    if Space.SEAM in waiting and out and is_blank(out[-1]):
+        out.pop()
+    return out
 
 
 def blank(document: Document, number: int) -> bool:
     """Whether a line is empty or outside the file."""
-    return not 0 <= number < len(document.lines) or not document.lines[number].strip()
+    return not 0 <= number < len(document.lines) or is_blank(document.lines[number])
 
 
-def insert(document: Document, at: int, lines: list[str], *, gap: bool) -> Patch:
-    """Add lines before line `at`, set off from what they could run into."""
-    above = [""] if gap and not blank(document, at - 1) else []
-    below = [] if blank(document, at) or (not gap and document.lines[at].startswith("#")) else [""]
-    return Patch(at, at, [*above, *lines, *below])
+def insert(document: Document, at: int, lines: Sequence[str | Space], *, gap: bool) -> Patch:
+    """Add lines before line `at`, set off from what they could run into. `gap` sets them off on both sides."""
+    safe = not gap and stands_alone(document, at)
+    return Patch(at, at, [*[Space.GAP] * gap, *lines, *[Space.GAP] * (not safe)])
+
+
+def stands_alone(document: Document, number: int) -> bool:
+    """Whether a line starts a block of its own, whatever is right above it."""
+    return blank(document, number) or bool(_OWN_BLOCK.match(document.lines[number]))
 
 
 def fresh_marker(document: Document, at: int) -> str:
@@ -52,4 +86,4 @@ def fresh_marker(document: Document, at: int) -> str:
     used = (item.line.marker.strip() for item in document.items)
     marker = next((marker for marker in used if marker in ("-", "*", "+")), "-")
     following = next((document.lines[n] for n in range(at, len(document.lines)) if not blank(document, n)), "")
-    return marker + ("   " if following.startswith("  ") else " ")
+    return marker + ("    " if following.expandtabs(4).startswith("  ") else " ")

@@ -4,6 +4,7 @@ import re
 import time
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 
 from session_close.model.proposal import Strategy
 from session_close.text import MONTHS, long_date
@@ -20,27 +21,32 @@ NAMES = {
     "gotchas": ("Gotchas", "Known Issues"),
 }
 
-_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
+_MONTH = rf"(?:{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d{4}|['’]\d\d)"
 _DATE = (
-    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d{{4}}-\d\d|\d{{4}}年\d\d?月\d\d?日"
-    rf"|{_DAY}[ -]{_MONTH}(?:,?[ -]\d{{4}})?|{_MONTH} (?:{_DAY},? )?\d{{4}}|{_MONTH} {_DAY}"
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d{{4}}-\d\d|20\d\d[01]\d[0-3]\d"
+    rf"|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일]|\d{{4}}[ -]{_MONTH}[ -]\d\d?"
+    rf"|{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -](?:{_YEAR}|\d\d))?|{_MONTH},? (?:{_DAY}(?:, ?| ))?{_YEAR}|{_MONTH} {_DAY}"
+    rf"|{_DAY} (?:de )?[^\W\d]{{3,10}}\.? (?:de )?\d{{4}}"  # a month in any language
 )
 _TRAILING_DATE = re.compile(
-    rf"[\s,:@–—-]{{0,4}}[(\[]?(?:(?:as of|(?:last )?updated|on):? )?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"\b(?P<date>{_DATE})(?:[T, ]+\d\d?:\d\d[\w: +]{{0,12}})?[)\]]?(?=[*_:\s]*$)",
+    rf"[\s,:@|·–—-]{{0,4}}[(（\[]?(?:(?:as of|(?:last )?updated|on):? )?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"\b(?P<date>{_DATE})(?:(?:[T, ]+| at )\d\d?:\d\d[\w:. +-]{{0,16}})?[)）\]]?(?=[*_:\s]*$)",
     re.IGNORECASE,
 )
-_NUMBERING = re.compile(r"^\W*(?:\d+(?:\.\d+)*[.)]?|[IVX]+[.)])\W*\s")
+_NUMBERING = re.compile(r"^\W*(?:(?:\d+(?:\.\d+)*|[IVX]+(?=[.)]))\W*\s|\d+[.)](?=\D))")
+_EMOJI = re.compile(r"(?<!\w):[a-z_]+:(?!\w)|ℹ")  # Unicode counts that one as a letter
 
 
 def undated(title: str) -> str:
     return _TRAILING_DATE.sub("", title, count=1).strip() or title
 
 
+@lru_cache(maxsize=4096)
 def name_key(title: str) -> str:
     """A heading without case, emoji, emphasis, numbering or a trailing date."""
-    name = unicodedata.normalize("NFKC", _NUMBERING.sub("", undated(title)).replace("ℹ", "")).casefold()
+    name = unicodedata.normalize("NFKC", _NUMBERING.sub("", _EMOJI.sub("", undated(title)))).casefold()
     return " ".join(re.findall(r"[^\W_]+", name)) or title
 
 
@@ -68,22 +74,24 @@ def dated(title: str, at: float) -> str:
     if date_of(title) > at:
         return title
     stamp = f" ({long_date(at)})"
-    return _TRAILING_DATE.sub(stamp, title, count=1) if _TRAILING_DATE.search(title) else title + stamp
+    if _TRAILING_DATE.search(title):
+        return _TRAILING_DATE.sub(stamp, title, count=1)
+    return title.removesuffix(":") + stamp + ":" * title.endswith(":")
 
 
 def date_of(title: str) -> float:
     """The start of the day that a heading names; 0 if it names none, or one as ambiguous as 01/02/2026."""
     found = _TRAILING_DATE.search(title)
     written = found["date"].lower() if found else ""
-    numbers = re.findall(r"\d+", written)
+    numbers = re.findall(r"\d+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", re.sub("['’]", "20", written)))
     years = [int(number) for number in numbers if len(number) == 4]
     rest = [int(number) for number in numbers if len(number) < 4]
-    named = [index for index, name in enumerate(MONTHS, 1) if name.lower() in written]
+    named = [index for index, name in enumerate(MONTHS, 1) if re.search(rf"\b{name.lower()}", written)]
     if not years:
         return 0.0
     if named or len(numbers[0]) == 4:
         month, day = [*named, *rest, 1][:2]
-    elif max(rest) > 12 or rest[0] == rest[1]:
+    elif len(rest) == 2 and (max(rest) > 12 or rest[0] == rest[1]):
         month, day = sorted(rest)
     else:
         return 0.0

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from session_close import fs
 from session_close.config import Config
+from session_close.errors import SessionCloseError
 from session_close.memory import catalog
-from session_close.memory.document import Document
+from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.memory.splice import skeleton, splice
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, Preview, Proposal
@@ -35,11 +36,11 @@ def paths(proposal: Proposal) -> list[str]:
     return [path for path in dict.fromkeys(needed) if path]
 
 
-def preview(files: Files, proposal: Proposal, config: Config) -> Preview:
+def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[str, str] | None = None) -> Preview:
+    """`aliases` leads from a second name of a file, such as a link, to its first."""
     projects = {project.key: project for project in proposal.projects}
-    result: dict[str, bytes | None] = {}
+    folder = _Folder(files, aliases or {}, config)
     conflicts: dict[int, str] = {}
-    warnings: list[str] = []
     by_file: dict[str, list[Change]] = {}
     for change in proposal.selected:
         if change.op != "delete":
@@ -47,39 +48,57 @@ def preview(files: Files, proposal: Proposal, config: Config) -> Preview:
         elif any((data := files[path]) is not None and digest(data) != seen for path, seen in change.deletes):
             conflicts[change.n] = "the file was changed after the proposal was made"
         else:
-            result |= dict.fromkeys(path for path, _ in change.deletes)
-            if index := index_of(projects[change.project], change.file):
-                by_file.setdefault(index, []).extend(_unlinking(change, Document(index, files[index], {})))
+            folder.result |= dict.fromkeys(path for path, _ in change.deletes)
+            index = index_of(projects[change.project], change.file)
+            if index and (unlinking := _unlinking(change, folder.document(index))):
+                by_file.setdefault(index, []).extend(unlinking)
 
     edited = []
     for path, changes in by_file.items():
-        if not changes:
-            continue
-        if path in result:
+        if folder.result.get(folder.name(path), b"") is None:
             conflicts |= {change.n: "another selected change deletes this file" for change in changes}
             continue
         project = projects[changes[0].project]
         index = index_of(project, path)
-        start = files[path]
-        if start is None:
-            start = skeleton(project.name, frontmatter=index not in (None, path))
+        is_index = index is not None and folder.name(index) == folder.name(path)
+        start = folder.data(path) or skeleton(project.name, frontmatter=bool(index) and not is_index)
         data, misfits = splice(Document(path, start, config.headings), changes, proposal.source.at)
         conflicts |= misfits
         if data != start:
-            result[path] = data
-            edited.append((project, Document(path, data, config.headings), index))
+            folder.result[folder.name(path)] = data
+            edited.append((project, path, index, is_index))
 
-    for project, document, index in edited:
-        if index != document.path:
+    warnings: list[str] = []
+    for project, path, index, is_index in edited:
+        if not is_index:
+            document = folder.document(path)
             warnings += over_budget(document, config)
-        if index and index != document.path:
-            listing = Document(index, result.get(index, files[index]), {})
-            if not catalog.lists(listing, document.name):
-                result[index] = catalog.with_entry(listing, document.name, *_entry(project, document))
-    for index in dict.fromkeys(index for _, _, index in edited if index):
-        warnings += catalog.warnings(Document(index, result.get(index, files[index]), {}))
-    edits = tuple(FileEdit(path, files[path], data) for path, data in result.items() if data != files[path])
+            if index and not catalog.lists(listing := folder.document(index), document.name):
+                entry = _entry(project, document)
+                folder.result[folder.name(index)] = catalog.with_entry(listing, document.name, *entry)
+    for index in dict.fromkeys(index for _, _, index, _ in edited if index):
+        warnings += catalog.warnings(folder.document(index))
+    edits = tuple(FileEdit(path, files[path], data) for path, data in folder.result.items() if data != files[path])
+    if large := next((edit for edit in edits if len(edit.after or b"") > SIZE_LIMIT), None):
+        raise SessionCloseError(f"{large.path} would be over the limit of {SIZE_LIMIT // fs.MB} MB.", "Split it.")
     return Preview(edits, conflicts, tuple(warnings))
+
+
+class _Folder:
+    """The files as the changes so far leave them."""
+
+    def __init__(self, files: Files, aliases: Mapping[str, str], config: Config) -> None:
+        self.files, self.aliases, self.config = files, aliases, config
+        self.result: dict[str, bytes | None] = {}
+
+    def name(self, path: str) -> str:
+        return self.aliases.get(path, path)
+
+    def data(self, path: str) -> bytes | None:
+        return self.result.get(self.name(path), self.files[path])
+
+    def document(self, path: str) -> Document:
+        return Document(path, self.data(path), self.config.headings)
 
 
 def over_budget(document: Document, config: Config) -> list[str]:
@@ -93,9 +112,11 @@ def over_budget(document: Document, config: Config) -> list[str]:
 
 
 def _unlinking(deletion: Change, index: Document) -> list[Change]:
-    """A deleted file takes its line in the index with it."""
-    name = PurePath(deletion.file).name
-    items = [link.item for link in catalog.links(index) if link.target == name and not index.nested(link.item)]
+    """A deleted file takes its line in the index with it, unless that line also leads to something else."""
+    name, links = PurePath(deletion.file).name, catalog.links(index)
+    shared = {link.item.id for link in links if link.target != name}
+    own = {link.item.id: link.item for link in links if link.item.id not in shared}
+    items = [item for item in own.values() if item.line.marker and item.line.stop == item.line.end]
     return [replace(deletion, op="retire", file=index.path, target=item.id, before=item.text) for item in items]
 
 

@@ -32,9 +32,13 @@ def load(path: Path, kind: type[T]) -> T | None:
         return None
     try:
         if "projects" in content:
-            content["projects"] = [Project(**project) for project in content["projects"]]
+            content["projects"] = [_named(Project, project) for project in content["projects"]]
         if "handoff" in content:
-            content["handoff"] = Handoff(**content["handoff"])
+            content["handoff"] = _named(Handoff, content["handoff"])
         return msgspec.convert(content, kind)
-    except (msgspec.ValidationError, TypeError):
+    except (ValueError, TypeError, AttributeError, msgspec.ValidationError):
         raise files.DamagedError(path) from None
+
+
+def _named(kind: type[Project] | type[Handoff], fields: dict[str, Any]) -> object:
+    return kind(**{name: value for name, value in fields.items() if name in kind._fields})

@@ -1,0 +1,89 @@
+import subprocess
+
+import pytest
+
+from session_close.errors import ConflictError
+from session_close.workspace import Workspace
+from tests import kit
+
+FACTS = [
+    kit.event("Invoices are immutable"),
+    kit.event("Prices exclude tax"),
+    kit.event("Translate the checkout", section="backlog"),
+    kit.event("Compress the photos", section="backlog"),
+    kit.event("Safari drops the cookie", type="DISCOVERY"),
+    kit.event("Webhooks arrive twice", type="DISCOVERY"),
+    kit.event("Gift cards work", type="IMPLEMENTATION"),
+    kit.event("Beta starts Monday", type="STATUS_CHANGE"),
+]
+
+
+def test_eight_processes_and_a_hand_edit_all_land(scene):
+    ids = [scene.propose(fact) for fact in FACTS]
+    scene.file.write_bytes(scene.file.read_bytes() + b"- [ ] Mine\n")
+    running = [subprocess.Popen([*kit.COMMAND, "apply", one], stdout=subprocess.DEVNULL) for one in ids]
+    assert [process.wait() for process in running] == [0] * 8
+    text = scene.file.read_text("utf-8")
+    for once in ("Mine", "## Decisions", "## Gotchas", *(fact["claim"] for fact in FACTS)):
+        assert text.count(once) == 1
+    assert scene.index.read_text("utf-8").count("project_shop.md") == 1
+
+
+@pytest.mark.parametrize("order", [range(8), range(7, -1, -1), (2, 0, 7, 5, 3, 1, 6, 4)])
+def test_eight_writes_are_undone_in_any_order(scene, order):
+    ids, old, workspace = [scene.propose(fact) for fact in FACTS], scene.files(), Workspace()
+    for one in ids:
+        workspace.apply(one)
+    left = set(range(8))
+    for number in order:
+        workspace.undo(ids[number])
+        left.remove(number)
+        text = scene.file.read_text("utf-8")
+        assert {n for n, fact in enumerate(FACTS) if fact["claim"] in text} == left
+        assert "\n\n\n" not in text
+    # A heading stays if another write's line was under it when its own write was undone.
+    assert text.replace("\n## Decisions\n", "").replace("\n## Gotchas\n", "") == old[scene.file].decode()
+    assert order[0] != 7 or scene.files() == old
+
+
+def test_two_edits_of_one_line_conflict(scene):
+    rival = scene.propose(kit.event("Deployed: canary", op="revise", target="Deployed: staging"), FACTS[0])
+    scene.run("apply", scene.id)
+    old = scene.files()
+    result = scene.run("apply", rival)
+    assert (result.code, scene.files()) == (1, old)
+    assert "1. Deployed: staging: the line was changed" in result.err
+    assert "--skip 1" in result.err
+    assert scene.run("apply", rival, "--skip", "1").code == 0
+
+
+def test_what_is_written_is_what_was_shown(scene):
+    workspace = Workspace()
+    proposal = workspace.proposal(scene.id)
+    stale = workspace.preview(proposal)
+    scene.file.write_bytes(scene.file.read_bytes() + b"- [ ] Mine\n")
+    old = scene.files()
+    with pytest.raises(ConflictError, match="changed after the diff"):
+        workspace.write(proposal, stale)
+    assert scene.files() == old
+    shown = workspace.preview(proposal)
+    workspace.write(proposal, shown)
+    assert {str(path): data for path, data in scene.files().items()} == {e.path: e.after for e in shown.edits}
+    assert "already applied" in scene.run("apply", scene.id).err
+
+
+def test_a_file_that_we_created_stays_for_what_the_user_added(shop):
+    kit.close(kit.Chat(shop, "Prices exclude tax"), FACTS[1])
+    file = kit.memory_file(shop)
+    file.write_bytes(file.read_bytes() + b"- Mine\n")
+    assert kit.run("undo", cwd=shop).code == 0
+    assert file.read_text("utf-8").endswith("---\n\n# shop\n\n## Decisions\n\n- Mine\n")
+    assert file.name in file.with_name("MEMORY.md").read_text("utf-8")
+
+
+def test_a_refused_undo_changes_no_file(scene, home):
+    scene.run("apply", scene.id)
+    scene.topic.write_bytes(scene.topic.read_bytes().replace(b"Fly", b"Fly.io"))
+    old = kit.snapshot(home)
+    assert "Hosted on Fly" in scene.run("undo").err
+    assert kit.snapshot(home) == old
