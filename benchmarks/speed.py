@@ -45,9 +45,9 @@ class Bench:
         self.usual = self.transcript(MB, transcripts.made_up(1, 40))
 
     def transcript(self, size, records):
-        path = self.home / f"{os.urandom(4).hex()}.jsonl"
-        transcripts.write(path, records, size, self.project)
-        return path
+        """Named after its session, as the hosts do."""
+        path = self.home / "new.jsonl"
+        return path.rename(path.with_stem(transcripts.write(path, records, size, self.project)))
 
     def run(self, command, stdin=""):
         """Seconds, peak memory in MB (0 where the platform does not tell) and output."""
@@ -101,7 +101,8 @@ class Bench:
         shutil.rmtree(self.home / "store" / "tickets", ignore_errors=True)
         if event == "end" and transcript is None:
             transcript = self.transcript(MB, transcripts.made_up(1, 40))
-        given = {"session_id": "bench", "transcript_path": str(transcript), "cwd": str(self.project)}
+        session = transcript.stem if transcript else "bench"
+        given = {"session_id": session, "transcript_path": str(transcript), "cwd": str(self.project)}
         return [*PRODUCT, "hook", event], json.dumps(given)
 
 
@@ -122,6 +123,12 @@ def main(argv=None):
             for event in ("end", "start"):
                 bench.compare(f"hook {event}{stored}", 8, lambda event=event: bench.hook(event))
 
+        ended = bench.transcript(MB, transcripts.made_up(1, 40))
+        bench.compare("hook end, transcript unchanged", 8, lambda: bench.hook("end", ended))
+        if corpus := os.environ.get("SESSION_CLOSE_CORPUS"):
+            real = transcripts.from_corpus(Path(corpus))
+            bench.compare("hook end, corpus records", 8, lambda: bench.hook("end", bench.transcript(MB, real)))
+
         print("Against the usual size")
         tenfold = bench.transcript(10 * MB, transcripts.made_up(2, 40))
         bench.compare(
@@ -133,13 +140,14 @@ def main(argv=None):
         )
 
         shapes = {"made-up": transcripts.made_up(3, 40), "large tool results": transcripts.made_up(4, 400)}
-        if corpus := os.environ.get("SESSION_CLOSE_CORPUS"):
+        if corpus:
             shapes["corpus records"] = transcripts.from_corpus(Path(corpus))
         for shape, records in shapes.items() if options.megabytes else ():
             print(f"Against a json.loads loop over {options.megabytes} MB: {shape}")
             large = bench.transcript(options.megabytes * MB, records)
             brief, loop = [*PRODUCT, "brief", "--transcript", str(large)], [sys.executable, "-c", LOADS, str(large)]
-            bench.compare("brief", 1.5, lambda brief=brief: (brief,), lambda loop=loop: (loop,), 3)
+            for label, command in (("brief", brief), ("brief --json", [*brief, "--json"])):
+                bench.compare(label, 1.5, lambda command=command: (command,), lambda loop=loop: (loop,), 3)
             bench.compare("hook end (against a bare start)", 8, lambda large=large: bench.hook("end", large), runs=3)
             shutil.rmtree(bench.home / "store" / "tickets")
             large.unlink()

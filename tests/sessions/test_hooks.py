@@ -161,3 +161,14 @@ def test_a_damaged_part_is_skipped(shop, chat):
     (records()[0].parent / f"{time.strftime('%Y-%m-%d')}-shop-x-y-235959.md").write_bytes(b"\xff---")
     assert "JWT" in start(shop).out
     assert "not valid UTF-8" in (config.default_home() / "hook.log").read_text()
+
+
+def test_the_end_hook_takes_a_transcript_in_again_only_when_it_has_changed(chat):
+    given = chat.hook_input()
+    spawn("hook", "end", stdin=given)
+    [record] = records()
+    record.unlink()
+    assert spawn("hook", "end", stdin=given) == (0, "", "")
+    assert records() == []
+    spawn("hook", "end", stdin=chat.user("Rename the login route to /session").hook_input())
+    assert len(records()) == 1

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close.errors import SessionCloseError
+from session_close.model.outcome import OUTCOME_LIMIT, OUTCOMES_ONLY
 from session_close.sources import transcripts
 from session_close.sources.transcripts import stream
 from tests.transcripts.builders import START, claude, read, reply, result, samples, save, use, user, words
@@ -151,3 +152,14 @@ def test_reading_loads_nothing_heavy_and_no_other_reader():
     save("a", samples()["claude-code"])
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"msgspec", "sqlite3", "dataclasses", "session_close.sources.transcripts.codex"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("command", "failed", "kept"),
+    [("make", False, False), ("make", True, True), ("git add . && git commit -m x", False, True)],
+)
+def test_reading_for_outcomes_keeps_the_output_of_failed_and_publishing_commands_only(command, failed, kept):
+    records = claude(use("Bash", command=command), result("password=Zq7Kw2xx\n" + "line\n" * 200, failed=failed))
+    (short,) = read(records, output_limit=OUTCOME_LIMIT).turns
+    assert short.output.startswith("password=[REDACTED]\nline")
+    assert read(records, output_limit=OUTCOMES_ONLY).turns == (short if kept else short._replace(output=""),)

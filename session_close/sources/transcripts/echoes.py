@@ -37,9 +37,9 @@ def without_element(text: str, tag: str) -> str:
     kept, at = [], 0
     closing = f"</{tag}>"
     last = text.rfind(closing)
-    for opening in re.finditer(rf"(?<!`)<{tag}(?: [^<>\n]*)?>", text):
+    for opening in re.finditer(rf"<{tag}(?: [^<>\n]*)?>", text):
         start = opening.start()
-        if start < at:
+        if start < at or text[start - 1 : start] == "`":
             continue
         if start < last:
             kept.append(text[at:start])
