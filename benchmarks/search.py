@@ -85,9 +85,15 @@ def speed(home, turns, queries, words):
     add_session(sessions)
     print(f"{'first search after a new session':<34} {_timed(workspace.search, 'again'):6.0f} ms")
     for label, filters in (("warm search", {}), ("warm search in one project", {"project": "project3"})):
-        times = sorted(_timed(workspace.search, sentence(2, 7), **filters) for _ in range(queries))
-        p95 = times[int(0.95 * (len(times) - 1))]
-        print(f"{label:<34} {statistics.median(times):6.1f} ms, p95 {p95:.1f} ms  goal 50: {_verdict(p95 < 50)}")
+        wall, processor = [], []
+        for _ in range(queries):
+            query, before = sentence(2, 7), time.process_time()
+            wall.append(_timed(workspace.search, query, **filters))
+            processor.append((time.process_time() - before) * 1000)
+        # The processor's time shows how much of a miss comes from other work on the machine.
+        p95, own = (statistics.quantiles(times, n=20)[-1] for times in (wall, processor))
+        figures = f"{statistics.median(wall):6.0f} ms, p95 {p95:.0f} ms ({own:.0f} ms of processor time)"
+        print(f"{label:<34} {figures}  goal 50: {_verdict(p95 < 50)}")
 
     def process(*arguments):
         return _timed(subprocess.run, [sys.executable, *arguments], cwd=home, check=True, capture_output=True)

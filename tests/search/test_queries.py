@@ -120,8 +120,8 @@ def test_a_fact_comes_before_any_amount_of_talk(shop):
 
 
 def test_with_too_many_matches_to_score_the_fullest_are_still_found(monkeypatch):
-    monkeypatch.setattr(scores, "_CANDIDATES", 5)
-    monkeypatch.setattr(scores, "_COMMON", 5)
+    for limit in ("_SMALL_STORE", "_CANDIDATES", "_COMMON"):
+        monkeypatch.setattr(scores, limit, 5)
     keep("red green blue", project="paint")
     for colour in ("red", "green", "blue"):
         keep(*(f"{colour} {n}" for n in range(20)))

@@ -16,7 +16,7 @@ from session_close.text import digest, iso_date
 
 T = TypeVar("T")
 # Raise it with any change to the tables or to words.indexed.
-VERSION = 3
+VERSION = 4
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 # An entry's id is the sum of its kind's first id, its source's id times _SPAN, and its position. So the turns around
 # a turn have the ids around its id, and scoring never has to look up what an id is.
@@ -24,8 +24,8 @@ FIRST_FACT, FIRST_RECORD, FIRST_TURN = 0, 1 << 56, 2 << 56
 _SPAN = 1 << 24
 _WAIT_SECONDS = 120
 _TABLES = (
-    "CREATE TABLE state (fingerprint TEXT)",
-    "INSERT INTO state VALUES ('')",
+    "CREATE TABLE state (fingerprint TEXT, size INTEGER)",
+    "INSERT INTO state VALUES ('', 0)",
     "CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT, first INTEGER)",
     # What filters read is kept narrow, because they read it for every match.
     "CREATE TABLE labels (id INTEGER PRIMARY KEY, kind TEXT, type TEXT, agent TEXT, date TEXT, projects TEXT)",
@@ -63,7 +63,7 @@ class Index:
             fingerprint = survey().fingerprint
             with contextlib.suppress(*_DAMAGE), self._opened("ro") as db:
                 db.execute("BEGIN")
-                if _version(db) == VERSION and db.execute("SELECT * FROM state").fetchone() == (fingerprint,):
+                if _version(db) == VERSION and _matches(db, fingerprint):
                     return read(db)
         with contextlib.suppress(OSError, *_DAMAGE), self.locked():
             with contextlib.suppress(*_DAMAGE), self._opened("rw") as db:
@@ -118,6 +118,10 @@ def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
+def _matches(db: sqlite3.Connection, fingerprint: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM state WHERE fingerprint = ?", [fingerprint]).fetchone())
+
+
 def _updated(db: sqlite3.Connection, survey: Survey) -> sqlite3.Connection:
     for setting in ("secure_delete = ON", "cache_size = -32000"):
         db.execute(f"PRAGMA {setting}")
@@ -127,9 +131,9 @@ def _updated(db: sqlite3.Connection, survey: Survey) -> sqlite3.Connection:
             raise sqlite3.DatabaseError("The index is of another version.")
         for statement in _TABLES:
             db.execute(statement)
-    if db.execute("SELECT * FROM state").fetchone() != (survey.fingerprint,):
+    if not _matches(db, survey.fingerprint):
         _update(db, {storable(name): source for name, source in survey.sources().items()})
-        db.execute("UPDATE state SET fingerprint = ?", [survey.fingerprint])
+        db.execute("UPDATE state SET fingerprint = ?, size = (SELECT count(*) FROM labels)", [survey.fingerprint])
     db.execute("COMMIT")
     return db
 

@@ -11,8 +11,10 @@ from typing import NamedTuple
 from session_close.model.hit import Entry, Filters
 from session_close.store.search import index, words
 
-# About how many matches are scored. The rarest terms choose them, and commoner ones only add to their scores.
-_CANDIDATES = 1500
+# Up to this many entries, every match is scored in full.
+_SMALL_STORE = 10_000
+# Beyond it, about this many are. The rarest terms choose them, and commoner ones only add to their scores.
+_CANDIDATES = 1000
 _COMMON = 6000
 _MOST_TERMS = 32
 _KINDS = tuple(pairwise((index.FIRST_FACT, index.FIRST_RECORD, index.FIRST_TURN, 2 * index.FIRST_TURN)))
@@ -38,18 +40,20 @@ def condition(filters: Filters) -> tuple[str, dict[str, str]]:
 
 
 def bm25(db: sqlite3.Connection, terms: list[str], filters: Filters) -> Matches:
-    total = db.execute("SELECT count(*) FROM words_docsize").fetchone()[0]
+    total = db.execute("SELECT size FROM state").fetchone()[0]
     phrases = (f'"{term}"' for term in terms)
     counted = ((db.execute("SELECT count(*) FROM words(?)", [phrase]).fetchone()[0], phrase) for phrase in phrases)
     rarest = sorted(pair for pair in counted if pair[0])[:_MOST_TERMS]
-    _choose_candidates(db, [phrase for _, phrase in rarest], filters)
+    is_large = total > _SMALL_STORE
+    scope = _choose_candidates(db, [phrase for _, phrase in rarest], filters, _CANDIDATES if is_large else total)
     # FTS5's own IDF is nil for a word in half of the entries, which in a young store is most words. Lucene's is not.
     weights = [math.log(1 + (total - having + 0.5) / (having + 0.5)) for having, _ in rarest]
     scores: dict[int, float] = defaultdict(float)
     coverage: dict[int, float] = defaultdict(float)
     for place, ((having, phrase), weight) in enumerate(zip(rarest, weights, strict=True)):
         share = weight / sum(weights)
-        for number, part in _holders(db, phrase) if place and having > _COMMON else _parts(db, phrase, having, total):
+        is_common = is_large and place > 0 and having > _COMMON
+        for number, part in _holders(db, phrase, scope) if is_common else _parts(db, phrase, having, total):
             scores[number] += part * weight
             coverage[number] += share
     return Matches(scores, coverage)
@@ -62,17 +66,19 @@ def _parts(db: sqlite3.Connection, phrase: str, having: int, total: int) -> Iter
     return db.execute("SELECT rowid, -bm25(words) / ? FROM words(?) WHERE +rowid IN candidates", [idf, phrase])
 
 
-def _holders(db: sqlite3.Connection, phrase: str) -> Iterator[tuple[int, float]]:
+def _holders(db: sqlite3.Connection, phrase: str, scope: str) -> Iterator[tuple[int, float]]:
     """As `_parts`, taking each to have the term once and to be of average length. That skips most of the work."""
-    span = "SELECT {}(id) FROM candidates WHERE id >= :first AND id < :end"
-    where = f"rowid >= ({span.format('min')}) AND rowid <= ({span.format('max')}) AND +rowid IN candidates"
-    for first, end in _KINDS:
-        if db.execute(span.format("min"), values := {"first": first, "end": end}).fetchone()[0]:
-            yield from db.execute(f"SELECT rowid, 1.0 FROM words(:term) WHERE {where}", values | {"term": phrase})
+    query = "SELECT rowid, 1.0 FROM words(?) WHERE +rowid IN candidates AND rowid"
+    yield from db.execute(f"{query} < {index.FIRST_RECORD}", [phrase])
+    earliest = f"SELECT min(id) FROM candidates WHERE id >= {index.FIRST_RECORD}"
+    yield from db.execute(f"{query} >= coalesce(({earliest}), {_KINDS[-1][1]})", [f"{phrase} AND {scope}"])
 
 
-def _choose_candidates(db: sqlite3.Connection, rarest: list[str], filters: Filters) -> None:
-    """Every match or, in a large store, every fact and the latest entries that have the most of the rarest terms."""
+def _choose_candidates(db: sqlite3.Connection, rarest: list[str], filters: Filters, most: int) -> str:
+    """Every match or, in a large store, every fact and the latest entries that have the most of the rarest terms.
+
+    Returns a query that all of them match, the facts aside.
+    """
     where, values = condition(filters._replace(project_key=""))
     allowed = f"EXISTS (SELECT 1 FROM labels WHERE id = words.rowid AND {where})" if values else "1"
     within = f" AND {words.of_project(filters.project_key)}" if filters.project_key else ""
@@ -85,10 +91,13 @@ def _choose_candidates(db: sqlite3.Connection, rarest: list[str], filters: Filte
     if rarest:
         add(" OR ".join(rarest), f"AND rowid < {index.FIRST_RECORD}")
     together = [" AND ".join(rarest[:size]) for size in (3, 2) if size <= len(rarest)]
-    room = _CANDIDATES
+    room, used = most, []
     for match in (*together, *rarest):
         if room > 0:
-            room -= add(match, f"ORDER BY rowid DESC LIMIT {_CANDIDATES}")
+            room -= add(match, f"ORDER BY rowid DESC LIMIT {most}")
+            used.append(match)
+    # Each of the first three matches covers those before it.
+    return f"({' OR '.join(used[len(together) :] or used[-1:])}){within}"
 
 
 def in_context(own: dict[int, float], most: int) -> dict[int, float]:
