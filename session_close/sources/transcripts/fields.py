@@ -1,11 +1,14 @@
 """Reading the fields of a record. The formats are internal and change, so a wrong type counts as absent."""
 
 import json
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 Record = dict[str, Any]
 YEAR_3000 = 32_503_680_000
+_SURROGATE = re.compile(r"\\u[dD]")
+_SOUND_ESCAPE = r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)"  # a backslash, or a whole pair
 
 
 def string(value: object) -> str:
@@ -68,7 +71,7 @@ def embedded(value: object) -> Record:
 
 def mend(value: Any, source: str) -> Any:
     """Replace lone surrogates, which JavaScript leaves when it cuts an emoji and which no file can store."""
-    if "\\u" not in source or ("\\ud" not in source and "\\uD" not in source):
+    if not _SURROGATE.search(source) or not _SURROGATE.search(re.sub(_SOUND_ESCAPE, "", source)):
         return value
     units = json.dumps(value, ensure_ascii=False).encode("utf-16-le", "surrogatepass")
     return json.loads(units.decode("utf-16-le", "replace"))
