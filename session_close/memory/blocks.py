@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 LABEL_LEVEL = 7
 DEEPEST = 50  # lists or quotes inside one another
 _MARKER = re.compile(r"([ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(\[[ xX]\][ \t]+)?")
+_OWN_BLOCK = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
+_PASTED_MARKER = re.compile(r" *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
+_UNINDENTED = re.compile(r"[^ \t]")
 _LABEL_LINE = re.compile(r" {0,3}(\*\*|__)([^*_]{1,80}?):?\1:?\s*$")
 LEADING_LABEL = bullet.LEADING_LABEL
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
@@ -79,15 +82,8 @@ def is_blank(line: str) -> bool:
 
 @lru_cache(maxsize=8)  # a review previews the same files again at every key
 def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
-    source = [""] * body + [line.rstrip("\r\n") for line in lines[body:]]
-    # Markdown takes a bold label right below a list item for more of that item. Its writer meant a heading.
-    labels = {
-        number: label[2].strip()
-        for number in range(1, len(source))
-        if source[number].startswith(("**", "__"))
-        and _MARKER.match(source[number - 1])
-        and (label := _LABEL_LINE.match(source[number]))
-    }
+    source = [""] * body + [_spaced(line.rstrip("\r\n")) for line in lines[body:]]
+    labels = _packed_labels(source)
     # The probe is parsed as a heading unless the last block never closes.
     tokens = _parser().parse(
         "\n".join([*("#" if n in labels else line for n, line in enumerate(source)), "", "# probe"])
@@ -119,6 +115,24 @@ def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
     return Outline(tuple(parts), end)
 
 
+def _spaced(line: str) -> str:
+    """Pasted text has no-break spaces after its markers. Read strictly, such an item is part of the one above."""
+    found = _PASTED_MARKER.match(line) if "\xa0" in line else None
+    return found[0].replace("\xa0", " ") + line[found.end() :] if found else line
+
+
+def _packed_labels(source: list[str]) -> dict[int, str]:
+    """Markdown takes a bold line right below a list item for more of that item. Its writer meant a heading."""
+    labels = {}
+    for number, (above, line) in enumerate(pairwise(source), 1):
+        if line.startswith(("**", "__")) and _MARKER.match(above) and (label := _LABEL_LINE.match(line)):
+            after = next((n for n in range(number + 1, len(source)) if not is_blank(source[n])), None)
+            # Unless the item goes on below it.
+            if after is None or (_OWN_BLOCK if after == number + 1 else _UNINDENTED).match(source[after]):
+                labels[number] = label[2].strip()
+    return labels
+
+
 def _span(token: "Token", source: list[str]) -> tuple[int, int]:
     """A token's lines, without the blank ones that markdown-it counts into the last item of a list."""
     start, end = token.map or (0, 0)
@@ -141,7 +155,8 @@ def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
         start += 1
     starts = [number for number in range(start, end) if number == start or LEADING_LABEL.match(source[number])]
     for first, stop in zip(starts, [*starts[1:], end], strict=False):
-        parts.append(Block("prose", first, stop, (Line(_joined(source[first:stop]), first, stop, stop),)))
+        text = _joined(source[first:stop])
+        parts.append(Block("prose", first, stop, (Line(text, first, stop, stop),) if text else ()))
     return parts
 
 

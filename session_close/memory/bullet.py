@@ -43,11 +43,13 @@ def key(text: str) -> str:
     return " ".join(_DECORATION.sub("", plain).split())
 
 
-def keys(text: str) -> set[str]:
+@lru_cache(maxsize=8192)
+def keys(text: str) -> frozenset[str]:
     """The keys of the claims that an item states: itself, and itself without its reason."""
-    return {key(text), *(key(text[: found.start()]) for found in list(_REASON.finditer(text))[-3:])}
+    return frozenset([key(text), *(key(text[: found.start()]) for found in list(_REASON.finditer(text))[-3:])])
 
 
+@lru_cache(maxsize=8192)
 def without_reason(text: str) -> str:
     return _REASON.split(text, maxsplit=1)[0]
 

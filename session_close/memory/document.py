@@ -189,7 +189,7 @@ def _sections(parts: Sequence[Heading | Block], extra: Headings) -> list[Section
 
 def _plain_label(part: Heading | Block, extra: Headings) -> Heading | Block:
     """In a file without headings, a line such as "TODO:" is one."""
-    if isinstance(part, Block) and part.kind == "prose" and part.end - part.start == 1:
+    if isinstance(part, Block) and part.kind == "prose" and part.lines and part.end - part.start == 1:
         text = part.lines[0].text
         if text.endswith(":") and len(text) < 80 and sections.role_of(text, extra):
             return Heading(text[:-1], LABEL_LEVEL, part.start, part.end)

@@ -81,8 +81,9 @@ def tick(document: Document, items: Sequence[Item]) -> Iterator[Patch]:
         near = [models.get((item.section.name, boxed)) for boxed in ((True,) if line.box else (False, True))]
         before, after = _done_style(line, next(filter(None, [*near, models.get((None, bool(line.box)))]), None))
         first = document.lines[line.start].rstrip("\r\n")[len(line.marker + line.box) :]
+        indent, first = first[: len(first) - len(first.lstrip())], first.lstrip()
         label = _label(item) if before == "~~" and first.startswith(_label(item)) else ""
-        first = line.marker + label + before + first.removeprefix(label or _mark(first))
+        first = line.marker + indent + label + before + first.removeprefix(label or _mark(first))
         if line.end - line.start == 1:
             yield Patch(line.start, line.end, [first.rstrip() + after if after else first])
             continue

@@ -33,14 +33,15 @@ def apply(document: Document, patches: Iterable[Patch]) -> bytes:
     lines = document.lines
     usual = (ending(lines[0]) if lines else "") or "\n"
     pieces: list[str | Space] = []
-    done = 0
+    done, ends_new = 0, False
     for start, end, new in sorted(patches, key=lambda patch: (patch.start, patch.end)):
         line_end = ending(lines[end - 1] if end else "") or usual
         pieces += lines[done:start]
         pieces += [line + line_end if isinstance(line, str) else line for line in new]
+        ends_new = (ends_new and start <= done) or any(isinstance(line, str) for line in new)
         done = max(done, end)
     out = _spaced([*pieces, *lines[done:]], usual)
-    if out and lines and not ending(lines[-1]) and done == len(lines) and not is_blank(out[-1]):
+    if ends_new and done == len(lines) > 0 and not ending(lines[-1]):
         out[-1] = out[-1].rstrip("\r\n")
     return document.encode("".join(out))
 

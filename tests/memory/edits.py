@@ -82,7 +82,7 @@ def assert_only_these(document, made, data):
     additions = [change for change in made if change.op == "add"]
     assert sum(bool(line.strip()) for line in result.lines) <= len(kept) + len(named) + 3 * len(additions)
     if all(change.op != "retire" for change in made):
-        assert not Counter(line for line in document.lines[:-1] if not line.strip()) - Counter(result.lines)
+        assert not Counter(line for line in document.lines[:-1] if not line.strip(" \t\r\n")) - Counter(result.lines)
     assert verbatim(result) == verbatim(document)
     for change in additions:
         assert any(change.after in item.text for item in result.items if item.section.name == change.section)

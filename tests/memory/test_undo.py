@@ -5,7 +5,8 @@ from session_close.memory.revert import revert
 from session_close.model.proposal import FileEdit
 from tests.memory.edits import add, edit, spliced
 
-TEXT = "# Shop\n\n## Status (Jan 5, 2026)\n\n- staging\n\n## TODO\n\n- [ ] one\n- [ ] two\n- [ ] three\n\n## Notes\n\nA.\n\nB.\n"
+TEXT = "# Shop\n\n## Status (Jan 5, 2026)\n\n- staging\n\n"
+TEXT += "## TODO\n\n- [ ] one\n- [ ] two\n- [ ] three\n\n## Notes\n\nA.\n\nB.\n"
 WRITES = {
     "revise": [edit("revise", "staging", "live")],
     "add": [add("status", "fresh"), add("backlog", "four")],
