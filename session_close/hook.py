@@ -15,8 +15,9 @@ from session_close.errors import SessionCloseError
 
 _INPUT_SECONDS = 0.3
 _INPUT_BYTES = fs.MB
-# Hosts give the end hook as little as a second. A larger transcript waits, as a ticket, for a later command.
-_LARGEST_AT_END, _LARGEST_AT_START = 2 * fs.MB, 32 * fs.MB
+# Hosts give the end hook as little as a second. What is too large or too slow waits, as a ticket, for a later command.
+_LARGEST_AT_END, _LARGEST_AT_START = 8 * fs.MB, 32 * fs.MB
+_ALWAYS_IN_TIME, _END_SECONDS = 2 * fs.MB, 0.6
 _LARGEST_UNREPORTED = 8 * fs.MB  # the start hook may take in several of these
 _LOG_LINES = 200
 
@@ -79,6 +80,9 @@ def _end(given: dict[str, Any], agent: str) -> None:
 
     store = Store(home)
     store.check_format()
+    with contextlib.suppress(OSError):
+        if os.path.getsize(transcript) > _ALWAYS_IN_TIME:
+            threading.Timer(_END_SECONDS, os._exit, [0]).start()
     record.finish_ticket(Locator(store), ticket, time.time(), _LARGEST_AT_END)
 
 

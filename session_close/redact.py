@@ -73,7 +73,7 @@ _ID = r"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|session|chatcmpl|sha\d+|h1)[_:
 # (anchor in the lowered text, pattern matched there whose last group is the secret)
 # `_secrets` looks for these only behind a gate, which must let every anchor through.
 _SETTINGS = (
-    ("://", r"""://[^\s:/@"'\[]{0,128}+:(?!\d{1,5}[/?#,)\]])((?:[^\s/"'`]{1,200}|[^\s@"'`]{1,200}))@[\w\[$<{]"""),
+    ("://", r"""://[^\s:/@"'\[]{0,128}+:(?!\d{1,5}[/?#,)\]])([^\s"'`]{1,200})@[\w\[$<{]"""),
     ("://", r"://((?=[A-Za-z_-]{0,40}\d)[\w-]{20,200}+):?@"),
     ("hooks.slack.com/", r"hooks\.slack\.com/\w{1,12}/\w{1,20}/\w{1,20}/([\w/]{16,})"),
     ("/api/webhooks/", r"/api/webhooks/\d{1,24}/([\w-]{30,})"),

@@ -192,7 +192,7 @@ class Workspace:
             return []  # the index would create the tenant
         scope = self._project(project) if project else None
         filters = search.Filters(scope.key if scope else "", type, agent, since, until)
-        here = self._cwd if self._has_folder else None
+        here = Path(scope.root) if scope and scope.root else self._cwd if self._has_folder else None
         return search.search(self._locator(), query, filters, limit, here, time.time(), self._report)
 
     def stats(self) -> dict[str, int]:

@@ -86,8 +86,9 @@ def conclude(
     elif receipt:
         _say_receipt(receipt, warn=False)
     elif proposal.changes:
-        console.say(f"\nNothing is written yet. To write the ticked changes: session-close apply {proposal.id}")
-        console.say("To choose others, add --only and their numbers.")
+        how = "To write the ticked changes" if proposal.selected else "Nothing is ticked. To write some"
+        console.say(f"\nNothing is written yet. {how}: session-close apply {proposal.id}")
+        console.say("Add --only and their numbers, such as --only 1,3, to choose which.")
         if os.environ.get("TMUX"):
             console.say(f"To review in a tmux popup: session-close review --popup {proposal.id}")
 

@@ -38,7 +38,9 @@ def destinations(store: Store, change: Change) -> list[tuple[str, Strategy]]:
     for role in sections.NAMES:
         found = document.section(role)
         names[found.name if found else sections.new_title(role, document.headings)] = role
-    names |= {section.name: section.role for section in document.sections if section.name}
+    titled = [section for section in document.sections if section.heading]
+    top = [section for section in titled if section.heading and section.heading.level == 1]
+    names |= {section.name: section.role for section in titled if top != [section]}  # a lone "# shop" is the title
     return [(name, sections.strategy(role)) for name, role in names.items()]
 
 
@@ -83,13 +85,21 @@ def write(store: Store, proposal: Proposal, now: float, shown: Preview | None = 
             projects=proposal.projects,
             files=tuple(edit.path for edit in fresh.edits),
             applied=tuple(map(_for_history, proposal.selected)),
-            declined=tuple(_for_history(change) for change in proposal.changes if not change.selected),
+            declined=tuple(map(_for_history, _declined(store, proposal))),
             kept=proposal.kept,
         )
         store.journal.commit(entry, fresh.edits)
         # Still inside the lock, so that the next command also clears up after a crash in here.
         warnings = (*fresh.warnings, *_wind_up(store, proposal, entry))
     return Receipt(proposal.id, entry.files, len(entry.applied), warnings)
+
+
+def _declined(store: Store, proposal: Proposal) -> list[Change]:
+    """What the user left out. A change that no longer fits its file was not theirs to take, and may come again."""
+    left = [replace(change, selected=True) for change in proposal.changes if not change.selected]
+    edits = tuple(change for change in left if change.target and change.origin == "event")
+    unfit = preview(store, replace(proposal, changes=edits)).conflicts if edits else {}
+    return [change for change in proposal.changes if not change.selected and change.n not in unfit]
 
 
 def _wind_up(store: Store, proposal: Proposal, entry: Write) -> list[str]:
@@ -126,6 +136,8 @@ def undo(store: Store, write_id: str, project: Project | None, now: float) -> Re
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
         _mark(store, entry, is_open=True)
         store.journal.commit(replace(entry, undone=now), edits, images.modes if images else None)
+        with contextlib.suppress(SessionCloseError):
+            record.of_undo(store, entry)
     return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied))
 
 

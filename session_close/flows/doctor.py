@@ -76,14 +76,9 @@ def _identity(locator: Locator, project: Project) -> Iterator[str]:
 
 def _approval(locator: Locator, project: Project) -> Iterator[str]:
     journal = locator.store.journal
-    latest = {
-        path: write
-        for write in journal.writes()
-        if write.concerns(project) and not write.undone
-        for path in write.files
-    }
+    latest = {path: write for write in journal.writes() if not write.undone for path in write.files}
     for path, write in latest.items():
-        images = journal.images(write.id)
+        images = journal.images(write.id) if write.concerns(project) else None
         approved = [edit.after for edit in images.edits if edit.path == path] if images else []
         if approved and fs.read_bytes(Path(path)) != approved[0]:
             yield f"{path} has changed since its last approval on {iso_date(write.at)}."

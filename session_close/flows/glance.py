@@ -62,7 +62,7 @@ def memory(locator: Locator, project: Project) -> Glance:
                 facts.setdefault(item.section.role, []).append(item.text)
         dates = [shelf.time_of(item) for shelf in shelves for item in shelf.main.items_in("status")]
         closes = [write.source for write in shelves[0].past.writes if project.key in write.source.heads]
-        last = (closes[-1].heads[project.key], closes[-1].branch) if closes else ("", "")
+        last = (closes[-1].heads[project.key], closes[-1].branch * closes[-1].checked_out) if closes else ("", "")
         sources = stamps([shelf.main.path for shelf in shelves]) | before
         return Glance(facts, max(dates, default=0.0), *last)._asdict() | {"stamps": sources}
 

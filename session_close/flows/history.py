@@ -8,7 +8,7 @@ from session_close.flows import read
 from session_close.memory import bullet
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Write
-from session_close.reconcile import match
+from session_close.reconcile import match, rivalry
 from session_close.reconcile.shelf import Shelf
 from session_close.sources.locate import Locator
 from session_close.text import iso_date
@@ -97,7 +97,7 @@ def _left_out(text: str, shelf: Shelf) -> tuple[Step, ...]:
     offers = ((write, change) for write, change in shelf.past.declined if change.origin == "event" and change.after)
     claim = bullet.without_reason(text)
     rival = (
-        (w, c) for w, c in offers if c.before == text or match.conflict(bullet.without_reason(c.after or ""), claim)
+        (w, c) for w, c in offers if c.before == text or rivalry.conflict(bullet.without_reason(c.after or ""), claim)
     )
     return tuple(_step(write, change, applied=False) for write, change in rival)
 

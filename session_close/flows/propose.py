@@ -118,10 +118,10 @@ def _source(session: Session | None, shelves: Sequence[Shelf], now: float) -> So
     branch = shelves[0].git.branch
     heads = {shelf.project.key: shelf.git.head for shelf in shelves if shelf.git.head}
     if session is None:
-        return Source(at=now, branch=branch, heads=heads)
+        return Source(at=now, branch=branch, heads=heads, checked_out=True)
     turns = tuple(turn.id for turn in _new_turns(session, shelves))
-    branch = session.branch if session.branch not in ("", "HEAD") else branch
-    return Source(session.id, session.agent, session.ended, branch, session.path, turns, heads)
+    own = session.branch if session.branch not in ("", "HEAD") else branch
+    return Source(session.id, session.agent, session.ended, own, session.path, turns, heads, own == branch)
 
 
 def _merged_since(shelf: Shelf) -> list[Change]:

@@ -23,7 +23,7 @@ from session_close.store.sessions import FORGOTTEN, Sessions
 from session_close.text import DAY
 
 if TYPE_CHECKING:
-    from session_close.model.proposal import Proposal, Source
+    from session_close.model.proposal import Proposal, Source, Write
 
 _KEPT_COMMAND = 600
 
@@ -38,7 +38,8 @@ def take_in(
     from session_close.extract import rules
 
     store = locator.store
-    touched = identify.identify(session, locator).touched
+    # A remote caller's paths mean nothing on this machine.
+    touched = identify.identify(session, locator).touched if session.cwd or not project else []
     if project:
         edits = tuple(n for n, turn in enumerate(session.turns) if turn.kind == "write" and not turn.failed)
         touched = [one for one in touched if one.project.key == project.key] or [Touched(project, edits)]
@@ -108,6 +109,14 @@ def of_close(store: Store, proposal: "Proposal") -> None:
         write(store, project, proposal.source, handoff, "model" if proposal.extractor == "rules" else "close")
 
 
+def of_undo(store: Store, undone: "Write") -> None:
+    """Records are never changed, so a new one takes back the decisions that an undone close recorded."""
+    for project in undone.projects:
+        last = next((found for found in store.records.latest(project) if found.session == undone.source.id), None)
+        if last and last.via in ("close", "model"):
+            store.records.add(last._replace(via="undo", handoff=last.handoff._replace(decisions=())))
+
+
 def _unlike(lines: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
     return tuple(line for line in lines if all(match.coverage(line, other) < 0.6 for other in others))
 
@@ -143,7 +152,8 @@ def finish_ticket(locator: Locator, path: Path, now: float, largest: float) -> N
         raise
     if not os.path.isdir(session.cwd):
         session = session._replace(cwd=str(ticket.get("cwd") or ""))
-    take_in(locator, session, now, stamp=stamp)
+    if locator.store.sessions.seen(session.agent, session.id) != FORGOTTEN:
+        take_in(locator, session, now, stamp=stamp)
     fs.remove(path)
 
 

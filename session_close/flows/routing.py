@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from session_close.extract import payload
 from session_close.flows.subject import Subject
+from session_close.memory import bullet
 from session_close.model.event import Event
 from session_close.model.proposal import Dropped
 from session_close.reconcile import merge
@@ -52,7 +53,9 @@ def _with_target_id(event: Event, shelves: Sequence[Shelf]) -> Event:
         return event
     named = [shelf for shelf in shelves if _is_called(event.project, shelf)] or shelves
     found = next((held for shelf in named if (held := shelf.holding(event.target))), None)
-    return event._replace(target=found[1].id) if found else event
+    wanted = bullet.key(event.target)
+    earlier = (c.target for s in named for _, c in s.past.applied if c.target and bullet.key(c.before or "") == wanted)
+    return event._replace(target=found[1].id if found else next(earlier, event.target))
 
 
 def _is_called(name: str, shelf: Shelf) -> bool:

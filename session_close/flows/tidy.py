@@ -31,7 +31,7 @@ def tidy(
         *consolidate.dead_links(shelf, lambda target: os.path.exists(os.path.join(project.memory_dir, target))),
         *leftovers(locator, shelf, None, now),
     ]
-    changes = numbered(joined(shelf, [], offers))
+    changes = numbered(joined(shelf, [], offers, tidying=True))
     proposal = Proposal(
         id=os.urandom(4).hex() if changes else "",
         created=now,
@@ -58,13 +58,13 @@ def leftovers(locator: Locator, shelf: Shelf, session: Session | None, now: floa
     return [offer for offer in offers if not any(os.path.islink(path) for path, _ in offer.deletes)]
 
 
-def joined(shelf: Shelf, changes: list[Change], offers: Iterable[Change]) -> list[Change]:
+def joined(shelf: Shelf, changes: list[Change], offers: Iterable[Change], *, tidying: bool = False) -> list[Change]:
     """`changes`, and each offer that is about another line and was not turned down before."""
     result = list(changes)
     busy = {subject for change in changes for subject in (change.target, change.file)}
     for offer in offers:
         subject = offer.target or (offer.file if offer.op == "delete" else None)
-        if subject not in busy and not shelf.past.settled(offer):
+        if subject not in busy and not shelf.past.settled(offer, tidying=tidying):
             result.append(offer)
             busy.add(subject or offer.file)
     return result

@@ -64,6 +64,7 @@ class Source(Struct, frozen=True):
     transcript: str = ""
     turns: tuple[str, ...] = ()  # the ids of the turns that it closes
     heads: dict[str, str] = {}  # by project key: the commit that was checked out
+    checked_out: bool = False  # that commit was on `branch`
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ from session_close.config import Config
 from session_close.memory import bullet, catalog
 from session_close.memory.document import Document, Item
 from session_close.model.proposal import Change
-from session_close.reconcile import match
+from session_close.reconcile import match, rivalry
 from session_close.reconcile.shelf import Shelf
 from session_close.text import DAY, age, digest, shorten
 
@@ -66,7 +66,7 @@ def merged_dumps(shelf: Shelf) -> Iterator[Change]:
 
 
 def _covers(text: str, part: str) -> bool:
-    return match.coverage(part, text) >= 0.8 and not match.conflict(part, text)
+    return match.coverage(part, text) >= 0.8 and not rivalry.conflict(part, text)
 
 
 def dead_links(shelf: Shelf, exists: Callable[[str], bool]) -> Iterator[Change]:
@@ -86,7 +86,7 @@ def overlaps(shelf: Shelf, config: Config, paraphrases: Paraphrases | None) -> I
         pair = [found[a], found[b]]
         if any(item.id in gone for _, item in pair):
             continue
-        if match.conflict(claims[a], claims[b]) or match.conflict(claims[b], claims[a]):
+        if rivalry.conflict(claims[a], claims[b]):
             loser, winner = sorted(pair, key=lambda entry: shelf.time_of(entry[1]))
             reason = "may contradict"
         elif (a, b) in reworded or match.likeness(claims[a], claims[b]) >= config.merge_similarity:

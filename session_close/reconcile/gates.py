@@ -15,6 +15,7 @@ _VAGUE = match.words(
     "updates updated fixes fixed bugs issues code minor misc general cleanup better good more done redacted project "
     "refactored refactoring discussed decided something"
 )
+_ASSENT = match.words("ok okay yes yeah yep no sure done thanks good great fine go ahead please")
 
 
 class Verdict(NamedTuple):
@@ -41,7 +42,7 @@ def judge(event: Event, witness: Witness | None, old_text: str = "") -> Verdict:
 
     if evidence.speaker == "tool":
         doubts.append("the quote is only in tool output")
-    elif not match.words(event.quote):
+    elif not match.words(event.quote) - _ASSENT:
         doubts.append("the quote is too slight to show anything")
     said = [event.claim, event.why] + ([] if evidence.speaker == "user" else [event.quote])
     if evidence.speaker == "user" and witness.session.condensed:

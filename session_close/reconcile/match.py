@@ -11,7 +11,6 @@ those we i you our your will would can could should has have had do does did so 
 via per which when while if because since why"""
 FILLER = frozenset(_FILLER_WORDS.split())
 NEGATIONS = frozenset(["not", "no", "never", "cannot", "without", "avoid", "dont"])
-_SWITCHES = ("switch", "mov", "instead", "replac", "rather", "drop", "migrat", "actually", "chang", "longer", "scratch")
 
 
 def tokens(text: str) -> list[str]:
@@ -22,7 +21,8 @@ def tokens(text: str) -> list[str]:
 def _stem(word: str) -> str:
     for suffix in ("ing", "ed", "es", "s", "e"):
         if word.endswith(suffix) and len(word) - len(suffix) >= 2 and word.isalpha():
-            return word[: -len(suffix)]
+            stem = word[: -len(suffix)]
+            return stem[:-1] if suffix in ("ing", "ed") and stem[-2:] in ("pp", "tt", "gg", "nn") else stem
     return word
 
 
@@ -44,39 +44,3 @@ def likeness(a: str, b: str) -> float:
 def coverage(part: str, whole: str) -> float:
     """The share of `part`'s words that `whole` has."""
     return len(words(part) & words(whole)) / (len(words(part)) or 1)
-
-
-def _figures(text: str) -> set[str]:
-    return {word for word in words(text) if any(char.isdigit() for char in word)}
-
-
-def opposed(a: str, b: str) -> bool:
-    """Whether two claims are alike but for a figure or a negation: "port 8080" and "port 8081"."""
-    first, second = _figures(a), _figures(b)
-    negated = bool(words(a) & NEGATIONS) != bool(words(b) & NEGATIONS)
-    if not negated and not (first - second and second - first):
-        return False
-    rest_a, rest_b = words(a) - first - NEGATIONS, words(b) - second - NEGATIONS
-    return 2 * len(rest_a & rest_b) / (len(rest_a) + len(rest_b) or 1) >= 0.8
-
-
-def rivals(a: str, b: str) -> bool:
-    """Whether two claims give one subject two values: "The queue uses Redis" and "The queue uses Postgres"."""
-    only_a, only_b, shared = words(a) - words(b), words(b) - words(a), words(a) & words(b)
-    if not (len(shared) >= 2 and 0 < len(only_a) <= len(shared) // 2 and 0 < len(only_b) <= len(shared)):
-        return False
-    return sequence(a)[0] == sequence(b)[0] and not _figures(" ".join(only_a))
-
-
-def conflict(a: str, b: str) -> bool:
-    return opposed(a, b) or rivals(a, b)
-
-
-def supersedes(new: str, said: str, old: str) -> bool:
-    """Whether `new` is a rival of `old` and was `said` as a change of mind."""
-    if opposed(new, old):
-        return False
-    turned_from = re.split(r"(?i)\b(?: instead of| rather than|, not|,? replacing| replaces)\b", new, maxsplit=1)
-    if len(turned_from) == 2 and rivals(turned_from[0], old):
-        return bool(words(turned_from[1]) & (words(old) - words(turned_from[0])))
-    return rivals(new, old) and any(word.startswith(_SWITCHES) for word in tokens(said))

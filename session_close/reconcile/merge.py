@@ -10,13 +10,14 @@ from session_close.memory.blocks import LEADING_LABEL
 from session_close.memory.document import Document, Item
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, Source
-from session_close.reconcile import gates, match, status
+from session_close.reconcile import gates, match, rivalry, status
 from session_close.reconcile.evidence import Witness
 from session_close.reconcile.shelf import Shelf
 from session_close.text import iso_date, shorten
 
 _HOME = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
-_NEAR_DUPLICATE = 0.85
+_SAME_SUBJECT, _NEAR_DUPLICATE = 0.6, 0.85
+_Found = tuple[Document, Item]
 
 
 class Merged(NamedTuple):
@@ -90,7 +91,7 @@ class _Merger:
         if item and item.section.role == "status" and item not in self.kept:
             self.kept.append(item)
 
-    def _closed_to(self, event: Event, found: tuple[Document, Item] | None) -> str:
+    def _closed_to(self, event: Event, found: _Found | None) -> str:
         if found is None:
             return "" if event.op == "add" else "an earlier close already changed that line"
         document, item = found
@@ -151,54 +152,70 @@ class _Merger:
             return
         claim = event.claim
         busy = {other.target for other in self.changes if other.origin == "event"}
-        live = [(d, item) for d, item in self.shelf.items if item.id not in busy and not item.done]
+        words = match.words(claim)
+        near = (found for found in self.shelf.items if not words.isdisjoint(match.words(found[1].text)))
+        live = [(d, item) for d, item in near if item.id not in busy and not item.done]
         if self.shelf.past.replaced_after(change.after or "", self.source.at):
             change = doubted(change, "a newer session already replaced this")
         elif change.strategy == "REPLACE" and status.is_late(self.shelf, self.source):
             change = doubted(change, "Status is from a newer session")
-        elif old := next((found for found in live if self._replaces(change, event, *found)), None):
+        elif old := self._predecessor(change, event, live):
             revision = self.shelf.change("revise", *old, change.after)
             placed = {name: getattr(revision, name) for name in ("op", "before", "target", "nested")}
-            self._offer_edit(replace(change, **placed))
+            warnings = (*change.warnings, "another choice for the same thing, so it replaces the old line")
+            self._offer_edit(replace(change, warnings=warnings, **placed))
             return
         else:
             change = self._compared(change, claim, live)
         self.changes.append(change)
 
-    def _replaces(self, change: Change, event: Event, document: Document, item: Item) -> bool:
-        """Whether an addition is plainly the new form of an old line in its section."""
-        if document is not self.shelf.main or item.section.name != change.section:
-            return False
-        if change.strategy == "REPLACE":
-            settled = item in self.kept or status.other_branch(item, self.shelf, self.source)
-            return not settled and status.same_label(event.claim, item.text)
-        said = f"{event.claim} {event.quote}"
-        return event.type == "DECISION" and match.supersedes(event.claim, said, bullet.without_reason(item.text))
+    def _predecessor(self, change: Change, event: Event, live: list[_Found]) -> _Found | None:
+        """The one old decision that an addition is plainly the new form of."""
+        if event.type != "DECISION" or change.strategy != "MERGE-LIST":
+            return None
+        said = f"{event.claim}. {event.why}. {event.quote}"
+        own = (found for found in live if found[0] is self.shelf.main and found[1].section.name == change.section)
+        old = [found for found in own if rivalry.supersedes(event.claim, said, bullet.without_reason(found[1].text))]
+        return old[0] if len(old) == 1 else None
 
-    def _compared(self, change: Change, claim: str, live: list[tuple[Document, Item]]) -> Change:
+    def _compared(self, change: Change, claim: str, live: list[_Found]) -> Change:
         """Warn about the old line that an addition contradicts or repeats. Neither is ever merged unasked."""
         for document, item in live:
             old, shown = bullet.without_reason(item.text), shorten(item.text, 80)
-            clash, alike = match.conflict(claim, old), match.likeness(claim, old)
-            if (clash or alike >= 0.4) and self.shelf.time_of(item) > self.source.at:
+            clash, alike = rivalry.conflict(claim, old), match.likeness(claim, old)
+            if (clash or alike >= _SAME_SUBJECT) and self.shelf.time_of(item) > self.source.at:
                 return doubted(change, f"memory has a newer fact: {shown}")
             if clash:
-                if self.shelf.editable(document) and not any(other.target == item.id for other in self.changes):
+                spoken_for = item in self.kept or any(other.target == item.id for other in self.changes)
+                if self.shelf.editable(document) and not (
+                    spoken_for or status.other_branch(item, self.shelf, self.source)
+                ):
                     removal = self.shelf.change("retire", document, item, origin="passed-over")
                     self.changes.append(doubted(removal, f"may be outdated by: {shorten(claim, 80)}"))
                 return replace(change, warnings=(*change.warnings, f"may conflict with: {shown}"))
-            if alike >= _NEAR_DUPLICATE and not match.words(claim) - match.words(item.text):
-                return doubted(change, f"memory seems to hold this already: {shown}")
+            if alike >= _NEAR_DUPLICATE:
+                # Symbols and order can carry the whole difference: "C" and "C++", "A calls B" and "B calls A".
+                same = match.sequence(claim) == match.sequence(old) and _symbols(claim) == _symbols(old)
+                warned = replace(change, warnings=(*change.warnings, f"memory may hold this already: {shown}"))
+                return replace(warned, selected=False) if same else warned
         return change
 
     def _reversed_in_session(self, change: Change, event: Event) -> bool:
-        """Of two rival decisions only the later stays. True if that is not this one."""
-        for other in [o for o in self.changes if o.op == "add" and o.type == "DECISION" == event.type]:
+        """Of two rival decisions, with a change of mind between them, the later stays. True if that is not this one."""
+        words = match.words(change.after or "")
+        decided = (o for o in self.changes if o.op in ("add", "revise") and o.type == "DECISION" == event.type)
+        for other in [o for o in decided if not words.isdisjoint(match.words(o.after or ""))]:
             first, last = sorted([other, change], key=lambda rival: rival.evidence.at)
             old, new = (bullet.without_reason(rival.after or "") for rival in (first, last))
-            if last.selected and match.supersedes(new, f"{new} {last.evidence.quote}", old):
+            said = " ".join([new, *(excerpt.text for excerpt in last.evidence.context if excerpt.quoted)])
+            later = last.selected and first.evidence.turn != last.evidence.turn
+            if later and rivalry.supersedes(new, said, old) and rivalry.changes_mind(said):
                 self.dropped.append(Dropped(old, "reversed later in the session", first))
                 if first is change:
                     return True
                 self.changes.remove(first)
         return False
+
+
+def _symbols(text: str) -> list[str]:
+    return [char for char in text if char in "+#<>=!"]

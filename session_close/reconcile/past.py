@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from session_close.memory import bullet
 from session_close.model.proposal import Change, Write
-from session_close.reconcile import match
+from session_close.reconcile import match, rivalry
 from session_close.reconcile.evidence import plain
 
 
@@ -13,6 +13,13 @@ def identity(change: Change) -> tuple[str, str]:
     if change.op in ("add", "revise"):
         return "says", bullet.key(bullet.without_reason(change.proposed or change.after or ""))
     return change.op, bullet.key(change.before or "")
+
+
+def _counts(write: Write, declined: Change, tidying: bool) -> bool:
+    """Leaving out a guess of the offline rules says nothing against a model's wording of the same fact."""
+    if tidying:
+        return write.extractor == "tidy"
+    return not (write.extractor == "rules" and declined.origin == "event" and declined.warnings)
 
 
 class Past:
@@ -44,11 +51,14 @@ class Past:
         wanted = bullet.keys(text)
         return any(w.source.at > at and c.before and bullet.keys(c.before) & wanted for w, c in self.applied)
 
-    def settled(self, change: Change) -> str:
-        """Why a change is not offered again; empty if it is new, or has new evidence."""
+    def settled(self, change: Change, *, tidying: bool = False) -> str:
+        """Why a change is not offered again; empty if it is new, or has new evidence.
+
+        Someone who runs `tidy` asks for the offers that they left unticked in a close.
+        """
         if identity(change) in self._rejected:
             return "you rejected this for good"
-        if any(self._again(change, old) for _, old in self.declined):
+        if any(self._again(change, old) for write, old in self.declined if _counts(write, old, tidying)):
             return "you left this out before, and there is no new evidence"
         if change.origin == "event" and any(self._again(change, old) for _, old in self.applied):
             return "already saved from this evidence"
@@ -62,6 +72,10 @@ class Past:
             return same_quote or bool(change.evidence.turn) or not change.evidence.quote
         # A model words the same fact differently each time, but it tends to cite the same place.
         new_text, old_text = change.after or "", old.proposed or old.after or ""
-        if not change.evidence.turn or change.evidence.turn != old.evidence.turn or match.conflict(new_text, old_text):
+        if (
+            not change.evidence.turn
+            or change.evidence.turn != old.evidence.turn
+            or rivalry.conflict(new_text, old_text)
+        ):
             return False
         return match.likeness(new_text, old_text) >= (0.2 if same_quote and change.section == old.section else 0.7)

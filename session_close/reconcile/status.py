@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from session_close.memory import bullet
 from session_close.memory.document import Item
 from session_close.model.project import GitFacts
@@ -17,11 +19,6 @@ _UNCOMMITTED_LABELS = ("uncommitted work", "uncommitted changes", "uncommitted")
 def _label(text: str) -> str:
     found = _LABEL.match(text)
     return bullet.key(found[1]) if found else ""
-
-
-def same_label(a: str, b: str) -> bool:
-    """ "Deployed: staging" and "Deployed: production" are one line of Status at two times."""
-    return bool(_label(a)) and _label(a) == _label(b)
 
 
 def from_git(item: Item) -> bool:
@@ -57,13 +54,16 @@ def restate(
     shelf: Shelf, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, live: bool
 ) -> list[Change]:
     """What else changes when a session restates Status. `live` says that git's state now is that session's."""
-    restated = kept or any(change.strategy == "REPLACE" and change.file == shelf.main.path for change in changes)
-    if not restated or is_late(shelf, source):
+    restated = [change for change in changes if change.strategy == "REPLACE" and change.file == shelf.main.path]
+    if not (restated or kept) or is_late(shelf, source):
         return []
     judged = {change.target for change in changes}
     lines = [item for item in shelf.main.items_in("status") if item.id not in judged]
     ours = [item for item in lines if not other_branch(item, shelf, source)]
     offers = _git_lines(shelf, ours, changes) if live and shelf.git.head else []
+    # Git's lines date the heading, which must not happen over a Status that nobody has vouched for.
+    if not any(change.selected for change in (changes if kept else restated)):
+        offers = [replace(offer, selected=False) for offer in offers]
     judged |= {item.id for item in kept}
     for item in ours:
         family = [item, *shelf.main.nested(item)]
@@ -82,20 +82,17 @@ def _git_lines(shelf: Shelf, lines: list[Item], changes: Sequence[Change]) -> li
     stated = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
     offers = []
     values = {_BRANCH_LABELS: git.branch or f"detached HEAD at {git.head[:8]}", _UNCOMMITTED_LABELS: _uncommitted(git)}
-    for labels, value in values.items():
+    for labels, fact in values.items():
         old = next((item for item in lines if _label(item.text) in labels), None)
-        if stated.intersection(labels):
-            continue
-        if old is None:
-            if value:
-                text = bullet.clean(f"{labels[0].capitalize()}: {value}")
-                offers.append(shelf.addition("status", text, origin="git"))
-        elif not value:
+        value = "" if stated.intersection(labels) else fact  # an event's own line takes the place of ours
+        if old is None and value:
+            offers.append(shelf.addition("status", bullet.clean(f"{labels[0].capitalize()}: {value}"), origin="git"))
+        elif old and not value:
             offers.append(shelf.change("retire", shelf.main, old, origin="git"))
-        elif (label := _LABEL.match(old.text)) and bullet.key(old.text[label.end() :]).split(" (")[0] != bullet.key(
-            value
-        ):
-            offers.append(shelf.change("revise", shelf.main, old, bullet.clean(label[0] + value), origin="git"))
+        elif old and (label := _LABEL.match(old.text)):
+            written = bullet.key(old.text[label.end() :]).partition(" (")[0]
+            if written != bullet.key(value):
+                offers.append(shelf.change("revise", shelf.main, old, bullet.clean(label[0] + value), origin="git"))
     return offers
 
 

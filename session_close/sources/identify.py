@@ -20,7 +20,10 @@ _EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? 
 _FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
 _COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
 _EDIT_SIGNS = ("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply ")
-_CLAIM = r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b(?! to \w+ing)"
+_CLAIM = (
+    r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b"
+    r"(?! to (?!`|main\b|master\b|the \w+ branch))"
+)
 _MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile")
 
 
@@ -37,6 +40,8 @@ class Identified(NamedTuple):
 
 def identify(session: Session, locator: Locator, facts: Callable[[Project], GitFacts] | None = None) -> Identified:
     """Without `facts`, as in a hook, the conversation is taken at its word."""
+    if locator.store.is_tenant:
+        return Identified([], [])
     folders = cache(lambda folder: _project_folder(folder, session.cwd))
     located = cache(lambda folder: locator.at(folder, session.cwd))
     work: dict[str, tuple[Project, dict[int, str]]] = {}

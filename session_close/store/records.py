@@ -14,8 +14,8 @@ from session_close.model.project import Project
 from session_close.store.files import FORMAT
 from session_close.text import iso_date, one_line, slug
 
-# `rules` and `model` records have been read by no one.
-Via = Literal["rules", "model", "close", "handoff"]
+# Only `close` and `handoff` records have been read by a person.
+Via = Literal["rules", "model", "close", "handoff", "undo"]
 _PARTS = {
     "last_task": "Last task",
     "decisions": "Decisions",
@@ -49,14 +49,15 @@ class Records:
         """A better record of the same moment becomes a new file; a rules record never follows another."""
         clock = time.strftime("%H%M%S", time.localtime(record.at))
         stem = f"{iso_date(record.at)}-{slug(record.project)}-{slug(record.agent)}-{slug(record.session)}-{clock}"
-        path, number = self.folder / f"{stem}.md", 1
+        path, number, last = self.folder / f"{stem}.md", 1, None
         while path.exists():
             other = read(path)
-            ours = other and (other.project_key, other.session) == (record.project_key, one_line(record.session))
-            if other and ours and (record.via == "rules" or (other.via, other.handoff) == (record.via, record.handoff)):
-                return other
+            if other and (other.project_key, other.session) == (record.project_key, one_line(record.session)):
+                last = other
             number += 1
             path = self.folder / f"{stem}.{number}.md"
+        if last and (record.via == "rules" or (last.via, last.handoff) == (record.via, record.handoff)):
+            return last
         fs.write(path, _render(record).encode())
         return record._replace(path=str(path))
 

@@ -87,11 +87,12 @@ def test_a_decision_reversed_in_the_session_leaves_its_last_form(shop):
 def test_every_old_status_line_gets_a_verdict_and_none_is_lost_unasked(shop):
     memory_file(
         shop,
-        "## Status\n- Deployed: staging\n- Copy is with legal\n- Beta has 40 users\n- Demo is on Friday\n\n### Notes\n- Child\n",
+        "## Status\n- Deployed: staging\n- Copy is with legal\n- Beta has 40 users\n- Demo is on Friday\n"
+        "\n### Notes\n- Child\n",
     )
     chat = Chat(shop, "Deployed: production").write(shop / "draft.py")
     verdicts = [{"op": "keep", "target": "Copy is with legal"}, {"op": "retire", "target": "Demo is on Friday"}]
-    proposal = close(chat, status("Deployed: production"), *verdicts)
+    proposal = close(chat, status("Deployed: production", op="revise", target="Deployed: staging"), *verdicts)
     assert [(c["before"], c["origin"]) for c in proposal["changes"] if not c["selected"]] == [
         ("Beta has 40 users", "passed-over")
     ]
@@ -224,3 +225,21 @@ def test_the_brief_gives_each_items_age_and_why_knows_a_hand_written_line(shop):
     items = run("brief", "shop", "--json").json["projects"][0]["items"]
     assert [(item["text"], item["age_days"]) for item in items] == [("Export orders", None), ("Rotate keys", 12)]
     assert "written by hand" in run("why", "export", "orders", cwd=shop).out
+
+
+def test_a_change_that_was_skipped_for_a_conflict_can_be_offered_again(shop):
+    memory_file(shop, "## Stack\n- Postgres 15\n")
+    chat = Chat(shop, "We run Postgres 16")
+    first = propose(chat, event("We run Postgres 16", op="revise", target="Postgres 15"))
+    memory_file(shop, "## Stack\n- Postgres 15 on Neon\n")
+    assert "--skip 1" in run("apply", first["id"]).err
+    run("apply", first["id"], "--skip", "1")
+    assert propose(chat, event("We run Postgres 16", op="revise", target="Postgres 15 on Neon"))["id"]
+
+
+def test_a_change_can_move_to_any_section_but_the_title(shop):
+    memory_file(shop, "# shop\n\n## TODO\n\n## Safety\n")
+    workspace = Workspace()
+    proposal = workspace.proposal(propose(Chat(shop, "Paging uses cursors"), event("Paging uses cursors"))["id"])
+    names = [name for name, _ in workspace.sections(proposal, 1)]
+    assert names == ["What It Does", "Stack", "Status", "TODO", "Decisions", "Gotchas", "Safety"]

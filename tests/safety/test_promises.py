@@ -2,7 +2,6 @@
 
 import itertools
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -52,7 +51,6 @@ def test_preview_write_second_close_and_undo(shop, home):
     holds()
 
 
-@pytest.mark.xfail(strict=True, reason="a target given as text is unknown once its line has been revised")
 def test_a_second_close_with_targets_given_as_text_proposes_nothing(shop):
     kit.memory_file(shop, PARTS[0])
     chat = kit.Chat(shop, EVENTS[0]["quote"])

@@ -172,3 +172,10 @@ def test_the_end_hook_takes_a_transcript_in_again_only_when_it_has_changed(chat)
     assert records() == []
     spawn("hook", "end", stdin=chat.user("Rename the login route to /session").hook_input())
     assert len(records()) == 1
+
+
+def test_a_forgotten_session_is_not_taken_in_again_when_it_ends(chat):
+    run("import")
+    assert run("forget", "--session", chat.id).code == 0
+    spawn("hook", "end", stdin=chat.user("One more thing").hook_input())
+    assert records() == []

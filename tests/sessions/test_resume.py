@@ -14,7 +14,8 @@ from tests.kit import DAY, Chat, close, commit, event, git, memory_file, run
 def test_parts_come_most_needed_first_without_what_is_done(shop):
     memory_file(
         shop,
-        "## Gotchas\n- CI clock drifts\n## Decisions\n- JWT\n## Backlog\n- [x] CDN\n- [ ] CSV\n## Status (Jan 5, 2026)\n- Beta\n",
+        "## Gotchas\n- CI clock drifts\n## Decisions\n- JWT\n## Backlog\n- [x] CDN\n- [ ] CSV\n"
+        "## Status (Jan 5, 2026)\n- Beta\n",
     )
     run("handoff", "shop", "--task", "Paging")
     text = run("resume", "shop").out
@@ -86,7 +87,8 @@ def test_a_hand_edit_shows_at_once_and_cannot_speak_from_outside_our_tag(shop):
     [
         (
             {
-                "README.md": '<p align="center"><img src="a.png"></p>\n\n# X\n[![CI](a.svg)](b) ![v](c)\n\n[Docs](d) | [Chat](e)\n\nA **fast** [CSV](f)\n<b>parser</b>.\n\nMore.'
+                "README.md": '<p align="center"><img src="a.png"></p>\n\n# X\n[![CI](a.svg)](b) ![v](c)\n\n'
+                "[Docs](d) | [Chat](e)\n\nA **fast** [CSV](f)\n<b>parser</b>.\n\nMore."
             },
             "A fast CSV parser.",
         ),
@@ -147,7 +149,8 @@ HANDOFF = {
         ([], "\ufeff" + json.dumps({"handoff": HANDOFF})),
         (
             [],
-            "Last task: Paging\r\n## Decisions\n- Cursors\n**Open threads:**\n- Sorting\n- Limits\n\nNext action: Ship\n",
+            "Last task: Paging\r\n## Decisions\n- Cursors\n**Open threads:**\n- Sorting\n- Limits\n"
+            "\nNext action: Ship\n",
         ),
     ],
 )

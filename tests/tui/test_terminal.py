@@ -4,6 +4,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -23,13 +24,14 @@ print("result", receipt and receipt.changes, len(desk.saved))
 
 
 def run(keys, setup=""):
+    """A new pty has no size, and the copied environment names none."""
     ours, theirs = pty.openpty()
     command, root = [sys.executable, "-c", PROGRAM.format(setup=setup)], Path(__file__).parents[2]
-    process = subprocess.Popen(command, cwd=root, stdin=theirs, stdout=theirs, stderr=theirs)
-    output = b""
+    process = subprocess.Popen(command, cwd=root, stdin=theirs, stdout=theirs, stderr=theirs, env=dict(os.environ))
+    output, deadline = b"", time.monotonic() + 60
     try:
         while b"result " not in output.rpartition(b"\x1b[?1049l")[2] and b"SessionCloseError: " not in output:
-            assert select.select([ours], [], [], 60)[0], output
+            assert time.monotonic() < deadline and select.select([ours], [], [], 60)[0], output[-3000:]
             output += os.read(ours, 65536)
             if keys and b"selected" in output:
                 keys = keys[os.write(ours, keys) :]
