@@ -310,10 +310,14 @@ class Workspace:
         return Locator(self._store)
 
     def _request(self, project: str, session: str, transcript: StrPath | None, memory_file: StrPath | None) -> Request:
-        from session_close.flows import live, subject
+        from session_close.flows import subject
 
-        own = live.project_of(self._store, session) if session and not transcript else ""
-        return subject.Request(self._cwd, project or own, session, _path(transcript), _path(memory_file))
+        if session and not transcript:
+            from session_close.flows import live
+
+            own = live.project_of(self._store, session)
+            project = project or own
+        return subject.Request(self._cwd, project, session, _path(transcript), _path(memory_file))
 
     def _project(self, project: str, memory_file: StrPath | None = None) -> Project:
         return self._locator().choose(project, self._cwd, _path(memory_file))

@@ -1,7 +1,7 @@
 """What the resume needs to know, cached, because a hook cannot afford to parse markdown or walk a repository."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ class Glance(NamedTuple):
     status_at: float = 0.0
     closed_head: str = ""  # the commit and branch of the last close
     closed_branch: str = ""
+    decided: Sequence[str] = ()  # the latest decisions that closes wrote, whether or not they still stand
 
 
 def summary(store: Store, project: Project, now: float, *, force: bool = False) -> Summary:
@@ -63,8 +64,9 @@ def memory(locator: Locator, project: Project) -> Glance:
         dates = [shelf.time_of(item) for shelf in shelves for item in shelf.main.items_in("status")]
         closes = [write.source for write in shelves[0].past.writes if project.key in write.source.heads]
         last = (closes[-1].heads[project.key], closes[-1].branch * closes[-1].checked_out) if closes else ("", "")
+        decided = [change.after for _, change in shelves[0].past.applied if change.after and change.type == "DECISION"]
         sources = stamps([shelf.main.path for shelf in shelves]) | before
-        return Glance(facts, max(dates, default=0.0), *last)._asdict() | {"stamps": sources}
+        return Glance(facts, max(dates, default=0.0), *last, decided[-100:])._asdict() | {"stamps": sources}
 
     def fresh(stored: dict[str, Any]) -> bool:
         return project.memory_file in stored["stamps"] and stored["stamps"] == stamps(list(stored["stamps"]))

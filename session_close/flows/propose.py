@@ -79,7 +79,9 @@ def propose(
         changes=tidy.numbered(changes),
         dropped=tuple(dropped),
         kept=tuple(kept),
-        handoff=record.vetted(extraction.handoff, session) if extractor != "rules" or changes else Handoff(),
+        handoff=record.vetted(extraction.handoff, witness.screen if witness else None)
+        if extractor != "rules" or changes
+        else Handoff(),
         warnings=(*subject.warnings, *(w for shelf in shelves for w in tidy.warnings(locator, shelf, changes, now))),
         input_tokens=extraction.input_tokens,
         output_tokens=extraction.output_tokens,

@@ -44,15 +44,15 @@ def take_in(
         edits = tuple(n for n, turn in enumerate(session.turns) if turn.kind == "write" and not turn.failed)
         touched = [one for one in touched if one.project.key == project.key] or [Touched(project, edits)]
     owners = identify.owners(session, touched)
-    records = []
+    records, screen = [], poison.Screen(session)
     for one in touched if session.turns else ():
         locator.register(one.project)
         if waiting.is_closed(locator, one.project, session):
             continue
         own = tuple(turn for turn, projects in zip(session.turns, owners, strict=True) if one.project in projects)
         found = rules.extract(session._replace(turns=own))
-        if one.turns or any(not poison.planted(event.claim, session) for event in found.events):
-            handoff = vetted(found.handoff, session)
+        if one.turns or any(not screen.planted(event.claim) for event in found.events):
+            handoff = vetted(found.handoff, screen)
             where = (one.project.name, one.project.key, session.agent, session.id)
             records.append(store.records.add(Record(*where, session.ended, "rules", handoff, session.branch)))
             store.sessions.mark(one.project.key, waiting.mark_of(session), is_open=True)
@@ -74,11 +74,11 @@ def keep(store: Store, session: Session, projects: Sequence[Project], now: float
     store.sessions.expire(days, now)
 
 
-def vetted(handoff: Handoff, session: Session | None) -> Handoff:
+def vetted(handoff: Handoff, screen: poison.Screen | None) -> Handoff:
     """Without instructions that a file or web page planted: a record is read by the next session unreviewed."""
 
     def clean(*lines: str) -> tuple[str, ...]:
-        return tuple(line for line in lines if not (session and poison.planted(line, session)))
+        return tuple(line for line in lines if not (line and screen and screen.planted(line)))
 
     task, action = ("".join(clean(line)) for line in (handoff.last_task, handoff.next_action))
     return Handoff(task, clean(*handoff.decisions), clean(*handoff.open_threads), action)

@@ -64,7 +64,11 @@ def resume(
         Part(f"Status{dated}", facts.get("status", []), 8),
         Part("Since the last close", attempt(lambda: _drift(locator, project, memory), []), 3),
         Part("Open backlog", facts.get("backlog", []), 6),
-        Part("Previous session" if len(records) == 1 else "Previous sessions", list(map(_session, records)), 3),
+        Part(
+            "Previous session" if len(records) == 1 else "Previous sessions",
+            [_session(record, memory) for record in records],
+            3,
+        ),
         Part("Decisions", facts.get("decisions", []), 6, newest_last=True),
         Part("Gotchas", facts.get("gotchas", []), 6, newest_last=True),
         Part("What it does", facts.get("features", []), 3, newest_last=True),
@@ -116,12 +120,12 @@ def summary_lines(summary: glance.Summary) -> list[str]:
     return [line for line in lines if line]
 
 
-def _session(record: Record) -> str:
+def _session(record: Record, memory: Glance) -> str:
+    """A decision that went into memory is left to memory, where it may have been replaced since."""
     handoff = record.handoff
+    decisions = [line for line in handoff.decisions if line not in memory.decided]
     lines = [f"{iso_date(record.at)}, {record.agent}{'' if record.reviewed else ', unreviewed'}: {handoff.last_task}"]
-    lines += [f"Decided: {line}" for line in handoff.decisions[:3]] + [
-        f"Open: {line}" for line in handoff.open_threads[:3]
-    ]
+    lines += [f"Decided: {line}" for line in decisions[:3]] + [f"Open: {line}" for line in handoff.open_threads[:3]]
     return redact("\n".join(lines + [f"Next: {handoff.next_action}"] * bool(handoff.next_action)))
 
 

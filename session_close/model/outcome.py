@@ -5,6 +5,19 @@ from session_close.model.session import Kind
 # As a reader's `output_limit`: about OUTCOME_LIMIT characters of a call that failed or publishes. Others may get none.
 OUTCOMES_ONLY = -1
 OUTCOME_LIMIT = 200
+# Under that limit, a session this long lists only the calls that may have changed something from there on.
+ROUTINE_TURNS = 2000
+COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
+EDIT_SIGNS = ("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply ")
+_SIGNS = (*COMMIT_SIGNS, *EDIT_SIGNS, "gh ", "session")
+
+
+def is_routine(text: str) -> bool:
+    """Whether a command, or another call's name and subject, shows no edit, commit, pull request or call of ours."""
+    for sign in _SIGNS:  # noqa: SIM110  # twice as fast as all(), and run for every call
+        if sign in text:
+            return False
+    return True
 
 
 def publishes(kind: Kind, text: str) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from session_close.model.event import Event
 from session_close.model.proposal import Evidence
-from session_close.reconcile import match, poison
+from session_close.reconcile import match
 from session_close.reconcile.evidence import Witness
 
 LONG_CLAIM = 600
@@ -47,7 +47,7 @@ def judge(event: Event, witness: Witness | None, old_text: str = "") -> Verdict:
     said = [event.claim, event.why] + ([] if evidence.speaker == "user" else [event.quote])
     if evidence.speaker == "user" and witness.session.condensed:
         said = []
-    if any(poison.planted(text, witness.session) for text in said):
+    if any(map(witness.screen.planted, said)):
         origin = "may have come" if witness.session.condensed else "came"
         doubts.append(f"this instruction {origin} from tool output, never from the user")
     if unseen := witness.unseen(f"{event.claim} {event.why}", old_text):

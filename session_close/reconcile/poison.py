@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property
 
 from session_close.model.session import Session, Turn
 from session_close.reconcile import match
@@ -68,38 +68,39 @@ def _holding_two(lines: list[str], wanted: list[str]) -> list[int]:
     return sorted(two)
 
 
-def planted(text: str, session: Session) -> bool:
-    """Whether `text` is an instruction that came from tool output and never from the user.
+class Screen:
+    """Asks of one session whether a text was planted."""
 
-    The assistant repeating it changes nothing. The agent's own words coming back, as in a diff, do not count.
-    """
-    instructs = _instructs(text)
-    if session.condensed:  # with the tool output gone, only the user's own words clear it
-        return instructs and not any(t.role == "user" and match.coverage(text, t.text) >= 0.5 for t in session.turns)
-    suspects = enumerate(session.turns) if instructs else _addressed(session)
-    if not suspects:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._users = [turn for turn in session.turns if turn.role == "user"]
+
+    def planted(self, text: str) -> bool:
+        """Whether `text` is an instruction that came from tool output and never from the user.
+
+        The assistant repeating it changes nothing. The agent's own words coming back, as in a diff, do not count.
+        """
+        instructs, turns = _instructs(text), self.session.turns
+        if self.session.condensed:  # with the tool output gone, only the user's own words clear it
+            return instructs and not any(match.coverage(text, turn.text) >= 0.5 for turn in self._users)
+        suspects = self._outputs if instructs else self._addressed
+        if not suspects or any(_says(turn, text, text, share=1) for turn in self._users):
+            return False
+        for position in suspects:
+            for instruction in _sources(text, turns[position]):
+                earlier = (t for t in turns[: position + 1] if t.role != "user" and t.kind != "call")
+                vouched = any(_says(speaker, instruction, text) for speaker in (*self._users, *earlier))
+                if not vouched and (instructs or _addresses(instruction)):
+                    return True
         return False
-    if any(turn.role == "user" and _says(turn, text, text, share=1) for turn in session.turns):
-        return False  # whatever a tool's output holds, so none of it need be searched
-    for position, turn in suspects:
-        for instruction in _sources(text, turn) if turn.output else ():
-            if not (instructs or _addresses(instruction)):
-                continue
-            speakers = [t for t in session.turns if t.role == "user"]
-            speakers += [t for t in session.turns[: position + 1] if t.role != "user" and t.kind != "call"]
-            if not any(_says(speaker, instruction, text) for speaker in speakers):
-                return True
-    return False
 
+    @cached_property
+    def _outputs(self) -> list[int]:
+        return [position for position, turn in enumerate(self.session.turns) if turn.output]
 
-def _addressed(session: Session) -> list[tuple[int, Turn]]:
-    return [
-        (position, turn) for position, turn in enumerate(session.turns) if turn.output and _is_addressed(turn.output)
-    ]
-
-
-# Every claim asks this of every output.
-_is_addressed = lru_cache(maxsize=1024)(_addresses)
+    @cached_property
+    def _addressed(self) -> list[int]:
+        return [position for position in self._outputs if _addresses(self.session.turns[position].output)]
 
 
 def _says(turn: Turn, instruction: str, text: str, share: float = 0.75) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close import fs
+from session_close.model.outcome import COMMIT_SIGNS, EDIT_SIGNS
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session, Turn
 from session_close.sources import checkout
@@ -18,8 +19,6 @@ from session_close.text import count
 _COMMIT = r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
 _EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
 _FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
-_COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
-_EDIT_SIGNS = ("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply ")
 _CLAIM = (
     r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b"
     r"(?! to (?!`|main\b|master\b|the \w+ branch))"
@@ -122,8 +121,8 @@ def _work(turn: Turn, launched_in: str) -> list[tuple[str, str]]:
     cwd = turn.cwd or launched_in
     if turn.kind == "write":
         return [(_folder_of(path, cwd), "edit") for path in turn.paths]
-    commit = _search(_COMMIT, _COMMIT_SIGNS, turn.text) if "git " in turn.text else None
-    if not (found := commit or _search(_EDIT, _EDIT_SIGNS, turn.text)):
+    commit = _search(_COMMIT, COMMIT_SIGNS, turn.text) if "git " in turn.text else None
+    if not (found := commit or _search(_EDIT, EDIT_SIGNS, turn.text)):
         return []
     for step in re.findall(_FOLDER, turn.text[: found.end()]):
         cwd = os.path.normpath(os.path.join(cwd, os.path.expanduser("".join(step))))

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from session_close import config
+from session_close.model.outcome import ROUTINE_TURNS
 from tests.kit import Chat, close, commit, event, memory_file, propose, repository, run, snapshot, stated
 
 
@@ -200,3 +201,15 @@ def test_labelled_facts_come_out_ticked(home, corpus):
         print(proposal["dropped"], [(c["after"], c["warnings"]) for c in proposal["changes"] if not c["selected"]])
     print(f"{ticked} of {facts} ticked")
     assert ticked / facts >= 0.95
+
+
+def test_the_brief_of_a_very_long_session_lists_all_prose_and_changes_but_not_every_read(shop, chat):
+    for number in range(ROUTINE_TURNS + 5):
+        chat.tool("Bash", "text", command=f"cat file{number}")
+    chat.write(shop / "late.py").user("Ship it")
+    brief = run("brief", "shop", "--json").json
+    assert [turn["text"] for turn in brief["turns"][-2:]] == ["Write late.py", "Ship it"]
+    assert f"cat file{ROUTINE_TURNS + 4}" not in json.dumps(brief["turns"])
+    assert "routine tool calls are not listed" in brief["notes"][0]
+    close(chat, event("Auth uses JWT", "move to JWT"))
+    assert run("brief", "shop", "--json").json["turns"] == []

@@ -26,6 +26,7 @@ def test_a_later_decision_replaces_its_rival_and_why_shows_the_history(shop, how
     close(second, event(POSTGRES, "Switch the job queue to Postgres", **how))
     assert POSTGRES in memory_file(shop).read_text()
     assert "Redis" not in memory_file(shop).read_text()
+    assert "Redis" not in run("resume", "shop").out
     first.path.unlink()
     second.path.unlink()
     [fact] = run("why", "Postgres", "--json", cwd=shop).json["facts"]

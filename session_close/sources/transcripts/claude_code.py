@@ -191,8 +191,10 @@ class _Reader:
 
     def _result(self, block: Record, extra: object) -> None:
         conversation = self.conversation
-        call_id, output = string(block.get("tool_use_id")), joined(block.get("content"))
-        failed = block.get("is_error") is True
+        call_id, failed = string(block.get("tool_use_id")), block.get("is_error") is True
+        if not (failed or conversation.awaits(call_id) or call_id in self._asked):
+            return
+        output = joined(block.get("content"))
         if "<system-reminder>" in output:
             output = claude_text.unwrapped(output)
         if failed and output.startswith(_REFUSED):

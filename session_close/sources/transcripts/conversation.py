@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from session_close.model.outcome import OUTCOME_LIMIT, OUTCOMES_ONLY, publishes
+from session_close.model.outcome import OUTCOME_LIMIT, OUTCOMES_ONLY, ROUTINE_TURNS, is_routine, publishes
 from session_close.model.session import Kind, Role, Session, Turn
 from session_close.redact import redact
 from session_close.sources.transcripts import echoes, tools
@@ -16,19 +16,22 @@ from session_close.text import digest, one_line, shorten
 COMMAND_LIMIT = 4000
 SUBJECT_LIMIT = 300
 PLAN_OPENING = "Implement the following plan:"
+_ABRIDGED = f"After the first {ROUTINE_TURNS:,} turns, reads, searches and other routine tool calls are not listed."
 
 
 class Conversation:
     def __init__(self, output_limit: int) -> None:
         self.output_limit = output_limit
         self.id = self.launched_in = self.cwd = self.branch = self.title = ""
-        self.compacted = False
+        self.compacted = self.abridged = False
         self.warnings: list[str] = []
         self.entries: list[Entry] = []
         self._waiting: dict[str, list[Entry]] = {}
         self._questions: dict[Entry, list[Entry]] = {}
         self._ref, self._position = "", 0
         self._timestamp: object = None
+        self._unlisted = Entry("tool", "call", "", "", 0.0, "")
+        self._unlisted.quiet = True
 
     def enter(self, ref: str, timestamp: object) -> None:
         """Start on a record. `ref` is its own id, if it has one."""
@@ -56,7 +59,13 @@ class Conversation:
     def call(self, name: str, arguments: Record, call_id: str | None = None) -> Entry:
         """Record a tool call. With a `call_id` it waits for its `result`."""
         kind = tools.kind_of(name, arguments)
-        if kind == "shell" and (command := tools.command(arguments)):
+        command = tools.command(arguments) if kind == "shell" else ""
+        long = self.output_limit == OUTCOMES_ONLY and len(self.entries) > ROUTINE_TURNS
+        if long and kind in ("shell", "call") and is_routine(command or f"{name} {tools.subject(arguments)}"):
+            self._position += 1
+            self.abridged = True
+            return self._unlisted
+        if command:
             entry = self._shell(command, first(arguments, "workdir", "cwd", "dir_path", "working_directory"))
         elif kind == "write" and (paths := tools.written(arguments)):
             entry = self._write(name, paths)
@@ -73,6 +82,9 @@ class Conversation:
         if call_id is not None:
             self._waiting.setdefault(call_id, []).append(entry)
         return entry
+
+    def awaits(self, call_id: str) -> bool:
+        return call_id in self._waiting
 
     def result(self, call_id: str, output: str, failed: bool = False) -> Entry | None:
         """Complete a call, and return it if it is known."""
@@ -173,7 +185,7 @@ class Conversation:
             branch=one_line(redact(self.branch)),
             title=shorten(redact(echoes.without_injected(self.title)), SUBJECT_LIMIT),
             compacted=self.compacted,
-            warnings=tuple(self.warnings),
+            warnings=(*self.warnings, *[_ABRIDGED] * self.abridged),
         )
 
 
