@@ -35,7 +35,7 @@ def search(words: tuple[str, ...], limit: int, kind: str, semantic: bool, as_jso
     if semantic and not config.load(home).semantic_model:
         raise SessionCloseError(
             "Matching by meaning is off.",
-            f'Install session-close[semantic] and put semantic_model = "{_MODEL}" in {home / "config.toml"}. '
+            f'Install the `semantic` extra and put semantic_model = "{_MODEL}" in {home / "config.toml"}. '
             "The next search downloads that model once; a folder works too.",
         )
     hits = console.workspace().search(query, limit=limit, type=kind, **filters)

@@ -68,7 +68,7 @@ def _encoder(store: Store, report: Report) -> "Encoder | None":
 
         return encoder.load(store.config.semantic_model)
     except ImportError as error:
-        report(f"Matching by words only: {error.name} is missing. Install session-close[semantic].")
+        report(f"Matching by words only: {error.name} is missing. Install session-close's `semantic` extra.")
     except SessionCloseError as error:
         report(f"Matching by words only. {error}")
     return None

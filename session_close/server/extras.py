@@ -16,5 +16,5 @@ def needed(extra: str) -> Iterator[None]:
             raise
         raise SessionCloseError(
             f"This needs the {extra!r} extra, and {error.name or 'a part of it'} is missing or too old.",
-            f"Install session-close again with it, as in: pip install 'session-close[{extra}]'",
+            f"In a clone of session-close, run: pipx install --force '.[{extra}]'",
         ) from None

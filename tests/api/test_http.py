@@ -222,4 +222,4 @@ def test_a_missing_extra_is_named(monkeypatch, command, module, ours, extra):
     monkeypatch.delattr(f"session_close.server.{ours}", raising=False)
     result = kit.run(command)
     assert (result.code, result.out) == (1, "")
-    assert f"session-close[{extra}]" in result.err
+    assert f".[{extra}]" in result.err

@@ -29,7 +29,7 @@ def test_without_the_extra_words_still_match(monkeypatch, home):
     monkeypatch.delattr("session_close.store.search.encoder", raising=False)
     keep("The kiln")
     result = kit.run("search", "kiln", "--json")
-    assert (result.json["count"], "session-close[semantic]" in result.err) == (1, True)
+    assert (result.json["count"], "`semantic` extra" in result.err) == (1, True)
 
 
 def test_without_the_model_words_still_match(home):

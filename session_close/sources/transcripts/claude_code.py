@@ -100,6 +100,8 @@ class _Reader:
         main = self.conversation
         for record in found:
             kind = record.get("type")
+            if main.abridged and self._is_idle(record):
+                continue
             if kind in ("user", "assistant", "attachment", "system"):
                 aside = self.subagent or record.get("isSidechain") is True
                 conversation = self.delegated if aside else main
@@ -127,6 +129,18 @@ class _Reader:
                 self._pull_request(record)
             elif isinstance(kind, str) and kind in _TITLES:
                 self.titles[kind] = string(record.get(_TITLES[kind]))
+
+    def _is_idle(self, record: Record) -> bool:
+        """Whether a record is only thinking, or the result of an unlisted call: half of a very long session."""
+        try:
+            [block] = record["message"]["content"]
+            if block["type"] != "tool_result":
+                return bool(block["type"] == "thinking")
+            call_id = block["tool_use_id"]
+            awaited = self.conversation.awaits(call_id) or self.delegated.awaits(call_id) or call_id in self._asked
+            return not (awaited or block.get("is_error"))
+        except (KeyError, TypeError, ValueError):
+            return False
 
     def was_rewound(self, at: float) -> bool:
         return any(start <= at < end for start, end in self._rewound)
@@ -191,10 +205,8 @@ class _Reader:
 
     def _result(self, block: Record, extra: object) -> None:
         conversation = self.conversation
-        call_id, failed = string(block.get("tool_use_id")), block.get("is_error") is True
-        if not (failed or conversation.awaits(call_id) or call_id in self._asked):
-            return
-        output = joined(block.get("content"))
+        call_id, output = string(block.get("tool_use_id")), joined(block.get("content"))
+        failed = block.get("is_error") is True
         if "<system-reminder>" in output:
             output = claude_text.unwrapped(output)
         if failed and output.startswith(_REFUSED):
