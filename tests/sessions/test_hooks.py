@@ -179,3 +179,10 @@ def test_a_forgotten_session_is_not_taken_in_again_when_it_ends(chat):
     assert run("forget", "--session", chat.id).code == 0
     spawn("hook", "end", stdin=chat.user("One more thing").hook_input())
     assert records() == []
+
+
+def test_a_close_without_a_handoff_keeps_the_task_that_the_hook_recorded(chat):
+    run("import")
+    close(chat, event("Auth uses JWT", "Switch auth"))
+    [record] = run("sessions", "shop", "--json").json["records"]
+    assert (record["last_task"], record["decisions"]) == ("Switch auth from cookies to JWT", ["Auth uses JWT"])
