@@ -86,9 +86,10 @@ def conclude(
     elif receipt:
         _say_receipt(receipt, warn=False)
     elif proposal.changes:
-        how = "To write the ticked changes" if proposal.selected else "Nothing is ticked. To write some"
-        console.say(f"\nNothing is written yet. {how}: session-close apply {proposal.id}")
-        console.say("Add --only and their numbers, such as --only 1,3, to choose which.")
+        console.say("\nNothing is written yet.")
+        if proposal.selected:
+            console.say(f"To write the ticked changes: session-close apply {proposal.id}")
+        console.say(f"To choose by number: session-close apply {proposal.id} --only 1")
         if os.environ.get("TMUX"):
             console.say(f"To review in a tmux popup: session-close review --popup {proposal.id}")
 

@@ -66,7 +66,7 @@ def write(store: Store, proposal: Proposal, now: float, shown: Preview | None = 
     store.check_format()
     with store.journal.locked():
         earlier = store.journal.get(proposal.id)
-        if earlier and not earlier.undone:
+        if earlier and earlier.applied and not earlier.undone:
             raise ConflictError(
                 f"Proposal {proposal.id} was already applied.", f"`session-close undo {proposal.id}` takes it back."
             )
@@ -109,7 +109,7 @@ def _wind_up(store: Store, proposal: Proposal, entry: Write) -> list[str]:
             with contextlib.suppress(OSError):
                 os.rmdir(change.file)
     try:
-        store.proposals.save(proposal)
+        store.proposals.save(_without_turns(proposal))
         _mark(store, entry, is_open=False)
         record.of_close(store, proposal)
     except (SessionCloseError, OSError) as error:
@@ -181,6 +181,12 @@ def _mark(store: Store, entry: Write, *, is_open: bool) -> None:
         mark = next(filter(None, known), Mark(source.id, source.agent, source.at, source.transcript))
         # A session that has gone on since this proposal stays open.
         store.sessions.mark(project.key, mark, is_open=is_open or mark.at > source.at)
+
+
+def _without_turns(proposal: Proposal) -> Proposal:
+    """The turns around each quote served the review. How long a conversation is kept is the user's setting."""
+    dropped = (replace(one, rescue=one.rescue and _for_history(one.rescue)) for one in proposal.dropped)
+    return replace(proposal, changes=tuple(map(_for_history, proposal.changes)), dropped=tuple(dropped))
 
 
 def _for_history(change: Change) -> Change:

@@ -85,3 +85,19 @@ def test_age_alone_never_retires_a_decision_and_the_limits_are_configurable(shop
     proposal = run("tidy", "shop", "--json").json
     assert proposal["id"] is None
     assert "over the budget of 2 lines" in proposal["warnings"][0]
+
+
+def test_applying_with_nothing_ticked_does_not_use_the_proposal_up(shop):
+    memory_file(shop, "## Backlog\n- [x] Move images to a CDN\n")
+    proposal = run("tidy", "shop", "--json").json
+    assert run("apply", proposal["id"], "--json").json["files"] == []
+    assert run("apply", proposal["id"], "--only", "1").code == 0
+    assert "CDN" not in memory_file(shop).read_text()
+    assert "already applied" in run("apply", proposal["id"]).err
+
+
+def test_with_no_conversations_kept_a_close_leaves_only_its_quotes(shop):
+    config.default_home().mkdir(parents=True)
+    (config.default_home() / "config.toml").write_text("keep_conversations_days = 0\n")
+    close(Chat(shop, "My cat is ill", "Paging uses cursors"), event("Paging uses cursors"))
+    assert not any(b"cat is ill" in data for data in snapshot(config.default_home()).values())
