@@ -23,6 +23,7 @@ _CLAIM = (
     r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b"
     r"(?! to (?!`|main\b|master\b|the \w+ branch))"
 )
+_DECIDES = r"(?i)\b(?:decid\w+|decision|let's|uses?|will|should|must|always|never|switch\w*|keeps?)\b"
 _MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile")
 
 
@@ -68,10 +69,18 @@ def identify(session: Session, locator: Locator, facts: Callable[[Project], GitF
             continue
         reasons = (f"the conversation has {' and '.join(shown)}", *agreeing)
         touched.append(Touched(project._replace(reasons=reasons), tuple(kinds), git))
-    if not touched and launched:
+    if launched and launched.key not in work and (not touched or _decides_on(launched, session)):
         reasons = ("the conversation took place in this folder",)
         touched.append(Touched(launched._replace(reasons=reasons), (), facts(launched) if facts else GitFacts()))
     return Identified(touched, warnings)
+
+
+def _decides_on(project: Project, session: Session) -> bool:
+    """Whether the user settles something about a project by name, while the edits are all elsewhere."""
+    prompts = (turn.text for turn in session.turns if turn.role == "user" and project.name in turn.text)
+    name = rf"(?<![\w/-]){re.escape(project.name)}(?![\w/-])"
+    sentences = (sentence for prompt in prompts for sentence in re.split(r"[.!?\n]\s", prompt))
+    return any(re.search(name, sentence) and re.search(_DECIDES, sentence) for sentence in sentences)
 
 
 def home_project(session: Session, locator: Locator) -> Project | None:

@@ -194,3 +194,10 @@ def test_a_session_can_be_closed_after_the_host_deleted_it(shop):
     run("import")
     shutil.rmtree(chat.path.parent)
     assert propose(chat, event("Paging uses cursors"))["changes"][0]["speaker"] == "user"
+
+
+def test_the_launch_project_counts_beside_edits_elsewhere_only_if_the_user_decides_on_it(home, shop):
+    api = repository(home / "api")
+    chat = Chat(shop, "Fix paging in the api").write(api / "a.py")
+    assert names(chat) == ["api"]
+    assert names(chat.user("From now on shop will pin the api version")) == ["api", "shop"]
