@@ -35,7 +35,7 @@ def main(event: str, options: list[str]) -> None:
 
 
 def _start(given: dict[str, Any], agent: str) -> None:
-    from session_close.flows import record, resume
+    from session_close.flows import capture, resume
     from session_close.sources.locate import Locator
     from session_close.store.root import Store
 
@@ -48,10 +48,10 @@ def _start(given: dict[str, Any], agent: str) -> None:
     store = Store(config.default_home())
     store.open()
     locator = Locator(store)
-    for problem in record.finish_tickets(locator, now, _LARGEST_AT_START):
+    for problem in capture.finish_tickets(locator, now, _LARGEST_AT_START):
         report(problem)
     project = locator.at(folder)
-    record.catch_up(locator, project, now, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
+    capture.catch_up(locator, project, now, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
     if context := resume.resume(locator, project, now, report, prompt=_text(given, "initialPrompt", "prompt")):
         output: dict[str, Any] = {"additionalContext": context}
         if not agent.startswith("copilot"):
@@ -74,7 +74,7 @@ def _end(given: dict[str, Any], agent: str) -> None:
         {"agent": agent, "session": session, "transcript": transcript, "cwd": _folder(given)}
     )
 
-    from session_close.flows import record
+    from session_close.flows import capture
     from session_close.sources.locate import Locator
     from session_close.store.root import Store
 
@@ -83,7 +83,7 @@ def _end(given: dict[str, Any], agent: str) -> None:
     with contextlib.suppress(OSError):
         if os.path.getsize(transcript) > _ALWAYS_IN_TIME:
             threading.Timer(_END_SECONDS, os._exit, [0]).start()
-    record.finish_ticket(Locator(store), ticket, time.time(), _LARGEST_AT_END)
+    capture.finish_ticket(Locator(store), ticket, time.time(), _LARGEST_AT_END)
 
 
 def _folder(given: dict[str, Any]) -> str:

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from session_close.extract.brief import Brief
     from session_close.flows.doctor import Diagnosis
     from session_close.flows.forget import Forgotten
-    from session_close.flows.glance import Summary
     from session_close.flows.history import Trace
-    from session_close.flows.intake import Moment
     from session_close.flows.live import Started
-    from session_close.flows.search import Hit
+    from session_close.flows.live.intake import Moment
+    from session_close.flows.resume.glance import Summary
     from session_close.flows.sessions import Imported, Listing
     from session_close.flows.subject import Request
     from session_close.model.event import Extraction
+    from session_close.model.hit import Hit
     from session_close.model.project import Project
     from session_close.model.proposal import Preview, Proposal, Receipt, Strategy, Write
     from session_close.store.live import Report
@@ -59,9 +59,9 @@ class Workspace:
             self._store = tenants.named(self._store, tenant)
         self._store.open()
         if self._store.sessions.has_tickets():
-            from session_close.flows import record
+            from session_close.flows import capture
 
-            for problem in record.finish_tickets(Locator(self._store), time.time()):
+            for problem in capture.finish_tickets(Locator(self._store), time.time()):
                 self._report(problem)
 
     def brief(
@@ -187,11 +187,12 @@ class Workspace:
     ) -> list[Hit]:
         """Facts, superseded facts, session records and kept conversations, best first. Dates are YYYY-MM-DD."""
         from session_close.flows import search
+        from session_close.model.hit import Filters
 
         if self._store.is_tenant and not self._store.home.exists():
             return []  # the index would create the tenant
         scope = self._project(project) if project else None
-        filters = search.Filters(scope.key if scope else "", type, agent, since, until)
+        filters = Filters(scope.key if scope else "", type, agent, since, until)
         here = Path(scope.root) if scope and scope.root else self._cwd if self._has_folder else None
         return search.search(self._locator(), query, filters, limit, here, time.time(), self._report)
 
@@ -246,9 +247,9 @@ class Workspace:
         return apply.write(self._store, chosen, time.time())
 
     def undo(self, write_id: str = "", *, project: str = "") -> Receipt:
-        from session_close.flows import apply
+        from session_close.flows import undo
 
-        return apply.undo(self._store, write_id, None if write_id else self._scope(project), time.time())
+        return undo.undo(self._store, write_id, None if write_id else self._scope(project), time.time())
 
     def log(self, project: str = "", *, everywhere: bool = False) -> list[Write]:
         """Writes, newest first."""
@@ -267,14 +268,14 @@ class Workspace:
 
     def resume(self, project: str = "", *, budget: int | None = None, prompt: str = "") -> str:
         """The start-of-session brief; `budget` is in tokens."""
-        from session_close.flows import record, resume
+        from session_close.flows import capture, resume
 
         locator, found, now = self._locator(), self._project(project), time.time()
-        record.catch_up(locator, found, now)
+        capture.catch_up(locator, found, now)
         return resume.resume(locator, found, now, self._report, budget, prompt)
 
     def summarize(self, project: str = "", *, force: bool = False) -> Summary:
-        from session_close.flows import glance
+        from session_close.flows.resume import glance
 
         return glance.summary(self._store, self._project(project), time.time(), force=force)
 

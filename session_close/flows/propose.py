@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from session_close import config
 from session_close.extract.brief import Brief
-from session_close.flows import apply, read, record, routing, tidy, waiting
+from session_close.flows import apply, capture, open_sessions, read, record, routing, tidy
 from session_close.flows.subject import Subject
 from session_close.model.event import Extraction, Handoff
 from session_close.model.proposal import Change, Dropped, Proposal, Source
@@ -79,7 +79,7 @@ def propose(
         changes=tidy.numbered(changes),
         dropped=tuple(dropped),
         kept=tuple(kept),
-        handoff=record.vetted(extraction.handoff, witness.screen if witness else None)
+        handoff=capture.vetted(extraction.handoff, witness.screen if witness else None)
         if extractor != "rules" or changes
         else Handoff(),
         warnings=(*subject.warnings, *(w for shelf in shelves for w in tidy.warnings(locator, shelf, changes, now))),
@@ -156,11 +156,11 @@ def _store(locator: Locator, proposal: Proposal, session: Session | None) -> Non
         store.proposals.save(proposal)
     if session is None:
         return
-    record.keep(store, session, proposal.projects, proposal.created)
+    capture.keep(store, session, proposal.projects, proposal.created)
     # A quote that was not found is the extractor's failure, and no sign that there is nothing to save.
     is_open = bool(proposal.changes) or any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)
     for project in proposal.projects:
-        if not waiting.is_closed(locator, project, session):
-            store.sessions.mark(project.key, waiting.mark_of(session), is_open=is_open)
+        if not open_sessions.is_closed(locator, project, session):
+            store.sessions.mark(project.key, open_sessions.mark_of(session), is_open=is_open)
             if not is_open:
                 record.write(store, project, proposal.source, proposal.handoff, "model")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close.errors import SessionCloseError
-from session_close.flows import record, waiting
+from session_close.flows import capture, open_sessions
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.model.session import Session
@@ -51,7 +51,7 @@ def listing(locator: Locator, project: Project | None, limit: int, now: float) -
     """Sessions that ended without the hook are taken in first."""
     projects = [project] if project else locator.all()
     for one in projects:
-        record.sweep(locator, one, now, now - HISTORY_DAYS * DAY, skip=transcripts.calling_session())
+        capture.sweep(locator, one, now, now - HISTORY_DAYS * DAY, skip=transcripts.calling_session())
     store = locator.store
     marks = [(one, mark) for one in projects for mark in store.sessions.marks(one.key, is_open=True)]
     return Listing(list(islice(store.records.latest(project), limit)), sorted(marks, key=lambda pair: -pair[1].at))
@@ -62,12 +62,12 @@ def import_past(locator: Locator, paths: Sequence[Path], project: Project | None
     result = Imported([], [])
     sessions = locator.store.sessions
     if not paths:
-        found = waiting.on_disk(project, since) if project else transcripts.discover(since=since)
-        paths, project = [Path(one.path) for one in found if record.is_new(sessions, one)], None
+        found = open_sessions.on_disk(project, since) if project else transcripts.discover(since=since)
+        paths, project = [Path(one.path) for one in found if capture.is_new(sessions, one)], None
     for path in (file for given in paths for file in _transcripts_in(given)):
         try:
             session = transcripts.read(path)
-            result.records.extend(record.take_in(locator, session, now, project or _from_elsewhere(locator, session)))
+            result.records.extend(capture.take_in(locator, session, now, project or _from_elsewhere(locator, session)))
         except SessionCloseError as error:
             result.problems.append(str(error))
     return result

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows import waiting
+from session_close.flows import open_sessions
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session
 from session_close.reconcile.evidence import Witness
@@ -38,7 +38,7 @@ def find(
 ) -> Subject:
     """`quotes` are those of events that the caller brings. Such events can do without a session."""
     session = _session(locator, request, quotes, output_limit)
-    subject = of_session(locator, session, request) if session else _without_session(locator, request)
+    subject = _of_session(locator, session, request) if session else _without_session(locator, request)
     if request.memory_file:
         if len(subject.touched) > 1:
             names = ", ".join(one.project.name for one in subject.touched)
@@ -49,7 +49,7 @@ def find(
     return subject
 
 
-def of_session(locator: Locator, session: Session, request: Request) -> Subject:
+def _of_session(locator: Locator, session: Session, request: Request) -> Subject:
     def facts(project: Project) -> GitFacts:
         return Repository(project).facts(session.started, session.ended, session.branch)
 
@@ -88,7 +88,7 @@ def _session(locator: Locator, request: Request, quotes: Sequence[str] | None, o
     if wanted := request.session or ("" if is_tenant else transcripts.calling_session()):
         if not is_tenant and (found := transcripts.find(wanted)):
             return transcripts.read(Path(found.path), output_limit=output_limit)
-        if session := waiting.recall(locator, wanted, output_limit):
+        if session := open_sessions.recall(locator, wanted, output_limit):
             return session
         if request.session or quotes is None:
             raise NotFoundError(
@@ -97,9 +97,9 @@ def _session(locator: Locator, request: Request, quotes: Sequence[str] | None, o
         return None
 
     project = locator.choose(request.project, request.cwd)
-    if session := next(waiting.sessions_of(locator, project, output_limit, only_open=True), None):
+    if session := next(open_sessions.sessions_of(locator, project, output_limit, only_open=True), None):
         return session
-    session = next(waiting.sessions_of(locator, project, output_limit, only_open=False), None)
+    session = next(open_sessions.sessions_of(locator, project, output_limit, only_open=False), None)
     # Events that quote nothing of a closed session are not about it.
     if session and (not quotes or any(map(Witness(session, ()).find, quotes))):
         return session

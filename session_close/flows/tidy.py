@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from session_close.flows import read, waiting
+from session_close.flows import open_sessions, read
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal
 from session_close.model.session import Session
@@ -52,7 +52,7 @@ def leftovers(locator: Locator, shelf: Shelf, session: Session | None, now: floa
     offers = [*consolidate.finished(shelf, store.config, now, undated=False), *consolidate.merged_dumps(shelf)]
     if project.root:
         sessions = {write.source.id for write in shelf.past.writes}
-        sessions |= {session.id} if session else {found.id for found in waiting.on_disk(project)}
+        sessions |= {session.id} if session else {found.id for found in open_sessions.on_disk(project)}
         for scrap in (*scraps.plans(project, session), *scraps.task_lists(sessions)):
             offers.append(consolidate.deletion(shelf, scrap.path, scrap.label, scrap.contents, scrap.reason))
     return [offer for offer in offers if not any(os.path.islink(path) for path, _ in offer.deletes)]

@@ -4,8 +4,7 @@ import time
 import pytest
 
 from session_close import config
-from session_close.flows import glance
-from session_close.flows.resume import tokens
+from session_close.flows.resume import glance, tokens
 from session_close.sources.locate import Locator
 from session_close.store.root import Store
 from tests.kit import DAY, Chat, close, commit, event, git, memory_file, run

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from session_close import fs
 from session_close.errors import SessionCloseError, explain
-from session_close.flows import forget_session, forget_text, read
-from session_close.flows.erasure import Erasure
-from session_close.flows.leak import Leak
+from session_close.flows import read
+from session_close.flows.forget import by_session, by_text
+from session_close.flows.forget.erasure import Erasure
+from session_close.flows.forget.leak import Leak
 from session_close.sources.locate import Locator
 from session_close.store import tenants
 from session_close.store.root import Store
@@ -32,15 +33,15 @@ def forget(locator: Locator, session: str, text: str, *, dry_run: bool = False) 
     leak = Leak(text) if text else None
     if not leak:
         store = tenants.of_session(main, session)
-        agents, session = forget_session.identify(store, session)
+        agents, session = by_session.identify(store, session)
         with _exclusive(store, erasure):
-            forget_session.erase(store, agents, session, erasure)
+            by_session.erase(store, agents, session, erasure)
     else:
         folders = (main.home / "tenants" / name for name in fs.names_in(main.home / "tenants"))
         for store in (main, *(Store(home, main.config._replace(records_dir=""), is_tenant=True) for home in folders)):
             if store.home.is_dir():
                 with _exclusive(store, erasure):
-                    forget_text.erase(store, leak, erasure)
+                    by_text.erase(store, leak, erasure)
         erasure.remaining += [path for path in _memory_files(locator) if leak.is_in_file(Path(path))]
     lists = (erasure.files, erasure.lost_undos, erasure.remaining)
     files, lost_undos, remaining = (tuple(map(leak.erased if leak else str, dict.fromkeys(found))) for found in lists)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows.erasure import Erasure
+from session_close.flows.forget.erasure import Erasure
 from session_close.model.proposal import Source
 from session_close.sources import transcripts
 from session_close.store import files, records, typed

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from session_close.errors import SessionCloseError
-from session_close.flows.searchable import Survey
+from session_close.flows.search.survey import Survey
 from session_close.model.event import EventType
 from session_close.model.hit import KINDS, Filters, Hit
 from session_close.sources.locate import Locator
@@ -19,8 +19,6 @@ from session_close.text import iso_date
 if TYPE_CHECKING:
     from session_close.reconcile.consolidate import Paraphrases
     from session_close.store.search.encoder import Encoder
-
-__all__ = ["Filters", "Hit", "paraphrases", "search"]
 
 Report = Callable[[str], None]
 TYPES = (*KINDS, *(name.lower() for name in get_args(EventType)))

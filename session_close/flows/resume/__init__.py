@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from session_close.errors import SessionCloseError
-from session_close.flows import glance
-from session_close.flows.glance import Glance
+from session_close.flows.resume import glance
+from session_close.flows.resume.glance import Glance
 from session_close.model.project import Project
 from session_close.model.session import INJECTED_TAG
 from session_close.reconcile import match

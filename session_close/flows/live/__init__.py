@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.extract import extractors
-from session_close.flows import intake, propose, record, resume
+from session_close.flows import capture, propose, resume
+from session_close.flows.live import intake
 from session_close.flows.subject import Subject
 from session_close.model.event import Extraction
 from session_close.model.project import GitFacts, Project
@@ -74,7 +75,7 @@ def project_for(locator: Locator, name: str, cwd: Path) -> Project:
 def context(
     locator: Locator, project: Project, prompt: str, budget: int | None, now: float, report: Callable[[str], None]
 ) -> str:
-    record.catch_up(locator, project, now)
+    capture.catch_up(locator, project, now)
     return resume.resume(locator, project, now, report, budget, intake.text(prompt, "prompt"))
 
 
@@ -166,7 +167,7 @@ def _close(
     )
     times = [turn.at for turn in turns] or [state.started]
     session = Session(state.id, state.agent, turns, min(times), max(times), cwd=state.cwd)
-    records = record.take_in(locator, session, now, project)
+    records = capture.take_in(locator, session, now, project)
     # Git tells of this machine's checkout, which is not where a remote caller worked.
     git = Repository(project).facts(session.started, session.ended) if state.cwd else GitFacts()
     subject = Subject(session, [Touched(project, (), git)], named=True)

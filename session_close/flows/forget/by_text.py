@@ -10,8 +10,8 @@ from typing import Any
 
 from session_close import fs
 from session_close.errors import SessionCloseError
-from session_close.flows.erasure import Erasure
-from session_close.flows.leak import Leak
+from session_close.flows.forget.erasure import Erasure
+from session_close.flows.forget.leak import Leak
 from session_close.store import typed
 from session_close.store.journal import Images
 from session_close.store.live import Live
