@@ -1,5 +1,6 @@
 """Sends `hook` on its way before anything heavy loads."""
 
+import gc
 import sys
 
 
@@ -10,9 +11,14 @@ def main() -> None:
 
         hook.main(arguments[1], arguments[2:])
     else:
+        # Imports and transcripts make many objects and few cycles, so collect seldom, and not at exit.
+        gc.set_threshold(100_000)
         from session_close.cli import app
 
-        app.main(arguments)
+        try:
+            app.main(arguments)
+        finally:
+            gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """close, brief, propose and tidy: the commands that make a proposal."""
 
 import contextlib
-import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -69,9 +68,6 @@ def propose(as_json: bool, **options: Any) -> None:
 def brief(no_turns: bool, as_json: bool, **options: Any) -> None:
     """Print what an extractor needs: rubric, event shape, numbered memory, git facts and turns."""
     _check_source(options)
-    # Reading makes many objects and no cycles, so collecting would only cost time.
-    gc.disable()
-    click.get_current_context().call_on_close(gc.enable)
     made = console.workspace().brief(turns=not no_turns, **options)
     if as_json:
         console.say_json(made.data())

@@ -31,7 +31,8 @@ def tidy(
         *consolidate.dead_links(shelf, lambda target: os.path.exists(os.path.join(project.memory_dir, target))),
         *leftovers(locator, shelf, None, now),
     ]
-    changes = numbered(joined(shelf, [], offers, tidying=True))
+    fresh = joined(shelf, [], offers, tidying=True)
+    changes = numbered([*fresh, *consolidate.excess(shelf, config, fresh)])
     proposal = Proposal(
         id=os.urandom(4).hex() if changes else "",
         created=now,

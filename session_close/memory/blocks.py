@@ -82,6 +82,8 @@ def is_blank(line: str) -> bool:
 
 @lru_cache(maxsize=8)  # a review previews the same files again at every key
 def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
+    if not lines:
+        return Outline((), 0)
     source = [""] * body + [_spaced(line.rstrip("\r\n")) for line in lines[body:]]
     labels = _packed_labels(source)
     # The probe is parsed as a heading unless the last block never closes.

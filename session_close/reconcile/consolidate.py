@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from session_close.config import Config
 from session_close.memory import bullet, catalog
@@ -15,6 +16,7 @@ from session_close.text import DAY, age, digest, shorten
 Paraphrases = Callable[[Sequence[str]], list[tuple[int, int]]]
 _DUMP_NAMES = ("session", "handoff", "dump")
 _COMMON_WORD = 60
+_MOST_FOR_SIZE = 10
 
 
 def _removal(shelf: Shelf, document: Document, item: Item, reason: str) -> Change:
@@ -50,6 +52,32 @@ def stale_status(shelf: Shelf, config: Config, now: float) -> Iterator[Change]:
         at = shelf.time_of(item)
         if at and now - at > config.stale_status_days * DAY and not item.line.depth and not item.line.holds_verbatim:
             yield _removal(shelf, shelf.main, item, f"stale Status, {age(at, now)}")
+
+
+def excess(shelf: Shelf, config: Config, offered: Sequence[Change]) -> Iterator[Change]:
+    """What else could go if the file is over budget even without the `offered` lines: finished work, then the oldest.
+
+    Decisions, open backlog items and PRESERVE sections are not offered for their size.
+    """
+    main = shelf.main
+    targets = {change.target for change in offered if change.op == "retire"}
+    gone = {n for item in main.items if item.id in targets for n in range(item.line.start, item.line.stop)}
+    spare = [
+        item
+        for item in main.items
+        if (item.section.role in ("features", "gotchas") or (item.section.role == "backlog" and item.done))
+        and not (item.line.depth or item.line.holds_verbatim or any(change.target == item.id for change in offered))
+        and (item.section.role != "backlog" or all(child.done for child in main.nested(item)))
+    ]
+    spare.sort(key=lambda item: (item.section.role != "backlog", shelf.time_of(item)))
+    removals = ((item, _removal(shelf, main, item, f"{main.name} is over budget")) for item in spare)
+    fresh = ((item, removal) for item, removal in removals if not shelf.past.settled(removal, tidying=True))
+    for item, removal in islice(fresh, _MOST_FOR_SIZE):
+        left = [line for n, line in enumerate(main.lines) if n not in gone]
+        if len(left) <= config.memory_lines and len(main.encode("".join(left))) <= config.memory_bytes:
+            return
+        gone.update(range(item.line.start, item.line.stop))
+        yield removal
 
 
 def merged_dumps(shelf: Shelf) -> Iterator[Change]:

@@ -206,9 +206,10 @@ def test_labelled_facts_come_out_ticked(home, corpus):
 def test_the_brief_of_a_very_long_session_lists_all_prose_and_changes_but_not_every_read(shop, chat):
     for number in range(ROUTINE_TURNS + 5):
         chat.tool("Bash", "text", command=f"cat file{number}")
-    chat.write(shop / "late.py").user("Ship it")
+    chat.write(shop / "late.py").write(shop / "late.py").user("Ship it")
     brief = run("brief", "shop", "--json").json
     assert [turn["text"] for turn in brief["turns"][-2:]] == ["Write late.py", "Ship it"]
+    assert json.dumps(brief["turns"]).count("late.py") == 1
     assert f"cat file{ROUTINE_TURNS + 4}" not in json.dumps(brief["turns"])
     assert "routine tool calls are not listed" in brief["notes"][0]
     close(chat, event("Auth uses JWT", "move to JWT"))

@@ -81,10 +81,28 @@ def test_age_alone_never_retires_a_decision_and_the_limits_are_configurable(shop
     chat = Chat(shop, "Paging uses cursors", "Export works", at=time.time() - 400 * DAY)
     close(chat, event("Paging uses cursors"), event("Export works", op="complete", target="Export orders"))
     assert [change["before"] for change in run("tidy", "shop", "--json").json["changes"]] == ["Export orders"]
-    (config.default_home() / "config.toml").write_text("prune_done_days = 500\nmemory_lines = 2\n")
-    proposal = run("tidy", "shop", "--json").json
-    assert proposal["id"] is None
-    assert "over the budget of 2 lines" in proposal["warnings"][0]
+    (config.default_home() / "config.toml").write_text("prune_done_days = 500\n")
+    assert run("tidy", "shop", "--json").json["id"] is None
+
+
+def test_a_file_over_budget_is_offered_just_enough_finished_and_old_lines_and_no_decision(shop):
+    memory_file(shop, "## Backlog\n- [ ] Export orders\n- [ ] Import stock\n\n## Decisions\n- Logs go to stdout\n")
+    for days, fact in ((5, "Stripe retries webhooks"), (9, "The CDN caches errors")):
+        close(Chat(shop, fact, at=time.time() - days * DAY), event(fact, type="DISCOVERY"))
+    close(Chat(shop, "Export works"), event("Export works", op="complete", target="Export orders"))
+    lines = len(memory_file(shop).read_text().splitlines())
+
+    def offered(budget):
+        (config.default_home() / "config.toml").write_text(f"memory_lines = {budget}\n")
+        proposal = run("tidy", "shop", "--json").json
+        assert not any(change["selected"] for change in proposal["changes"])
+        assert any("over the budget" in warning for warning in proposal["warnings"]) == (budget < lines)
+        return [change["before"] for change in proposal["changes"]]
+
+    assert offered(lines) == []
+    assert offered(lines - 1) == ["Export orders"]
+    assert offered(lines - 2) == ["Export orders", "The CDN caches errors"]
+    assert offered(1) == ["Export orders", "The CDN caches errors", "Stripe retries webhooks"]
 
 
 def test_applying_with_nothing_ticked_does_not_use_the_proposal_up(shop):

@@ -16,7 +16,7 @@ from session_close.text import digest, one_line, shorten
 COMMAND_LIMIT = 4000
 SUBJECT_LIMIT = 300
 PLAN_OPENING = "Implement the following plan:"
-_ABRIDGED = f"After the first {ROUTINE_TURNS:,} turns, reads, searches and other routine tool calls are not listed."
+_ABRIDGED = f"After the first {ROUTINE_TURNS:,} turns, repeated edits and other routine tool calls are not listed."
 
 
 class Conversation:
@@ -28,6 +28,7 @@ class Conversation:
         self.entries: list[Entry] = []
         self._waiting: dict[str, list[Entry]] = {}
         self._questions: dict[Entry, list[Entry]] = {}
+        self._edits: dict[tuple[str, ...], Entry] = {}  # by folder and files
         self._ref, self._position = "", 0
         self._timestamp: object = None
         self._unlisted = Entry("tool", "call", "", "", 0.0, "")
@@ -60,15 +61,20 @@ class Conversation:
         """Record a tool call. With a `call_id` it waits for its `result`."""
         kind = tools.kind_of(name, arguments)
         command = tools.command(arguments) if kind == "shell" else ""
+        paths = tools.written(arguments) if kind == "write" else []
         long = self.output_limit == OUTCOMES_ONLY and len(self.entries) > ROUTINE_TURNS
-        if long and kind in ("shell", "call") and is_routine(command or f"{name} {tools.subject(arguments)}"):
+        if long and kind in ("shell", "call"):
+            unlisted = is_routine(command or f"{name} {tools.subject(arguments)}")
+        else:
+            unlisted = long and self._was_edited(paths)
+        if unlisted:
             self._position += 1
             self.abridged = True
             return self._unlisted
         if command:
             entry = self._shell(command, first(arguments, "workdir", "cwd", "dir_path", "working_directory"))
-        elif kind == "write" and (paths := tools.written(arguments)):
-            entry = self._write(name, paths)
+        elif paths:
+            entry = self._edits[self.cwd, *paths] = self._write(name, paths)
         elif kind == "tasks":
             entry = self._add("tool", kind, tools.tasks(arguments))
             entry.quiet = True
@@ -82,6 +88,10 @@ class Conversation:
         if call_id is not None:
             self._waiting.setdefault(call_id, []).append(entry)
         return entry
+
+    def _was_edited(self, paths: list[str]) -> bool:
+        earlier = self._edits.get((self.cwd, *paths))
+        return bool(earlier and not earlier.failed and not earlier.mark)
 
     def awaits(self, call_id: str) -> bool:
         return call_id in self._waiting
@@ -185,7 +195,7 @@ class Conversation:
             branch=one_line(redact(self.branch)),
             title=shorten(redact(echoes.without_injected(self.title)), SUBJECT_LIMIT),
             compacted=self.compacted,
-            warnings=(*self.warnings, *[_ABRIDGED] * self.abridged),
+            warnings=(*self.warnings, _ABRIDGED) if self.abridged else tuple(self.warnings),
         )
 
 

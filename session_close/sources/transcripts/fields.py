@@ -80,12 +80,13 @@ def mend(value: Any, source: str) -> Any:
 def moment(value: object) -> float:
     """Seconds since the epoch, or 0. A time without a zone is local, as ISO 8601 says."""
     if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value).timestamp() if "-" in value else _spelled(value)
-            if 0 < value < YEAR_3000:
-                return value
-        except (ValueError, OverflowError, OSError):
-            value = _spelled(string(value))
+        if "-" in value:
+            try:
+                at = datetime.fromisoformat(value).timestamp()
+            except (ValueError, OverflowError, OSError):
+                at = _spelled(value)
+            return at if 0 < at < YEAR_3000 else 0.0
+        value = _spelled(value)
     if not isinstance(value, float | int) or isinstance(value, bool) or not 0 < value < YEAR_3000 * 1e9:
         return 0.0
     seconds = float(value)

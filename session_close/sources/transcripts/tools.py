@@ -56,7 +56,6 @@ def written(arguments: Record) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-@lru_cache(maxsize=1024)
 def absolute(path: str, cwd: str) -> str:
     """By the rules of the system that wrote the transcript, which need not be this one."""
     if path.startswith("file://"):
