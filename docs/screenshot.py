@@ -47,6 +47,7 @@ async def capture(folder: Path) -> str:
 def self_contained(svg: str) -> str:
     """Without Rich's web font and link, so that showing the picture fetches nothing."""
     svg = re.sub(r"\s*(?:@font-face \{.*?\}|<!--.*?-->)", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or some viewers trim each run's leading spaces
     return svg.replace("Fira Code", "Menlo, Consolas, DejaVu Sans Mono")
 
 

@@ -29,7 +29,8 @@ def doctor(project: str, as_json: bool) -> None:
         ("Waiting", count(found.waiting, "proposal")),
     ]
     for host in hosts:
-        parts = f"skill {host.skill}, hooks {'on' if host.hooks else 'off'}, MCP {'on' if host.mcp else 'off'}"
-        rows.append((host.agent, parts if host.found or host.skill != "missing" else "not found"))
+        parts = "plugin on" if host.plugin else f"skill {host.skill}, hooks {'on' if host.hooks else 'off'}"
+        parts += f", MCP {'on' if host.mcp else 'off'}"
+        rows.append((host.agent, parts if host.found or host.plugin or host.skill != "missing" else "not found"))
     console.say("\n".join(f"{label:<12} {value}" for label, value in rows))
     console.say("\n" + ("\n".join(f"! {problem}" for problem in problems) or "No problems found."))

@@ -58,7 +58,7 @@ def log(project: str, everywhere: bool, as_json: bool) -> None:
     for write in writes:
         names = ", ".join(one.name for one in write.projects)
         origin = f"{write.source.agent} {write.source.id[:8]}" if write.source.id else write.extractor
-        console.say(f"{write.id}  {iso_date(write.at)}  {names}  {origin}{'  (undone)' * bool(write.undone)}")
+        console.say(f"{write.id}  {iso_date(write.at)}  {names}  {origin}{'  (undone)' if write.undone else ''}")
         for change in write.applied:
             console.say(f"  {_SIGNS[change.op]} {shorten(change.after or change.before or '', 110)}")
     if not writes:

@@ -81,7 +81,10 @@ class Brief(NamedTuple):
                 file = "" if document is main else f"{document.name}{'' if editable else ' (read-only)'}: "
                 yield f"\n## {file}{item.section.name}"
             remarks = [age(at, self.now)] if (at := shelf.time_of(item)) else []
-            remarks += ["done"] * item.done + ["from git; needs no verdict"] * status.from_git(item)
+            if item.done:
+                remarks.append("done")
+            if status.from_git(item):
+                remarks.append("from git; needs no verdict")
             label = f"[{item.id}]" if editable else "-"
             yield f"{'  ' * item.line.depth}{label} {item.text}" + (f"  ({', '.join(remarks)})" if remarks else "")
         yield from ("", "## Git", *(shelf.git.lines() or ["No repository or no commits here."]))

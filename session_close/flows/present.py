@@ -75,9 +75,8 @@ def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
             yield f"\n{change.file}"
         if (change.file, change.section) != (file, section):
             kept = sum(path == change.file for path, _ in proposal.kept) if change.strategy == "REPLACE" else 0
-            yield f"  {change.section or os.path.basename(change.file)} · {change.strategy}" + f" · {kept} kept" * bool(
-                kept
-            )
+            heading = f"  {change.section or os.path.basename(change.file)} · {change.strategy}"
+            yield f"{heading} · {kept} kept" if kept else heading
         file, section = change.file, change.section
         first, *rest = _body(change, preview)
         yield f"  {change.n:>2}. [{'x' if change.selected else ' '}] {first}"
@@ -94,7 +93,7 @@ def _body(change: Change, preview: Preview) -> Iterator[str]:
     if change.op == "complete":
         yield f"✓ {change.before}"
     elif change.before is not None:
-        yield f"- {'delete ' * (change.op == 'delete')}{change.before}"
+        yield f"- delete {change.before}" if change.op == "delete" else f"- {change.before}"
     if change.op == "retire":
         yield from (f"-   {line}" for line in change.nested)
     if change.op in ("add", "revise"):

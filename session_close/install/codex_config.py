@@ -27,9 +27,8 @@ def add_server(path: Path, text: str, program: list[str]) -> str:
     lines = {key: f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in run.items()}
     present = server(path, text)
     if present is None:
-        return _checked(
-            path, text, text + newline * bool(text) + newline.join([f"[mcp_servers.{NAME}]", *lines.values(), ""])
-        )
+        table = newline.join([f"[mcp_servers.{NAME}]", *lines.values(), ""])
+        return _checked(path, text, text + newline + table if text else table)
     if not command.server_program(present) or all(present.get(key) == value for key, value in run.items()):
         return text
 

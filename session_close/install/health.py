@@ -19,6 +19,7 @@ class HostStatus(NamedTuple):
     hooks: bool
     mcp: bool
     problems: tuple[str, ...]
+    plugin: bool
 
 
 def status(root: Path | None) -> list[HostStatus]:
@@ -29,7 +30,7 @@ def status(root: Path | None) -> list[HostStatus]:
 def _status(agent: str, places: list[Host]) -> HostStatus:
     current: list[bool] = []
     events: set[str] = set()
-    mcp = False
+    mcp = plugin = False
     problems = []
     for place in places:
         programs = []
@@ -37,7 +38,9 @@ def _status(agent: str, places: list[Host]) -> HostStatus:
             if (data := fs.read_bytes(place.skill)) is not None:
                 current.append(data == skill.content())
             if place.hooks and mentions_us(place.hooks):
-                for pointer, program in Settings(place.hooks, _text(place.hooks), {}).hooks():
+                settings = Settings(place.hooks, _text(place.hooks), {})
+                plugin = plugin or (agent == "claude-code" and settings.enables_plugin())
+                for pointer, program in settings.hooks():
                     events.add(str(pointer[1]).lower())
                     programs.append((place.hooks, program))
             if mentions_us(place.mcp) and (program := _server_program(place)):
@@ -53,6 +56,8 @@ def _status(agent: str, places: list[Host]) -> HostStatus:
     missing = [moment for moment in ("start", "end") if f"session{moment}" not in events]
     if len(missing) == 1:
         problems.append(f"The {missing[0]} hook is missing. Run `session-close install` again.")
+    if plugin and events:
+        problems.append("The hooks run twice. Remove the plugin, or run `session-close uninstall --agent claude-code`.")
     return HostStatus(
         agent,
         found(agent),
@@ -60,6 +65,7 @@ def _status(agent: str, places: list[Host]) -> HostStatus:
         not missing,
         mcp,
         tuple(dict.fromkeys(problems)),
+        plugin,
     )
 
 

@@ -46,7 +46,7 @@ def append(text: str, pointer: Pointer, key: str | None, value: object) -> str:
     label = "" if key is None else json.dumps(key) + ": "
     at = len(text[: end - 1].rstrip())
     if load(text) and "\n" not in text.strip():
-        entry = " " * bool(members) + label + json.dumps(value)
+        entry = (" " if members else "") + label + json.dumps(value)
     else:
         outer = _indent(text, start)
         own_line = members and "\n" in text[start : members[0].start]
@@ -55,7 +55,7 @@ def append(text: str, pointer: Pointer, key: str | None, value: object) -> str:
         if at == start + 1:
             return text[:at] + entry + newline + outer + text[end - 1 :]
     last = members[-1].end if members else at
-    return text[:last] + "," * bool(members) + text[last:at] + entry + text[at:]
+    return text[:last] + ("," if members else "") + text[last:at] + entry + text[at:]
 
 
 def remove(text: str, pointer: Pointer) -> str:

@@ -37,6 +37,11 @@ class Settings:
                     ):
                         yield ("hooks", event, at, *(() if place is None else ("hooks", place))), found
 
+    def enables_plugin(self) -> bool:
+        """Claude Code lists a plugin as `name@marketplace`."""
+        plugins = self._get(("enabledPlugins",), dict) or {}
+        return any(name.partition("@")[0] == NAME and on is True for name, on in plugins.items())
+
     def add_hooks(self, agent: str, program: list[str]) -> None:
         for moment, timeout in zip(("start", "end"), _TIMEOUTS[agent], strict=True):
             words = [*program, "hook", moment, "--agent", agent]

@@ -66,8 +66,8 @@ def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
         line = item.line
         block = next(block for block in item.section.blocks if block.start <= line.start < block.end)
         marker = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), line.marker)
-        above = [patch.Space.GAP] * is_loose(index, block)
-        below = [patch.Space.GAP] * (line.stop == block.end and not patch.stands_alone(index, line.stop))
+        above = patch.gap_if(is_loose(index, block))
+        below = patch.gap_if(line.stop == block.end and not patch.stands_alone(index, line.stop))
         return patch.apply(index, [patch.Patch(line.stop, line.stop, [*above, marker + text, *below])])
     first = next((section.heading for section in index.sections if section.heading), None)
     at = first.end if first and first.level == 1 and not index.sections[0].blocks and first.end <= room else index.body

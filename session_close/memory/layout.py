@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from session_close.memory import lists, patch, sections
 from session_close.memory.blocks import Heading
 from session_close.memory.document import Document, Section
-from session_close.memory.patch import Patch, Space
+from session_close.memory.patch import Patch, gap_if
 
 
 def new_sections(document: Document, wanted: dict[str, list[str]], at: float) -> Iterator[Patch]:
@@ -14,7 +14,7 @@ def new_sections(document: Document, wanted: dict[str, list[str]], at: float) ->
     if not wanted:
         return
     model = _model(document)
-    gap = [Space.GAP] * lists.is_airy(document, model)
+    gap = gap_if(lists.is_airy(document, model))
     roles = {name: sections.role_of(name, document.headings) for name in wanted}
     for name in sorted(wanted, key=lambda name: _rank(roles[name])):
         role = roles[name]

@@ -7,7 +7,7 @@ from session_close.memory import bullet
 from session_close.memory.blocks import Block, Line
 from session_close.memory.bullet import DONE_MARKS, OPEN_MARKS
 from session_close.memory.document import Document, Item, Section
-from session_close.memory.patch import Patch, Space, blank, fresh_marker, insert, stands_alone
+from session_close.memory.patch import Patch, Space, blank, fresh_marker, gap_if, insert, stands_alone
 
 _MARK = re.compile(rf"[{DONE_MARKS}{OPEN_MARKS}]\ufe0f? ?|(?:TODO|DONE): ")
 _LAST_MARK = re.compile(rf" ?[{DONE_MARKS}]\ufe0f?$")
@@ -51,7 +51,7 @@ def _extend(document: Document, block: Block, role: str, texts: list[str]) -> Pa
     # A list that numbers every item "1." goes on that way.
     step = 0 if len(siblings) > 1 and siblings[-2].marker == last.marker else 1
     number = re.search(r"\d+", last.marker)
-    gap, mark = [Space.GAP] * is_loose(document, block), _state_mark(siblings, role)
+    gap, mark = gap_if(is_loose(document, block)), _state_mark(siblings, role)
     lines: list[str | Space] = []
     for position, text in enumerate(texts, 1):
         marker = last.marker
@@ -67,7 +67,7 @@ def reword(document: Document, item: Item, text: str) -> Patch:
     kept = mark if item.done or _ticked(mark) else ""
     # Only its bold label keeps a line of prose from running into the one above.
     loses_label = _label(item) and not bullet.LEADING_LABEL.match(text)
-    gap = [Space.GAP] * bool(loses_label and not stands_alone(document, item.line.start - 1))
+    gap = gap_if(bool(loses_label) and not stands_alone(document, item.line.start - 1))
     return Patch(item.line.start, item.line.end, [*gap, item.line.marker + item.line.box + kept + text])
 
 
@@ -103,7 +103,7 @@ def remove(document: Document, items: Collection[Item]) -> Iterator[Patch]:
             below_heading = document.lines[block.start - 1].startswith("#")
             if not below_heading and (rest[0].marker.strip()[0].isdigit() if rest else True):
                 at = block.start if rest else block.end
-                yield Patch(at, at, [Space.GAP] * (not stands_alone(document, at)))
+                yield Patch(at, at, gap_if(not stands_alone(document, at)))
 
 
 def _top(block: Block) -> list[Line]:
@@ -143,7 +143,7 @@ def _done_style(line: Line, model: Item | None) -> tuple[str, str]:
         return "~~", "~~"
     text = model.text if model else ""
     mark = _mark(text) if bullet.shows_done(_mark(text) + "x") else ""
-    strike = "~~" * text.removeprefix(mark).startswith("~~")
+    strike = "~~" if text.removeprefix(mark).startswith("~~") else ""
     last = found[0] if (found := _LAST_MARK.search(text)) else ""
     if line.box:
         return (model.line.box[:3] if model else "[x]") + line.box[3:] + strike, strike

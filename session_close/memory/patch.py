@@ -24,6 +24,10 @@ class Patch(NamedTuple):
     lines: Sequence[str | Space]  # without line ends
 
 
+def gap_if(wanted: bool) -> list[Space]:
+    return [Space.GAP] if wanted else []
+
+
 def ending(line: str) -> str:
     return line[len(line.rstrip("\r\n")) :]
 
@@ -74,7 +78,7 @@ def blank(document: Document, number: int) -> bool:
 def insert(document: Document, at: int, lines: Sequence[str | Space], *, gap: bool) -> Patch:
     """Add lines before line `at`, set off from what they could run into. `gap` sets them off on both sides."""
     safe = not gap and stands_alone(document, at)
-    return Patch(at, at, [*[Space.GAP] * gap, *lines, *[Space.GAP] * (not safe)])
+    return Patch(at, at, [*gap_if(gap), *lines, *gap_if(not safe)])
 
 
 def stands_alone(document: Document, number: int) -> bool:

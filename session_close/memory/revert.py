@@ -108,9 +108,9 @@ class _Reversal:
     def _restored(self, old: range, at: int) -> Patch:
         document, first, last = self.before.document, self.before.numbers[old.start], self.before.numbers[old[-1]]
         lines = [line.rstrip("\r\n") for line in document.lines[first : last + 1]]
-        above = [Space.GAP] * (first > 0 and patch.blank(document, first - 1))
+        above = patch.gap_if(first > 0 and patch.blank(document, first - 1))
         ends_file = last + 1 == len(document.lines)
-        below = [Space.GAP] * (patch.blank(self.now.document, at - 1) if ends_file else patch.blank(document, last + 1))
+        below = patch.gap_if(patch.blank(self.now.document, at - 1) if ends_file else patch.blank(document, last + 1))
         return Patch(at, at, [*above, *lines, *below])
 
     def _empty_headings(self) -> Iterator[Patch]:

@@ -76,7 +76,7 @@ def dated(title: str, at: float) -> str:
     stamp = f" ({long_date(at)})"
     if _TRAILING_DATE.search(title):
         return _TRAILING_DATE.sub(stamp, title, count=1)
-    return title.removesuffix(":") + stamp + ":" * title.endswith(":")
+    return f"{title[:-1]}{stamp}:" if title.endswith(":") else title + stamp
 
 
 def date_of(title: str) -> float:

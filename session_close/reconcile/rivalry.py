@@ -92,8 +92,12 @@ def changes_mind(said: str) -> bool:
 
 def _leaves(new: str, said: str, old: str) -> bool:
     """Whether `said` names the value of `old` as what is given up, and `new` is about the same topic."""
-    theirs = _choice(old)
-    if not theirs or not theirs.topic or len(theirs.topic & words(new)) * 2 <= len(theirs.topic):
+    ours, theirs = _choice(new), _choice(old)
+    if not theirs:
         return False
-    left = any(words(found["value"]) & theirs.value for found in _LEAVES.finditer(said))
+    if theirs.topic:
+        same_topic = len(theirs.topic & words(new)) * 2 > len(theirs.topic)
+    else:  # a bare "Use Redis"
+        same_topic = ours is not None and not ours.topic
+    left = same_topic and any(words(found["value"]) & theirs.value for found in _LEAVES.finditer(said))
     return left and not words(_LEAVES.sub("", new)) & theirs.value

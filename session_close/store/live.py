@@ -117,7 +117,7 @@ class Live:
                     )
                 file.seek(max(size - 1, 0))
                 torn = file.read(1) not in (b"", b"\n")
-                file.write(b"\n" * torn + _line(number, turns))
+                file.write((b"\n" if torn else b"") + _line(number, turns))
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:

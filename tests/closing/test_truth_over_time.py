@@ -37,6 +37,14 @@ def test_a_later_decision_replaces_its_rival_and_why_shows_the_history(shop, how
     assert "superseded" in run("why", "Redis", cwd=shop).out
 
 
+@pytest.mark.parametrize(("said", "stays"), [("Use Postgres instead of Redis", False), ("Use Postgres", True)])
+def test_a_choice_with_no_topic_is_replaced_only_when_it_is_named_as_given_up(shop, said, stays):
+    close(Chat(shop, "Use Redis", at=days_ago(2)), event("Use Redis"))
+    close(Chat(shop, said), event("Use Postgres", said))
+    assert "Use Postgres" in memory_file(shop).read_text()
+    assert ("Use Redis" in memory_file(shop).read_text()) == stays
+
+
 @pytest.mark.parametrize("how", [{}, {"op": "revise", "target": POSTGRES}])
 def test_an_older_session_closed_late_never_overrides_a_newer_fact(shop, how):
     close(Chat(shop, "Switch the job queue to Postgres"), event(POSTGRES, "Switch the job queue to Postgres"))

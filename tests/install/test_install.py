@@ -41,12 +41,20 @@ def of(agent, root=None):
     return next(host for host in status(root) if host.agent == agent)
 
 
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_plugin_is_seen_and_hooks_beside_it_are_a_problem(home, enabled):
+    put(home / SETTINGS, json.dumps({"enabledPlugins": {"session-close@session-close": enabled, "other@x": True}}))
+    assert (of("claude-code").plugin, of("claude-code").problems) == (enabled, ())
+    run("install", "--agent", "claude-code", "--yes")
+    assert any("run twice" in problem for problem in of("claude-code").problems) == enabled
+
+
 def test_installing_twice_and_uninstalling_leaves_an_empty_home_empty(home):
     before = snapshot(home)
     output = run("install", "--agent", "all", "--mcp", "--yes").stdout
     assert all(word in output for word in ("trust", "excludedCommands", "handoff"))
     assert (home / SKILL).read_bytes() == (REPOSITORY / "SKILL.md").read_bytes()
-    assert [host[2:] for host in status(None)] == [("current", hooks, True, ()) for hooks in [True] * 4 + [False] * 2]
+    assert [host[2:6] for host in status(None)] == [("current", hooks, True, ()) for hooks in [True] * 4 + [False] * 2]
     installed = snapshot(home)
     assert "Already set up" in run("install", "--agent", "all", "--mcp", "--yes").stdout
     assert snapshot(home) == installed
@@ -72,7 +80,7 @@ def test_linked_settings_come_back_byte_for_byte(home, data):
     before = snapshot(home)
     run("install", "--yes")
     run("install", "--yes", "--mcp")
-    assert of("gemini-cli") == ("gemini-cli", True, "current", True, True, ())
+    assert of("gemini-cli") == ("gemini-cli", True, "current", True, True, (), False)
     run("uninstall", "--yes")
     assert snapshot(home) == before
 
@@ -208,7 +216,7 @@ def test_a_program_in_an_awkward_folder_runs_and_is_followed_when_it_moves(home,
     assert len(of("codex").problems) == 2
     monkeypatch.setattr(command, "program", lambda: [sys.executable, "-m", "session_close"])
     run("install", "--agent", "codex", "--mcp", "--yes")
-    assert of("codex")[3:] == (True, True, ())
+    assert of("codex")[3:6] == (True, True, ())
 
 
 def test_install_close_and_uninstall_leave_settings_and_repository_as_they_were(home):

@@ -89,6 +89,11 @@ def test_any_spelling_of_a_time(written):
     assert read([{"role": "user", "text": "Hi", "timestamp": written}]).turns[0].at == START
 
 
+@pytest.mark.parametrize("written", ["9999-01-01T00:00:00Z", "9999/01/01 00:00 -0100", "1901-01-01", "soon"])
+def test_an_impossible_time_counts_as_unknown(written):
+    assert read([{"role": "user", "text": "Hi", "timestamp": written}]).turns[0].at == 0
+
+
 def test_half_an_emoji_is_replaced():
     assert words(read(claude(user("Cut \ud83d, whole 😀")))) == ["Cut \ufffd, whole 😀"]
 

@@ -108,7 +108,8 @@ def _json(text: str, leak: Leak) -> str:
     except (ValueError, RecursionError):
         return leak.erased(text)
     erased = _value(stored, "", leak)
-    return text if erased == stored else json.dumps(erased, ensure_ascii=False) + "\n" * text.endswith("\n")
+    line_end = "\n" if text.endswith("\n") else ""
+    return text if erased == stored else json.dumps(erased, ensure_ascii=False) + line_end
 
 
 def _value(value: Any, field: str, leak: Leak) -> Any:

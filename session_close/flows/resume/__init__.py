@@ -115,7 +115,7 @@ def summary_lines(summary: glance.Summary) -> list[str]:
     lines = [
         summary.pitch,
         stack and f"Stack: {stack}",
-        f"Recent areas: {', '.join(summary.areas)}" * bool(summary.areas),
+        f"Recent areas: {', '.join(summary.areas)}" if summary.areas else "",
     ]
     return [line for line in lines if line]
 
@@ -126,7 +126,9 @@ def _session(record: Record, memory: Glance) -> str:
     decisions = [line for line in handoff.decisions if line not in memory.decided]
     lines = [f"{iso_date(record.at)}, {record.agent}{'' if record.reviewed else ', unreviewed'}: {handoff.last_task}"]
     lines += [f"Decided: {line}" for line in decisions[:3]] + [f"Open: {line}" for line in handoff.open_threads[:3]]
-    return redact("\n".join(lines + [f"Next: {handoff.next_action}"] * bool(handoff.next_action)))
+    if handoff.next_action:
+        lines.append(f"Next: {handoff.next_action}")
+    return redact("\n".join(lines))
 
 
 def _drift(locator: Locator, project: Project, memory: Glance) -> list[str]:
