@@ -35,6 +35,9 @@ class Config(NamedTuple):
     headings: Mapping[str, list[str]] = MappingProxyType({})
     memory_files: Mapping[str, str] = MappingProxyType({})
 
+    def within_budget(self, lines: int, size: int) -> bool:
+        return lines <= self.memory_lines and size <= self.memory_bytes
+
 
 def default_home() -> Path:
     if chosen := os.environ.get("SESSION_CLOSE_HOME"):
@@ -47,6 +50,11 @@ def default_home() -> Path:
         chosen = os.environ.get("XDG_DATA_HOME", "")
         base = chosen if os.path.isabs(chosen) else Path.home() / ".local" / "share"
     return Path(base) / "session-close"
+
+
+def agent_home(variable: str, default: str) -> Path:
+    chosen = os.environ.get(variable)
+    return Path(os.path.expanduser(chosen)).absolute() if chosen else Path.home() / default
 
 
 def inbox() -> Path:

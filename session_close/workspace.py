@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from session_close import config
 from session_close.sources.locate import Locator
 from session_close.store.root import Store
+from session_close.text import DAY
 
 if TYPE_CHECKING:
     from session_close.extract.brief import Brief
@@ -298,9 +299,7 @@ class Workspace:
         from session_close.flows import sessions
 
         scope, now = self._project(project) if project else None, time.time()
-        return sessions.import_past(
-            self._locator(), [self._cwd / file for file in files], scope, now - days * 86_400, now
-        )
+        return sessions.import_past(self._locator(), [self._cwd / file for file in files], scope, now - days * DAY, now)
 
     def diagnose(self, project: str = "") -> Diagnosis:
         from session_close.flows import doctor

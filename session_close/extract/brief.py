@@ -11,7 +11,7 @@ from session_close.model import outcome
 from session_close.model.session import Session, Turn
 from session_close.reconcile import status
 from session_close.reconcile.shelf import Shelf
-from session_close.text import age, iso_date, printable, shorten
+from session_close.text import DAY, age, iso_date, printable, shorten
 
 # How much of a tool's output a reader must keep for `condense`.
 OUTPUT_LIMIT = outcome.OUTCOMES_ONLY
@@ -110,7 +110,7 @@ class Brief(NamedTuple):
             "file": document.path,
             "done": item.done,
             "editable": shelf.editable(document),
-            "age_days": max(0, int((self.now - at) // 86_400)) if at else None,
+            "age_days": max(0, int((self.now - at) // DAY)) if at else None,
         }
 
 

@@ -9,7 +9,7 @@ from session_close.reconcile.preview import unified
 from session_close.text import count, iso_date, printable, shorten
 
 NOTHING = "No durable state changes detected"
-_SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git"}
+SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git"}
 
 
 def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
@@ -63,6 +63,14 @@ def text(proposal: Proposal, preview: Preview) -> str:
     return printable("\n".join(lines))
 
 
+def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
+    """A model's notes for the next session, each with its label. The write approves them too."""
+    handoff = proposal.handoff
+    notes = [("Last task", handoff.last_task), *(("Decided", line) for line in handoff.decisions)]
+    notes += [*(("Open", line) for line in handoff.open_threads), ("Next", handoff.next_action)]
+    return [(label, line) for label, line in notes if line] if proposal.extractor != "rules" else []
+
+
 def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
     source = proposal.source
     origin = [source.agent, iso_date(source.at)] if source.id else []
@@ -81,12 +89,9 @@ def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
         first, *rest = _body(change, preview)
         yield f"  {change.n:>2}. [{'x' if change.selected else ' '}] {first}"
         yield from (f"          {line}" for line in rest)
-    handoff = proposal.handoff
-    noted = [("Last task", handoff.last_task), *(("Decided", line) for line in handoff.decisions)]
-    noted += [*(("Open", line) for line in handoff.open_threads), ("Next", handoff.next_action)]
-    if any(handoff) and proposal.extractor != "rules":
+    if notes := record_notes(proposal):
         yield "\nFor the session record"
-        yield from (f"  {label}: {line}" for label, line in noted if line)
+        yield from (f"  {label}: {line}" for label, line in notes)
 
 
 def _body(change: Change, preview: Preview) -> Iterator[str]:
@@ -99,7 +104,7 @@ def _body(change: Change, preview: Preview) -> Iterator[str]:
     if change.op in ("add", "revise"):
         yield f"+ {change.after}"
     if change.evidence.speaker:
-        yield f'{_SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
+        yield f'{SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
     yield from (f"! {warning}" for warning in _warnings(change, preview))
 
 

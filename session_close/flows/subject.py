@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.flows import open_sessions
+from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session
 from session_close.reconcile.evidence import Witness
@@ -14,8 +15,6 @@ from session_close.sources import identify, transcripts
 from session_close.sources.git import Repository
 from session_close.sources.identify import Touched
 from session_close.sources.locate import Locator, with_memory_file
-
-FULL_OUTPUT = 30_000
 
 
 class Request(NamedTuple):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from session_close.config import agent_home
 from session_close.errors import SessionCloseError
-from session_close.sources.transcripts.places import agent_home
+from session_close.sources import claude_paths
 
 NAME = "session-close"
 _PROGRAMS = {
@@ -82,7 +83,7 @@ def repository(folder: Path) -> Path:
 
 def _folder(agent: str) -> Path:
     return {
-        "claude-code": agent_home("CLAUDE_CONFIG_DIR", ".claude"),
+        "claude-code": claude_paths.config_dir(),
         "codex": agent_home("CODEX_HOME", ".codex"),
         "gemini-cli": agent_home("GEMINI_CLI_HOME", "") / ".gemini",
         "copilot-cli": agent_home("COPILOT_HOME", ".copilot"),

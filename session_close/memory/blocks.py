@@ -24,7 +24,6 @@ _OWN_BLOCK = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
 _PASTED_MARKER = re.compile(r" *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
 _UNINDENTED = re.compile(r"[^ \t]")
 _LABEL_LINE = re.compile(r" {0,3}(\*\*|__)([^*_]{1,80}?):?\1:?\s*$")
-LEADING_LABEL = bullet.LEADING_LABEL
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
 
 
@@ -155,7 +154,7 @@ def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
     if label := _LABEL_LINE.match(source[start]):
         parts.append(Heading(_joined([label[2]]), LABEL_LEVEL, start, start + 1))
         start += 1
-    starts = [number for number in range(start, end) if number == start or LEADING_LABEL.match(source[number])]
+    starts = [number for number in range(start, end) if number == start or bullet.LEADING_LABEL.match(source[number])]
     for first, stop in zip(starts, [*starts[1:], end], strict=False):
         text = _joined(source[first:stop])
         parts.append(Block("prose", first, stop, (Line(text, first, stop, stop),) if text else ()))

@@ -41,10 +41,14 @@ def finished(shelf: Shelf, config: Config, now: float, *, undated: bool) -> Iter
     """Backlog items that were done long ago and, if `undated`, those that were ticked by hand at some unknown time."""
     for item in shelf.main.items_in("backlog"):
         at = shelf.time_of(item)
-        if not item.done or item.line.holds_verbatim or not all(child.done for child in shelf.main.nested(item)):
+        if item.line.holds_verbatim or not _wholly_done(shelf.main, item):
             continue
         if now - at >= config.prune_done_days * DAY and (at or undated):
             yield _removal(shelf, shelf.main, item, f"finished, {age(at, now)}" if at else "finished")
+
+
+def _wholly_done(document: Document, item: Item) -> bool:
+    return item.done and all(child.done for child in document.nested(item))
 
 
 def stale_status(shelf: Shelf, config: Config, now: float) -> Iterator[Change]:
@@ -62,19 +66,16 @@ def excess(shelf: Shelf, config: Config, offered: Sequence[Change]) -> Iterator[
     main = shelf.main
     targets = {change.target for change in offered if change.op == "retire"}
     gone = {n for item in main.items if item.id in targets for n in range(item.line.start, item.line.stop)}
-    spare = [
-        item
-        for item in main.items
-        if (item.section.role in ("features", "gotchas") or (item.section.role == "backlog" and item.done))
-        and not (item.line.depth or item.line.holds_verbatim or any(change.target == item.id for change in offered))
-        and (item.section.role != "backlog" or all(child.done for child in main.nested(item)))
-    ]
-    spare.sort(key=lambda item: (item.section.role != "backlog", shelf.time_of(item)))
+    done = [item for item in main.items_in("backlog") if _wholly_done(main, item)]
+    facts = [item for item in main.items if item.section.role in ("features", "gotchas")]
+    busy = {change.target for change in offered}
+    ranked = (*sorted(done, key=shelf.time_of), *sorted(facts, key=shelf.time_of))
+    spare = (item for item in ranked if not (item.line.depth or item.line.holds_verbatim or item.id in busy))
     removals = ((item, _removal(shelf, main, item, f"{main.name} is over budget")) for item in spare)
     fresh = ((item, removal) for item, removal in removals if not shelf.past.settled(removal, tidying=True))
     for item, removal in islice(fresh, _MOST_FOR_SIZE):
         left = [line for n, line in enumerate(main.lines) if n not in gone]
-        if len(left) <= config.memory_lines and len(main.encode("".join(left))) <= config.memory_bytes:
+        if config.within_budget(len(left), len(main.encode("".join(left)))):
             return
         gone.update(range(item.line.start, item.line.stop))
         yield removal

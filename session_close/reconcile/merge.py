@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from session_close.memory import bullet, sections
-from session_close.memory.blocks import LEADING_LABEL
 from session_close.memory.document import Document, Item
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, Source
@@ -115,7 +114,7 @@ class _Merger:
             return self.shelf.change("complete", document, item)
         text = bullet.compose(event.claim, event.why)
         # In prose, "**Why:**" and the like are the file's structure rather than part of the fact.
-        label = None if item.line.marker else LEADING_LABEL.match(item.text)
+        label = None if item.line.marker else bullet.LEADING_LABEL.match(item.text)
         if label and not bullet.key(text).startswith(bullet.key(label[0])):
             text = label[0] + text
         return self.shelf.change("revise", document, item, text)

@@ -103,7 +103,7 @@ class _Folder:
 
 def over_budget(document: Document, config: Config) -> list[str]:
     lines, size = len(document.lines), len(document.data or b"")
-    if lines <= config.memory_lines and size <= config.memory_bytes:
+    if config.within_budget(lines, size):
         return []
     return [
         f"{document.name} has {lines} lines and {size / 1024:.1f} KB, over the budget of {config.memory_lines} lines "

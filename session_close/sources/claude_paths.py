@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from session_close import fs
+from session_close.config import agent_home
 from session_close.errors import SessionCloseError
 
 LONGEST_NAME = 200
 
 
 def config_dir() -> Path:
-    chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-    return Path(os.path.expanduser(chosen)).absolute() if chosen else Path.home() / ".claude"
+    return agent_home("CLAUDE_CONFIG_DIR", ".claude")
 
 
 def encode(path: str) -> str:

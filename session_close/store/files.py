@@ -41,7 +41,12 @@ def load_or_skip(path: Path) -> dict[str, Any] | None:
         return None
 
 
-def save(path: Path, content: dict[str, Any], *, durable: bool = True) -> None:
+def encode(content: dict[str, Any]) -> bytes:
+    """One line."""
     text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False)
     # A path that is not valid Unicode survives as a JSON escape.
-    fs.write(path, text.encode("utf-8", "backslashreplace") + b"\n", durable=durable)
+    return text.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def save(path: Path, content: dict[str, Any], *, durable: bool = True) -> None:
+    fs.write(path, encode(content), durable=durable)

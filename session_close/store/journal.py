@@ -68,11 +68,7 @@ class Journal:
 
     def writes(self) -> list[Write]:
         """Oldest first, without damaged entries."""
-        found = []
-        for name in fs.names_in(self.folder, ".json"):
-            with contextlib.suppress(files.DamagedError):
-                found.append(typed.load(self.folder / name, Write))
-        return sorted(filter(None, found), key=lambda write: write.at)
+        return sorted(typed.load_all(self.folder, Write), key=lambda write: write.at)
 
     def get(self, write_id: str) -> Write | None:
         return typed.load(self.folder / f"{write_id}.json", Write) if write_id.isalnum() else None

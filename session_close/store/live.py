@@ -17,6 +17,7 @@ from session_close.errors import NotFoundError, SessionCloseError, explain
 from session_close.model.project import Project
 from session_close.model.session import Turn
 from session_close.store import files
+from session_close.store.sessions import loaded_turn, stored_turn
 
 LOG_LIMIT = 256 * fs.MB
 _LOCK_SECONDS = 600  # a stop that was asked to call a model holds the lock meanwhile
@@ -154,9 +155,7 @@ class Live:
 
 
 def _line(number: int, turns: Sequence[Turn]) -> bytes:
-    listed = [{field: value for field, value in turn._asdict().items() if value} for turn in turns]
-    text = json.dumps({"format": files.FORMAT, "n": number, "turns": listed}, ensure_ascii=False)
-    return text.encode("utf-8", "backslashreplace") + b"\n"
+    return files.encode({"n": number, "turns": [stored_turn(turn) for turn in turns]})
 
 
 def _event(line: bytes, path: Path) -> tuple[int, list[Turn]] | None:
@@ -165,7 +164,6 @@ def _event(line: bytes, path: Path) -> tuple[int, list[Turn]] | None:
         stored: dict[str, Any] = json.loads(line)
         if stored["format"] > files.FORMAT:
             raise SessionCloseError(f"{path} is from a newer session-close.", "Upgrade it. Nothing was changed.")
-        blank = {"text": "", "id": ""}
-        return stored["n"], [Turn(**blank | turn | {"paths": tuple(turn.get("paths", ()))}) for turn in stored["turns"]]
+        return stored["n"], [loaded_turn({"id": ""} | turn) for turn in stored["turns"]]
     except (ValueError, KeyError, TypeError):
         return None

@@ -1,6 +1,5 @@
 """Proposals that wait for approval, and the changes that were rejected for good."""
 
-import contextlib
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from session_close import fs
 from session_close.errors import NotFoundError
 from session_close.model.proposal import Change, Evidence, Proposal
-from session_close.store import files, typed
+from session_close.store import typed
 
 
 class _Rejections(Struct):
@@ -36,21 +35,10 @@ class Proposals:
             raise NotFoundError(f"There is no proposal {proposal_id!r}.", "`session-close review` shows what waits.")
         return proposal
 
-    def discard(self, proposal_id: str) -> None:
-        fs.remove(self.folder / f"{proposal_id}.json")
-
     def all(self) -> list[Proposal]:
         """Oldest first, without damaged ones."""
-        found = []
-        for name in fs.names_in(self.folder, ".json"):
-            with contextlib.suppress(files.DamagedError):
-                found.append(typed.load(self.folder / name, Proposal))
-        return sorted(filter(None, found), key=lambda proposal: proposal.created)
+        return sorted(typed.load_all(self.folder, Proposal), key=lambda proposal: proposal.created)
 
     def rejections(self, project_key: str) -> list[Change]:
-        found: list[Change] = []
-        for name in fs.names_in(self.rejected, ".json"):
-            with contextlib.suppress(files.DamagedError):
-                if stored := typed.load(self.rejected / name, _Rejections):
-                    found += [change for change in stored.changes if change.project == project_key]
-        return found
+        stored = typed.load_all(self.rejected, _Rejections)
+        return [change for one in stored for change in one.changes if change.project == project_key]

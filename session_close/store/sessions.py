@@ -36,6 +36,15 @@ def file_name(agent: str, session_id: str) -> str:
     return f"{slug(agent)}-{slug(session_id)}-{digest(agent, session_id, size=6)}.json"
 
 
+def stored_turn(turn: Turn) -> dict[str, Any]:
+    """Without its empty fields."""
+    return {field: value for field, value in turn._asdict().items() if value}
+
+
+def loaded_turn(stored: dict[str, Any]) -> Turn:
+    return Turn(**{"text": "", **stored, "paths": tuple(stored.get("paths", ()))})
+
+
 def _mark(path: Path) -> Mark | None:
     try:
         return Mark(**files.load_or_skip(path) or {})
@@ -88,16 +97,14 @@ class Sessions:
         path = self.conversations / file_name(session.agent, session.id)
         earlier = self.kept(path)
         names = (earlier.projects if earlier else {}) | {project.key: project.name for project in projects}
-        turns = [{field: value for field, value in turn._asdict().items() if value} for turn in session.turns]
+        turns = [stored_turn(turn) for turn in session.turns]
         files.save(path, {**session._asdict(), "turns": turns, "projects": names}, durable=False)
 
     def kept(self, path: Path) -> Kept | None:
         stored: dict[str, Any] = files.load_or_skip(path) or {}
         try:
             projects = stored.pop("projects")
-            turns = tuple(
-                Turn(**{"text": "", **turn, "paths": tuple(turn.get("paths", ()))}) for turn in stored["turns"]
-            )
+            turns = tuple(map(loaded_turn, stored["turns"]))
             return Kept(Session(**{**stored, "turns": turns, "warnings": ()}), projects)
         except (KeyError, TypeError, AttributeError):
             return None

@@ -23,6 +23,10 @@ def named(main: Store, tenant: str) -> Store:
     return _at(main, main.home / "tenants" / f"{slug(redact(tenant))}-{digest(tenant, size=_DIGEST)}")
 
 
+def every(main: Store) -> list[Store]:
+    return [_at(main, main.home / "tenants" / name) for name in fs.names_in(main.home / "tenants")]
+
+
 def new_session_id(store: Store) -> str:
     """A tenant's ends as its folder's name does, so the id alone leads back to it."""
     return os.urandom(12).hex() + (store.home.name[-_DIGEST - 1 :] if store.is_tenant else "")

@@ -1,10 +1,12 @@
 """Storing typed values as JSON objects with named fields, so that a later release can add one."""
 
+import contextlib
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from session_close import fs
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.store import files
@@ -38,6 +40,16 @@ def load(path: Path, kind: type[T]) -> T | None:
         return msgspec.convert(content, kind)
     except (ValueError, TypeError, AttributeError, msgspec.ValidationError):
         raise files.DamagedError(path) from None
+
+
+def load_all(folder: Path, kind: type[T]) -> list[T]:
+    """Without damaged files, which `doctor` names."""
+    found = []
+    for name in fs.names_in(folder, ".json"):
+        with contextlib.suppress(files.DamagedError):
+            if (value := load(folder / name, kind)) is not None:
+                found.append(value)
+    return found
 
 
 def _named(kind: type[Project] | type[Handoff], fields: dict[str, Any]) -> object:

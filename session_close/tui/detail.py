@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from session_close.flows.present import SPEAKERS
 from session_close.model.event import GATES
 from session_close.model.proposal import Change, Dropped, Evidence
 from session_close.text import one_line
@@ -22,7 +23,6 @@ from session_close.tui.lines import (
 )
 from session_close.tui.rows import Row
 
-_SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git"}
 _GATES = dict(zip(GATES, ("durable", "specific", "needed later"), strict=True))
 
 
@@ -88,7 +88,7 @@ def _evidence(change: Change) -> list[Line]:
 
 
 def _said(evidence: Evidence) -> Text:
-    speaker = label(_SPEAKERS.get(evidence.speaker, evidence.speaker), "bold")
+    speaker = label(SPEAKERS.get(evidence.speaker, evidence.speaker), "bold")
     return Text.assemble(speaker, (f", {moment(evidence.at)}" if evidence.at else "", QUIET))
 
 
@@ -104,7 +104,7 @@ def turns(evidence: Evidence) -> list[Line]:
     """The conversation around a quote, with a bar beside the turn that holds it."""
     parts = []
     for excerpt in evidence.context:
-        speaker = _said(evidence) if excerpt.quoted else label(_SPEAKERS.get(excerpt.role, excerpt.role), "bold")
+        speaker = _said(evidence) if excerpt.quoted else label(SPEAKERS.get(excerpt.role, excerpt.role), "bold")
         bodies = [line.body for line in prose(excerpt.text)]
         for body in bodies if excerpt.quoted and evidence.quote else ():
             body.highlight_words([evidence.quote], "bold underline", case_sensitive=False)

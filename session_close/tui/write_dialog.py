@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from rich.text import Text
 
+from session_close.flows.present import record_notes
 from session_close.model.proposal import Preview, Proposal
 from session_close.text import count
 from session_close.tui import diff
@@ -45,9 +46,5 @@ class WriteDialog(Page):
 
 
 def _record(proposal: Proposal) -> list[Line]:
-    """A model's notes for the next session, which the write approves too."""
-    handoff = proposal.handoff
-    notes = [("Last task", handoff.last_task), *(("Decided", line) for line in handoff.decisions)]
-    notes += [*(("Open", line) for line in handoff.open_threads), ("Next", handoff.next_action)]
-    lines = [Line(label(note), Text(f"  {name}: ", QUIET)) for name, note in notes if note]
-    return [BLANK, *prose("For the session record", "bold"), *lines] if lines and proposal.extractor != "rules" else []
+    lines = [Line(label(note), Text(f"  {name}: ", QUIET)) for name, note in record_notes(proposal)]
+    return [BLANK, *prose("For the session record", "bold"), *lines] if lines else []

@@ -37,8 +37,7 @@ def forget(locator: Locator, session: str, text: str, *, dry_run: bool = False) 
         with _exclusive(store, erasure):
             by_session.erase(store, agents, session, erasure)
     else:
-        folders = (main.home / "tenants" / name for name in fs.names_in(main.home / "tenants"))
-        for store in (main, *(Store(home, main.config._replace(records_dir=""), is_tenant=True) for home in folders)):
+        for store in (main, *tenants.every(main)):
             if store.home.is_dir():
                 with _exclusive(store, erasure):
                     by_text.erase(store, leak, erasure)

@@ -1,7 +1,6 @@
 """Erasing one session from a store: what it said, what was made from that, and where it can be found again."""
 
 import contextlib
-import json
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -97,5 +96,4 @@ def _erase_closes(store: Store, session_id: str, erasure: Erasure) -> None:
             erasure.remaining += [change.file for change in write.applied if change.after]
         projects = tuple(project._replace(reasons=()) for project in write.projects)
         emptied = replace(write, source=Source(), projects=projects, applied=(), declined=(), kept=())
-        content = json.dumps({"format": files.FORMAT, **typed.plain(emptied)})
-        erasure.rewrite(images.with_suffix(".json"), content.encode() + b"\n")
+        erasure.rewrite(images.with_suffix(".json"), files.encode(typed.plain(emptied)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from session_close import fs
 from session_close.errors import SessionCloseError
-from session_close.flows.subject import FULL_OUTPUT
+from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.session import Turn
 from session_close.redact import redact
 from session_close.sources.transcripts import echoes, fields, tools

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from session_close.errors import SessionCloseError
+from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.session import Session, Transcript
 from session_close.sources.transcripts import agents
 from session_close.sources.transcripts.conversation import Conversation
@@ -19,7 +20,7 @@ _RECORDS_TO_RECOGNISE = 1000
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SESSION_ID")
 
 
-def read(path: Path, *, output_limit: int = 30_000) -> Session:
+def read(path: Path, *, output_limit: int = FULL_OUTPUT) -> Session:
     """The session in a transcript of any agent, with each tool's output cut to about `output_limit` characters."""
     path = Path(os.path.abspath(path))
     database = in_database(path)

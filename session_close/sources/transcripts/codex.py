@@ -6,10 +6,11 @@ A rollout holds each message twice. The events are read, because the model's cop
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from session_close.config import agent_home
 from session_close.sources.transcripts.codex_calls import Calls
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, first, joined, string, table, texts
-from session_close.sources.transcripts.places import Place, agent_home, matching
+from session_close.sources.transcripts.places import Place, matching
 from session_close.sources.transcripts.stream import all_fields, records
 
 _SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from session_close.config import agent_home
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.echoes import without_element
 from session_close.sources.transcripts.fields import Record, embedded, first, string, table
-from session_close.sources.transcripts.places import Place, agent_home, matching
+from session_close.sources.transcripts.places import Place, matching
 from session_close.sources.transcripts.stream import all_fields, records
 
 

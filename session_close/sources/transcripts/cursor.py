@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from session_close.config import agent_home
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import first, inside, joined, string, table, tables
-from session_close.sources.transcripts.places import Place, agent_home, matching
+from session_close.sources.transcripts.places import Place, matching
 from session_close.sources.transcripts.stream import all_fields, records
 from session_close.text import MONTHS
 

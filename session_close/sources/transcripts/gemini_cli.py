@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close import fs
+from session_close.config import agent_home
 from session_close.errors import SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, string, table, tables, texts
-from session_close.sources.transcripts.places import Place, agent_home, matching
+from session_close.sources.transcripts.places import Place, matching
 from session_close.sources.transcripts.stream import all_fields, records
 
 _HARNESS = ("<session_context>", "This is the Gemini CLI. We are setting up", "System: Please continue.")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from session_close.config import agent_home
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import (
@@ -18,7 +19,7 @@ from session_close.sources.transcripts.fields import (
     tables,
     texts,
 )
-from session_close.sources.transcripts.places import Place, agent_home, in_database, matching
+from session_close.sources.transcripts.places import Place, in_database, matching
 from session_close.sources.transcripts.stream import records
 
 

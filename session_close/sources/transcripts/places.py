@@ -13,11 +13,6 @@ class Place(NamedTuple):
     modified: float = 0.0  # if the file's own time does not tell
 
 
-def agent_home(variable: str, default: str) -> Path:
-    chosen = os.environ.get(variable)
-    return Path(os.path.expanduser(chosen)).absolute() if chosen else Path.home() / default
-
-
 def in_database(path: Path) -> Path | None:
     """The database that a path of the form `<database>#<session id>` points into."""
     database = path.parent / path.name.rpartition("#")[0]
