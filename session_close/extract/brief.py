@@ -10,7 +10,7 @@ from session_close.memory.document import Document, Item
 from session_close.model import outcome
 from session_close.model.session import Session, Turn
 from session_close.reconcile import status
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import DAY, age, iso_date, printable, shorten
 
 # How much of a tool's output a reader must keep for `condense`.
@@ -20,7 +20,7 @@ _TURNS_IN_A_PIECE = 100
 
 class Brief(NamedTuple):
     session: Session | None
-    shelves: Sequence[Shelf]
+    memories: Sequence[ProjectMemory]
     turns: Sequence[Turn]
     notes: Sequence[str]
     config: Config
@@ -48,8 +48,8 @@ class Brief(NamedTuple):
             branch = f", branch {session.branch}" if session.branch not in ("", "HEAD") else ""
             lines.append(f"{session.agent} {session.id}, {iso_date(session.ended)}{branch}")
         lines += [f"Note: {note}" for note in self.notes]
-        for shelf in self.shelves:
-            lines += ["", *self._project(shelf)]
+        for memory in self.memories:
+            lines += ["", *self._project(memory)]
         return printable("\n".join(lines))
 
     def turn_texts(self) -> Iterator[str]:
@@ -64,44 +64,44 @@ class Brief(NamedTuple):
             "events_file": self.events_file,
             "session": session and {"id": session.id, "agent": session.agent, "compacted": session.compacted},
             "notes": list(self.notes),
-            "projects": [self._project_data(shelf) for shelf in self.shelves],
+            "projects": [self._project_data(memory) for memory in self.memories],
             "turns": [{"role": t.role, "text": condense(t) if t.role == "tool" else t.text} for t in self.turns],
         }
 
-    def _project(self, shelf: Shelf) -> Iterator[str]:
-        project, main = shelf.project, shelf.main
+    def _project(self, memory: ProjectMemory) -> Iterator[str]:
+        project, main = memory.project, memory.main
         yield from (f"# Project {project.name}", "", f"Root: {project.root} ({'; '.join(project.reasons)})")
         size = f"{len(main.lines)} of {self.config.memory_lines} lines"
         size += f", {len(main.data or b'')} of {self.config.memory_bytes} bytes"
         yield f"Memory: {project.memory_file} ({size if main.data is not None else 'new'})"
         place = None
-        for document, item in shelf.items:
-            editable = shelf.editable(document)
+        for document, item in memory.items:
+            editable = memory.editable(document)
             if place != (place := (document.path, item.section.name)):
                 file = "" if document is main else f"{document.name}{'' if editable else ' (read-only)'}: "
                 yield f"\n## {file}{item.section.name}"
-            remarks = [age(at, self.now)] if (at := shelf.time_of(item)) else []
+            remarks = [age(at, self.now)] if (at := memory.time_of(item)) else []
             if item.done:
                 remarks.append("done")
             if status.from_git(item):
                 remarks.append("from git; needs no verdict")
             label = f"[{item.id}]" if editable else "-"
             yield f"{'  ' * item.line.depth}{label} {item.text}" + (f"  ({', '.join(remarks)})" if remarks else "")
-        yield from ("", "## Git", *(shelf.git.lines() or ["No repository or no commits here."]))
+        yield from ("", "## Git", *(memory.git.lines() or ["No repository or no commits here."]))
 
-    def _project_data(self, shelf: Shelf) -> dict[str, Any]:
-        project = shelf.project
+    def _project_data(self, memory: ProjectMemory) -> dict[str, Any]:
+        project = memory.project
         return {
             "name": project.name,
             "root": project.root,
             "memory_file": project.memory_file,
             "reasons": list(project.reasons),
-            "git": shelf.git.lines(),
-            "items": [self._item_data(shelf, document, item) for document, item in shelf.items],
+            "git": memory.git.lines(),
+            "items": [self._item_data(memory, document, item) for document, item in memory.items],
         }
 
-    def _item_data(self, shelf: Shelf, document: Document, item: Item) -> dict[str, Any]:
-        at = shelf.time_of(item)
+    def _item_data(self, memory: ProjectMemory, document: Document, item: Item) -> dict[str, Any]:
+        at = memory.time_of(item)
         return {
             "id": item.id,
             "section": item.section.name,
@@ -109,7 +109,7 @@ class Brief(NamedTuple):
             "text": item.text,
             "file": document.path,
             "done": item.done,
-            "editable": shelf.editable(document),
+            "editable": memory.editable(document),
             "age_days": max(0, int((self.now - at) // DAY)) if at else None,
         }
 

@@ -23,7 +23,7 @@ def run(name: str, brief: Brief, progress: Callable[[str], None]) -> Extraction:
         return Extraction(())
     progress(f"Extractor: {name}")
     if name == "rules":
-        git = {shelf.project.name: shelf.git for shelf in brief.shelves}
+        git = {memory.project.name: memory.git for memory in brief.memories}
         return rules.extract(brief.session._replace(turns=tuple(brief.turns)), git)
     ask = api.ask if name == "api" else claude_cli.ask
     extraction = chunks.extract(brief, partial(ask, brief.config), progress)

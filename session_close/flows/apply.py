@@ -14,7 +14,7 @@ from session_close.memory.document import SIZE_LIMIT
 from session_close.model.proposal import Change, Preview, Proposal, Receipt, Strategy, Write
 from session_close.reconcile import preview as previewing
 from session_close.store.root import Store
-from session_close.store.sessions import Mark
+from session_close.store.sessions import TrackedSession
 from session_close.text import shorten
 
 
@@ -119,7 +119,7 @@ def mark_session(store: Store, entry: Write, *, is_open: bool) -> None:
     source = entry.source
     for project in entry.projects if source.id else ():
         known = (store.sessions.marked(project.key, source.agent, source.id, is_open=state) for state in (True, False))
-        mark = next(filter(None, known), Mark(source.id, source.agent, source.at, source.transcript))
+        mark = next(filter(None, known), TrackedSession(source.id, source.agent, source.at, source.transcript))
         # A session that has gone on since this proposal stays open.
         store.sessions.mark(project.key, mark, is_open=is_open or mark.at > source.at)
 

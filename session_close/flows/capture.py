@@ -11,7 +11,7 @@ from session_close.flows import open_sessions
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript
-from session_close.reconcile import poison
+from session_close.reconcile import planted
 from session_close.sources import identify, transcripts
 from session_close.sources.identify import Touched
 from session_close.sources.locate import Locator
@@ -40,15 +40,15 @@ def take_in(
         edits = tuple(n for n, turn in enumerate(session.turns) if turn.kind == "write" and not turn.failed)
         touched = [one for one in touched if one.project.key == project.key] or [Touched(project, edits)]
     owners = identify.owners(session, touched)
-    records, screen = [], poison.Screen(session)
+    records, planted_check = [], planted.PlantedTextCheck(session)
     for one in touched if session.turns else ():
         locator.register(one.project)
         if open_sessions.is_closed(locator, one.project, session):
             continue
         own = tuple(turn for turn, projects in zip(session.turns, owners, strict=True) if one.project in projects)
         found = rules.extract(session._replace(turns=own))
-        if one.turns or any(not screen.planted(event.claim) for event in found.events):
-            handoff = vetted(found.handoff, screen)
+        if one.turns or any(not planted_check.planted(event.claim) for event in found.events):
+            handoff = vetted(found.handoff, planted_check)
             where = (one.project.name, one.project.key, session.agent, session.id)
             records.append(store.records.add(Record(*where, session.ended, "rules", handoff, session.branch)))
             store.sessions.mark(one.project.key, open_sessions.mark_of(session), is_open=True)
@@ -70,11 +70,11 @@ def keep(store: Store, session: Session, projects: Sequence[Project], now: float
     store.sessions.expire(days, now)
 
 
-def vetted(handoff: Handoff, screen: poison.Screen | None) -> Handoff:
+def vetted(handoff: Handoff, planted_check: planted.PlantedTextCheck | None) -> Handoff:
     """Without instructions that a file or web page planted: a record is read by the next session unreviewed."""
 
     def clean(*lines: str) -> tuple[str, ...]:
-        return tuple(line for line in lines if not (line and screen and screen.planted(line)))
+        return tuple(line for line in lines if not (line and planted_check and planted_check.planted(line)))
 
     task, action = ("".join(clean(line)) for line in (handoff.last_task, handoff.next_action))
     return Handoff(task, clean(*handoff.decisions), clean(*handoff.open_threads), action)

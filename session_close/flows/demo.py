@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close import fs
-from session_close.sources import checkout, claude_paths
+from session_close.git.run import git_output
+from session_close.sources import claude_paths
 from session_close.text import DAY, long_date
 
 
@@ -30,7 +31,7 @@ def lay_out(folder: Path) -> Sample:
         ("add", "."),
         (*identity, "commit", "--no-verify", "-m", "Add OAuth login"),
     ):
-        checkout.git(project, *command, timeout=20)
+        git_output(project, *command, timeout=20)
 
     memory = claude_paths.memory_dir(project)
     before = (source / "before.md").read_text("utf-8").replace("LAST WEEK", long_date(now - 7 * DAY))

@@ -9,10 +9,11 @@ from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.extract import extractors
 from session_close.flows import apply, read
+from session_close.git.run import git_output
 from session_close.memory import catalog
 from session_close.model.project import Project
 from session_close.reconcile.preview import index_of, over_budget
-from session_close.sources import checkout, claude_paths
+from session_close.sources import claude_paths
 from session_close.sources.locate import Locator
 from session_close.store import files
 from session_close.text import count, iso_date
@@ -86,7 +87,7 @@ def _approval(locator: Locator, project: Project) -> Iterator[str]:
 
 def _store(locator: Locator, project: Project) -> Iterator[str]:
     home = locator.store.home
-    if not checkout.git(Path.cwd(), "--version"):
+    if not git_output(Path.cwd(), "--version"):
         yield "git was not found, so commits and branches cannot be checked."
     for pattern in ("store.json", "journal/*.json", "proposals/*.json", "rejections/*.json", "projects/*/project.json"):
         for path in sorted(home.glob(pattern)):

@@ -8,8 +8,8 @@ from session_close.flows import read
 from session_close.memory import bullet
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Write
-from session_close.reconcile import match, rivalry
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile import contradictions, match
+from session_close.reconcile.project_memory import ProjectMemory
 from session_close.sources.locate import Locator
 from session_close.text import iso_date
 
@@ -38,22 +38,22 @@ class Trace(Struct, frozen=True):
     history: tuple[Step, ...] = ()  # newest first
 
 
-def shelves(locator: Locator, project: Project, writes: Sequence[Write]) -> list[Shelf]:
+def memories(locator: Locator, project: Project, writes: Sequence[Write]) -> list[ProjectMemory]:
     """The project's memory, and any file that a close was pointed at with --memory-file."""
     used = (own for write in writes if not write.undone for own in write.projects if own.key == project.key)
     files = dict.fromkeys([project.memory_file, *(own.memory_file for own in used if own.chosen)])
-    return [read.shelf(locator, project._replace(memory_file=file), writes) for file in files]
+    return [read.memory(locator, project._replace(memory_file=file), writes) for file in files]
 
 
 def traces(locator: Locator, project: Project, writes: Sequence[Write]) -> Iterator[Trace]:
     """Every fact of a project: those in memory now, then those that were replaced or removed."""
-    found = shelves(locator, project, writes)
-    past = found[0].past
+    found = memories(locator, project, writes)
+    history = found[0].history
     said: dict[str, list[tuple[Write, Change]]] = {}
-    for write, change in past.applied:
+    for write, change in history.applied:
         if change.op != "delete":
             said.setdefault(bullet.key(change.after or change.before or ""), []).append((write, change))
-    current = {item.id: (document, item) for shelf in found for document, item in shelf.items}
+    current = {item.id: (document, item) for memory in found for document, item in memory.items}
     for document, item in current.values():
         steps = _steps(item.text, said)
         state = "current" if any(step.op in ("add", "revise") for step in steps) else "written by hand"
@@ -62,8 +62,8 @@ def traces(locator: Locator, project: Project, writes: Sequence[Write]) -> Itera
         )
 
     shown = {bullet.key(item.text) for _, item in current.values()}
-    successors = {bullet.key(c.before): _step(w, c) for w, c in past.applied if c.before and c.op == "revise"}
-    for _, change in past.applied:
+    successors = {bullet.key(c.before): _step(w, c) for w, c in history.applied if c.before and c.op == "revise"}
+    for _, change in history.applied:
         for text in filter(None, (change.before, change.after) if change.op != "delete" else ()):
             if (key := bullet.key(text)) not in shown:
                 shown.add(key)
@@ -92,12 +92,14 @@ def _steps(text: str, said: dict[str, list[tuple[Write, Change]]]) -> tuple[Step
     return tuple(steps)
 
 
-def _left_out(text: str, shelf: Shelf) -> tuple[Step, ...]:
+def _left_out(text: str, memory: ProjectMemory) -> tuple[Step, ...]:
     """Rival versions that were offered and declined, as when an older session is closed late."""
-    offers = ((write, change) for write, change in shelf.past.declined if change.origin == "event" and change.after)
+    offers = ((write, change) for write, change in memory.history.declined if change.origin == "event" and change.after)
     claim = bullet.without_reason(text)
     rival = (
-        (w, c) for w, c in offers if c.before == text or rivalry.conflict(bullet.without_reason(c.after or ""), claim)
+        (w, c)
+        for w, c in offers
+        if c.before == text or contradictions.conflict(bullet.without_reason(c.after or ""), claim)
     )
     return tuple(_step(write, change, applied=False) for write, change in rival)
 

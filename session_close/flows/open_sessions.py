@@ -6,16 +6,19 @@ from pathlib import Path
 
 from session_close import fs
 from session_close.errors import SessionCloseError
+from session_close.git import checkout
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript
-from session_close.sources import checkout, identify, transcripts
+from session_close.sources import identify, transcripts
 from session_close.sources.locate import Locator
-from session_close.store.sessions import FORGOTTEN, Mark
+from session_close.store.sessions import FORGOTTEN, TrackedSession
 
 
-def mark_of(session: Session) -> Mark:
+def mark_of(session: Session) -> TrackedSession:
     last = session.turns[-1].id if session.turns else ""
-    return Mark(session.id, session.agent, session.ended, session.path, session.title, fs.stamp(session.path), last)
+    return TrackedSession(
+        session.id, session.agent, session.ended, session.path, session.title, fs.stamp(session.path), last
+    )
 
 
 def is_closed(locator: Locator, project: Project, session: Session) -> bool:

@@ -10,8 +10,8 @@ from session_close.errors import SessionCloseError
 from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Write
-from session_close.reconcile.past import Past
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile.project_memory import ProjectMemory
+from session_close.reconcile.write_history import WriteHistory
 from session_close.sources.locate import Locator
 from session_close.store.root import Store
 
@@ -31,12 +31,12 @@ def neighbours(locator: Locator, project: Project) -> list[str]:
     return list(real.values())
 
 
-def shelf(locator: Locator, project: Project, writes: Sequence[Write], git: GitFacts = _NO_GIT) -> Shelf:
+def memory(locator: Locator, project: Project, writes: Sequence[Write], git: GitFacts = _NO_GIT) -> ProjectMemory:
     store = locator.store
     others = []
     for path in neighbours(locator, project):
         # A neighbour only serves to avoid duplicates, so one that cannot be read stops nothing. `doctor` names it.
         with contextlib.suppress(SessionCloseError):
             others.append(document(store, path))
-    past = Past(project.key, writes, store.proposals.rejections(project.key))
-    return Shelf(project, document(store, project.memory_file), others, past, git)
+    history = WriteHistory(project.key, writes, store.proposals.rejections(project.key))
+    return ProjectMemory(project, document(store, project.memory_file), others, history, git)

@@ -11,27 +11,32 @@ from session_close.memory import bullet
 from session_close.model.event import Event
 from session_close.model.proposal import Dropped
 from session_close.reconcile import merge
-from session_close.reconcile.evidence import Witness
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile.evidence import QuoteFinder
+from session_close.reconcile.project_memory import ProjectMemory
 from session_close.sources import identify
 
 
 class Routed(NamedTuple):
-    events: list[list[Event]]  # for each shelf
+    events: list[list[Event]]  # for each memory
     strays: list[Dropped]
 
 
 def route(
-    events: Sequence[Event], subject: Subject, shelves: Sequence[Shelf], witness: Witness | None, *, strict: bool
+    events: Sequence[Event],
+    subject: Subject,
+    memories: Sequence[ProjectMemory],
+    quote_finder: QuoteFinder | None,
+    *,
+    strict: bool,
 ) -> Routed:
     """If `strict`, the caller can try again, so a target or section that does not exist is an error."""
-    routed = Routed([[] for _ in shelves], [])
+    routed = Routed([[] for _ in memories], [])
     problems = []
     for number, event in enumerate(events, 1):
-        event = _with_target_id(event, shelves)
-        fitting = _candidates(event, subject, shelves, witness)
+        event = _with_target_id(event, memories)
+        fitting = _candidates(event, subject, memories, quote_finder)
         if not fitting:
-            names = ", ".join(shelf.project.name for shelf in shelves)
+            names = ", ".join(memory.project.name for memory in memories)
             routed.strays.append(
                 Dropped(event.claim, f"it is for project {event.project!r}, and this close is for {names}")
             )
@@ -41,48 +46,52 @@ def route(
         if problem := merge.unfit(event, fitting[0]):
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
             event = event._replace(section="")
-        routed.events[shelves.index(fitting[0])].append(event)
+        routed.events[memories.index(fitting[0])].append(event)
     if strict and problems:
         raise payload.malformed(problems)
     return routed
 
 
-def _with_target_id(event: Event, shelves: Sequence[Shelf]) -> Event:
+def _with_target_id(event: Event, memories: Sequence[ProjectMemory]) -> Event:
     """A target may also be the item's whole text."""
-    if event.op == "add" or any(event.target in shelf.by_id for shelf in shelves):
+    if event.op == "add" or any(event.target in memory.by_id for memory in memories):
         return event
-    named = [shelf for shelf in shelves if _is_called(event.project, shelf)] or shelves
-    found = next((held for shelf in named if (held := shelf.holding(event.target))), None)
+    named = [memory for memory in memories if _is_called(event.project, memory)] or memories
+    found = next((held for memory in named if (held := memory.holding(event.target))), None)
     wanted = bullet.key(event.target)
-    earlier = (c.target for s in named for _, c in s.past.applied if c.target and bullet.key(c.before or "") == wanted)
+    earlier = (
+        c.target for s in named for _, c in s.history.applied if c.target and bullet.key(c.before or "") == wanted
+    )
     return event._replace(target=found[1].id if found else next(earlier, event.target))
 
 
-def _is_called(name: str, shelf: Shelf) -> bool:
-    project = shelf.project
+def _is_called(name: str, memory: ProjectMemory) -> bool:
+    project = memory.project
     names = (project.name, project.key, project.root, project.checkout, os.path.basename(project.checkout))
     return bool(name) and name.casefold().rstrip("/") in (own.casefold() for own in names)
 
 
-def _candidates(event: Event, subject: Subject, shelves: Sequence[Shelf], witness: Witness | None) -> list[Shelf]:
+def _candidates(
+    event: Event, subject: Subject, memories: Sequence[ProjectMemory], quote_finder: QuoteFinder | None
+) -> list[ProjectMemory]:
     session = subject.session
     if event.op != "add" and (
-        owning := [s for s in shelves if event.target in s.by_id or s.past.knows_target(event.target)]
+        owning := [s for s in memories if event.target in s.by_id or s.history.knows_target(event.target)]
     ):
         return owning[:1]
-    fitting = list(shelves)
+    fitting = list(memories)
     if event.project:
-        fitting = [shelf for shelf in shelves if _is_called(event.project, shelf)]
+        fitting = [memory for memory in memories if _is_called(event.project, memory)]
         # A transcript from another machine knows the project by its folder's name there.
         if not fitting and subject.named and session and not os.path.isdir(session.cwd):
-            return list(shelves) if event.project == re.split(r"[\\/]", session.cwd)[-1] else []
+            return list(memories) if event.project == re.split(r"[\\/]", session.cwd)[-1] else []
     if len(fitting) < 2:
         return fitting
     said = f"{event.claim} {event.quote}"
     mentioned = [s for s in fitting if re.search(rf"(?<![\w-]){re.escape(s.project.name)}(?![\w-])", said)]
-    evidence = witness.find(event.quote) if witness else None
+    evidence = quote_finder.find(event.quote) if quote_finder else None
     if len(mentioned) == 1 or not session or not evidence or not evidence.turn:
         return mentioned or fitting
     position = next(n for n, turn in enumerate(session.turns) if turn.id == evidence.turn)
     keys = {project.key for project in identify.owners(session, subject.touched)[position]}
-    return [shelf for shelf in mentioned or fitting if shelf.project.key in keys] or fitting
+    return [memory for memory in mentioned or fitting if memory.project.key in keys] or fitting

@@ -17,7 +17,7 @@ from session_close.redact import redact
 from session_close.sources import transcripts
 from session_close.sources.locate import Locator
 from session_close.store.records import Record
-from session_close.store.sessions import Mark
+from session_close.store.sessions import TrackedSession
 from session_close.text import DAY, one_line
 
 HISTORY_DAYS = 31
@@ -25,7 +25,7 @@ HISTORY_DAYS = 31
 
 class Listing(NamedTuple):
     records: list[Record]
-    open: list[tuple[Project, Mark]]
+    open: list[tuple[Project, TrackedSession]]
 
 
 class Imported(NamedTuple):

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.flows import open_sessions
+from session_close.git.repository import Repository
 from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session
-from session_close.reconcile.evidence import Witness
+from session_close.reconcile.evidence import QuoteFinder
 from session_close.sources import identify, transcripts
-from session_close.sources.git import Repository
 from session_close.sources.identify import Touched
 from session_close.sources.locate import Locator, with_memory_file
 
@@ -100,7 +100,7 @@ def _session(locator: Locator, request: Request, quotes: Sequence[str] | None, o
         return session
     session = next(open_sessions.sessions_of(locator, project, output_limit, only_open=False), None)
     # Events that quote nothing of a closed session are not about it.
-    if session and (not quotes or any(map(Witness(session, ()).find, quotes))):
+    if session and (not quotes or any(map(QuoteFinder(session, ()).find, quotes))):
         return session
     if quotes is None:
         raise NotFoundError(

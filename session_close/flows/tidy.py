@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from session_close.flows import open_sessions, read
+from session_close.git.repository import Repository
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal
 from session_close.model.session import Session
 from session_close.reconcile import consolidate, recheck
 from session_close.reconcile.preview import over_budget
-from session_close.reconcile.shelf import Shelf
-from session_close.sources import scraps
-from session_close.sources.git import Repository
+from session_close.reconcile.project_memory import ProjectMemory
+from session_close.sources import finished_files
 from session_close.sources.locate import Locator
 from session_close.text import DAY, age
 
@@ -22,24 +22,24 @@ def tidy(
     locator: Locator, project: Project, now: float, paraphrases: consolidate.Paraphrases | None = None
 ) -> Proposal:
     store, config = locator.store, locator.store.config
-    shelf = read.shelf(locator, project, store.journal.writes())
+    memory = read.memory(locator, project, store.journal.writes())
     offers = [
-        *(replace(change, selected=False) for change in recheck.recheck(shelf, Repository(project).merges())),
-        *consolidate.overlaps(shelf, config, paraphrases),
-        *consolidate.stale_status(shelf, config, now),
-        *consolidate.finished(shelf, config, now, undated=True),
-        *consolidate.dead_links(shelf, lambda target: os.path.exists(os.path.join(project.memory_dir, target))),
-        *leftovers(locator, shelf, None, now),
+        *(replace(change, selected=False) for change in recheck.recheck(memory, Repository(project).merges())),
+        *consolidate.overlaps(memory, config, paraphrases),
+        *consolidate.stale_status(memory, config, now),
+        *consolidate.finished(memory, config, now, undated=True),
+        *consolidate.dead_links(memory, lambda target: os.path.exists(os.path.join(project.memory_dir, target))),
+        *leftovers(locator, memory, None, now),
     ]
-    fresh = joined(shelf, [], offers, tidying=True)
-    changes = numbered([*fresh, *consolidate.excess(shelf, config, fresh)])
+    fresh = joined(memory, [], offers, tidying=True)
+    changes = numbered([*fresh, *consolidate.excess(memory, config, fresh)])
     proposal = Proposal(
         id=os.urandom(4).hex() if changes else "",
         created=now,
         extractor="tidy",
         projects=(project,),
         changes=changes,
-        warnings=tuple(warnings(locator, shelf, changes, now)),
+        warnings=tuple(warnings(locator, memory, changes, now)),
     )
     if changes:
         locator.register(project)
@@ -47,25 +47,27 @@ def tidy(
     return proposal
 
 
-def leftovers(locator: Locator, shelf: Shelf, session: Session | None, now: float) -> list[Change]:
+def leftovers(locator: Locator, memory: ProjectMemory, session: Session | None, now: float) -> list[Change]:
     """The part of cleanup that every close offers."""
-    store, project = locator.store, shelf.project
-    offers = [*consolidate.finished(shelf, store.config, now, undated=False), *consolidate.merged_dumps(shelf)]
+    store, project = locator.store, memory.project
+    offers = [*consolidate.finished(memory, store.config, now, undated=False), *consolidate.merged_dumps(memory)]
     if project.root:
-        sessions = {write.source.id for write in shelf.past.writes}
+        sessions = {write.source.id for write in memory.history.writes}
         sessions |= {session.id} if session else {found.id for found in open_sessions.on_disk(project)}
-        for scrap in (*scraps.plans(project, session), *scraps.task_lists(sessions)):
-            offers.append(consolidate.deletion(shelf, scrap.path, scrap.label, scrap.contents, scrap.reason))
+        for scrap in (*finished_files.plans(project, session), *finished_files.task_lists(sessions)):
+            offers.append(consolidate.deletion(memory, scrap.path, scrap.label, scrap.contents, scrap.reason))
     return [offer for offer in offers if not any(os.path.islink(path) for path, _ in offer.deletes)]
 
 
-def joined(shelf: Shelf, changes: list[Change], offers: Iterable[Change], *, tidying: bool = False) -> list[Change]:
+def joined(
+    memory: ProjectMemory, changes: list[Change], offers: Iterable[Change], *, tidying: bool = False
+) -> list[Change]:
     """`changes`, and each offer that is about another line and was not turned down before."""
     result = list(changes)
     busy = {subject for change in changes for subject in (change.target, change.file)}
     for offer in offers:
         subject = offer.target or (offer.file if offer.op == "delete" else None)
-        if subject not in busy and not shelf.past.settled(offer, tidying=tidying):
+        if subject not in busy and not memory.history.settled(offer, tidying=tidying):
             result.append(offer)
             busy.add(subject or offer.file)
     return result
@@ -89,12 +91,12 @@ def numbered(changes: Sequence[Change]) -> tuple[Change, ...]:
     return tuple(replace(change, n=n) for n, change in enumerate(sorted(changes, key=place), 1))
 
 
-def warnings(locator: Locator, shelf: Shelf, changes: Sequence[Change], now: float) -> list[str]:
-    config, main = locator.store.config, shelf.main
+def warnings(locator: Locator, memory: ProjectMemory, changes: Sequence[Change], now: float) -> list[str]:
+    config, main = locator.store.config, memory.main
     written = [change for change in changes if change.file == main.path and change.selected]
     # A file that is about to change is measured afterwards, in the preview.
     found = [] if written else over_budget(main, config)
-    latest = max([main.status_date, *map(shelf.time_of, main.items_in("status"))])
+    latest = max([main.status_date, *map(memory.time_of, main.items_in("status"))])
     if latest and now - latest > config.stale_status_days * DAY and not any(c.strategy == "REPLACE" for c in written):
-        found.append(f"The Status of {shelf.project.name} is stale: {age(latest, now)}.")
+        found.append(f"The Status of {memory.project.name} is stale: {age(latest, now)}.")
     return found

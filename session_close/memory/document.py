@@ -49,10 +49,16 @@ class Item(Struct, frozen=True):
 
 
 class Document:
-    """`data` is None for a file that does not exist yet."""
+    """A parsed memory file. `data` is None for a file that does not exist yet.
 
-    def __init__(self, path: str, data: bytes | None, headings: Headings) -> None:
-        self.path, self.data, self.headings = path, data, headings
+    `place` is the file's portable name, from which its items get their ids. A file of no project goes by its path.
+    """
+
+    def __init__(self, path: str, data: bytes | None, headings: Headings, place: str = "") -> None:
+        self.path = path
+        self.place = place or path
+        self.data = data
+        self.headings = headings
         self.lines = _lines(data or b"", path)
         self.body = _body_start(self.lines)
         outline = scan(tuple(self.lines), self.body, path)
@@ -119,12 +125,19 @@ class Document:
         seen: Counter[tuple[str, str]] = Counter()
         items = []
         for section in self.sections:
-            place = sections.name_key(section.name)
             for line in (line for block in section.blocks for line in block.lines):
-                identity = (place, bullet.key(line.text))
+                identity = (sections.name_key(section.name), bullet.key(line.text))
                 seen[identity] += 1
-                items.append(Item(digest(self.path, *identity, str(seen[identity]), size=8), section, line))
+                items.append(Item(item_id(self.place, section.name, line.text, seen[identity]), section, line))
         return items
+
+
+def item_id(place: str, section_name: str, text: str, occurrence: int) -> str:
+    """Make the id of an item. `occurrence` counts from 1 among equal items of one section.
+
+    Stored proposals hold these ids, so a change to how they are made needs a migration.
+    """
+    return digest(place, sections.name_key(section_name), bullet.key(text), str(occurrence), size=8)
 
 
 def _lines(data: bytes, path: str) -> list[str]:

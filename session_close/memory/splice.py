@@ -52,7 +52,7 @@ def _attempt(document: Document, changes: Sequence[Change], at: float) -> tuple[
         except _Misfit as misfit:
             conflicts[change.n] = str(misfit)
     data = patch.apply(document, edit.patches())
-    return data if edit.intact(Document(document.path, data, document.headings)) else None, conflicts
+    return data if edit.intact(Document(document.path, data, document.headings, document.place)) else None, conflicts
 
 
 def _unsafe(document: Document, changes: Sequence[Change], at: float) -> Sequence[Change]:

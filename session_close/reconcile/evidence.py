@@ -6,7 +6,7 @@ from functools import cached_property
 
 from session_close.model.proposal import Evidence, Excerpt
 from session_close.model.session import Session, Turn
-from session_close.reconcile.poison import Screen
+from session_close.reconcile.planted import PlantedTextCheck
 from session_close.text import iso_date, long_date, shorten
 
 _PLAIN = str.maketrans({"*": None, "_": None, "`": None, "’": "'", "‘": "'", "“": '"', "”": '"', "—": "-", "–": "-"})
@@ -22,12 +22,12 @@ def plain(text: str) -> str:
     return " ".join(text.translate(_PLAIN).replace("~~", "").lower().split())
 
 
-class Witness:
+class QuoteFinder:
     """A session and its git facts, ready to be asked who said what."""
 
     def __init__(self, session: Session, git_lines: Iterable[str]) -> None:
         self.session = session
-        self.screen = Screen(session)
+        self.planted_check = PlantedTextCheck(session)
         self._git = list(git_lines)
         self._plain: dict[str, list[tuple[int, str]]] = {}
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from session_close.model.event import Event
 from session_close.model.proposal import Evidence
 from session_close.reconcile import match
-from session_close.reconcile.evidence import Witness
+from session_close.reconcile.evidence import QuoteFinder
 
 LONG_CLAIM = 600
 NOT_FOUND = "the quote was not found in the session"
@@ -25,15 +25,15 @@ class Verdict(NamedTuple):
     notes: tuple[str, ...] = ()  # warnings that leave it ticked
 
 
-def judge(event: Event, witness: Witness | None, old_text: str = "") -> Verdict:
+def judge(event: Event, quote_finder: QuoteFinder | None, old_text: str = "") -> Verdict:
     """`old_text` is the item that the event edits: a figure carried over from it needs no new evidence."""
-    evidence = witness.find(event.quote) if witness and event.quote else None
+    evidence = quote_finder.find(event.quote) if quote_finder and event.quote else None
     verdict = Verdict(evidence or Evidence(event.quote), _veto(event))
     doubts = [event.doubt] if event.doubt else []
     doubts += [f"failed the {_GATE_NAMES[gate]} gate" for gate in event.failed_gates]
     if len(event.claim) > LONG_CLAIM:
         doubts.append("too long for one fact")
-    if witness is None:
+    if quote_finder is None:
         return verdict._replace(doubts=tuple(doubts), notes=("unverified: no transcript to check the quote against",))
     if not event.quote:
         return verdict._replace(doubts=tuple(doubts))
@@ -45,12 +45,12 @@ def judge(event: Event, witness: Witness | None, old_text: str = "") -> Verdict:
     elif not match.words(event.quote) - _ASSENT:
         doubts.append("the quote is too slight to show anything")
     said = [event.claim, event.why] + ([] if evidence.speaker == "user" else [event.quote])
-    if evidence.speaker == "user" and witness.session.condensed:
+    if evidence.speaker == "user" and quote_finder.session.condensed:
         said = []
-    if any(map(witness.screen.planted, said)):
-        origin = "may have come" if witness.session.condensed else "came"
+    if any(map(quote_finder.planted_check.planted, said)):
+        origin = "may have come" if quote_finder.session.condensed else "came"
         doubts.append(f"this instruction {origin} from tool output, never from the user")
-    if unseen := witness.unseen(f"{event.claim} {event.why}", old_text):
+    if unseen := quote_finder.unseen(f"{event.claim} {event.why}", old_text):
         doubts.append(f"not found in the session: {', '.join(unseen)}")
     return verdict._replace(doubts=tuple(doubts))
 

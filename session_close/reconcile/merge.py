@@ -9,9 +9,9 @@ from session_close.memory import bullet, sections
 from session_close.memory.document import Document, Item
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, Source
-from session_close.reconcile import gates, match, rivalry, status
-from session_close.reconcile.evidence import Witness
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile import contradictions, gates, match, status
+from session_close.reconcile.evidence import QuoteFinder
+from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import iso_date, shorten
 
 _HOME = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
@@ -25,23 +25,23 @@ class Merged(NamedTuple):
     kept: list[Item]  # Status lines that were confirmed
 
 
-def unfit(event: Event, shelf: Shelf) -> str:
+def unfit(event: Event, memory: ProjectMemory) -> str:
     """What is wrong with an event's target or section, in words that let a model correct it."""
     if event.op == "add":
-        if not event.section or shelf.main.section(event.section) or sections.role_of(event.section, {}):
+        if not event.section or memory.main.section(event.section) or sections.role_of(event.section, {}):
             return ""
-        names = dict.fromkeys([*sections.NAMES, *(s.name for s in shelf.main.sections if s.name and not s.role)])
+        names = dict.fromkeys([*sections.NAMES, *(s.name for s in memory.main.sections if s.name and not s.role)])
         return f'"section" is {event.section!r}; allowed: {", ".join(names)}'
-    found = shelf.by_id.get(event.target)
-    if not found and not shelf.past.knows_target(event.target):
+    found = memory.by_id.get(event.target)
+    if not found and not memory.history.knows_target(event.target):
         return f'"target" is {event.target!r}; allowed: an item id from the brief (run it again if memory has changed)'
     if found and event.op == "retire" and not event.quote and found[1].section.role != "status":
         return '"quote" is missing; only keep, and retire in Status, need none'
     return ""
 
 
-def merge(events: Sequence[Event], shelf: Shelf, witness: Witness | None, source: Source) -> Merged:
-    merger = _Merger(shelf, witness, source)
+def merge(events: Sequence[Event], memory: ProjectMemory, quote_finder: QuoteFinder | None, source: Source) -> Merged:
+    merger = _Merger(memory, quote_finder, source)
     # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
     for event in sorted(events, key=lambda event: event.op == "add"):
         merger.take(event)
@@ -53,22 +53,22 @@ def doubted(change: Change, reason: str) -> Change:
 
 
 class _Merger:
-    def __init__(self, shelf: Shelf, witness: Witness | None, source: Source) -> None:
-        self.shelf, self.witness, self.source = shelf, witness, source
+    def __init__(self, memory: ProjectMemory, quote_finder: QuoteFinder | None, source: Source) -> None:
+        self.memory, self.quote_finder, self.source = memory, quote_finder, source
         self.changes: list[Change] = []
         self.dropped: list[Dropped] = []
         self.kept: list[Item] = []
 
     def take(self, event: Event) -> None:
-        found = self.shelf.by_id.get(event.target) if event.op != "add" else None
+        found = self.memory.by_id.get(event.target) if event.op != "add" else None
         label = event.claim or (found[1].text if found else event.target)
         if event.op == "keep":
             self._confirm(found[1] if found else None)
             return
-        if reason := unfit(event, self.shelf) or self._closed_to(event, found):
+        if reason := unfit(event, self.memory) or self._closed_to(event, found):
             self.dropped.append(Dropped(label, reason))
             return
-        verdict = gates.judge(event, self.witness, found[1].text if found else "")
+        verdict = gates.judge(event, self.quote_finder, found[1].text if found else "")
         change = replace(
             self._edit(event, *found) if found else self._addition(event),
             type=event.type,
@@ -79,7 +79,7 @@ class _Merger:
         )
         if held := self._already_held(event, change):
             self.dropped.append(Dropped(label, held))
-        elif reason := verdict.veto or self.shelf.past.settled(change):
+        elif reason := verdict.veto or self.memory.history.settled(change):
             self.dropped.append(Dropped(label, reason, change))
         elif change.op == "add":
             self._offer_addition(change, event)
@@ -94,38 +94,38 @@ class _Merger:
         if found is None:
             return "" if event.op == "add" else "an earlier close already changed that line"
         document, item = found
-        if not self.shelf.editable(document):
+        if not self.memory.editable(document):
             return f"{document.name} is not a project file, so it is never edited"
         if event.op == "retire" and item.line.holds_verbatim:
             return "the item holds code or a table; remove it by hand"
         return "already done" if event.op == "complete" and item.done else ""
 
     def _addition(self, event: Event) -> Change:
-        same = self.shelf.holding(event.claim)
+        same = self.memory.holding(event.claim)
         if same and event.type == "IMPLEMENTATION" and same[1].section.role == "backlog" and not same[1].done:
-            return self.shelf.change("complete", *same)
+            return self.memory.change("complete", *same)
         section = event.section or _HOME.get(event.type, "gotchas")
-        return self.shelf.addition(section, bullet.compose(event.claim, event.why))
+        return self.memory.addition(section, bullet.compose(event.claim, event.why))
 
     def _edit(self, event: Event, document: Document, item: Item) -> Change:
         if event.op == "retire":
-            return self.shelf.change("retire", document, item)
+            return self.memory.change("retire", document, item)
         if event.op == "complete" and (item.section.role != "status" or item.line.box):
-            return self.shelf.change("complete", document, item)
+            return self.memory.change("complete", document, item)
         text = bullet.compose(event.claim, event.why)
         # In prose, "**Why:**" and the like are the file's structure rather than part of the fact.
         label = None if item.line.marker else bullet.LEADING_LABEL.match(item.text)
         if label and not bullet.key(text).startswith(bullet.key(label[0])):
             text = label[0] + text
-        return self.shelf.change("revise", document, item, text)
+        return self.memory.change("revise", document, item, text)
 
     def _already_held(self, event: Event, change: Change) -> str:
         if change.op == "revise" and bullet.key(change.after or "") == bullet.key(change.before or ""):
-            self._confirm(self.shelf.by_id[change.target][1])
+            self._confirm(self.memory.by_id[change.target][1])
             return "already in memory"
         if change.op != "add":
             return ""
-        held = self.shelf.holding(event.claim, change.after or "")
+        held = self.memory.holding(event.claim, change.after or "")
         if held and not any(other.target == held[1].id and other.op == "retire" for other in self.changes):
             self._confirm(held[1])
             return f"already in memory ({held[0].name})"
@@ -134,10 +134,10 @@ class _Merger:
         return "the same as another change" if any(twin.selected or not change.selected for twin in twins) else ""
 
     def _offer_edit(self, change: Change) -> None:
-        item = self.shelf.by_id[change.target][1]
-        if (newer := self.shelf.time_of(item)) > self.source.at:
+        item = self.memory.by_id[change.target][1]
+        if (newer := self.memory.time_of(item)) > self.source.at:
             change = doubted(change, f"memory has a newer fact, from {iso_date(newer)}")
-        elif branch := status.other_branch(item, self.shelf, self.source):
+        elif branch := status.other_branch(item, self.memory, self.source):
             change = doubted(change, f"this line is about {branch}, which is still open")
         for other in [other for other in self.changes if other.target == change.target]:
             first, change = sorted([other, change], key=lambda rival: (rival.origin == "event", rival.evidence.at))
@@ -152,14 +152,14 @@ class _Merger:
         claim = event.claim
         busy = {other.target for other in self.changes if other.origin == "event"}
         words = match.words(claim)
-        near = (found for found in self.shelf.items if not words.isdisjoint(match.words(found[1].text)))
+        near = (found for found in self.memory.items if not words.isdisjoint(match.words(found[1].text)))
         live = [(d, item) for d, item in near if item.id not in busy and not item.done]
-        if self.shelf.past.replaced_after(change.after or "", self.source.at):
+        if self.memory.history.replaced_after(change.after or "", self.source.at):
             change = doubted(change, "a newer session already replaced this")
-        elif change.strategy == "REPLACE" and status.is_late(self.shelf, self.source):
+        elif change.strategy == "REPLACE" and status.is_late(self.memory, self.source):
             change = doubted(change, "Status is from a newer session")
         elif old := self._predecessor(change, event, live):
-            revision = self.shelf.change("revise", *old, change.after)
+            revision = self.memory.change("revise", *old, change.after)
             placed = {name: getattr(revision, name) for name in ("op", "before", "target", "nested")}
             warnings = (*change.warnings, "another choice for the same thing, so it replaces the old line")
             self._offer_edit(replace(change, warnings=warnings, **placed))
@@ -173,23 +173,25 @@ class _Merger:
         if event.type != "DECISION" or change.strategy != "MERGE-LIST":
             return None
         said = f"{event.claim}. {event.why}. {event.quote}"
-        own = (found for found in live if found[0] is self.shelf.main and found[1].section.name == change.section)
-        old = [found for found in own if rivalry.supersedes(event.claim, said, bullet.without_reason(found[1].text))]
+        own = (found for found in live if found[0] is self.memory.main and found[1].section.name == change.section)
+        old = [
+            found for found in own if contradictions.supersedes(event.claim, said, bullet.without_reason(found[1].text))
+        ]
         return old[0] if len(old) == 1 else None
 
     def _compared(self, change: Change, claim: str, live: list[_Found]) -> Change:
         """Warn about the old line that an addition contradicts or repeats. Neither is ever merged unasked."""
         for document, item in live:
             old, shown = bullet.without_reason(item.text), shorten(item.text, 80)
-            clash, alike = rivalry.conflict(claim, old), match.likeness(claim, old)
-            if (clash or alike >= _SAME_SUBJECT) and self.shelf.time_of(item) > self.source.at:
+            clash, alike = contradictions.conflict(claim, old), match.likeness(claim, old)
+            if (clash or alike >= _SAME_SUBJECT) and self.memory.time_of(item) > self.source.at:
                 return doubted(change, f"memory has a newer fact: {shown}")
             if clash:
                 spoken_for = item in self.kept or any(other.target == item.id for other in self.changes)
-                if self.shelf.editable(document) and not (
-                    spoken_for or status.other_branch(item, self.shelf, self.source)
+                if self.memory.editable(document) and not (
+                    spoken_for or status.other_branch(item, self.memory, self.source)
                 ):
-                    removal = self.shelf.change("retire", document, item, origin="passed-over")
+                    removal = self.memory.change("retire", document, item, origin="passed-over")
                     self.changes.append(doubted(removal, f"may be outdated by: {shorten(claim, 80)}"))
                 return replace(change, warnings=(*change.warnings, f"may conflict with: {shown}"))
             if alike >= _NEAR_DUPLICATE:
@@ -208,7 +210,7 @@ class _Merger:
             old, new = (bullet.without_reason(rival.after or "") for rival in (first, last))
             said = " ".join([new, *(excerpt.text for excerpt in last.evidence.context if excerpt.quoted)])
             later = last.selected and first.evidence.turn != last.evidence.turn
-            if later and rivalry.supersedes(new, said, old) and rivalry.changes_mind(said):
+            if later and contradictions.supersedes(new, said, old) and contradictions.changes_mind(said):
                 self.dropped.append(Dropped(old, "reversed later in the session", first))
                 if first is change:
                     return True

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from session_close.memory.document import Item
 from session_close.model.proposal import Change, Evidence
 from session_close.reconcile import status
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile.project_memory import ProjectMemory
 from session_close.redact import MARK
 
 _PULL_REQUEST = re.compile(r"(?:(?<![\w/])#|\b(?:PR|MR) ?[#!]?|/pull/)(\d+)\b", re.IGNORECASE)
@@ -29,11 +29,11 @@ def waiting(item: Item) -> bool:
     return not item.done and _SINCE not in item.text and (item.section.role == "backlog" or bool(says_so))
 
 
-def recheck(shelf: Shelf, merges: Mapping[str, str]) -> list[Change]:
+def recheck(memory: ProjectMemory, merges: Mapping[str, str]) -> list[Change]:
     """`merges` maps "#54" or a branch's name to the line of git history that shows it merged."""
     branches = [name for name in merges if not name.startswith("#")]
     offers = []
-    for document, item in shelf.editable_items:
+    for document, item in memory.editable_items:
         if not waiting(item):
             continue
         numbers = [f"#{number}" for number in _PULL_REQUEST.findall(item.text)]
@@ -44,7 +44,7 @@ def recheck(shelf: Shelf, merges: Mapping[str, str]) -> list[Change]:
         text, sure = _brought_up_to_date(item, merged, all(number in merges for number in numbers))
         # Rewording would write the redaction mark over a secret that the user keeps in that line.
         if MARK not in (text or ""):
-            offer = shelf.change("revise" if text else "complete", document, item, text, origin="git", selected=sure)
+            offer = memory.change("revise" if text else "complete", document, item, text, origin="git", selected=sure)
             offers.append(
                 replace(offer, evidence=Evidence(merges[merged], "git"), warnings=(f"git shows {merged} merged",))
             )

@@ -9,7 +9,7 @@ from session_close.memory import bullet
 from session_close.memory.document import Item
 from session_close.model.project import GitFacts
 from session_close.model.proposal import Change, Source
-from session_close.reconcile.shelf import Shelf
+from session_close.reconcile.project_memory import ProjectMemory
 
 _LABEL = re.compile(r"([^:]{2,30}):[*_]* ")
 _BRANCH_LABELS = ("current branch", "active branch", "branch")
@@ -33,52 +33,52 @@ def mentions(text: str, branch: str) -> bool:
     return bool(re.search(rf"(?<![\w/-]){name}(?![\w/-])", text))
 
 
-def other_branch(item: Item, shelf: Shelf, source: Source) -> str:
+def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
     """The open branch, other than the session's, that a Status line belongs to."""
     if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
         return ""
-    write = shelf.past.origin(item.text)
-    others = (branch for branch in shelf.git.open_branches if branch != source.branch)
+    write = memory.history.origin(item.text)
+    others = (branch for branch in memory.git.open_branches if branch != source.branch)
     return next((b for b in others if mentions(item.text, b) or (write and write.source.branch == b)), "")
 
 
-def is_late(shelf: Shelf, source: Source) -> bool:
+def is_late(memory: ProjectMemory, source: Source) -> bool:
     """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
-    newer = [w for w, change in shelf.past.applied if change.strategy == "REPLACE" and w.source.at > source.at]
-    if newer and source.branch in shelf.git.open_branches:
+    newer = [w for w, change in memory.history.applied if change.strategy == "REPLACE" and w.source.at > source.at]
+    if newer and source.branch in memory.git.open_branches:
         return any(write.source.branch == source.branch for write in newer)
-    return bool(newer) or shelf.main.status_date > source.at
+    return bool(newer) or memory.main.status_date > source.at
 
 
 def restate(
-    shelf: Shelf, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, live: bool
+    memory: ProjectMemory, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, live: bool
 ) -> list[Change]:
     """What else changes when a session restates Status. `live` says that git's state now is that session's."""
-    restated = [change for change in changes if change.strategy == "REPLACE" and change.file == shelf.main.path]
-    if not (restated or kept) or is_late(shelf, source):
+    restated = [change for change in changes if change.strategy == "REPLACE" and change.file == memory.main.path]
+    if not (restated or kept) or is_late(memory, source):
         return []
     judged = {change.target for change in changes}
-    lines = [item for item in shelf.main.items_in("status") if item.id not in judged]
-    ours = [item for item in lines if not other_branch(item, shelf, source)]
-    offers = _git_lines(shelf, ours, changes) if live and shelf.git.head else []
+    lines = [item for item in memory.main.items_in("status") if item.id not in judged]
+    ours = [item for item in lines if not other_branch(item, memory, source)]
+    offers = _git_lines(memory, ours, changes) if live and memory.git.head else []
     # Git's lines date the heading, which must not happen over a Status that nobody has vouched for.
     if not any(change.selected for change in (changes if kept else restated)):
         offers = [replace(offer, selected=False) for offer in offers]
     judged |= {item.id for item in kept}
     for item in ours:
-        family = [item, *shelf.main.nested(item)]
-        if item.line.depth or item.line.holds_verbatim or (live and shelf.git.head and from_git(item)):
+        family = [item, *memory.main.nested(item)]
+        if item.line.depth or item.line.holds_verbatim or (live and memory.git.head and from_git(item)):
             continue
-        if not any(member.id in judged for member in family) and shelf.time_of(item) < source.at:
+        if not any(member.id in judged for member in family) and memory.time_of(item) < source.at:
             warning = "this session did not mention it; it stays unless you tick this"
             offers.append(
-                shelf.change("retire", shelf.main, item, origin="passed-over", selected=False, warnings=(warning,))
+                memory.change("retire", memory.main, item, origin="passed-over", selected=False, warnings=(warning,))
             )
     return offers
 
 
-def _git_lines(shelf: Shelf, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
-    git = shelf.git
+def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
+    git = memory.git
     stated = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
     offers = []
     values = {_BRANCH_LABELS: git.branch or f"detached HEAD at {git.head[:8]}", _UNCOMMITTED_LABELS: _uncommitted(git)}
@@ -86,13 +86,13 @@ def _git_lines(shelf: Shelf, lines: list[Item], changes: Sequence[Change]) -> li
         old = next((item for item in lines if _label(item.text) in labels), None)
         value = "" if stated.intersection(labels) else fact  # an event's own line takes the place of ours
         if old is None and value:
-            offers.append(shelf.addition("status", bullet.clean(f"{labels[0].capitalize()}: {value}"), origin="git"))
+            offers.append(memory.addition("status", bullet.clean(f"{labels[0].capitalize()}: {value}"), origin="git"))
         elif old and not value:
-            offers.append(shelf.change("retire", shelf.main, old, origin="git"))
+            offers.append(memory.change("retire", memory.main, old, origin="git"))
         elif old and (label := _LABEL.match(old.text)):
             written = bullet.key(old.text[label.end() :]).partition(" (")[0]
             if written != bullet.key(value):
-                offers.append(shelf.change("revise", shelf.main, old, bullet.clean(label[0] + value), origin="git"))
+                offers.append(memory.change("revise", memory.main, old, bullet.clean(label[0] + value), origin="git"))
     return offers
 
 

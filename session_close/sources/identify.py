@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close import fs
+from session_close.git import checkout
 from session_close.model.outcome import COMMIT_SIGNS, EDIT_SIGNS
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session, Turn
-from session_close.sources import checkout
 from session_close.sources.locate import Locator
 from session_close.text import count
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError
+from session_close.git import checkout
 from session_close.model.project import Project
-from session_close.sources import checkout, claude_paths
+from session_close.sources import claude_paths
 from session_close.store.projects import Known
 from session_close.store.root import Store
 from session_close.text import digest, one_line, slug

@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from session_close import fs
 from session_close.errors import SessionCloseError
+from session_close.git.run import git_output
 from session_close.redact import redact
-from session_close.sources import checkout
 from session_close.text import one_line, shorten
 
 _LANGUAGES = """Python:py,pyi TypeScript:ts,tsx,mts JavaScript:js,jsx,mjs,cjs Go:go Rust:rs Java:java Kotlin:kt,kts
@@ -36,7 +36,7 @@ def pitch(root: Path) -> str:
 
 
 def stack(root: Path) -> list[tuple[str, int]]:
-    paths = checkout.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    paths = git_output(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
     own = (path for path in (paths if any(paths) else _walk(root)) if _NOT_OURS.isdisjoint(path.split("/")))
     languages = (_BY_SUFFIX.get(os.path.splitext(path)[1].lower()) for path in own)
     return Counter(filter(None, languages)).most_common(5)
@@ -44,7 +44,7 @@ def stack(root: Path) -> list[tuple[str, int]]:
 
 def areas(root: Path) -> list[str]:
     """The five folders changed last or, in a flat project, files."""
-    paths = checkout.git(root, "log", "-100", "--name-only", "--format=", "-z").replace("\n", "\0").split("\0")
+    paths = git_output(root, "log", "-100", "--name-only", "--format=", "-z").replace("\n", "\0").split("\0")
     if not any(paths):
         paths = sorted(_walk(root), key=lambda path: os.lstat(root / path).st_mtime, reverse=True)
     parts = [PurePosixPath(path).parts for path in paths if path]

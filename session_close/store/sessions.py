@@ -15,7 +15,7 @@ from session_close.text import DAY, digest, slug
 FORGOTTEN = "forgotten"
 
 
-class Mark(NamedTuple):
+class TrackedSession(NamedTuple):
     """A session as one project last saw it."""
 
     id: str
@@ -45,9 +45,9 @@ def loaded_turn(stored: dict[str, Any]) -> Turn:
     return Turn(**{"text": "", **stored, "paths": tuple(stored.get("paths", ()))})
 
 
-def _mark(path: Path) -> Mark | None:
+def _mark(path: Path) -> TrackedSession | None:
     try:
-        return Mark(**files.load_or_skip(path) or {})
+        return TrackedSession(**files.load_or_skip(path) or {})
     except TypeError:
         return None
 
@@ -67,17 +67,17 @@ class Sessions:
     def has_tickets(self) -> bool:
         return bool(fs.names_in(self.tickets, ".json"))
 
-    def mark(self, project_key: str, mark: Mark, *, is_open: bool) -> None:
+    def mark(self, project_key: str, mark: TrackedSession, *, is_open: bool) -> None:
         name = file_name(mark.agent, mark.id)
         files.save(self._marks(project_key, is_open) / name, mark._asdict(), durable=False)
         fs.remove(self._marks(project_key, not is_open) / name)
 
-    def marks(self, project_key: str, *, is_open: bool) -> list[Mark]:
+    def marks(self, project_key: str, *, is_open: bool) -> list[TrackedSession]:
         folder = self._marks(project_key, is_open)
         found = (_mark(folder / name) for name in fs.names_in(folder, ".json"))
         return sorted(filter(None, found), key=lambda mark: -mark.at)
 
-    def marked(self, project_key: str, agent: str, session_id: str, *, is_open: bool) -> Mark | None:
+    def marked(self, project_key: str, agent: str, session_id: str, *, is_open: bool) -> TrackedSession | None:
         return _mark(self._marks(project_key, is_open) / file_name(agent, session_id))
 
     def count_open(self, project_key: str) -> int:

@@ -11,10 +11,10 @@ from session_close.extract import extractors
 from session_close.flows import capture, propose, resume
 from session_close.flows.live import intake
 from session_close.flows.subject import Subject
+from session_close.git.repository import Repository
 from session_close.model.event import Extraction
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session, Turn
-from session_close.sources.git import Repository
 from session_close.sources.identify import Touched
 from session_close.sources.locate import Locator
 from session_close.store import tenants

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeVar
 from session_close.errors import SessionCloseError
 from session_close.flows.resume import glance
 from session_close.flows.resume.glance import Glance
+from session_close.git import checkout
+from session_close.git.run import git_output
 from session_close.model.project import Project
 from session_close.model.session import INJECTED_TAG
 from session_close.reconcile import match
 from session_close.redact import redact
-from session_close.sources import checkout
 from session_close.sources.locate import Locator
 from session_close.store.records import Record
 from session_close.text import age, count, iso_date, shorten
@@ -135,7 +136,7 @@ def _drift(locator: Locator, project: Project, memory: Glance) -> list[str]:
     lines = []
     head, branch = memory.closed_head, memory.closed_branch
     subjects = (
-        checkout.git(project.checkout, "log", "-1000", "--format=%s", f"{head}..HEAD", "--").splitlines()
+        git_output(project.checkout, "log", "-1000", "--format=%s", f"{head}..HEAD", "--").splitlines()
         if head.isalnum()
         else []
     )
@@ -158,7 +159,7 @@ def _is_merged(project: Project, branch: str, head: str, subjects: list[str]) ->
     repository = checkout.find(Path(project.checkout))
     if not repository or repository.is_unused(branch):
         return False
-    return bool(checkout.git(project.checkout, "for-each-ref", f"--contains={head}", *defaults))
+    return bool(git_output(project.checkout, "for-each-ref", f"--contains={head}", *defaults))
 
 
 def _relevant(prompt: str, lines: list[str]) -> list[str]:

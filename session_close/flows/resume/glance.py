@@ -56,16 +56,18 @@ def memory(locator: Locator, project: Project) -> Glance:
         from session_close.flows import history
 
         before = stamps([project.memory_file])
-        shelves = history.shelves(locator, project, store.journal.writes())
+        memories = history.memories(locator, project, store.journal.writes())
         facts: dict[str, list[str]] = {}
-        for item in (item for shelf in shelves for item in shelf.main.items):
+        for item in (item for memory in memories for item in memory.main.items):
             if not item.done or item.section.role != "backlog":
                 facts.setdefault(item.section.role, []).append(item.text)
-        dates = [shelf.time_of(item) for shelf in shelves for item in shelf.main.items_in("status")]
-        closes = [write.source for write in shelves[0].past.writes if project.key in write.source.heads]
+        dates = [memory.time_of(item) for memory in memories for item in memory.main.items_in("status")]
+        closes = [write.source for write in memories[0].history.writes if project.key in write.source.heads]
         last = (closes[-1].heads[project.key], closes[-1].branch * closes[-1].checked_out) if closes else ("", "")
-        decided = [change.after for _, change in shelves[0].past.applied if change.after and change.type == "DECISION"]
-        sources = stamps([shelf.main.path for shelf in shelves]) | before
+        decided = [
+            change.after for _, change in memories[0].history.applied if change.after and change.type == "DECISION"
+        ]
+        sources = stamps([memory.main.path for memory in memories]) | before
         return Glance(facts, max(dates, default=0.0), *last, decided[-100:])._asdict() | {"stamps": sources}
 
     def fresh(stored: dict[str, Any]) -> bool:

@@ -17,14 +17,14 @@ _OPEN_STEP = re.compile(r"^\s*(?:[-*+]|\d+[.)]) \[ \]", re.MULTILINE)
 _FINISHED = re.compile(r"(?im)^\s*(?:[-*+]|\d+[.)]) \[x\]|^\W*status\W+(?:done|completed?|finished|implemented)\b")
 
 
-class Scrap(NamedTuple):
+class FinishedFile(NamedTuple):
     path: str
     label: str
     contents: dict[str, bytes]
     reason: str
 
 
-def plans(project: Project, session: Session | None) -> Iterator[Scrap]:
+def plans(project: Project, session: Session | None) -> Iterator[FinishedFile]:
     """All projects share one folder of plans. Ours are those that the session wrote, or that name the project."""
     folder = claude_paths.config_dir() / "plans"
     turns = session.turns if session else ()
@@ -42,12 +42,14 @@ def plans(project: Project, session: Session | None) -> Iterator[Scrap]:
         if _OPEN_STEP.search(text) or not (str(path) in written or naming.search(text)):
             continue
         if _FINISHED.search(text):
-            yield Scrap(str(path), f"plan {path.name}", {str(path): data}, "a finished plan")
+            yield FinishedFile(str(path), f"plan {path.name}", {str(path): data}, "a finished plan")
         elif written.get(str(path), last_commit) < last_commit:
-            yield Scrap(str(path), f"plan {path.name}", {str(path): data}, "a plan whose work this session committed")
+            yield FinishedFile(
+                str(path), f"plan {path.name}", {str(path): data}, "a plan whose work this session committed"
+            )
 
 
-def task_lists(session_ids: Collection[str]) -> Iterator[Scrap]:
+def task_lists(session_ids: Collection[str]) -> Iterator[FinishedFile]:
     folder = claude_paths.config_dir() / "tasks"
     for name in fs.names_in(folder):
         if name in session_ids:
@@ -56,7 +58,7 @@ def task_lists(session_ids: Collection[str]) -> Iterator[Scrap]:
             }
             if contents and all(map(_completed, contents.values())):
                 label = f"{count(len(contents), 'task')} of session {name[:8]}"
-                yield Scrap(str(folder / name), label, contents, "every task is completed")
+                yield FinishedFile(str(folder / name), label, contents, "every task is completed")
 
 
 def _read(path: Path) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from session_close.memory import bullet
 from session_close.model.proposal import Change, Write
-from session_close.reconcile import match, rivalry
+from session_close.reconcile import contradictions, match
 from session_close.reconcile.evidence import plain
 
 
@@ -22,7 +22,7 @@ def _counts(write: Write, declined: Change, tidying: bool) -> bool:
     return not (write.extractor == "rules" and declined.origin == "event" and declined.warnings)
 
 
-class Past:
+class WriteHistory:
     """`writes` are oldest first and may include other projects'; `rejections` are this project's."""
 
     def __init__(self, project_key: str, writes: Sequence[Write] = (), rejections: Sequence[Change] = ()) -> None:
@@ -75,7 +75,7 @@ class Past:
         if (
             not change.evidence.turn
             or change.evidence.turn != old.evidence.turn
-            or rivalry.conflict(new_text, old_text)
+            or contradictions.conflict(new_text, old_text)
         ):
             return False
         return match.likeness(new_text, old_text) >= (0.2 if same_quote and change.section == old.section else 0.7)

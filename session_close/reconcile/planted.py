@@ -68,7 +68,7 @@ def _holding_two(lines: list[str], wanted: list[str]) -> list[int]:
     return sorted(two)
 
 
-class Screen:
+class PlantedTextCheck:
     """Asks of one session whether a text was planted."""
 
     def __init__(self, session: Session) -> None:

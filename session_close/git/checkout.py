@@ -5,9 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-# Reading a repository must not take its locks, prompt, fetch or start its file monitor.
-GIT_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
-GIT_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "log.showSignature=false")
+from session_close.git.run import git_output
 
 
 class Checkout(NamedTuple):
@@ -52,26 +50,8 @@ def find(path: Path) -> Checkout | None:
     return None
 
 
-def git(folder: Path | str, *arguments: str, timeout: float = 2.0) -> str:
-    """Git's output; empty if git is missing, fails or is too slow."""
-    import subprocess
-
-    try:
-        done = subprocess.run(
-            ["git", *GIT_OPTIONS, *arguments],
-            cwd=folder,
-            env=os.environ | GIT_ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout,
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode("utf-8", "replace").strip() if done.returncode == 0 else ""
-
-
 def first_commit(root: Path | str) -> str:
-    return git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD")[:40]
+    return git_output(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD")[:40]
 
 
 def _text(path: Path) -> str:

@@ -7,14 +7,16 @@ from session_close.memory import bullet, catalog, sections
 from session_close.memory.document import Document, Item
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Change, ChangeOp
-from session_close.reconcile.past import Past
+from session_close.reconcile.write_history import WriteHistory
 
 
-class Shelf:
+class ProjectMemory:
     """`main` is the project's memory file, and `others` are the files beside it, the index included."""
 
-    def __init__(self, project: Project, main: Document, others: list[Document], past: Past, git: GitFacts) -> None:
-        self.project, self.main, self.others, self.past, self.git = project, main, others, past, git
+    def __init__(
+        self, project: Project, main: Document, others: list[Document], history: WriteHistory, git: GitFacts
+    ) -> None:
+        self.project, self.main, self.others, self.history, self.git = project, main, others, history, git
 
     @property
     def documents(self) -> list[Document]:
@@ -57,7 +59,7 @@ class Shelf:
     def time_of(self, item: Item) -> float:
         """When an item was last known to be true; 0 if nobody knows."""
         dated = self.main.status_date if item.section.role == "status" and item.id in self.main.by_id else 0.0
-        return self.past.time_of(item.text) or dated
+        return self.history.time_of(item.text) or dated
 
     def addition(self, section: str, text: str, **fields: Any) -> Change:
         """A change that adds to the section with this role or name, which need not exist yet."""

@@ -5,9 +5,10 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from session_close.git import checkout, dependencies
+from session_close.git.run import GIT_ENVIRONMENT, GIT_OPTIONS
 from session_close.model.project import Commit, FileChange, GitFacts, Project
 from session_close.redact import redact
-from session_close.sources import checkout, dependencies
 from session_close.text import printable
 
 # Clocks differ a little, and the last commit often comes just after the last message.
@@ -80,9 +81,9 @@ class Repository:
         os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or GitPython fails at import where git is missing
         import git
 
-        command = ["git", *checkout.GIT_OPTIONS, *arguments]
+        command = ["git", *GIT_OPTIONS, *arguments]
         try:
-            output = git.Git(self.folder).execute(command, env=checkout.GIT_ENVIRONMENT, stdout_as_string=False)
+            output = git.Git(self.folder).execute(command, env=GIT_ENVIRONMENT, stdout_as_string=False)
         except (git.GitError, OSError):
             return ""
         return bytes(output).decode("utf-8", "replace")

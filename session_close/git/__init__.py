@@ -1,0 +1,1 @@
+"""What git knows. Only `run` starts git, and nothing here fetches."""
