@@ -1,0 +1,45 @@
+"""The tokeniser, the stemmer and the stop words."""
+
+import subprocess
+import sys
+
+import pytest
+
+from session_close import words
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Don’t pin v1.2.3.", ["don't", "pin", "v1.2.3"]),
+        ("src/auth.py: max_age — read-only", ["src", "auth.py", "max", "age", "read", "only"]),
+        ("用Redis缓存", ["用", "redis", "缓", "存"]),
+        ("Größe ändern 🎉", ["grösse", "ändern"]),
+        ("\ud800 --", []),
+    ],
+)
+def test_text_splits_into_lower_case_words(text, expected):
+    assert words.split(text) == expected
+
+
+def test_forms_of_a_word_have_one_stem():
+    assert words.terms("We're skipping the retries") == words.terms("skipped a retry")
+
+
+@pytest.mark.parametrize("text", ["Release notes", "As noted", "A note", "Nothing"])
+def test_no_other_word_stems_to_a_negation(text):
+    assert not words.terms(text) & words.NEGATIONS
+
+
+@pytest.mark.parametrize("text", ["It isn't safe", "We can’t", "Avoids locks", "Never"])
+def test_negations_are_kept(text):
+    assert words.terms(text) & words.NEGATIONS
+
+
+def test_a_word_that_tells_two_claims_apart_is_no_stop_word():
+    assert words.terms("Migrate before the deploy") != words.terms("Migrate after the deploy")
+
+
+def test_splitting_loads_no_stemmer():
+    program = "import sys; from session_close import words; words.split('a b'); print('Stemmer' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
