@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 
 LABEL_LEVEL = 7
 DEEPEST = 50  # lists or quotes inside one another
-_MARKER = re.compile(r"([ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(\[[ xX]\][ \t]+)?")
-_OWN_BLOCK = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
+_TOKENS_PER_LEVEL = 2  # a list and its item
+_LONGEST_TITLE = 300
+_MARKER = re.compile(r"(?P<marker>[ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(?P<box>\[[ xX]\][ \t]+)?")
+_INTERRUPTS_PARAGRAPH = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
 _PASTED_MARKER = re.compile(r" *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
-_UNINDENTED = re.compile(r"[^ \t]")
-_LABEL_LINE = re.compile(r" {0,3}(\*\*|__)([^*_]{1,80}?):?\1:?\s*$")
+_LABEL_LINE = re.compile(r" {0,3}(\*\*|__)(?P<title>[^*_]{1,80}?):?\1:?\s*$")
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
 
 
@@ -61,81 +62,126 @@ class Block(Struct, frozen=True):
     end: int
     lines: tuple[Line, ...] = ()
 
+    @property
+    def top_lines(self) -> list[Line]:
+        """The statements that are not nested in another."""
+        return [line for line in self.lines if line.depth == 0]
+
 
 class Outline(NamedTuple):
     parts: tuple[Heading | Block, ...]
     end: int  # the last place where text can be added: an unclosed fence or comment swallows what follows
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark", {"maxNesting": 2 * DEEPEST + 2}).enable("table").disable(["inline", "text_join"])
-
-
 def is_blank(line: str) -> bool:
-    """As markdown sees it: a line that holds a no-break space is not blank."""
+    """Whether markdown takes a line for blank. One that holds a no-break space is not."""
     return not line.strip(" \t\r\n")
 
 
 @lru_cache(maxsize=8)  # a review previews the same files again at every key
 def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
+    """Find the headings and blocks from line `body` on. `name` is the file's, for errors."""
     if not lines:
         return Outline((), 0)
-    source = [""] * body + [_spaced(line.rstrip("\r\n")) for line in lines[body:]]
-    labels = _packed_labels(source)
-    # The probe is parsed as a heading unless the last block never closes.
-    tokens = _parser().parse(
-        "\n".join([*("#" if n in labels else line for n, line in enumerate(source)), "", "# probe"])
-    )
-    # Beyond its own limit markdown-it silently skips the rest of the file.
-    if deep := next((token.map for token in tokens if token.level > 2 * DEEPEST and token.nesting > 0), None):
-        raise SessionCloseError(
-            f"{name} is nested over the limit of {DEEPEST} levels at line {deep[0] + 1}.", "Flatten that part."
-        )
-    tops = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
-    last = tokens[tops[-1]]
-    end = len(lines) if last.type == "heading_open" else _span(last, source)[0]
+    source = [""] * body
+    for line in lines[body:]:
+        source.append(_with_plain_spaces(line.rstrip("\r\n")))
+    labels = _labels_below_items(source)
+    tokens = _parse(source, labels, name)
+
+    starts = [index for index, token in enumerate(tokens) if token.level == 0 and token.map]
     parts: list[Heading | Block] = []
-    for index, following in pairwise(tops):
-        token = tokens[index]
-        start, stop = _span(token, source)
-        if start in labels:
-            parts.append(Heading(_joined([labels[start]]), LABEL_LEVEL, start, stop))
-        elif token.type == "heading_open":
-            parts.append(Heading(_joined([tokens[index + 1].content])[:300], int(token.tag[1]), start, stop))
-        elif token.type == "paragraph_open":
-            parts += _prose(source, start, stop)
-        elif token.type.endswith("list_open"):
-            parts.append(Block("list", start, stop, _list_items(tokens[index:following], source)))
-        elif token.type == "hr":
-            parts.append(Block("rule", start, stop))
-        else:
-            parts.append(Block("verbatim" if token.type in _VERBATIM else "quote", start, stop))
-    return Outline(tuple(parts), end)
+    for index, following in pairwise(starts):
+        parts += _parts(tokens[index:following], source, labels)
+
+    probe = tokens[starts[-1]]
+    if probe.type == "heading_open":
+        return Outline(tuple(parts), len(lines))
+    unclosed_start, _ = _span(probe, source)
+    return Outline(tuple(parts), unclosed_start)
 
 
-def _spaced(line: str) -> str:
-    """Pasted text has no-break spaces after its markers. Read strictly, such an item is part of the one above."""
-    found = _PASTED_MARKER.match(line) if "\xa0" in line else None
-    return found[0].replace("\xa0", " ") + line[found.end() :] if found else line
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"maxNesting": _TOKENS_PER_LEVEL * (DEEPEST + 1)})
+    return parser.enable("table").disable(["inline", "text_join"])
 
 
-def _packed_labels(source: list[str]) -> dict[int, str]:
-    """Markdown takes a bold line right below a list item for more of that item. Its writer meant a heading."""
+def _parse(source: list[str], labels: dict[int, str], name: str) -> "list[Token]":
+    """Parse the source with a probe after it, which comes out as a heading unless the last block never closes."""
+    lines = [*source, "", "# probe"]
+    for number in labels:
+        lines[number] = "#"
+    tokens = _parser().parse("\n".join(lines))
+    # Beyond its own limit markdown-it silently skips the rest of the file.
+    for token in tokens:
+        if token.level > _TOKENS_PER_LEVEL * DEEPEST and token.nesting > 0 and token.map:
+            raise SessionCloseError(
+                f"{name} is nested over the limit of {DEEPEST} levels at line {token.map[0] + 1}.",
+                "Flatten that part.",
+            )
+    return tokens
+
+
+def _parts(tokens: "list[Token]", source: list[str], labels: dict[int, str]) -> list[Heading | Block]:
+    """Reduce the tokens of one top-level block."""
+    opening = tokens[0]
+    start, end = _span(opening, source)
+    if start in labels:
+        return [Heading(_joined([labels[start]]), LABEL_LEVEL, start, end)]
+    if opening.type == "heading_open":
+        title = _joined([tokens[1].content])
+        level = int(opening.tag.removeprefix("h"))
+        return [Heading(title[:_LONGEST_TITLE], level, start, end)]
+    if opening.type == "paragraph_open":
+        return _prose(source, start, end)
+    if opening.type.endswith("list_open"):
+        return [Block("list", start, end, _list_items(tokens, source))]
+    if opening.type == "hr":
+        return [Block("rule", start, end)]
+    if opening.type in _VERBATIM:
+        return [Block("verbatim", start, end)]
+    return [Block("quote", start, end)]
+
+
+def _with_plain_spaces(line: str) -> str:
+    """Replace the no-break spaces after a pasted marker. Read strictly, such an item is part of the one above."""
+    if "\xa0" not in line:
+        return line
+    marker = _PASTED_MARKER.match(line)
+    if not marker:
+        return line
+    return marker[0].replace("\xa0", " ") + line[marker.end() :]
+
+
+def _labels_below_items(source: list[str]) -> dict[int, str]:
+    """Find the bold lines right below a list item. Markdown takes one for more of the item, but it is a heading."""
     labels = {}
     for number, (above, line) in enumerate(pairwise(source), 1):
-        if line.startswith(("**", "__")) and _MARKER.match(above) and (label := _LABEL_LINE.match(line)):
-            after = next((n for n in range(number + 1, len(source)) if not is_blank(source[n])), None)
-            # Unless the item goes on below it.
-            if after is None or (_OWN_BLOCK if after == number + 1 else _UNINDENTED).match(source[after]):
-                labels[number] = label[2].strip()
+        if not line.startswith(("**", "__")) or not _MARKER.match(above):
+            continue
+        label = _LABEL_LINE.match(line)
+        if label and not _item_goes_on(source, number + 1):
+            labels[number] = label["title"].strip()
     return labels
 
 
+def _item_goes_on(source: list[str], start: int) -> bool:
+    """Whether the first text from line `start` on still belongs to the list item above it."""
+    for number in range(start, len(source)):
+        line = source[number]
+        if is_blank(line):
+            continue
+        if number == start:
+            return not _INTERRUPTS_PARAGRAPH.match(line)
+        return line.startswith((" ", "\t"))
+    return False
+
+
 def _span(token: "Token", source: list[str]) -> tuple[int, int]:
-    """A token's lines, without the blank ones that markdown-it counts into the last item of a list."""
+    """Return a token's lines, without the blank ones that markdown-it counts into the last item of a list."""
     start, end = token.map or (0, 0)
     end = min(end, len(source))
     while end > start + 1 and is_blank(source[end - 1]):
@@ -144,35 +190,52 @@ def _span(token: "Token", source: list[str]) -> tuple[int, int]:
 
 
 def _joined(lines: list[str]) -> str:
-    """Redacted, because an item's text is shown, stored and sent. Edits work on the lines themselves."""
-    return printable(redact(" ".join(" ".join(lines).split())))
+    """Make one redacted line, because an item's text is shown, stored and sent. Edits work on the lines themselves."""
+    words = " ".join(lines).split()
+    return printable(redact(" ".join(words)))
 
 
 def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
-    """A paragraph, split where a line starts with a bold label: people write one fact to a line that way."""
+    """Split a paragraph where a line starts with a bold label: people write one fact to a line that way."""
     parts: list[Heading | Block] = []
-    if label := _LABEL_LINE.match(source[start]):
-        parts.append(Heading(_joined([label[2]]), LABEL_LEVEL, start, start + 1))
+    label = _LABEL_LINE.match(source[start])
+    if label:
+        parts.append(Heading(_joined([label["title"]]), LABEL_LEVEL, start, start + 1))
         start += 1
-    starts = [number for number in range(start, end) if number == start or bullet.LEADING_LABEL.match(source[number])]
-    for first, stop in zip(starts, [*starts[1:], end], strict=False):
+
+    starts = []
+    for number in range(start, end):
+        if number == start or bullet.LEADING_LABEL.match(source[number]):
+            starts.append(number)
+    for first, stop in pairwise([*starts, end]):
         text = _joined(source[first:stop])
-        parts.append(Block("prose", first, stop, (Line(text, first, stop, stop),) if text else ()))
+        lines = (Line(text, first, stop, stop),) if text else ()
+        parts.append(Block("prose", first, stop, lines))
     return parts
 
 
 def _list_items(tokens: "list[Token]", source: list[str]) -> tuple[Line, ...]:
-    verbatim = [_span(token, source)[0] for token in tokens if token.type in _VERBATIM]
+    verbatim_starts = [_span(token, source)[0] for token in tokens if token.type in _VERBATIM]
     items = []
-    for token, first in pairwise(tokens):
-        if token.type != "list_item_open" or first.type != "paragraph_open":
+    for item, paragraph in pairwise(tokens):
+        if item.type != "list_item_open" or paragraph.type != "paragraph_open":
             continue
-        start, stop = _span(token, source)
-        text_start, end = _span(first, source)
-        marker = _MARKER.match(source[start])
+        start, stop = _span(item, source)
+        text_start, end = _span(paragraph, source)
+        head = _MARKER.match(source[start])
         # "- - a" and "> - a" share their line with a container, so they cannot be edited on their own.
-        if marker and text_start == start and not _MARKER.match(source[start], marker.end(1)):
-            text = _joined([source[start][marker.end() :], *source[start + 1 : end]])
-            holds = bisect_left(verbatim, start) < bisect_left(verbatim, stop)
-            items.append(Line(text, start, end, stop, marker[1], marker[2] or "", token.level // 2, holds))
+        if not head or text_start != start or _MARKER.match(source[start], head.end("marker")):
+            continue
+        first_line = source[start][head.end() :]
+        line = Line(
+            text=_joined([first_line, *source[start + 1 : end]]),
+            start=start,
+            end=end,
+            stop=stop,
+            marker=head["marker"],
+            box=head["box"] or "",
+            depth=item.level // _TOKENS_PER_LEVEL,
+            holds_verbatim=bisect_left(verbatim_starts, start) < bisect_left(verbatim_starts, stop),
+        )
+        items.append(line)
     return tuple(items)

@@ -21,32 +21,49 @@ _DECORATION = re.compile(
     rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!\w)_+|(?<!_)_++(?!\w)|(?<![.,;:!。])[.,;:!。]++(?=[\s*`~_]|$)"
 )
 _STATE_WORD = re.compile(r"^(?:~~)?(?:TODO|DONE): ")
+_OPENS_NUMBERED_LIST = re.compile(r"^(\d{1,9})([.)])(?= |$)")
+_MOST_REASONS = 3
 
 
 def clean(text: str) -> str:
-    """One line that markdown reads as plain list content."""
-    line = _OWN_MARKER.sub("", redact(one_line(text)))
-    return "\\" + line if _OPENS_BLOCK.match(line) else re.sub(r"^(\d{1,9})([.)])(?= |$)", r"\1\\\2", line)
+    """Make one line that markdown reads as plain list content."""
+    line = redact(one_line(text))
+    line = _OWN_MARKER.sub("", line)
+    if _OPENS_BLOCK.match(line):
+        return "\\" + line
+    return _OPENS_NUMBERED_LIST.sub(r"\1\\\2", line)
 
 
 def compose(claim: str, why: str) -> str:
-    claim, why = one_line(claim), one_line(why)
+    """Join a claim and its reason into an item's text."""
+    claim = one_line(claim)
+    why = one_line(why)
     if not why or key(why) in key(claim):
         return clean(claim)
-    return clean(f"{claim} Why: {why}" if claim.endswith((".", "!", "。")) else f"{claim} — {why}")
+    if claim.endswith((".", "!", "。")):
+        return clean(f"{claim} Why: {why}")
+    return clean(f"{claim} — {why}")
 
 
 @lru_cache(maxsize=8192)
 def key(text: str) -> str:
-    """Equal for texts that differ only in case, spacing, emphasis, done marks or sentence punctuation."""
-    plain = unicodedata.normalize("NFKC", _STATE_WORD.sub("", text)).casefold().replace("’", "'")
-    return " ".join(_DECORATION.sub("", plain).split())
+    """Make a key that is equal for texts that differ only in case, spacing, emphasis, done marks or punctuation."""
+    plain = _STATE_WORD.sub("", text)
+    plain = unicodedata.normalize("NFKC", plain)
+    plain = plain.casefold().replace("’", "'")
+    plain = _DECORATION.sub("", plain)
+    return " ".join(plain.split())
 
 
 @lru_cache(maxsize=8192)
 def keys(text: str) -> frozenset[str]:
-    """The keys of the claims that an item states: itself, and itself without its reason."""
-    return frozenset([key(text), *(key(text[: found.start()]) for found in list(_REASON.finditer(text))[-3:])])
+    """Make the keys of the claims that an item states: itself, and itself without its reason."""
+    found = {key(text)}
+    reasons = list(_REASON.finditer(text))
+    for reason in reasons[-_MOST_REASONS:]:
+        claim = text[: reason.start()]
+        found.add(key(claim))
+    return frozenset(found)
 
 
 @lru_cache(maxsize=8192)
@@ -54,8 +71,19 @@ def without_reason(text: str) -> str:
     return _REASON.split(text, maxsplit=1)[0]
 
 
+def leading_label(text: str) -> str:
+    """Return the bold label that a text starts with, such as "**Auth:** "; empty if it has none."""
+    label = LEADING_LABEL.match(text)
+    return label[0] if label else ""
+
+
 def shows_done(text: str) -> bool:
-    if text.endswith("~~") and (label := LEADING_LABEL.match(text)):
-        text = text[label.end() :]
+    """Whether a text is struck out or carries a done mark."""
+    if text.endswith("~~"):
+        text = text.removeprefix(leading_label(text))
     plain = text.strip("* \ufe0f")
-    return bool(plain) and (plain[0] in DONE_MARKS or plain[-1] in DONE_MARKS or plain.startswith(("~~", "DONE: ")))
+    if not plain:
+        return False
+    if plain.startswith(("~~", "DONE: ")):
+        return True
+    return plain[0] in DONE_MARKS or plain[-1] in DONE_MARKS

@@ -4,13 +4,22 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from session_close.memory import lists as list_style
 from session_close.memory import patch
 from session_close.memory.document import Document, Item
-from session_close.memory.lists import is_loose
+from session_close.memory.patch import Patch
 from session_close.text import count, shorten
 
 INDEX = "MEMORY.md"
-LOADED_LINES, LOADED_CHARACTERS, WARN_LINES = 200, 25_000, 180
+LOADED_LINES = 200
+LOADED_CHARACTERS = 25_000
+WARN_LINES = 180
+# The room that a new entry may need, with the blank lines around it.
+_ENTRY_LINES = 3
+_ENTRY_CHARACTERS = 600
+_LONGEST_LABEL = 60
+_LONGEST_SUMMARY = 100
+_LOST_LINES_SHOWN = 3
 _LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>#]+\.md)>?(?:#[^()]*)?\)(?P<dash>\**\s*[—–:-]+ )?")
 
 
@@ -18,24 +27,27 @@ class Link(NamedTuple):
     item: Item
     label: str
     target: str
-    dash: str
+    dash: str  # between the link and its summary
 
 
 def links(index: Document) -> list[Link]:
-    """The items that point at a local markdown file."""
-    found = ((item, match) for item in index.items for match in _LINK.finditer(item.text))
-    return [
-        Link(item, match["label"], unquote(match["target"]).removeprefix("./"), (match["dash"] or "").lstrip("*"))
-        for item, match in found
-        if "://" not in match["target"]
-    ]
+    """Find the items that point at a local markdown file."""
+    found = []
+    for item in index.items:
+        for match in _LINK.finditer(item.text):
+            if "://" in match["target"]:
+                continue
+            target = unquote(match["target"]).removeprefix("./")
+            dash = (match["dash"] or "").lstrip("*")
+            found.append(Link(item, match["label"], target, dash))
+    return found
 
 
 def loaded(index: Document, spare: int = 0) -> int:
-    """How many lines the host loads, if `spare` characters are kept free."""
+    """Count the lines that the host loads, if `spare` characters are kept free."""
     size = spare
     for number, line in enumerate(index.lines[:LOADED_LINES]):
-        size += len(line.encode("utf-16-le")) // 2
+        size += len(line.encode("utf-16-le")) // 2  # as JavaScript counts
         if size > LOADED_CHARACTERS:
             return number
     return min(len(index.lines), LOADED_LINES)
@@ -44,49 +56,86 @@ def loaded(index: Document, spare: int = 0) -> int:
 def lists(index: Document, name: str) -> bool:
     """Whether the part that loads points at the file, in any form: a link, a table cell, a wiki link."""
     text = unquote("".join(index.lines[: loaded(index)]))
-    stem = re.escape(name.removesuffix(".md"))
-    return bool(re.search(rf"(?<![\w./-])(?:\./)?{re.escape(name)}(?!\.?\w)|\[\[{stem}[\]|]", text))
+    by_name = rf"(?<![\w./-])(?:\./)?{re.escape(name)}(?!\.?\w)"
+    wiki_link = rf"\[\[{re.escape(name.removesuffix('.md'))}[\]|]"
+    return bool(re.search(f"{by_name}|{wiki_link}", text))
 
 
 def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
-    """The index with a line for the file `name`, beside similar lines and inside the part that loads."""
-    room = min(loaded(index, spare=600), LOADED_LINES - 3)
+    """Add a line for the file `name`, beside similar lines and inside the part that loads. `hook` sums the file up."""
+    room = min(loaded(index, spare=_ENTRY_CHARACTERS), LOADED_LINES - _ENTRY_LINES)
     entries = [link for link in links(index) if link.item.line.marker and link.item.line.depth == 0]
-    model = entries[0] if entries else None
-    label = name if model and model.label == model.target else re.sub(r"([\[\]\\`<])", r"\\\1", shorten(title, 60))
-    target = re.sub(r"[\s()<>#%]", lambda unsafe: quote(unsafe[0]), name)
-    text = f"[{label}]({target}){model.dash if model and model.dash else ' — '}{shorten(hook, 100)}"
-
-    fitting = [link for link in entries if link.item.line.stop <= room]
-    alike = [link for link in fitting if link.target.startswith("project_")]
-    # In an index that is nearly full, the last lines are the next to be cut off.
-    choices = (alike or fitting)[:1] if len(index.lines) > room else alike or fitting
-    if choices:
-        item = choices[-1].item
-        line = item.line
-        block = next(block for block in item.section.blocks if block.start <= line.start < block.end)
-        marker = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), line.marker)
-        above = patch.gap_if(is_loose(index, block))
-        below = patch.gap_if(line.stop == block.end and not patch.stands_alone(index, line.stop))
-        return patch.apply(index, [patch.Patch(line.stop, line.stop, [*above, marker + text, *below])])
-    first = next((section.heading for section in index.sections if section.heading), None)
-    at = first.end if first and first.level == 1 and not index.sections[0].blocks and first.end <= room else index.body
-    # A plain list at the very top takes the line in, where a second list would make it a loose one.
-    top = next((number for number in range(at, room) if not patch.blank(index, number)), None)
-    if index.items and (line := index.items[0].line).start == top and line.marker.strip() in ("-", "*", "+"):
-        return patch.apply(index, [patch.Patch(line.start, line.start, [line.marker + text])])
-    return patch.apply(index, [patch.insert(index, at, [patch.fresh_marker(index, at) + text], gap=True)])
+    text = _entry_text(entries, name, title, hook)
+    neighbour = _neighbour(index, entries, room)
+    if neighbour:
+        return patch.apply(index, [_below(index, neighbour, text)])
+    return patch.apply(index, [_at_top(index, text, room)])
 
 
 def warnings(index: Document) -> list[str]:
+    """Say what the host will not load, or soon will not."""
     cut = loaded(index)
     lost = [line.strip() for line in index.lines[cut:] if line.strip()]
     if lost:
-        named = "; ".join(shorten(line, 60) for line in lost[:3]) + ("; …" if len(lost) > 3 else "")
+        shown = [shorten(line, _LONGEST_LABEL) for line in lost[:_LOST_LINES_SHOWN]]
+        if len(lost) > _LOST_LINES_SHOWN:
+            shown.append("…")
         return [
             f"{INDEX} loads only its first {LOADED_LINES} lines or {LOADED_CHARACTERS:,} characters, "
-            f"so {count(len(lost), 'line')} from line {cut + 1} will not load: {named}"
+            f"so {count(len(lost), 'line')} from line {cut + 1} will not load: {'; '.join(shown)}"
         ]
     if len(index.lines) >= WARN_LINES:
         return [f"{INDEX} has {len(index.lines)} lines, and only the first {LOADED_LINES} load."]
     return []
+
+
+def _entry_text(entries: list[Link], name: str, title: str, summary: str) -> str:
+    """Write an entry in the form of the index's first one."""
+    label = re.sub(r"([\[\]\\`<])", r"\\\1", shorten(title, _LONGEST_LABEL))
+    dash = " — "
+    if entries:
+        model = entries[0]
+        dash = model.dash or dash
+        if model.label == model.target:
+            label = name
+    target = re.sub(r"[\s()<>#%]", lambda unsafe: quote(unsafe[0]), name)
+    return f"[{label}]({target}){dash}{shorten(summary, _LONGEST_SUMMARY)}"
+
+
+def _neighbour(index: Document, entries: list[Link], room: int) -> Item | None:
+    """Choose the entry that a new one goes below."""
+    loading = [link for link in entries if link.item.line.stop <= room]
+    projects = [link for link in loading if link.target.startswith("project_")]
+    choices = projects or loading
+    if not choices:
+        return None
+    # In an index that is nearly full, the last lines are the next to be cut off.
+    if len(index.lines) > room:
+        return choices[0].item
+    return choices[-1].item
+
+
+def _below(index: Document, neighbour: Item, text: str) -> Patch:
+    line = neighbour.line
+    block = next(block for block in neighbour.section.blocks if line in block.lines)
+    marker = list_style.advanced(line.marker, 1)
+    above = patch.gap_if(list_style.is_loose(index, block))
+    below = patch.gap_if(line.stop == block.end and not patch.stands_alone(index, line.stop))
+    return Patch(line.stop, line.stop, [*above, marker + text, *below])
+
+
+def _at_top(index: Document, text: str, room: int) -> Patch:
+    """Put an entry first in the file, below its title if it starts with one."""
+    at = index.body
+    if index.titles and not index.sections[0].blocks:
+        title = index.titles[0]
+        if title.level == 1 and title.end <= room:
+            at = title.end
+    # A plain list at the very top takes the line in, where a second list would make it a loose one.
+    if index.items:
+        first = index.items[0].line
+        is_at_top = first.start == index.next_text(at) and first.start < room
+        if is_at_top and first.marker.strip() in list_style.BULLETS:
+            return Patch(first.start, first.start, [first.marker + text])
+    marker = list_style.fresh_marker(index, at)
+    return patch.insert(index, at, [marker + text], gap=True)

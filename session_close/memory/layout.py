@@ -3,68 +3,93 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from session_close.memory import lists, patch, sections
-from session_close.memory.blocks import Heading
-from session_close.memory.document import Document, Section
+from session_close.memory import dates, lists, patch, sections
+from session_close.memory.document import Document
+from session_close.memory.outline import Section
 from session_close.memory.patch import Patch, gap_if
+
+_SHORTEST_UNDERLINE = 3
 
 
 def new_sections(document: Document, wanted: dict[str, list[str]], at: float) -> Iterator[Patch]:
-    """`wanted` holds the items of each new section by its name, and `at` dates a new Status."""
+    """Add sections. `wanted` holds the items of each by its name, and `at` dates a new Status."""
     if not wanted:
         return
     model = _model(document)
-    gap = gap_if(lists.is_airy(document, model))
+    gap = gap_if(lists.has_gap_below_heading(document, model))
     roles = {name: sections.role_of(name, document.headings) for name in wanted}
     for name in sorted(wanted, key=lambda name: _rank(roles[name])):
         role = roles[name]
+        title = name
+        if role == "status" and at:
+            title = dates.dated(name, at)
         place = _place(document, model, role)
-        title = sections.dated(name, at) if role == "status" and at else name
-        heading = _heading(document, model.heading if model else None, title)
+        heading = _heading(document, model, title)
         items = lists.new_list(document, place, role, wanted[name])
         yield patch.insert(document, place, [*heading, *gap, *items], gap=True)
 
 
 def _rank(role: str) -> int:
+    """Return a role's position in a new file. Sections without a role come last."""
     return [*sections.NAMES, ""].index(role)
 
 
+def _outermost(choices: list[Section]) -> Section:
+    return min(choices, key=lambda section: section.level)
+
+
 def _model(document: Document) -> Section | None:
-    """The section that a new one takes after: one of the usual ones if there is any, else one of the outermost."""
+    """Choose the section that a new one takes after: one with a role if there is any, else one of the outermost."""
     titled = [section for section in document.sections if section.heading]
-    if sum(section.level == 1 for section in titled) == 1:
-        titled = [section for section in titled if section.level > 1]  # a lone "# TODO" is the title
+    top = [section for section in titled if section.level == 1]
+    if len(top) == 1:
+        titled.remove(top[0])  # a lone "# TODO" is the title
+    if not titled:
+        return None
+
     times = Counter(section.name for section in titled)
-    usual = [section for section in titled if section.role and not section.inherited and times[section.name] == 1]
-    model = min(usual or titled, key=lambda section: section.level, default=None)
-    # One bold line does not make a file of bold labels, and among real headings a label has no siblings.
-    if model and model.heading and model.heading.is_label:
-        outermost = min(titled, key=lambda section: section.level)
-        return outermost if outermost.level < model.level else model if usual or len(titled) > 1 else None
-    return model
+    with_role = [section for section in titled if section.own_role and times[section.name] == 1]
+    model = _outermost(with_role or titled)
+    if not model.is_label:
+        return model
+    # Among real headings a label has no siblings, and one bold line does not make a file of bold labels.
+    outermost = _outermost(titled)
+    if not outermost.is_label:
+        return outermost
+    if with_role or len(titled) > 1:
+        return model
+    return None
 
 
 def _place(document: Document, model: Section | None, role: str) -> int:
-    """Among the model's siblings, before the first that comes later in a new file, or else after them all."""
-    if not model or not model.heading:
-        return document.end
-    headed = [(section.heading.start, section) for section in document.sections if section.heading]
-    outer = [start for start, section in headed if section.level < model.level]
-    first = max((start for start in outer if start < model.heading.start), default=0)
-    end = min((start for start in outer if start > model.heading.start), default=document.end)
-    # The first "# " heading may be the title, and nothing goes above that.
-    first = max(first, headed[0][0] + 1) if model.level == 1 else first
-    siblings = ((start, s) for start, s in headed if first <= start < end and s.level == model.level)
-    return next((start for start, s in siblings if s.role and not s.inherited and _rank(s.role) > _rank(role)), end)
-
-
-def _heading(document: Document, model: Heading | None, title: str) -> list[str]:
+    """Find the line for a new section: before the model's first sibling that comes later in a new file, else last."""
     if model is None:
+        return document.end
+    outer = [title.start for title in document.titles if title.level < model.level]
+    first = max((start for start in outer if start < model.start), default=0)
+    end = min((start for start in outer if start > model.start), default=document.end)
+    if model.level == 1:
+        # The first "# " heading may be the title, and nothing goes above that.
+        first = document.titles[0].start + 1
+
+    for section in document.sections:
+        is_sibling = first <= section.start < end and section.level == model.level
+        if is_sibling and section.own_role and _rank(section.role) > _rank(role):
+            return section.start
+    return end
+
+
+def _heading(document: Document, model: Section | None, title: str) -> list[str]:
+    """Write a heading in the model's form."""
+    if model is None or model.heading is None:
         return [f"## {title}"]
-    line = document.lines[model.start].strip()
-    if model.is_label:
-        before, found, after = line.partition(model.title)
-        return [before + title + after if found else f"**{title}:**"]
-    if model.end - model.start > 1:
-        return [title, "=-"[model.level - 1] * max(len(title), 3)]
-    return [f"{'#' * model.level} {title}"]
+    heading = model.heading
+    if heading.is_label:
+        written = document.lines[heading.start].strip()
+        if heading.title in written:
+            return [written.replace(heading.title, title, 1)]
+        return [f"**{title}:**"]
+    if heading.end - heading.start > 1:
+        underline = "=" if heading.level == 1 else "-"
+        return [title, underline * max(len(title), _SHORTEST_UNDERLINE)]
+    return [f"{'#' * heading.level} {title}"]

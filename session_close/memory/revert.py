@@ -3,157 +3,189 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import pairwise
 
 from session_close.errors import ConflictError
 from session_close.memory import patch, sections
+from session_close.memory.blocks import Heading
 from session_close.memory.document import Document
-from session_close.memory.patch import Patch, Space
+from session_close.memory.patch import Patch, gap_if
+from session_close.memory.versions import Version, matches
 from session_close.model.proposal import FileEdit
 from session_close.redact import redact
 from session_close.text import shorten
 
+_LONGEST_SHOWN = 80
+
 
 def revert(edit: FileEdit, current: bytes | None) -> bytes | None:
-    """`current` without `edit`. Later edits by others stay; one that touched our own lines is a conflict."""
+    """Return `current` without `edit`. Later edits by others stay; one that touched our own lines is a conflict."""
     if current in (edit.after, edit.before):
         return edit.before
-    if edit.after is None or current is None:
-        raise _refusal(edit.path, "was deleted" if current is None else "was created again")
-    before, after, now = (_Version(edit.path, data) for data in (edit.before, edit.after, current))
+    if current is None:
+        raise _refusal(edit.path, "was deleted")
+    if edit.after is None:
+        raise _refusal(edit.path, "was created again")
+
+    before = Version(edit.path, edit.before)
+    after = Version(edit.path, edit.after)
+    now = Version(edit.path, current)
     if edit.before is None and now.text == after.text:
         return None
     data = patch.apply(now.document, _Reversal(before, after, now).patches())
-    _check(before.document, after.document, now.document, Document(edit.path, data, {}))
+    result = Document(edit.path, data, {})
+    if not _is_sound(before.document, after.document, now.document, result):
+        raise _refusal(edit.path, "was changed too close to the lines that it wrote")
     return data
 
 
-class _Version:
-    """A file's lines without the blank ones, which are too alike to match up. A position counts these lines."""
-
-    def __init__(self, path: str, data: bytes | None) -> None:
-        self.document = document = Document(path, data, {})
-        self.numbers = [number for number in range(len(document.lines)) if not patch.blank(document, number)]
-        self.text = [document.lines[number].rstrip("\r\n") for number in self.numbers]
-        self.headings = {n: h for s in document.sections if (h := s.heading) for n in range(h.start, h.end)}
-        # A heading is the same heading under any date.
-        names = {h.start: f"\n{h.level} {sections.name_key(h.title)}" for h in self.headings.values()}
-        self.keys = [names.get(number, text) for number, text in zip(self.numbers, self.text, strict=True)]
-
-    def is_frame(self, position: int) -> bool:
-        return self.numbers[position] < self.document.body or self.numbers[position] in self.headings
-
-
 class _Reversal:
-    def __init__(self, before: _Version, after: _Version, now: _Version) -> None:
-        self.before, self.after, self.now = before, after, now
-        self.old, self.moved = _matches(after.keys, before.keys), _matches(after.keys, now.keys)
-        self.theirs = sorted({*now.numbers} - {now.numbers[position] for position in self.moved.values()})
+    """Makes the patches that take the step from `before` to `after` out of `now`."""
+
+    def __init__(self, before: Version, after: Version, now: Version) -> None:
+        self.before = before
+        self.after = after
+        self.now = now
+        # Both lead from positions in `after`.
+        self.position_before = matches(after.keys, before.keys)
+        self.position_now = matches(after.keys, now.keys)
+        known = {now.numbers[position] for position in self.position_now.values()}
+        self.later_lines = [number for number in now.numbers if number not in known]
         self.missing = Counter(before.text) - Counter(now.text)
 
     def patches(self) -> Iterator[Patch]:
-        before, after, now = self.before, self.after, self.now
-        bounds = [(-1, -1), *self.old.items(), (len(after.keys), len(before.keys))]
-        for (start, old_start), (end, old_end) in pairwise(bounds):
-            if end - start > 1 or old_end - old_start > 1:
-                yield from self._run(range(start + 1, end), range(old_start + 1, old_end))
-        for position, old in self.old.items():
-            # The old date returns unless a later close has dated the heading again.
-            here = self.moved.get(position)
-            if here is not None and now.text[here] == after.text[position] != before.text[old]:
-                yield Patch(now.numbers[here], now.numbers[here] + 1, [before.text[old]])
+        ends = (len(self.after.keys), len(self.before.keys))
+        unchanged = [(-1, -1), *self.position_before.items(), ends]
+        for (start, old_start), (end, old_end) in pairwise(unchanged):
+            written = range(start + 1, end)
+            old = range(old_start + 1, old_end)
+            if written or old:
+                yield from self._take_back(written, old)
+        yield from self._old_dates()
         yield from self._empty_headings()
 
-    def _run(self, written: range, old: range) -> Iterator[Patch]:
+    def _line_now(self, position: int) -> int:
+        return self.now.numbers[self.position_now[position]]
+
+    def _take_back(self, written: range, old: range) -> Iterator[Patch]:
         """Take out one run of lines that the edit wrote, and put back those that were there."""
-        after, now = self.after, self.now
-        content = [position for position in written if not after.is_frame(position)]
+        content = list(filter(self.after.is_content, written))
+        is_rewording = len(written) == len(old) == 1
         for position in content:
+            is_gone = position not in self.position_now
             # Lines that someone has nested in ours would fall to another item.
-            if position not in self.moved or (self._has_theirs(position) and not len(written) == len(old) == 1):
-                shown = shorten(redact(after.text[position]), 80)
-                raise _refusal(now.document.path, f"had this line changed: {shown!r}")
-        ours = [now.numbers[self.moved[position]] for position in content]
-        if any(self.missing[self.before.text[position]] for position in old) or (old and ours):
-            yield self._restored(old, ours[0] if content and content[0] == written.start else self._spot(written, old))
-        yield from (Patch(number, number + 1, [Space.SEAM]) for number in ours)
+            if is_gone or (not is_rewording and self._has_later_children(position)):
+                shown = shorten(redact(self.after.text[position]), _LONGEST_SHOWN)
+                raise _refusal(self.now.document.path, f"had this line changed: {shown!r}")
 
-    def _has_theirs(self, position: int) -> bool:
-        number, items = self.now.numbers[self.moved[position]], self.now.document.items
-        found = bisect_left(items, number, key=lambda item: item.line.start)
-        stop = items[found].line.stop if found < len(items) and items[found].line.start == number else number
-        return self._theirs_in(number, stop)
+        old_is_missing = any(self.missing[self.before.text[position]] for position in old)
+        if old and written.start in content:
+            yield self._put_back(old, self._line_now(written.start))
+        elif old and (content or old_is_missing):
+            yield self._put_back(old, self._old_place(written, old))
+        for position in content:
+            number = self._line_now(position)
+            yield patch.remove(number, number + 1)
 
-    def _theirs_in(self, start: int, stop: int) -> bool:
-        return bisect_left(self.theirs, start) < bisect_left(self.theirs, stop)
+    def _has_later_children(self, position: int) -> bool:
+        number = self._line_now(position)
+        items = self.now.document.items_between(number, number + 1)
+        return bool(items) and self._has_later_lines(number, items[0].line.stop)
 
-    def _spot(self, written: range, old: range) -> int:
-        """The line at which removed lines go back in: below their old neighbour, or above the one that followed."""
+    def _has_later_lines(self, start: int, stop: int) -> bool:
+        return bisect_left(self.later_lines, start) < bisect_left(self.later_lines, stop)
+
+    def _old_place(self, written: range, old: range) -> int:
+        """Find where removed lines go back in: below their old neighbour, or above the one that followed."""
         now = self.now
-        if written.start - 1 in self.moved:
-            position = self.moved[written.start - 1] + 1
-            # Past what someone has nested in that neighbour.
-            indent = _indent(self.before.text[old.start])
-            while position < len(now.text) and _indent(now.text[position]) > indent:
-                if not self._theirs_in(now.numbers[position], now.numbers[position] + 1):
-                    break
-                position += 1
+        neighbour = self.position_now.get(written.start - 1)
+        if neighbour is None:
+            position = self.position_now.get(written.stop, len(now.text))
         else:
-            position = self.moved.get(written.stop, len(now.text))
-        at = now.numbers[position - 1] + 1 if position else 0
-        apart = position and patch.blank(self.before.document, self.before.numbers[old.start] - 1)
-        return at + 1 if apart and at < len(now.document.lines) and patch.blank(now.document, at) else at
+            position = self._past_later_children(neighbour + 1, self.before.indent(old.start))
+        if position == 0:
+            return 0
 
-    def _restored(self, old: range, at: int) -> Patch:
-        document, first, last = self.before.document, self.before.numbers[old.start], self.before.numbers[old[-1]]
-        lines = [line.rstrip("\r\n") for line in document.lines[first : last + 1]]
-        above = patch.gap_if(first > 0 and patch.blank(document, first - 1))
-        ends_file = last + 1 == len(document.lines)
-        below = patch.gap_if(patch.blank(self.now.document, at - 1) if ends_file else patch.blank(document, last + 1))
+        at = now.numbers[position - 1] + 1
+        had_gap = self.before.document.is_blank(self.before.numbers[old.start] - 1)
+        if had_gap and at < len(now.document.lines) and now.document.is_blank(at):
+            return at + 1
+        return at
+
+    def _past_later_children(self, position: int, indent: int) -> int:
+        """Step over the lines that someone has since nested deeper than `indent`."""
+        now = self.now
+        while position < len(now.text) and now.indent(position) > indent:
+            number = now.numbers[position]
+            if not self._has_later_lines(number, number + 1):
+                break
+            position += 1
+        return position
+
+    def _put_back(self, old: range, at: int) -> Patch:
+        document = self.before.document
+        first = self.before.numbers[old.start]
+        end = self.before.numbers[old[-1]] + 1
+        lines = [document.text_at(number) for number in range(first, end)]
+        above = gap_if(first > 0 and document.is_blank(first - 1))
+        if end == len(document.lines):
+            below = gap_if(self.now.document.is_blank(at - 1))
+        else:
+            below = gap_if(document.is_blank(end))
         return Patch(at, at, [*above, *lines, *below])
 
+    def _old_dates(self) -> Iterator[Patch]:
+        """Give a heading its old date back, unless a later close has dated it again."""
+        for position, old_position in self.position_before.items():
+            written = self.after.text[position]
+            old = self.before.text[old_position]
+            if written == old or position not in self.position_now:
+                continue
+            if self.now.text[self.position_now[position]] == written:
+                yield patch.replace_line(self._line_now(position), old)
+
     def _empty_headings(self) -> Iterator[Patch]:
-        """A heading that we added goes, unless someone has written under it. The title of a new file stays."""
-        now = self.now
-        ours = {now.numbers[here] for position, here in self.moved.items() if position not in self.old}
-        titled = [section.heading for section in now.document.sections if section.heading]
-        for index, heading in enumerate(titled):
-            if heading.start in ours:
-                end = next((h.start for h in titled[index + 1 :] if h.level <= heading.level), len(now.document.lines))
-                if not self._theirs_in(heading.end, end) and not (
-                    self.before.document.data is None and heading.level == 1
-                ):
-                    yield Patch(heading.start, heading.end, [Space.SEAM])
+        """Remove a heading that the edit added, unless someone has written under it. A new file's title stays."""
+        added = {self._line_now(position) for position in self.position_now if position not in self.position_before}
+        is_new_file = self.before.document.data is None
+        for heading in self.now.document.titles:
+            if heading.start not in added or (is_new_file and heading.level == 1):
+                continue
+            if not self._has_later_lines(heading.end, _end_of(self.now.document, heading)):
+                yield patch.remove(heading.start, heading.end)
 
 
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _end_of(document: Document, heading: Heading) -> int:
+    """Return the line at which a heading's section ends, with its child sections."""
+    for other in document.titles:
+        if other.start > heading.start and other.level <= heading.level:
+            return other.start
+    return len(document.lines)
 
 
-def _shared(a: list[str], b: list[str]) -> int:
-    return next((n for n, (one, other) in enumerate(zip(a, b, strict=False)) if one != other), min(len(a), len(b)))
+def _is_sound(before: Document, after: Document, now: Document, result: Document) -> bool:
+    """Whether the result holds the right items, each restored one in its old section, and the same code and tables."""
+    added = _items(after) - _items(before)
+    removed = _items(before) - _items(after)
+    added_later = _items(now) - _items(after)
+    restored = removed - added_later
+    if _items(result) != _items(now) - added + restored:
+        return False
+
+    section_keys = {sections.name_key(section.name) for section in now.sections}
+    for section_key, item in _places(before) - _places(result):
+        if section_key in section_keys and item in restored:
+            return False
+    return result.verbatim() == now.verbatim()
 
 
-def _matches(a: list[str], b: list[str]) -> dict[int, int]:
-    """Positions in `a` with those in `b`, in order. The matcher is not linear, so it gets only the middle."""
-    head = _shared(a, b)
-    tail = _shared(a[head:][::-1], b[head:][::-1])
-    middle = SequenceMatcher(None, a[head : len(a) - tail], b[head : len(b) - tail], len(b) - head - tail > 1000)
-    runs = [(head + i, head + j, size) for i, j, size in middle.get_matching_blocks()]
-    runs = [(0, 0, head), *runs, (len(a) - tail, len(b) - tail, tail)]
-    return {i + offset: j + offset for i, j, size in runs for offset in range(size)}
+def _items(document: Document) -> Counter[str]:
+    return Counter(item.line.box + item.text for item in document.items)
 
 
-def _check(before: Document, after: Document, now: Document, result: Document) -> None:
-    """The result must hold the right items, each restored one in its old section, and the same code and tables."""
-    old, ours, theirs, left = (Counter((i.line.box, i.text) for i in d.items) for d in (before, after, now, result))
-    restored = (old - ours) - (theirs - ours)
-    names = {sections.name_key(section.name) for section in now.sections}
-    places = [{(sections.name_key(i.section.name), (i.line.box, i.text)) for i in d.items} for d in (before, result)]
-    strayed = any(name in names and item in restored for name, item in places[0] - places[1])
-    if left != theirs - (ours - old) + restored or strayed or result.verbatim() != now.verbatim():
-        raise _refusal(now.path, "was changed too close to the lines that it wrote")
+def _places(document: Document) -> set[tuple[str, str]]:
+    """Pair each item with its section."""
+    return {(sections.name_key(item.section.name), item.line.box + item.text) for item in document.items}
 
 
 def _refusal(path: str, what: str) -> ConflictError:

@@ -1,0 +1,150 @@
+"""The changes to one document, gathered and turned into line patches."""
+
+import re
+from collections import Counter
+
+from session_close.memory import bullet, dates, layout, lists, marks, patch, sections
+from session_close.memory.document import Document, Item
+from session_close.memory.patch import Patch
+from session_close.model.proposal import Change
+
+
+class DoesNotFit(Exception):
+    """A change has no place in the document as it is now. The message says why."""
+
+
+class Edit:
+    """Takes changes one by one, and knows which items the result must hold. `at` dates the Status heading."""
+
+    def __init__(self, document: Document, at: float) -> None:
+        self.document = document
+        self.at = at
+        self.reworded: list[Patch] = []
+        self.ticked: list[Item] = []
+        self.removed: dict[str, Item] = {}
+        self.additions: dict[str, list[str]] = {}  # texts by section name
+        self.edited_by: dict[str, int] = {}  # change numbers by item id
+        self.expected = _item_keys(document)
+        self.touches_status = False
+
+    def take(self, change: Change) -> None:
+        """Take in a change, or raise DoesNotFit. One that the file already shows does nothing."""
+        text = bullet.clean(change.after or "")
+        if change.op in ("add", "revise") and not text:
+            raise DoesNotFit("its text is empty")
+        if change.op == "add":
+            self._add(change.section, text)
+            return
+
+        item = self.document.by_id.get(change.target)
+        if item and change.op == "complete" and item.done:
+            return
+        if item is None or item.text != change.before:
+            if change.op == "revise" and self.expected[bullet.key(text)]:
+                return
+            raise DoesNotFit("the line was changed or removed after the proposal was made")
+
+        if change.op == "retire":
+            self._remove(item, change)
+        elif change.op == "complete":
+            self._reserve([item], change)
+            self.ticked.append(item)
+        elif sections.name_key(change.section) == sections.name_key(item.section.name):
+            self._reword(item, change, text)
+        else:
+            self._move(item, change, text)
+        if item.section.role == "status":
+            self.touches_status = True
+
+    def patches(self) -> list[Patch]:
+        document = self.document
+        patches = list(self.reworded)
+        patches += marks.tick(document, self.ticked)
+        patches += lists.remove(document, self.removed.values())
+        missing = {}
+        for name, texts in self.additions.items():
+            section = document.section(name)
+            if section:
+                patches.append(lists.append(document, section, texts))
+            else:
+                missing[name] = texts
+        patches += layout.new_sections(document, missing, self.at)
+        if self.touches_status and self.at:
+            patches += self._status_date()
+        return patches
+
+    def reads_back(self, result: Document) -> bool:
+        """Whether the result holds just the items that it should, and all of the old headings and code."""
+        if _item_keys(result) != self.expected:
+            return False
+        if result.verbatim() != self.document.verbatim():
+            return False
+        return _heading_names(result) >= _heading_names(self.document)
+
+    def _reserve(self, items: list[Item], change: Change) -> None:
+        """Note that a change edits these items, which no other change may then edit."""
+        for item in items:
+            other = self.edited_by.get(item.id)
+            if other:
+                raise DoesNotFit(f"change {other} edits the same line")
+        for item in items:
+            self.edited_by[item.id] = change.n
+
+    def _add(self, name: str, text: str) -> None:
+        key = bullet.key(text)
+        if self.expected[key] > 0:
+            return
+        section = self.document.section(name)
+        if section:
+            name = section.name
+            if section.role == "status":
+                self.touches_status = True
+        self.additions.setdefault(name, []).append(text)
+        self.expected[key] += 1
+
+    def _reword(self, item: Item, change: Change, text: str) -> None:
+        self._reserve([item], change)
+        self.reworded.append(lists.reword(self.document, item, text))
+        self.expected[bullet.key(item.text)] -= 1
+        self.expected[bullet.key(text)] += 1
+
+    def _move(self, item: Item, change: Change, text: str) -> None:
+        if item.line.stop > item.line.end:
+            raise DoesNotFit("the lines below it cannot move with it; move it by hand")
+        self._remove(item, change)
+        self._add(change.section, text)
+
+    def _remove(self, item: Item, change: Change) -> None:
+        if item.line.holds_verbatim:
+            raise DoesNotFit("the item holds code or a table; remove it by hand")
+        nested = self.document.nested(item)
+        if tuple(child.text for child in nested) != change.nested:
+            raise DoesNotFit("the lines below it were changed after the proposal was made")
+        # Removing both an item and one below it is no conflict.
+        family = [member for member in [item, *nested] if member.id not in self.removed]
+        self._reserve(family, change)
+        for member in family:
+            self.removed[member.id] = member
+            self.expected[bullet.key(member.text)] -= 1
+
+    def _status_date(self) -> list[Patch]:
+        status = self.document.section("status")
+        if status is None or status.heading is None:
+            return []
+        heading = status.heading
+        line = self.document.text_at(heading.start)
+        # The title's spacing was evened out when it was read.
+        words = map(re.escape, heading.title.split())
+        written = re.search(r"\s+".join(words), line)
+        if not written:
+            return []
+        title = dates.dated(heading.title, self.at)
+        return [patch.replace_line(heading.start, line.replace(written[0], title, 1))]
+
+
+def _item_keys(document: Document) -> Counter[str]:
+    return Counter(bullet.key(item.text) for item in document.items)
+
+
+def _heading_names(document: Document) -> Counter[str]:
+    return Counter(section.name for section in document.sections if section.heading and not section.is_label)
