@@ -1,1 +1,1 @@
-"""What git knows. Only `run` starts git, and nothing here fetches."""
+"""What git knows. Only `run` starts git, and `checkout` answers from git's files without starting it."""

@@ -7,55 +7,152 @@ from typing import NamedTuple
 
 from session_close.git.run import git_output
 
+_BRANCH_HEAD = "ref: refs/heads/"
+_REFTABLE_HEAD = "ref: refs/heads/.invalid"  # a placeholder: the real HEAD is in a binary table
+_LONGEST_FILE = 1_000_000
+
 
 class Checkout(NamedTuple):
-    root: Path  # the main checkout, which all of its worktrees share
+    root: Path  # the main checkout, which all of its worktrees share; for a bare repository, its folder
     top: Path  # this worktree
     common: Path  # the shared git folder
+    own: Path  # this worktree's git folder
 
     def remote(self) -> str:
-        """Where it was cloned from: host and path without scheme or credentials, or a local path."""
-        found = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(.+)', _text(self.common / "config"))
-        url = found[1].strip().removesuffix("/").removesuffix(".git").removesuffix("/") if found else ""
-        if not url or os.path.isabs(url := url.removeprefix("file://")):
-            return url and os.path.realpath(url)
-        if url.startswith("."):
-            return os.path.realpath(self.root / url)
-        return url.split("://")[-1].rpartition("@")[2].split("?")[0].replace(":", "/").lower()
+        """Return where it was cloned from: host and path without scheme or credentials, or a local path."""
+        url = _setting(self.common, 'remote "origin"', "url")
+        return self._address(url)
+
+    def remotes(self) -> list[str]:
+        """Return the address of every remote, in the form that `remote` gives."""
+        urls = re.findall(r"(?m)^\s*url\s*=\s*(.+)", _text(self.common / "config"))
+        return [self._address(url.strip().strip('"')) for url in urls]
+
+    def branch(self) -> str:
+        """Return the branch that is checked out here. It is empty on a detached HEAD."""
+        head = _text(self.own / "HEAD")
+        if head == _REFTABLE_HEAD:
+            head = "ref: " + git_output(self.top, "symbolic-ref", "--quiet", "HEAD")
+        if head.startswith(_BRANCH_HEAD):
+            return head.removeprefix(_BRANCH_HEAD)
+        return ""
+
+    def worktrees(self) -> list[Path]:
+        """List the main checkout and the linked worktrees, also those that were deleted and not yet pruned."""
+        found = [self.root]
+        for pointer in sorted((self.common / "worktrees").glob("*/gitdir")):
+            marker = _text(pointer)
+            if marker:
+                # With --relative-paths, the path starts from the pointer's own folder.
+                found.append(_real(pointer.parent / marker).parent)
+        return found
+
+    def superproject(self) -> "Checkout | None":
+        """Find the checkout that has this one as a submodule."""
+        outer = find(self.root.parent)
+        if outer is None or outer.top == self.top:
+            return None
+        for path in re.findall(r"(?m)^\s*path\s*=\s*(.+)", _text(outer.top / ".gitmodules")):
+            if outer.top / path.strip().strip('"') == self.root:
+                return outer
+        return None
 
     def is_unused(self, branch: str) -> bool:
         """Whether a branch was created and never moved. Git calls such a branch merged."""
         return len(_text(self.common / "logs" / "refs" / "heads" / branch).splitlines()) == 1
 
-    def worktrees(self) -> list[Path]:
-        linked = (_text(file) for file in (self.common / "worktrees").glob("*/gitdir"))
-        return [self.root, *(Path(path).parent for path in linked if path)]
+    def is_shallow(self) -> bool:
+        return os.path.exists(self.common / "shallow")
+
+    def _address(self, url: str) -> str:
+        url = url.removesuffix("/").removesuffix(".git").removesuffix("/")
+        url = url.removeprefix("file://")
+        if not url:
+            return ""
+        if os.path.isabs(url) or url.startswith("."):
+            return str(_real(self.root / url))
+        without_scheme = url.split("://")[-1]
+        without_credentials = without_scheme.rpartition("@")[2]
+        without_query = without_credentials.partition("?")[0]
+        return without_query.replace(":", "/").lower()
 
 
 def find(path: Path) -> Checkout | None:
-    """A repository at the home folder holds dotfiles, and does not own everything below it."""
-    start, home = Path(os.path.realpath(path)), Path(os.path.realpath(Path.home()))
-    for top in (start, *start.parents):
-        marker = top / ".git"
-        if top == home and top != start:
+    """Find the checkout that holds a path, which need not exist."""
+    start = _real(path)
+    home = _real(Path.home())
+    for folder in (start, *start.parents):
+        # A repository at the home folder holds dotfiles, and does not own everything below it.
+        if folder == home and folder != start:
             return None
-        if os.path.isfile(marker / "HEAD"):
-            return Checkout(top, top, marker)
-        if (link := _text(marker)).startswith("gitdir:"):
-            own = Path(os.path.realpath(top / link.removeprefix("gitdir:").strip()))
-            if not (shared := _text(own / "commondir")):
-                return Checkout(top, top, own)  # a submodule
-            common = Path(os.path.realpath(own / shared))
-            return Checkout(common.parent if common.name == ".git" else common, top, common)
+        found = _checkout_at(folder)
+        if found:
+            return found
     return None
 
 
 def first_commit(root: Path | str) -> str:
-    return git_output(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD")[:40]
+    commits = git_output(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    return commits[:40]
+
+
+def _checkout_at(top: Path) -> Checkout | None:
+    marker = top / ".git"
+    if os.path.isfile(marker / "HEAD"):
+        return Checkout(top, top, marker, marker)
+    link = _text(marker)
+    if link.startswith("gitdir:"):
+        own = _real(top / link.removeprefix("gitdir:").strip())
+        return _linked_checkout(top, own)
+    if top.name.endswith((".git", ".bare")) and top.name != ".git" and _is_bare(top):
+        return Checkout(top, top, top, top)
+    return None
+
+
+def _linked_checkout(top: Path, own: Path) -> Checkout:
+    """Describe a folder whose .git is a file: a worktree, a submodule, or the hub around a bare repository."""
+    shared = _text(own / "commondir")
+    if shared:
+        common = _real(own / shared)
+        return Checkout(_main_checkout(common), top, common, own)
+    if _is_bare(own):
+        return Checkout(_main_checkout(own), top, own, own)
+    return Checkout(top, top, own, own)
+
+
+def _main_checkout(common: Path) -> Path:
+    if common.name == ".git":
+        return common.parent
+    # A submodule's git folder lies in its superproject's, and points back to the files.
+    worktree = _setting(common, "core", "worktree")
+    if worktree:
+        return _real(common / worktree)
+    return common
+
+
+def _is_bare(git_folder: Path) -> bool:
+    return _setting(git_folder, "core", "bare") == "true"
+
+
+def _setting(git_folder: Path, section: str, key: str) -> str:
+    config = _text(git_folder / "config")
+    found = re.search(rf"\[{section}\][^\[]*?^\s*{key}\s*=\s*(.+)", config, re.MULTILINE)
+    if not found:
+        return ""
+    return found[1].strip().strip('"')
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _text(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes()).strip()
-    except (OSError, ValueError):
+    # A clone can make .gitmodules a link to a pipe or a device, which would never end.
+    if not os.path.isfile(path):
         return ""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LONGEST_FILE)
+    except OSError:
+        return ""
+    return os.fsdecode(data).replace("\0", "").strip()

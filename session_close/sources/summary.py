@@ -1,13 +1,11 @@
-"""A project at a glance: its pitch, its stack by file counts, and where work happened last."""
+"""A project in brief: its pitch, its stack by file counts, and where work happened last."""
 
 import html
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -15,80 +13,197 @@ from session_close.git.run import git_output
 from session_close.redact import redact
 from session_close.text import one_line, shorten
 
-_LANGUAGES = """Python:py,pyi TypeScript:ts,tsx,mts JavaScript:js,jsx,mjs,cjs Go:go Rust:rs Java:java Kotlin:kt,kts
-C:c,h C++:cc,cpp,cxx,hpp C#:cs Ruby:rb PHP:php Swift:swift Scala:scala Elixir:ex,exs Erlang:erl Haskell:hs OCaml:ml
-Lua:lua Dart:dart Zig:zig R:r Julia:jl Clojure:clj Shell:sh,bash PowerShell:ps1 SQL:sql HTML:html CSS:css,scss Vue:vue
-Svelte:svelte Terraform:tf Jupyter:ipynb"""
-_BY_SUFFIX = {
-    f".{s}": name for name, suffixes in (e.split(":") for e in _LANGUAGES.split()) for s in suffixes.split(",")
+_SUFFIXES = {
+    "C#": [".cs"],
+    "C++": [".cc", ".cpp", ".cxx", ".hpp"],
+    "C": [".c", ".h"],
+    "CSS": [".css", ".scss"],
+    "Clojure": [".clj"],
+    "Dart": [".dart"],
+    "Elixir": [".ex", ".exs"],
+    "Erlang": [".erl"],
+    "Go": [".go"],
+    "HTML": [".html"],
+    "Haskell": [".hs"],
+    "Java": [".java"],
+    "JavaScript": [".js", ".jsx", ".mjs", ".cjs"],
+    "Julia": [".jl"],
+    "Jupyter": [".ipynb"],
+    "Kotlin": [".kt", ".kts"],
+    "Lua": [".lua"],
+    "OCaml": [".ml"],
+    "PHP": [".php"],
+    "PowerShell": [".ps1"],
+    "Python": [".py", ".pyi"],
+    "R": [".r"],
+    "Ruby": [".rb"],
+    "Rust": [".rs"],
+    "SQL": [".sql"],
+    "Scala": [".scala"],
+    "Shell": [".sh", ".bash"],
+    "Svelte": [".svelte"],
+    "Swift": [".swift"],
+    "Terraform": [".tf"],
+    "TypeScript": [".ts", ".tsx", ".mts"],
+    "Vue": [".vue"],
+    "Zig": [".zig"],
 }
 _NOT_OURS = frozenset(["node_modules", "vendor", "venv", "dist", "build", "target", "__pycache__"])
+# Folders whose name says nothing, so an area is one of their children.
 _CONTAINERS = ("src", "packages", "apps", "crates", "internal", "cmd", "lib", "pkg", "services")
+_MANIFESTS = ("package.json", "composer.json", "pyproject.toml", "Cargo.toml")
 _MOST_FILES = 20_000
+_MOST_LANGUAGES = 5
+_MOST_AREAS = 5
+_LONGEST_README = 20_000
+_LONGEST_PITCH = 300
+_FEWEST_LETTERS = 8
+
+_TARGET = r"(?:\([^)]*\)|\[[^\]]*\])"  # of a link or an image, inline or by reference
+_TAG = r"<[^>]*>"
+_BLOCKS_WITHOUT_PROSE = (
+    r"\A---\n.*?\n---\n",  # front matter
+    r"<!--.*?-->",
+    r"```.*?```",
+    r"<h\d.*?</h\d>",
+)
+_LINES_WITHOUT_PROSE = (
+    r"^#.*",
+    r"^.+\n[=-]{3,}\s*$",  # an underlined heading
+    r"^\[[^\]]+\]: .*",  # a link definition
+    r"^\.\. .*",  # a reStructuredText directive
+    r"^\s+:\w+:.*",  # one of its options
+    r"^> ?\[!\w+\]",  # the label of an alert
+)
+_BADGE = rf"\[?!\[[^\]]*\]{_TARGET}(?:\]{_TARGET})?"
+_LINK_OR_TAG = rf"(?s)<a\b.*?</a>|\[[^\]]*\]\([^)]*\)|{_TAG}"
+_LIST_OR_TABLE = r"\s*(?:[-*+] |\||\d+\. )"
+_DESCRIPTION = r"(?m)(?:^|\")description\"?\s*[:=]\s*(\"(?:[^\"\\\n]|\\.)+\"|'[^'\n]+')"
 
 
 def pitch(root: Path) -> str:
-    readmes = sorted(
-        (n for n in fs.names_in(root) if n.lower().split(".")[0] == "readme"), key=lambda n: (n.count("."), n)
-    )
-    found = next((text for name in readmes if (text := _first_paragraph(_read(root / name)))), "") or _described(root)
-    return shorten(redact(found), 300)
+    """Return the README's first paragraph of prose or, failing that, a manifest's description."""
+    found = _from_readme(root) or _from_manifest(root)
+    return shorten(redact(found), _LONGEST_PITCH)
 
 
 def stack(root: Path) -> list[tuple[str, int]]:
-    paths = git_output(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-    own = (path for path in (paths if any(paths) else _walk(root)) if _NOT_OURS.isdisjoint(path.split("/")))
-    languages = (_BY_SUFFIX.get(os.path.splitext(path)[1].lower()) for path in own)
-    return Counter(filter(None, languages)).most_common(5)
+    """List the commonest languages, each with its number of files."""
+    languages = {}
+    for language, suffixes in _SUFFIXES.items():
+        languages.update(dict.fromkeys(suffixes, language))
+
+    paths = _git_paths(root, "ls-files", "--cached", "--others", "--exclude-standard") or _walk(root)
+    counts: Counter[str] = Counter()
+    for path in paths:
+        suffix = os.path.splitext(path)[1].lower()
+        if suffix in languages and _NOT_OURS.isdisjoint(path.split("/")):
+            counts[languages[suffix]] += 1
+    return counts.most_common(_MOST_LANGUAGES)
 
 
 def areas(root: Path) -> list[str]:
-    """The five folders changed last or, in a flat project, files."""
-    paths = git_output(root, "log", "-100", "--name-only", "--format=", "-z").replace("\n", "\0").split("\0")
-    if not any(paths):
-        paths = sorted(_walk(root), key=lambda path: os.lstat(root / path).st_mtime, reverse=True)
-    parts = [PurePosixPath(path).parts for path in paths if path]
-    folders = ["/".join(p[: 2 if len(p) > 2 and p[0] in _CONTAINERS else 1]) for p in parts if len(p) > 1]
-    recent = dict.fromkeys(folders or (p[0] for p in parts))
-    return [one_line(area) for area in islice((area for area in recent if (root / area).exists()), 5)]
+    """List the folders that changed last or, in a flat project, the files."""
+    paths = _git_paths(root, "log", "-100", "--name-only", "--format=")
+    if not paths:
+        paths = _walk(root)
+        paths.sort(key=lambda path: os.lstat(root / path).st_mtime, reverse=True)
+    folders = [_area(path) for path in paths if "/" in path]
+
+    found = []
+    for area in dict.fromkeys(folders or paths):
+        if os.path.exists(root / area):
+            found.append(one_line(area))
+        if len(found) == _MOST_AREAS:
+            break
+    return found
 
 
-def _walk(root: Path) -> Iterator[str]:
+def _area(path: str) -> str:
+    folders = path.split("/")[:-1]
+    depth = 2 if folders[0] in _CONTAINERS else 1
+    return "/".join(folders[:depth])
+
+
+def _git_paths(root: Path, *arguments: str) -> list[str]:
+    output = git_output(root, *arguments, "-z")
+    return re.findall(r"[^\0\n]+", output)
+
+
+def _walk(root: Path) -> list[str]:
+    """List the files of a project without git."""
+    paths = []
     seen = 0
     for folder, children, names in os.walk(root):
-        children[:] = [child for child in children if child[0] != "." and child not in _NOT_OURS]
-        yield from ((Path(folder) / name).relative_to(root).as_posix() for name in names if name[0] != ".")
-        if (seen := seen + len(names) + 1) > _MOST_FILES:
-            return
+        children[:] = [child for child in children if not child.startswith(".") and child not in _NOT_OURS]
+        inside = Path(folder).relative_to(root)
+        for name in names:
+            if not name.startswith("."):
+                paths.append((inside / name).as_posix())
+        seen += len(names) + 1
+        if seen > _MOST_FILES:
+            break
+    return paths
 
 
-def _read(path: Path) -> str:
+def _from_readme(root: Path) -> str:
+    readmes = [name for name in fs.names_in(root) if name.lower().partition(".")[0] == "readme"]
+    # README.md comes before a translation such as README.de.md.
+    readmes.sort(key=lambda name: (name.count("."), name))
+    for name in readmes:
+        for paragraph in _paragraphs(_read(root, name)):
+            if _is_prose(paragraph):
+                return _without_markup(paragraph)
+    return ""
+
+
+def _paragraphs(readme: str) -> list[str]:
+    text = redact(readme)[:_LONGEST_README]
+    text = re.sub("|".join(_BLOCKS_WITHOUT_PROSE), "\n\n", text, flags=re.DOTALL)
+    text = re.sub("|".join(_LINES_WITHOUT_PROSE), "\n", text, flags=re.MULTILINE)
+    text = re.sub(_BADGE, "", text)
+    return re.split(r"\n\s*\n", text)
+
+
+def _is_prose(paragraph: str) -> bool:
+    """Whether a paragraph is more than a row of links, a list or a table."""
+    if re.match(_LIST_OR_TABLE, paragraph):
+        return False
+    unlinked = re.sub(_LINK_OR_TAG, "", paragraph)
+    letters = sum(character.isalpha() for character in unlinked)
+    return letters >= _FEWEST_LETTERS
+
+
+def _without_markup(paragraph: str) -> str:
+    text = re.sub(_TAG, "", paragraph)
+    text = re.sub(rf"\[([^\]]*)\]{_TARGET}", r"\1", text)
+    text = re.sub(r"(?m)^> ?|\*+", "", text)
+    return html.unescape(text)
+
+
+def _from_manifest(root: Path) -> str:
+    for name in _MANIFESTS:
+        found = re.search(_DESCRIPTION, _read(root, name))
+        if found:
+            return _unquoted(found[1])
+    return ""
+
+
+def _unquoted(literal: str) -> str:
     try:
-        return fs.decode(fs.read_bytes(path, fs.MB) or b"", path).replace("\r\n", "\n").replace("\r", "\n")
+        return str(json.loads(literal))
+    except ValueError:
+        return literal[1:-1]
+
+
+def _read(root: Path, name: str) -> str:
+    path = root / name
+    # A cloned README can be a link to one of the user's private files.
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
+        return ""
+    try:
+        data = fs.read_bytes(path, fs.MB) or b""
+        text = fs.decode(data, path)
     except SessionCloseError:
         return ""
-
-
-def _first_paragraph(readme: str) -> str:
-    text = re.sub(r"(?s)\A---\n.*?\n---\n|<!--.*?-->|```.*?```|<h\d.*?</h\d>", "\n\n", redact(readme)[:20_000])
-    text = re.sub(r"(?m)^(?:#.*|.+\n[=-]{3,}\s*$|\[[^\]]+\]: .*|\.\. .*|\s+:\w+:.*|> ?\[!\w+\])", "\n", text)
-    text = re.sub(r"\[?!\[[^\]]*\](?:\([^)]*\)|\[[^\]]*\])(?:\](?:\([^)]*\)|\[[^\]]*\]))?", "", text)
-    for paragraph in re.split(r"\n\s*\n", text):
-        unlinked = re.sub(r"(?s)<a\b.*?</a>|\[[^\]]*\]\([^)]*\)|<[^>]*>", "", paragraph)
-        # A row of links, a list or a table is no pitch.
-        if sum(map(str.isalpha, unlinked)) >= 8 and not re.match(r"\s*(?:[-*+] |\||\d+\. )", paragraph):
-            plain = re.sub(r"\[([^\]]*)\](?:\([^)]*\)|\[[^\]]*\])", r"\1", re.sub(r"<[^>]*>", "", paragraph))
-            return html.unescape(re.sub(r"(?m)^> ?|\*+", "", plain))
-    return ""
-
-
-def _described(root: Path) -> str:
-    for name in ("package.json", "composer.json", "pyproject.toml", "Cargo.toml"):
-        if found := re.search(
-            r"(?m)(?:^|\")description\"?\s*[:=]\s*(\"(?:[^\"\\\n]|\\.)+\"|'[^'\n]+')", _read(root / name)
-        ):
-            try:
-                return str(json.loads(found[1]))
-            except ValueError:
-                return found[1][1:-1]
-    return ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,176 @@
+"""Which pull requests and branches have been merged into the default branch.
+
+Git calls a branch merged when the default branch has all of its commits, which is also true of one that was only
+created, pulled or reset. So a merge needs a record: a commit subject, or an entry in a reflog.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from session_close.git.branches import LOCAL, Branch, Branches
+from session_close.git.run import git_rows, run_git
+
+_MOST_COMMITS = 2000
+_MOST_REFLOG_ENTRIES = 500
+_NOT_AN_ANCESTOR = 1  # the status of `merge-base --is-ancestor`; a higher one is an error
+
+_PULL_REQUEST_SUBJECTS = (
+    r"(?i)^Merged? (?:pull request|PR) #?(\d+)",
+    r"(?i)^Merge #(\d+)",
+    r"\(#(\d+)\)$",
+)
+# A pull writes "Merge branch 'x' of URL", which is none of these.
+_BRANCH_SUBJECTS = (
+    r"^Merge pull request #\d+ from [^/\s]+/(?P<name>\S+)",
+    r"^Merge branch '(?P<name>\S+)'(?: into '?(?P<into>[^\s']+)'?)?$",
+    r"^Merge remote-tracking branch 'origin/(?P<name>\S+)'(?: into (?P<into>\S+))?$",
+    r"^Merged in (?P<name>\S+) \(pull request #\d+\)",
+)
+_REVERT_SUBJECT = r'^Revert "(.+)"'
+_FAST_FORWARD_ENTRY = r"^merge (?:origin/)?(\S+): Fast-forward"
+_COMMIT_ENTRY = r"^(?:commit(?: \(amend\))?|cherry-pick|revert|am): "
+_RENAME_ENTRY = r"^Branch: (?:renamed|copied) refs/heads/(\S+) to "
+
+
+class Merge(NamedTuple):
+    evidence: str  # the line of history that shows it; not redacted
+    tip: str  # the newest commit that it brought in
+
+
+class _Commit(NamedTuple):
+    sha: str
+    short_sha: str
+    parents: str
+    authored: str  # with the subject, this identifies a commit through a rebase
+    subject: str
+
+
+class Merges:
+    def __init__(self, branches: Branches) -> None:
+        self.branches = branches
+
+    def all(self) -> dict[str, str]:
+        """Map each merged pull request ("#54") and branch to the line of history that shows it."""
+        found = self._pull_requests()
+        for name in dict.fromkeys([*self._recorded, *self.branches.local]):
+            merge = self.of_branch(name)
+            if merge:
+                found[name] = merge.evidence
+        return found
+
+    def of_branch(self, name: str) -> Merge | None:
+        """Find the merge of a branch, which may have been deleted since. One that has moved on is open again."""
+        if self.branches.is_trunk(name):
+            return None
+        branch = self.branches.get(name)
+        if branch is None:
+            return self._recorded.get(name)
+        if not self.branches.is_in_mainline(branch):
+            return None
+
+        recorded = self._recorded.get(name)
+        # A branch that goes beyond the recorded merge may be a new one with an old name.
+        if recorded and self._ancestry(branch.ref, recorded.tip) == 0:
+            return recorded
+        if self._has_landed_commit(branch):
+            return Merge(f"{name} is merged into {self.branches.default}", branch.ref)
+        return None
+
+    def includes(self, name: str, commit: str) -> bool:
+        """Whether a branch that once stood at `commit` has been merged with that work, or a later form of it."""
+        merge = self.of_branch(name)
+        if merge is None:
+            return False
+        if self._ancestry(commit, merge.tip) == 0:
+            return True
+        # If the commit is newer than the merge, the merge was of earlier work. If neither is, it was rebased.
+        return self._ancestry(merge.tip, commit) == _NOT_AN_ANCESTOR
+
+    def _pull_requests(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for commit in self._standing:
+            for pattern in _PULL_REQUEST_SUBJECTS:
+                number = re.search(pattern, commit.subject)
+                if number:
+                    found.setdefault(f"#{number[1]}", f"{commit.short_sha} {commit.subject}")
+                    break
+        return found
+
+    @cached_property
+    def _recorded(self) -> dict[str, Merge]:
+        """The latest merge of each branch that a commit subject or the default branch's reflog names."""
+        found: dict[str, Merge] = {}
+        for commit in self._standing:
+            name = _merged_branch(commit.subject)
+            if name:
+                tip = commit.parents.partition(" ")[2] or commit.sha
+                found.setdefault(name, Merge(f"{commit.short_sha} {commit.subject}", tip))
+        for name, merge in self._fast_forwards():
+            found.setdefault(name, merge)
+        return found
+
+    def _fast_forwards(self) -> Iterator[tuple[str, Merge]]:
+        default = self.branches.default
+        if default not in self.branches.local:
+            return
+        # A reset can have taken the merge back.
+        kept = {commit.sha for commit in self._standing}
+        for entry, commit in self._reflog(LOCAL + default):
+            merged = re.match(_FAST_FORWARD_ENTRY, entry)
+            if merged and commit.sha in kept:
+                yield merged[1], Merge(f"{merged[1]} is merged into {default}", commit.sha)
+
+    def _has_landed_commit(self, branch: Branch) -> bool:
+        """Whether a commit that was made on the branch is now in the default branch."""
+        landed = {(commit.authored, commit.subject) for commit in self._standing}
+        for entry, commit in self._reflog(branch.ref):
+            if entry.startswith("branch: Reset to "):
+                return False  # it was started afresh, as by `git checkout -B`
+            renamed = re.match(_RENAME_ENTRY, entry)
+            if renamed and self.branches.is_trunk(renamed[1]):
+                return False  # the older entries are the trunk's
+            if re.match(_COMMIT_ENTRY, entry) and (commit.authored, commit.subject) in landed:
+                return True
+        return False
+
+    @cached_property
+    def _standing(self) -> list[_Commit]:
+        """The default branch's latest commits, newest first, without reverts and what they took back."""
+        if not self.branches.mainline:
+            return []
+        commits = []
+        reverted = set()
+        for _, commit in self._log(f"-{_MOST_COMMITS}", *self.branches.mainline):
+            revert = re.match(_REVERT_SUBJECT, commit.subject)
+            if revert:
+                reverted.add(revert[1])
+            elif commit.subject not in reverted:
+                commits.append(commit)
+        return commits
+
+    def _reflog(self, ref: str) -> list[tuple[str, _Commit]]:
+        # Git is asked, because a reftable repository has no .git/logs to read.
+        return self._log(f"-{_MOST_REFLOG_ENTRIES}", "--walk-reflogs", ref)
+
+    def _log(self, *arguments: str) -> list[tuple[str, _Commit]]:
+        """List commits, each with its reflog entry if it has one."""
+        fields = "--format=%gs%x00%H%x00%h%x00%P%x00%at%x00%s"
+        rows = git_rows(self.branches.folder, "log", fields, *arguments, "--", timeout=self.branches.timeout)
+        return [(entry, _Commit(*rest)) for entry, *rest in rows]
+
+    def _ancestry(self, older: str, newer: str) -> int:
+        arguments = ("merge-base", "--is-ancestor", "--end-of-options", older, newer)
+        return run_git(self.branches.folder, *arguments, timeout=self.branches.timeout).status
+
+
+def _merged_branch(subject: str) -> str:
+    if not subject.startswith("Merge"):
+        return ""
+    for pattern in _BRANCH_SUBJECTS:
+        found = re.match(pattern, subject)
+        # Merging a branch's remote copy into the branch is a pull by hand.
+        if found and found["name"] != found.groupdict().get("into"):
+            return found["name"]
+    return ""
