@@ -17,11 +17,14 @@ from pathlib import Path
 from unittest import mock
 
 from session_close import Workspace
+from session_close.context import Context, open_store
+from session_close.flows.sessions import import_past
 from session_close.model.event import Handoff
 from session_close.model.session import Session, Turn
+from session_close.projects.finder import ProjectFinder
+from session_close.projects.register import register
 from session_close.reconcile.evidence import plain
 from session_close.sources import transcripts
-from session_close.sources.locate import Locator
 from session_close.store.records import Record
 from session_close.store.root import Store
 from session_close.text import DAY
@@ -61,11 +64,11 @@ def speed(home, turns, queries, words):
         return " ".join(chance.choices(vocabulary, cum_weights=weights, k=chance.randint(least, most)))
 
     store = Store(home / "large")
-    locator, projects = Locator(store), []
+    finder, projects = ProjectFinder(store), []
     for number in range(PROJECTS):
         (home / f"project{number}").mkdir()
-        projects.append(project := locator.at(home / f"project{number}"))
-        locator.register(project)
+        projects.append(project := finder.at(home / f"project{number}"))
+        register(finder, project)
         Path(project.memory_dir).mkdir(parents=True)
         Path(project.memory_file).write_text("".join(f"- {sentence(6, 16)}\n" for _ in range(50)), "utf-8")
 
@@ -108,7 +111,7 @@ def speed(home, turns, queries, words):
 def recall(home, corpus, model):
     """Every transcript is imported. A labelled claim is the query, and a turn that holds its quote is the answer."""
     paths = {path.stem: path for path in (corpus / "transcripts").rglob("*.json*")}
-    Workspace(home / "corpus", cwd=home).import_sessions([corpus / "transcripts"])
+    import_past(Context(open_store(home / "corpus"), home), [corpus / "transcripts"], None, days=0)
     questions, labelled = [], 0
     for labels in sorted((corpus / "labels").glob("*.json")):
         turns = [turn.text for turn in transcripts.read(paths[labels.stem]).turns if turn.role != "tool"]

@@ -21,11 +21,13 @@ PRODUCT = [sys.executable, "-m", "session_close"]
 BARE = [sys.executable, "-c", "pass"]
 LOADS = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 RECORDS = """
-import sys, time
-from session_close import Workspace
-workspace = Workspace()
+from pathlib import Path
+from session_close.context import Context, open_store
+from session_close.flows.sessions import handoff
+from session_close.model.event import Handoff
+context = Context(open_store(), Path.cwd())
 for n in range(1000):
-    workspace.handoff({"last_task": f"Task {n}", "next_action": "Go on"}, session=f"session-{n}")
+    handoff(context, context.project(), Handoff(f"Task {n}", next_action="Go on"), "", f"session-{n}")
 """
 
 

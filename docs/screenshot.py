@@ -9,7 +9,9 @@ from pathlib import Path
 
 from rich.terminal_theme import TerminalTheme
 
+from session_close.context import Context, open_store
 from session_close.flows.demo import lay_out
+from session_close.flows.review import Review
 from session_close.tui.app import ReviewApp
 from session_close.workspace import Workspace
 
@@ -37,7 +39,8 @@ async def capture(folder: Path) -> str:
     os.environ.pop("NO_COLOR", None)
     sample = lay_out(folder)
     workspace = Workspace(cwd=sample.project)
-    app = ReviewApp(workspace.propose(transcript=sample.transcript, events=sample.events), workspace)
+    proposal = workspace.propose(transcript=sample.transcript, events=sample.events)
+    app = ReviewApp(proposal, Review(Context(open_store(), sample.project)))
     app.ansi_color, app.ansi_theme_dark = False, PALETTE
     async with app.run_test(size=SIZE) as pilot:
         await pilot.pause(0.5)

@@ -35,25 +35,24 @@ def main(event: str, options: list[str]) -> None:
 
 
 def _start(given: dict[str, Any], agent: str) -> None:
+    from session_close.context import Context
     from session_close.flows import capture, resume
-    from session_close.sources.locate import Locator
     from session_close.store.root import Store
 
     def report(problem: str) -> None:
         _log("start", problem)
 
-    folder, now = _folder(given), time.time()
+    folder = _folder(given)
     if not os.path.isdir(folder):
         raise SessionCloseError("The input names no existing cwd.")
     store = Store(config.default_home())
     store.open()
-    locator = Locator(store)
-    for problem in capture.finish_tickets(locator, now, _LARGEST_AT_START):
-        report(problem)
-    project = locator.at(folder)
-    capture.catch_up(locator, project, now, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
-    if context := resume.resume(locator, project, now, report, prompt=_text(given, "initialPrompt", "prompt")):
-        output: dict[str, Any] = {"additionalContext": context}
+    context = Context(store, Path(folder), report)
+    capture.finish_tickets(context, _LARGEST_AT_START)
+    project = context.project()
+    capture.take_in_crashed(context, project, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
+    if text := resume.resume(context, project, prompt=_text(given, "initialPrompt", "prompt")):
+        output: dict[str, Any] = {"additionalContext": text}
         if not agent.startswith("copilot"):
             output = {"hookSpecificOutput": {"hookEventName": "SessionStart", **output}}
         sys.stdout.write(json.dumps(output) + "\n")
@@ -74,8 +73,8 @@ def _end(given: dict[str, Any], agent: str) -> None:
         {"agent": agent, "session": session, "transcript": transcript, "cwd": _folder(given)}
     )
 
+    from session_close.context import Context
     from session_close.flows import capture
-    from session_close.sources.locate import Locator
     from session_close.store.root import Store
 
     store = Store(home)
@@ -83,7 +82,7 @@ def _end(given: dict[str, Any], agent: str) -> None:
     with contextlib.suppress(OSError):
         if os.path.getsize(transcript) > _ALWAYS_IN_TIME:
             threading.Timer(_END_SECONDS, os._exit, [0]).start()
-    capture.finish_ticket(Locator(store), ticket, time.time(), _LARGEST_AT_END)
+    capture.finish_ticket(Context(store, Path(_folder(given))), ticket, _LARGEST_AT_END)
 
 
 def _folder(given: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from session_close.cli import app
+from session_close.context import Context, open_store
 from session_close.sources import claude_paths
 
 DAY = 86_400
@@ -49,6 +50,10 @@ def memory_file(root, text=None):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
     return path
+
+
+def context(cwd=None, tenant=None):
+    return Context(open_store(tenant=tenant), cwd or Path.cwd())
 
 
 def snapshot(folder):

@@ -13,8 +13,8 @@ from session_close.cli import console, review
 from session_close.cli.console import json_option, project_argument
 from session_close.errors import SessionCloseError
 from session_close.extract import payload
-from session_close.model.proposal import Proposal
-from session_close.workspace import Workspace
+from session_close.flows import saving
+from session_close.flows.close import Request
 
 Command = Callable[..., None]
 _memory_file = click.option("--memory-file", metavar="FILE", help="Use this markdown file as the project's memory.")
@@ -43,12 +43,17 @@ def close(yes: bool, as_json: bool, **options: Any) -> None:
 
     Without a terminal this acts as `propose`, and never prompts.
     """
-    workspace = console.workspace()
+    context = console.context()
+    request = _request(**options)
     reviewing = console.has_terminal() and not yes and not as_json
-    reuse = reviewing and not options["events"] and not options["extractor"]
-    review.conclude(
-        workspace, _propose(workspace, reuse=reuse, **options), yes=yes, as_json=as_json, reviewing=reviewing
-    )
+    proposal = None
+    if reviewing and request.events is None and not request.extractor:
+        proposal = saving.waiting_proposal_for(context, request)
+    if proposal:
+        console.note(f"Continuing with proposal {proposal.id}; --extractor makes a new one.")
+    else:
+        proposal = saving.propose_and_save(context, request)
+    review.conclude(context, proposal, yes=yes, as_json=as_json, reviewing=reviewing)
 
 
 @click.command()
@@ -57,8 +62,9 @@ def close(yes: bool, as_json: bool, **options: Any) -> None:
 @json_option
 def propose(as_json: bool, **options: Any) -> None:
     """Save a proposal and print its numbered diff. This cannot write memory."""
-    workspace = console.workspace()
-    review.conclude(workspace, _propose(workspace, **options), as_json=as_json)
+    context = console.context()
+    proposal = saving.propose_and_save(context, _request(**options))
+    review.conclude(context, proposal, as_json=as_json)
 
 
 @click.command()
@@ -67,8 +73,9 @@ def propose(as_json: bool, **options: Any) -> None:
 @json_option
 def brief(no_turns: bool, as_json: bool, **options: Any) -> None:
     """Print what an extractor needs: rubric, event shape, numbered memory, git facts and turns."""
-    _check_source(options)
-    made = console.workspace().brief(turns=not no_turns, **options)
+    from session_close.flows import brief as briefing
+
+    made = briefing.brief(console.context(), _request(**options), with_turns=not no_turns)
     if as_json:
         console.say_json(made.data())
     else:
@@ -82,25 +89,30 @@ def brief(no_turns: bool, as_json: bool, **options: Any) -> None:
 @json_option
 def tidy(project: str, memory_file: str | None, as_json: bool) -> None:
     """Propose removing what is finished, stale, repeated or contradicted. Every change starts unticked."""
-    workspace = console.workspace()
-    proposal = workspace.tidy(project, memory_file=memory_file)
-    review.conclude(workspace, proposal, as_json=as_json, reviewing=console.has_terminal() and not as_json)
+    from session_close.flows import tidy as tidying
+
+    context = console.context()
+    proposal = tidying.tidy(context, context.project(project, memory_file))
+    review.conclude(context, proposal, as_json=as_json, reviewing=console.has_terminal() and not as_json)
 
 
-def _check_source(options: dict[str, Any]) -> None:
-    if options["session"] and options["transcript"]:
-        raise click.UsageError("Give --session or --transcript, not both.")
-
-
-def _propose(workspace: Workspace, events: str | None, extractor: str | None, **options: Any) -> Proposal:
+def _request(
+    project: str,
+    session: str,
+    transcript: str | None,
+    memory_file: str | None,
+    events: str | None = None,
+    extractor: str | None = None,
+) -> Request:
     try:
-        text = None if events is None else console.read_input(events, payload.SIZE_LIMIT)
+        events_text = None if events is None else console.read_input(events, payload.SIZE_LIMIT)
     finally:
         _clear_inbox(events)
-    _check_source(options)
+    if session and transcript:
+        raise click.UsageError("Give --session or --transcript, not both.")
     if events and extractor:
         raise click.UsageError("Give --events or --extractor, not both.")
-    return workspace.propose(events=text, extractor=extractor or "", **options)
+    return Request(project, session, transcript, memory_file, payload.given(events_text), extractor or "")
 
 
 def _clear_inbox(events: str | None) -> None:

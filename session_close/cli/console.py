@@ -9,17 +9,18 @@ from typing import Any
 import click
 
 from session_close import fs
+from session_close.context import Context, open_store
 from session_close.errors import NotFoundError, SessionCloseError
+from session_close.flows.start import with_tickets_finished
 from session_close.text import printable
-from session_close.workspace import Workspace
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 project_argument = click.argument("project", default="", metavar="[PROJECT]")
 project_option = click.option("--project", default="", help="A name or a path.  [default: this folder's]")
 
 
-def workspace() -> Workspace:
-    return Workspace(report=note)
+def context() -> Context:
+    return with_tickets_finished(Context(open_store(), Path.cwd(), note))
 
 
 def say(text: str) -> None:

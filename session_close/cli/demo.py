@@ -9,8 +9,10 @@ import click
 
 from session_close.cli import console, review
 from session_close.cli.console import json_option
+from session_close.context import Context, open_store
+from session_close.extract import payload
+from session_close.flows import close, saving
 from session_close.flows.demo import lay_out
-from session_close.workspace import Workspace
 
 
 @click.command()
@@ -25,10 +27,11 @@ def demo(yes: bool, as_json: bool) -> None:
     places = {"SESSION_CLOSE_HOME": str(folder / "store"), "CLAUDE_CONFIG_DIR": str(folder / "claude")}
     os.environ.update(places)
     sample = lay_out(folder)
-    workspace = Workspace(cwd=sample.project, report=console.note)
-    proposal = workspace.propose(transcript=sample.transcript, events=sample.events)
+    context = Context(open_store(), sample.project, console.note)
+    request = close.Request(transcript=sample.transcript, events=payload.given(sample.events))
+    proposal = saving.propose_and_save(context, request)
     review.conclude(
-        workspace, proposal, yes=yes, as_json=as_json, reviewing=console.has_terminal() and not (yes or as_json)
+        context, proposal, yes=yes, as_json=as_json, reviewing=console.has_terminal() and not (yes or as_json)
     )
     settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in places.items())
     console.note(f"\nThe demo lives in {folder}. To run commands on it, in a shell of its own:\n  export {settings}")

@@ -6,6 +6,7 @@ import click
 
 from session_close.cli import console
 from session_close.cli.console import json_option, project_argument
+from session_close.flows.doctor import diagnose
 from session_close.install import status
 from session_close.text import count
 
@@ -15,7 +16,8 @@ from session_close.text import count
 @json_option
 def doctor(project: str, as_json: bool) -> None:
     """Show what is installed, which extractor would run, where memory lives, and what is wrong."""
-    found = console.workspace().diagnose(project)
+    context = console.context()
+    found = diagnose(context, context.project(project))
     hosts = status(Path(found.root) if found.root else None)
     problems = found.problems + [f"{host.agent}: {problem}" for host in hosts for problem in host.problems]
     if as_json:

@@ -9,6 +9,9 @@ from session_close.cli import console
 from session_close.cli.console import json_option, project_argument, project_option
 from session_close.cli.review import receipt_data
 from session_close.errors import NotFoundError
+from session_close.flows import history
+from session_close.flows import log as write_log
+from session_close.flows import undo as undoing
 from session_close.flows.history import Step
 from session_close.text import count, iso_date, shorten
 
@@ -22,7 +25,7 @@ _VERBS = {"add": "added", "revise": "revised to", "complete": "ticked off", "ret
 @json_option
 def undo(write_id: str, project: str, as_json: bool) -> None:
     """Take back a write, by default this project's latest, and reopen its session. Later edits are kept."""
-    receipt = console.workspace().undo(write_id, project=project)
+    receipt = undoing.undo(console.context(), write_id, project)
     if as_json:
         console.say_json(receipt_data(receipt))
     else:
@@ -35,18 +38,19 @@ def undo(write_id: str, project: str, as_json: bool) -> None:
 @json_option
 def log(project: str, everywhere: bool, as_json: bool) -> None:
     """List writes, newest first."""
-    writes = console.workspace().log(project, everywhere=everywhere)
+    context = console.context()
+    writes = write_log.log(context, None if everywhere else context.project_if_any(project))
     if as_json:
         entries = [
             {
                 "id": write.id,
                 "time": console.timestamp(write.at),
-                "projects": [one.name for one in write.projects],
-                "session": write.source.id,
-                "agent": write.source.agent,
+                "projects": list(write.projects.values()),
+                "session": write.latest_source.id,
+                "agent": write.latest_source.agent,
                 "extractor": write.extractor,
                 "undone": bool(write.undone),
-                "files": write.files,
+                "files": write_log.paths_of(context, write),
                 "changes": [
                     {"op": c.op, "section": c.section, "before": c.before, "after": c.after} for c in write.applied
                 ],
@@ -56,8 +60,10 @@ def log(project: str, everywhere: bool, as_json: bool) -> None:
         console.say_json({"writes": entries})
         return
     for write in writes:
-        names = ", ".join(one.name for one in write.projects)
-        origin = f"{write.source.agent} {write.source.id[:8]}" if write.source.id else write.extractor
+        names = ", ".join(write.projects.values())
+        origin = (
+            f"{write.latest_source.agent} {write.latest_source.id[:8]}" if write.latest_source.id else write.extractor
+        )
         console.say(f"{write.id}  {iso_date(write.at)}  {names}  {origin}{'  (undone)' if write.undone else ''}")
         for change in write.applied:
             console.say(f"  {_SIGNS[change.op]} {shorten(change.after or change.before or '', 110)}")
@@ -72,7 +78,7 @@ def log(project: str, everywhere: bool, as_json: bool) -> None:
 def why(words: tuple[str, ...], project: str, as_json: bool) -> None:
     """Show the quote, speaker, session and history of the facts that hold TEXT."""
     text = " ".join(words)
-    traces = console.workspace().why(text, project=project)
+    traces = history.why(console.context(), text, project)
     if not traces:
         raise NotFoundError(
             f"No fact holds {text!r}.", "`session-close search` also looks in records and conversations."

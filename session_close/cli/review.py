@@ -10,11 +10,14 @@ import click
 from session_close import config
 from session_close.cli import console
 from session_close.cli.console import json_option
+from session_close.context import Context
 from session_close.errors import ConflictError, SessionCloseError
-from session_close.flows import present
-from session_close.model.proposal import Proposal, Receipt, Write
+from session_close.flows import apply as applying
+from session_close.flows import log, numbered_diff
+from session_close.flows.review import Review
+from session_close.model.proposal import Proposal
+from session_close.model.write import Receipt, Write
 from session_close.text import count
-from session_close.workspace import Workspace
 
 
 @click.command()
@@ -23,22 +26,22 @@ from session_close.workspace import Workspace
 @json_option
 def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
     """Review a proposal or, with no id, everything that waits. Without a terminal this only prints."""
-    workspace = console.workspace()
-    proposals = [workspace.proposal(proposal_id)] if proposal_id else workspace.waiting()
+    context = console.context()
+    proposals = [Review(context).proposal(proposal_id)] if proposal_id else Review(context).waiting()
     if as_json:
-        shown = [present.data(proposal, workspace.preview(proposal)) for proposal in proposals]
+        shown = [numbered_diff.data(proposal, Review(context).preview(proposal)) for proposal in proposals]
         console.say_json(shown[0] if proposal_id else {"proposals": shown})
         return
-    if proposal_id and _write_of(workspace, proposals[0]):
+    if proposal_id and _write_of(context, proposals[0]):
         hint = f"`session-close undo {proposals[0].id}` takes it back."
         raise ConflictError(f"Proposal {proposals[0].id} was already applied.", hint)
     if not proposals:
         console.say("Nothing is waiting for review.")
     for proposal in proposals:
         if popup:
-            _in_popup(workspace, proposal)
+            _in_popup(context, proposal)
         else:
-            conclude(workspace, proposal, reviewing=console.has_terminal())
+            conclude(context, proposal, reviewing=console.has_terminal())
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[int] | None:
@@ -58,7 +61,7 @@ def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, ever
     """Write a proposal's ticked changes, or the named ones. What is left out is not offered again."""
     if sum(map(bool, (only, skip, everything))) > 1:
         raise click.UsageError("Give only one of --only, --skip and --all.")
-    receipt = console.workspace().apply(proposal_id, only=only, skip=skip or (), all=everything)
+    receipt = applying.apply(console.context(), proposal_id, only=only, skip=skip or (), everything=everything)
     if as_json:
         console.say_json(receipt_data(receipt))
     else:
@@ -66,23 +69,25 @@ def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, ever
 
 
 def conclude(
-    workspace: Workspace, proposal: Proposal, *, yes: bool = False, as_json: bool = False, reviewing: bool = False
+    context: Context, proposal: Proposal, *, yes: bool = False, as_json: bool = False, reviewing: bool = False
 ) -> None:
     """PRESENT: open the review, or print the numbered diff and, with `yes`, write it."""
     if reviewing and proposal.changes:
         from session_close import tui
 
-        if receipt := tui.review(proposal, workspace):
+        if receipt := tui.review(proposal, Review(context)):
             _say_receipt(receipt)
         else:
             console.say(f"Nothing was written. Come back with: session-close review {proposal.id}")
         return
-    preview = workspace.preview(proposal)
+    preview = Review(context).preview(proposal)
     if not as_json:
-        console.say(present.text(proposal, preview))
-    receipt = workspace.apply(proposal.id) if yes and proposal.changes else None
+        console.say(numbered_diff.text(proposal, preview))
+    receipt = applying.apply(context, proposal.id) if yes and proposal.changes else None
     if as_json:
-        console.say_json(present.data(proposal, preview) | ({"written": receipt_data(receipt)} if receipt else {}))
+        console.say_json(
+            numbered_diff.data(proposal, preview) | ({"written": receipt_data(receipt)} if receipt else {})
+        )
     elif receipt:
         _say_receipt(receipt, warn=False)
     elif proposal.changes:
@@ -108,7 +113,7 @@ def _say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
     console.say(f"To take it back: session-close undo {receipt.id}")
 
 
-def _in_popup(workspace: Workspace, proposal: Proposal) -> None:
+def _in_popup(context: Context, proposal: Proposal) -> None:
     import subprocess
 
     instead = "Ask in the chat instead, and run `session-close apply` with the answer."
@@ -119,14 +124,14 @@ def _in_popup(workspace: Workspace, proposal: Proposal) -> None:
     command = ["env", f"SESSION_CLOSE_HOME={config.default_home()}", sys.executable, "-P", "-m", "session_close"]
     # -EE leaves the popup open after a failure, so that its message can be read.
     popup = ["tmux", "display-popup", "-EE", "-w", "95%", "-h", "95%", shlex.join([*command, "review", proposal.id])]
-    was_waiting = _is_waiting(workspace, proposal)
+    was_waiting = _is_waiting(context, proposal)
     try:
         done = subprocess.run(popup, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
         raise SessionCloseError(f"tmux could not be run: {error}.", instead) from None
-    if write := _write_of(workspace, proposal):
-        _say_receipt(Receipt(write.id, write.files, len(write.applied)))
-    elif was_waiting and not _is_waiting(workspace, proposal):
+    if write := _write_of(context, proposal):
+        _say_receipt(Receipt(write.id, log.paths_of(context, write), len(write.applied)))
+    elif was_waiting and not _is_waiting(context, proposal):
         _say_receipt(Receipt(proposal.id, (), 0))
     elif done.returncode:
         cause = done.stderr.decode("utf-8", "replace").strip() or f"exit status {done.returncode}"
@@ -135,9 +140,9 @@ def _in_popup(workspace: Workspace, proposal: Proposal) -> None:
         console.say(f"The user left without writing. They can come back with: session-close review {proposal.id}")
 
 
-def _is_waiting(workspace: Workspace, proposal: Proposal) -> bool:
-    return any(other.id == proposal.id for other in workspace.waiting())
+def _is_waiting(context: Context, proposal: Proposal) -> bool:
+    return any(other.id == proposal.id for other in Review(context).waiting())
 
 
-def _write_of(workspace: Workspace, proposal: Proposal) -> Write | None:
-    return next((w for w in workspace.log(everywhere=True) if w.id == proposal.id and not w.undone), None)
+def _write_of(context: Context, proposal: Proposal) -> Write | None:
+    return next((w for w in log.log(context) if w.id == proposal.id and not w.undone), None)

@@ -9,7 +9,7 @@ from session_close import config, fs
 from session_close.cli import console
 from session_close.cli.console import json_option
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.model.hit import Hit
+from session_close.model.hit import Filters, Hit
 from session_close.text import count, one_line
 
 if TYPE_CHECKING:
@@ -29,7 +29,9 @@ _LABELS = {"events": "recorded turns", "observations": "facts", "summaries": "se
 @click.option("--until", default="", metavar="YYYY-MM-DD", help="The last day.")
 @click.option("--semantic", is_flag=True, help="If matching by meaning is off, stop and say how to turn it on.")
 @json_option
-def search(words: tuple[str, ...], limit: int, kind: str, semantic: bool, as_json: bool, **filters: str) -> None:
+def search(
+    words: tuple[str, ...], limit: int, kind: str, semantic: bool, as_json: bool, project: str, **filters: str
+) -> None:
     """Search facts, their history, session records and kept conversations. QUERY is plain text."""
     query, home = " ".join(words), config.default_home()
     if semantic and not config.load(home).semantic_model:
@@ -38,7 +40,9 @@ def search(words: tuple[str, ...], limit: int, kind: str, semantic: bool, as_jso
             f'Install the `semantic` extra and put semantic_model = "{_MODEL}" in {home / "config.toml"}. '
             "The next search downloads that model once; a folder works too.",
         )
-    hits = console.workspace().search(query, limit=limit, type=kind, **filters)
+    from session_close.flows import search as searching
+
+    hits = searching.search(console.context(), query, limit, project, Filters(type=kind, **filters))
     if as_json:
         console.say_json({"entries": [hit._asdict() for hit in hits], "count": len(hits)})
     elif hits:
@@ -62,7 +66,9 @@ def _shown(hit: Hit, query: str) -> str:
 @json_option
 def stats(as_json: bool) -> None:
     """Count what is stored."""
-    counts = console.workspace().stats()
+    from session_close.flows import stats as counting
+
+    counts = counting.stats(console.context())
     if as_json:
         console.say_json(counts)
     else:
@@ -80,21 +86,23 @@ def forget(subject: str, session: str, text: str, dry_run: bool, yes: bool, as_j
     """Erase a session or a leaked text from every file of the store, for good. Memory files are not changed."""
     if sum(map(bool, (subject, session, text))) != 1:
         raise click.UsageError("Name one thing to forget: a session's id or a text.")
-    workspace = console.workspace()
+    from session_close.flows import forget as forgetting
+
+    context = console.context()
     if subject:
         try:
-            session = workspace.forget(session=subject, dry_run=True).session
+            session = forgetting.forget(context, session=subject, dry_run=True).session
         except NotFoundError:
             text = subject
     if text == "-":
         is_typed = console.has_terminal()
         text = click.prompt("Text", hide_input=True, err=True) if is_typed else console.read_input("-", fs.MB)
     if console.has_terminal() and not (yes or dry_run):
-        plan = workspace.forget(session=session, text=text, dry_run=True)
+        plan = forgetting.forget(context, session=session, text=text, dry_run=True)
         if plan.files:
             console.note(_account(plan))
             click.confirm("Erase it for good?", abort=True, err=True)
-    result = workspace.forget(session=session, text=text, dry_run=dry_run)
+    result = forgetting.forget(context, session=session, text=text, dry_run=dry_run)
     if as_json:
         console.say_json(result._asdict())
     else:

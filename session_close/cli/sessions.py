@@ -11,7 +11,10 @@ from session_close.cli import console
 from session_close.cli.console import json_option, project_argument, project_option
 from session_close.errors import SessionCloseError
 from session_close.extract import payload
-from session_close.flows.resume import summary_lines, tokens
+from session_close.flows import capture
+from session_close.flows import resume as resuming
+from session_close.flows import sessions as session_flows
+from session_close.flows.resume import cache, summary_lines
 from session_close.store.records import Record
 from session_close.text import count, iso_date, shorten
 
@@ -31,11 +34,14 @@ _LABELS |= {
 @json_option
 def resume(project: str, budget: int | None, prompt: str, as_json: bool) -> None:
     """Print the brief that a session starts from. A project with no history gets nothing."""
-    context = console.workspace().resume(project, budget=budget, prompt=prompt)
+    context = console.context()
+    found = context.project(project)
+    capture.take_in_crashed(context, found)
+    text = resuming.resume(context, found, budget, prompt)
     if as_json:
-        console.say_json({"context": context, "context_tokens": tokens(context)})
-    elif context:
-        console.say(context)
+        console.say_json({"context": text, "context_tokens": resuming.tokens(text)})
+    elif text:
+        console.say(text)
 
 
 @click.command()
@@ -44,7 +50,8 @@ def resume(project: str, budget: int | None, prompt: str, as_json: bool) -> None
 @json_option
 def summarize(project: str, force: bool, as_json: bool) -> None:
     """Print the project's pitch, stack and most recent areas."""
-    summary = console.workspace().summarize(project, force=force)
+    context = console.context()
+    summary = cache.summary(context.store, context.project(project), context.now(), force=force)
     if as_json:
         console.say_json(summary._asdict() | {"made": console.timestamp(summary.made)})
     else:
@@ -75,7 +82,8 @@ def handoff(project: str, agent: str, session: str, as_json: bool, **fields: Any
     written = {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items() if value}
     if not written and not sys.stdin.isatty():
         written = _from_text(console.read_input("-", fs.MB))
-    record = console.workspace().handoff(written, project, agent=agent, session=session)
+    context = console.context()
+    record = session_flows.handoff(context, context.project(project), payload.handoff(written), agent, session)
     if as_json:
         console.say_json(_record_data(record))
     else:
@@ -103,7 +111,8 @@ def _from_text(text: str) -> Any:
 @json_option
 def sessions(project: str, everywhere: bool, limit: int, as_json: bool) -> None:
     """List the sessions that are open for closing, and the latest records."""
-    listing = console.workspace().sessions(project, everywhere=everywhere, limit=limit)
+    context = console.context()
+    listing = session_flows.listing(context, None if everywhere else context.project_if_any(project), limit)
     if as_json:
         still_open = [
             {
@@ -139,7 +148,9 @@ def import_(files: tuple[str, ...], project: str, days: int, as_json: bool) -> N
 
     Each gets a record, becomes searchable and is open for closing. No model is called and no memory is written.
     """
-    imported = console.workspace().import_sessions(files, project=project, days=days)
+    context = console.context()
+    paths = [context.path(file) for file in files]
+    imported = session_flows.import_past(context, paths, context.project(project) if project else None, days)
     if as_json:
         console.say_json({"records": list(map(_record_data, imported.records)), "problems": imported.problems})
     else:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from session_close import fs
@@ -14,6 +14,7 @@ from session_close.text import one_line, shorten
 SIZE_LIMIT = 4 * fs.MB
 MOST_EVENTS = 1000
 LONGEST_TEXT = 10_000
+Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _TEXTS = ("claim", "why", "quote", "section", "target", "project")
 
 
@@ -59,6 +60,15 @@ def malformed(problems: Sequence[str]) -> SessionCloseError:
 
 def name_of(number: int, claim: str) -> str:
     return f"event {number}" + (f" ({shorten(claim, 40)})" if claim else "")
+
+
+def given(events: Events | None) -> Extraction | None:
+    """Read the events that a caller brings, as JSON text or as values."""
+    if events is None:
+        return None
+    if isinstance(events, str):
+        return parse(load(events, "The events file"))
+    return parse(events)
 
 
 def parse(content: Any) -> Extraction:

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows import open_sessions
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript
+from session_close.projects import touched as touching
+from session_close.projects.register import register
+from session_close.projects.touched import Touched
 from session_close.reconcile import planted
-from session_close.sources import identify, transcripts
-from session_close.sources.identify import Touched
-from session_close.sources.locate import Locator
+from session_close.sources import transcripts
 from session_close.store import files
 from session_close.store.records import Record
 from session_close.store.root import Store
@@ -24,26 +26,24 @@ from session_close.text import DAY
 _KEPT_COMMAND = 600
 
 
-def take_in(
-    locator: Locator, session: Session, now: float, project: Project | None = None, *, stamp: str = ""
-) -> list[Record]:
+def take_in(context: Context, session: Session, project: Project | None = None, *, stamp: str = "") -> list[Record]:
     """A session with no edit, commit or candidate fact leaves no record, and is not marked as open.
 
     `stamp` is the transcript's from before it was read, so that lines added meanwhile do not count as seen.
     """
     from session_close.extract import rules
 
-    store = locator.store
+    store = context.store
     # A remote caller's paths mean nothing on this machine.
-    touched = identify.identify(session, locator).touched if session.cwd or not project else []
+    touched = touching.identify(session, context.projects).touched if session.cwd or not project else []
     if project:
         edits = tuple(n for n, turn in enumerate(session.turns) if turn.kind == "write" and not turn.failed)
         touched = [one for one in touched if one.project.key == project.key] or [Touched(project, edits)]
-    owners = identify.owners(session, touched)
+    owners = touching.owners(session, touched)
     records, planted_check = [], planted.PlantedTextCheck(session)
     for one in touched if session.turns else ():
-        locator.register(one.project)
-        if open_sessions.is_closed(locator, one.project, session):
+        register(context.projects, one.project)
+        if open_sessions.is_closed(context, one.project, session):
             continue
         own = tuple(turn for turn, projects in zip(session.turns, owners, strict=True) if one.project in projects)
         found = rules.extract(session._replace(turns=own))
@@ -52,7 +52,7 @@ def take_in(
             where = (one.project.name, one.project.key, session.agent, session.id)
             records.append(store.records.add(Record(*where, session.ended, "rules", handoff, session.branch)))
             store.sessions.mark(one.project.key, open_sessions.mark_of(session), is_open=True)
-    keep(store, session, [one.project for one in touched], now)
+    keep(store, session, [one.project for one in touched], context.now())
     store.sessions.note_seen(session.agent, session.id, stamp or fs.stamp(session.path))
     return records
 
@@ -80,19 +80,17 @@ def vetted(handoff: Handoff, planted_check: planted.PlantedTextCheck | None) -> 
     return Handoff(task, clean(*handoff.decisions), clean(*handoff.open_threads), action)
 
 
-def finish_tickets(locator: Locator, now: float, largest: float = float("inf")) -> list[str]:
-    """Do the work that end hooks have left, for transcripts of up to `largest` bytes. Returns what went wrong."""
-    folder = locator.store.sessions.tickets
-    problems = []
+def finish_tickets(context: Context, largest: float = float("inf")) -> None:
+    """Do the work that end hooks have left, for transcripts of up to `largest` bytes."""
+    folder = context.store.sessions.tickets
     for name in fs.names_in(folder, ".json"):
         try:
-            finish_ticket(locator, folder / name, now, largest)
+            finish_ticket(context, folder / name, largest)
         except SessionCloseError as error:
-            problems.append(str(error))
-    return problems
+            context.report(str(error))
 
 
-def finish_ticket(locator: Locator, path: Path, now: float, largest: float) -> None:
+def finish_ticket(context: Context, path: Path, largest: float) -> None:
     """A ticket whose transcript cannot be read is dropped. One that fails in our own store waits for the next try."""
     ticket = files.load_or_skip(path) or {}
     transcript, session_id = str(ticket.get("transcript") or ""), str(ticket.get("session") or "")
@@ -111,14 +109,21 @@ def finish_ticket(locator: Locator, path: Path, now: float, largest: float) -> N
         raise
     if not os.path.isdir(session.cwd):
         session = session._replace(cwd=str(ticket.get("cwd") or ""))
-    if locator.store.sessions.seen(session.agent, session.id) != FORGOTTEN:
-        take_in(locator, session, now, stamp=stamp)
+    if context.store.sessions.seen(session.agent, session.id) != FORGOTTEN:
+        take_in(context, session, stamp=stamp)
     fs.remove(path)
 
 
-def catch_up(locator: Locator, project: Project, now: float, calling: str = "", largest: float = float("inf")) -> None:
+def take_in_crashed(context: Context, project: Project, calling: str = "", largest: float = float("inf")) -> None:
     """Before a resume: the last few sessions may have crashed, and those are the ones that it is needed for."""
-    sweep(locator, project, now, now - 2 * DAY, largest=largest, most=3, skip=calling or transcripts.calling_session())
+    sweep(
+        context,
+        project,
+        context.now() - 2 * DAY,
+        largest=largest,
+        most=3,
+        skip=calling or transcripts.calling_session(),
+    )
 
 
 def is_new(sessions: Sessions, found: Transcript) -> bool:
@@ -126,9 +131,8 @@ def is_new(sessions: Sessions, found: Transcript) -> bool:
 
 
 def sweep(
-    locator: Locator,
+    context: Context,
     project: Project,
-    now: float,
     since: float,
     *,
     largest: float = float("inf"),
@@ -136,12 +140,12 @@ def sweep(
     skip: str = "",
 ) -> list[Record]:
     """Take in the project's sessions that no hook reported: they crashed, or ran before the hooks were installed."""
-    sessions = locator.store.sessions
+    sessions = context.store.sessions
     missed = [found for found in open_sessions.on_disk(project, since) if found.id != skip and is_new(sessions, found)]
     records = []
     for found in missed[:most]:
         with contextlib.suppress(SessionCloseError):
             if not os.path.exists(found.path) or os.path.getsize(found.path) <= largest:
                 stamp = fs.stamp(found.path)
-                records += take_in(locator, transcripts.read(Path(found.path)), now, stamp=stamp)
+                records += take_in(context, transcripts.read(Path(found.path)), stamp=stamp)
     return records

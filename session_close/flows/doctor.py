@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.extract import extractors
-from session_close.flows import apply, read
+from session_close.flows import memory_files
+from session_close.flows.log import paths_of
+from session_close.flows.review import Review
 from session_close.git.run import git_output
 from session_close.memory import catalog
 from session_close.model.project import Project
-from session_close.reconcile.preview import index_of, over_budget
+from session_close.reconcile.preview import ProjectFile, over_budget
 from session_close.sources import claude_paths
-from session_close.sources.locate import Locator
 from session_close.store import files
 from session_close.text import count, iso_date
 
@@ -29,43 +31,50 @@ class Diagnosis(NamedTuple):
     problems: list[str]
 
 
-def diagnose(locator: Locator, project: Project) -> Diagnosis:
-    store = locator.store
+def diagnose(context: Context, project: Project) -> Diagnosis:
+    store = context.store
     problems: list[str] = []
     for check in (_memory, _identity, _approval, _store):
         try:
-            problems.extend(check(locator, project))
+            problems.extend(check(context, project))
         except SessionCloseError as error:
             problems.append(str(error))
     extractor = extractors.choose(store.config.extractor)
     return Diagnosis(
-        str(store.home), extractor, project.name, project.root, project.memory_file, len(apply.waiting(store)), problems
+        str(store.home),
+        extractor,
+        project.name,
+        project.root,
+        project.memory_file,
+        len(Review(context).waiting()),
+        problems,
     )
 
 
-def _memory(locator: Locator, project: Project) -> Iterator[str]:
-    store = locator.store
+def _memory(context: Context, project: Project) -> Iterator[str]:
+    store = context.store
     if not claude_paths.memory_enabled(Path(project.root)):
         yield "Claude Code's auto memory is off, so only the start hook gives it this memory."
-    for path in read.neighbours(locator, project):
+    for path in memory_files.other_paths(context, project):
         try:
-            read.document(store, path)
+            memory_files.document(context, project, path)
         except SessionCloseError as error:
             yield str(error)
-    main = read.document(store, project.memory_file)
+    main = memory_files.document(context, project, project.memory_file)
     yield from over_budget(main, store.config)
-    index = read.document(store, os.path.join(project.memory_dir, catalog.INDEX))
+    index = memory_files.document(context, project, os.path.join(project.memory_dir, catalog.INDEX))
     yield from catalog.warnings(index)
-    if main.data and index_of(project, main.path) not in (None, main.path) and not catalog.lists(index, main.name):
+    has_index = ProjectFile(project, main.place).index_file is not None and main.path != index.path
+    if main.data and has_index and not catalog.lists(index, main.name):
         yield f"{main.name} is not in the part of {catalog.INDEX} that loads; the next close adds its line."
     for link in catalog.links(index):
         if not os.path.exists(os.path.join(project.memory_dir, link.target)):
             yield f"{catalog.INDEX} links to {link.target}, which does not exist; see `session-close tidy`."
 
 
-def _identity(locator: Locator, project: Project) -> Iterator[str]:
+def _identity(context: Context, project: Project) -> Iterator[str]:
     own = claude_paths.memory_dir(Path(project.root))
-    for known in locator.known:
+    for known in context.projects.known:
         if known.key == project.key:
             for root in (root for root in known.roots if root != project.root and not os.path.isdir(root)):
                 yield f"{project.name} has moved from {root} to {project.root}."
@@ -75,9 +84,9 @@ def _identity(locator: Locator, project: Project) -> Iterator[str]:
         yield f"A session started here loads {own}; move {project.memory_file} there to have it indexed."
 
 
-def _approval(locator: Locator, project: Project) -> Iterator[str]:
-    journal = locator.store.journal
-    latest = {path: write for write in journal.writes() if not write.undone for path in write.files}
+def _approval(context: Context, project: Project) -> Iterator[str]:
+    journal = context.store.journal
+    latest = {path: write for write in journal.writes() if not write.undone for path in paths_of(context, write)}
     for path, write in latest.items():
         images = journal.images(write.id) if write.concerns(project) else None
         approved = [edit.after for edit in images.edits if edit.path == path] if images else []
@@ -85,8 +94,8 @@ def _approval(locator: Locator, project: Project) -> Iterator[str]:
             yield f"{path} has changed since its last approval on {iso_date(write.at)}."
 
 
-def _store(locator: Locator, project: Project) -> Iterator[str]:
-    home = locator.store.home
+def _store(context: Context, project: Project) -> Iterator[str]:
+    home = context.store.home
     if not git_output(Path.cwd(), "--version"):
         yield "git was not found, so commits and branches cannot be checked."
     for pattern in ("store.json", "journal/*.json", "proposals/*.json", "rejections/*.json", "projects/*/project.json"):

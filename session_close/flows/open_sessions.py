@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.git import checkout
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript
-from session_close.sources import identify, transcripts
-from session_close.sources.locate import Locator
+from session_close.projects import touched as touching
+from session_close.sources import transcripts
 from session_close.store.sessions import FORGOTTEN, TrackedSession
 
 
@@ -21,9 +22,9 @@ def mark_of(session: Session) -> TrackedSession:
     )
 
 
-def is_closed(locator: Locator, project: Project, session: Session) -> bool:
+def is_closed(context: Context, project: Project, session: Session) -> bool:
     """False again once a closed session has gone on."""
-    mark = locator.store.sessions.marked(project.key, session.agent, session.id, is_open=False)
+    mark = context.store.sessions.marked(project.key, session.agent, session.id, is_open=False)
     return mark is not None and mark.last_turn == mark_of(session).last_turn
 
 
@@ -35,9 +36,9 @@ def on_disk(project: Project, since: float = 0) -> list[Transcript]:
     return transcripts.discover(since=since, under=[str(folder) for folder in folders])
 
 
-def sessions_of(locator: Locator, project: Project, output_limit: int, *, only_open: bool) -> Iterator[Session]:
+def sessions_of(context: Context, project: Project, output_limit: int, *, only_open: bool) -> Iterator[Session]:
     """Newest first, and read one at a time."""
-    store = locator.store.sessions
+    store = context.store.sessions
     marked = store.marks(project.key, is_open=True) + ([] if only_open else store.marks(project.key, is_open=False))
     queue = {(mark.agent, mark.id): (mark.at, mark.transcript, True) for mark in marked}
     for found in on_disk(project):
@@ -46,38 +47,46 @@ def sessions_of(locator: Locator, project: Project, output_limit: int, *, only_o
         if seen != FORGOTTEN and not (only_open and stamp and stamp in (seen, closed and closed.stamp)):
             queue.setdefault((found.agent, found.id), (found.modified, found.path, False))
     for (_, session_id), (_, path, is_marked) in sorted(queue.items(), key=lambda entry: -entry[1][0]):
-        session = _load(locator, session_id, path, output_limit)
+        session = _load(context, session_id, path, output_limit)
         if not session or not session.turns:
             continue
-        projects = [project] if is_marked else _touched_within(locator, session, project)
-        if any(not only_open or not is_closed(locator, one, session) for one in projects):
+        projects = [project] if is_marked else _touched_within(context, session, project)
+        if any(not only_open or not is_closed(context, one, session) for one in projects):
             yield session
 
 
-def recall(locator: Locator, session_id: str, output_limit: int) -> Session | None:
-    """A session that is not in its agent's folder: one that was imported from elsewhere, or has expired."""
-    sessions = locator.store.sessions
-    marks = (m for known in locator.known for state in (True, False) for m in sessions.marks(known.key, is_open=state))
+def by_id(context: Context, session_id: str, output_limit: int) -> Session | None:
+    """Read a session from its agent's folder or, if it was imported from elsewhere or has expired, from the store."""
+    found = None if context.store.is_tenant else transcripts.find(session_id)
+    if found:
+        return transcripts.read(Path(found.path), output_limit=output_limit)
+    sessions = context.store.sessions
+    marks = (
+        m
+        for known in context.projects.known
+        for state in (True, False)
+        for m in sessions.marks(known.key, is_open=state)
+    )
     path = next((mark.transcript for mark in marks if mark.id == session_id), "")
-    return _load(locator, session_id, path, output_limit)
+    return _load(context, session_id, path, output_limit)
 
 
-def _load(locator: Locator, session_id: str, path: str, output_limit: int) -> Session | None:
+def _load(context: Context, session_id: str, path: str, output_limit: int) -> Session | None:
     try:
         if path:
             return transcripts.read(Path(path), output_limit=output_limit)
     except SessionCloseError:
         pass
-    kept = locator.store.sessions.find_kept(session_id)
+    kept = context.store.sessions.find_kept(session_id)
     return kept[0].session if len(kept) == 1 else None
 
 
-def _touched_within(locator: Locator, session: Session, project: Project) -> list[Project]:
+def _touched_within(context: Context, session: Session, project: Project) -> list[Project]:
     """A folder of repositories stands for all of them."""
-    touched = [one.project for one in identify.identify(session, locator).touched]
+    touched = [one.project for one in touching.identify(session, context.projects).touched]
     is_repository = os.path.exists(os.path.join(project.root, ".git"))
     return [
         one
         for one in touched
-        if one.key == project.key or (not is_repository and identify.within(one.root, project.root))
+        if one.key == project.key or (not is_repository and touching.within(one.root, project.root))
     ]

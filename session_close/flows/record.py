@@ -2,54 +2,85 @@
 
 from collections.abc import Sequence
 
+from session_close.context import Context
+from session_close.flows.log import project_of
 from session_close.model.event import Handoff
 from session_close.model.project import Project
-from session_close.model.proposal import Proposal, Source, Write
+from session_close.model.proposal import ClosedSession, Proposal, Source
+from session_close.model.write import Write
 from session_close.reconcile import match
 from session_close.store.records import Record, Via
 from session_close.store.root import Store
 from session_close.text import count
 
+# A line that shares this much of its words with another says the same.
+_SAME_LINE = 0.6
+
 
 def write(store: Store, project: Project, source: Source, handoff: Handoff, via: Via) -> Record | None:
     if not any(handoff) or not source.id:
         return None
-    return store.records.add(
-        Record(project.name, project.key, source.agent, source.id, source.at, via, handoff, source.branch)
-    )
+    record = Record(project.name, project.key, source.agent, source.id, source.at, via, handoff, source.branch)
+    return store.records.add(record)
 
 
 def of_close(store: Store, proposal: Proposal) -> None:
-    """The record of a reviewed close: what was approved, and nothing like what was left out."""
-    refused = [change.after for change in proposal.changes if change.after and not change.selected]
-    refused += [dropped.rescue.after for dropped in proposal.dropped if dropped.rescue and dropped.rescue.after]
-    for project in proposal.projects:
-        approved = [change for change in proposal.selected if change.project == project.key and change.after]
-        decided = [change.after or "" for change in approved if change.type == "DECISION"]
-        earlier = None if any(proposal.handoff) else _last_record(store, project, proposal.source.id)
-        given = earlier.handoff._replace(decisions=()) if earlier else proposal.handoff
-        if not (approved or any(given)):
-            continue
-        task = given.last_task or f"Saved {count(len(approved), 'fact')} to memory"
-        decisions = (*decided, *_unlike(given.decisions, refused + decided))
-        action = "".join(_unlike([given.next_action], refused))
-        handoff = Handoff(task, decisions, _unlike(given.open_threads, refused), action)
-        # What the offline rules put in a handoff was not shown in the review.
-        unseen = proposal.extractor == "rules" or (earlier and not earlier.reviewed)
-        write(store, project, proposal.source, handoff, "model" if unseen else "close")
+    """Write the records of a reviewed close: what was approved, and nothing like what was left out."""
+    for closed in proposal.sessions:
+        for project in proposal.projects:
+            if project.key in closed.projects:
+                _of_session(store, proposal, closed, project)
 
 
-def of_undo(store: Store, undone: Write) -> None:
-    """Records are never changed, so a new one takes back the decisions that an undone close recorded."""
-    for project in undone.projects:
-        last = _last_record(store, project, undone.source.id)
-        if last and last.via in ("close", "model"):
-            store.records.add(last._replace(via="undo", handoff=last.handoff._replace(decisions=())))
+def of_undo(context: Context, undone: Write) -> None:
+    """Take back the decisions that an undone close recorded. Records are never changed, so that takes a new one."""
+    for closed in undone.sessions:
+        for key in closed.projects:
+            last = _last_record(context.store, project_of(context, undone, key), closed.source.id)
+            if last and last.via in ("close", "model"):
+                context.store.records.add(last._replace(via="undo", handoff=last.handoff._replace(decisions=())))
+
+
+def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project: Project) -> None:
+    approved = []
+    for change in proposal.selected:
+        if change.project == project.key and change.source.id == closed.source.id and change.after:
+            approved.append(change)
+    decided = [change.after or "" for change in approved if change.type == "DECISION"]
+    refused = _refused_texts(proposal)
+
+    given = closed.handoff
+    # What the offline rules put in a handoff was not shown in the review.
+    reviewed = proposal.origin != "rules"
+    earlier = None if any(given) else _last_record(store, project, closed.source.id)
+    if earlier:
+        given = earlier.handoff._replace(decisions=())
+        reviewed = reviewed and earlier.reviewed
+    if not approved and not any(given):
+        return
+
+    handoff = Handoff(
+        last_task=given.last_task or f"Saved {count(len(approved), 'fact')} to memory",
+        decisions=(*decided, *_unlike(given.decisions, refused + decided)),
+        open_threads=_unlike(given.open_threads, refused),
+        next_action="".join(_unlike([given.next_action], refused)),
+    )
+    write(store, project, closed.source, handoff, "close" if reviewed else "model")
+
+
+def _refused_texts(proposal: Proposal) -> list[str]:
+    refused = [change for change in proposal.changes if not change.selected]
+    refused += [dropped.rescue for dropped in proposal.dropped if dropped.rescue]
+    return [change.after for change in refused if change.after]
 
 
 def _last_record(store: Store, project: Project, session_id: str) -> Record | None:
-    return next((found for found in store.records.latest(project) if found.session == session_id), None)
+    for record in store.records.latest(project):
+        if record.session == session_id:
+            return record
+    return None
 
 
 def _unlike(lines: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
-    return tuple(line for line in lines if all(match.coverage(line, other) < 0.6 for other in others))
+    """Keep the lines that none of the others says too."""
+    return tuple(line for line in lines if all(match.coverage(line, other) < _SAME_LINE for other in others))

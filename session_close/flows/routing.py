@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from session_close.extract import payload
-from session_close.flows.subject import Subject
+from session_close.flows.close.identify import Subject
 from session_close.memory import bullet
 from session_close.model.event import Event
 from session_close.model.proposal import Dropped
+from session_close.projects import touched as touching
 from session_close.reconcile import merge
 from session_close.reconcile.evidence import QuoteFinder
 from session_close.reconcile.project_memory import ProjectMemory
-from session_close.sources import identify
 
 
 class Routed(NamedTuple):
@@ -75,13 +75,15 @@ def _candidates(
     event: Event, subject: Subject, memories: Sequence[ProjectMemory], quote_finder: QuoteFinder | None
 ) -> list[ProjectMemory]:
     session = subject.session
-    if event.op != "add" and (
-        owning := [s for s in memories if event.target in s.by_id or s.history.knows_target(event.target)]
-    ):
-        return owning[:1]
     fitting = list(memories)
+    if event.op != "add":
+        # Two projects can have the same line in files of the same name, and then it has the same id in both.
+        owning = [one for one in memories if event.target in one.by_id or one.history.knows_target(event.target)]
+        if len(owning) == 1:
+            return owning
+        fitting = owning or fitting
     if event.project:
-        fitting = [memory for memory in memories if _is_called(event.project, memory)]
+        fitting = [memory for memory in fitting if _is_called(event.project, memory)]
         # A transcript from another machine knows the project by its folder's name there.
         if not fitting and subject.named and session and not os.path.isdir(session.cwd):
             return list(memories) if event.project == re.split(r"[\\/]", session.cwd)[-1] else []
@@ -93,5 +95,5 @@ def _candidates(
     if len(mentioned) == 1 or not session or not evidence or not evidence.turn:
         return mentioned or fitting
     position = next(n for n, turn in enumerate(session.turns) if turn.id == evidence.turn)
-    keys = {project.key for project in identify.owners(session, subject.touched)[position]}
+    keys = {project.key for project in touching.owners(session, subject.touched)[position]}
     return [memory for memory in mentioned or fitting if memory.project.key in keys] or fitting

@@ -3,15 +3,16 @@
 import contextlib
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows import apply, history
-from session_close.sources.locate import Locator
+from session_close.flows import history
+from session_close.flows.review import Review
 from session_close.store.live import Live
 
 
-def stats(locator: Locator) -> dict[str, int]:
+def stats(context: Context) -> dict[str, int]:
     """`events` are recorded turns, `observations` are current facts, and `summaries` are sessions' records."""
-    store, writes = locator.store, locator.store.journal.writes()
+    store, writes = context.store, context.store.journal.writes()
     events = {}
     for name in fs.names_in(store.sessions.conversations, ".json"):
         if kept := store.sessions.kept(store.sessions.conversations / name):
@@ -22,22 +23,26 @@ def stats(locator: Locator) -> dict[str, int]:
     events |= {(one.agent, one.id): one.report.events if one.report else live.count(one.id) for one in states}
     records = list(store.records.latest())
     opened, closed = (
-        {(mark.agent, mark.id) for known in locator.known for mark in store.sessions.marks(known.key, is_open=state)}
+        {
+            (mark.agent, mark.id)
+            for known in context.projects.known
+            for mark in store.sessions.marks(known.key, is_open=state)
+        }
         for state in (True, False)
     )
     facts = 0
-    for project in locator.all():
+    for project in context.projects.all():
         # `doctor` names a memory file that cannot be read.
         with contextlib.suppress(SessionCloseError):
-            facts += sum(trace.state != "superseded" for trace in history.traces(locator, project, writes))
+            facts += sum(trace.state != "superseded" for trace in history.traces(context, project, writes))
     return {
         "sessions": len({*events, *opened, *closed, *((record.agent, record.session) for record in records)}),
         "events": sum(events.values()),
         "observations": facts,
         "summaries": len(records),
-        "projects": len(locator.known),
+        "projects": len(context.projects.known),
         "writes": sum(bool(write.files) and not write.undone for write in writes),
         "live_sessions": sum(not one.report for one in states),
         "open_sessions": len(opened),
-        "waiting_proposals": len(apply.waiting(store)),
+        "waiting_proposals": len(Review(context).waiting()),
     }

@@ -1,25 +1,34 @@
-"""`undo`: taking a write back, and opening its session again."""
+"""`undo`: taking a write back, and opening its sessions again."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.flows import apply, record
+from session_close.flows.log import path_of, project_of
 from session_close.memory import catalog
 from session_close.memory.document import SIZE_LIMIT
 from session_close.memory.revert import revert
+from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import FileEdit, Receipt, Write
+from session_close.model.proposal import FileEdit
+from session_close.model.write import Receipt, Write
+from session_close.projects.register import forget_named_file
+from session_close.store.journal import Images
 from session_close.store.root import Store
 
 
-def undo(store: Store, write_id: str, project: Project | None, now: float) -> Receipt:
-    """Without an id, the latest write of `project`, or of any project if that is None."""
+def undo(context: Context, write_id: str = "", project_name: str = "") -> Receipt:
+    """Take back a write. Without an id, that is the project's latest or, outside any project, the latest of all."""
+    store = context.store
     store.check_format()
+    project = None if write_id else context.project_if_any(project_name)
     with store.journal.locked():
         entry = store.journal.get(write_id) if write_id else _latest(store, project)
         if entry is None:
@@ -31,42 +40,67 @@ def undo(store: Store, write_id: str, project: Project | None, now: float) -> Re
             raise SessionCloseError(
                 f"Write {entry.id} cannot be undone: its before-images were erased.", "Edit the file by hand."
             )
-        edits = _reversed(images.edits if images else ())
+        edits = _reverse_edits(_relocated_edits(context, entry, images)) if images else []
         store.journal.begin()
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
-        apply.mark_session(store, entry, is_open=True)
-        store.journal.commit(replace(entry, undone=now), edits, images.modes if images else None)
+        apply.mark_sessions(store, entry, is_open=True)
+        store.journal.commit(replace(entry, undone=context.now()), edits, images.modes if images else None)
         with contextlib.suppress(SessionCloseError):
-            record.of_undo(store, entry)
+            _forget_named_files(context, entry)
+            record.of_undo(context, entry)
     return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied))
 
 
-def _reversed(written: Sequence[FileEdit]) -> list[FileEdit]:
-    edits, outlived = [], set()
-    for edit in sorted(written, key=lambda edit: Path(edit.path).name == catalog.INDEX):
+def _relocated_edits(context: Context, entry: Write, images: Images) -> list[FileEdit]:
+    """Follow the files that have moved with their project. Each of the others is undone where it was written."""
+    edits = []
+    for file, edit in zip(entry.files, images.edits, strict=True):
+        folder = edit.path.removesuffix(os.path.normpath(file.place.partition(":")[2]))
+        if not os.path.isdir(folder):
+            edit = replace(edit, path=path_of(context, entry, file))
+        edits.append(edit)
+    return edits
+
+
+def _reverse_edits(written: Sequence[FileEdit]) -> list[FileEdit]:
+    edits = []
+    folders_with_survivor = set()
+    index_last = sorted(written, key=lambda edit: Path(edit.path).name == catalog.INDEX)
+    for edit in index_last:
         path = Path(edit.path)
         # A file that we created and others have added to stays, and so does its line in the index.
-        if path.name == catalog.INDEX and path.parent in outlived:
+        if path.name == catalog.INDEX and path.parent in folders_with_survivor:
             continue
         current = fs.read_bytes(path, SIZE_LIMIT)
         restored = revert(edit, current)
         if edit.before is None and restored is not None:
-            outlived.add(path.parent)
+            folders_with_survivor.add(path.parent)
         if restored != current:
             edits.append(FileEdit(edit.path, current, restored))
     return edits
 
 
+def _forget_named_files(context: Context, undone: Write) -> None:
+    """A file that was named with --memory-file stops being the memory once no write to it stands."""
+    for file in undone.files:
+        project = project_of(context, undone, file.project)
+        if not project.chosen or places.place_of(project, project.memory_file) != file.place:
+            continue
+        standing = [write for write in context.store.journal.writes() if not write.undone]
+        if not any(file in write.files for write in standing):
+            forget_named_file(context.projects, project)
+
+
 def _latest(store: Store, project: Project | None) -> Write:
     writes = store.journal.writes()
-    live = [write for write in writes if not write.undone and write.files and (not project or write.concerns(project))]
-    # A damaged entry may be the latest, and undoing an older one instead would be a surprise.
-    names = {name.removesuffix(".json") for name in fs.names_in(store.journal.folder, ".json")}
-    for unread in sorted(names - {write.id for write in writes}):
-        store.journal.get(unread)
-    if not live:
-        raise NotFoundError(
-            f"There is nothing to undo{f' for {project.name}' if project else ''}.",
-            "`session-close log --all` lists every write.",
-        )
-    return live[-1]
+    # A damaged entry may be the latest, and undoing an older one instead would be a surprise. Reading it says so.
+    readable = {write.id for write in writes}
+    for name in fs.names_in(store.journal.folder, ".json"):
+        if Path(name).stem not in readable:
+            store.journal.get(Path(name).stem)
+
+    for write in reversed(writes):
+        if write.files and not write.undone and (project is None or write.concerns(project)):
+            return write
+    scope = f" for {project.name}" if project else ""
+    raise NotFoundError(f"There is nothing to undo{scope}.", "`session-close log --all` lists every write.")

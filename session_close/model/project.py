@@ -12,6 +12,13 @@ class Project(NamedTuple):
     checkout: str = ""  # the worktree that was worked in
     chosen: bool = False  # the user named the memory file
     reasons: tuple[str, ...] = ()  # why it counts as touched
+    earlier_files: tuple[str, ...] = ()  # what its memory file was before the user named this one
+    personal_file: str = ""  # the user's own lines, which hold in every project
+    host_dir: str = ""  # Claude Code's own folder
+
+    @property
+    def own_files(self) -> tuple[str, ...]:
+        return (self.memory_file, *self.earlier_files)
 
 
 class Commit(NamedTuple):

@@ -1,15 +1,22 @@
-"""Changes that wait for approval. A change holds intent, never offsets, so it outlives edits to the file."""
+"""Changes that wait for approval. A change holds intent, never offsets, so it outlives edits to the file.
+
+A change names its file by a place (see `places`) and carries its own source, so one proposal can span many sessions.
+"""
 
 from typing import Literal
 
 from msgspec import Struct
 
+from session_close.model import places
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 
 ChangeOp = Literal["add", "revise", "complete", "retire", "delete"]
 Origin = Literal["event", "git", "passed-over", "cleanup"]
 Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
+# Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or `tidy`.
+ProposalOrigin = Literal["caller", "model", "rules", "tidy"]
+MAIN_FILE_DESCRIPTION = "status, backlog, decisions and gotchas; read before working on it"
 
 
 class Excerpt(Struct, frozen=True):
@@ -26,10 +33,19 @@ class Evidence(Struct, frozen=True):
     context: tuple[Excerpt, ...] = ()  # the turns around the quote
 
 
+class Source(Struct, frozen=True):
+    """The session that a change came from. Without a transcript it has no id, and in `tidy` no time either."""
+
+    id: str = ""
+    agent: str = ""
+    at: float = 0.0
+    branch: str = ""
+
+
 class Change(Struct, frozen=True, kw_only=True):
     n: int = 0
     project: str  # a Project.key
-    file: str
+    file: str  # a place
     section: str  # the heading's name as the file has it, or will
     strategy: Strategy = "PRESERVE"
     op: ChangeOp
@@ -42,10 +58,11 @@ class Change(Struct, frozen=True, kw_only=True):
     origin: Origin = "event"
     type: str = ""
     failed_gates: tuple[str, ...] = ()
+    source: Source = Source()
     evidence: Evidence = Evidence()
     target: str = ""  # the id of the item that `before` is the text of
     nested: tuple[str, ...] = ()  # the items below the target, which a retire takes with it
-    deletes: tuple[tuple[str, str], ...] = ()  # for a delete: each path, and a digest of its content
+    deletes: tuple[tuple[str, str], ...] = ()  # for a delete: each place, and a digest of its content
 
 
 class Dropped(Struct, frozen=True):
@@ -54,29 +71,45 @@ class Dropped(Struct, frozen=True):
     rescue: Change | None = None  # what it becomes if the user wants it after all
 
 
-class Source(Struct, frozen=True):
-    """The session that a proposal or a write came from."""
+class KeptLine(Struct, frozen=True):
+    """A Status line that a session confirmed."""
 
-    id: str = ""
-    agent: str = ""
-    at: float = 0.0
-    branch: str = ""
-    transcript: str = ""
+    project: str
+    file: str
+    text: str
+
+
+class ClosedSession(Struct, frozen=True, kw_only=True):
+    """What approving a proposal settles about one session, besides its changes."""
+
+    source: Source
+    projects: tuple[str, ...] = ()  # the keys of those that it is closed for
     turns: tuple[str, ...] = ()  # the ids of the turns that it closes
     heads: dict[str, str] = {}  # by project key: the commit that was checked out
-    checked_out: bool = False  # that commit was on `branch`
+    checked_out: bool = False  # that commit was on the session's branch
+    kept: tuple[KeptLine, ...] = ()
+    handoff: Handoff = Handoff()  # for the session record
+
+
+class IndexLine(Struct, frozen=True):
+    """What MEMORY.md will say of a file, if a change edits that file and the index does not list it."""
+
+    project: str
+    file: str
+    title: str
+    description: str
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
-    id: str
+    id: str  # empty if there is nothing to review
     created: float
-    source: Source = Source()
-    extractor: str  # events, api, claude, rules or tidy
-    projects: tuple[Project, ...]
+    origin: ProposalOrigin
+    extractor: str  # for people to read: events, tidy, or an extractor's name
+    projects: tuple[Project, ...]  # they say where the changes' places are on this machine
+    sessions: tuple[ClosedSession, ...] = ()  # oldest first
     changes: tuple[Change, ...] = ()
     dropped: tuple[Dropped, ...] = ()
-    kept: tuple[tuple[str, str], ...] = ()  # the file and text of each Status line that was confirmed
-    handoff: Handoff = Handoff()  # for the session record
+    index_lines: tuple[IndexLine, ...] = ()
     warnings: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
@@ -84,6 +117,33 @@ class Proposal(Struct, frozen=True, kw_only=True):
     @property
     def selected(self) -> tuple[Change, ...]:
         return tuple(change for change in self.changes if change.selected)
+
+    @property
+    def latest_source(self) -> Source:
+        return self.sessions[-1].source if self.sessions else Source()
+
+    def project_of(self, change: Change) -> Project:
+        return next(project for project in self.projects if project.key == change.project)
+
+    def path_of(self, change: Change) -> str:
+        """Where the change's file is on this machine."""
+        return places.path_of(self.project_of(change), change.file)
+
+    def deleted_paths(self, change: Change) -> dict[str, str]:
+        """The files that a change deletes, each with the digest that its content must still have."""
+        project = self.project_of(change)
+        return {places.path_of(project, place): digest for place, digest in change.deletes}
+
+    def kept_beside(self, change: Change) -> list[str]:
+        """The Status lines that were confirmed, if this is a change to that Status."""
+        if change.strategy != "REPLACE":
+            return []
+        texts = []
+        for session in self.sessions:
+            for line in session.kept:
+                if line.project == change.project and line.file == change.file and line.text not in texts:
+                    texts.append(line.text)
+        return texts
 
 
 class FileEdit(Struct, frozen=True):
@@ -100,28 +160,3 @@ class Preview(Struct, frozen=True):
     edits: tuple[FileEdit, ...] = ()
     conflicts: dict[int, str] = {}  # by change number: why it no longer fits; such a change is not in `edits`
     warnings: tuple[str, ...] = ()
-
-
-class Receipt(Struct, frozen=True):
-    id: str  # what `undo` takes
-    files: tuple[str, ...]
-    changes: int
-    warnings: tuple[str, ...] = ()
-
-
-class Write(Struct, frozen=True, kw_only=True):
-    """One journal entry: what was approved, what was left out, and where it came from."""
-
-    id: str  # the proposal's
-    at: float
-    source: Source
-    extractor: str
-    projects: tuple[Project, ...]
-    files: tuple[str, ...]
-    applied: tuple[Change, ...]
-    declined: tuple[Change, ...] = ()
-    kept: tuple[tuple[str, str], ...] = ()
-    undone: float = 0.0
-
-    def concerns(self, project: Project) -> bool:
-        return any(own.key == project.key for own in self.projects)

@@ -7,6 +7,7 @@ from itertools import islice
 from session_close.config import Config
 from session_close.memory import bullet, catalog
 from session_close.memory.document import Document, Item
+from session_close.model import places
 from session_close.model.proposal import Change
 from session_close.reconcile import contradictions, match
 from session_close.reconcile.project_memory import ProjectMemory
@@ -26,11 +27,11 @@ def _removal(memory: ProjectMemory, document: Document, item: Item, reason: str)
 def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, bytes], reason: str) -> Change:
     return Change(
         project=memory.project.key,
-        file=path,
+        file=places.place_of(memory.project, path),
         section="Cleanup",
         op="delete",
         before=label,
-        deletes=tuple((file, digest(data)) for file, data in contents.items()),
+        deletes=tuple((places.place_of(memory.project, file), digest(data)) for file, data in contents.items()),
         origin="cleanup",
         selected=False,
         warnings=(reason,),

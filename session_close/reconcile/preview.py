@@ -1,8 +1,8 @@
 """The one function that makes both the text that is shown and the text that is written."""
 
-import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import PurePath
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,97 +12,74 @@ from session_close.errors import SessionCloseError
 from session_close.memory import catalog
 from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.memory.splice import skeleton, splice
+from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, Preview, Proposal
-from session_close.redact import redact
-from session_close.text import digest, one_line, printable
+from session_close.text import digest
 
 Files = Mapping[str, bytes | None]
+INDEX_PLACE = f"{places.MEMORY}:{catalog.INDEX}"
 
 
-def index_of(project: Project, file: str) -> str | None:
-    """The index that should list a file; None for a file outside the memory folder."""
-    path = PurePath(file)
-    return str(path.with_name(catalog.INDEX)) if path.parent == PurePath(project.memory_dir) else None
+class ProjectFile(NamedTuple):
+    project: Project
+    place: str
+
+    @property
+    def path(self) -> str:
+        return places.path_of(self.project, self.place)
+
+    @property
+    def index_file(self) -> "ProjectFile | None":
+        """The index that should list this file; None for a file outside the memory folder."""
+        if PurePath(self.path).parent != PurePath(self.project.memory_dir):
+            return None
+        return ProjectFile(self.project, INDEX_PLACE)
 
 
-def paths(proposal: Proposal) -> list[str]:
-    """Every file that `preview` may need."""
-    projects = {project.key: project for project in proposal.projects}
-    needed: list[str | None] = []
+def needed_files(proposal: Proposal) -> dict[str, ProjectFile]:
+    """Every file that `preview` may need, by its path."""
+    needed = []
     for change in proposal.changes:
-        needed += [path for path, _ in change.deletes] or [change.file]
-        needed.append(index_of(projects[change.project], change.file))
-    return [path for path in dict.fromkeys(needed) if path]
+        file = _file_of(proposal, change)
+        needed += [ProjectFile(file.project, place) for place, _ in change.deletes] or [file]
+    needed = list(dict.fromkeys(needed))
+    indexes = [file.index_file for file in needed if file.index_file]
+
+    by_path: dict[str, ProjectFile] = {}
+    for file in (*needed, *indexes):
+        by_path.setdefault(file.path, file)
+    return by_path
 
 
 def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[str, str] | None = None) -> Preview:
-    """`aliases` leads from a second name of a file, such as a link, to its first."""
-    projects = {project.key: project for project in proposal.projects}
-    folder = _Folder(files, aliases or {}, config)
-    conflicts: dict[int, str] = {}
-    by_file: dict[str, list[Change]] = {}
+    """Merge the selected changes into `files`. `aliases` leads from a file's second name, as a link, to its first."""
+    draft = _Draft(files, aliases or {}, config)
+    line_changes: dict[ProjectFile, list[Change]] = {}
     for change in proposal.selected:
+        file = _file_of(proposal, change)
         if change.op != "delete":
-            by_file.setdefault(change.file, []).append(change)
-        elif any((data := files[path]) is not None and digest(data) != seen for path, seen in change.deletes):
-            conflicts[change.n] = "the file was changed after the proposal was made"
-        else:
-            folder.result |= dict.fromkeys(path for path, _ in change.deletes)
-            index = index_of(projects[change.project], change.file)
-            if index and (unlinking := _unlinking(change, folder.document(index))):
-                by_file.setdefault(index, []).extend(unlinking)
+            line_changes.setdefault(file, []).append(change)
+        elif draft.delete(change, proposal.deleted_paths(change)) and file.index_file:
+            for removal in _index_removals(change, draft.document(file.index_file)):
+                line_changes.setdefault(file.index_file, []).append(removal)
 
-    edited = []
-    for path, changes in by_file.items():
-        if folder.result.get(folder.name(path), b"") is None:
-            conflicts |= {change.n: "another selected change deletes this file" for change in changes}
-            continue
-        project = projects[changes[0].project]
-        index = index_of(project, path)
-        is_index = index is not None and folder.name(index) == folder.name(path)
-        start = folder.data(path) or skeleton(project.name, frontmatter=bool(index) and not is_index)
-        data, misfits = splice(Document(path, start, config.headings), changes, proposal.source.at)
-        conflicts |= misfits
-        if data != start:
-            folder.result[folder.name(path)] = data
-            edited.append((project, path, index, is_index))
+    edited = [file for file, changes in line_changes.items() if draft.splice(file, changes)]
 
     warnings: list[str] = []
-    for project, path, index, is_index in edited:
-        if not is_index:
-            document = folder.document(path)
-            warnings += over_budget(document, config)
-            if index and not catalog.lists(listing := folder.document(index), document.name):
-                entry = _entry(project, document)
-                folder.result[folder.name(index)] = catalog.with_entry(listing, document.name, *entry)
-    for index in dict.fromkeys(index for _, _, index, _ in edited if index):
-        warnings += catalog.warnings(folder.document(index))
-    edits = tuple(FileEdit(path, files[path], data) for path, data in folder.result.items() if data != files[path])
-    if large := next((edit for edit in edits if len(edit.after or b"") > SIZE_LIMIT), None):
-        raise SessionCloseError(f"{large.path} would be over the limit of {SIZE_LIMIT // fs.MB} MB.", "Split it.")
-    return Preview(edits, conflicts, tuple(warnings))
-
-
-class _Folder:
-    """The files as the changes so far leave them."""
-
-    def __init__(self, files: Files, aliases: Mapping[str, str], config: Config) -> None:
-        self.files, self.aliases, self.config = files, aliases, config
-        self.result: dict[str, bytes | None] = {}
-
-    def name(self, path: str) -> str:
-        return self.aliases.get(path, path)
-
-    def data(self, path: str) -> bytes | None:
-        return self.result.get(self.name(path), self.files[path])
-
-    def document(self, path: str) -> Document:
-        return Document(path, self.data(path), self.config.headings)
+    for file in edited:
+        if not draft.is_index(file):
+            warnings += over_budget(draft.document(file), config)
+            _list_in_index(draft, file, proposal)
+    indexes = {file.index_file.path: file.index_file for file in edited if file.index_file}
+    for index in indexes.values():
+        warnings += catalog.warnings(draft.document(index))
+    return Preview(draft.edits(), draft.conflicts, tuple(warnings))
 
 
 def over_budget(document: Document, config: Config) -> list[str]:
-    lines, size = len(document.lines), len(document.data or b"")
+    lines = len(document.lines)
+    size = len(document.data or b"")
     if config.within_budget(lines, size):
         return []
     return [
@@ -111,37 +88,95 @@ def over_budget(document: Document, config: Config) -> list[str]:
     ]
 
 
-def _unlinking(deletion: Change, index: Document) -> list[Change]:
+class _Draft:
+    """The files as the changes so far leave them, and the changes that did not fit."""
+
+    def __init__(self, files: Files, aliases: Mapping[str, str], config: Config) -> None:
+        self.conflicts: dict[int, str] = {}
+        self._original = files
+        self._aliases = aliases
+        self._config = config
+        self._changed: dict[str, bytes | None] = {}
+
+    def document(self, file: ProjectFile) -> Document:
+        return Document(file.path, self._data(file), self._config.headings, file.place)
+
+    def is_index(self, file: ProjectFile) -> bool:
+        return file.index_file is not None and self._first_name(file.index_file) == self._first_name(file)
+
+    def put(self, file: ProjectFile, data: bytes) -> None:
+        self._changed[self._first_name(file)] = data
+
+    def delete(self, change: Change, digests: Mapping[str, str]) -> bool:
+        """Delete the files, unless one has changed since it was offered. Returns whether they were deleted."""
+        for path, expected in digests.items():
+            data = self._original[path]
+            if data is not None and digest(data) != expected:
+                self.conflicts[change.n] = "the file was changed after the proposal was made"
+                return False
+        for path in digests:
+            self._changed[path] = None
+        return True
+
+    def splice(self, file: ProjectFile, changes: list[Change]) -> bool:
+        """Make the changes in a file, which need not exist yet. Returns whether that altered it."""
+        if self._changed.get(self._first_name(file), b"") is None:
+            for change in changes:
+                self.conflicts[change.n] = "another selected change deletes this file"
+            return False
+        wants_frontmatter = file.index_file is not None and not self.is_index(file)
+        before = self._data(file) or skeleton(file.project.name, frontmatter=wants_frontmatter)
+        document = Document(file.path, before, self._config.headings, file.place)
+        latest_session = max(change.source.at for change in changes)
+        after, conflicts = splice(document, changes, latest_session)
+        self.conflicts.update(conflicts)
+        if after == before:
+            return False
+        self.put(file, after)
+        return True
+
+    def edits(self) -> tuple[FileEdit, ...]:
+        edits = []
+        for path, data in self._changed.items():
+            if len(data or b"") > SIZE_LIMIT:
+                raise SessionCloseError(f"{path} would be over the limit of {SIZE_LIMIT // fs.MB} MB.", "Split it.")
+            if data != self._original[path]:
+                edits.append(FileEdit(path, self._original[path], data))
+        return tuple(edits)
+
+    def _first_name(self, file: ProjectFile) -> str:
+        return self._aliases.get(file.path, file.path)
+
+    def _data(self, file: ProjectFile) -> bytes | None:
+        return self._changed.get(self._first_name(file), self._original[file.path])
+
+
+def _file_of(proposal: Proposal, change: Change) -> ProjectFile:
+    return ProjectFile(proposal.project_of(change), change.file)
+
+
+def _list_in_index(draft: _Draft, file: ProjectFile, proposal: Proposal) -> None:
+    if file.index_file is None:
+        return
+    index = draft.document(file.index_file)
+    name = places.name_of(file.place)
+    if catalog.lists(index, name):
+        return
+    for line in proposal.index_lines:
+        if line.project == file.project.key and line.file == file.place:
+            draft.put(file.index_file, catalog.with_entry(index, name, line.title, line.description))
+            return
+
+
+def _index_removals(deletion: Change, index: Document) -> list[Change]:
     """A deleted file takes its line in the index with it, unless that line also leads to something else."""
-    name, links = PurePath(deletion.file).name, catalog.links(index)
-    shared = {link.item.id for link in links if link.target != name}
-    own = {link.item.id: link.item for link in links if link.item.id not in shared}
-    items = [item for item in own.values() if item.line.marker and item.line.stop == item.line.end]
-    return [replace(deletion, op="retire", file=index.path, target=item.id, before=item.text) for item in items]
-
-
-def _entry(project: Project, document: Document) -> tuple[str, str]:
-    if document.path == project.memory_file:
-        return project.name, "status, backlog, decisions and gotchas; read before working on it"
-    title = document.field("name") or document.name.removesuffix(".md")
-    return title, document.field("description") or f"notes on {project.name}"
-
-
-def text_lines(edit: FileEdit) -> tuple[list[str], list[str]]:
-    """An edit's lines before and after, safe to print. A secret that the user keeps in the file is not shown."""
-
-    def split(data: bytes | None) -> list[str]:
-        mark, encoding = fs.sniff(data or b"")
-        text = (data or b"")[len(mark) :].decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
-        return printable(redact(text)).removesuffix("\n").split("\n") if text else []
-
-    return split(edit.before), split(edit.after)
-
-
-def unified(edits: Sequence[FileEdit], context: int = 2) -> str:
-    out: list[str] = []
-    for edit in edits:
-        old, new = ("/dev/null" if data is None else one_line(edit.path) for data in (edit.before, edit.after))
-        before, after = text_lines(edit)
-        out += difflib.unified_diff(before, after, old, new, n=context, lineterm="")
-    return "".join(line + "\n" for line in out)
+    name = places.name_of(deletion.file)
+    links = catalog.links(index)
+    leading_elsewhere = {link.item.id for link in links if link.target != name}
+    own_items = {link.item.id: link.item for link in links if link.item.id not in leading_elsewhere}
+    removals = []
+    for item in own_items.values():
+        has_children = item.line.stop != item.line.end
+        if item.line.marker and not has_children:
+            removals.append(replace(deletion, op="retire", file=index.place, target=item.id, before=item.text))
+    return removals

@@ -1,7 +1,6 @@
 """Old backlog items and "unmerged" notes, checked against what git has merged since."""
 
 import re
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -29,8 +28,8 @@ def waiting(item: Item) -> bool:
     return not item.done and _SINCE not in item.text and (item.section.role == "backlog" or bool(says_so))
 
 
-def recheck(memory: ProjectMemory, merges: Mapping[str, str]) -> list[Change]:
-    """`merges` maps "#54" or a branch's name to the line of git history that shows it merged."""
+def recheck(memory: ProjectMemory) -> list[Change]:
+    merges = memory.merges
     branches = [name for name in merges if not name.startswith("#")]
     offers = []
     for document, item in memory.editable_items:

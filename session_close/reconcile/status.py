@@ -37,37 +37,37 @@ def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
     """The open branch, other than the session's, that a Status line belongs to."""
     if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
         return ""
-    write = memory.history.origin(item.text)
+    origin = memory.history.origin(item.text)
     others = (branch for branch in memory.git.open_branches if branch != source.branch)
-    return next((b for b in others if mentions(item.text, b) or (write and write.source.branch == b)), "")
+    return next((b for b in others if mentions(item.text, b) or (origin and origin.source.branch == b)), "")
 
 
 def is_late(memory: ProjectMemory, source: Source) -> bool:
     """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
-    newer = [w for w, change in memory.history.applied if change.strategy == "REPLACE" and w.source.at > source.at]
+    newer = [c for _, c in memory.history.applied if c.strategy == "REPLACE" and c.source.at > source.at]
     if newer and source.branch in memory.git.open_branches:
-        return any(write.source.branch == source.branch for write in newer)
+        return any(change.source.branch == source.branch for change in newer)
     return bool(newer) or memory.main.status_date > source.at
 
 
 def restate(
-    memory: ProjectMemory, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, live: bool
+    memory: ProjectMemory, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, checkout_is_current: bool
 ) -> list[Change]:
-    """What else changes when a session restates Status. `live` says that git's state now is that session's."""
-    restated = [change for change in changes if change.strategy == "REPLACE" and change.file == memory.main.path]
+    """What else changes when a session restates Status."""
+    restated = [change for change in changes if change.strategy == "REPLACE" and change.file == memory.main.place]
     if not (restated or kept) or is_late(memory, source):
         return []
     judged = {change.target for change in changes}
     lines = [item for item in memory.main.items_in("status") if item.id not in judged]
     ours = [item for item in lines if not other_branch(item, memory, source)]
-    offers = _git_lines(memory, ours, changes) if live and memory.git.head else []
+    offers = _git_lines(memory, ours, changes) if checkout_is_current and memory.git.head else []
     # Git's lines date the heading, which must not happen over a Status that nobody has vouched for.
     if not any(change.selected for change in (changes if kept else restated)):
         offers = [replace(offer, selected=False) for offer in offers]
     judged |= {item.id for item in kept}
     for item in ours:
         family = [item, *memory.main.nested(item)]
-        if item.line.depth or item.line.holds_verbatim or (live and memory.git.head and from_git(item)):
+        if item.line.depth or item.line.holds_verbatim or (checkout_is_current and memory.git.head and from_git(item)):
             continue
         if not any(member.id in judged for member in family) and memory.time_of(item) < source.at:
             warning = "this session did not mention it; it stays unless you tick this"

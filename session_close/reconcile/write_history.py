@@ -3,79 +3,109 @@
 from collections.abc import Sequence
 
 from session_close.memory import bullet
-from session_close.model.proposal import Change, Write
+from session_close.model.proposal import Change, ClosedSession
+from session_close.model.write import Write
 from session_close.reconcile import contradictions, match
 from session_close.reconcile.evidence import plain
 
-
-def identity(change: Change) -> tuple[str, str]:
-    """Equal for the same offer, whatever its reason or its place."""
-    if change.op in ("add", "revise"):
-        return "says", bullet.key(bullet.without_reason(change.proposed or change.after or ""))
-    return change.op, bullet.key(change.before or "")
-
-
-def _counts(write: Write, declined: Change, tidying: bool) -> bool:
-    """Leaving out a guess of the offline rules says nothing against a model's wording of the same fact."""
-    if tidying:
-        return write.extractor == "tidy"
-    return not (write.extractor == "rules" and declined.origin == "event" and declined.warnings)
+# How alike two wordings from one turn must be to count as one offer: with the same quote, and with another.
+_ALIKE_WITH_SAME_QUOTE = 0.2
+_ALIKE_WITH_OTHER_QUOTE = 0.7
 
 
 class WriteHistory:
-    """`writes` are oldest first and may include other projects'; `rejections` are this project's."""
+    """One project's part of the journal. `writes` are oldest first; `rejections` are this project's."""
 
     def __init__(self, project_key: str, writes: Sequence[Write] = (), rejections: Sequence[Change] = ()) -> None:
-        self.writes = [w for w in writes if not w.undone and any(p.key == project_key for p in w.projects)]
-        self.closed_turns = {turn for write in self.writes for turn in write.source.turns}
-        self.applied = [(w, change) for w in self.writes for change in w.applied if change.project == project_key]
-        self.declined = [(w, change) for w in self.writes for change in w.declined if change.project == project_key]
-        self._rejected = {identity(change) for change in rejections}
-        self._origins = {bullet.key(change.after): write for write, change in self.applied if change.after}
-        self._confirmed = {bullet.key(text): write.source.at for write in self.writes for _, text in write.kept}
+        self.writes = [write for write in writes if not write.undone and project_key in write.projects]
+        self.sessions: list[ClosedSession] = []
+        self.applied: list[tuple[Write, Change]] = []
+        self.declined: list[tuple[Write, Change]] = []
+        for write in self.writes:
+            self.sessions += [session for session in write.sessions if project_key in session.projects]
+            self.applied += [(write, change) for change in write.applied if change.project == project_key]
+            self.declined += [(write, change) for change in write.declined if change.project == project_key]
 
-    def origin(self, text: str) -> Write | None:
-        """The write that put this text into memory; None if it was written by hand."""
-        return self._origins.get(bullet.key(text))
+        self.closed_turns: set[str] = set()
+        self._confirmed: dict[str, float] = {}
+        for session in self.sessions:
+            self.closed_turns.update(session.turns)
+            for line in session.kept:
+                self._confirmed[bullet.key(line.text)] = session.source.at
+
+        self._rejected = {_offer_key(change) for change in rejections}
+        self._origins = {bullet.key(change.after): (write, change) for write, change in self.applied if change.after}
+
+    def origin(self, text: str) -> Change | None:
+        """Find the change that put this text into memory; None if it was written by hand."""
+        found = self._origins.get(bullet.key(text))
+        return found[1] if found else None
 
     def time_of(self, text: str) -> float:
         """When a session last stated or confirmed the text; 0 if none did."""
-        write = self.origin(text)
-        return max(write.source.at or write.at if write else 0.0, self._confirmed.get(bullet.key(text), 0.0))
+        key = bullet.key(text)
+        stated = 0.0
+        if key in self._origins:
+            write, change = self._origins[key]
+            stated = change.source.at or write.at
+        return max(stated, self._confirmed.get(key, 0.0))
 
     def knows_target(self, target: str) -> bool:
+        """Whether an earlier write changed the item that had this id."""
         return any(change.target == target for _, change in self.applied)
 
     def replaced_after(self, text: str, at: float) -> bool:
         """Whether a session later than `at` revised or retired this very text."""
         wanted = bullet.keys(text)
-        return any(w.source.at > at and c.before and bullet.keys(c.before) & wanted for w, c in self.applied)
+        for _, change in self.applied:
+            if change.source.at > at and change.before and bullet.keys(change.before) & wanted:
+                return True
+        return False
 
     def settled(self, change: Change, *, tidying: bool = False) -> str:
-        """Why a change is not offered again; empty if it is new, or has new evidence.
-
-        Someone who runs `tidy` asks for the offers that they left unticked in a close.
-        """
-        if identity(change) in self._rejected:
+        """Say why a change is not offered again; empty if it is new, or has new evidence."""
+        if _offer_key(change) in self._rejected:
             return "you rejected this for good"
-        if any(self._again(change, old) for write, old in self.declined if _counts(write, old, tidying)):
-            return "you left this out before, and there is no new evidence"
-        if change.origin == "event" and any(self._again(change, old) for _, old in self.applied):
+        for write, declined in self.declined:
+            if _refusal_counts(write, declined, tidying) and self._repeats(change, declined):
+                return "you left this out before, and there is no new evidence"
+        if change.origin == "event" and any(self._repeats(change, applied) for _, applied in self.applied):
             return "already saved from this evidence"
         return ""
 
-    def _again(self, change: Change, old: Change) -> bool:
+    def _repeats(self, change: Change, old: Change) -> bool:
+        """Whether a change offers what `old` did, on no new evidence."""
+        turn = change.evidence.turn
+        if turn and turn not in self.closed_turns:
+            return False
         same_quote = plain(change.evidence.quote) == plain(old.evidence.quote)
-        if change.evidence.turn and change.evidence.turn not in self.closed_turns:
-            return False
-        if identity(change) == identity(old):
-            return same_quote or bool(change.evidence.turn) or not change.evidence.quote
+        if _offer_key(change) == _offer_key(old):
+            return same_quote or bool(turn) or not change.evidence.quote
+
         # A model words the same fact differently each time, but it tends to cite the same place.
-        new_text, old_text = change.after or "", old.proposed or old.after or ""
-        if (
-            not change.evidence.turn
-            or change.evidence.turn != old.evidence.turn
-            or contradictions.conflict(new_text, old_text)
-        ):
+        if not turn or turn != old.evidence.turn:
             return False
-        return match.likeness(new_text, old_text) >= (0.2 if same_quote and change.section == old.section else 0.7)
+        new_text = change.after or ""
+        old_text = old.proposed or old.after or ""
+        if contradictions.conflict(new_text, old_text):
+            return False
+        if same_quote and change.section == old.section:
+            return match.likeness(new_text, old_text) >= _ALIKE_WITH_SAME_QUOTE
+        return match.likeness(new_text, old_text) >= _ALIKE_WITH_OTHER_QUOTE
+
+
+def _offer_key(change: Change) -> tuple[str, str]:
+    """A value that is equal for the same offer, whatever its reason or its place."""
+    if change.op in ("add", "revise"):
+        text = change.proposed or change.after or ""
+        return "says", bullet.key(bullet.without_reason(text))
+    return change.op, bullet.key(change.before or "")
+
+
+def _refusal_counts(write: Write, declined: Change, tidying: bool) -> bool:
+    if tidying:
+        # Someone who runs `tidy` asks for the offers that they left unticked in a close.
+        return write.origin == "tidy"
+    # Leaving out a guess of the offline rules says nothing against a model's wording of the same fact.
+    was_a_guess = write.origin == "rules" and declined.origin == "event" and bool(declined.warnings)
+    return not was_a_guess

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from session_close import fs
+from session_close.context import StrPath
 from session_close.errors import SessionCloseError
 from session_close.server import guard, shapes
 from session_close.server.service import Service
-from session_close.workspace import StrPath
 
 TOKEN_VARIABLE = "SESSION_CLOSE_TOKEN"
 _PROBLEM = f"400 not JSON, 401 token, 404, 409 state, 413 over {guard.BODY_LIMIT // fs.MB} MB, 422 a field"

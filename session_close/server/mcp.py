@@ -13,13 +13,16 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_PARAMS, ToolAnnotations
 from pydantic import Field
 
+from session_close.context import StrPath
 from session_close.errors import SessionCloseError, explain
+from session_close.extract import payload
 from session_close.extract.rubric import SHAPE
-from session_close.flows import present, resume
+from session_close.flows import apply as applying
+from session_close.flows import close, history, numbered_diff, resume, saving
+from session_close.flows.review import Review
 from session_close.server import shapes
 from session_close.server.service import Service, reason
 from session_close.server.shapes import Tenant, Timestamp
-from session_close.workspace import StrPath
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,7 +49,7 @@ def create_server(folder: Path, home: StrPath | None = None, *, allow_apply: boo
     def resume_prompt(project: str = "", user_prompt: str = "") -> str:
         """Start from the project's memory: status, backlog, recent sessions, decisions and gotchas."""
         try:
-            return service.workspace().context(user_prompt, project=project) or "This project has no memory yet."
+            return service.resume(project, user_prompt) or "This project has no memory yet."
         except SessionCloseError as error:
             raise MCPError(INVALID_PARAMS, reason(error)) from None
 
@@ -125,7 +128,7 @@ def _add_reading(server: MCPServer, service: Service) -> None:
         user_prompt: str | None = None, project: ProjectName = None, tenant_id: Tenant = None
     ) -> shapes.Context:
         """The project's status, backlog, recent sessions, decisions and gotchas; what fits the prompt comes first."""
-        context = service.workspace(tenant_id).context(user_prompt or "", project=service.project(project, tenant_id))
+        context = service.resume(project, user_prompt, tenant_id)
         return shapes.Context(context=context, context_tokens=resume.tokens(context))
 
     @_tool(server, reads=True)
@@ -136,7 +139,7 @@ def _add_reading(server: MCPServer, service: Service) -> None:
     @_tool(server, reads=True)
     def why(text: shapes.Query, project: ProjectName = None, tenant_id: Tenant = None) -> dict[str, Any]:
         """The quote, speaker, session and history of the remembered facts that hold this text."""
-        return {"facts": msgspec.to_builtins(service.workspace(tenant_id).why(text, project=project or ""))}
+        return {"facts": msgspec.to_builtins(history.why(service.context(tenant_id), text, project or ""))}
 
 
 def _add_proposals(server: MCPServer, service: Service, allow_apply: bool) -> None:
@@ -155,18 +158,19 @@ def _add_proposals(server: MCPServer, service: Service, allow_apply: bool) -> No
         Without events, offline rules pick them. Nothing is written to memory: show the user the diff, and tell them
         to run `session-close review ID`.
         """
-        workspace = service.workspace(tenant_id, session=session)
-        proposal = workspace.propose(
-            project or "" if session else service.project(project, tenant_id),
-            session=session,
-            events=None if events is None and handoff is None else {"events": events or [], "handoff": handoff},
-            extractor="rules",
-        )
-        return present.data(proposal, workspace.preview(proposal))
+        given = None
+        if events is not None or handoff is not None:
+            given = payload.parse({"events": events or [], "handoff": handoff})
+        if not session:
+            project = service.project(project, tenant_id)
+        context = service.up_to_date_context(tenant_id, session=session)
+        request = close.Request(project or "", session, events=given, extractor="rules")
+        proposal = saving.propose_and_save(context, request)
+        return numbered_diff.data(proposal, Review(context).preview(proposal))
 
     def apply(proposal_id: str, only: list[int] | None = None, tenant_id: Tenant = None) -> shapes.Applied:
         """Write a proposal's ticked changes, or those numbered in `only`. First get the user's yes to its diff."""
-        receipt = service.workspace(tenant_id).apply(proposal_id, only=only)
+        receipt = applying.apply(service.context(tenant_id), proposal_id, only=only)
         return shapes.Applied(id=receipt.id, changes=receipt.changes)
 
     if allow_apply:

@@ -1,4 +1,4 @@
-"""What HTTP and MCP share: finding the caller's tenant, and putting the Workspace's answers in their shapes."""
+"""What HTTP and MCP share: finding the caller's tenant, and putting the flows' answers in their shapes."""
 
 import logging
 import os
@@ -9,18 +9,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from session_close import config
+from session_close.context import Context, StrPath, open_store
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows import present, resume
-from session_close.flows.live import NameLocator
-from session_close.model.proposal import Proposal
+from session_close.flows import apply, live, numbered_diff, resume, search, stats
+from session_close.flows.review import Review
+from session_close.flows.start import with_tickets_finished
 from session_close.model.session import INJECTED_TAG
 from session_close.redact import redact
 from session_close.server import shapes
 from session_close.store import tenants
-from session_close.store.live import Live, State
+from session_close.store.live import Live
 from session_close.text import printable
-from session_close.workspace import StrPath, Workspace
 
 log = logging.getLogger("session_close")
 _POINTER_TO_FILE = re.compile(rf"\n\(More in .*\)\n(?=</{INJECTED_TAG}>\Z)")
@@ -30,63 +29,59 @@ def reason(error: SessionCloseError) -> str:
     return printable(redact(str(error)))
 
 
-class Caller(Workspace):
-    """A Workspace in which a project is never a path. Without a `folder` it has no default project either."""
-
-    def __init__(self, home: Path, folder: Path | None, tenant: str | None, session_id: str) -> None:
-        super().__init__(home, cwd=folder or home, report=lambda line: log.info(printable(line)), tenant=tenant)
-        self._has_folder = folder is not None
-        if (own := tenants.of_session(self._store, session_id)) is not self._store:
-            self._store = own
-            own.open()
-
-    def state(self, session_id: str) -> State | None:
-        return Live(self._store.home).find(session_id)
-
-    def _locator(self) -> NameLocator:
-        return NameLocator(self._store, has_folder=self._has_folder)
-
-
 class Service:
-    """It holds no state, so a restart loses nothing and several servers can share one store."""
+    """The calls of a server. It holds no state, so a restart loses nothing and several servers can share one store.
+
+    `folder` is the caller's working folder, which only a server that the agent itself started has.
+    """
 
     def __init__(self, home: StrPath | None, agent: str, folder: Path | None = None) -> None:
-        self.home = Path(home).expanduser().absolute() if home else config.default_home()
-        self.agent, self.folder = agent, folder
-        self.workspace()  # a bad configuration stops the start, rather than each call
+        self.home = open_store(home).home  # a bad configuration stops the start, rather than each call
+        self.agent = agent
+        self.folder = folder
 
-    def workspace(self, tenant: str | None = None, *, session: str = "") -> Caller:
-        return Caller(self.home, self.folder, tenant, session)
+    def context(self, tenant: str | None = None, *, session: str = "") -> Context:
+        """Make the context of one call, in the tenant's store or in the one that holds a live session."""
+        store = open_store(self.home, tenant)
+        own_store = tenants.of_session(store, session)
+        if own_store is not store:
+            own_store.open()
+        return Context(own_store, self.folder, _log_line, names_only=True)
+
+    def up_to_date_context(self, tenant: str | None = None, *, session: str = "") -> Context:
+        return with_tickets_finished(self.context(tenant, session=session))
 
     def project(self, name: str | None, tenant: str | None) -> str:
-        """A tenant has no folder, so for it the working folder lends only its name."""
+        """Name the project of a call. A tenant has no folder, so for it the working folder lends only its name."""
         if name or not self.folder or tenant in (None, "", tenants.DEFAULT):
             return name or ""
-        return self.workspace()._project("").name
+        return self.context().project().name
 
     def start(self, request: shapes.StartRequest) -> shapes.Started:
-        started = self.workspace(request.tenant_id).start_session(
+        started = live.start(
+            self.up_to_date_context(request.tenant_id),
             self.project(request.project, request.tenant_id),
-            prompt=request.user_prompt or "",
-            content_session_id=request.content_session_id,
-            agent=self.agent,
-            timestamp=request.timestamp,
+            request.user_prompt or "",
+            request.content_session_id,
+            self.agent,
+            request.timestamp,
         )
-        context = started.context if self.folder else _POINTER_TO_FILE.sub("", started.context)
-        return shapes.Started(
-            memory_session_id=started.session_id, context=context, context_tokens=resume.tokens(context)
-        )
+        text = started.context if self.folder else _POINTER_TO_FILE.sub("", started.context)
+        return shapes.Started(memory_session_id=started.session_id, context=text, context_tokens=resume.tokens(text))
+
+    def resume(self, project: str | None, prompt: str | None, tenant: str | None = None) -> str:
+        return live.resume_for(self.up_to_date_context(tenant), self.project(project, tenant), prompt or "")
 
     def message(self, session_id: str, content: str, role: str, timestamp: str | float | None) -> shapes.Recorded:
-        workspace = self.workspace(session=session_id)
-        return shapes.Recorded(event_id=workspace.record_message(session_id, content, role, timestamp=timestamp))
+        number = live.message(self.context(session=session_id), session_id, content, role, timestamp)
+        return shapes.Recorded(event_id=number)
 
     def tool_use(self, session_id: str, name: str, given: Any, returned: Any) -> shapes.Recorded:
-        workspace = self.workspace(session=session_id)
-        return shapes.Recorded(event_id=workspace.record_tool_use(session_id, name, given, returned))
+        number = live.tool_use(self.context(session=session_id), session_id, name, given, returned)
+        return shapes.Recorded(event_id=number)
 
     def stop(self, session_id: str) -> shapes.Stopped:
-        report = self.workspace(session=session_id).stop_session(session_id)
+        report = live.stop(self.context(session=session_id), session_id)
         return shapes.Stopped(
             memory_session_id=session_id,
             observations_count=report.observations,
@@ -95,40 +90,50 @@ class Service:
         )
 
     def end(self, session_id: str) -> shapes.Ended:
-        self.workspace(session=session_id).end_session(session_id)
+        live.end(self.context(session=session_id), session_id)
         return shapes.Ended(memory_session_id=session_id, status="completed")
 
     def search(self, query: str, limit: int, tenant: str | None) -> shapes.Found:
-        workspace, entries = self.workspace(tenant), []
-        for text, score, metadata in workspace.search(query, limit=limit):
-            if state := workspace.state(metadata["session"]):
-                metadata = metadata | {"memory_session_id": state.id, "content_session_id": state.content_session_id}
+        context = self.up_to_date_context(tenant)
+        entries = []
+        for hit in search.search(context, query, limit):
+            metadata = dict(hit.metadata)
+            state = Live(context.store.home).find(metadata["session"])
+            if state:
+                metadata["memory_session_id"] = state.id
+                metadata["content_session_id"] = state.content_session_id
             if not self.folder:
-                metadata = metadata | {"source": os.path.basename(metadata["source"])}
-            entries.append(shapes.Entry(text=text, score=score, metadata=metadata))
+                metadata["source"] = os.path.basename(metadata["source"])
+            entries.append(shapes.Entry(text=hit.text, score=hit.score, metadata=metadata))
         return shapes.Found(entries=entries, count=len(entries))
 
     def stats(self, tenant: str | None) -> shapes.Stats:
-        return shapes.Stats(**self.workspace(tenant).stats())
+        return shapes.Stats(**stats.stats(self.up_to_date_context(tenant)))
 
     def proposal(self, session_id: str) -> dict[str, Any]:
-        """As `propose --json` has it, with each file's name in place of its path."""
-        workspace = self.workspace(session=session_id)
-        proposal = _proposal_of(workspace, session_id)
-        preview = workspace.preview(proposal)
+        """Describe a session's proposal as `propose --json` does, with each file's name in place of its path."""
+        context = self.context(session=session_id)
+        review = Review(context)
+        proposal = review.proposal(_proposal_id(context, session_id))
+        preview = review.preview(proposal)
         edits = tuple(replace(edit, path=os.path.basename(edit.path)) for edit in preview.edits)
-        data = present.data(proposal, replace(preview, edits=edits))
-        changes = [change | {"file": os.path.basename(change["file"])} for change in data["changes"]]
-        return {"id": proposal.id, "diff": data["diff"], "changes": changes, "dropped": data["dropped"]}
+        data = numbered_diff.data(proposal, replace(preview, edits=edits))
+        for change in data["changes"]:
+            change["file"] = os.path.basename(change["file"])
+        return {"id": proposal.id, "diff": data["diff"], "changes": data["changes"], "dropped": data["dropped"]}
 
     def apply_session(self, session_id: str, only: Collection[int] | None) -> shapes.Applied:
-        workspace = self.workspace(session=session_id)
-        receipt = workspace.apply(_proposal_of(workspace, session_id).id, only=only)
+        context = self.context(session=session_id)
+        receipt = apply.apply(context, _proposal_id(context, session_id), only=only)
         return shapes.Applied(id=receipt.id, changes=receipt.changes)
 
 
-def _proposal_of(workspace: Caller, session_id: str) -> Proposal:
-    state = workspace.state(session_id)
+def _log_line(line: str) -> None:
+    log.info(printable(line))
+
+
+def _proposal_id(context: Context, session_id: str) -> str:
+    state = Live(context.store.home).find(session_id)
     if not (state and state.report and state.report.proposal_id):
         raise NotFoundError("That session has no proposal.", "Stopping a session makes one, if it offers a change.")
-    return workspace.proposal(state.report.proposal_id)
+    return state.report.proposal_id

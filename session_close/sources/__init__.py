@@ -1,1 +1,1 @@
-"""IDENTIFY, and everything that is only read: transcripts, git, the hosts' folders."""
+"""What is only read: transcripts, and the hosts' folders."""

@@ -1,8 +1,10 @@
 """The only writer of memory: lock, journal the before-images, recheck, replace each file, mark done.
 
-journal/pending.images exists only while a write is under way. Every new file is drafted before the first is put in
-place, so a full disk or a read-only folder stops a write before it has changed anything. Moving pending.entry to
-<id>.json is the moment at which the write counts; before that, the next command rolls it back.
+journal/ holds the history, which can travel; undo/ holds exact copies of files, which never leave the machine.
+
+undo/pending.images exists only while a write is under way. Every new file is drafted before the first is put in
+place, so a full disk or a read-only folder stops a write before it has changed anything. Moving undo/pending.entry to
+journal/<id>.json is the moment at which the write counts; before that, the next command rolls it back.
 """
 
 import contextlib
@@ -16,12 +18,13 @@ from msgspec import Struct
 
 from session_close import fs
 from session_close.errors import ConflictError, SessionCloseError, explain
-from session_close.model.proposal import FileEdit, Write
+from session_close.model.proposal import FileEdit
+from session_close.model.write import Write
 from session_close.store import files, typed
 from session_close.text import digest
 
-PENDING = "pending.images"
-_ENTRY = "pending.entry"
+PENDING_IMAGES = "pending.images"
+PENDING_ENTRY = "pending.entry"
 _LOCK_SECONDS = 60
 
 
@@ -39,6 +42,7 @@ class Images(Struct, frozen=True):
 class Journal:
     def __init__(self, home: Path) -> None:
         self.folder = home / "journal"
+        self.undo_folder = home / "undo"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -46,6 +50,7 @@ class Journal:
         from filelock import FileLock, Timeout
 
         try:
+            fs.make_private(self.undo_folder)
             fs.make_private(self.folder)
             lock = FileLock(self.folder.with_name("lock"), timeout=_LOCK_SECONDS, mode=0o600)
             lock.acquire()
@@ -54,7 +59,7 @@ class Journal:
         except OSError as error:
             raise explain(error, self.folder) from None
         try:
-            if (self.folder / PENDING).exists():
+            if (self.undo_folder / PENDING_IMAGES).exists():
                 fs.remove_drafts(self.folder.parent)
                 self._settle()
             try:
@@ -73,13 +78,16 @@ class Journal:
     def get(self, write_id: str) -> Write | None:
         return typed.load(self.folder / f"{write_id}.json", Write) if write_id.isalnum() else None
 
+    def images_path(self, write_id: str) -> Path:
+        return self.undo_folder / f"{write_id}.images"
+
     def images(self, write_id: str) -> Images | None:
-        return _images(self.folder / f"{write_id}.images")
+        return _images(self.images_path(write_id))
 
     def begin(self) -> None:
         """From here to the end of `locked`, the next command cleans up after a crash."""
         try:
-            (self.folder / PENDING).touch(0o600)
+            (self.undo_folder / PENDING_IMAGES).touch(0o600)
         except OSError as error:
             raise explain(error, self.folder) from None
 
@@ -94,25 +102,25 @@ class Journal:
                     raise explain(OSError(errno.EACCES, "it is read-only"), edit.path)
         self.begin()
         images = Images(write.id, write.at, write.undone, tuple(edits), modes, _checksum(edits))
-        typed.save(self.folder / PENDING, images)
-        typed.save(self.folder / _ENTRY, write)
+        typed.save(self.undo_folder / PENDING_IMAGES, images)
+        typed.save(self.undo_folder / PENDING_ENTRY, write)
         drafts = [_draft(edit.path, edit.after, modes) for edit in edits]
         for edit, draft in zip(edits, drafts, strict=True):
             if fs.read_bytes(Path(edit.path)) != edit.before:
                 raise ConflictError(f"Nothing was written: {edit.path} changed just now.", "Try again.")
             _put(edit.path, edit.after, draft)
-        fs.move(self.folder / _ENTRY, self.folder / f"{write.id}.json")
+        fs.move(self.undo_folder / PENDING_ENTRY, self.folder / f"{write.id}.json")
 
     def _settle(self) -> None:
         """Finish the pending write if it counts, and else roll it back. It is safe to be killed in here."""
-        pending, draft_entry = self.folder / PENDING, self.folder / _ENTRY
+        pending, draft_entry = self.undo_folder / PENDING_IMAGES, self.undo_folder / PENDING_ENTRY
         if fs.read_bytes(pending) == b"" and not draft_entry.exists():
             fs.remove(pending)
         try:
             images = _images(pending)
         except files.DamagedError:
             fs.remove(draft_entry)
-            fs.move(pending, self.folder / "pending.damaged")
+            fs.move(pending, self.undo_folder / "pending.damaged")
             raise SessionCloseError(
                 f"A write was interrupted, and its journal entry ({pending}) is damaged and was set aside.",
                 "Look over your memory files, then run the command again.",
@@ -125,7 +133,7 @@ class Journal:
         else:
             entry = self.get(images.id)
             if entry and (entry.at, entry.undone) == (images.at, images.undone):
-                kept = self.folder / f"{images.id}.images"
+                kept = self.images_path(images.id)
                 if images.edits and not images.undone:
                     fs.move(pending, kept)
                     return

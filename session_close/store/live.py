@@ -61,10 +61,13 @@ class Live:
         if stored is None:
             return None
         try:
-            stored["project"] = Project(**stored["project"] | {"reasons": ()})
-            stored["report"] = stored["report"] and Report(**stored["report"])
-            return State(**stored)
-        except (KeyError, TypeError):
+            fields = files.known_fields(stored, State._fields)
+            project = Project(**files.known_fields(stored["project"], Project._fields))
+            fields["project"] = project._replace(reasons=(), earlier_files=tuple(project.earlier_files))
+            if stored["report"]:
+                fields["report"] = Report(**files.known_fields(stored["report"], Report._fields))
+            return State(**fields)
+        except (KeyError, TypeError, AttributeError):
             raise files.DamagedError(path) from None
 
     def get(self, session_id: str) -> State:
@@ -165,5 +168,5 @@ def _event(line: bytes, path: Path) -> tuple[int, list[Turn]] | None:
         if stored["format"] > files.FORMAT:
             raise SessionCloseError(f"{path} is from a newer session-close.", "Upgrade it. Nothing was changed.")
         return stored["n"], [loaded_turn({"id": ""} | turn) for turn in stored["turns"]]
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         return None

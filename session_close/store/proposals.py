@@ -11,7 +11,7 @@ from session_close.model.proposal import Change, Evidence, Proposal
 from session_close.store import typed
 
 
-class _Rejections(Struct):
+class Rejections(Struct):
     changes: tuple[Change, ...]
 
 
@@ -25,7 +25,7 @@ class Proposals:
         # Rejections outlive their proposal, and count even if it is never written.
         rejected = tuple(replace(change, evidence=Evidence()) for change in proposal.changes if change.rejected)
         if rejected:
-            typed.save(self.rejected / f"{proposal.id}.json", _Rejections(rejected))
+            typed.save(self.rejected / f"{proposal.id}.json", Rejections(rejected))
         else:
             fs.remove(self.rejected / f"{proposal.id}.json")
 
@@ -40,5 +40,5 @@ class Proposals:
         return sorted(typed.load_all(self.folder, Proposal), key=lambda proposal: proposal.created)
 
     def rejections(self, project_key: str) -> list[Change]:
-        stored = typed.load_all(self.rejected, _Rejections)
+        stored = typed.load_all(self.rejected, Rejections)
         return [change for one in stored for change in one.changes if change.project == project_key]

@@ -11,9 +11,10 @@ from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.model.event import Handoff
 from session_close.model.project import Project
-from session_close.store.files import FORMAT
 from session_close.text import iso_date, one_line, slug
 
+# Records keep their own format number: they can lie in a vault that several releases share.
+FORMAT = 1
 # Only `close` and `handoff` records have been read by a person.
 Via = Literal["rules", "model", "close", "handoff", "undo"]
 _PARTS = {

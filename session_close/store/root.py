@@ -26,6 +26,7 @@ class Store:
         self.sessions = Sessions(home)
         self.records = Records(home / Path(self.config.records_dir or "sessions").expanduser())
         self.cache = home / "cache"
+        self.personal_file = home / "memory" / "personal" / "personal.md"
 
     @cached_property
     def journal(self) -> "Journal":
@@ -39,14 +40,24 @@ class Store:
 
         return Proposals(self.home)
 
-    def check_format(self) -> None:
-        """Refuse a store from a newer release."""
-        files.load_or_skip(self.home / "store.json")
+    def check_format(self) -> int:
+        """Refuse a store from a newer release. Returns its format, or 0 if store.json is missing or damaged."""
+        try:
+            loaded = files.load_with_format(self.home / "store.json")
+        except files.DamagedError:
+            return 0
+        return loaded[1] if loaded else 0
 
     def open(self) -> None:
-        """Check the format, and finish what a crash interrupted."""
-        self.check_format()
-        if (self.home / "journal" / "pending.images").exists():
+        """Check the format, migrate an older one, and finish what a crash interrupted."""
+        version = self.check_format()
+        # The undo folder came with format 2, so it tells the format where store.json cannot.
+        has_old_layout = not version and (self.home / "journal").exists() and not (self.home / "undo").exists()
+        if has_old_layout or 0 < version < files.FORMAT:
+            from session_close.store.migration import migrate
+
+            migrate(self)
+        if (self.home / "undo" / "pending.images").exists():
             with self.journal.locked():
                 pass
 

@@ -42,12 +42,16 @@ def stored_turn(turn: Turn) -> dict[str, Any]:
 
 
 def loaded_turn(stored: dict[str, Any]) -> Turn:
-    return Turn(**{"text": "", **stored, "paths": tuple(stored.get("paths", ()))})
+    fields = files.known_fields(stored, Turn._fields)
+    fields.setdefault("text", "")
+    fields["paths"] = tuple(fields.get("paths", ()))
+    return Turn(**fields)
 
 
 def _mark(path: Path) -> TrackedSession | None:
+    stored = files.load_or_skip(path) or {}
     try:
-        return TrackedSession(**files.load_or_skip(path) or {})
+        return TrackedSession(**files.known_fields(stored, TrackedSession._fields))
     except TypeError:
         return None
 
@@ -103,9 +107,10 @@ class Sessions:
     def kept(self, path: Path) -> Kept | None:
         stored: dict[str, Any] = files.load_or_skip(path) or {}
         try:
-            projects = stored.pop("projects")
-            turns = tuple(map(loaded_turn, stored["turns"]))
-            return Kept(Session(**{**stored, "turns": turns, "warnings": ()}), projects)
+            fields = files.known_fields(stored, Session._fields)
+            fields["turns"] = tuple(loaded_turn(turn) for turn in stored["turns"])
+            fields["warnings"] = ()
+            return Kept(Session(**fields), stored["projects"])
         except (KeyError, TypeError, AttributeError):
             return None
 

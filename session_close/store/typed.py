@@ -9,18 +9,19 @@ import msgspec
 from session_close import fs
 from session_close.model.event import Handoff
 from session_close.model.project import Project
+from session_close.model.proposal import Proposal
 from session_close.store import files
 
 T = TypeVar("T")
 
 
 def plain(value: Any) -> dict[str, Any]:
-    """msgspec would write the two NamedTuples in our values as arrays."""
+    """Turn a value into JSON's types. msgspec alone would write the NamedTuples in it as arrays."""
     content: dict[str, Any] = msgspec.to_builtins(value)
-    if "projects" in content:
+    if isinstance(value, Proposal):
         content["projects"] = [project._asdict() for project in value.projects]
-    if "handoff" in content:
-        content["handoff"] = value.handoff._asdict()
+    for session in content.get("sessions", ()):
+        session["handoff"] = Handoff(*session["handoff"])._asdict()
     return content
 
 
@@ -29,28 +30,36 @@ def save(path: Path, value: object) -> None:
 
 
 def load(path: Path, kind: type[T]) -> T | None:
-    content = files.load(path)
-    if content is None:
+    """Read a value, in any format up to today's. None if there is no such file."""
+    loaded = files.load_with_format(path)
+    if loaded is None:
         return None
+    content, version = loaded
     try:
-        if "projects" in content:
-            content["projects"] = [_named(Project, project) for project in content["projects"]]
-        if "handoff" in content:
-            content["handoff"] = _named(Handoff, content["handoff"])
+        if version == 1:
+            from session_close.store import format1
+
+            content = format1.upgraded(content, kind)
+        if kind is Proposal:
+            content["projects"] = [_in_field_order(Project, project) for project in content["projects"]]
+        for session in content.get("sessions", ()):
+            session["handoff"] = _in_field_order(Handoff, session.get("handoff", {}))
         return msgspec.convert(content, kind)
-    except (ValueError, TypeError, AttributeError, msgspec.ValidationError):
+    except (ValueError, TypeError, AttributeError, LookupError, msgspec.ValidationError):
         raise files.DamagedError(path) from None
 
 
 def load_all(folder: Path, kind: type[T]) -> list[T]:
-    """Without damaged files, which `doctor` names."""
-    found = []
+    """Read every value in a folder, but for damaged files, which `doctor` names."""
+    values = []
     for name in fs.names_in(folder, ".json"):
         with contextlib.suppress(files.DamagedError):
-            if (value := load(folder / name, kind)) is not None:
-                found.append(value)
-    return found
+            value = load(folder / name, kind)
+            if value is not None:
+                values.append(value)
+    return values
 
 
-def _named(kind: type[Project] | type[Handoff], fields: dict[str, Any]) -> object:
-    return kind(**{name: value for name, value in fields.items() if name in kind._fields})
+def _in_field_order(kind: type[Project] | type[Handoff], stored: dict[str, Any]) -> list[Any]:
+    """List a NamedTuple's values, which is the form that msgspec checks and converts."""
+    return list(kind(**files.known_fields(stored, kind._fields)))

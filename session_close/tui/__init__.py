@@ -4,7 +4,8 @@ import os
 import sys
 
 from session_close.errors import SessionCloseError
-from session_close.model.proposal import Proposal, Receipt
+from session_close.model.proposal import Proposal
+from session_close.model.write import Receipt
 from session_close.tui.app import ReviewApp
 from session_close.tui.desk import Desk
 

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from textual.timer import Timer
 
 from session_close.errors import ConflictError, SessionCloseError
-from session_close.model.proposal import Change, Preview, Proposal, Receipt, Strategy
+from session_close.model.proposal import Change, Preview, Proposal, Strategy
+from session_close.model.write import Receipt
 from session_close.reconcile import choices
 from session_close.text import count
 from session_close.tui import detail, diff

@@ -118,8 +118,8 @@ class Board(Screen[None], inherit_bindings=False):
 
 
 def _title(proposal: Proposal) -> Text:
-    source = proposal.source
-    via = "" if proposal.extractor == "events" else f"via {proposal.extractor}"
+    source = proposal.latest_source
+    via = "" if proposal.origin == "caller" else f"via {proposal.extractor}"
     about = [source.agent, moment(source.at or proposal.created), via]
     names = ", ".join(project.name for project in proposal.projects)
     return Text.assemble(label(names, "bold"), " ", label("".join(f" · {part}" for part in about if part), QUIET))

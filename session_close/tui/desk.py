@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from session_close.model.proposal import Change, FileEdit, Preview, Proposal, Receipt, Strategy
+from session_close.model.proposal import Change, FileEdit, Preview, Proposal, Strategy
+from session_close.model.write import Receipt
 from session_close.reconcile import choices
 from session_close.tui import diff
 
@@ -55,7 +56,7 @@ class Draft:
     def edits(self, changes: Sequence[Change], *, ticked: bool = False) -> list[FileEdit]:
         """What would happen to the files of these changes, as they are selected or with all of them ticked."""
         proposal = choices.select(self.proposal, {change.n for change in changes}, True) if ticked else self.proposal
-        paths = {path for change in changes for path in (change.file, *dict(change.deletes))}
+        paths = {path for change in changes for path in (proposal.path_of(change), *proposal.deleted_paths(change))}
         return [edit for edit in self.desk.preview(proposal).edits if edit.path in paths]
 
     @property

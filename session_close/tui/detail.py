@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from session_close.flows.present import SPEAKERS
+from session_close.flows.numbered_diff import SPEAKERS
 from session_close.model.event import GATES
 from session_close.model.proposal import Change, Dropped, Evidence
 from session_close.text import one_line
@@ -37,7 +37,11 @@ def describe(row: Row | None, draft: Draft) -> list[Line]:
         return [caution(warning) for warning in draft.warnings]
     if row.kind == "not-saved":
         return prose("What came up in the session and was left out, each with its reason.", QUIET)
-    return [line for path in dict.fromkeys(c.file for c in row.changes) for line in prose(short_path(path), QUIET)]
+    return [
+        line
+        for path in dict.fromkeys(map(draft.proposal.path_of, row.changes))
+        for line in prose(short_path(path), QUIET)
+    ]
 
 
 def _change(change: Change, conflict: str, draft: Draft) -> list[Line]:
@@ -45,21 +49,21 @@ def _change(change: Change, conflict: str, draft: Draft) -> list[Line]:
     notes += map(caution, change.warnings)
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
-    parts = [_edit(change) + notes, _evidence(change)]
+    parts = [_edit(change, draft) + notes, _evidence(change)]
     if change.proposed and change.proposed != change.after:
         parts.append(prose(f"Before your edit: {change.proposed}", QUIET))
-    kept = [text for file, text in draft.proposal.kept if file == change.file and change.strategy == "REPLACE"]
+    kept = draft.proposal.kept_beside(change)
     if kept:
         parts.append(prose(f"Kept in {change.section}", QUIET) + [Line(label(t, QUIET), Text("  ")) for t in kept])
     return _spaced(parts)
 
 
-def _edit(change: Change) -> list[Line]:
+def _edit(change: Change, draft: Draft) -> list[Line]:
     before, after = one_line(change.before or ""), one_line(change.after or "")
     if change.op == "complete":
         return [Line(Text.assemble((before, ADDED), (" · marked as done", QUIET)), Text("✓ ", ADDED))]
     if change.op == "delete":
-        paths = [Line(label(short_path(path), QUIET), Text("  ")) for path, _ in change.deletes]
+        paths = [Line(label(short_path(path), QUIET), Text("  ")) for path in draft.proposal.deleted_paths(change)]
         return diff.replaced([before], []) + paths
     if change.op == "retire":
         return diff.replaced([before, *(f"  {one_line(line)}" for line in change.nested)], [])

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from rich.text import Text
 
 from session_close.model.proposal import FileEdit
-from session_close.reconcile.preview import text_lines
+from session_close.reconcile.diff import text_lines
 from session_close.text import count
 from session_close.tui.lines import ADDED, BLANK, QUIET, REMOVED, Line, label, prose, short_path
 

@@ -50,7 +50,7 @@ def outline(draft: Draft, folded: Collection[str]) -> list[Row]:
         if len(names) > 1:
             rows.append(Row("project", names[key], changes=changes))
         # Whole files that would go share one heading, rather than each having its own.
-        for file, within in _grouped(changes, lambda change: "" if change.op == "delete" else change.file):
+        for file, within in _grouped(changes, lambda change: "" if change.op == "delete" else proposal.path_of(change)):
             rows += _file(draft, file, within, f"{key}:{file}", folded)
     if proposal.dropped:
         closed = NOT_SAVED in folded
@@ -72,11 +72,11 @@ def _file(draft: Draft, file: str, changes: tuple[Change, ...], fold: str, folde
     yield Row("file", title, note, changes=changes, group=changes, fold=fold, folded=fold in folded)
     if fold in folded:
         return
-    kept = sum(path == file for path, _ in draft.proposal.kept)
     for section, group in _grouped(changes, lambda change: change.section if file else ""):
         if file:
             strategy = group[0].strategy
-            note = f"{strategy} · {kept} kept" if kept and strategy == "REPLACE" else strategy
+            kept = len(draft.proposal.kept_beside(group[0]))
+            note = f"{strategy} · {kept} kept" if kept else strategy
             yield Row("section", section or "Top of the file", note, changes=group, fold=fold)
         for change in group:
             conflict = draft.conflicts.get(change.n, "")

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from rich.text import Text
 
-from session_close.flows.present import record_notes
+from session_close.flows.numbered_diff import record_notes
 from session_close.model.proposal import Preview, Proposal
 from session_close.text import count
 from session_close.tui import diff

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from session_close import ConflictError, NotFoundError, SessionCloseError, Workspace, config
+from session_close.flows.forget import forget
+from session_close.flows.history import why
 from session_close.store.root import Store
 from tests import kit
 
@@ -267,7 +269,7 @@ def test_tenants_with_like_names_are_apart_and_default_is_the_users_own():
 
 def test_reading_an_unknown_tenant_creates_nothing():
     tenant = Workspace(tenant="nobody")
-    assert (tenant.search("x"), tenant.context(project="shop"), tenant.why("x")) == ([], "", [])
+    assert (tenant.search("x"), tenant.context(project="shop"), why(kit.context(tenant="nobody"), "x")) == ([], "", [])
     assert not any(tenant.stats().values())
     assert not config.default_home().exists()
 
@@ -322,8 +324,8 @@ def test_a_tenants_proposal_can_be_applied_from_the_command_line(monkeypatch):
 def test_forget_reaches_a_running_session():
     memory = Workspace()
     first, second = (memory.start_session("zoo", prompt=f"The {who} sleeps").session_id for who in ("tapir", "okapi"))
-    memory.forget(text="tapir sleeps")
-    memory.forget(session=second)
+    forget(kit.context(), text="tapir sleeps")
+    forget(kit.context(), session=second)
     assert "tapir" not in stored()
     assert "okapi" not in stored()
     assert memory.record_message(first, "And wakes") == 2

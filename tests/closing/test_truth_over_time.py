@@ -3,8 +3,10 @@ import time
 import pytest
 
 from session_close import Workspace
+from session_close.flows.review import Review
 from session_close.reconcile import choices
 from session_close.text import long_date
+from tests import kit
 from tests.kit import DAY, Chat, close, commit, event, git, memory_file, propose, run, stated
 
 REDIS, POSTGRES = "The job queue uses Redis", "The job queue uses Postgres"
@@ -192,12 +194,12 @@ def test_what_was_left_out_is_not_offered_again_without_new_evidence(shop):
 def test_a_rejection_for_good_counts_without_a_write_and_can_be_rescued(shop):
     workspace = Workspace()
     first = propose(Chat(shop, "Logs go to stdout"), event("Logs go to stdout"))
-    workspace.save(choices.reject(workspace.proposal(first["id"]), 1))
+    Review(kit.context()).save(choices.reject(workspace.proposal(first["id"]), 1))
     second = propose(
         Chat(shop, "Logs go to stdout", "Paging uses cursors"), event("Logs go to stdout"), event("Paging uses cursors")
     )
     assert second["dropped"] == [{"claim": "Logs go to stdout", "reason": "you rejected this for good"}]
-    workspace.save(choices.rescue(workspace.proposal(second["id"]), 0))
+    Review(kit.context()).save(choices.rescue(workspace.proposal(second["id"]), 0))
     run("apply", second["id"])
     assert "Logs go to stdout" in memory_file(shop).read_text()
 
@@ -250,5 +252,5 @@ def test_a_change_can_move_to_any_section_but_the_title(shop):
     memory_file(shop, "# shop\n\n## TODO\n\n## Safety\n")
     workspace = Workspace()
     proposal = workspace.proposal(propose(Chat(shop, "Paging uses cursors"), event("Paging uses cursors"))["id"])
-    names = [name for name, _ in workspace.sections(proposal, 1)]
+    names = [name for name, _ in Review(kit.context()).sections(proposal, 1)]
     assert names == ["What It Does", "Stack", "Status", "TODO", "Decisions", "Gotchas", "Safety"]

@@ -1,10 +1,12 @@
 """Changes to a document in memory, and what must hold after any of them."""
 
 from collections import Counter
+from pathlib import PurePath
 
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from session_close.flows.close.index import index_line
 from session_close.memory import sections
 from session_close.memory.document import Document
 from session_close.memory.splice import splice
@@ -15,15 +17,19 @@ AT = 1_776_081_600  # Apr 13, 2026
 PARSER = MarkdownIt("commonmark").enable("table")
 
 
+def place(path):
+    return f"memory:{PurePath(path).name}"
+
+
 def read(text, path="m.md", headings=None):
-    return Document(path, text.encode() if isinstance(text, str) else text, headings or {})
+    return Document(path, text.encode() if isinstance(text, str) else text, headings or {}, place(path))
 
 
 def add(section, text):
     def change(document):
         found = document.section(section)
         name = found.name if found else sections.new_title(section, document.headings)
-        return Change(project="p", file=document.path, section=name, op="add", after=text)
+        return Change(project="p", file=document.place, section=name, op="add", after=text)
 
     return change
 
@@ -34,7 +40,7 @@ def edit(op, target, after=None, **fields):
     def change(document):
         item = next(i for i in document.items if target in i.text) if isinstance(target, str) else target
         nested = tuple(child.text for child in document.nested(item))
-        made = Change(project="p", file=document.path, section=item.section.name, op=op, after=after)
+        made = Change(project="p", file=document.place, section=item.section.name, op=op, after=after)
         return replace(made, before=item.text, target=item.id, nested=nested, **fields)
 
     return change
@@ -54,7 +60,13 @@ def spliced(text, *makers, headings=None):
 def proposal(folder, made, name="p1"):
     project = Project("p", "shop", "", str(folder / "project_shop.md"), str(folder))
     return Proposal(
-        id=name, created=AT, source=Source(at=AT), extractor="events", projects=(project,), changes=(*made,)
+        id=name,
+        created=AT,
+        origin="caller",
+        extractor="events",
+        projects=(project,),
+        changes=tuple(replace(change, source=Source(at=AT)) for change in made),
+        index_lines=(index_line(project, read("", project.memory_file)),),
     )
 
 

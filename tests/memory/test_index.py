@@ -7,7 +7,7 @@ from session_close.config import Config
 from session_close.model.proposal import Change
 from session_close.reconcile.preview import preview
 from session_close.text import digest
-from tests.memory.edits import add, changes, proposal, read
+from tests.memory.edits import add, changes, place, proposal, read
 
 FOLDER = Path("/memory")
 MAIN, INDEX = str(FOLDER / "project_shop.md"), str(FOLDER / "MEMORY.md")
@@ -66,7 +66,7 @@ def test_our_line_loads_and_a_warning_names_what_does_not(item, lines, width):
 
 def test_a_deleted_file_takes_only_its_own_line():
     dump = str(FOLDER / "dump.md")
-    change = Change(project="p", file=dump, section="", op="delete", deletes=((dump, digest(b"x")),))
+    change = Change(project="p", file=place(dump), section="", op="delete", deletes=((place(dump), digest(b"x")),))
     shared = b"- [A](a.md), from [Dump](dump.md)\n"
     files = {dump: b"x", INDEX: b"- [Dump](dump.md)\n" + shared}
     edits = preview(files, proposal(FOLDER, [replace(change, n=1)]), Config()).edits

@@ -1,6 +1,5 @@
 """A kill, a full disk or a read-only folder at every step of a write and of an undo."""
 
-import contextlib
 import errno
 import itertools
 import os
@@ -10,46 +9,12 @@ import sys
 import pytest
 
 from session_close.errors import SessionCloseError
+from session_close.flows.log import log
 from session_close.workspace import Workspace
 from tests import kit
+from tests.safety.crashes import intercepted, killed
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
-CALLS = ("open", "fsync", "replace", "unlink")
-
-
-@contextlib.contextmanager
-def intercepted(step, fault, calls=CALLS):
-    """From the given step on, `fault` runs before each of these system calls. Yields the calls that it met."""
-    counter, met = itertools.count(), []
-
-    def wrap(name, real):
-        def call(*arguments, **options):
-            if next(counter) >= step:
-                met.append(name)
-                fault(name, arguments, len(met))
-            return real(*arguments, **options)
-
-        return call
-
-    with pytest.MonkeyPatch.context() as patch:
-        for name in calls:
-            patch.setattr(os, name, wrap(name, getattr(os, name)))
-        yield met
-
-
-def killed(action, step, calls=CALLS):
-    """Whether a child process that runs `action` lasted to that step, and died there."""
-    if not (child := os.fork()):
-        code = 1
-        try:
-            with intercepted(step, lambda *_: os._exit(9), calls):
-                action()
-            code = 0
-        finally:
-            os._exit(code)
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert code in (0, 9)
-    return code == 9
 
 
 def rehearse(scene, command):
@@ -70,11 +35,11 @@ def rehearse(scene, command):
 
 def settled(scene, command, old, new):
     """Run the next command. True if the write counts; either way the log agrees and nothing is left over."""
-    live = [write for write in Workspace().log(everywhere=True) if not write.undone]
+    live = [write for write in log(kit.context()) if not write.undone]
     counts = bool(live) == (command == "apply")
     assert scene.files() == (new if counts else old)
     assert not [path for path in scene.store.rglob("*") if path.name.startswith((".", "pending"))]
-    assert (scene.store / "journal" / f"{scene.id}.images").exists() == bool(live)
+    assert (scene.store / "undo" / f"{scene.id}.images").exists() == bool(live)
     return counts
 
 
@@ -128,7 +93,7 @@ def test_a_file_that_became_unreadable_does_not_block_recovery(scene):
 @pytest.mark.parametrize("damage", [b"", b"{"])
 def test_a_damaged_pending_write_is_reported_once(scene, damage):
     half_written(scene)
-    (scene.store / "journal" / "pending.images").write_bytes(damage)
+    (scene.store / "undo" / "pending.images").write_bytes(damage)
     assert "interrupted" in scene.run("log").err
     assert scene.run("log").code == 0
 

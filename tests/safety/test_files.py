@@ -110,7 +110,7 @@ def test_windows_waits_for_a_file_that_is_briefly_open(home, monkeypatch):
     assert (home / "a").read_bytes() == b"x"
 
 
-@pytest.mark.parametrize("name", ["proposals/{}.json", "journal/{}.json", "journal/{}.images"])
+@pytest.mark.parametrize("name", ["proposals/{}.json", "journal/{}.json", "undo/{}.images"])
 def test_a_damaged_file_is_named_and_memory_is_left_alone(scene, name):
     command = ["apply", scene.id] if name.startswith("proposals") else ["undo"]
     assert command != ["undo"] or scene.run("apply", scene.id).code == 0
@@ -126,7 +126,7 @@ def test_a_damaged_file_is_named_and_memory_is_left_alone(scene, name):
 
 def test_images_that_are_valid_json_but_wrong_are_never_restored(scene):
     scene.run("apply", scene.id)
-    path, old = scene.store / "journal" / f"{scene.id}.images", scene.files()
+    path, old = scene.store / "undo" / f"{scene.id}.images", scene.files()
     content = json.loads(path.read_bytes())
     content["edits"][0]["before"] = "AAAA" + content["edits"][0]["before"][4:]
     path.write_text(json.dumps(content), "utf-8")
@@ -137,14 +137,14 @@ def test_images_that_are_valid_json_but_wrong_are_never_restored(scene):
 def test_a_field_from_a_later_release_is_ignored(scene):
     path = scene.store / "proposals" / f"{scene.id}.json"
     content = json.loads(path.read_bytes())
-    for part in (content, content["projects"][0], content["handoff"], content["changes"][0]):
+    for part in (content, content["projects"][0], content["sessions"][0]["handoff"], content["changes"][0]):
         part["later"] = 1
     path.write_text(json.dumps(content), "utf-8")
     assert scene.run("apply", scene.id).code == 0
 
 
 def test_a_newer_store_is_refused_untouched(scene, home):
-    (scene.store / "store.json").write_bytes(b'{"format": 2}')
+    (scene.store / "store.json").write_bytes(b'{"format": 3}')
     old = kit.snapshot(home)
     for command in (["apply", scene.id], ["undo"], ["propose", "--extractor", "rules"], ["resume"], ["tidy"]):
         assert "Upgrade session-close" in scene.run(*command).err

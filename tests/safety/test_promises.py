@@ -5,6 +5,7 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from session_close.flows.review import Review
 from session_close.memory.document import Document
 from session_close.reconcile import choices
 from session_close.workspace import Workspace
@@ -34,11 +35,11 @@ def test_preview_write_second_close_and_undo(shop, home):
         file.with_name("MEMORY.md").unlink(missing_ok=True)
         file.write_bytes("\n".join(parts).replace("\n", line_end).encode(encoding))
         old, workspace = kit.snapshot(file.parent), Workspace(home / f"store{next(stores)}", cwd=shop)
-        ids = {item.text: item.id for item in Document(str(file), old[file], {}).items}
+        ids = {item.text: item.id for item in Document(str(file), old[file], {}, "memory:project_shop.md").items}
         events = [event | {"target": ids.get(event.get("target"), "")} for event in EVENTS]
         proposal = workspace.propose(session=chat.id, events=events)
         assert sum(change.origin == "event" for change in proposal.changes) == len(EVENTS)
-        shown = workspace.preview(choices.choose(proposal, only=chosen))
+        shown = Review(kit.context()).preview(choices.choose(proposal, only=chosen))
         assert kit.snapshot(file.parent) == old
         assert bool(shown.edits) == bool(chosen)
         workspace.apply(proposal.id, only=chosen)

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from session_close.errors import ConflictError
+from session_close.flows.review import Review
 from session_close.workspace import Workspace
 from tests import kit
 
@@ -60,14 +61,14 @@ def test_two_edits_of_one_line_conflict(scene):
 def test_what_is_written_is_what_was_shown(scene):
     workspace = Workspace()
     proposal = workspace.proposal(scene.id)
-    stale = workspace.preview(proposal)
+    stale = Review(kit.context()).preview(proposal)
     scene.file.write_bytes(scene.file.read_bytes() + b"- [ ] Mine\n")
     old = scene.files()
     with pytest.raises(ConflictError, match="changed after the diff"):
-        workspace.write(proposal, stale)
+        Review(kit.context()).write(proposal, stale)
     assert scene.files() == old
-    shown = workspace.preview(proposal)
-    workspace.write(proposal, shown)
+    shown = Review(kit.context()).preview(proposal)
+    Review(kit.context()).write(proposal, shown)
     assert {str(path): data for path, data in scene.files().items()} == {e.path: e.after for e in shown.edits}
     assert "already applied" in scene.run("apply", scene.id).err
 

@@ -6,7 +6,8 @@ import uuid
 
 from session_close import Workspace, config
 from session_close.model.session import Session, Turn
-from session_close.sources.locate import Locator
+from session_close.projects.finder import ProjectFinder
+from session_close.projects.register import register
 from session_close.store.root import Store
 from session_close.store.sessions import file_name
 
@@ -22,7 +23,9 @@ def keep(*texts, project="shop", agent="codex", at=None, session=None):
     own, at, session = store(), at or time.time(), session or uuid.uuid4().hex
     roles = itertools.cycle(("user", "assistant"))
     turns = tuple(Turn(next(roles), text, f"{session}-{n}", at) for n, text in enumerate(texts))
-    Locator(own).register(found := Locator(own).by_name_only(project))
+    finder = ProjectFinder(own)
+    found = finder.by_name_only(project)
+    register(finder, found)
     own.sessions.keep(Session(session, agent, turns, at, at), [found])
     return own.sessions.conversations / file_name(agent, session)
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from session_close import Workspace
 from session_close.cli import console
+from session_close.flows.forget import forget
+from session_close.flows.review import Review
 from session_close.store import records
 from tests import kit
 from tests.search.stock import configure, holding, keep, store, texts
@@ -24,7 +26,7 @@ def closed(shop, home):
     kit.run("import", chat.path)
     waiting = Workspace().proposal(kit.propose(chat, kit.event(f"Never tell anyone {LEAK}"))["id"])
 
-    Workspace().save(replace(waiting, changes=tuple(replace(c, rejected=True) for c in waiting.changes)))
+    Review(kit.context()).save(replace(waiting, changes=tuple(replace(c, rejected=True) for c in waiting.changes)))
     write = kit.close(chat, kit.event(CLAIM), handoff={"last_task": f"Tried {LEAK}"})["id"]
     (store().home / "hook.log").write_text(f"hook end: {chat.id} said {LEAK}\nhook start: something else\n")
     kit.run("resume", cwd=shop)
@@ -97,21 +99,21 @@ def test_a_before_image_in_utf16_goes_and_other_undos_stay(shop):
     first = kit.close(kit.Chat(shop, "Prices are in cents").write(shop / "a.py"), kit.event("Prices are in cents"))
     memory.write_text("## Decisions\n- Prices are in cents\n")
     second = kit.close(kit.Chat(shop, "Weights are in grams").write(shop / "b.py"), kit.event("Weights are in grams"))
-    assert Workspace().forget(text=LEAK).lost_undos == (first["id"],)
+    assert forget(kit.context(), text=LEAK).lost_undos == (first["id"],)
     assert kit.run("undo", second["id"]).code == 0
 
 
 @pytest.mark.parametrize("text", ['wom"bat\\é密', "wombat one\n  wombat two"])
 def test_escaped_and_respaced_copies_go_too(shop, text):
     path = keep(f"plain {text}", f"quoted {json.dumps(text)}", f"joined {' '.join(text.split())}")
-    Workspace().forget(text=text)
+    forget(kit.context(), text=text)
     left = [turn.text for turn in store().sessions.kept(path).session.turns]
     assert left == ["plain [forgotten]", 'quoted "[forgotten]"', "joined [forgotten]"]
 
 
 def test_a_copy_that_was_cut_short_goes_too():
     keep("Title: the wombat phrase opens…", "the wombat phrasebook is…")
-    Workspace().forget(text="the wombat phrase opens every door")
+    forget(kit.context(), text="the wombat phrase opens every door")
     assert texts("wombat title") == ["Title: [forgotten]", "the wombat phrasebook is…"]
 
 
@@ -124,7 +126,7 @@ def test_a_keyword_of_our_own_breaks_no_file(closed, text):
         return kept, tasks, own.proposals.all(), own.journal.writes(), own.projects.all()
 
     before = loaded()
-    Workspace().forget(text=text)
+    forget(kit.context(), text=text)
     assert loaded() == before
 
 
@@ -133,10 +135,9 @@ def test_live_logs_tickets_drafts_and_tenants_are_covered():
     stopped, running = (tenant.start_session("shop", prompt=CLAIM).session_id for _ in range(2))
     tenant.stop_session(stopped)
     assert tenant.search(LEAK)
-    workspace = Workspace()
     store().sessions.leave_ticket({"agent": "codex", "session": "s1", "transcript": "", "cwd": f"/{LEAK}"})
     (store().sessions.tickets / ".half.json.0a.tmp").write_text(f'{{"text": "{LEAK}')
-    workspace.forget(text=LEAK)
+    forget(kit.context(), text=LEAK)
     assert holding("wombat") == []
     assert tenant.record_message(running, "Still recording") == 2
     assert tenant.stop_session(running).events == 2
@@ -154,7 +155,7 @@ def test_memory_inside_the_store_is_named_and_left_alone():
     memory = store().home / "memory" / "blog" / "project_blog.md"
     memory.parent.mkdir(parents=True)
     memory.write_text(CLAIM)
-    assert Workspace().forget(text=LEAK).remaining == (str(memory),)
+    assert forget(kit.context(), text=LEAK).remaining == (str(memory),)
     assert memory.read_text() == CLAIM
 
 

@@ -59,8 +59,8 @@ def test_an_unreadable_memory_file_is_named_and_hides_nothing_else(shop):
 
 def test_only_the_best_record_is_found_also_after_an_edit_in_a_vault(shop, home):
     configure(f"records_dir = '{home / 'vault'}'")
-    Workspace().handoff({"last_task": "Kiln draft"}, str(shop), session="s1")
-    path = Path(Workspace().handoff({"last_task": "Kiln final"}, str(shop), session="s1").path)
+    kit.run("handoff", shop, "--task", "Kiln draft", "--session", "s1")
+    path = Path(kit.run("handoff", shop, "--task", "Kiln final", "--session", "s1", "--json").json["path"])
     assert texts("kiln") == ["Kiln final"]
     path.write_text(path.read_text().replace("final", "mended"))
     assert texts("kiln") == ["Kiln mended"]

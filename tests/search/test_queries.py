@@ -104,7 +104,7 @@ def test_age_decides_between_like_matches_but_buries_no_good_one():
 def test_records_do_not_crowd_out_the_turns_that_they_repeat(shop):
     for n in range(12):
         keep(said := f"Mia: my pottery class number {n} went well", f"Bo: how is pottery treating you on day {n}?")
-        Workspace().handoff({"last_task": said}, str(shop))
+        kit.run("handoff", shop, "--task", said)
     keep(*SMALL_TALK)
     kinds = [hit.metadata["kind"] for hit in Workspace().search("How was Mia's pottery class?")]
     assert kinds.count("conversation") >= 9

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from session_close import Workspace
 from session_close.flows import search
 from tests import kit
 from tests.search.stock import SMALL_TALK, configure, keep, store, texts
@@ -60,6 +59,6 @@ def test_each_text_is_embedded_once(model, monkeypatch):
 def test_tidy_offers_a_paraphrase(model, shop):
     lines = ["The tests need a running Postgres", "Postgres must be up before the test suite runs", "Add CSV export"]
     kit.memory_file(shop, "## Gotchas\n" + "".join(f"- {line}\n" for line in lines))
-    assert [change.before for change in Workspace(cwd=shop).tidy().changes] == [lines[0]]
+    assert [change["before"] for change in kit.run("tidy", "--json", cwd=shop).json["changes"]] == [lines[0]]
     configure("")
-    assert not Workspace(cwd=shop).tidy().changes
+    assert not kit.run("tidy", "--json", cwd=shop).json["changes"]

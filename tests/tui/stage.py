@@ -10,14 +10,19 @@ from textual import events
 
 from session_close.config import Config
 from session_close.errors import ConflictError
+from session_close.flows.close.index import index_line
 from session_close.memory import sections
 from session_close.memory.document import Document
+from session_close.model.event import Handoff
 from session_close.model.project import Project
-from session_close.model.proposal import Change, Dropped, Evidence, Excerpt, Proposal, Receipt, Source
+from session_close.model.proposal import Change, ClosedSession, Dropped, Evidence, Excerpt, KeptLine, Proposal, Source
+from session_close.model.write import Receipt
 from session_close.reconcile import preview
 from session_close.tui.app import PAUSE, ReviewApp
 
 AT = 1_776_088_920.0  # Apr 13, 2026, 14:02 UTC
+PLACE = "memory:project_shop.md"
+SOURCE = Source("s1", "claude-code", AT)
 SMALL, LARGE = (80, 24), (140, 40)
 MEMORY = """\
 # shop
@@ -45,7 +50,10 @@ class FileDesk:
         self.file = home / "memory" / "project_shop.md"
         self.file.parent.mkdir(exist_ok=True)
         self.file.write_text(MEMORY, encoding="utf-8")
-        self.project = Project("shop-1", "shop", str(home / "shop"), str(self.file), str(self.file.parent))
+        self.home = home
+        self.project = Project(
+            "shop-1", "shop", str(home / "shop"), str(self.file), str(self.file.parent), host_dir=str(home)
+        )
         self.saved, self.written, self.previews = [], [], 0
 
     @property
@@ -58,7 +66,9 @@ class FileDesk:
 
     def preview(self, proposal):
         self.previews += 1
-        files = {path: Path(path).read_bytes() if Path(path).exists() else None for path in preview.paths(proposal)}
+        files = {
+            path: Path(path).read_bytes() if Path(path).exists() else None for path in preview.needed_files(proposal)
+        }
         return preview.preview(files, proposal, Config())
 
     def sections(self, proposal, n):
@@ -76,17 +86,20 @@ class FileDesk:
         return Receipt("w1", tuple(edit.path for edit in shown.edits), len(proposal.selected))
 
     def _document(self):
-        return Document(str(self.file), self.file.read_bytes(), {})
+        return Document(str(self.file), self.file.read_bytes(), {}, PLACE)
 
     def change(self, op, section, before=None, after=None, **fields):
         target = next((item.id for item in self._document().items if item.text == before), "")
-        place = {"project": self.project.key, "file": str(self.file), "section": section, "target": target}
+        place = {"project": self.project.key, "file": PLACE, "section": section, "target": target}
         strategy = sections.strategy(sections.role_of(section, {}))
         return Change(**place | {"strategy": strategy, "op": op, "before": before, "after": after} | fields)
 
-    def proposal(self, *changes, **fields):
-        numbered = tuple(replace(change, n=n) for n, change in enumerate(changes, 1))
-        head = {"id": "p1", "created": AT, "source": Source("s1", "claude-code", AT), "extractor": "api"}
+    def proposal(self, *changes, kept=(), handoff=None, **fields):
+        numbered = tuple(replace(change, n=n, source=SOURCE) for n, change in enumerate(changes, 1))
+        kept_lines = tuple(KeptLine(self.project.key, PLACE, text) for text in kept)
+        closed = ClosedSession(source=SOURCE, kept=kept_lines, handoff=handoff or Handoff())
+        head = {"id": "p1", "created": AT, "sessions": (closed,), "origin": "model", "extractor": "api"}
+        head["index_lines"] = (index_line(self.project, self._document()),)
         return Proposal(**head | {"projects": (self.project,), "changes": numbered} | fields)
 
     def sample(self, **fields):
@@ -120,7 +133,7 @@ class FileDesk:
             ),
             **{
                 "dropped": (Dropped(flaky.after, "not durable", flaky), Dropped("Prices use cents", "already known")),
-                "kept": ((str(self.file), "Current branch: main"), (str(self.file), "Checkout is behind a flag")),
+                "kept": ("Current branch: main", "Checkout is behind a flag"),
             } | fields,
         )  # fmt: skip
 

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from textual import events
 
+from session_close.model.places import place_of
 from session_close.model.proposal import Dropped, Evidence, Excerpt
 from session_close.text import digest
 from tests.tui.stage import AT, LARGE, SMALL, reviewing, synchronous
@@ -143,7 +144,14 @@ async def test_cleanup_shows_all_that_would_go_and_why(desk, home):
     offered = {"origin": "cleanup", "selected": False, "warnings": ("finished long ago",)}
     proposal = desk.proposal(
         desk.change("retire", "Backlog", "Import the old catalogue", nested=("Map the categories",), **offered),
-        desk.change("delete", "", "A plan", file=str(plan), deletes=((str(plan), digest(b"# Plan\n")),), **offered),
+        desk.change(
+            "delete",
+            "",
+            "A plan",
+            file=place_of(desk.project, str(plan)),
+            deletes=((place_of(desk.project, str(plan)), digest(b"# Plan\n")),),
+            **offered,
+        ),
     )
     async with reviewing(proposal, desk) as user:
         assert " - Import the old catalogue\n -   Map the categories\n ! finished long ago" in user.screen
@@ -162,7 +170,7 @@ async def test_several_projects_are_named_and_warnings_take_one_row(desk, home):
     desk.edit_by_hand("# shop\n", "# shop\n" + "\n" * 80)
     api = desk.project._replace(key="api-1", name="api", memory_file=str(home / "api.md"))
     first = desk.sample().changes[0]
-    other = replace(first, op="add", project=api.key, file=api.memory_file, before=None)
+    other = replace(first, op="add", project=api.key, file=place_of(api, api.memory_file), before=None)
     proposal = desk.proposal(first, other, projects=(desk.project, api), warnings=("Git shows no commit.",))
     async with reviewing(proposal, desk) as user:
         assert user.lines[2].split() == ["!", "Git", "shows", "no", "commit.", "1", "more"]

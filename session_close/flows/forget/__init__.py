@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError, explain
-from session_close.flows import read
+from session_close.flows import memory_files
 from session_close.flows.forget import by_session, by_text
 from session_close.flows.forget.erasure import Erasure
 from session_close.flows.forget.leak import Leak
-from session_close.sources.locate import Locator
+from session_close.flows.log import paths_of
 from session_close.store import tenants
 from session_close.store.root import Store
 from session_close.store.search.index import Index
@@ -26,22 +27,24 @@ class Forgotten(NamedTuple):
     dry_run: bool
 
 
-def forget(locator: Locator, session: str, text: str, *, dry_run: bool = False) -> Forgotten:
+def forget(context: Context, *, session: str = "", text: str = "", dry_run: bool = False) -> Forgotten:
     if bool(session) == bool(text):
         raise SessionCloseError("Name one thing to forget.", "Give either a session or a text.")
-    main, erasure = locator.store, Erasure(dry_run=dry_run)
+    main, erasure = context.store, Erasure(dry_run=dry_run)
     leak = Leak(text) if text else None
     if not leak:
         store = tenants.of_session(main, session)
+        store.open()
         agents, session = by_session.identify(store, session)
         with _exclusive(store, erasure):
-            by_session.erase(store, agents, session, erasure)
+            by_session.erase(Context(store, context.cwd), agents, session, erasure)
     else:
         for store in (main, *tenants.every(main)):
             if store.home.is_dir():
+                store.open()
                 with _exclusive(store, erasure):
                     by_text.erase(store, leak, erasure)
-        erasure.remaining += [path for path in _memory_files(locator) if leak.is_in_file(Path(path))]
+        erasure.remaining += [path for path in _memory_files(context) if leak.is_in_file(Path(path))]
     lists = (erasure.files, erasure.lost_undos, erasure.remaining)
     files, lost_undos, remaining = (tuple(map(leak.erased if leak else str, dict.fromkeys(found))) for found in lists)
     return Forgotten(session, files, lost_undos, remaining, dry_run)
@@ -68,10 +71,10 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
                 raise explain(error, store.cache) from None
 
 
-def _memory_files(locator: Locator) -> Iterator[str]:
-    here = [] if locator.store.is_tenant else [locator.at(Path.cwd())]
-    for project in (*locator.all(), *here):
+def _memory_files(context: Context) -> Iterator[str]:
+    here = [context.project()] if context.cwd else []
+    for project in (*context.projects.all(), *here):
         yield project.memory_file
-        yield from read.neighbours(locator, project)
-    for write in locator.store.journal.writes():
-        yield from write.files
+        yield from memory_files.other_paths(context, project)
+    for write in context.store.journal.writes():
+        yield from paths_of(context, write)

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.flows.forget.erasure import Erasure
-from session_close.model.proposal import Source
+from session_close.flows.log import path_of
+from session_close.model.proposal import Proposal
+from session_close.model.write import Write, WrittenFile
 from session_close.sources import transcripts
 from session_close.store import files, records, typed
 from session_close.store.live import Live
@@ -39,8 +42,9 @@ def _named(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
     known += [(record.agent, record.session) for record in store.records.latest()]
     for project in store.projects.all():
         known += [(m.agent, m.id) for state in (True, False) for m in sessions.marks(project.key, is_open=state)]
-    known += [(write.source.agent, write.source.id) for write in store.journal.writes()]
-    known += [(proposal.source.agent, proposal.source.id) for proposal in store.proposals.all()]
+    with_sessions: list[Write | Proposal] = [*store.journal.writes(), *store.proposals.all()]
+    for one in with_sessions:
+        known += [(closed.source.agent, closed.source.id) for closed in one.sessions]
     for name in fs.names_in(sessions.tickets, ".json"):
         ticket = files.load_or_skip(sessions.tickets / name) or {}
         known.append((str(ticket.get("agent", "")), str(ticket.get("session", ""))))
@@ -51,7 +55,8 @@ def _named(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
         yield from ((state.agent, state.id, name) for name in (state.id, state.content_session_id))
 
 
-def erase(store: Store, agents: set[str], session_id: str, erasure: Erasure) -> None:
+def erase(context: Context, agents: set[str], session_id: str, erasure: Erasure) -> None:
+    store = context.store
     live = Live(store.home)
     with contextlib.ExitStack() as held:
         if live.find(session_id):
@@ -72,28 +77,37 @@ def erase(store: Store, agents: set[str], session_id: str, erasure: Erasure) -> 
     for path in store.records.paths():
         if (record := records.read(path)) and record.session == session_id:
             erasure.remove(path)
-    _erase_closes(store, session_id, erasure)
+    _erase_proposals(store, session_id, erasure)
+    _erase_writes(context, session_id, erasure)
     log = store.home / "hook.log"
     lines = (fs.read_bytes(log) or b"").splitlines(keepends=True)
     if (others := [line for line in lines if session_id.encode("utf-8", "replace") not in line]) != lines:
         erasure.rewrite(log, b"".join(others))
 
 
-def _erase_closes(store: Store, session_id: str, erasure: Erasure) -> None:
-    """An empty entry stays in the journal, so that a bare `undo` does not take back an older write instead."""
+def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
     for proposal in store.proposals.all():
-        if proposal.source.id == session_id:
-            for folder in (store.proposals.rejected, store.proposals.folder):
-                erasure.remove(folder / f"{proposal.id}.json")
-    for write in store.journal.writes():
-        if write.source.id != session_id:
+        if any(closed.source.id == session_id for closed in proposal.sessions):
+            erasure.remove(store.proposals.rejected / f"{proposal.id}.json")
+            erasure.remove(store.proposals.folder / f"{proposal.id}.json")
+
+
+def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
+    """An emptied entry stays in the journal, so that a bare `undo` does not take back an older write instead."""
+    journal = context.store.journal
+    for write in journal.writes():
+        if all(closed.source.id != session_id for closed in write.sessions):
             continue
-        images = store.journal.folder / f"{write.id}.images"
-        if images.exists():
+        if journal.images_path(write.id).exists():
             erasure.lost_undos.append(write.id)
-            erasure.remove(images)
-        if not write.undone:
-            erasure.remaining += [change.file for change in write.applied if change.after]
-        projects = tuple(project._replace(reasons=()) for project in write.projects)
-        emptied = replace(write, source=Source(), projects=projects, applied=(), declined=(), kept=())
-        erasure.rewrite(images.with_suffix(".json"), files.encode(typed.plain(emptied)))
+            erasure.remove(journal.images_path(write.id))
+        for change in write.applied:
+            if change.source.id == session_id and change.after and not write.undone:
+                erasure.remaining.append(path_of(context, write, WrittenFile(change.project, change.file)))
+        without_session = replace(
+            write,
+            sessions=tuple(closed for closed in write.sessions if closed.source.id != session_id),
+            applied=tuple(change for change in write.applied if change.source.id != session_id),
+            declined=tuple(change for change in write.declined if change.source.id != session_id),
+        )
+        erasure.rewrite(journal.folder / f"{write.id}.json", files.encode(typed.plain(without_session)))

@@ -19,7 +19,18 @@ from session_close.store.root import Store
 
 # Anything else in the store's folder, such as config.toml and memory/, is only looked at. Live logs come first,
 # because a session that stops meanwhile moves its text into the others.
-_OURS = ("live", "conversations", "sessions", "proposals", "rejections", "journal", "projects", "tickets", "seen")
+_OURS = (
+    "live",
+    "conversations",
+    "sessions",
+    "proposals",
+    "rejections",
+    "journal",
+    "undo",
+    "projects",
+    "tickets",
+    "seen",
+)
 _LOG = "hook.log"
 _ELSEWHERE = ("cache", "tenants", ".git")
 # Values that are ids, keywords or places of memory. Changing one would break the file or lose a project.
@@ -27,6 +38,7 @@ _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
     | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "extractor", "failed_gates", "stamp"}
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
+    | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir"}
 )
 _RECORD_STRUCTURE = re.compile(
     r"(?:format|time|project_key|agent|session|via): \S+\s*|## (?:Last task|Decisions|Open threads|Next action)\s*"

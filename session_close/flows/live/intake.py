@@ -4,38 +4,16 @@ import json
 from datetime import datetime
 from typing import Any
 
-from session_close import fs
+from session_close import checked
 from session_close.errors import SessionCloseError
 from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.session import Turn
 from session_close.redact import redact
 from session_close.sources.transcripts import echoes, fields, tools
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.text import one_line
 
-LONGEST_NAME = 200
-LONGEST_TEXT = 4 * fs.MB
 DEEPEST = 100
 Moment = datetime | float | str | None
-
-
-def text(value: object, field: str, longest: int = LONGEST_TEXT) -> str:
-    """Errors name the field and never its value, which is not redacted yet."""
-    if not isinstance(value, str):
-        raise SessionCloseError(f"{field} is not text.", "Give a string.")
-    if len(value) > longest:
-        raise SessionCloseError(f"{field} is over the limit of {longest:,} characters.", "Send less.")
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise SessionCloseError(f"{field} holds a lone surrogate.", "Send valid Unicode.") from None
-    return value
-
-
-def name(value: object, field: str) -> str:
-    if cleaned := redact(one_line(text(value, field, LONGEST_NAME))):
-        return cleaned
-    raise SessionCloseError(f"{field} is empty.", "Give a name.")
 
 
 def moment(value: Moment, default: float) -> float:
@@ -50,7 +28,7 @@ def message(content: str, role: str) -> Turn:
     """One whole turn. A system message is the host's text: searchable, but never the user's word."""
     if role not in ("user", "assistant", "system"):
         raise SessionCloseError("role is not allowed.", "It must be user, assistant or system.")
-    if not text(content, "content").strip():
+    if not checked.text(content, "content").strip():
         raise SessionCloseError("content is empty.", "Send the message's text.")
     said = redact(echoes.without_injected(content))
     return Turn("user" if role == "user" else "assistant", said, "", kind="recap" if role == "system" else "prose")
@@ -58,7 +36,7 @@ def message(content: str, role: str) -> Turn:
 
 def tool_use(tool: str, given: Any, returned: Any, cwd: str, *, failed: bool = False) -> list[Turn]:
     """No turns for a call of our own. Without a `cwd`, the paths that a call names stay mere text."""
-    tool, conversation = name(tool, "tool_name"), Conversation(FULL_OUTPUT)
+    tool, conversation = checked.name(tool, "tool_name"), Conversation(FULL_OUTPUT)
     conversation.move(cwd)
     call = conversation.call(tool, _arguments(tool, _flat(given, "tool_input")))
     conversation.complete(call, _flat(returned, "tool_output"), failed)
@@ -80,8 +58,8 @@ def _arguments(tool: str, given: str) -> fields.Record:
 
 def _flat(value: Any, field: str) -> str:
     if value is None or isinstance(value, str):
-        return text(value or "", field)
-    return text(json.dumps(_cleaned(value, field), ensure_ascii=False, indent=1), field)
+        return checked.text(value or "", field)
+    return checked.text(json.dumps(_cleaned(value, field), ensure_ascii=False, indent=1), field)
 
 
 def _cleaned(value: Any, field: str, depth: int = 0) -> Any:
@@ -94,4 +72,4 @@ def _cleaned(value: Any, field: str, depth: int = 0) -> Any:
         return [_cleaned(item, field, depth + 1) for item in value]
     if value is None or isinstance(value, int | float):
         return value
-    return redact(text(str(value), field).replace("\0", ""))
+    return redact(checked.text(str(value), field).replace("\0", ""))

@@ -1,20 +1,20 @@
-"""The brief that a session starts from: most needed first, within a budget."""
+"""The resume that a session starts from: most needed first, within a budget."""
 
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows.resume import glance
-from session_close.flows.resume.glance import Glance
+from session_close.flows.resume import cache
+from session_close.flows.resume.cache import CachedMemory
 from session_close.git import checkout
 from session_close.git.run import git_output
 from session_close.model.project import Project
 from session_close.model.session import INJECTED_TAG
 from session_close.reconcile import match
 from session_close.redact import redact
-from session_close.sources.locate import Locator
 from session_close.store.records import Record
 from session_close.text import age, count, iso_date, shorten
 
@@ -37,33 +37,32 @@ def tokens(text: str) -> int:
 
 
 def resume(
-    locator: Locator,
+    context: Context,
     project: Project,
-    now: float,
-    report: Callable[[str], None],
     budget: int | None = None,
     prompt: str = "",
 ) -> str:
     """Empty for a project with no history. A part that is missing or damaged is reported and skipped."""
-    store = locator.store
+    store = context.store
+    now = context.now()
 
     def attempt(make: Callable[[], T], fallback: T) -> T:
         try:
             return make()
         except (SessionCloseError, OSError) as error:
-            report(str(error))
+            context.report(str(error))
             return fallback
 
-    memory = attempt(lambda: glance.memory(locator, project), Glance({}))
+    memory = attempt(lambda: cache.memory(context, project), CachedMemory({}))
     records: list[Record] = attempt(lambda: list(islice(store.records.latest(project), 3)), [])
     if not records and not memory.facts:
         return ""
     dated = f" ({iso_date(memory.status_at)}, {age(memory.status_at, now)})" if memory.status_at else ""
     facts = memory.facts
     parts = [
-        Part("Project", attempt(lambda: summary_lines(glance.summary(store, project, now)), []), 3),
+        Part("Project", attempt(lambda: summary_lines(cache.summary(store, project, now)), []), 3),
         Part(f"Status{dated}", facts.get("status", []), 8),
-        Part("Since the last close", attempt(lambda: _drift(locator, project, memory), []), 3),
+        Part("Since the last close", attempt(lambda: _drift(context, project, memory), []), 3),
         Part("Open backlog", facts.get("backlog", []), 6),
         Part(
             "Previous session" if len(records) == 1 else "Previous sessions",
@@ -111,7 +110,7 @@ def _inert(text: str) -> str:
     return shorten(text, _LONGEST_LINE).replace(f"{INJECTED_TAG}>", f"{INJECTED_TAG}&gt;")
 
 
-def summary_lines(summary: glance.Summary) -> list[str]:
+def summary_lines(summary: cache.Summary) -> list[str]:
     stack = ", ".join(f"{language} ({count(number, 'file')})" for language, number in summary.stack.items())
     lines = [
         summary.pitch,
@@ -121,7 +120,7 @@ def summary_lines(summary: glance.Summary) -> list[str]:
     return [line for line in lines if line]
 
 
-def _session(record: Record, memory: Glance) -> str:
+def _session(record: Record, memory: CachedMemory) -> str:
     """A decision that went into memory is left to memory, where it may have been replaced since."""
     handoff = record.handoff
     decisions = [line for line in handoff.decisions if line not in memory.decided]
@@ -132,7 +131,7 @@ def _session(record: Record, memory: Glance) -> str:
     return redact("\n".join(lines))
 
 
-def _drift(locator: Locator, project: Project, memory: Glance) -> list[str]:
+def _drift(context: Context, project: Project, memory: CachedMemory) -> list[str]:
     lines = []
     head, branch = memory.closed_head, memory.closed_branch
     subjects = (
@@ -144,7 +143,7 @@ def _drift(locator: Locator, project: Project, memory: Glance) -> list[str]:
         lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
     if head and branch not in ("", "main", "master", "trunk") and _is_merged(project, branch, head, subjects):
         lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")
-    if still_open := locator.store.sessions.count_open(project.key):
+    if still_open := context.store.sessions.count_open(project.key):
         lines.append(
             f"{count(still_open, 'session')} still open; the user can close with `session-close {project.name}`"
         )

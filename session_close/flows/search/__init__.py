@@ -6,11 +6,11 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows.search.survey import Survey
 from session_close.model.event import EventType
 from session_close.model.hit import KINDS, Filters, Hit
-from session_close.sources.locate import Locator
 from session_close.store.root import Store
 from session_close.store.search import index, ranking, scores, words
 from session_close.store.search.ranking import Scored
@@ -26,14 +26,25 @@ TYPES = (*KINDS, *(name.lower() for name in get_args(EventType)))
 _SPARE = 50
 # For each turn that is ranked, how many have their neighbours scored.
 _CONTEXT = 4
+_NO_FILTERS = Filters()
 
 
 def search(
-    locator: Locator, query: str, filters: Filters, limit: int, cwd: Path | None, now: float, report: Report
+    context: Context, query: str, limit: int, project_name: str = "", filters: Filters = _NO_FILTERS
 ) -> list[Hit]:
+    """Search one project or, if none is named, all of them. The best hit comes first."""
+    if context.store.is_tenant and not context.store.home.exists():
+        return []  # the index would create the tenant
+    cwd = context.cwd
+    if project_name:
+        project = context.project(project_name)
+        filters = filters._replace(project_key=project.key)
+        cwd = Path(project.root) if project.root else cwd
+    now = context.now()
+    report = context.report
     if limit < 1:
         raise SessionCloseError(f"The limit is {limit}.", "It must be a whole number from 1.")
-    store, filters, terms = locator.store, _checked(filters), words.terms(query)
+    store, filters, terms = context.store, _checked(filters), words.terms(query)
     if not terms:
         return []
     encoder, most = _encoder(store, report), limit + _SPARE
@@ -48,7 +59,7 @@ def search(
         best = scores.best(db, found, filters, most)
         return [Scored(entry, found[n], matches.coverage.get(n, 0.0)) for n, entry in best.items()]
 
-    found = index.Index(store.cache).use(lambda: Survey(locator, cwd, now, report), find, writes=bool(encoder))
+    found = index.Index(store.cache).use(lambda: Survey(context, cwd, now, report), find, writes=bool(encoder))
     return [_hit(store, one) for one in ranking.rank(found, store.config, now)[:limit]]
 
 

@@ -11,34 +11,33 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.model.hit import Entry
 from session_close.model.project import Project
-from session_close.sources.locate import Locator
-from session_close.store import files, records
+from session_close.store import records
 from session_close.store.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Source
 from session_close.text import DAY, digest
 
 if TYPE_CHECKING:
-    from session_close.model.proposal import Write
+    from session_close.model.write import Write
 
 Stamps = dict[str, tuple[int, int, int]]
 _RECORD_NAME = re.compile(r"(.{10})-(.*)-(\d{6})(?:\.(\d+))?\.md")
 
 
 class Survey:
-    def __init__(self, locator: Locator, cwd: Path | None, now: float, report: Callable[[str], None]) -> None:
-        self.locator, self.store, self.report = locator, locator.store, report
+    def __init__(self, context: Context, cwd: Path | None, now: float, report: Callable[[str], None]) -> None:
+        self.context, self.store, self.report = context, context.store, report
         store, self.now = self.store, now
         self.records = _stamps(store.records.folder, ".md")
-        projects = [*locator.all(), *([locator.at(cwd)] if cwd and not store.is_tenant else [])]
+        projects = [*context.projects.all(), *([context.projects.at(cwd)] if cwd and not store.is_tenant else [])]
         journal = fs.stamp(store.home / "journal")
-        chosen = self._chosen_files(journal)
         self.memory: dict[str, tuple[Project, str]] = {}
         for project in {project.key: project for project in projects}.values():
-            named = [fs.stamp(file) for file in (project.memory_file, *chosen.get(project.key, ()))]
+            named = [fs.stamp(file) for file in project.own_files]
             beside = _stamps(Path(project.memory_dir), ".md")
-            if beside or any(named) or any(known.key == project.key for known in locator.known):
+            if beside or any(named) or any(known.key == project.key for known in context.projects.known):
                 stamp = digest(repr((project.memory_file, named, beside, journal, store.config.headings)))
                 self.memory[project.key] = project, stamp
         parts = (
@@ -102,7 +101,7 @@ class Survey:
         from session_close.memory import sections
 
         by_id = {write.id: write for write in self._writes}
-        for trace in history.traces(self.locator, project, self._writes):
+        for trace in history.traces(self.context, project, self._writes):
             kind = "superseded" if trace.state == "superseded" else "fact"
             is_decision = sections.role_of(trace.section, self.store.config.headings) == "decisions"
             entry = Entry(kind, trace.text, 0.0, {project.key: project.name}, trace.file, section=trace.section)
@@ -111,7 +110,7 @@ class Survey:
             if step := next((step for step in steps if step.text == trace.text), steps[0] if steps else None):
                 write = by_id[step.write]
                 change = next(change for change in write.applied if step.text in (change.after, change.before))
-                at, event = change.evidence.at or write.source.at or write.at, change.type.lower() or entry.type
+                at, event = change.evidence.at or change.source.at or write.at, change.type.lower() or entry.type
                 yield entry._replace(at=at, agent=step.agent, session=step.session, type=event)
             else:
                 # Of a line written by hand, only its file's date is known.
@@ -122,21 +121,6 @@ class Survey:
     @cached_property
     def _writes(self) -> list["Write"]:
         return self.store.journal.writes()
-
-    def _chosen_files(self, journal: str) -> dict[str, list[str]]:
-        """By project, the files named with --memory-file. Only the journal knows them, and it is slow to load."""
-        if not journal:
-            return {}
-        path = self.store.cache / "chosen.json"
-        with contextlib.suppress(SessionCloseError):
-            if (cached := files.load(path)) and cached.get("journal") == journal and "files" in cached:
-                return dict(cached["files"])
-        chosen: dict[str, list[str]] = {}
-        for key, file in sorted({(p.key, p.memory_file) for write in self._writes for p in write.projects if p.chosen}):
-            chosen.setdefault(key, []).append(file)
-        with contextlib.suppress(SessionCloseError):
-            files.save(path, {"journal": journal, "files": chosen}, durable=False)
-        return chosen
 
 
 def _replacements(folder: Path) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""IDENTIFY: a project is touched when the conversation shows work on it, and git or the working folder agrees."""
+"""A session touched a project when the conversation shows work on it, and git or the working folder agrees."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from session_close.git import checkout
 from session_close.model.outcome import COMMIT_SIGNS, EDIT_SIGNS
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session, Turn
-from session_close.sources.locate import Locator
+from session_close.projects.finder import ProjectFinder
 from session_close.text import count
 
 # Left to re's cache, and tried only after a substring search: most commands are none of these.
@@ -38,12 +38,12 @@ class Identified(NamedTuple):
     warnings: list[str]
 
 
-def identify(session: Session, locator: Locator, facts: Callable[[Project], GitFacts] | None = None) -> Identified:
+def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project], GitFacts] | None = None) -> Identified:
     """Without `facts`, as in a hook, the conversation is taken at its word."""
-    if locator.store.is_tenant:
+    if finder.store.is_tenant:
         return Identified([], [])
     folders = cache(lambda folder: _project_folder(folder, session.cwd))
-    located = cache(lambda folder: locator.at(folder, session.cwd))
+    located = cache(lambda folder: finder.at(folder, session.cwd))
     work: dict[str, tuple[Project, dict[int, str]]] = {}
     for position, turn in enumerate(session.turns):
         if turn.failed or turn.kind not in ("write", "shell"):
@@ -55,7 +55,7 @@ def identify(session: Session, locator: Locator, facts: Callable[[Project], GitF
                 kinds[position] = kind
                 work[project.key] = project, kinds
 
-    launched = home_project(session, locator)
+    launched = home_project(session, finder)
     visited = {located(folder).key for cwd in {turn.cwd for turn in session.turns} if cwd and (folder := folders(cwd))}
     touched, warnings = [], []
     for project, kinds in work.values():
@@ -83,10 +83,10 @@ def _decides_on(project: Project, session: Session) -> bool:
     return any(re.search(name, sentence) and re.search(_DECIDES, sentence) for sentence in sentences)
 
 
-def home_project(session: Session, locator: Locator) -> Project | None:
+def home_project(session: Session, finder: ProjectFinder) -> Project | None:
     """The project that the session was launched in. The home folder and a folder of repositories are none."""
     folder = session.cwd and _project_folder(session.cwd, session.cwd)
-    return locator.at(folder, session.cwd) if folder else None
+    return finder.at(folder, session.cwd) if folder else None
 
 
 def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:

@@ -9,12 +9,14 @@ from session_close.errors import NotFoundError, SessionCloseError
 from session_close.git import checkout
 from session_close.model.project import Project
 from session_close.sources import claude_paths
-from session_close.store.projects import Known
+from session_close.store.projects import KnownProject
 from session_close.store.root import Store
 from session_close.text import digest, one_line, slug
 
 
-class Locator:
+class ProjectFinder:
+    """Finds projects among those that the store knew when it was made. It writes nothing."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.known = store.projects.all()
@@ -30,16 +32,34 @@ class Locator:
         key = known.key if known else f"{slug(name)}-{digest(remote or str(root), size=8)}"
         file, memory_dir = self._memory(key, name, root, known, launched_in)
         top = repository.top if repository else root
-        project = Project(key, name, str(root), str(file), str(memory_dir), str(top))
+        project = Project(
+            key=key,
+            name=name,
+            root=str(root),
+            memory_file=str(file),
+            memory_dir=str(memory_dir),
+            checkout=str(top),
+            personal_file=str(self.store.personal_file),
+            host_dir=str(claude_paths.config_dir()),
+        )
+        return self._with_named_files(project, known)
+
+    def _with_named_files(self, project: Project, known: KnownProject | None) -> Project:
+        """Use the file that the settings name or, failing that, the latest one named with --memory-file."""
+        for named in known.named_files if known else ():
+            for folder in (project.checkout, project.root):
+                if os.path.isfile(Path(folder, named)):
+                    project = with_memory_file(project, Path(folder, named))
+                    break
         for written, chosen in self.store.config.memory_files.items():
-            if written.casefold() == name.casefold() or os.path.realpath(os.path.expanduser(written)) == str(root):
-                return with_memory_file(project, root / Path(chosen).expanduser())
+            is_its_name = written.casefold() == project.name.casefold()
+            if project.root and (is_its_name or os.path.realpath(os.path.expanduser(written)) == project.root):
+                return with_memory_file(project, Path(project.root) / Path(chosen).expanduser())
         return project
 
-    def named(self, name: str, cwd: Path, also: Iterable[Project] = (), launched_in: str = "") -> Project:
+    def named(self, name: str, cwd: Path | None, also: Iterable[Project] = (), launched_in: str = "") -> Project:
         """By path, or by name among `also`, the working folder, known projects and the agents' past sessions."""
-        if self.store.is_tenant:
-            return self.by_name_only(name)
+        cwd = cwd or Path.cwd()
         if name in (".", "..") or name.startswith("~") or "/" in name or os.sep in name:
             folder = cwd / os.path.expanduser(name)
             if not os.path.isdir(folder):
@@ -64,26 +84,49 @@ class Locator:
         hint = f"Did you mean {' or '.join(near)}?" if near else f"Known projects: {', '.join(sorted(seen)[:10])}."
         raise NotFoundError(f"There is no project named {name!r}.", f"{hint} A path works too.")
 
-    def choose(self, name: str, cwd: Path, memory_file: Path | None = None) -> Project:
-        """The named project, or else the one in the working folder."""
-        if not name and self.store.is_tenant:
-            raise SessionCloseError("No project was named.", "A tenant has no working folder, so name the project.")
-        project = self.named(name, cwd) if name else self.at(cwd)
-        return with_memory_file(project, cwd / memory_file.expanduser()) if memory_file else project
+    def choose(self, name: str, cwd: Path | None) -> Project:
+        """Find the named project, or else the one in the working folder."""
+        if name:
+            return self.named(name, cwd)
+        if cwd is None:
+            raise SessionCloseError("No project was named.", "There is no working folder here, so name the project.")
+        return self.at(cwd)
 
     def around(self, cwd: Path) -> Project | None:
-        """The project of a working folder that is in a repository, or is a project that we know."""
-        project = None if self.store.is_tenant else self.at(cwd)
-        return project if project and (checkout.find(cwd) or project.key in (k.key for k in self.known)) else None
+        """Find the project of a working folder that is in a repository, or is a project that we know."""
+        project = self.at(cwd)
+        if checkout.find(cwd) or self.known_as(project.key):
+            return project
+        return None
+
+    def known_as(self, key: str) -> KnownProject | None:
+        return next((known for known in self.known if known.key == key), None)
+
+    def with_key(self, key: str, name: str, cwd: Path | None = None) -> Project:
+        """Find the project that a stored value names. One that this store has not met has no folder."""
+        # Nothing may have registered a move yet, but a command that runs in the new folder can tell.
+        here = self.at(cwd) if cwd else None
+        if here and here.key == key:
+            return here
+        known = self.known_as(key)
+        return self.restore(known) if known else self.by_name_only(name)
+
+    def current(self, project: Project, cwd: Path | None = None) -> Project:
+        """Find a project again, as it is now: it may have moved, or the worktree may be gone."""
+        if os.path.isdir(project.checkout):
+            return self.at(project.checkout)
+        return self.with_key(project.key, project.name, cwd)
 
     def by_name_only(self, name: str) -> Project:
         """A project with no folder, for callers that may not name files. Its memory lives in our store."""
         name = one_line(name)
         key = f"{slug(name)}-{digest('name', name.casefold(), size=8)}"
         folder = self.store.home / "memory" / key
-        return Project(key, name, "", str(folder / f"project_{slug(name)}.md"), str(folder))
+        file = folder / f"project_{slug(name)}.md"
+        project = Project(key, name, "", str(file), str(folder), personal_file=str(self.store.personal_file))
+        return self._with_named_files(project, self.known_as(key))
 
-    def restore(self, known: Known) -> Project:
+    def restore(self, known: KnownProject) -> Project:
         if not known.roots:
             return self.by_name_only(known.name)
         return self.at(next((root for root in reversed(known.roots) if os.path.isdir(root)), known.roots[-1]))
@@ -91,26 +134,15 @@ class Locator:
     def all(self) -> list[Project]:
         return [self.restore(known) for known in self.known]
 
-    def register(self, project: Project) -> None:
-        old = next((known for known in self.known if known.key == project.key), None)
-        new = old or Known(project.key, project.name, [], "")
-        if project.root and project.root not in new.roots:
-            new = new._replace(roots=[*new.roots, project.root])
-        if repository := project.root and checkout.find(Path(project.root)):
-            new = new._replace(
-                remote=repository.remote(), first_commit=new.first_commit or checkout.first_commit(project.root)
-            )
-        if not project.chosen:
-            new = new._replace(memory_file=project.memory_file)
-        if new != old:
-            self.store.create()
-            self.store.projects.save(new)
-            self.known = [*(known for known in self.known if known.key != new.key), new]
+    def learn(self, known: KnownProject) -> None:
+        """Take account of a project that was saved after this finder was made."""
+        others = [other for other in self.known if other.key != known.key]
+        self.known = [*others, known]
 
     def claimed_by_others(self, project: Project) -> set[str]:
         return {file for file, key in self._claimed.items() if key != project.key}
 
-    def _recognise(self, root: Path, remote: str, *, is_git: bool) -> Known | None:
+    def _recognise(self, root: Path, remote: str, *, is_git: bool) -> KnownProject | None:
         for known in self.known:
             if str(root) in known.roots:
                 return known
@@ -121,7 +153,9 @@ class Locator:
         first = checkout.first_commit(root) if gone else ""
         return next((known for known in gone if known.first_commit == first and known.remote == remote), None)
 
-    def _memory(self, key: str, name: str, root: Path, known: Known | None, launched_in: str) -> tuple[Path, Path]:
+    def _memory(
+        self, key: str, name: str, root: Path, known: KnownProject | None, launched_in: str
+    ) -> tuple[Path, Path]:
         """An existing file wins: in the project's own folder, where it was last, or in the launch folder's."""
         own = claude_paths.memory_dir(root)
         places = [own, *([Path(known.memory_file).parent] if known and known.memory_file else [])]
@@ -163,7 +197,9 @@ def with_memory_file(project: Project, file: Path) -> Project:
     folder = Path(os.path.abspath(file)).parent
     if os.path.realpath(folder) == os.path.realpath(project.memory_dir):
         folder = Path(project.memory_dir)
-    return project._replace(memory_file=str(folder / file.name), chosen=True)
+    chosen = str(folder / file.name)
+    earlier = tuple(own for own in project.own_files if own != chosen)
+    return project._replace(memory_file=chosen, chosen=True, earlier_files=earlier)
 
 
 def _children(folder: Path) -> list[str]:

@@ -1,11 +1,11 @@
-"""PRESENT where there is no terminal: the numbered diff as text, and as data."""
+"""A proposal where there is no terminal: the numbered diff as text, and as data."""
 
 import os
 from collections.abc import Iterator
 from typing import Any
 
 from session_close.model.proposal import Change, Preview, Proposal
-from session_close.reconcile.preview import unified
+from session_close.reconcile.diff import unified
 from session_close.text import count, iso_date, printable, shorten
 
 NOTHING = "No durable state changes detected"
@@ -16,7 +16,7 @@ def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
     names = {project.key: project.name for project in proposal.projects}
     return {
         "id": proposal.id or None,
-        "session": proposal.source.id or None,
+        "session": proposal.latest_source.id or None,
         "extractor": proposal.extractor,
         "projects": [
             {"name": p.name, "root": p.root, "memory_file": p.memory_file, "reasons": list(p.reasons)}
@@ -27,7 +27,7 @@ def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
             {
                 "n": change.n,
                 "project": names[change.project],
-                "file": change.file,
+                "file": proposal.path_of(change),
                 "section": change.section,
                 "op": change.op,
                 "before": change.before,
@@ -51,7 +51,7 @@ def text(proposal: Proposal, preview: Preview) -> str:
     lines = (
         list(_changes(proposal, preview))
         if proposal.changes
-        else ["Nothing to tidy" if proposal.extractor == "tidy" else NOTHING]
+        else ["Nothing to tidy" if proposal.origin == "tidy" else NOTHING]
     )
     if proposal.dropped:
         lines += ["", f"Not saved ({len(proposal.dropped)})"]
@@ -65,27 +65,34 @@ def text(proposal: Proposal, preview: Preview) -> str:
 
 def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
     """A model's notes for the next session, each with its label. The write approves them too."""
-    handoff = proposal.handoff
-    notes = [("Last task", handoff.last_task), *(("Decided", line) for line in handoff.decisions)]
-    notes += [*(("Open", line) for line in handoff.open_threads), ("Next", handoff.next_action)]
-    return [(label, line) for label, line in notes if line] if proposal.extractor != "rules" else []
+    if proposal.origin == "rules":
+        return []
+    notes = []
+    for closed in proposal.sessions:
+        handoff = closed.handoff
+        notes.append(("Last task", handoff.last_task))
+        notes += [("Decided", line) for line in handoff.decisions]
+        notes += [("Open", line) for line in handoff.open_threads]
+        notes.append(("Next", handoff.next_action))
+    return [(label, line) for label, line in notes if line]
 
 
 def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
-    source = proposal.source
+    source = proposal.latest_source
     origin = [source.agent, iso_date(source.at)] if source.id else []
     about = " · ".join([", ".join(project.name for project in proposal.projects), *origin, f"via {proposal.extractor}"])
     ticked = f"{len(proposal.selected)} of {count(len(proposal.changes), 'change')} ticked"
     yield f"Proposal {proposal.id} · {about} · {ticked}"
     file = section = None
     for change in proposal.changes:
-        if change.file != file:
-            yield f"\n{change.file}"
-        if (change.file, change.section) != (file, section):
-            kept = sum(path == change.file for path, _ in proposal.kept) if change.strategy == "REPLACE" else 0
-            heading = f"  {change.section or os.path.basename(change.file)} · {change.strategy}"
+        path = proposal.path_of(change)
+        if path != file:
+            yield f"\n{path}"
+        if (path, change.section) != (file, section):
+            kept = len(proposal.kept_beside(change))
+            heading = f"  {change.section or os.path.basename(path)} · {change.strategy}"
             yield f"{heading} · {kept} kept" if kept else heading
-        file, section = change.file, change.section
+        file, section = path, change.section
         first, *rest = _body(change, preview)
         yield f"  {change.n:>2}. [{'x' if change.selected else ' '}] {first}"
         yield from (f"          {line}" for line in rest)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from session_close import fs
+from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.model.project import Project
-from session_close.sources.locate import Locator
 from session_close.store import files
 from session_close.store.root import Store
 from session_close.text import DAY
@@ -23,7 +23,7 @@ class Summary(NamedTuple):
     made: float
 
 
-class Glance(NamedTuple):
+class CachedMemory(NamedTuple):
     facts: dict[str, list[str]]  # by role; what is done is left out
     status_at: float = 0.0
     closed_head: str = ""  # the commit and branch of the last close
@@ -46,37 +46,41 @@ def summary(store: Store, project: Project, now: float, *, force: bool = False) 
     return Summary(**_cached(store.cache / f"{project.key}.summary.json", Summary._fields, fresh, make))
 
 
-def memory(locator: Locator, project: Project) -> Glance:
-    store = locator.store
+def memory(context: Context, project: Project) -> CachedMemory:
+    store = context.store
 
     def stamps(paths: list[str]) -> dict[str, str]:
         return {path: fs.stamp(path) for path in (*paths, str(store.home / "journal"), str(store.home / "config.toml"))}
 
     def make() -> dict[str, Any]:
-        from session_close.flows import history
+        from session_close.flows import memory_files
 
-        before = stamps([project.memory_file])
-        memories = history.memories(locator, project, store.journal.writes())
+        stamps_before_reading = stamps(list(project.own_files))
+        memory = memory_files.read_memory(context, project, store.journal.writes())
         facts: dict[str, list[str]] = {}
-        for item in (item for memory in memories for item in memory.main.items):
-            if not item.done or item.section.role != "backlog":
-                facts.setdefault(item.section.role, []).append(item.text)
-        dates = [memory.time_of(item) for memory in memories for item in memory.main.items_in("status")]
-        closes = [write.source for write in memories[0].history.writes if project.key in write.source.heads]
-        last = (closes[-1].heads[project.key], closes[-1].branch * closes[-1].checked_out) if closes else ("", "")
-        decided = [
-            change.after for _, change in memories[0].history.applied if change.after and change.type == "DECISION"
-        ]
-        sources = stamps([memory.main.path for memory in memories]) | before
-        return Glance(facts, max(dates, default=0.0), *last, decided[-100:])._asdict() | {"stamps": sources}
+        status_at = 0.0
+        for document in memory.own_documents:
+            for item in document.items:
+                if not item.done or item.section.role != "backlog":
+                    facts.setdefault(item.section.role, []).append(item.text)
+                if item.section.role == "status":
+                    status_at = max(status_at, memory.time_of(item))
+        head = branch = ""
+        for closed in memory.history.sessions:
+            if project.key in closed.heads:
+                head = closed.heads[project.key]
+                branch = closed.source.branch if closed.checked_out else ""
+        decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
+        made = CachedMemory(facts, status_at, head, branch, decided[-100:])
+        return made._asdict() | {"stamps": stamps_before_reading}
 
     def fresh(stored: dict[str, Any]) -> bool:
-        return project.memory_file in stored["stamps"] and stored["stamps"] == stamps(list(stored["stamps"]))
+        return bool(stored["stamps"] == stamps(list(project.own_files)))
 
-    if not fs.stamp(project.memory_file) and project.key not in (known.key for known in locator.known):
-        return Glance({})
-    stored = _cached(store.cache / f"{project.key}.memory.json", (*Glance._fields, "stamps"), fresh, make)
-    return Glance(*(stored[field] for field in Glance._fields))
+    if not fs.stamp(project.memory_file) and not context.projects.known_as(project.key):
+        return CachedMemory({})
+    stored = _cached(store.cache / f"{project.key}.memory.json", (*CachedMemory._fields, "stamps"), fresh, make)
+    return CachedMemory(*(stored[field] for field in CachedMemory._fields))
 
 
 def _cached(

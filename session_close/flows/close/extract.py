@@ -1,0 +1,33 @@
+"""EXTRACT: the session's events, from the caller or from an extractor."""
+
+from typing import NamedTuple
+
+from session_close.context import Context
+from session_close.extract.brief import Brief
+from session_close.flows.close.identify import Request, Subject
+from session_close.flows.close.read import unclosed_turns
+from session_close.model.event import Extraction
+from session_close.model.proposal import ProposalOrigin
+from session_close.reconcile.project_memory import ProjectMemory
+
+
+class Extracted(NamedTuple):
+    extraction: Extraction
+    origin: ProposalOrigin
+    extractor: str
+    memories: list[ProjectMemory]  # those that the events are about
+
+
+def extract(context: Context, request: Request, subject: Subject, memories: list[ProjectMemory]) -> Extracted:
+    if request.events is not None:
+        return Extracted(request.events, "caller", "events", memories)
+
+    from session_close.extract import extractors
+
+    name = extractors.choose(request.extractor or context.config.extractor)
+    session = subject.session
+    # A project that this session is already closed for is left out, so that no call is spent on it.
+    memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
+    brief = Brief(session, memories, unclosed_turns(session, memories), subject.warnings, context.config, context.now())
+    extraction = extractors.run(name, brief, context.report)
+    return Extracted(extraction, "rules" if name == "rules" else "model", name, memories)

@@ -1,0 +1,178 @@
+"""IDENTIFY: which session is being closed, and which projects it touched."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from session_close.context import Context, StrPath
+from session_close.errors import ConflictError, NotFoundError, SessionCloseError
+from session_close.flows import open_sessions
+from session_close.git.repository import Repository
+from session_close.model.event import Extraction
+from session_close.model.outcome import FULL_OUTPUT
+from session_close.model.project import GitFacts, Project
+from session_close.model.session import Session
+from session_close.projects import touched as touching
+from session_close.projects.finder import with_memory_file
+from session_close.projects.touched import Touched
+from session_close.reconcile.evidence import QuoteFinder
+from session_close.sources import transcripts
+
+
+class LiveSession(NamedTuple):
+    """A session that was recorded through the API, and so names its own project."""
+
+    session: Session
+    project: Project
+
+
+class Request(NamedTuple):
+    """What the caller asks to close. Whatever is left empty is found out."""
+
+    project: str = ""
+    session: str = ""
+    transcript: StrPath | None = None
+    memory_file: StrPath | None = None
+    events: Extraction | None = None  # the caller's own, in place of an extractor's
+    extractor: str = ""
+    live: LiveSession | None = None
+    output_limit: int = FULL_OUTPUT
+
+
+class Subject(NamedTuple):
+    session: Session | None
+    touched: list[Touched]
+    warnings: tuple[str, ...] = ()
+    named: bool = False  # the user named the project
+
+
+def identify(context: Context, request: Request) -> Subject:
+    """Find the session and its projects. A caller who brings events can do without a session."""
+    if request.live:
+        return _of_live_session(request.live)
+    if request.session and not request.transcript:
+        stopped_in = _project_of_stopped_session(context, request.session)
+        request = request._replace(project=request.project or stopped_in)
+
+    session = _find_session(context, request)
+    subject = _of_session(context, session, request) if session else _without_session(context, request)
+    if request.memory_file:
+        return _with_memory_file(context, subject, request.memory_file)
+    return subject
+
+
+def _of_live_session(live: LiveSession) -> Subject:
+    session = live.session
+    git = GitFacts()
+    # Git tells of this machine's checkout, which is not where a remote caller worked.
+    if session.cwd:
+        git = Repository(live.project).facts(session.started, session.ended)
+    return Subject(session, [Touched(live.project, (), git)], named=True)
+
+
+def _project_of_stopped_session(context: Context, session_id: str) -> str:
+    """Name the project of a live session that is closed again, since no folder tells. Empty for any other session."""
+    from session_close.store.live import Live
+
+    state = Live(context.store.home).find(session_id)
+    if state is None:
+        return ""
+    if not state.report:
+        raise ConflictError(f"Session {state.id} is still running.", "Stop it first.")
+    return state.project.name if context.store.is_tenant else state.project.key
+
+
+def _of_session(context: Context, session: Session, request: Request) -> Subject:
+    def git_facts(project: Project) -> GitFacts:
+        return Repository(project).facts(session.started, session.ended, session.branch)
+
+    if not session.cwd and context.cwd:
+        session = session._replace(cwd=str(context.cwd))
+
+    if request.project:
+        touched, warnings = touching.identify(session, context.projects)
+        named = _named_project(context, request.project, session, touched)
+        touched = [named._replace(git=git_facts(named.project))]
+    else:
+        touched, warnings = touching.identify(session, context.projects, git_facts)
+    if not touched:
+        gone = "" if os.path.isdir(session.cwd) else ", which does not exist here"
+        raise NotFoundError(
+            f"Session {session.id} shows no work on any project; it ran in {session.cwd}{gone}.",
+            "Name the project, or give its path, as the first argument.",
+        )
+
+    for one in touched:
+        if len(touched) == 1 or one.turns:
+            warnings += touching.disagreements(session, one)
+    return Subject(session, touched, (*session.warnings, *warnings), named=bool(request.project))
+
+
+def _named_project(context: Context, name: str, session: Session, touched: list[Touched]) -> Touched:
+    """Find the project that the user named, with the session's work on it if there was any."""
+    project = context.projects.named(name, context.cwd, [one.project for one in touched], session.cwd)
+    for one in touched:
+        if one.project.key == project.key:
+            reasons = ("named by the user", *one.project.reasons)
+            return Touched(one.project._replace(reasons=reasons), one.turns)
+    return Touched(project._replace(reasons=("named by the user",)), ())
+
+
+def _without_session(context: Context, request: Request) -> Subject:
+    project = context.project(request.project)
+    reason = "named by the user" if request.project else "the working folder"
+    touched = Touched(project._replace(reasons=(reason,)), (), Repository(project).facts(0, 0))
+    return Subject(None, [touched], named=bool(request.project))
+
+
+def _with_memory_file(context: Context, subject: Subject, file: StrPath) -> Subject:
+    if len(subject.touched) > 1:
+        names = ", ".join(one.project.name for one in subject.touched)
+        raise SessionCloseError(f"--memory-file is for one project, and this session touched {names}.", "Name one.")
+    only = subject.touched[0]
+    project = with_memory_file(only.project, context.path(file))
+    return subject._replace(touched=[only._replace(project=project)])
+
+
+def _find_session(context: Context, request: Request) -> Session | None:
+    if request.transcript:
+        return transcripts.read(context.path(request.transcript), output_limit=request.output_limit)
+
+    wanted = request.session
+    if not wanted and not context.store.is_tenant:
+        wanted = transcripts.calling_session()
+    if not wanted:
+        return _newest_session(context, request)
+
+    session = open_sessions.by_id(context, wanted, request.output_limit)
+    if session is None and (request.session or request.events is None):
+        raise NotFoundError(
+            f"There is no session {wanted!r}.", "`session-close sessions` lists them; --transcript takes a file."
+        )
+    return session
+
+
+def _newest_session(context: Context, request: Request) -> Session | None:
+    """Take the project's newest open session or, failing that, its newest closed one."""
+    project = context.project(request.project)
+    session = next(open_sessions.sessions_of(context, project, request.output_limit, only_open=True), None)
+    if session:
+        return session
+
+    session = next(open_sessions.sessions_of(context, project, request.output_limit, only_open=False), None)
+    if request.events is None:
+        if session is None:
+            raise NotFoundError(
+                f"No session was found for {project.name}.", "Name one with --session ID or --transcript FILE."
+            )
+        return session
+    # Events that quote nothing of a closed session are not about it.
+    quotes = [event.quote for event in request.events.events]
+    if session and (not quotes or _holds_any(session, quotes)):
+        return session
+    return None
+
+
+def _holds_any(session: Session, quotes: Sequence[str]) -> bool:
+    finder = QuoteFinder(session, ())
+    return any(finder.find(quote) for quote in quotes)

@@ -1,0 +1,29 @@
+"""INDEX: what MEMORY.md will say of each file. The preview adds a line only for a file that is edited and unlisted."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from session_close.memory.document import Document
+from session_close.model.project import Project
+from session_close.model.proposal import MAIN_FILE_DESCRIPTION, IndexLine, Proposal
+from session_close.reconcile.preview import ProjectFile
+from session_close.reconcile.project_memory import ProjectMemory
+
+
+def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
+    lines = []
+    for memory in memories:
+        for document in memory.documents:
+            has_index = ProjectFile(memory.project, document.place).index_file is not None
+            if has_index and memory.editable(document):
+                lines.append(index_line(memory.project, document))
+    return replace(proposal, index_lines=tuple(lines))
+
+
+def index_line(project: Project, document: Document) -> IndexLine:
+    if document.path == project.memory_file:
+        return IndexLine(project.key, document.place, project.name, MAIN_FILE_DESCRIPTION)
+    title = document.field("name") or document.name.removesuffix(".md")
+    description = document.field("description") or f"notes on {project.name}"
+    return IndexLine(project.key, document.place, title, description)

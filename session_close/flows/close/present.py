@@ -1,0 +1,30 @@
+"""PRESENT: the changes as a numbered proposal. The review in `tui` and `flows.numbered_diff` both show one."""
+
+import os
+
+from session_close.context import Context
+from session_close.flows.close.extract import Extracted
+from session_close.flows.close.identify import Subject
+from session_close.flows.close.reconcile import Reconciled
+from session_close.model.proposal import Proposal
+from session_close.reconcile.offers import numbered
+
+
+def present(context: Context, subject: Subject, extracted: Extracted, reconciled: Reconciled) -> Proposal:
+    return Proposal(
+        id=new_id() if reconciled.changes else "",
+        created=context.now(),
+        origin=extracted.origin,
+        extractor=extracted.extractor,
+        projects=tuple(memory.project for memory in extracted.memories),
+        sessions=(reconciled.session,),
+        changes=numbered(reconciled.changes),
+        dropped=tuple(reconciled.dropped),
+        warnings=subject.warnings,
+        input_tokens=extracted.extraction.input_tokens,
+        output_tokens=extracted.extraction.output_tokens,
+    )
+
+
+def new_id() -> str:
+    return os.urandom(4).hex()

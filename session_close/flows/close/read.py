@@ -1,0 +1,31 @@
+"""READ: each touched project's memory, with all that the later phases need to know from git."""
+
+from collections.abc import Sequence
+
+from session_close.context import Context
+from session_close.flows import memory_files
+from session_close.flows.close.identify import Subject
+from session_close.git.repository import Repository
+from session_close.model.session import Session, Turn
+from session_close.reconcile import recheck
+from session_close.reconcile.project_memory import ProjectMemory
+
+
+def read(context: Context, subject: Subject) -> list[ProjectMemory]:
+    writes = context.store.journal.writes()
+    memories = []
+    for touched in subject.touched:
+        memory = memory_files.read_memory(context, touched.project, writes, touched.git)
+        # Listing the merges takes git a while, so it is asked only if some line waits for one.
+        if touched.git.head and any(recheck.waiting(fact.item) for fact in memory.items):
+            memory.merges = Repository(touched.project).merges()
+        memories.append(memory)
+    return memories
+
+
+def unclosed_turns(session: Session | None, memories: Sequence[ProjectMemory]) -> list[Turn]:
+    """List the turns that are still open for some project. A fork's copies have their originals' ids."""
+    if session is None:
+        return []
+    closed = set.intersection(*(memory.history.closed_turns for memory in memories))
+    return [turn for turn in session.turns if turn.id not in closed]

@@ -1,0 +1,46 @@
+"""Reading a project's set of memory files from disk."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from session_close import fs
+from session_close.context import Context
+from session_close.errors import SessionCloseError
+from session_close.memory.document import Document
+from session_close.model import places
+from session_close.model.project import GitFacts, Project
+from session_close.model.write import Write
+from session_close.reconcile.project_memory import ProjectMemory
+from session_close.reconcile.write_history import WriteHistory
+from session_close.store.memory_file import read_document
+
+_NO_GIT = GitFacts()
+
+
+def document(context: Context, project: Project, path: str) -> Document:
+    return read_document(path, context.config.headings, places.place_of(project, path))
+
+
+def other_paths(context: Context, project: Project) -> list[str]:
+    """List the project's files besides its memory file, without other projects' files and without second names."""
+    in_folder = [os.path.join(project.memory_dir, name) for name in fs.names_in(Path(project.memory_dir), ".md")]
+    taken = context.projects.claimed_by_others(project)
+    by_real_path = {}
+    for path in (*in_folder, *project.earlier_files):
+        if path not in taken and os.path.isfile(path):
+            by_real_path[os.path.realpath(path)] = path
+    by_real_path.pop(os.path.realpath(project.memory_file), None)
+    return list(by_real_path.values())
+
+
+def read_memory(context: Context, project: Project, writes: Sequence[Write], git: GitFacts = _NO_GIT) -> ProjectMemory:
+    main = document(context, project, project.memory_file)
+    others = []
+    for path in other_paths(context, project):
+        # One of the other files that cannot be read stops nothing. `doctor` names it.
+        with contextlib.suppress(SessionCloseError):
+            others.append(document(context, project, path))
+    history = WriteHistory(project.key, writes, context.store.proposals.rejections(project.key))
+    return ProjectMemory(project, main, others, history, git)

@@ -1,0 +1,112 @@
+"""What a review does with saved proposals: list them, show what one would change, keep choices, and write."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from session_close import fs
+from session_close.context import Context
+from session_close.flows import memory_files
+from session_close.memory import sections
+from session_close.memory.document import SIZE_LIMIT
+from session_close.model import places
+from session_close.model.project import Project
+from session_close.model.proposal import Preview, Proposal, Strategy
+from session_close.model.write import Receipt, Write
+from session_close.reconcile import preview as previewing
+
+
+class Review:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._store = context.store
+
+    def proposal(self, proposal_id: str) -> Proposal:
+        return self._relocated(self._store.proposals.get(proposal_id))
+
+    def waiting(self) -> list[Proposal]:
+        """List the proposals that wait, oldest first. Of several for the same close, only the latest waits."""
+        writes = [write for write in self._store.journal.writes() if not write.undone]
+        written_ids = {write.id for write in writes}
+        last_written = {_close_key(write): write.at for write in writes}
+        latest = {_close_key(proposal): proposal for proposal in self._store.proposals.all()}
+        waiting = []
+        for key, proposal in latest.items():
+            if proposal.id not in written_ids and last_written.get(key, 0) < proposal.created:
+                waiting.append(self._relocated(proposal))
+        return sorted(waiting, key=lambda proposal: proposal.latest_source.at or proposal.created)
+
+    def preview(self, proposal: Proposal) -> Preview:
+        """Merge the selected changes into the files as they are now."""
+        files = {}
+        first_names: dict[object, str] = {}
+        aliases = {}
+        for path in previewing.needed_files(proposal):
+            files[path] = fs.read_bytes(Path(path), SIZE_LIMIT)
+            aliases[path] = first_names.setdefault(fs.identity(path), path)
+
+        # Deleting through a link would remove a file that lives elsewhere.
+        refused = {}
+        for change in proposal.selected:
+            if any(os.path.islink(path) for path in proposal.deleted_paths(change)):
+                refused[change.n] = "it is a symbolic link; remove it by hand"
+        allowed = tuple(change for change in proposal.changes if change.n not in refused)
+        made = previewing.preview(files, replace(proposal, changes=allowed), self._context.config, aliases)
+        return replace(made, conflicts=made.conflicts | refused)
+
+    def sections(self, proposal: Proposal, n: int) -> list[tuple[str, Strategy]]:
+        """List where change `n` can be moved: the usual sections, whether or not the file has them, then its own."""
+        change = proposal.changes[n - 1]
+        document = memory_files.document(self._context, proposal.project_of(change), proposal.path_of(change))
+        roles = {}
+        for role in sections.NAMES:
+            existing = document.section(role)
+            name = existing.name if existing else sections.new_title(role, document.headings)
+            roles[name] = role
+        top_level = [section for section in document.sections if section.level == 1]
+        for section in document.sections:
+            is_title = top_level == [section]  # a lone "# shop"
+            if section.heading and not is_title:
+                roles[section.name] = section.role
+        return [(name, sections.strategy(role)) for name, role in roles.items()]
+
+    def save(self, proposal: Proposal) -> None:
+        """Keep a reviewer's choices."""
+        self._store.proposals.save(proposal)
+
+    def write(self, proposal: Proposal, shown: Preview) -> Receipt:
+        """Write exactly `shown`, or raise ConflictError."""
+        from session_close.flows import apply
+
+        return apply.write(self._context, proposal, shown)
+
+    def _relocated(self, proposal: Proposal) -> Proposal:
+        """Point a proposal at its projects as they are now, since one may have moved while it waited."""
+        return replace(proposal, projects=tuple(self._relocated_project(project) for project in proposal.projects))
+
+    def _relocated_project(self, project: Project) -> Project:
+        if not project.root or os.path.isdir(project.checkout):
+            return project
+        current = self._context.projects.current(project, self._context.cwd)
+        if not os.path.isdir(current.checkout):
+            return project
+        memory_file = project.memory_file
+        place = places.place_of(project, memory_file)
+        if places.anchor_of(place) != places.NAMED:
+            memory_file = places.path_of(current, place)
+        return current._replace(memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
+
+
+def _close_key(one: Proposal | Write) -> tuple[str, ...]:
+    """A value that is equal for two attempts at the same close. A close without a session has no second attempt."""
+    if isinstance(one, Proposal):
+        project_keys = [project.key for project in one.projects]
+    else:
+        project_keys = list(one.projects)
+    session_ids = [closed.source.id for closed in one.sessions if closed.source.id]
+    if session_ids:
+        return (*session_ids, *project_keys)
+    if one.origin == "tidy":
+        return ("tidy", *project_keys)
+    return (one.id,)

@@ -1,0 +1,64 @@
+"""Saving a close: its proposal, its conversation, and whether its session stays open. This cannot write memory."""
+
+from session_close.context import Context
+from session_close.flows import capture, close, open_sessions, record
+from session_close.flows.close import Close, Request, identify
+from session_close.flows.review import Review
+from session_close.model.proposal import Proposal
+from session_close.projects.register import register
+from session_close.reconcile import gates
+
+
+def propose_and_save(context: Context, request: Request) -> Proposal:
+    made = close.propose(context, request)
+    save_close(context, made)
+    return made.proposal
+
+
+def save_proposal(context: Context, proposal: Proposal) -> None:
+    """Store a proposal for review. One without changes is not stored."""
+    if not proposal.changes:
+        return
+    for project in proposal.projects:
+        register(context.projects, project)
+    context.store.proposals.save(proposal)
+
+
+def save_close(context: Context, made: Close) -> None:
+    proposal, session = made
+    save_proposal(context, proposal)
+    if session is None:
+        return
+    for project in proposal.projects:
+        register(context.projects, project)
+    capture.keep(context.store, session, proposal.projects, proposal.created)
+
+    # A quote that was not found is the extractor's failure, and no sign that there is nothing to save.
+    lost_a_quote = any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)
+    stays_open = bool(proposal.changes) or lost_a_quote
+    closed = proposal.sessions[-1]
+    for project in proposal.projects:
+        if open_sessions.is_closed(context, project, session):
+            continue
+        context.store.sessions.mark(project.key, open_sessions.mark_of(session), is_open=stays_open)
+        if not stays_open:
+            record.write(context.store, project, closed.source, closed.handoff, "model")
+
+
+def waiting_proposal_for(context: Context, request: Request) -> Proposal | None:
+    """Find a proposal that waits for just these turns and files, so that leaving a review costs no second call."""
+    review = Review(context)
+    waiting = review.waiting()
+    if not waiting:
+        return None
+    subject = identify.identify(context, request)
+    if not subject.session or not subject.session.turns:
+        return None
+    last_turn = subject.session.turns[-1].id
+    memory_files = [one.project.memory_file for one in subject.touched]
+    for proposal in waiting:
+        same_turns = any(closed.turns[-1:] == (last_turn,) for closed in proposal.sessions)
+        same_files = [project.memory_file for project in proposal.projects] == memory_files
+        if same_turns and same_files:
+            return None if review.preview(proposal).conflicts else proposal
+    return None

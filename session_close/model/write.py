@@ -1,0 +1,42 @@
+"""A write: the history of one approval. It holds no path of this machine, so it can travel."""
+
+from msgspec import Struct
+
+from session_close.model.project import Project
+from session_close.model.proposal import Change, ClosedSession, ProposalOrigin, Source
+
+
+class WrittenFile(Struct, frozen=True):
+    project: str  # a Project.key
+    place: str
+
+
+class Write(Struct, frozen=True, kw_only=True):
+    """One journal entry: what was approved, what was left out, and which sessions that closed."""
+
+    id: str  # the proposal's
+    at: float
+    origin: ProposalOrigin
+    extractor: str
+    projects: dict[str, str]  # key to name
+    sessions: tuple[ClosedSession, ...] = ()
+    files: tuple[WrittenFile, ...]  # in the order of the undo images
+    applied: tuple[Change, ...]
+    declined: tuple[Change, ...] = ()
+    undone: float = 0.0
+
+    @property
+    def latest_source(self) -> Source:
+        return self.sessions[-1].source if self.sessions else Source()
+
+    def concerns(self, project: Project) -> bool:
+        return project.key in self.projects
+
+
+class Receipt(Struct, frozen=True):
+    """What a write or an undo tells its caller."""
+
+    id: str  # what `undo` takes
+    files: tuple[str, ...]  # paths
+    changes: int
+    warnings: tuple[str, ...] = ()
