@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
+from session_close.model.project import Project
 from session_close.model.proposal import Change, Preview, Proposal
 from session_close.reconcile.diff import unified
 from session_close.text import count, iso_date, printable, shorten
@@ -13,53 +15,64 @@ SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git
 
 
 def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
-    names = {project.key: project.name for project in proposal.projects}
     return {
         "id": proposal.id or None,
         "session": proposal.latest_source.id or None,
         "extractor": proposal.extractor,
-        "projects": [
-            {"name": p.name, "root": p.root, "memory_file": p.memory_file, "reasons": list(p.reasons)}
-            for p in proposal.projects
-        ],
+        "projects": [_project_data(project) for project in proposal.projects],
         "diff": unified(preview.edits),
-        "changes": [
-            {
-                "n": change.n,
-                "project": names[change.project],
-                "file": proposal.path_of(change),
-                "section": change.section,
-                "op": change.op,
-                "before": change.before,
-                "after": change.after,
-                "selected": change.selected,
-                "warnings": _warnings(change, preview),
-                "type": change.type,
-                "origin": change.origin,
-                "quote": change.evidence.quote,
-                "speaker": change.evidence.speaker,
-            }
-            for change in proposal.changes
-        ],
+        "changes": [_change_data(change, proposal, preview) for change in proposal.changes],
         "dropped": [{"claim": dropped.claim, "reason": dropped.reason} for dropped in proposal.dropped],
         "warnings": [*proposal.warnings, *preview.warnings],
         "tokens": {"input": proposal.input_tokens, "output": proposal.output_tokens},
     }
 
 
+def _project_data(project: Project) -> dict[str, Any]:
+    return {
+        "name": project.name,
+        "root": project.root,
+        "memory_file": project.memory_file,
+        "reasons": list(project.reasons),
+    }
+
+
+def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[str, Any]:
+    return {
+        "n": change.n,
+        "project": proposal.project_of(change).name,
+        "file": proposal.path_of(change),
+        "section": change.section,
+        "op": change.op,
+        "before": change.before,
+        "after": change.after,
+        "selected": change.selected,
+        "warnings": _warnings(change, preview),
+        "type": change.type,
+        "origin": change.origin,
+        "quote": change.evidence.quote,
+        "speaker": change.evidence.speaker,
+        "session": change.source.id or None,
+    }
+
+
 def text(proposal: Proposal, preview: Preview) -> str:
-    lines = (
-        list(_changes(proposal, preview))
-        if proposal.changes
-        else ["Nothing to tidy" if proposal.origin == "tidy" else NOTHING]
-    )
+    if proposal.changes:
+        lines = [_title(proposal), *_changes(proposal, preview), *_record_lines(proposal)]
+    elif proposal.origin == "tidy":
+        lines = ["Nothing to tidy"]
+    else:
+        lines = [NOTHING]
     if proposal.dropped:
         lines += ["", f"Not saved ({len(proposal.dropped)})"]
         lines += [f"  {shorten(dropped.claim, 100)}: {dropped.reason}" for dropped in proposal.dropped]
-    if warnings := (*proposal.warnings, *preview.warnings):
-        lines += ["", *(f"Warning: {warning}" for warning in warnings)]
+    warnings = (*proposal.warnings, *preview.warnings)
+    if warnings:
+        lines.append("")
+        lines += [f"Warning: {warning}" for warning in warnings]
     if preview.edits:
-        lines += ["", "The ticked changes make this diff:", unified(preview.edits, context=1).removesuffix("\n")]
+        diff = unified(preview.edits, context=1)
+        lines += ["", "The ticked changes make this diff:", diff.removesuffix("\n")]
     return printable("\n".join(lines))
 
 
@@ -77,44 +90,59 @@ def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
     return [(label, line) for label, line in notes if line]
 
 
-def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
+def _title(proposal: Proposal) -> str:
     source = proposal.latest_source
-    origin = [source.agent, iso_date(source.at)] if source.id else []
-    about = " · ".join([", ".join(project.name for project in proposal.projects), *origin, f"via {proposal.extractor}"])
-    ticked = f"{len(proposal.selected)} of {count(len(proposal.changes), 'change')} ticked"
-    yield f"Proposal {proposal.id} · {about} · {ticked}"
-    file = section = None
-    for change in proposal.changes:
-        path = proposal.path_of(change)
-        if path != file:
-            yield f"\n{path}"
-        if (path, change.section) != (file, section):
-            kept = len(proposal.kept_beside(change))
-            heading = f"  {change.section or os.path.basename(path)} · {change.strategy}"
-            yield f"{heading} · {kept} kept" if kept else heading
-        file, section = path, change.section
-        first, *rest = _body(change, preview)
-        yield f"  {change.n:>2}. [{'x' if change.selected else ' '}] {first}"
-        yield from (f"          {line}" for line in rest)
-    if notes := record_notes(proposal):
-        yield "\nFor the session record"
-        yield from (f"  {label}: {line}" for label, line in notes)
+    parts = [f"Proposal {proposal.id}", ", ".join(project.name for project in proposal.projects)]
+    if source.id:
+        parts += [source.agent, iso_date(source.at)]
+    parts.append(f"via {proposal.extractor}")
+    parts.append(f"{len(proposal.selected)} of {count(len(proposal.changes), 'change')} ticked")
+    return " · ".join(parts)
+
+
+def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
+    for path, in_file in groupby(proposal.changes, proposal.path_of):
+        yield f"\n{path}"
+        for section, group in groupby(in_file, lambda change: change.section):
+            changes = list(group)
+            heading = f"  {section or os.path.basename(path)} · {changes[0].strategy}"
+            kept = proposal.kept_beside(changes[0])
+            yield f"{heading} · {len(kept)} kept" if kept else heading
+            for change in changes:
+                box = "[x]" if change.selected else "[ ]"
+                first, *rest = _body(change, preview)
+                yield f"  {change.n:>2}. {box} {first}"
+                for line in rest:
+                    yield f"          {line}"
+
+
+def _record_lines(proposal: Proposal) -> list[str]:
+    notes = [f"  {label}: {line}" for label, line in record_notes(proposal)]
+    return ["\nFor the session record", *notes] if notes else []
 
 
 def _body(change: Change, preview: Preview) -> Iterator[str]:
-    if change.op == "complete":
-        yield f"✓ {change.before}"
-    elif change.before is not None:
-        yield f"- delete {change.before}" if change.op == "delete" else f"- {change.before}"
-    if change.op == "retire":
-        yield from (f"-   {line}" for line in change.nested)
-    if change.op in ("add", "revise"):
+    if change.op == "add":
         yield f"+ {change.after}"
+    elif change.op == "revise":
+        yield f"- {change.before}"
+        yield f"+ {change.after}"
+    elif change.op == "complete":
+        yield f"✓ {change.before}"
+    elif change.op == "delete":
+        yield f"- delete {change.before}"
+    else:
+        yield f"- {change.before}"
+        for line in change.nested:
+            yield f"-   {line}"
     if change.evidence.speaker:
         yield f'{SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
-    yield from (f"! {warning}" for warning in _warnings(change, preview))
+    for warning in _warnings(change, preview):
+        yield f"! {warning}"
 
 
 def _warnings(change: Change, preview: Preview) -> list[str]:
-    conflict = preview.conflicts.get(change.n)
-    return [*change.warnings, *([f"conflict: {conflict}"] if conflict else [])]
+    warnings = list(change.warnings)
+    if change.n in preview.conflicts:
+        warnings.append(f"conflict: {preview.conflicts[change.n]}")
+    return warnings

@@ -9,91 +9,109 @@ from session_close.extract import payload
 from session_close.flows.close.identify import Subject
 from session_close.memory import bullet
 from session_close.model.event import Event
+from session_close.model.project import Project
 from session_close.model.proposal import Dropped
 from session_close.projects import touched as touching
 from session_close.reconcile import merge
 from session_close.reconcile.evidence import QuoteFinder
 from session_close.reconcile.project_memory import ProjectMemory
 
+Memories = Sequence[ProjectMemory]
+
 
 class Routed(NamedTuple):
-    events: list[list[Event]]  # for each memory
-    strays: list[Dropped]
+    events: list[list[Event]]  # for each project's memory
+    strays: list[Dropped]  # for a project that this close is not about
 
 
 def route(
-    events: Sequence[Event],
-    subject: Subject,
-    memories: Sequence[ProjectMemory],
-    quote_finder: QuoteFinder | None,
-    *,
-    strict: bool,
+    events: Sequence[Event], subject: Subject, memories: Memories, quote_finder: QuoteFinder | None, *, strict: bool
 ) -> Routed:
-    """If `strict`, the caller can try again, so a target or section that does not exist is an error."""
+    """Give each event to a project. If `strict`, the caller can try again, so a wrong target or section is an error."""
     routed = Routed([[] for _ in memories], [])
     problems = []
     for number, event in enumerate(events, 1):
         event = _with_target_id(event, memories)
-        fitting = _candidates(event, subject, memories, quote_finder)
-        if not fitting:
+        candidates = _candidates(event, subject, memories, quote_finder)
+        if not candidates:
             names = ", ".join(memory.project.name for memory in memories)
-            routed.strays.append(
-                Dropped(event.claim, f"it is for project {event.project!r}, and this close is for {names}")
-            )
+            reason = f"it is for project {event.project!r}, and this close is for {names}"
+            routed.strays.append(Dropped(event.claim, reason))
             continue
-        if len(fitting) > 1:
+        if len(candidates) > 1:
             event = event._replace(doubt=event.doubt or "it names no project, and several were worked on")
-        if problem := merge.unfit(event, fitting[0]):
+        memory = candidates[0]
+        problem = merge.problem_with(event, memory)
+        if problem:
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
             event = event._replace(section="")
-        routed.events[memories.index(fitting[0])].append(event)
+        routed.events[memories.index(memory)].append(event)
     if strict and problems:
         raise payload.malformed(problems)
     return routed
 
 
-def _with_target_id(event: Event, memories: Sequence[ProjectMemory]) -> Event:
-    """A target may also be the item's whole text."""
+def _with_target_id(event: Event, memories: Memories) -> Event:
+    """Turn a target that is an item's whole text into that item's id."""
     if event.op == "add" or any(event.target in memory.by_id for memory in memories):
         return event
-    named = [memory for memory in memories if _is_called(event.project, memory)] or memories
-    found = next((held for memory in named if (held := memory.holding(event.target))), None)
-    wanted = bullet.key(event.target)
-    earlier = (
-        c.target for s in named for _, c in s.history.applied if c.target and bullet.key(c.before or "") == wanted
-    )
-    return event._replace(target=found[1].id if found else next(earlier, event.target))
+    named = [memory for memory in memories if _is_called(memory.project, event.project)] or memories
+    for memory in named:
+        fact = memory.holding(event.target)
+        if fact:
+            return event._replace(target=fact.item.id)
+    # An earlier close may have changed that line since.
+    for memory in named:
+        for _, change in memory.history.applied:
+            if change.target and bullet.key(change.before or "") == bullet.key(event.target):
+                return event._replace(target=change.target)
+    return event
 
 
-def _is_called(name: str, memory: ProjectMemory) -> bool:
-    project = memory.project
-    names = (project.name, project.key, project.root, project.checkout, os.path.basename(project.checkout))
-    return bool(name) and name.casefold().rstrip("/") in (own.casefold() for own in names)
-
-
-def _candidates(
-    event: Event, subject: Subject, memories: Sequence[ProjectMemory], quote_finder: QuoteFinder | None
-) -> list[ProjectMemory]:
-    session = subject.session
-    fitting = list(memories)
+def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder: QuoteFinder | None) -> Memories:
+    """Narrow the projects by the event's target, then by the project that it names, then by what it says."""
     if event.op != "add":
         # Two projects can have the same line in files of the same name, and then it has the same id in both.
-        owning = [one for one in memories if event.target in one.by_id or one.history.knows_target(event.target)]
-        if len(owning) == 1:
-            return owning
-        fitting = owning or fitting
-    if event.project:
-        fitting = [memory for memory in fitting if _is_called(event.project, memory)]
-        # A transcript from another machine knows the project by its folder's name there.
-        if not fitting and subject.named and session and not os.path.isdir(session.cwd):
-            return list(memories) if event.project == re.split(r"[\\/]", session.cwd)[-1] else []
-    if len(fitting) < 2:
-        return fitting
-    said = f"{event.claim} {event.quote}"
-    mentioned = [s for s in fitting if re.search(rf"(?<![\w-]){re.escape(s.project.name)}(?![\w-])", said)]
+        owners = [one for one in memories if event.target in one.by_id or one.history.knows_target(event.target)]
+        if len(owners) == 1:
+            return owners
+        memories = owners or memories
+    if event.project and not _is_folder_on_another_machine(event.project, subject):
+        memories = [memory for memory in memories if _is_called(memory.project, event.project)]
+    if len(memories) < 2:
+        return memories
+
+    mentioned = [memory for memory in memories if _mentions(event, memory.project)]
+    if len(mentioned) == 1:
+        return mentioned
+    keys = _projects_at_quote(event, subject, quote_finder)
+    if keys is None:
+        return mentioned or memories
+    return [memory for memory in mentioned or memories if memory.project.key in keys] or memories
+
+
+def _is_called(project: Project, name: str) -> bool:
+    names = (project.name, project.key, project.root, project.checkout, os.path.basename(project.checkout))
+    return bool(name) and name.casefold().rstrip("/") in [own.casefold() for own in names]
+
+
+def _is_folder_on_another_machine(name: str, subject: Subject) -> bool:
+    """A transcript from elsewhere knows the project that the user named by its folder's name there."""
+    session = subject.session
+    if not subject.named or session is None or os.path.isdir(session.cwd):
+        return False
+    return name == re.split(r"[\\/]", session.cwd)[-1]
+
+
+def _mentions(event: Event, project: Project) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(project.name)}(?![\w-])", f"{event.claim} {event.quote}"))
+
+
+def _projects_at_quote(event: Event, subject: Subject, quote_finder: QuoteFinder | None) -> set[str] | None:
+    """Find the keys of the projects that were being worked on when the quote was said. None if it is in no turn."""
     evidence = quote_finder.find(event.quote) if quote_finder else None
-    if len(mentioned) == 1 or not session or not evidence or not evidence.turn:
-        return mentioned or fitting
-    position = next(n for n, turn in enumerate(session.turns) if turn.id == evidence.turn)
-    keys = {project.key for project in touching.owners(session, subject.touched)[position]}
-    return [memory for memory in mentioned or fitting if memory.project.key in keys] or fitting
+    if subject.session is None or evidence is None or not evidence.turn:
+        return None
+    turn_ids = [turn.id for turn in subject.session.turns]
+    owners = touching.owners(subject.session, subject.touched)
+    return {project.key for project in owners[turn_ids.index(evidence.turn)]}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import combinations
 
 from session_close.config import Config
 from session_close.memory import bullet, catalog
@@ -16,22 +16,21 @@ from session_close.text import DAY, age, digest, shorten
 # Given texts, the pairs of positions that say the same in other words.
 Paraphrases = Callable[[Sequence[str]], list[tuple[int, int]]]
 _DUMP_NAMES = ("session", "handoff", "dump")
-_COMMON_WORD = 60
+_COVERED_SHARE = 0.8  # of a dump's line that the memory file must have
+_COMMON_WORD_LINES = 60
 _MOST_FOR_SIZE = 10
 
 
-def _removal(memory: ProjectMemory, document: Document, item: Item, reason: str) -> Change:
-    return memory.change("retire", document, item, origin="cleanup", selected=False, warnings=(reason,))
-
-
 def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, bytes], reason: str) -> Change:
+    """Offer to delete a file, or the files of a folder."""
+    project = memory.project
     return Change(
-        project=memory.project.key,
-        file=places.place_of(memory.project, path),
+        project=project.key,
+        file=places.place_of(project, path),
         section="Cleanup",
         op="delete",
         before=label,
-        deletes=tuple((places.place_of(memory.project, file), digest(data)) for file, data in contents.items()),
+        deletes=tuple((places.place_of(project, file), digest(data)) for file, data in contents.items()),
         origin="cleanup",
         selected=False,
         warnings=(reason,),
@@ -39,64 +38,59 @@ def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, b
 
 
 def finished(memory: ProjectMemory, config: Config, now: float, *, undated: bool) -> Iterator[Change]:
-    """Backlog items that were done long ago and, if `undated`, those that were ticked by hand at some unknown time."""
+    """Offer the backlog items that were done long ago and, if `undated`, those that were ticked by hand."""
     for item in memory.main.items_in("backlog"):
-        at = memory.time_of(item)
         if item.line.holds_verbatim or not _wholly_done(memory.main, item):
             continue
-        if now - at >= config.prune_done_days * DAY and (at or undated):
-            yield _removal(memory, memory.main, item, f"finished, {age(at, now)}" if at else "finished")
-
-
-def _wholly_done(document: Document, item: Item) -> bool:
-    return item.done and all(child.done for child in document.nested(item))
+        done_at = memory.time_of(item)
+        if not done_at:
+            if undated:
+                yield _removal(memory, memory.main, item, "finished")
+        elif now - done_at >= config.prune_done_days * DAY:
+            yield _removal(memory, memory.main, item, f"finished, {age(done_at, now)}")
 
 
 def stale_status(memory: ProjectMemory, config: Config, now: float) -> Iterator[Change]:
     for item in memory.main.items_in("status"):
-        at = memory.time_of(item)
-        if at and now - at > config.stale_status_days * DAY and not item.line.depth and not item.line.holds_verbatim:
-            yield _removal(memory, memory.main, item, f"stale Status, {age(at, now)}")
+        stated_at = memory.time_of(item)
+        is_stale = stated_at and now - stated_at > config.stale_status_days * DAY
+        if is_stale and _can_go_alone(item):
+            yield _removal(memory, memory.main, item, f"stale Status, {age(stated_at, now)}")
 
 
-def excess(memory: ProjectMemory, config: Config, offered: Sequence[Change]) -> Iterator[Change]:
-    """What else could go if the file is over budget even without the `offered` lines: finished work, then the oldest.
+def excess(memory: ProjectMemory, config: Config, offered: Sequence[Change]) -> list[Change]:
+    """Offer what else could go if the file is over budget even without the `offered` lines.
 
-    Decisions, open backlog items and PRESERVE sections are not offered for their size.
+    Finished work goes first, then the oldest features and gotchas. Nothing else is offered for its size.
     """
     main = memory.main
-    targets = {change.target for change in offered if change.op == "retire"}
-    gone = {n for item in main.items if item.id in targets for n in range(item.line.start, item.line.stop)}
+    removed_lines: set[int] = set()
+    for change in offered:
+        if change.op == "retire" and change.target in main.by_id:
+            removed_lines.update(_line_numbers(main.by_id[change.target]))
+
     done = [item for item in main.items_in("backlog") if _wholly_done(main, item)]
     facts = [item for item in main.items if item.section.role in ("features", "gotchas")]
-    busy = {change.target for change in offered}
-    ranked = (*sorted(done, key=memory.time_of), *sorted(facts, key=memory.time_of))
-    spare = (item for item in ranked if not (item.line.depth or item.line.holds_verbatim or item.id in busy))
-    removals = ((item, _removal(memory, main, item, f"{main.name} is over budget")) for item in spare)
-    fresh = ((item, removal) for item, removal in removals if not memory.history.settled(removal, tidying=True))
-    for item, removal in islice(fresh, _MOST_FOR_SIZE):
-        left = [line for n, line in enumerate(main.lines) if n not in gone]
-        if config.within_budget(len(left), len(main.encode("".join(left)))):
-            return
-        gone.update(range(item.line.start, item.line.stop))
-        yield removal
+    taken = {change.target for change in offered}
+    removals: list[Change] = []
+    for item in (*sorted(done, key=memory.time_of), *sorted(facts, key=memory.time_of)):
+        removal = _removal(memory, main, item, f"{main.name} is over budget")
+        if item.id in taken or not _can_go_alone(item) or memory.history.settled(removal, tidying=True):
+            continue
+        left = [line for number, line in enumerate(main.lines) if number not in removed_lines]
+        if len(removals) == _MOST_FOR_SIZE or config.within_budget(len(left), len(main.encode("".join(left)))):
+            break
+        removed_lines.update(_line_numbers(item))
+        removals.append(removal)
+    return removals
 
 
 def merged_dumps(memory: ProjectMemory) -> Iterator[Change]:
-    """Session dumps in the memory folder whose every statement the memory file now makes."""
+    """Offer the session dumps in the memory folder whose every statement the memory file now makes."""
     for document in memory.others:
-        named = any(word in document.name.lower() for word in _DUMP_NAMES)
-        if not named or document.field("type").lower() not in ("", "project") or not document.items:
-            continue
-        if any(block.kind in ("verbatim", "quote") for section in document.sections for block in section.blocks):
-            continue
-        if all(any(_covers(own.text, item.text) for own in memory.main.items) for item in document.items):
+        if _is_plain_dump(document) and all(_is_covered(item.text, memory.main) for item in document.items):
             reason = f"a session dump whose content is in {memory.main.name}"
             yield deletion(memory, document.path, document.name, {document.path: document.data or b""}, reason)
-
-
-def _covers(text: str, part: str) -> bool:
-    return match.coverage(part, text) >= 0.8 and not contradictions.conflict(part, text)
 
 
 def dead_links(memory: ProjectMemory, exists: Callable[[str], bool]) -> Iterator[Change]:
@@ -107,32 +101,68 @@ def dead_links(memory: ProjectMemory, exists: Callable[[str], bool]) -> Iterator
 
 
 def overlaps(memory: ProjectMemory, config: Config, paraphrases: Paraphrases | None) -> Iterator[Change]:
-    """Of two lines that conflict, the older; of two that say the same, the one that says less."""
-    found = [(d, item) for d, item in memory.editable_items if not item.done and not item.line.holds_verbatim]
-    claims = [bullet.without_reason(item.text) for _, item in found]
+    """Offer the older of two lines that conflict, and the shorter of two that say the same."""
+    facts = [fact for fact in memory.editable_items if not fact.item.done and not fact.item.line.holds_verbatim]
+    claims = [bullet.without_reason(fact.item.text) for fact in facts]
     reworded = set(paraphrases(claims)) if paraphrases else set()
-    gone: set[str] = set()
-    for a, b in sorted(_sharing_words(claims) | reworded):
-        pair = [found[a], found[b]]
-        if any(item.id in gone for _, item in pair):
+    offered: set[str] = set()
+    for first, second in sorted(_pairs_sharing_words(claims) | reworded):
+        pair = [facts[first], facts[second]]
+        if any(fact.item.id in offered for fact in pair):
             continue
-        if contradictions.conflict(claims[a], claims[b]):
-            loser, winner = sorted(pair, key=lambda entry: memory.time_of(entry[1]))
+        if contradictions.conflict(claims[first], claims[second]):
+            loser, winner = sorted(pair, key=lambda fact: memory.time_of(fact.item))
             reason = "may contradict"
-        elif (a, b) in reworded or match.likeness(claims[a], claims[b]) >= config.merge_similarity:
-            winner, loser = sorted(pair, key=lambda entry: -len(entry[1].text))
+        elif (first, second) in reworded or match.likeness(claims[first], claims[second]) >= config.merge_similarity:
+            winner, loser = sorted(pair, key=lambda fact: -len(fact.item.text))
             reason = "near-duplicate of"
         else:
             continue
-        gone.add(loser[1].id)
-        yield _removal(memory, *loser, f"{reason}: {shorten(winner[1].text, 120)}")
+        offered.add(loser.item.id)
+        yield _removal(memory, loser.document, loser.item, f"{reason}: {shorten(winner.item.text, 120)}")
 
 
-def _sharing_words(claims: list[str]) -> set[tuple[int, int]]:
-    """The pairs worth comparing. Words that most lines have are left out, which keeps large files quick."""
-    having: dict[str, list[int]] = defaultdict(list)
+def _removal(memory: ProjectMemory, document: Document, item: Item, reason: str) -> Change:
+    return memory.change("retire", document, item, origin="cleanup", selected=False, warnings=(reason,))
+
+
+def _wholly_done(document: Document, item: Item) -> bool:
+    return item.done and all(child.done for child in document.nested(item))
+
+
+def _can_go_alone(item: Item) -> bool:
+    return not item.line.depth and not item.line.holds_verbatim
+
+
+def _line_numbers(item: Item) -> range:
+    return range(item.line.start, item.line.stop)
+
+
+def _is_plain_dump(document: Document) -> bool:
+    """Whether a file is named like a session dump, and has nothing in it that its items do not show."""
+    if not any(word in document.name.lower() for word in _DUMP_NAMES):
+        return False
+    if document.field("type").lower() not in ("", "project") or not document.items:
+        return False
+    kinds = {block.kind for section in document.sections for block in section.blocks}
+    return kinds.isdisjoint(("verbatim", "quote"))
+
+
+def _is_covered(text: str, document: Document) -> bool:
+    for item in document.items:
+        if match.coverage(text, item.text) >= _COVERED_SHARE and not contradictions.conflict(text, item.text):
+            return True
+    return False
+
+
+def _pairs_sharing_words(claims: list[str]) -> set[tuple[int, int]]:
+    """List the pairs worth comparing. Words that most lines have are left out, which keeps large files quick."""
+    positions_by_word: dict[str, list[int]] = defaultdict(list)
     for position, claim in enumerate(claims):
         for word in match.words(claim):
-            having[word].append(position)
-    groups = (group for group in having.values() if len(group) <= _COMMON_WORD)
-    return {(a, b) for group in groups for a in group for b in group if a < b}
+            positions_by_word[word].append(position)
+    pairs: set[tuple[int, int]] = set()
+    for positions in positions_by_word.values():
+        if len(positions) <= _COMMON_WORD_LINES:
+            pairs.update(combinations(positions, 2))
+    return pairs

@@ -24,39 +24,61 @@ _SINCE = "has since merged"
 
 def waiting(item: Item) -> bool:
     """Whether a merge could make the item out of date."""
-    says_so = _UNMERGED.search(item.text) or _AWAITED.search(item.text)
-    return not item.done and _SINCE not in item.text and (item.section.role == "backlog" or bool(says_so))
+    if item.done or _SINCE in item.text:
+        return False
+    return item.section.role == "backlog" or _says_it_waits(item.text)
 
 
 def recheck(memory: ProjectMemory) -> list[Change]:
+    """Offer to update each item that waits for a pull request or a branch which git shows merged."""
     merges = memory.merges
     branches = [name for name in merges if not name.startswith("#")]
     offers = []
     for document, item in memory.editable_items:
         if not waiting(item):
             continue
-        numbers = [f"#{number}" for number in _PULL_REQUEST.findall(item.text)]
-        named = numbers + [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
-        merged = next((name for name in named if name in merges), None)
-        if merged is None:
+        pull_requests = [f"#{number}" for number in _PULL_REQUEST.findall(item.text)]
+        merged = [number for number in pull_requests if number in merges]
+        all_merged = len(merged) == len(pull_requests)
+        merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
+        if not merged:
             continue
-        text, sure = _brought_up_to_date(item, merged, all(number in merges for number in numbers))
-        # Rewording would write the redaction mark over a secret that the user keeps in that line.
-        if MARK not in (text or ""):
-            offer = memory.change("revise" if text else "complete", document, item, text, origin="git", selected=sure)
-            offers.append(
-                replace(offer, evidence=Evidence(merges[merged], "git"), warnings=(f"git shows {merged} merged",))
-            )
+
+        if _is_done_by_merging(item):
+            offer = memory.change("complete", document, item, selected=all_merged and _asks_only_to_merge(item.text))
+        else:
+            text, is_proven = _reworded(item.text, merged[0], all_merged)
+            # Rewording would write the redaction mark over a secret that the user keeps in that line.
+            if MARK in text:
+                continue
+            offer = memory.change("revise", document, item, text, selected=is_proven)
+        evidence = Evidence(merges[merged[0]], "git")
+        offers.append(replace(offer, origin="git", evidence=evidence, warnings=(f"git shows {merged[0]} merged",)))
     return offers
 
 
-def _brought_up_to_date(item: Item, merged: str, all_merged: bool) -> tuple[str | None, bool]:
-    """The item's new text, or None to tick it off, and whether the merge alone proves that."""
-    to_merge, note = _TO_MERGE.match(item.text), _UNMERGED.search(item.text)
-    if item.section.role == "backlog" and (to_merge or not (note or _AWAITED.search(item.text))):
-        # A follow-up to a pull request, or a second step after its merge, may still be open.
-        return None, bool(all_merged and to_merge and not re.search(r" and | then |;", item.text[to_merge.end() :]))
-    if not (note and all_merged):
-        return f"{item.text} ({merged} {_SINCE})", False
-    rest = re.sub(rf"(?i),? (?:and )?{_UNMERGED.pattern}", "", item.text[note.end() :])
-    return f"{item.text[: note.start()]}merged{rest}", not _AWAITED.search(rest)
+def _says_it_waits(text: str) -> bool:
+    return bool(_UNMERGED.search(text) or _AWAITED.search(text))
+
+
+def _is_done_by_merging(item: Item) -> bool:
+    """Whether a backlog item is the merged work itself, and not other work that waits for it."""
+    if item.section.role != "backlog":
+        return False
+    return bool(_TO_MERGE.match(item.text)) or not _says_it_waits(item.text)
+
+
+def _asks_only_to_merge(text: str) -> bool:
+    """A follow-up to a pull request, or a second step after its merge, may still be open."""
+    verb = _TO_MERGE.match(text)
+    return verb is not None and not re.search(r" and | then |;", text[verb.end() :])
+
+
+def _reworded(text: str, merged: str, all_merged: bool) -> tuple[str, bool]:
+    """Bring a text up to date. Also returns whether the merge alone proves the new text."""
+    note = _UNMERGED.search(text)
+    if not note or not all_merged:
+        return f"{text} ({merged} {_SINCE})", False
+    before_note = text[: note.start()]
+    after_note = re.sub(rf"(?i),? (?:and )?{_UNMERGED.pattern}", "", text[note.end() :])
+    return f"{before_note}merged{after_note}", not _AWAITED.search(after_note)

@@ -12,21 +12,19 @@ from session_close.model.proposal import Change, Source
 from session_close.reconcile.project_memory import ProjectMemory
 
 _LABEL = re.compile(r"([^:]{2,30}):[*_]* ")
+# A new line gets the first of each.
 _BRANCH_LABELS = ("current branch", "active branch", "branch")
 _UNCOMMITTED_LABELS = ("uncommitted work", "uncommitted changes", "uncommitted")
-
-
-def _label(text: str) -> str:
-    found = _LABEL.match(text)
-    return bullet.key(found[1]) if found else ""
+_MOST_UNCOMMITTED_NAMED = 3
 
 
 def from_git(item: Item) -> bool:
+    """Whether an item is one of the Status lines that we keep from git."""
     return item.section.role == "status" and _label(item.text) in _BRANCH_LABELS + _UNCOMMITTED_LABELS
 
 
 def mentions(text: str, branch: str) -> bool:
-    """A branch named like an ordinary word counts only in backticks or after "branch"."""
+    """Whether a text names a branch. One named like an ordinary word counts only in backticks or after "branch"."""
     name = re.escape(branch)
     if branch.isalpha():
         return bool(re.search(rf"`{name}`|[Bb]ranch:? {name}(?![\w/-])", text))
@@ -34,69 +32,116 @@ def mentions(text: str, branch: str) -> bool:
 
 
 def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
-    """The open branch, other than the session's, that a Status line belongs to."""
+    """Name the open branch, other than the session's, that a Status line belongs to."""
     if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
         return ""
     origin = memory.history.origin(item.text)
-    others = (branch for branch in memory.git.open_branches if branch != source.branch)
-    return next((b for b in others if mentions(item.text, b) or (origin and origin.source.branch == b)), "")
+    written_on = origin.source.branch if origin else ""
+    for branch in memory.git.open_branches:
+        if branch != source.branch and (branch == written_on or mentions(item.text, branch)):
+            return branch
+    return ""
 
 
 def is_late(memory: ProjectMemory, source: Source) -> bool:
     """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
-    newer = [c for _, c in memory.history.applied if c.strategy == "REPLACE" and c.source.at > source.at]
-    if newer and source.branch in memory.git.open_branches:
-        return any(change.source.branch == source.branch for change in newer)
-    return bool(newer) or memory.main.status_date > source.at
+    later_sources = []
+    for _, change in memory.history.applied:
+        if change.strategy == "REPLACE" and change.source.at > source.at:
+            later_sources.append(change.source)
+    if later_sources and source.branch in memory.git.open_branches:
+        return any(later.branch == source.branch for later in later_sources)
+    return bool(later_sources) or memory.main.status_date > source.at
 
 
 def restate(
     memory: ProjectMemory, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, checkout_is_current: bool
 ) -> list[Change]:
-    """What else changes when a session restates Status."""
+    """List what else changes when a session restates Status: git's lines, and the lines that it passed over.
+
+    `checkout_is_current` says that the branch and the uncommitted files are as this session left them.
+    """
     restated = [change for change in changes if change.strategy == "REPLACE" and change.file == memory.main.place]
     if not (restated or kept) or is_late(memory, source):
         return []
-    judged = {change.target for change in changes}
-    lines = [item for item in memory.main.items_in("status") if item.id not in judged]
-    ours = [item for item in lines if not other_branch(item, memory, source)]
-    offers = _git_lines(memory, ours, changes) if checkout_is_current and memory.git.head else []
+    edited = {change.target for change in changes}
+    lines = []
+    for item in memory.main.items_in("status"):
+        if item.id not in edited and not other_branch(item, memory, source):
+            lines.append(item)
+
+    offers = []
+    if checkout_is_current and memory.git.head:
+        offers = _git_lines(memory, lines, changes)
+        lines = [item for item in lines if not from_git(item)]
     # Git's lines date the heading, which must not happen over a Status that nobody has vouched for.
-    if not any(change.selected for change in (changes if kept else restated)):
+    vouching = changes if kept else restated
+    if not any(change.selected for change in vouching):
         offers = [replace(offer, selected=False) for offer in offers]
-    judged |= {item.id for item in kept}
-    for item in ours:
-        family = [item, *memory.main.nested(item)]
-        if item.line.depth or item.line.holds_verbatim or (checkout_is_current and memory.git.head and from_git(item)):
+
+    with_verdict = edited | {item.id for item in kept}
+    return offers + _passed_over(memory, source, lines, with_verdict)
+
+
+def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_verdict: set[str]) -> list[Change]:
+    warning = "this session did not mention it; it stays unless you tick this"
+    offers = []
+    for item in lines:
+        if item.line.depth or item.line.holds_verbatim or memory.time_of(item) >= source.at:
             continue
-        if not any(member.id in judged for member in family) and memory.time_of(item) < source.at:
-            warning = "this session did not mention it; it stays unless you tick this"
-            offers.append(
-                memory.change("retire", memory.main, item, origin="passed-over", selected=False, warnings=(warning,))
-            )
+        if any(member.id in with_verdict for member in (item, *memory.main.nested(item))):
+            continue
+        removal = memory.change("retire", memory.main, item, origin="passed-over")
+        offers.append(replace(removal, selected=False, warnings=(warning,)))
     return offers
 
 
 def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
     git = memory.git
-    stated = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
+    values = {
+        _BRANCH_LABELS: git.branch or f"detached HEAD at {git.head[:8]}",
+        _UNCOMMITTED_LABELS: _uncommitted(git),
+    }
+    stated_labels = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
     offers = []
-    values = {_BRANCH_LABELS: git.branch or f"detached HEAD at {git.head[:8]}", _UNCOMMITTED_LABELS: _uncommitted(git)}
-    for labels, fact in values.items():
+    for labels, value in values.items():
+        if stated_labels.intersection(labels):
+            value = ""  # an event's own line takes the place of ours
         old = next((item for item in lines if _label(item.text) in labels), None)
-        value = "" if stated.intersection(labels) else fact  # an event's own line takes the place of ours
-        if old is None and value:
-            offers.append(memory.addition("status", bullet.clean(f"{labels[0].capitalize()}: {value}"), origin="git"))
-        elif old and not value:
-            offers.append(memory.change("retire", memory.main, old, origin="git"))
-        elif old and (label := _LABEL.match(old.text)):
-            written = bullet.key(old.text[label.end() :]).partition(" (")[0]
-            if written != bullet.key(value):
-                offers.append(memory.change("revise", memory.main, old, bullet.clean(label[0] + value), origin="git"))
+        offer = _git_line(memory, old, labels[0].capitalize(), value)
+        if offer:
+            offers.append(offer)
     return offers
 
 
+def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
+    """Make the change that gives one of git's lines its value. With no value, the line goes."""
+    if old is None:
+        return memory.addition("status", bullet.clean(f"{new_label}: {value}"), origin="git") if value else None
+    if not value:
+        return memory.change("retire", memory.main, old, origin="git")
+    label = _LABEL.match(old.text)
+    if label is None:
+        return None
+    # The owner may have put a remark in brackets after the value.
+    old_value = bullet.key(old.text[label.end() :]).partition(" (")[0]
+    if old_value == bullet.key(value):
+        return None
+    return memory.change("revise", memory.main, old, bullet.clean(label[0] + value), origin="git")
+
+
 def _uncommitted(git: GitFacts) -> str:
-    more = f" and {len(git.uncommitted) - 3} more" if len(git.uncommitted) > 3 else ""
-    where = f" on {git.branch}" if git.branch != git.default_branch and git.branch else ""
-    return ", ".join(git.uncommitted[:3]) + more + where if git.uncommitted else ""
+    if not git.uncommitted:
+        return ""
+    text = ", ".join(git.uncommitted[:_MOST_UNCOMMITTED_NAMED])
+    unnamed = len(git.uncommitted) - _MOST_UNCOMMITTED_NAMED
+    if unnamed > 0:
+        text += f" and {unnamed} more"
+    if git.branch and git.branch != git.default_branch:
+        text += f" on {git.branch}"
+    return text
+
+
+def _label(text: str) -> str:
+    found = _LABEL.match(text)
+    return bullet.key(found[1]) if found else ""

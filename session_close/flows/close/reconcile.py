@@ -15,6 +15,7 @@ from session_close.model.session import Session
 from session_close.projects.touched import within
 from session_close.reconcile import merge, offers, recheck, status
 from session_close.reconcile.evidence import QuoteFinder
+from session_close.reconcile.pending import PendingChanges
 from session_close.reconcile.project_memory import ProjectMemory
 
 
@@ -96,7 +97,7 @@ def _worked_in(session: Session, checkout: str) -> bool:
 
 
 def _with_changes_from_git(
-    memory: ProjectMemory, merged: merge.Merged, source: Source, is_current: bool
+    memory: ProjectMemory, merged: PendingChanges, source: Source, is_current: bool
 ) -> list[Change]:
     """Add the lines that a merge has outdated, git's own Status lines, and the Status lines that were passed over."""
     changes = [change for change in merged.changes if change.origin == "event" or not memory.history.settled(change)]
