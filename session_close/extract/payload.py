@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from session_close import fs
 from session_close.errors import SessionCloseError
-from session_close.model.event import GATES, Event, EventType, Extraction, Handoff, Op
+from session_close.model.event import GATES, Event, EventType, Extraction, Handoff, Op, Scope
 from session_close.redact import redact
 from session_close.text import one_line, shorten
 
@@ -15,28 +15,45 @@ SIZE_LIMIT = 4 * fs.MB
 MOST_EVENTS = 1000
 LONGEST_TEXT = 10_000
 Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
-_TEXTS = ("claim", "why", "quote", "section", "target", "project")
+_TEXTS = ("claim", "why", "quote", "section", "target", "project", "topic")
+# What each op cannot do without. One that needs no quote needs no type either.
+_NEEDED = {
+    "add": ("claim", "quote"),
+    "revise": ("target", "claim", "quote"),
+    "complete": ("target", "claim", "quote"),
+    "retire": ("target",),
+    "keep": ("target",),
+    "move": ("target",),
+    "merge": ("claim",),
+}
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+def _object(properties: dict[str, Any], required: Sequence[str] = ()) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _one_of(choices: Any) -> dict[str, Any]:
+    return {"type": "string", "enum": list(get_args(choices))}
 
 
 def schema() -> dict[str, Any]:
-    """Only what a reply cannot do without is required."""
-    text, texts = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
-    event = _object(
-        type={"type": "string", "enum": [*get_args(EventType)]},
-        op={"type": "string", "enum": [*get_args(Op)]},
+    """Build the JSON schema of a model's reply. Only what a reply cannot do without is required."""
+    text = {"type": "string"}
+    texts = {"type": "array", "items": text}
+    event = {
+        "type": _one_of(EventType),
+        "op": _one_of(Op),
         **dict.fromkeys(_TEXTS, text),
-        gates=_object(**{gate: {"type": "boolean"} for gate in GATES}),
-    )
-    handoff = _object(last_task=text, decisions=texts, open_threads=texts, next_action=text)
-    return _object(
-        events={"type": "array", "items": event | {"required": ["type"]}},
-        handoff=handoff | {"required": []},
-        withdrawn={"type": "array", "items": {"type": "integer"}},
-    ) | {"required": ["events"]}
+        "scope": _one_of(Scope),
+        "targets": texts,
+        "gates": _object({gate: {"type": "boolean"} for gate in GATES}, required=GATES),
+    }
+    reply = {
+        "events": {"type": "array", "items": _object(event, required=["type"])},
+        "handoff": _object({"last_task": text, "decisions": texts, "open_threads": texts, "next_action": text}),
+        "withdrawn": {"type": "array", "items": {"type": "integer"}},
+    }
+    return _object(reply, required=["events"])
 
 
 def load(text: str, name: str) -> Any:
@@ -109,17 +126,43 @@ def _event(written: Any) -> Event:
     fields = _lowered(written)
     texts = {name: _text(fields.get(name), name) for name in _TEXTS}
     op = _choice(fields.get("op") or "add", "op", get_args(Op))
-    verdict_only = op in ("keep", "retire")
-    kind = _choice(fields.get("type") or ("STATUS_CHANGE" if verdict_only else None), "type", get_args(EventType))
-    needed = (["target"] if op != "add" else []) + ([] if verdict_only else ["claim", "quote"])
-    if missing := [name for name in needed if not texts[name]]:
-        raise ValueError(f'"{missing[0]}" is missing or empty; op "{op}" needs {", ".join(needed)}')
-    gates = fields.get("gates") or {}
-    if not isinstance(gates, dict) or not all(k in GATES and isinstance(v, bool) for k, v in _lowered(gates).items()):
-        raise ValueError(f'"gates" is {_shown(gates)}; allowed: true or false for each of {", ".join(GATES)}')
-    failed = tuple(gate for gate in GATES if _lowered(gates).get(gate) is False)
-    texts["target"] = texts["target"].removeprefix("[").removesuffix("]")
-    return Event(type=kind, op=op, failed_gates=failed, **texts)
+    needed = _NEEDED[op]
+    default_type = None if "quote" in needed else "STATUS_CHANGE"
+    kind = _choice(fields.get("type") or default_type, "type", get_args(EventType))
+    for name in needed:
+        if not texts[name]:
+            raise ValueError(f'"{name}" is missing or empty; op "{op}" needs {", ".join(needed)}')
+    if op == "move" and not texts["topic"] and not texts["section"]:
+        raise ValueError('"topic" is missing or empty; op "move" needs a topic or a section')
+    targets = tuple(dict.fromkeys(_item_id(target) for target in _lines(fields.get("targets"), "targets")))
+    if op == "merge" and len(targets) < 2:
+        raise ValueError(f'"targets" is {_shown(fields.get("targets"))}; op "merge" needs a list of two or more ids')
+    return Event(
+        type=kind,
+        claim=texts["claim"],
+        quote=texts["quote"],
+        op=op,
+        section=texts["section"],
+        target=_item_id(texts["target"]),
+        why=texts["why"],
+        project=texts["project"],
+        failed_gates=_failed_gates(fields.get("gates") or {}),
+        scope=_choice(fields.get("scope") or "project", "scope", get_args(Scope)),
+        topic=texts["topic"],
+        targets=targets,
+    )
+
+
+def _item_id(written: str) -> str:
+    """The brief shows each id in brackets, which a model may copy."""
+    return written.removeprefix("[").removesuffix("]")
+
+
+def _failed_gates(written: Any) -> tuple[str, ...]:
+    gates = _lowered(written) if isinstance(written, dict) else None
+    if gates is None or not all(name in GATES and isinstance(passed, bool) for name, passed in gates.items()):
+        raise ValueError(f'"gates" is {_shown(written)}; allowed: true or false for each of {", ".join(GATES)}')
+    return tuple(gate for gate in GATES if gates.get(gate) is False)
 
 
 def _lowered(fields: dict[Any, Any]) -> dict[str, Any]:

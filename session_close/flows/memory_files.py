@@ -14,6 +14,7 @@ from session_close.model.project import GitFacts, Project
 from session_close.model.write import Write
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.reconcile.write_history import WriteHistory
+from session_close.sources.instruction_files import instruction_paths
 from session_close.store.memory_file import read_document
 
 _NO_GIT = GitFacts()
@@ -28,11 +29,35 @@ def other_paths(context: Context, project: Project) -> list[str]:
     in_folder = [os.path.join(project.memory_dir, name) for name in fs.names_in(Path(project.memory_dir), ".md")]
     taken = context.projects.claimed_by_others(project)
     by_real_path = {}
-    for path in (*in_folder, *project.earlier_files):
+    for path in (*in_folder, *project.earlier_files, *_in_topic_folders(project), project.personal_file):
         if path not in taken and os.path.isfile(path):
             by_real_path[os.path.realpath(path)] = path
     by_real_path.pop(os.path.realpath(project.memory_file), None)
     return list(by_real_path.values())
+
+
+def _in_topic_folders(project: Project) -> list[str]:
+    """List the topic files of a memory file that is not in the memory folder. They lie in a folder of its name."""
+    paths = []
+    for file in project.own_files:
+        folder = Path(os.path.splitext(file)[0])
+        for name in fs.names_in(folder, ".md"):
+            # The folder can hold other documents too, as docs/ does beside docs.md.
+            with contextlib.suppress(SessionCloseError):
+                if (
+                    not (folder / name).is_symlink()
+                    and read_document(str(folder / name), {}).field("type") == "project"
+                ):
+                    paths.append(str(folder / name))
+    return paths
+
+
+def read_instructions(context: Context, project: Project) -> list[Document]:
+    documents = []
+    for path in instruction_paths(project):
+        with contextlib.suppress(SessionCloseError):
+            documents.append(document(context, project, path))
+    return documents
 
 
 def read_memory(context: Context, project: Project, writes: Sequence[Write], git: GitFacts = _NO_GIT) -> ProjectMemory:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Preview, Proposal
 from session_close.reconcile.diff import unified
 from session_close.text import count, iso_date, printable, shorten
 
 NOTHING = "No durable state changes detected"
+_MOVED_CHARACTERS = 60  # a moved line does not change, so its start is enough to know it by
 SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git"}
 
 
@@ -53,6 +55,9 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "quote": change.evidence.quote,
         "speaker": change.evidence.speaker,
         "session": change.source.id or None,
+        "to_file": proposal.destination_of(change) or None,
+        "to_section": change.to_section or None,
+        "merged": [line.text for line in change.merged],
     }
 
 
@@ -90,6 +95,11 @@ def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
     return [(label, line) for label, line in notes if line]
 
 
+def destination(change: Change) -> str:
+    """Name where a change moves its item: the file or, within one file, the section."""
+    return change.to_section if change.to_file == change.file else places.name_of(change.to_file)
+
+
 def _title(proposal: Proposal) -> str:
     source = proposal.latest_source
     parts = [f"Proposal {proposal.id}", ", ".join(project.name for project in proposal.projects)]
@@ -124,8 +134,11 @@ def _record_lines(proposal: Proposal) -> list[str]:
 def _body(change: Change, preview: Preview) -> Iterator[str]:
     if change.op == "add":
         yield f"+ {change.after}"
-    elif change.op == "revise":
-        yield f"- {change.before}"
+    elif change.op == "move":
+        yield f"→ {destination(change)}: {shorten(change.before or '', _MOVED_CHARACTERS)}"
+    elif change.op in ("revise", "merge"):
+        for old_text in change.old_texts:
+            yield f"- {old_text}"
         yield f"+ {change.after}"
     elif change.op == "complete":
         yield f"✓ {change.before}"
@@ -135,6 +148,8 @@ def _body(change: Change, preview: Preview) -> Iterator[str]:
         yield f"- {change.before}"
         for line in change.nested:
             yield f"-   {line}"
+    if change.to_file and change.op != "move":
+        yield f"→ {destination(change)}"
     if change.evidence.speaker:
         yield f'{SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
     for warning in _warnings(change, preview):

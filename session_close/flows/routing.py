@@ -31,14 +31,14 @@ def route(
     routed = Routed([[] for _ in memories], [])
     problems = []
     for number, event in enumerate(events, 1):
-        event = _with_target_id(event, memories)
+        event = _with_target_ids(event, memories)
         candidates = _candidates(event, subject, memories, quote_finder)
         if not candidates:
             names = ", ".join(memory.project.name for memory in memories)
             reason = f"it is for project {event.project!r}, and this close is for {names}"
             routed.strays.append(Dropped(event.claim, reason))
             continue
-        if len(candidates) > 1:
+        if len(candidates) > 1 and not _is_personal(event, candidates[0]):
             event = event._replace(doubt=event.doubt or "it names no project, and several were worked on")
         memory = candidates[0]
         problem = merge.problem_with(event, memory)
@@ -51,28 +51,38 @@ def route(
     return routed
 
 
-def _with_target_id(event: Event, memories: Memories) -> Event:
-    """Turn a target that is an item's whole text into that item's id."""
-    if event.op == "add" or any(event.target in memory.by_id for memory in memories):
+def _with_target_ids(event: Event, memories: Memories) -> Event:
+    if event.op == "add":
         return event
+    if event.op == "merge":
+        return event._replace(targets=tuple(_target_id(target, event, memories) for target in event.targets))
+    return event._replace(target=_target_id(event.target, event, memories))
+
+
+def _target_id(target: str, event: Event, memories: Memories) -> str:
+    """Turn a target that is an item's whole text into that item's id."""
+    if any(target in memory.by_id for memory in memories):
+        return target
     named = [memory for memory in memories if _is_called(memory.project, event.project)] or memories
     for memory in named:
-        fact = memory.holding(event.target)
+        fact = memory.holding(target)
         if fact:
-            return event._replace(target=fact.item.id)
+            return fact.item.id
     # An earlier close may have changed that line since.
     for memory in named:
         for _, change in memory.history.applied:
-            if change.target and bullet.key(change.before or "") == bullet.key(event.target):
-                return event._replace(target=change.target)
-    return event
+            for item_id, text in zip(change.all_targets, change.old_texts, strict=False):
+                if bullet.key(text) == bullet.key(target):
+                    return item_id
+    return target
 
 
 def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder: QuoteFinder | None) -> Memories:
     """Narrow the projects by the event's target, then by the project that it names, then by what it says."""
     if event.op != "add":
         # Two projects can have the same line in files of the same name, and then it has the same id in both.
-        owners = [one for one in memories if event.target in one.by_id or one.history.knows_target(event.target)]
+        target = event.all_targets[0]
+        owners = [one for one in memories if target in one.by_id or one.history.knows_target(target)]
         if len(owners) == 1:
             return owners
         memories = owners or memories
@@ -88,6 +98,14 @@ def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder
     if keys is None:
         return mentioned or memories
     return [memory for memory in mentioned or memories if memory.project.key in keys] or memories
+
+
+def _is_personal(event: Event, memory: ProjectMemory) -> bool:
+    """Whether an event is about the personal file, which is the same for every project."""
+    if event.op == "add":
+        return event.scope == "user"
+    fact = memory.by_id.get(event.all_targets[0])
+    return fact is not None and memory.is_personal(fact.document)
 
 
 def _is_called(project: Project, name: str) -> bool:

@@ -10,7 +10,7 @@ from session_close.flows.close import cleanup, index, present
 from session_close.git.repository import Repository
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal
-from session_close.reconcile import consolidate, offers, recheck
+from session_close.reconcile import budget, consolidate, offers, recheck
 from session_close.reconcile.project_memory import ProjectMemory
 
 
@@ -19,7 +19,7 @@ def tidy(context: Context, project: Project) -> Proposal:
     memory = memory_files.read_memory(context, project, context.store.journal.writes())
     memory.merges = Repository(project).merges()
     changes = offers.new_offers(memory, [], _candidates(context, memory), tidying=True)
-    changes += consolidate.excess(memory, context.config, tuple(changes))
+    changes = budget.within_budget(memory, changes, context.config, ticked=False)
     proposal = Proposal(
         id=present.new_id() if changes else "",
         created=context.now(),

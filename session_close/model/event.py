@@ -3,7 +3,9 @@
 from typing import Literal, NamedTuple
 
 EventType = Literal["DECISION", "STATUS_CHANGE", "DISCOVERY", "IMPLEMENTATION", "TROUBLESHOOTING", "EXPLORATION"]
-Op = Literal["add", "revise", "complete", "retire", "keep"]
+Op = Literal["add", "revise", "complete", "retire", "keep", "move", "merge"]
+# Where a line is kept: in the project's memory, in its file that is never shared, or in the user's personal file.
+Scope = Literal["project", "private", "user"]
 GATES = ("durable", "specific", "retrievable")
 
 
@@ -18,6 +20,15 @@ class Event(NamedTuple):
     project: str = ""
     failed_gates: tuple[str, ...] = ()
     doubt: str = ""  # the extractor's reason to leave the change unticked
+    scope: Scope = "project"
+    topic: str = ""  # the topic file that a line is added or moved to
+    targets: tuple[str, ...] = ()  # the item ids that a merge makes one line of
+
+    @property
+    def all_targets(self) -> tuple[str, ...]:
+        if self.op == "add":
+            return ()
+        return self.targets if self.op == "merge" else (self.target,)
 
 
 class Handoff(NamedTuple):

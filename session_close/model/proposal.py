@@ -11,8 +11,8 @@ from session_close.model import places
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 
-ChangeOp = Literal["add", "revise", "complete", "retire", "delete"]
-Origin = Literal["event", "git", "passed-over", "cleanup"]
+ChangeOp = Literal["add", "revise", "complete", "retire", "delete", "move", "merge"]
+Origin = Literal["event", "git", "passed-over", "cleanup", "budget"]
 Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
 # Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or `tidy`.
 ProposalOrigin = Literal["caller", "model", "rules", "tidy"]
@@ -42,6 +42,14 @@ class Source(Struct, frozen=True):
     branch: str = ""
 
 
+class MergedLine(Struct, frozen=True):
+    """One of the further lines that a merge replaces."""
+
+    file: str
+    target: str
+    text: str
+
+
 class Change(Struct, frozen=True, kw_only=True):
     n: int = 0
     project: str  # a Project.key
@@ -63,6 +71,19 @@ class Change(Struct, frozen=True, kw_only=True):
     target: str = ""  # the id of the item that `before` is the text of
     nested: tuple[str, ...] = ()  # the items below the target, which a retire takes with it
     deletes: tuple[tuple[str, str], ...] = ()  # for a delete: each place, and a digest of its content
+    to_file: str = ""  # the place that the item goes to, if it does not stay where it is
+    to_section: str = ""
+    merged: tuple[MergedLine, ...] = ()
+
+    @property
+    def all_targets(self) -> tuple[str, ...]:
+        own = (self.target,) if self.target else ()
+        return (*own, *(line.target for line in self.merged))
+
+    @property
+    def old_texts(self) -> tuple[str, ...]:
+        own = (self.before,) if self.before else ()
+        return (*own, *(line.text for line in self.merged))
 
 
 class Dropped(Struct, frozen=True):
@@ -72,11 +93,12 @@ class Dropped(Struct, frozen=True):
 
 
 class KeptLine(Struct, frozen=True):
-    """A Status line that a session confirmed."""
+    """A Status line that a session left standing."""
 
     project: str
     file: str
     text: str
+    known_at: float | None = None  # when it was last shown to be true, if this session did not show that
 
 
 class ClosedSession(Struct, frozen=True, kw_only=True):
@@ -92,7 +114,7 @@ class ClosedSession(Struct, frozen=True, kw_only=True):
 
 
 class IndexLine(Struct, frozen=True):
-    """What MEMORY.md will say of a file, if a change edits that file and the index does not list it."""
+    """What is said of a file: in MEMORY.md, if a change edits it and it is not listed, and at the top of a new one."""
 
     project: str
     file: str
@@ -128,6 +150,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
     def path_of(self, change: Change) -> str:
         """Where the change's file is on this machine."""
         return places.path_of(self.project_of(change), change.file)
+
+    def destination_of(self, change: Change) -> str:
+        """Where the file that a change moves its item to is on this machine; empty if the item stays."""
+        return places.path_of(self.project_of(change), change.to_file) if change.to_file else ""
 
     def deleted_paths(self, change: Change) -> dict[str, str]:
         """The files that a change deletes, each with the digest that its content must still have."""

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from session_close.memory import bullet
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped
-from session_close.reconcile import contradictions, match, status
+from session_close.reconcile import contradictions, match, status, topics
 from session_close.reconcile.pending import PendingChanges, doubted, warned
-from session_close.reconcile.project_memory import Fact
+from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.text import shorten
 
 # How alike two claims are when they have one subject, and when one nearly repeats the other.
@@ -29,10 +29,11 @@ def add(pending: PendingChanges, change: Change, event: Event) -> None:
         return
 
     related = _related_facts(pending, event.claim)
-    replaced = _replaced_decision(change, event, related)
+    replaced = _replaced_decision(memory, change, event, related)
     if replaced:
         revision = memory.change("revise", replaced.document, replaced.item, change.after)
-        change = replace(change, op="revise", before=revision.before, target=revision.target, nested=revision.nested)
+        change = replace(change, op="revise", file=revision.file, target=revision.target)
+        change = replace(change, before=revision.before, nested=revision.nested)
         pending.add_edit(warned(change, "another choice for the same thing, so it replaces the old line"))
     else:
         change = _with_warning_about_old_line(pending, change, event.claim, related)
@@ -41,7 +42,10 @@ def add(pending: PendingChanges, change: Change, event: Event) -> None:
 
 def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     """List the open facts that share a word with a claim, and that no event has edited."""
-    edited = {change.target for change in pending.changes if change.origin == "event"}
+    edited: set[str] = set()
+    for change in pending.changes:
+        if change.origin == "event" and change.op != "move":
+            edited.update(change.all_targets)
     words = match.words(claim)
     related = []
     for fact in pending.memory.items:
@@ -51,17 +55,24 @@ def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     return related
 
 
-def _replaced_decision(change: Change, event: Event, related: list[Fact]) -> Fact | None:
+def _replaced_decision(memory: ProjectMemory, change: Change, event: Event, related: list[Fact]) -> Fact | None:
     """Find the one old decision that an addition is plainly the new form of."""
     if event.type != "DECISION" or change.strategy != "MERGE-LIST":
         return None
     said = f"{event.claim}. {event.why}. {event.quote}"
     replaced = []
     for fact in related:
-        in_same_section = fact.document.place == change.file and fact.item.section.name == change.section
+        in_same_section = fact.item.section.name == change.section and _is_same_scope(memory, fact, change)
         if in_same_section and contradictions.supersedes(event.claim, said, bullet.without_reason(fact.item.text)):
             replaced.append(fact)
     return replaced[0] if len(replaced) == 1 else None
+
+
+def _is_same_scope(memory: ProjectMemory, fact: Fact, change: Change) -> bool:
+    """A project's decision replaces one in its memory file or a topic file, but never a personal one."""
+    if change.file == memory.personal.place:
+        return memory.is_personal(fact.document)
+    return fact.document is memory.main or bool(topics.topic_of(memory.project, fact.document.place))
 
 
 def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim: str, related: list[Fact]) -> Change:
@@ -76,7 +87,8 @@ def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim:
         if conflicts:
             _offer_removal(pending, fact, claim)
             return warned(change, f"may conflict with: {shown}")
-        if likeness >= _NEAR_DUPLICATE:
+        is_wider = change.file == pending.memory.personal.place and not pending.memory.is_personal(fact.document)
+        if likeness >= _NEAR_DUPLICATE and not is_wider:
             warning = f"memory may hold this already: {shown}"
             if _same_words_in_same_order(claim, old_claim):
                 return doubted(change, warning)
@@ -87,7 +99,10 @@ def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim:
 def _offer_removal(pending: PendingChanges, fact: Fact, claim: str) -> None:
     memory = pending.memory
     has_verdict = fact.item in pending.kept or pending.change_to(fact.item.id)
-    if has_verdict or not memory.editable(fact.document) or status.other_branch(fact.item, memory, pending.source):
+    # One project's exception does not end a rule for all the others.
+    if memory.is_personal(fact.document) or not memory.editable(fact.document):
+        return
+    if has_verdict or status.other_branch(fact.item, memory, pending.source):
         return
     removal = memory.change("retire", fact.document, fact.item, origin="passed-over")
     pending.changes.append(doubted(removal, f"may be outdated by: {shorten(claim, _SHOWN_CHARACTERS)}"))

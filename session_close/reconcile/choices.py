@@ -39,7 +39,7 @@ def reject(proposal: Proposal, n: int) -> Proposal:
 
 def has_wording(change: Change) -> bool:
     """Whether a change can be edited and moved."""
-    return change.op in ("add", "revise")
+    return change.op in ("add", "revise", "merge")
 
 
 def edit(proposal: Proposal, n: int, text: str) -> Proposal:
@@ -52,7 +52,10 @@ def edit(proposal: Proposal, n: int, text: str) -> Proposal:
 
 
 def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Proposal:
-    return _put(proposal, replace(_find(proposal, n), section=section, strategy=strategy))
+    change = _find(proposal, n)
+    if change.to_file:
+        return _put(proposal, replace(change, to_section=section))
+    return _put(proposal, replace(change, section=section, strategy=strategy))
 
 
 def rescue(proposal: Proposal, position: int) -> Proposal:

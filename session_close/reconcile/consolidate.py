@@ -18,7 +18,6 @@ Paraphrases = Callable[[Sequence[str]], list[tuple[int, int]]]
 _DUMP_NAMES = ("session", "handoff", "dump")
 _COVERED_SHARE = 0.8  # of a dump's line that the memory file must have
 _COMMON_WORD_LINES = 60
-_MOST_FOR_SIZE = 10
 
 
 def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, bytes], reason: str) -> Change:
@@ -56,33 +55,6 @@ def stale_status(memory: ProjectMemory, config: Config, now: float) -> Iterator[
         is_stale = stated_at and now - stated_at > config.stale_status_days * DAY
         if is_stale and _can_go_alone(item):
             yield _removal(memory, memory.main, item, f"stale Status, {age(stated_at, now)}")
-
-
-def excess(memory: ProjectMemory, config: Config, offered: Sequence[Change]) -> list[Change]:
-    """Offer what else could go if the file is over budget even without the `offered` lines.
-
-    Finished work goes first, then the oldest features and gotchas. Nothing else is offered for its size.
-    """
-    main = memory.main
-    removed_lines: set[int] = set()
-    for change in offered:
-        if change.op == "retire" and change.target in main.by_id:
-            removed_lines.update(_line_numbers(main.by_id[change.target]))
-
-    done = [item for item in main.items_in("backlog") if _wholly_done(main, item)]
-    facts = [item for item in main.items if item.section.role in ("features", "gotchas")]
-    taken = {change.target for change in offered}
-    removals: list[Change] = []
-    for item in (*sorted(done, key=memory.time_of), *sorted(facts, key=memory.time_of)):
-        removal = _removal(memory, main, item, f"{main.name} is over budget")
-        if item.id in taken or not _can_go_alone(item) or memory.history.settled(removal, tidying=True):
-            continue
-        left = [line for number, line in enumerate(main.lines) if number not in removed_lines]
-        if len(removals) == _MOST_FOR_SIZE or config.within_budget(len(left), len(main.encode("".join(left)))):
-            break
-        removed_lines.update(_line_numbers(item))
-        removals.append(removal)
-    return removals
 
 
 def merged_dumps(memory: ProjectMemory) -> Iterator[Change]:
@@ -132,10 +104,6 @@ def _wholly_done(document: Document, item: Item) -> bool:
 
 def _can_go_alone(item: Item) -> bool:
     return not item.line.depth and not item.line.holds_verbatim
-
-
-def _line_numbers(item: Item) -> range:
-    return range(item.line.start, item.line.stop)
 
 
 def _is_plain_dump(document: Document) -> bool:

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from session_close.memory import bullet, sections
+from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, Source
-from session_close.reconcile import additions, gates
+from session_close.reconcile import additions, gates, instruction_files, rearranging, standing_rules, topics
 from session_close.reconcile.evidence import QuoteFinder
-from session_close.reconcile.pending import PendingChanges
+from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 
+_ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
 _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
 
 
@@ -20,25 +22,32 @@ def merge(
 ) -> PendingChanges:
     pending = PendingChanges(memory, source)
     # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
-    for event in sorted(events, key=lambda event: event.op == "add"):
-        _merge_event(pending, event, quote_finder)
+    for event in sorted(events, key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
+        if event.op in ("move", "merge"):
+            rearranging.rearrange(pending, event)
+        else:
+            _merge_event(pending, event, quote_finder)
     return pending
 
 
 def problem_with(event: Event, memory: ProjectMemory) -> str:
     """Say what is wrong with an event's target or section, in words that let a model correct it."""
-    if event.op == "add":
-        return _problem_with_section(event.section, memory)
+    for item_id in event.all_targets:
+        if item_id not in memory.by_id and not memory.history.knows_target(item_id):
+            return f'"target" is {item_id!r}; allowed: an item id from the brief (run it again if memory has changed)'
+    if event.op in ("add", "move", "merge"):
+        return _problem_with_section(event, memory)
     target = memory.by_id.get(event.target)
-    if not target and not memory.history.knows_target(event.target):
-        return f'"target" is {event.target!r}; allowed: an item id from the brief (run it again if memory has changed)'
     if target and event.op == "retire" and not event.quote and target.item.section.role != "status":
         return '"quote" is missing; only keep, and retire in Status, need none'
     return ""
 
 
-def _problem_with_section(section: str, memory: ProjectMemory) -> str:
-    if not section or memory.main.section(section) or sections.role_of(section, {}):
+def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
+    section = event.section
+    if not section or sections.role_of(section, {}):
+        return ""
+    if memory.main.section(section) or _document_for(event, memory).section(section):
         return ""
     own_headings = [own.name for own in memory.main.sections if own.name and not own.role]
     allowed = dict.fromkeys([*sections.NAMES, *own_headings])
@@ -50,7 +59,8 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
     target = None if event.op == "add" else memory.by_id.get(event.target)
     if event.op == "keep":
         if target:
-            pending.confirm(target.item)
+            is_quoted = bool(quote_finder and event.quote and quote_finder.find(event.quote))
+            pending.keep(target.item, has_evidence=is_quoted)
         return
 
     old_text = target.item.text if target else ""
@@ -69,6 +79,8 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
         warnings=verdict.doubts + verdict.notes,
         selected=not verdict.doubts,
     )
+    for doubt in standing_rules.doubts(memory, change):
+        change = doubted(change, doubt)
     already_said = _already_said(pending, event, change)
     if already_said:
         pending.dropped.append(Dropped(label, already_said))
@@ -76,7 +88,10 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
     veto = verdict.veto or memory.history.settled(change)
     if veto:
         pending.dropped.append(Dropped(label, veto, rescue=change))
-    elif change.op == "add":
+        return
+    if change.op in ("add", "revise"):
+        change = instruction_files.compared(memory, change)
+    if change.op == "add":
         additions.add(pending, change, event)
     else:
         pending.add_edit(change)
@@ -100,8 +115,26 @@ def _addition(event: Event, memory: ProjectMemory) -> Change:
     same = memory.holding(event.claim)
     if same and event.type == "IMPLEMENTATION" and same.item.section.role == "backlog" and not same.item.done:
         return memory.change("complete", same.document, same.item)
-    section = event.section or _SECTION_BY_TYPE.get(event.type, "gotchas")
-    return memory.addition(section, bullet.compose(event.claim, event.why))
+    text = bullet.compose(event.claim, event.why)
+    return memory.addition(_section_for(event), text, _document_for(event, memory))
+
+
+def _section_for(event: Event) -> str:
+    if event.section:
+        return event.section
+    if event.scope == "user" and event.type == "DECISION":
+        return "rules"
+    return _SECTION_BY_TYPE.get(event.type, "gotchas")
+
+
+def _document_for(event: Event, memory: ProjectMemory) -> Document:
+    """Choose the file that an event adds its line to."""
+    if event.scope == "user":
+        return memory.personal
+    role, _ = memory.section_in(memory.main, _section_for(event))
+    if event.topic and not topics.stays_in_main_file(role):
+        return memory.topic_document(event.topic)
+    return memory.main
 
 
 def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
@@ -123,17 +156,22 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     """Say where memory or another change has this text already. A Status line that is said again is confirmed."""
     memory = pending.memory
     text = change.after or ""
+    has_evidence = bool(change.evidence.speaker)
     if change.op == "revise" and bullet.key(text) == bullet.key(change.before or ""):
-        pending.confirm(memory.by_id[change.target].item)
+        pending.keep(memory.by_id[change.target].item, has_evidence=has_evidence)
         return "already in memory"
     if change.op != "add":
         return ""
 
+    instruction_file = instruction_files.file_that_says(memory, change)
+    if instruction_file:
+        return f"already in {instruction_file}"
     held = memory.holding(event.claim, text)
-    if held:
+    # A line that one project has is still new to all the others.
+    if held and (event.scope != "user" or memory.is_personal(held.document)):
         edit = pending.change_to(held.item.id)
         if not edit or edit.op != "retire":
-            pending.confirm(held.item)
+            pending.keep(held.item, has_evidence=has_evidence)
             return f"already in memory ({held.document.name})"
 
     keys = {bullet.key(event.claim), bullet.key(text)}

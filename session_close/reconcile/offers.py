@@ -12,7 +12,7 @@ def new_offers(
     memory: ProjectMemory, changes: Sequence[Change], offers: Iterable[Change], *, tidying: bool = False
 ) -> list[Change]:
     """Keep the offers that are about something which no change is about, and were not turned down before."""
-    taken_items = {change.target for change in changes if change.target}
+    taken_items = {target for change in changes for target in change.all_targets}
     taken_files = {change.file for change in changes}
     kept = []
     for offer in offers:

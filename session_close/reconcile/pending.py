@@ -26,14 +26,17 @@ class PendingChanges:
         self.source = source
         self.changes: list[Change] = []
         self.dropped: list[Dropped] = []
-        self.kept: list[Item] = []  # Status lines that were confirmed
+        self.kept: list[Item] = []  # Status lines that the session left standing
+        self.shown_true: set[str] = set()  # the ids of those among them that it has evidence for
 
-    def confirm(self, item: Item) -> None:
+    def keep(self, item: Item, *, has_evidence: bool) -> None:
         if item.section.role == "status" and item not in self.kept:
             self.kept.append(item)
+        if has_evidence:
+            self.shown_true.add(item.id)
 
     def change_to(self, item_id: str) -> Change | None:
-        return next((change for change in self.changes if change.target == item_id), None)
+        return next((change for change in self.changes if item_id in change.all_targets), None)
 
     def add_edit(self, change: Change) -> None:
         """Take in a change to an existing item. Of two changes to one item, the later event's stays."""

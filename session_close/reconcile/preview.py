@@ -1,6 +1,7 @@
 """The one function that makes both the text that is shown and the text that is written."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -11,13 +12,15 @@ from session_close.config import Config
 from session_close.errors import SessionCloseError
 from session_close.memory import catalog
 from session_close.memory.document import SIZE_LIMIT, Document
-from session_close.memory.splice import skeleton, splice
+from session_close.memory.splice import skeleton
 from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import Change, FileEdit, Preview, Proposal
-from session_close.text import digest
+from session_close.model.proposal import Change, FileEdit, IndexLine, Preview, Proposal
+from session_close.reconcile import steps, topics
+from session_close.text import digest, one_line, slug
 
 Files = Mapping[str, bytes | None]
+_FRONTMATTER = "---\nname: {name}\ndescription: {description}\nmetadata:\n  type: {kind}\n---\n"
 INDEX_PLACE = f"{places.MEMORY}:{catalog.INDEX}"
 
 
@@ -42,7 +45,8 @@ def needed_files(proposal: Proposal) -> dict[str, ProjectFile]:
     needed = []
     for change in proposal.changes:
         file = _file_of(proposal, change)
-        needed += [ProjectFile(file.project, place) for place, _ in change.deletes] or [file]
+        own_places = [place for place, _ in change.deletes] or [step.file for step in steps.of(change)]
+        needed += [ProjectFile(file.project, place) for place in own_places]
     needed = list(dict.fromkeys(needed))
     indexes = [file.index_file for file in needed if file.index_file]
 
@@ -54,27 +58,61 @@ def needed_files(proposal: Proposal) -> dict[str, ProjectFile]:
 
 def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[str, str] | None = None) -> Preview:
     """Merge the selected changes into `files`. `aliases` leads from a file's second name, as a link, to its first."""
-    draft = _Draft(files, aliases or {}, config)
-    line_changes: dict[ProjectFile, list[Change]] = {}
-    for change in proposal.selected:
-        file = _file_of(proposal, change)
-        if change.op != "delete":
-            line_changes.setdefault(file, []).append(change)
-        elif draft.delete(change, proposal.deleted_paths(change)) and file.index_file:
-            for removal in _index_removals(change, draft.document(file.index_file)):
-                line_changes.setdefault(file.index_file, []).append(removal)
-
-    edited = [file for file, changes in line_changes.items() if draft.splice(file, changes)]
+    conflicts: dict[int, str] = {}
+    while True:
+        fitting = [change for change in proposal.selected if change.n not in conflicts]
+        draft = _Draft(files, aliases or {}, config, proposal.index_lines)
+        edited = _make_changes(draft, proposal, fitting)
+        conflicts.update(draft.conflicts)
+        # A change of several steps may have been made in part, so the rest are made again without it.
+        if not any(change.n in draft.conflicts and len(steps.of(change)) > 1 for change in fitting):
+            break
 
     warnings: list[str] = []
     for file in edited:
         if not draft.is_index(file):
-            warnings += over_budget(draft.document(file), config)
+            if not topics.topic_of(file.project, file.place):
+                warnings += over_budget(draft.document(file), config)
             _list_in_index(draft, file, proposal)
     indexes = {file.index_file.path: file.index_file for file in edited if file.index_file}
     for index in indexes.values():
         warnings += catalog.warnings(draft.document(index))
-    return Preview(draft.edits(), draft.conflicts, tuple(warnings))
+    return Preview(draft.edits(), conflicts, tuple(warnings))
+
+
+def first_content(project: Project, place: str, index_lines: Sequence[IndexLine]) -> bytes:
+    """Make what a new file starts as."""
+    file = ProjectFile(project, place)
+    if file.path != project.memory_file:
+        for line in index_lines:
+            if line.project == project.key and line.file == place:
+                kind = "user" if file.path == project.personal_file else "project"
+                description = json.dumps(line.description, ensure_ascii=False)
+                head = _FRONTMATTER.format(name=slug(line.title), description=description, kind=kind)
+                return f"{head}\n# {one_line(line.title)}\n".encode()
+    return skeleton(project.name, frontmatter=file.index_file is not None and place != INDEX_PLACE)
+
+
+def _make_changes(draft: "_Draft", proposal: Proposal, changes: Sequence[Change]) -> list[ProjectFile]:
+    """Make the changes in the draft, and return the files whose lines that altered."""
+    steps_by_file: dict[ProjectFile, list[Change]] = {}
+    for change in changes:
+        file = _file_of(proposal, change)
+        if change.op != "delete":
+            for step in steps.of(change):
+                steps_by_file.setdefault(_file_of(proposal, step), []).append(step)
+        elif draft.delete(change, proposal.deleted_paths(change)) and file.index_file:
+            for removal in _index_removals(change, draft.document(file.index_file)):
+                steps_by_file.setdefault(file.index_file, []).append(removal)
+
+    moves = [change for change in changes if change.to_file]
+    sources = {file: draft.document(file) for file in {_file_of(proposal, change) for change in moves}}
+    edited = [file for file, own_steps in steps_by_file.items() if draft.splice(file, own_steps)]
+    for change in moves:
+        file = _file_of(proposal, change)
+        if change.n not in draft.conflicts:
+            draft.complete_move(sources[file], ProjectFile(file.project, change.to_file), change)
+    return edited
 
 
 def over_budget(document: Document, config: Config) -> list[str]:
@@ -91,7 +129,10 @@ def over_budget(document: Document, config: Config) -> list[str]:
 class _Draft:
     """The files as the changes so far leave them, and the changes that did not fit."""
 
-    def __init__(self, files: Files, aliases: Mapping[str, str], config: Config) -> None:
+    def __init__(
+        self, files: Files, aliases: Mapping[str, str], config: Config, index_lines: Sequence[IndexLine]
+    ) -> None:
+        self._index_lines = index_lines
         self.conflicts: dict[int, str] = {}
         self._original = files
         self._aliases = aliases
@@ -124,16 +165,25 @@ class _Draft:
             for change in changes:
                 self.conflicts[change.n] = "another selected change deletes this file"
             return False
-        wants_frontmatter = file.index_file is not None and not self.is_index(file)
-        before = self._data(file) or skeleton(file.project.name, frontmatter=wants_frontmatter)
-        document = Document(file.path, before, self._config.headings, file.place)
-        latest_session = max(change.source.at for change in changes)
-        after, conflicts = splice(document, changes, latest_session)
+        before = self._data(file)
+        if not before and self.is_index(file):
+            before = skeleton(file.project.name, frontmatter=False)
+        before = before or first_content(file.project, file.place, self._index_lines)
+        after, conflicts = steps.apply(Document(file.path, before, self._config.headings, file.place), changes)
         self.conflicts.update(conflicts)
         if after == before:
             return False
         self.put(file, after)
         return True
+
+    def complete_move(self, source: Document, destination: ProjectFile, change: Change) -> None:
+        if not change.nested and not source.by_id[change.target].done:
+            return
+        data = steps.complete_move(source, self.document(destination), change)
+        if data is None:
+            self.conflicts[change.n] = "the lines below it cannot move with it; move it by hand"
+        else:
+            self.put(destination, data)
 
     def edits(self) -> tuple[FileEdit, ...]:
         edits = []

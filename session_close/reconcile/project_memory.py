@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from session_close.memory import bullet, catalog, sections
 from session_close.memory.document import Document, Item
+from session_close.model import places
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Change, ChangeOp
+from session_close.reconcile import topics
 from session_close.reconcile.write_history import WriteHistory
 
 
@@ -22,7 +24,8 @@ class Fact(NamedTuple):
 class ProjectMemory:
     """`main` is the project's memory file. `others` are the rest of its files, the index included.
 
-    `merges` maps "#54" or a branch's name to the line of git history that shows it merged.
+    `merges` maps "#54" or a branch's name to the line of git history that shows it merged. `instructions` are files
+    such as AGENTS.md, which a close compares its lines with and never edits.
     """
 
     def __init__(
@@ -40,6 +43,7 @@ class ProjectMemory:
         self.history = history
         self.git = git
         self.merges = merges
+        self.instructions: list[Document] = []
 
     @property
     def documents(self) -> list[Document]:
@@ -52,12 +56,37 @@ class ProjectMemory:
 
     def editable(self, document: Document) -> bool:
         """Whether a close may change a file. The host's user, feedback and reference files are not ours."""
-        if document.path in self.project.own_files:
+        if document.path in self.project.own_files or self.is_personal(document):
             return True
         kind = document.field("type").lower()
         if kind:
             return kind == "project"
         return document.name.startswith("project_")
+
+    @cached_property
+    def personal(self) -> Document:
+        """The user's personal file, whether or not it exists yet."""
+        return self._document_at(self.project.personal_file or self.main.path)
+
+    def topic_document(self, topic: str) -> Document:
+        """Find a topic's file, whether or not it exists yet."""
+        return self._document_at(topics.path_of_topic(self.project, topics.topic_name(self.project, topic)))
+
+    def topic_names(self) -> list[str]:
+        found = [topics.topic_of(self.project, document.place) for document in self.others if self.editable(document)]
+        return [topic for topic in found if topic]
+
+    def is_personal(self, document: Document) -> bool:
+        return document.path == self.project.personal_file
+
+    def is_from_host_folder(self, document: Document) -> bool:
+        return places.anchor_of(document.place) == places.HOST
+
+    def _document_at(self, path: str) -> Document:
+        for document in self.documents:
+            if document.path == path:
+                return document
+        return Document(path, None, self.main.headings, places.place_of(self.project, path))
 
     def is_index(self, document: Document) -> bool:
         return document is not self.main and document.name == catalog.INDEX
@@ -104,18 +133,29 @@ class ProjectMemory:
             return self.main.status_date
         return stated
 
-    def addition(self, section: str, text: str, **fields: Any) -> Change:
-        """Make a change that adds to the section with this role or name, which need not exist yet."""
-        existing = self.main.section(section)
+    def section_in(self, document: Document, section: str) -> tuple[str, str]:
+        """Find the role and the name that a role or a heading has in a file, or will have once it is added."""
+        existing = document.section(section)
         if existing:
-            role = existing.role
-            name = existing.name
-        else:
-            role = sections.role_of(section, self.main.headings)
-            name = sections.new_title(role, self.main.headings)
+            return existing.role, existing.name
+        role = sections.role_of(section, document.headings)
+        in_main = self.main.section(section)
+        # A topic file takes after the memory file, in its language too.
+        if in_main and not self.is_personal(document):
+            return in_main.role, in_main.name
+        return role, sections.new_title(role, document.headings) if role else section
+
+    def section_for(self, document: Document, item: Item) -> str:
+        """Name the section of another file that an item moves to: the one like its own."""
+        return self.section_in(document, item.section.name or "Notes")[1]
+
+    def addition(self, section: str, text: str, document: Document | None = None, **fields: Any) -> Change:
+        """Make a change that adds to the section with this role or name, by default in the memory file."""
+        document = document or self.main
+        role, name = self.section_in(document, section)
         return Change(
             project=self.project.key,
-            file=self.main.place,
+            file=document.place,
             section=name,
             strategy=sections.strategy(role),
             op="add",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from session_close.memory import bullet
+from session_close.model import places
 from session_close.model.proposal import Change, ClosedSession
 from session_close.model.write import Write
 from session_close.reconcile import contradictions, match
@@ -17,54 +18,71 @@ class WriteHistory:
     """One project's part of the journal. `writes` are oldest first; `rejections` are this project's."""
 
     def __init__(self, project_key: str, writes: Sequence[Write] = (), rejections: Sequence[Change] = ()) -> None:
-        self.writes = [write for write in writes if not write.undone and project_key in write.projects]
+        standing = [write for write in writes if not write.undone]
+        self.writes = [write for write in standing if project_key in write.projects]
         self.sessions: list[ClosedSession] = []
         self.applied: list[tuple[Write, Change]] = []
         self.declined: list[tuple[Write, Change]] = []
         for write in self.writes:
             self.sessions += [session for session in write.sessions if project_key in session.projects]
-            self.applied += [(write, change) for change in write.applied if change.project == project_key]
             self.declined += [(write, change) for change in write.declined if change.project == project_key]
+        for write in standing:
+            for change in write.applied:
+                # The personal file is part of every project's memory, whichever project's close wrote to it.
+                if change.project == project_key or places.anchor_of(change.file) == places.PERSONAL:
+                    self.applied.append((write, change))
 
         self.closed_turns: set[str] = set()
         self._confirmed: dict[str, float] = {}
         for session in self.sessions:
             self.closed_turns.update(session.turns)
             for line in session.kept:
-                self._confirmed[bullet.key(line.text)] = session.source.at
+                known_at = session.source.at if line.known_at is None else line.known_at
+                self._confirmed[bullet.key(line.text)] = known_at
 
         self._rejected = {_offer_key(change) for change in rejections}
-        self._origins = {bullet.key(change.after): (write, change) for write, change in self.applied if change.after}
+        self._origins: dict[str, Change] = {}
+        self._stated_at: dict[str, float] = {}
+        for write, change in self.applied:
+            # A line that is moved keeps its origin and its age, and a merged one is as old as its newest part.
+            if change.op == "move" or not change.after:
+                continue
+            key = bullet.key(change.after)
+            self._origins[key] = change
+            if change.op == "merge":
+                self._stated_at[key] = max(self._stated_at.get(bullet.key(text), 0.0) for text in change.old_texts)
+            else:
+                self._stated_at[key] = change.source.at or write.at
 
     def origin(self, text: str) -> Change | None:
         """Find the change that put this text into memory; None if it was written by hand."""
-        found = self._origins.get(bullet.key(text))
-        return found[1] if found else None
+        return self._origins.get(bullet.key(text))
 
     def time_of(self, text: str) -> float:
-        """When a session last stated or confirmed the text; 0 if none did."""
+        """When a session last stated the text or showed it to be true; 0 if none did."""
         key = bullet.key(text)
-        stated = 0.0
-        if key in self._origins:
-            write, change = self._origins[key]
-            stated = change.source.at or write.at
-        return max(stated, self._confirmed.get(key, 0.0))
+        return max(self._stated_at.get(key, 0.0), self._confirmed.get(key, 0.0))
 
     def knows_target(self, target: str) -> bool:
         """Whether an earlier write changed the item that had this id."""
-        return any(change.target == target for _, change in self.applied)
+        return any(target in change.all_targets for _, change in self.applied)
+
+    def is_rejected(self, change: Change) -> bool:
+        return _offer_key(change) in self._rejected
 
     def replaced_after(self, text: str, at: float) -> bool:
         """Whether a session later than `at` revised or retired this very text."""
         wanted = bullet.keys(text)
         for _, change in self.applied:
+            if change.op in ("move", "merge"):
+                continue
             if change.source.at > at and change.before and bullet.keys(change.before) & wanted:
                 return True
         return False
 
     def settled(self, change: Change, *, tidying: bool = False) -> str:
         """Say why a change is not offered again; empty if it is new, or has new evidence."""
-        if _offer_key(change) in self._rejected:
+        if self.is_rejected(change):
             return "you rejected this for good"
         for write, declined in self.declined:
             if _refusal_counts(write, declined, tidying) and self._repeats(change, declined):
@@ -96,7 +114,7 @@ class WriteHistory:
 
 def _offer_key(change: Change) -> tuple[str, str]:
     """A value that is equal for the same offer, whatever its reason or its place."""
-    if change.op in ("add", "revise"):
+    if change.op in ("add", "revise", "merge"):
         text = change.proposed or change.after or ""
         return "says", bullet.key(bullet.without_reason(text))
     return change.op, bullet.key(change.before or "")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from session_close.memory.document import Document
 from session_close.model.project import Project
 from session_close.model.proposal import MAIN_FILE_DESCRIPTION, IndexLine, Proposal
+from session_close.reconcile import topics
 from session_close.reconcile.preview import ProjectFile
 from session_close.reconcile.project_memory import ProjectMemory
 
@@ -18,6 +19,7 @@ def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
             has_index = ProjectFile(memory.project, document.place).index_file is not None
             if has_index and memory.editable(document):
                 lines.append(index_line(memory.project, document))
+        lines += _of_new_files(proposal, memory)
     return replace(proposal, index_lines=tuple(lines))
 
 
@@ -27,3 +29,21 @@ def index_line(project: Project, document: Document) -> IndexLine:
     title = document.field("name") or document.name.removesuffix(".md")
     description = document.field("description") or f"notes on {project.name}"
     return IndexLine(project.key, document.place, title, description)
+
+
+def _of_new_files(proposal: Proposal, memory: ProjectMemory) -> list[IndexLine]:
+    """Describe the topic files and the personal file that the proposal's changes would create."""
+    project = memory.project
+    existing = {document.place for document in memory.documents}
+    changes = [*proposal.changes, *(dropped.rescue for dropped in proposal.dropped if dropped.rescue)]
+    used = dict.fromkeys(change.to_file or change.file for change in changes if change.project == project.key)
+    lines = []
+    for place in used:
+        topic = topics.topic_of(project, place)
+        if place in existing:
+            continue
+        if place == memory.personal.place:
+            lines.append(IndexLine(project.key, place, "Personal", "the user's rules and notes for every project"))
+        elif topic:
+            lines.append(IndexLine(project.key, place, f"{project.name}: {topic}", topics.description(project, topic)))
+    return lines

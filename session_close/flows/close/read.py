@@ -16,6 +16,7 @@ def read(context: Context, subject: Subject) -> list[ProjectMemory]:
     memories = []
     for touched in subject.touched:
         memory = memory_files.read_memory(context, touched.project, writes, touched.git)
+        memory.instructions = memory_files.read_instructions(context, touched.project)
         # Listing the merges takes git a while, so it is asked only if some line waits for one.
         if touched.git.head and any(recheck.waiting(fact.item) for fact in memory.items):
             memory.merges = Repository(touched.project).merges()

@@ -13,7 +13,7 @@ from session_close.model.event import Handoff
 from session_close.model.proposal import Change, ClosedSession, Dropped, KeptLine, Source
 from session_close.model.session import Session
 from session_close.projects.touched import within
-from session_close.reconcile import merge, offers, recheck, status
+from session_close.reconcile import budget, merge, offers, recheck, status
 from session_close.reconcile.evidence import QuoteFinder
 from session_close.reconcile.pending import PendingChanges
 from session_close.reconcile.project_memory import ProjectMemory
@@ -42,8 +42,9 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
         # What code offers by itself never makes a proposal: it only joins the changes from events.
         if any(change.origin == "event" for change in merged.changes):
             is_current = _checkout_is_as_session_left_it(subject.session, closed, memory)
-            changes += _with_changes_from_git(memory, merged, source, is_current)
-            kept += [KeptLine(memory.project.key, memory.main.place, item.text) for item in merged.kept]
+            own_changes = _with_changes_from_git(memory, merged, source, is_current)
+            changes += _within_budget(context, memory, own_changes)
+            kept += _kept_lines(merged)
 
     handoff = Handoff()
     if changes or extracted.origin != "rules":
@@ -104,6 +105,24 @@ def _with_changes_from_git(
     outdated = recheck.recheck(memory)
     restated = status.restate(memory, source, changes, merged.kept, checkout_is_current=is_current)
     return changes + offers.new_offers(memory, changes, outdated + restated)
+
+
+def _within_budget(context: Context, memory: ProjectMemory, changes: list[Change]) -> list[Change]:
+    """Add the moves that keep the memory file small. In a file that the user named they are only offered, and once."""
+    is_named = memory.project.chosen
+    if is_named and any(change.origin == "budget" for _, change in memory.history.declined):
+        return changes
+    return budget.within_budget(memory, changes, context.config, ticked=not is_named)
+
+
+def _kept_lines(merged: PendingChanges) -> list[KeptLine]:
+    """List the Status lines that stay. One that nothing in the session shows to be true gets no younger."""
+    memory = merged.memory
+    lines = []
+    for item in merged.kept:
+        known_at = None if item.id in merged.shown_true else memory.time_of(item)
+        lines.append(KeptLine(memory.project.key, memory.main.place, item.text, known_at))
+    return lines
 
 
 def _with_source(dropped: Dropped, source: Source) -> Dropped:

@@ -1,0 +1,67 @@
+"""Topic files: where they lie, and what a new one says of itself."""
+
+import os
+from pathlib import PurePath
+
+from session_close.memory.document import Item
+from session_close.model import places
+from session_close.model.project import Project
+from session_close.text import slug
+
+# Lines that share no name with others go to a topic named for their kind.
+GENERAL_TOPICS = {"backlog": "done", "features": "features", "decisions": "decisions", "gotchas": "gotchas"}
+OTHER_TOPIC = "notes"
+_DESCRIPTIONS = {
+    "done": "finished backlog items of {project}; read to check whether something was done",
+    "features": "what {project} can already do; read before building a feature",
+    "decisions": "older decisions of {project}; read before changing an established choice",
+    "gotchas": "older gotchas of {project}; read when something fails",
+    "notes": "further notes on {project}; read when the main file does not answer",
+}
+_ANY_OTHER_DESCRIPTION = "decisions and gotchas of {project} about {topic}; read before working on {topic}"
+
+
+def stays_in_main_file(role: str, *, done: bool = False) -> bool:
+    """Whether every session needs such a line from its start: a rule, a Status line or an open backlog item."""
+    return role in ("rules", "status") or (role == "backlog" and not done)
+
+
+def can_leave_main_file(item: Item) -> bool:
+    return not stays_in_main_file(item.section.role, done=item.done)
+
+
+def topic_name(project: Project, written: str) -> str:
+    """Make a topic's name safe for a file name. A topic file's own name stands for its topic."""
+    name = PurePath(written).name if written.endswith(".md") else written
+    name = name.removesuffix(".md").removeprefix(PurePath(_path_prefix(project)).name if _is_beside(project) else "")
+    return slug(name).replace(".", "-")
+
+
+def path_of_topic(project: Project, topic: str) -> str:
+    return f"{_path_prefix(project)}{topic}.md"
+
+
+def topic_of(project: Project, place: str) -> str:
+    """Name the topic that a file holds; empty if it is no topic file."""
+    path = places.path_of(project, place)
+    prefix = _path_prefix(project)
+    return path.removeprefix(prefix).removesuffix(".md") if path.startswith(prefix) else ""
+
+
+def description(project: Project, topic: str) -> str:
+    """Say what a topic file holds, and when to read it."""
+    return _DESCRIPTIONS.get(topic, _ANY_OTHER_DESCRIPTION).format(project=project.name, topic=topic)
+
+
+def _is_beside(project: Project) -> bool:
+    """In the memory folder, topics lie beside the memory file. Anywhere else they get a folder of its name."""
+    return PurePath(project.memory_file).parent == PurePath(project.memory_dir)
+
+
+def _path_prefix(project: Project) -> str:
+    without_suffix = os.path.splitext(project.memory_file)[0]
+    if not _is_beside(project):
+        return without_suffix + os.sep
+    if PurePath(without_suffix).name.startswith("project_"):
+        return f"{without_suffix}_"
+    return os.path.join(project.memory_dir, f"project_{slug(project.name)}_")
