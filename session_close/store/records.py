@@ -1,5 +1,7 @@
 """Session records: one short markdown file for each session, never changed once written."""
 
+import itertools
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -9,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from session_close import fs
 from session_close.errors import SessionCloseError
+from session_close.model import clock
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.text import iso_date, one_line, slug
@@ -17,13 +20,10 @@ from session_close.text import iso_date, one_line, slug
 FORMAT = 1
 # Only `close` and `handoff` records have been read by a person.
 Via = Literal["rules", "model", "close", "handoff", "undo"]
-_PARTS = {
-    "last_task": "Last task",
-    "decisions": "Decisions",
-    "open_threads": "Open threads",
-    "next_action": "Next action",
-}
+# A name is <day>-<project>-<agent>-<session>-<time>.md. Later records of that moment end in .2.md, .3.md and so on.
 _NAME_END = re.compile(r"-(\d{6})(?:\.(\d+))?\.md$")
+_DAY_LENGTH = len("2026-01-31")
+_PLAIN_IN_YAML = re.compile(r"\w[\w./+:-]*\w|\w")
 
 
 class Record(NamedTuple):
@@ -42,82 +42,186 @@ class Record(NamedTuple):
         return self.via in ("close", "handoff")
 
 
+class _Name(NamedTuple):
+    """A record's file name, in a form that sorts by time."""
+
+    moment: tuple[str, str]  # day and time of day
+    version: int
+    text: str
+
+
 class Records:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def add(self, record: Record) -> Record:
-        """A better record of the same moment becomes a new file; a rules record never follows another."""
-        clock = time.strftime("%H%M%S", time.localtime(record.at))
-        stem = f"{iso_date(record.at)}-{slug(record.project)}-{slug(record.agent)}-{slug(record.session)}-{clock}"
-        path, number, last = self.folder / f"{stem}.md", 1, None
+        """Store a record. A better one of the same moment becomes a new file; a rules record never follows another."""
+        about = f"{slug(record.project)}-{slug(record.agent)}-{slug(record.session)}"
+        day, time_of_day = _moment(record.at)
+        stem = f"{day}-{about}-{time_of_day}"
+        path = self.folder / f"{stem}.md"
+        version = 1
+        last = None
         while path.exists():
             other = read(path)
-            if other and (other.project_key, other.session) == (record.project_key, one_line(record.session)):
+            if other and other.project_key == record.project_key and other.session == one_line(record.session):
                 last = other
-            number += 1
-            path = self.folder / f"{stem}.{number}.md"
-        if last and (record.via == "rules" or (last.via, last.handoff) == (record.via, record.handoff)):
+            version += 1
+            path = self.folder / f"{stem}.{version}.md"
+
+        if last and record.via == "rules":
+            return last
+        if last and last.via == record.via and last.handoff == record.handoff:
             return last
         fs.write(path, _render(record).encode())
         return record._replace(path=str(path))
 
     def paths(self) -> list[Path]:
-        return [self.folder / name for name in fs.names_in(self.folder, ".md") if _NAME_END.search(name)]
+        names = fs.names_in(self.folder, ".md")
+        return [self.folder / name for name in names if _NAME_END.search(name)]
 
     def latest(self, project: Project | None = None) -> Iterator[Record]:
-        """The best record of each session, newest first. The names give the order, so few files are read."""
-        part = f"-{slug(project.name)}-" if project else ""
-        named = ((name, _NAME_END.search(name)) for name in fs.names_in(self.folder, ".md") if part in name)
-        order = sorted(((name[:10], end[1], int(end[2] or 1), name) for name, end in named if end), reverse=True)
-        seen = set()
-        for *_, name in order:
+        """Yield the best record of each session, newest first. The names give the order, so few files are read."""
+        names = fs.names_in(self.folder, ".md")
+        if project:
+            project_part = f"-{slug(project.name)}-"
+            names = [name for name in names if project_part in name]
+
+        yielded = set()
+        for name in self._newest_first(names):
             record = read(self.folder / name)
-            if record and (not project or record.project_key == project.key):
-                if (identity := (record.project_key, record.agent, record.session)) not in seen:
-                    yield record
-                seen.add(identity)
+            if record is None or (project and record.project_key != project.key):
+                continue
+            session = (record.project_key, record.agent, record.session)
+            if session not in yielded:
+                yielded.add(session)
+                yield record
 
+    def _newest_first(self, sorted_names: list[str]) -> Iterator[str]:
+        """Order the names one day at a time, because most callers want only the first few."""
+        present = _moment(time.time() + clock.DRIFT)
+        today = present[0]
+        waiting: list[_Name] = []
+        for day, texts in itertools.groupby(reversed(sorted_names), key=lambda text: text[:_DAY_LENGTH]):
+            for text in texts:
+                end = _NAME_END.search(text)
+                if end is None:
+                    continue
+                moment = (day, end[1])
+                if moment > present:
+                    # A record from the future would stay the newest, so it counts from when its file was made.
+                    moment = _made_at(self.folder / text)
+                waiting.append(_Name(moment, int(end[2] or 1), text))
 
-def _render(record: Record) -> str:
-    when = datetime.fromtimestamp(record.at, UTC).isoformat(timespec="seconds")
-    fields = {"format": str(FORMAT), "time": when}
-    fields |= {name: getattr(record, name) for name in ("project", "project_key", "agent", "session", "branch", "via")}
-    lines = ["---", *(f"{name}: {_scalar(value)}" for name, value in fields.items() if value), "---", ""]
-    lines.append(f"# {one_line(record.project)}, {iso_date(record.at)}{'' if record.reviewed else ' (unreviewed)'}")
-    for name, title in _PARTS.items():
-        value = getattr(record.handoff, name)
-        if items := [one_line(item) for item in ([value] if isinstance(value, str) else value) if item]:
-            lines += ["", f"## {title}", "", *(f"- {item}" for item in items)]
-    return "\n".join(lines) + "\n"
-
-
-def _scalar(value: str) -> str:
-    """Quoted where YAML would misread it, since a vault parses the frontmatter."""
-    text = one_line(value)
-    return text if re.fullmatch(r"\w[\w./+:-]*\w|\w", text) else "'" + text.replace("'", "''") + "'"
+            if day <= today:
+                waiting.sort()
+                while waiting and waiting[-1].moment >= (day, ""):
+                    yield waiting.pop().text
+        for name in sorted(waiting, reverse=True):
+            yield name.text
 
 
 def read(path: Path) -> Record | None:
-    """None for a damaged record, a newer format or someone's own note: none of them stops a resume."""
+    """Read a record. None for a damaged one, a newer format or someone's own note: none of them stops a resume."""
     try:
-        lines = fs.decode(fs.read_bytes(path, fs.MB) or b"", path).splitlines()
-        body = lines.index("---", 1)
-        pairs = (line.partition(": ") for line in lines[1:body])
-        fields = {name: value[1:-1].replace("''", "'") if value[:1] == "'" else value for name, _, value in pairs}
+        data = fs.read_bytes(path, fs.MB) or b""
+        lines = fs.decode(data, path).splitlines()
+        body_start = lines.index("---", 1)
+        fields = _read_frontmatter(lines[1:body_start])
         if int(fields["format"]) > FORMAT:
             return None
-        parts: dict[str, list[str]] = {title: [] for title in _PARTS.values()}
-        items: list[str] = []
-        for line in lines[body:]:
-            if line.startswith("## "):
-                items = parts.get(line[3:].strip(), [])
-            elif line.startswith("- "):
-                items.append(line[2:])
-        task, decisions, threads, action = parts.values()
-        handoff = Handoff(" ".join(task), tuple(decisions), tuple(threads), " ".join(action))
-        at = datetime.fromisoformat(fields["time"]).timestamp()
-        who = (fields["project"], fields["project_key"], fields["agent"], fields["session"])
-        return Record(*who, at, fields["via"], handoff, fields.get("branch", ""), str(path))
+        return Record(
+            project=fields["project"],
+            project_key=fields["project_key"],
+            agent=fields["agent"],
+            session=fields["session"],
+            at=datetime.fromisoformat(fields["time"]).timestamp(),
+            via=fields["via"],
+            handoff=_read_handoff(lines[body_start:]),
+            branch=fields.get("branch", ""),
+            path=str(path),
+        )
     except (SessionCloseError, ValueError, KeyError):
         return None
+
+
+def _read_frontmatter(lines: list[str]) -> dict[str, str]:
+    fields = {}
+    for line in lines:
+        name, _, value = line.partition(": ")
+        if value.startswith("'"):
+            value = value[1:-1].replace("''", "'")
+        fields[name] = value
+    return fields
+
+
+def _read_handoff(lines: list[str]) -> Handoff:
+    sections: dict[str, list[str]] = {}
+    title = ""
+    for line in lines:
+        if line.startswith("## "):
+            title = line.removeprefix("## ").strip()
+        elif line.startswith("- "):
+            sections.setdefault(title, []).append(line.removeprefix("- "))
+    return Handoff(
+        last_task=" ".join(sections.get("Last task", ())),
+        decisions=tuple(sections.get("Decisions", ())),
+        open_threads=tuple(sections.get("Open threads", ())),
+        next_action=" ".join(sections.get("Next action", ())),
+    )
+
+
+def _render(record: Record) -> str:
+    fields = {
+        "format": str(FORMAT),
+        "time": datetime.fromtimestamp(record.at, UTC).isoformat(timespec="seconds"),
+        "project": record.project,
+        "project_key": record.project_key,
+        "agent": record.agent,
+        "session": record.session,
+        "branch": record.branch,
+        "via": record.via,
+    }
+    lines = ["---"]
+    for name, value in fields.items():
+        if value:
+            lines.append(f"{name}: {_yaml_value(value)}")
+
+    heading = f"# {one_line(record.project)}, {iso_date(record.at)}"
+    if not record.reviewed:
+        heading += " (unreviewed)"
+    lines += ["---", "", heading]
+
+    sections = {
+        "Last task": (record.handoff.last_task,),
+        "Decisions": record.handoff.decisions,
+        "Open threads": record.handoff.open_threads,
+        "Next action": (record.handoff.next_action,),
+    }
+    for title, items in sections.items():
+        bullets = [f"- {one_line(item)}" for item in items if item]
+        if bullets:
+            lines += ["", f"## {title}", "", *bullets]
+    return "\n".join(lines) + "\n"
+
+
+def _yaml_value(value: str) -> str:
+    """Quote a value where YAML would misread it, since a vault parses the frontmatter."""
+    text = one_line(value)
+    if _PLAIN_IN_YAML.fullmatch(text):
+        return text
+    escaped = text.replace("'", "''")
+    return f"'{escaped}'"
+
+
+def _moment(at: float) -> tuple[str, str]:
+    """The day and the time of day, as a name has them."""
+    return iso_date(at), time.strftime("%H%M%S", time.localtime(at))
+
+
+def _made_at(path: Path) -> tuple[str, str]:
+    try:
+        at = os.path.getmtime(path)
+    except OSError:
+        at = 0.0
+    return _moment(at)

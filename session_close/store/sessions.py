@@ -1,4 +1,11 @@
-"""Sessions: the tickets that hooks leave, which ones are open for closing, and their kept conversations."""
+"""What the store knows of sessions, with one file for each session in each of these folders.
+
+tickets/                  it has ended, and still has to be taken in
+seen/                     the state of its transcript when it was last taken in
+projects/<key>/open/      it did something in this project, and waits to be closed
+projects/<key>/closed/    it was closed for this project
+conversations/            what was said, for search and for closing once the transcript is gone
+"""
 
 import contextlib
 import os
@@ -7,12 +14,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from session_close import fs
+from session_close.errors import SessionCloseError
 from session_close.model.project import Project
 from session_close.model.session import Session, Turn
 from session_close.store import files
 from session_close.text import DAY, digest, slug
 
 FORGOTTEN = "forgotten"
+_SHORTEST_PREFIX = 6
+# Up to this many conversations, looking at the age of each costs nothing. More are looked at once a day.
+_FEW_CONVERSATIONS = 50
 
 
 class TrackedSession(NamedTuple):
@@ -27,33 +38,9 @@ class TrackedSession(NamedTuple):
     last_turn: str = ""
 
 
-class Kept(NamedTuple):
+class StoredConversation(NamedTuple):
     session: Session
     projects: dict[str, str]  # key to name
-
-
-def file_name(agent: str, session_id: str) -> str:
-    return f"{slug(agent)}-{slug(session_id)}-{digest(agent, session_id, size=6)}.json"
-
-
-def stored_turn(turn: Turn) -> dict[str, Any]:
-    """Without its empty fields."""
-    return {field: value for field, value in turn._asdict().items() if value}
-
-
-def loaded_turn(stored: dict[str, Any]) -> Turn:
-    fields = files.known_fields(stored, Turn._fields)
-    fields.setdefault("text", "")
-    fields["paths"] = tuple(fields.get("paths", ()))
-    return Turn(**fields)
-
-
-def _mark(path: Path) -> TrackedSession | None:
-    stored = files.load_or_skip(path) or {}
-    try:
-        return TrackedSession(**files.known_fields(stored, TrackedSession._fields))
-    except TypeError:
-        return None
 
 
 class Sessions:
@@ -71,59 +58,124 @@ class Sessions:
     def has_tickets(self) -> bool:
         return bool(fs.names_in(self.tickets, ".json"))
 
-    def mark(self, project_key: str, mark: TrackedSession, *, is_open: bool) -> None:
-        name = file_name(mark.agent, mark.id)
-        files.save(self._marks(project_key, is_open) / name, mark._asdict(), durable=False)
-        fs.remove(self._marks(project_key, not is_open) / name)
+    def mark(self, project_key: str, session: TrackedSession, *, is_open: bool) -> None:
+        """Note that a session is open in a project, or closed."""
+        name = file_name(session.agent, session.id)
+        files.save(self._tracked_folder(project_key, is_open) / name, session._asdict(), durable=False)
+        fs.remove(self._tracked_folder(project_key, not is_open) / name)
 
     def marks(self, project_key: str, *, is_open: bool) -> list[TrackedSession]:
-        folder = self._marks(project_key, is_open)
-        found = (_mark(folder / name) for name in fs.names_in(folder, ".json"))
-        return sorted(filter(None, found), key=lambda mark: -mark.at)
+        """List a project's open sessions or its closed ones, newest first."""
+        folder = self._tracked_folder(project_key, is_open)
+        sessions = []
+        for name in fs.names_in(folder, ".json"):
+            session = _load_tracked(folder / name)
+            if session:
+                sessions.append(session)
+        return sorted(sessions, key=lambda session: session.at, reverse=True)
 
     def marked(self, project_key: str, agent: str, session_id: str, *, is_open: bool) -> TrackedSession | None:
-        return _mark(self._marks(project_key, is_open) / file_name(agent, session_id))
+        """Find a session among a project's open ones, or among its closed ones."""
+        folder = self._tracked_folder(project_key, is_open)
+        return _load_tracked(folder / file_name(agent, session_id))
 
     def count_open(self, project_key: str) -> int:
-        return len(fs.names_in(self._marks(project_key, True), ".json"))
+        folder = self._tracked_folder(project_key, is_open=True)
+        return len(fs.names_in(folder, ".json"))
 
-    def _marks(self, project_key: str, is_open: bool) -> Path:
-        return self.home / "projects" / project_key / ("open" if is_open else "closed")
+    def _tracked_folder(self, project_key: str, is_open: bool) -> Path:
+        state = "open" if is_open else "closed"
+        return self.home / "projects" / project_key / state
 
     def note_seen(self, agent: str, session_id: str, stamp: str) -> None:
         """Remember the state in which a transcript was taken in. FORGOTTEN keeps it from being taken in again."""
-        files.save(self.home / "seen" / file_name(agent, session_id), {"stamp": stamp}, durable=False)
+        path = self.home / "seen" / file_name(agent, session_id)
+        files.save(path, {"stamp": stamp}, durable=False)
 
     def seen(self, agent: str, session_id: str) -> str:
-        return str((files.load_or_skip(self.home / "seen" / file_name(agent, session_id)) or {}).get("stamp", ""))
+        """The stamp that `note_seen` was last given; empty for a session that was never taken in."""
+        path = self.home / "seen" / file_name(agent, session_id)
+        stored = files.load_or_skip(path) or {}
+        return str(stored.get("stamp", ""))
 
     def keep(self, session: Session, projects: Sequence[Project]) -> None:
+        """Store a conversation. It stays with the projects that it was stored for earlier."""
         path = self.conversations / file_name(session.agent, session.id)
         earlier = self.kept(path)
-        names = (earlier.projects if earlier else {}) | {project.key: project.name for project in projects}
-        turns = [stored_turn(turn) for turn in session.turns]
-        files.save(path, {**session._asdict(), "turns": turns, "projects": names}, durable=False)
+        names = dict(earlier.projects) if earlier else {}
+        for project in projects:
+            names[project.key] = project.name
 
-    def kept(self, path: Path) -> Kept | None:
+        content = session._asdict()
+        content["turns"] = [stored_turn(turn) for turn in session.turns]
+        content["projects"] = names
+        files.save(path, content, durable=False)
+
+    def kept(self, path: Path) -> StoredConversation | None:
+        """Read a stored conversation. None if it is missing or damaged."""
         stored: dict[str, Any] = files.load_or_skip(path) or {}
         try:
             fields = files.known_fields(stored, Session._fields)
             fields["turns"] = tuple(loaded_turn(turn) for turn in stored["turns"])
             fields["warnings"] = ()
-            return Kept(Session(**fields), stored["projects"])
+            return StoredConversation(Session(**fields), stored["projects"])
         except (KeyError, TypeError, AttributeError):
             return None
 
-    def find_kept(self, session_id: str) -> list[Kept]:
-        """By id, or by the start of one."""
-        names = [name for name in fs.names_in(self.conversations, ".json") if slug(session_id) in name]
-        found = [kept for name in names if (kept := self.kept(self.conversations / name))]
-        exact = [kept for kept in found if kept.session.id == session_id]
-        return exact or [kept for kept in found if len(session_id) >= 6 and kept.session.id.startswith(session_id)]
+    def find_kept(self, session_id: str) -> list[StoredConversation]:
+        """Find the stored conversations with this id or, failing that, those whose id starts with it."""
+        name_part = slug(session_id)
+        candidates = []
+        for name in fs.names_in(self.conversations, ".json"):
+            conversation = self.kept(self.conversations / name) if name_part in name else None
+            if conversation:
+                candidates.append(conversation)
+
+        exact = [one for one in candidates if one.session.id == session_id]
+        if exact or len(session_id) < _SHORTEST_PREFIX:
+            return exact
+        return [one for one in candidates if one.session.id.startswith(session_id)]
 
     def expire(self, days: int, now: float) -> None:
-        """Counted from the day that a conversation was taken in, so an old import is not lost at once."""
+        """Delete old conversations. Age counts from the day of taking in, so an old import is not lost at once."""
+        note = self.home / "cache" / "expiry.json"
+        this_check = {"day": int(now // DAY), "days": days}
+        if days and files.load_or_skip(note) == this_check:
+            return
+
+        remaining = 0
         with contextlib.suppress(OSError), os.scandir(self.conversations) as entries:
             for entry in entries:
-                if not days or entry.stat().st_mtime < now - days * DAY:
+                if days and entry.stat().st_mtime >= now - days * DAY:
+                    remaining += 1
+                else:
                     os.unlink(entry.path)
+        if remaining > _FEW_CONVERSATIONS:
+            with contextlib.suppress(SessionCloseError):
+                files.save(note, this_check, durable=False)
+
+
+def file_name(agent: str, session_id: str) -> str:
+    """Name a session's file. The slugs are for people; the digest keeps sessions apart."""
+    unique = digest(agent, session_id, size=6)
+    return f"{slug(agent)}-{slug(session_id)}-{unique}.json"
+
+
+def stored_turn(turn: Turn) -> dict[str, Any]:
+    """Turn a turn into JSON's types, without its empty fields."""
+    return {field: value for field, value in turn._asdict().items() if value}
+
+
+def loaded_turn(stored: dict[str, Any]) -> Turn:
+    fields = files.known_fields(stored, Turn._fields)
+    fields.setdefault("text", "")
+    fields["paths"] = tuple(fields.get("paths", ()))
+    return Turn(**fields)
+
+
+def _load_tracked(path: Path) -> TrackedSession | None:
+    stored = files.load_or_skip(path) or {}
+    try:
+        return TrackedSession(**files.known_fields(stored, TrackedSession._fields))
+    except TypeError:
+        return None
