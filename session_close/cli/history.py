@@ -12,7 +12,7 @@ from session_close.errors import NotFoundError
 from session_close.flows import history
 from session_close.flows import log as write_log
 from session_close.flows import undo as undoing
-from session_close.flows.history import Step
+from session_close.flows.history import Step, Trace
 from session_close.text import count, iso_date, shorten
 
 _SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-"}
@@ -86,12 +86,24 @@ def why(words: tuple[str, ...], project: str, as_json: bool) -> None:
     if as_json:
         console.say_json({"facts": msgspec.to_builtins(traces)})
         return
-    blocks = (
-        [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
-        + [line for step in trace.history for line in _step(step, trace.text)]
-        for trace in traces
-    )
-    console.say("\n\n".join("\n".join(block) for block in blocks))
+    console.say("\n\n".join(_blocks(traces)))
+
+
+def _blocks(traces: list[Trace]) -> Iterator[str]:
+    """Yield the text of each fact, but for an old version that the history of a later one has shown."""
+    shown: set[tuple[str, Step]] = set()
+    for trace in traces:
+        steps = {(trace.project, step) for step in trace.history}
+        if trace.state == "superseded" and steps and steps <= shown:
+            continue
+        shown |= steps
+        lines = [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
+        versions = {trace.text} | {step.text for step in trace.history if step.applied}
+        for step in trace.history:
+            lines += _step(step, trace.text)
+            if step.replaced and step.replaced not in versions:
+                lines.append(f"    replaced: {step.replaced}")
+        yield "\n".join(lines)
 
 
 def _step(step: Step, subject: str) -> Iterator[str]:
@@ -103,5 +115,3 @@ def _step(step: Step, subject: str) -> Iterator[str]:
         yield f'    {step.speaker or "unverified"}: "{step.quote}"'
     elif step.speaker:
         yield f"    from {step.speaker}"
-    if step.replaced and step.replaced != subject:
-        yield f"    replaced: {step.replaced}"

@@ -1,8 +1,10 @@
 """`why`: where a fact came from and what it replaced. The journal holds all of it, so no transcript is needed."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.context import Context
 from session_close.flows import memory_files
@@ -41,7 +43,7 @@ class Trace(Struct, frozen=True):
     file: str
     section: str
     state: str  # current, superseded, or "written by hand"
-    history: tuple[Step, ...] = ()  # newest first
+    history: tuple[Step, ...] = ()  # newest first; it stops at versions that an earlier trace has
 
 
 def why(context: Context, text: str, project_name: str = "") -> list[Trace]:
@@ -53,76 +55,104 @@ def why(context: Context, text: str, project_name: str = "") -> list[Trace]:
     return _matching(context, context.projects.all(), text)
 
 
-def traces(context: Context, project: Project, writes: Sequence[Write]) -> Iterator[Trace]:
-    """Trace every fact of a project: those in memory now, then those that were replaced or removed."""
-    memory = memory_files.read_memory(context, project, writes)
-    versions = _Versions(memory)
-    for document, item in memory.items:
-        steps = versions.steps_to(item.text)
-        is_ours = any(step.op in ("add", "revise") for step in steps)
-        state = "current" if is_ours else "written by hand"
-        history = steps + _declined_rivals(item.text, memory)
-        yield Trace(item.text, project.name, document.path, item.section.name, state, history)
-
-    traced = {bullet.key(fact.item.text) for fact in memory.items}
-    for _, change in memory.history.applied:
-        if change.op == "delete":
-            continue
-        for text in (change.before, change.after):
-            if text and bullet.key(text) not in traced:
-                traced.add(bullet.key(text))
-                history = versions.successor_of(text) + versions.steps_to(text)
-                path = places.path_of(project, change.file)
-                yield Trace(text, project.name, path, change.section, "superseded", history)
+def traces(context: Context, project: Project, writes: Sequence[Write]) -> list[Trace]:
+    """List every fact of a project, each with only the steps that made it and replaced it."""
+    versions = _Versions(memory_files.read_memory(context, project, writes))
+    return versions.facts()
 
 
 def _matching(context: Context, projects: Sequence[Project], text: str) -> list[Trace]:
     """Find the facts that hold the text or, failing that, most of its words."""
     writes = context.store.journal.writes()
-    everything: list[Trace] = []
+    facts: list[tuple[Trace, _Versions]] = []
     for project in projects:
-        everything += traces(context, project, writes)
+        versions = _Versions(memory_files.read_memory(context, project, writes))
+        facts += [(fact, versions) for fact in versions.facts()]
+
     wanted = bullet.key(bullet.clean(text))
-    holding = [trace for trace in everything if wanted and wanted in bullet.key(trace.text)]
-    if holding:
-        return holding
-    near = [trace for trace in everything if match.coverage(text, trace.text) >= _NEAR_SHARE]
-    near.sort(key=lambda trace: match.coverage(text, trace.text), reverse=True)
-    return near[:_MOST_NEAR]
+    found = [(fact, versions) for fact, versions in facts if wanted and wanted in bullet.key(fact.text)]
+    if not found:
+        near = [(fact, versions) for fact, versions in facts if match.coverage(text, fact.text) >= _NEAR_SHARE]
+        near.sort(key=lambda pair: match.coverage(text, pair[0].text), reverse=True)
+        found = near[:_MOST_NEAR]
+    return [versions.with_whole_history(fact) for fact, versions in found]
 
 
 class _Versions:
-    """A project's applied changes, by the text that each one left and the text that it replaced."""
+    """A project's applied changes, linked from each text to the one that it replaced."""
 
     def __init__(self, memory: ProjectMemory) -> None:
-        self._by_result: dict[str, list[tuple[Write, Change]]] = {}
-        self._revisions: dict[str, tuple[Write, Change]] = {}
-        for write, change in memory.history.applied:
-            if change.op == "delete":
-                continue
-            result = bullet.key(change.after or change.before or "")
-            self._by_result.setdefault(result, []).append((write, change))
-            if change.op == "revise" and change.before:
-                self._revisions[bullet.key(change.before)] = (write, change)
+        self._memory = memory
+        self._changes = [(write, change) for write, change in memory.history.applied if change.op != "delete"]
+        # These three hold positions in `_changes`.
+        self._made_by: dict[str, int] = {}
+        self._replaced_by: dict[str, int] = {}
+        self._previous: dict[int, int | None] = {}
+        self._told: set[int] = set()
 
-    def steps_to(self, text: str) -> tuple[Step, ...]:
-        """Follow a text back through each revision that led to it."""
-        steps: list[Step] = []
-        before_time = float("inf")
-        while True:
-            changes = self._by_result.get(bullet.key(text), [])
-            earlier = [(write, change) for write, change in changes if write.at < before_time]
-            if not earlier:
-                return tuple(steps)
-            write, change = earlier[-1]
-            steps.append(_step(write, change))
-            text = change.before or ""
-            before_time = write.at
+        for position, (_, change) in enumerate(self._changes):
+            before = bullet.key(change.before or "")
+            self._previous[position] = self._made_by.get(before) if before else None
+            self._made_by[bullet.key(change.after or change.before or "")] = position
+            if change.op == "revise":
+                self._replaced_by[before] = position
 
-    def successor_of(self, text: str) -> tuple[Step, ...]:
-        """The revision that replaced a text, if one did."""
-        revision = self._revisions.get(bullet.key(text))
-        return (_step(*revision),) if revision else ()
+    def facts(self) -> list[Trace]:
+        """List the facts in memory now, then those that were replaced or removed, the latest first."""
+        project = self._memory.project
+        facts = []
+        listed = set()
+        for document, item in self._memory.items:
+            key = bullet.key(item.text)
+            listed.add(key)
+            state = "current" if self._is_ours(key) else "written by hand"
+            history = self._steps([self._made_by.get(key)])
+            facts.append(Trace(item.text, project.name, document.path, item.section.name, state, history))
+
+        for _, change in reversed(self._changes):
+            for text in (change.after, change.before):
+                key = bullet.key(text or "")
+                if text and key not in listed:
+                    listed.add(key)
+                    path = places.path_of(project, change.file)
+                    history = self._steps([self._replaced_by.get(key), self._made_by.get(key)])
+                    facts.append(Trace(text, project.name, path, change.section, "superseded", history))
+        return facts
+
+    def with_whole_history(self, fact: Trace) -> Trace:
+        """Add the earlier versions of a fact, back to the first or to one that an earlier call has told of."""
+        made_by = self._made_by.get(bullet.key(fact.text))
+        earlier = []
+        if made_by is not None:
+            self._told.add(made_by)
+            for position in self._before(made_by):
+                if position in self._told:
+                    break
+                self._told.add(position)
+                earlier.append(position)
+
+        history = fact.history + self._steps(earlier)
+        if fact.state != "superseded":
+            history += _declined_rivals(fact.text, self._memory)
+        return replace(fact, history=history)
+
+    def _before(self, position: int) -> Iterator[int]:
+        """Yield the changes that led to one, the latest first."""
+        previous = self._previous[position]
+        while previous is not None:
+            yield previous
+            previous = self._previous[previous]
+
+    def _is_ours(self, key: str) -> bool:
+        """Whether a write gave a text its wording. Ticking off a line of the user's does not."""
+        made_by = self._made_by.get(key)
+        if made_by is None:
+            return False
+        positions = itertools.chain([made_by], self._before(made_by))
+        return any(self._changes[position][1].op in ("add", "revise") for position in positions)
+
+    def _steps(self, positions: Sequence[int | None]) -> tuple[Step, ...]:
+        return tuple(_step(*self._changes[position]) for position in positions if position is not None)
 
 
 def _declined_rivals(text: str, memory: ProjectMemory) -> tuple[Step, ...]:

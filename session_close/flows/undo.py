@@ -20,7 +20,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
 from session_close.model.write import Receipt, Write
 from session_close.projects.register import forget_named_file
-from session_close.store.journal import Images
+from session_close.store.images import Images
 from session_close.store.root import Store
 
 

@@ -24,6 +24,12 @@ class Write(Struct, frozen=True, kw_only=True):
     applied: tuple[Change, ...]
     declined: tuple[Change, ...] = ()
     undone: float = 0.0
+    moved_to: float = 0.0  # its position, if `at` would have put it before a write that it followed
+
+    @property
+    def position(self) -> float:
+        """Where it stands in the journal: after every write that its machine had, and otherwise by the clock."""
+        return self.moved_to or self.at
 
     @property
     def latest_source(self) -> Source:

@@ -13,7 +13,8 @@ from session_close.model.project import Project
 from session_close.model.proposal import Proposal
 from session_close.model.write import Write
 from session_close.store import files, typed
-from session_close.store.journal import PENDING_ENTRY, PENDING_IMAGES
+from session_close.store.images import PENDING_IMAGES
+from session_close.store.journal import PENDING_ENTRY
 from session_close.store.proposals import Rejections
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from session_close.model.proposal import Proposal
 from session_close.model.write import Write, WrittenFile
 from session_close.sources import transcripts
 from session_close.store import files, records, typed
+from session_close.store.images import UndoImages
 from session_close.store.live import Live
 from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, file_name
@@ -98,9 +99,7 @@ def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
     for write in journal.writes():
         if all(closed.source.id != session_id for closed in write.sessions):
             continue
-        if journal.images_path(write.id).exists():
-            erasure.lost_undos.append(write.id)
-            erasure.remove(journal.images_path(write.id))
+        _erase_images(journal.undo_images, write.id, erasure)
         for change in write.applied:
             if change.source.id == session_id and change.after and not write.undone:
                 erasure.remaining.append(path_of(context, write, WrittenFile(change.project, change.file)))
@@ -111,3 +110,13 @@ def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
             declined=tuple(change for change in write.declined if change.source.id != session_id),
         )
         erasure.rewrite(journal.folder / f"{write.id}.json", files.encode(typed.plain(without_session)))
+
+
+def _erase_images(undo_images: UndoImages, write_id: str, erasure: Erasure) -> None:
+    own_file = undo_images.own_file(write_id)
+    packs = undo_images.packs_with(write_id)
+    if packs or own_file.exists():
+        erasure.lost_undos.append(write_id)
+    erasure.remove(own_file)
+    for pack in packs:
+        erasure.remove_from_pack(pack, {write_id})

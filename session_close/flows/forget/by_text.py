@@ -13,7 +13,7 @@ from session_close.errors import SessionCloseError
 from session_close.flows.forget.erasure import Erasure
 from session_close.flows.forget.leak import Leak
 from session_close.store import typed
-from session_close.store.journal import Images
+from session_close.store.images import PACK_SUFFIX, Images, load_pack
 from session_close.store.live import Live
 from session_close.store.root import Store
 
@@ -69,6 +69,9 @@ def _files(place: Path) -> Iterator[Path]:
 
 
 def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
+    if PACK_SUFFIX in path.name:
+        _drop_from_pack(path, leak, erasure)
+        return
     if ".images" in path.name or path.name == "pending.damaged":
         _drop_images(path, leak, erasure)
         return
@@ -99,12 +102,29 @@ def _drop_images(path: Path, leak: Leak, erasure: Erasure) -> None:
     except SessionCloseError:
         erasure.remove(path)
         return
-    if images and any(
-        leak.is_in(data or b"") for edit in images.edits for data in (edit.before, edit.after, os.fsencode(edit.path))
-    ):
+    if images and _holds(images, leak):
         erasure.remove(path)
         if path.stem == images.id:
             erasure.lost_undos.append(images.id)
+
+
+def _drop_from_pack(path: Path, leak: Leak, erasure: Erasure) -> None:
+    try:
+        write_ids = [images.id for images in load_pack(path) if _holds(images, leak)]
+    except SessionCloseError:
+        erasure.remove(path)
+        return
+    if write_ids:
+        erasure.remove_from_pack(path, write_ids)
+        erasure.lost_undos += write_ids
+
+
+def _holds(images: Images, leak: Leak) -> bool:
+    for edit in images.edits:
+        for data in (edit.before, edit.after, os.fsencode(edit.path)):
+            if data and leak.is_in(data):
+                return True
+    return False
 
 
 def _record_line(line: str, leak: Leak) -> str:

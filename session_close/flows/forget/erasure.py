@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from session_close import fs
+from session_close.store import images
 
 
 class Erasure:
@@ -19,6 +21,14 @@ class Erasure:
             self.files.append(str(path))
             if not self.dry_run:
                 fs.remove(path)
+
+    def remove_from_pack(self, pack: Path, write_ids: Collection[str]) -> None:
+        """Take some writes' undo images out of a pack. The others can still be undone."""
+        remaining = images.pack_without(pack, write_ids)
+        if remaining:
+            self.rewrite(pack, remaining)
+        else:
+            self.remove(pack)
 
     def rewrite(self, path: Path, data: bytes) -> None:
         """The file keeps its date, from which a conversation's expiry is counted."""
