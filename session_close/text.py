@@ -8,61 +8,106 @@ try:  # hashlib takes it from here too, after loading OpenSSL, which costs a hoo
 except ImportError:
     from hashlib import blake2b
 
-# Whole escape sequences first, then lone controls, bidirectional overrides and unpaired surrogates.
-_CONTROL = (
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 DAY = 86_400
 
+_ESCAPE_SEQUENCE = r"""(?x)
+      (?:\x1b\[|\x9b) [0-?]* [ -/]* [@-~]               # colours and cursor movements
+    | \x1b[]P_^] [^\x07\x1b\n]* (?:\x07|\x1b\\)         # titles, links and other strings
+    | \x1b[()][0-9A-Z]                                  # character sets, as `tput sgr0` prints
+    | \x1b[78=>]                                        # saving the cursor, and keypad modes
+"""
+# Control characters, bidirectional overrides and unpaired surrogates
+_CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_LONGEST_SLUG = 48
+
+
+def without_escapes(text: str) -> str:
+    """Remove a terminal's escape sequences, such as colours."""
+    if "\x1b" not in text and "\x9b" not in text:
+        return text
+    text = re.sub(_ESCAPE_SEQUENCE, "", text)
+    # What is left of a broken sequence could join the text after it into a new one.
+    return text.replace("\x1b", "").replace("\x9b", "")
+
 
 def printable(text: str) -> str:
-    """`text` without anything that a terminal would obey. Newlines and tabs stay."""
-    return text if text.replace("\n", "").replace("\t", "").isprintable() else re.sub(_CONTROL, "", text)
+    """Remove everything that a terminal would obey. Newlines and tabs stay."""
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    return re.sub(_CONTROL_CHARACTER, "", without_escapes(text))
 
 
 def one_line(text: str) -> str:
+    """Make text printable, with a single space for each run of white space."""
     if text.isprintable() and "  " not in text:
         return text.strip()
     line = " ".join(text.split())
-    return line if line.isprintable() else " ".join(printable(line).split())
+    if line.isprintable():
+        return line
+    return " ".join(printable(line).split())
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters, cut between words. Redact first: a cut can hide a secret's shape."""
-    line = one_line(text[: limit * 4])
-    if len(line) <= limit and len(text) <= limit * 4:
+    """Make one line of at most `limit` characters, cut between words. Redact first: a cut can hide a secret's shape."""
+    # The text may be huge, so only its start is read, with room for white space that will collapse.
+    start = text[: limit * 4]
+    line = one_line(start)
+    if len(line) <= limit and start == text:
         return line
-    head = line[: limit - 1]
-    return (head.rpartition(" ")[0] if " " in head[limit // 2 :] else head) + "…"
+    line = line[: limit - 1]
+    second_half = line[limit // 2 :]
+    if " " in second_half:
+        line = line.rpartition(" ")[0]
+    return line + "…"
 
 
 def slug(name: str) -> str:
-    """A name as one safe path component. Letters of any script stay."""
-    kept = "".join(char if char.isalnum() or char in "-_." else "-" for char in name.lower())
-    return "-".join(filter(None, kept.replace("..", "-").split("-")))[:48].strip(".-") or "unnamed"
+    """Turn a name into one safe path component. Letters of any script stay."""
+    safe = ""
+    for character in name.lower():
+        if character.isalnum() or character in "_.":
+            safe += character
+        else:
+            safe += " "
+    words = safe.replace("..", " ").split()
+    joined = "-".join(words)[:_LONGEST_SLUG]
+    return joined.strip(".-") or "unnamed"
 
 
 def digest(*parts: str | bytes, size: int = 10) -> str:
-    data = b"\0".join([part if isinstance(part, bytes) else part.encode("utf-8", "replace") for part in parts])
-    return blake2b(data, digest_size=16).hexdigest()[:size]
+    """Hash the parts into `size` hexadecimal digits."""
+    encoded = []
+    for part in parts:
+        if isinstance(part, str):
+            part = part.encode("utf-8", "replace")
+        encoded.append(part)
+    hashed = blake2b(b"\0".join(encoded), digest_size=16)
+    return hashed.hexdigest()[:size]
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    """Write `1 line` or `2 lines`."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}s"
 
 
 def iso_date(at: float) -> str:
+    """Write a time's local date as `2026-04-13`."""
     return time.strftime("%Y-%m-%d", time.localtime(at))
 
 
 def long_date(at: float) -> str:
-    """`Apr 13, 2026`, whatever the locale."""
-    day = time.localtime(at)
-    return f"{MONTHS[day.tm_mon - 1]} {day.tm_mday}, {day.tm_year}"
+    """Write a time's local date as `Apr 13, 2026`, whatever the locale."""
+    date = time.localtime(at)
+    month = MONTHS[date.tm_mon - 1]
+    return f"{month} {date.tm_mday}, {date.tm_year}"
 
 
 def age(at: float, now: float) -> str:
+    """Write `today` or `3 days old`."""
     days = int((now - at) // DAY)
-    return "today" if days < 1 else f"{count(days, 'day')} old"
+    if days < 1:
+        return "today"
+    return f"{count(days, 'day')} old"
