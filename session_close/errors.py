@@ -22,7 +22,9 @@ class ConflictError(SessionCloseError):
 
 def explain(error: OSError, path: object = None) -> SessionCloseError:
     """Say what a failed file operation means for the user."""
-    message = f"Cannot use {path or error.filename or 'a file'}: {error.strerror or error}."
+    name = path or error.filename or "a file"
+    cause = error.strerror or error
+    message = f"Cannot use {name}: {cause}."
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return SessionCloseError(message, "Free some disk space and run the command again.")
     if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):

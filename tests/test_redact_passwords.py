@@ -44,6 +44,7 @@ LIKELY = [
     "page.fill('#password', '@@')", 'if (password === "@@")', "ENV DB_PASSWORD @@", "net user me @@ /add",
     "app:@@@db.example.com:5432/shop", "jdbc:oracle:thin:scott/@@@db:1521/orcl", "tool -u me -p @@", 'psk="@@"',
     "machine example.com login me password @@", "- name: API_TOKEN\n  value: @@", "AUTH @@",
+    "the secret is @@", '{"value": "@@", "name": "DB_PASSWORD"}', "log in with admin and @@",
     "Das Passwort ist @@.", "Kennwort: @@", "le mot de passe est @@", "mot de passe : @@", "la contraseña es @@",
     "senha: @@", "wachtwoord=@@", "hasło: @@", "Пароль от базы: @@", "数据库密码是@@，别外传", "密码：@@",
     "パスワードは@@です", "비밀번호는 @@ 입니다", "şifre: @@", "mật khẩu là @@",
@@ -72,7 +73,8 @@ def test_a_value_that_looks_like_a_password_goes_from_a_likely_place(frame):
         "Users are identified by their email.", "Rows are identified by `user_id`.", 'it is identified by "name"',
         "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:", "- name: DB_PASSWORD\n  value: ${DB_PASSWORD}",
         'fields = ["password", "email"]', 'os.getenv("DB_PASSWORD", "")', '("DB_PASSWORD", "DB_USER")',
-        "${DB_PASSWORD:?missing}", 'echo "$PASSWORD" | sudo -S ls', "echo done | sudo tee log", "mysql -u root -p shop",
+        "${DB_PASSWORD:?missing}", 'echo "$PASSWORD" | sudo -S ls', "echo done | sudo tee log",
+        "mysql -u root -p shop",
         "docker run -u 1000 -p 8080:80 app", "docker run --name mongo -p 27017:27017 mongo", "mkdir -p build2024",
         "rsync redis -a backup/", "git@github.com:team/shop.git", "image: node:alpine3@sha256:0a1b", "npm:left@1.2.3",
         "uses: actions/checkout@v4", "mailto:team@example.com", "Reset the password:\n1. Open the settings",
@@ -106,5 +108,5 @@ def test_no_place_takes_quadratic_time():
     units += ["a:b@", "\x1b]", "\x1b[1", "密码", "password\n", "mysql -p$(", "pw'", "login/", "\\e["]
     hints = "-u -p | <<< ' \" set password net user http -a chpasswd "
     program = "import sys\nfrom session_close.redact import redact\n"
-    program += f"for unit in {ascii(units)}: redact({hints!r} + unit * (60_000 // len(unit)))"
+    program += f"for unit in {units!a}: redact({hints!r} + unit * (60_000 // len(unit)))"
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0

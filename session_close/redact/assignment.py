@@ -14,7 +14,7 @@ _PASSWORD_NAME = r"""(?x)
 _CREDENTIAL_NAME = r"""(?x)
     (?: secret | (?<!page)(?<!page_)token | credentials? | (?<![a-z])(?:auth|pwd) | [?&]key
       | (?:api|access|secret|private|account|auth|app|client|master|signing|encryption|license|subscription|service
-          |role|admin|shared)[ _.-]?key
+          |role|admin|shared|wi-?fi)[ _.-]?key
     )$
 """
 _BARE_PASS = r"(?<![\w.-])pass$"
@@ -122,6 +122,8 @@ class Assignment(NamedTuple):
         if is_password and self.quoted and self.verb:
             return True
         if is_password and values.looks_chosen(self.value):
+            return True
+        if self.verb and values.is_unmistakable(self.value):
             return True
         shortest = _SHORTEST_WORDLIKE_TOKEN if self.verb else _SHORTEST_UNMARKED_TOKEN
         return bool(regex(_UNBROKEN_RUN % shortest).match(self.value))

@@ -8,7 +8,7 @@ from session_close.redact.scan import Scan, Span, regex
 
 # By the stem that each starts with
 _PASSWORD_WORDS = {
-    "pass": r"pass(?:w(?:or)?d|phrase|code|(?<=_pass))(?![a-z])",
+    "pass": r"pass(?:w(?:or)?ds?|phrase|code|(?<=_pass))(?![a-z])",
     "pw": r"pw(?<![a-z]pw)d?(?![a-z])",
 }
 _TOKEN_WORDS = {
@@ -23,7 +23,8 @@ FOREIGN_WORDS = frozenset(
 )
 _OTHER_SCRIPTS = (
     "密码|密碼|口令|密钥|パスワード|暗証番号|비밀번호|암호|[Пп]арол[ьяюе]м?|ПАРОЛЬ|[Кк]од доступа|[Κκ]ωδικός|סיסמה|סיסמא"
-    "|كلمة (?:المرور|السر)|رمز عبور|पासवर्ड|รหัสผ่าน|[Cc]ontraseña|[Hh]asło|[Ll]ösenord|[Şş]ifre|[Jj]elszó|[Mm]ật khẩu"
+    "|كلمة (?:المرور|السر)|رمز عبور|पासवर्ड|รหัสผ่าน|[Cc]ontraseña|[Hh]asło|[Ll]ösenord"
+    "|[Şş]ifre|[Jj]elszó|[Mm]ật khẩu"
 )
 
 _REACH = 64  # characters between the word and the value
@@ -44,9 +45,9 @@ _DEFAULT_VALUE = rf"""(?x)
     (?<=[A-Z]) (?:{_QUOTE}?[)\]]?[ ](?:\|\||\?\?|or)[ ] | {_QUOTE},[ ]?(?={_QUOTE}[^,\n]{{3,200}}\)) | [ ](?=")){STRING}
   | (?<=[A-Z]):(?![?+])[-=]?+([^\s}}]{{3,200}})\}}
 """
-_ARGUMENT = (
-    rf"""(?x)(?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){STRING}"""
-)
+_ARGUMENT = rf"""(?x)
+    (?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){STRING}
+"""
 _NEXT_LINE = rf"""(?x)
     (?:[^\n:：]{{0,40}}[:：](?:\*\*|[ ][|>]-?)? | [ ]is | [ ]=)? [ ]?
     (?:{_LINE_END}[ \t]{{0,20}}(?:```\w{{0,10}})?){{1,3}}
@@ -54,8 +55,12 @@ _NEXT_LINE = rf"""(?x)
 """
 _TABLE_CELL = r"[*`]{0,2}[ ]{0,20}\|[ ]{1,20}`?([^\s`|]{6,64})`?[ ]{1,20}\|"
 _AFTER_FOREIGN_WORD = r"""(?x)
-    (?:\*\*|["'])? (?:[ ]?[:=：＝](?:\*\*)? | [ ](?:ist|lautet|est|es|é|è|is|är|er|to|je|on|là|—|-):?[ ] | [是为為は는은]：?)
+    (?:\*\*|["'])?
+    (?:[ ]?[:=：＝](?:\*\*)? | [ ](?:ist|lautet|est|es|é|è|is|är|er|to|je|on|là|—|-):?[ ] | [是为為は는은]：?)
     [ ]?[`"'«“「]?([!#-&(-+\--_a-~]{3,63}[!#-&*+/-9?-Z^_a-z~])(?![\w(])
+"""
+_VALUE_BEFORE_NAME = rf"""(?x)
+    value{_QUOTE}?[ ]?[:=][ ]?{STRING},?\s{{1,20}}{_QUOTE}?(?:name|key)\W{{1,5}}[\w.-]{{0,40}}$
 """
 _BEFORE_WORD = rf"""(?<![^\s`"'])((?>{_TOKEN}))[`"']?[ ](?:as|is|for)[ ](?:\w{{1,12}}[ ]){{0,3}}$"""
 
@@ -120,7 +125,10 @@ def _loosely_after(text: str, offset: int) -> Iterator[Span]:
 
 
 def _just_before(text: str, offset: int) -> Iterator[Span]:
-    """Find the value in "use this as the password"."""
+    """Find the value in "use this as the password", or in a pair that gives the value first."""
+    pair = regex(_VALUE_BEFORE_NAME).search(text, max(0, offset - _REACH - _LONGEST_VALUE), offset)
+    if pair and pair.lastindex and _is_chosen(pair[pair.lastindex]):
+        yield pair.span(pair.lastindex)
     found = regex(_BEFORE_WORD).search(text, max(0, offset - _REACH), offset)
     if found and values.is_unmistakable(found[1]):
         yield found.span(1)

@@ -58,6 +58,7 @@ _COMMANDS = (
     _flag("sqlcmd bcp osql isql ipmitool mosquitto zip unzip", "-P[ ]?"),
     _flag("redis valkey keydb", "-a[ ]", program_end="-(?:cli|benchmark)"),
     _flag("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", "-w[ ]"),
+    _flag("psql", "-W[ ]", is_unmistakable),
     _flag("keygen", "-[NP][ ]"),
     _flag("openssl", "(?:-k[ ]|pass:)"),
     _flag("useradd usermod", "-p[ ]"),
@@ -109,7 +110,11 @@ _CALLS = (
     Place("wifi", rf"\.begin\({_ARGUMENT}{STRING}"),
     # An address, a user's name and then a password
     Place("getconnection mysqli pdo", rf"(?:_connect)?\({_ARGUMENT}{_ARGUMENT}{STRING}"),
-    Place("connect plainauth", rf"\((?:{_ARGUMENT}){{1,3}}?(?={_QUOTE}\w+[\d!@\#$%^&*]){STRING}", is_unmistakable),
+    Place(
+        "connect plainauth sequelize",
+        rf"\((?:{_ARGUMENT}){{1,3}}?(?={_QUOTE}\w+[\d!@\#$%^&*]){STRING}",
+        is_unmistakable,
+    ),
     Place("hashpw generatefrompassword bcrypt", rf"(?:\.hash\w{{0,4}})?\((?:\[\]byte\(|b)?{STRING}", looks_chosen),
 )
 
@@ -129,6 +134,7 @@ _FILES_AND_NOTES = (
     Place("pin", r"(?<![a-z]pin)(?<=(?-i:PIN))(?:[ ]code)?(?:[ ]is[ ]|:[ ]?)(\d{4,8})(?![\w-]|\.\d)"),
     # admin / secret
     Place("login creds credentials", rf"""[:* ][^\n]{{0,50}}?\w[`'"]?{_AFTER_USER}""", is_unmistakable),
+    Place("admin root", r"""[`'"]?[ ](?:and|with)[ ][`'"]?([^\s`'",;)]{6,63}[^\s`'",;).])""", is_unmistakable),
     Place("admin root", rf"`?{_AFTER_USER}", is_unmistakable),
 )
 
