@@ -22,9 +22,9 @@ FOREIGN_WORDS = frozenset(
     b" adgangskode salasana sifre parola jelszo sandi".split()
 )
 _OTHER_SCRIPTS = (
-    "密码|密碼|口令|密钥|パスワード|暗証番号|비밀번호|암호|[Пп]арол[ьяюе]м?|ПАРОЛЬ|[Кк]од доступа|[Κκ]ωδικός|סיסמה|סיסמא"
-    "|كلمة (?:المرور|السر)|رمز عبور|पासवर्ड|รหัสผ่าน|[Cc]ontraseña|[Hh]asło|[Ll]ösenord"
-    "|[Şş]ifre|[Jj]elszó|[Mm]ật khẩu"
+    "密码|密碼|口令|密钥|パスワード|暗証番号|비밀번호|암호|[Пп]арол[ьяюе]м?|ПАРОЛЬ|[Κκ]ωδικός|סיסמה|סיסמא"
+    "|كلمة (?:المرور|السر)|رمز عبور|पासवर्ड|รหัสผ่าน"
+    "|[Cc]ontraseña|[Hh]asło|[Ll]ösenord|[Şş]ifre|[Jj]elszó|[Mm]ật khẩu"
 )
 
 _REACH = 64  # characters between the word and the value
