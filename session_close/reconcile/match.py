@@ -1,46 +1,27 @@
 """How alike two claims are. Likeness only ever warns or proposes; equality alone (bullet.key) acts silently."""
 
-import re
-from functools import lru_cache
+from session_close.words import NEGATIONS, sequence, terms
+from session_close.words import split as tokens
+from session_close.words import terms as words
 
-_WORD = r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+(?:['.]\w+)*"
-# The same for text without those scripts, whose ranges take a hook milliseconds to compile.
-_SPACED_WORD = re.compile(r"[^\W_]+(?:['.]\w+)*")
-_FILLER_WORDS = """a an the and or but of to in on at by for from with as is are was were be been it its this that these
-those we i you our your will would can could should has have had do does did so now also then than there here into over
-via per which when while if because since why"""
-FILLER = frozenset(_FILLER_WORDS.split())
-NEGATIONS = frozenset(["not", "no", "never", "cannot", "without", "avoid", "dont"])
+__all__ = ["NEGATIONS", "coverage", "likeness", "sequence", "tokens", "words"]
 
 
-def tokens(text: str) -> list[str]:
-    text = text.casefold().replace("’", "'").replace("n't", " not")
-    return _SPACED_WORD.findall(text) if text.isascii() or max(text) < "\u3040" else re.findall(_WORD, text)
+def likeness(first: str, second: str) -> float:
+    """Measure how much of their wording two texts share, from 0 to 1."""
+    return overlap(terms(first), terms(second))
 
 
-def _stem(word: str) -> str:
-    for suffix in ("ing", "ed", "es", "s", "e"):
-        if word.endswith(suffix) and len(word) - len(suffix) >= 2 and word.isalpha():
-            stem = word[: -len(suffix)]
-            return stem[:-1] if suffix in ("ing", "ed") and stem[-2:] in ("pp", "tt", "gg", "nn") else stem
-    return word
-
-
-def sequence(text: str) -> list[str]:
-    return [word if word in NEGATIONS else _stem(word) for word in tokens(text) if word not in FILLER]
-
-
-@lru_cache(maxsize=8192)
-def words(text: str) -> frozenset[str]:
-    """The words that carry a claim's meaning, roughly stemmed."""
-    return frozenset(sequence(text))
-
-
-def likeness(a: str, b: str) -> float:
-    first, second = words(a), words(b)
-    return 2 * len(first & second) / (len(first) + len(second) or 1)
+def overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    """Measure how much two sets of words share, from 0 to 1. This is Dice's coefficient."""
+    if not first or not second:
+        return 0.0
+    return 2 * len(first & second) / (len(first) + len(second))
 
 
 def coverage(part: str, whole: str) -> float:
-    """The share of `part`'s words that `whole` has."""
-    return len(words(part) & words(whole)) / (len(words(part)) or 1)
+    """Return the share of `part`'s words that `whole` has."""
+    wanted = terms(part)
+    if not wanted:
+        return 0.0
+    return len(wanted & terms(whole)) / len(wanted)
