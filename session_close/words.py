@@ -29,6 +29,18 @@ STOP_WORDS = vocabulary(
 NEGATIONS = vocabulary("not no never cannot without avoid dont")
 
 
+def _month_numbers() -> dict[str, int]:
+    names = "january february march april may june july august september october november december"
+    numbers = {}
+    for number, name in enumerate(names.split(), start=1):
+        numbers[name] = number
+        numbers[name[:3]] = number
+    return numbers
+
+
+MONTH_NUMBERS = _month_numbers()
+
+
 def pattern(text: str) -> re.Pattern[str]:
     """Return the expression that finds the words of `text`, for a caller that needs their case or position."""
     if text.isascii() or not _MAYBE_UNSPACED.search(text):

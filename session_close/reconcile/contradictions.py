@@ -31,7 +31,9 @@ _SECOND_THOUGHT = re.compile(
     re.IGNORECASE,
 )
 # Many lines of a file open with one of these, so it says nothing about a line's topic.
-_STOCK_LABEL = re.compile(r"^[*_]*(?:how to apply|how|why|note|tip|example|fix|rule|decision)[*_]*:[*_]*", re.IGNORECASE)
+_STOCK_LABEL = re.compile(
+    r"^[*_]*(?:how to apply|how|why|note|tip|example|fix|rule|decision)[*_]*:[*_]*", re.IGNORECASE
+)
 _CODE_OR_PATH = re.compile(r"`[^`]*`|(?<!\S)[^\s/]*/\S*")
 # 8080, v2.1, 30s, sha256 or a commit id, but not the file parser.a4.
 _FIGURE = re.compile(r"[a-z]{0,8}\d[\d.]*[a-z]{0,3}|(?=[a-f]*\d)[0-9a-f]{7,40}")
