@@ -67,5 +67,5 @@ def read_memory(context: Context, project: Project, writes: Sequence[Write], git
         # One of the other files that cannot be read stops nothing. `doctor` names it.
         with contextlib.suppress(SessionCloseError):
             others.append(document(context, project, path))
-    history = WriteHistory(project.key, writes, context.store.proposals.rejections(project.key))
+    history = WriteHistory(project.key, writes, context.store.proposals.rejections(project.key), context.now())
     return ProjectMemory(project, main, others, history, git)

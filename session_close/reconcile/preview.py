@@ -61,7 +61,7 @@ def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[s
     conflicts: dict[int, str] = {}
     while True:
         fitting = [change for change in proposal.selected if change.n not in conflicts]
-        draft = _Draft(files, aliases or {}, config, proposal.index_lines)
+        draft = _Draft(files, aliases or {}, config, proposal)
         edited = _make_changes(draft, proposal, fitting)
         conflicts.update(draft.conflicts)
         # A change of several steps may have been made in part, so the rest are made again without it.
@@ -129,10 +129,9 @@ def over_budget(document: Document, config: Config) -> list[str]:
 class _Draft:
     """The files as the changes so far leave them, and the changes that did not fit."""
 
-    def __init__(
-        self, files: Files, aliases: Mapping[str, str], config: Config, index_lines: Sequence[IndexLine]
-    ) -> None:
-        self._index_lines = index_lines
+    def __init__(self, files: Files, aliases: Mapping[str, str], config: Config, proposal: Proposal) -> None:
+        self._index_lines = proposal.index_lines
+        self._proposed_at = proposal.created
         self.conflicts: dict[int, str] = {}
         self._original = files
         self._aliases = aliases
@@ -169,7 +168,8 @@ class _Draft:
         if not before and self.is_index(file):
             before = skeleton(file.project.name, frontmatter=False)
         before = before or first_content(file.project, file.place, self._index_lines)
-        after, conflicts = steps.apply(Document(file.path, before, self._config.headings, file.place), changes)
+        document = Document(file.path, before, self._config.headings, file.place)
+        after, conflicts = steps.apply(document, changes, self._proposed_at)
         self.conflicts.update(conflicts)
         if after == before:
             return False

@@ -46,8 +46,8 @@ def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
 def is_late(memory: ProjectMemory, source: Source) -> bool:
     """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
     later_sources = []
-    for _, change in memory.history.applied:
-        if change.strategy == "REPLACE" and change.source.at > source.at:
+    for write, change in memory.history.applied:
+        if change.strategy == "REPLACE" and memory.history.credible_time(write, change.source.at) > source.at:
             later_sources.append(change.source)
     if later_sources and source.branch in memory.git.open_branches:
         return any(later.branch == source.branch for later in later_sources)

@@ -1,5 +1,6 @@
 """A change as steps that each edit one file. A move is a removal and an addition; a merge, a rewording and removals."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -26,13 +27,15 @@ def of(change: Change) -> list[Change]:
     return steps
 
 
-def apply(document: Document, steps: Sequence[Change]) -> tuple[bytes, dict[int, str]]:
+def apply(document: Document, steps: Sequence[Change], now: float = math.inf) -> tuple[bytes, dict[int, str]]:
     """Make the steps in one file. Also returns why each that was left out does not fit."""
     if not steps:
         return document.data or b"", {}
     # Moving a line is no news about Status, so it does not date the heading.
     times = [step.source.at for step in steps if step.origin != "budget"]
-    return splice(document, steps, max(times, default=0.0))
+    latest_session = max(times, default=0.0)
+    # A session whose clock was ahead must not date the heading in the future.
+    return splice(document, steps, min(latest_session, now))
 
 
 def complete_move(source: Document, destination: Document, change: Change) -> bytes | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from session_close.memory import bullet
-from session_close.model import places
+from session_close.model import clock, places
 from session_close.model.proposal import Change, ClosedSession
 from session_close.model.write import Write
 from session_close.reconcile import contradictions, match
@@ -17,14 +17,14 @@ _ALIKE_WITH_OTHER_QUOTE = 0.7
 class WriteHistory:
     """One project's part of the journal. `writes` are oldest first; `rejections` are this project's."""
 
-    def __init__(self, project_key: str, writes: Sequence[Write] = (), rejections: Sequence[Change] = ()) -> None:
+    def __init__(self, project_key: str, writes: Sequence[Write], rejections: Sequence[Change], now: float) -> None:
+        self._now = now
         standing = [write for write in writes if not write.undone]
         self.writes = [write for write in standing if project_key in write.projects]
         self.sessions: list[ClosedSession] = []
         self.applied: list[tuple[Write, Change]] = []
         self.declined: list[tuple[Write, Change]] = []
         for write in self.writes:
-            self.sessions += [session for session in write.sessions if project_key in session.projects]
             self.declined += [(write, change) for change in write.declined if change.project == project_key]
         for write in standing:
             for change in write.applied:
@@ -34,11 +34,10 @@ class WriteHistory:
 
         self.closed_turns: set[str] = set()
         self._confirmed: dict[str, float] = {}
-        for session in self.sessions:
-            self.closed_turns.update(session.turns)
-            for line in session.kept:
-                known_at = session.source.at if line.known_at is None else line.known_at
-                self._confirmed[bullet.key(line.text)] = known_at
+        for write in self.writes:
+            for session in write.sessions:
+                if project_key in session.projects:
+                    self._add_session(write, session)
 
         self._rejected = {_offer_key(change) for change in rejections}
         self._origins: dict[str, Change] = {}
@@ -52,7 +51,23 @@ class WriteHistory:
             if change.op == "merge":
                 self._stated_at[key] = max(self._stated_at.get(bullet.key(text), 0.0) for text in change.old_texts)
             else:
-                self._stated_at[key] = change.source.at or write.at
+                self._stated_at[key] = self.credible_time(write, change.source.at or write.at)
+
+    def _add_session(self, write: Write, session: ClosedSession) -> None:
+        self.sessions.append(session)
+        self.closed_turns.update(session.turns)
+        for line in session.kept:
+            known_at = session.source.at if line.known_at is None else line.known_at
+            self._confirmed[bullet.key(line.text)] = self.credible_time(write, known_at)
+
+    def credible_time(self, write: Write, at: float) -> float:
+        """Return a time that a write holds, or 0 if it came from a wrong clock and would outrank every real session.
+
+        No session ends after the write that closed it, or after now.
+        """
+        if clock.is_future(at, min(write.at, self._now)):
+            return 0.0
+        return at
 
     def origin(self, text: str) -> Change | None:
         """Find the change that put this text into memory; None if it was written by hand."""
@@ -73,10 +88,11 @@ class WriteHistory:
     def replaced_after(self, text: str, at: float) -> bool:
         """Whether a session later than `at` revised or retired this very text."""
         wanted = bullet.keys(text)
-        for _, change in self.applied:
+        for write, change in self.applied:
             if change.op in ("move", "merge"):
                 continue
-            if change.source.at > at and change.before and bullet.keys(change.before) & wanted:
+            is_later = self.credible_time(write, change.source.at) > at
+            if is_later and change.before and bullet.keys(change.before) & wanted:
                 return True
         return False
 
