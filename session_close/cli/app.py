@@ -19,7 +19,7 @@ COMMANDS = {
     "undo": ("history", "Take back a write."),
     "log": ("history", "List writes."),
     "why": ("history", "Show a fact's quote, speaker, session and history."),
-    "resume": ("sessions", "Print the start-of-session brief."),
+    "resume": ("sessions", "Print the resume that a session starts from."),
     "summarize": ("sessions", "Print the project summary."),
     "handoff": ("sessions", "Write a session record by hand."),
     "sessions": ("sessions", "List session records and open sessions."),

@@ -33,7 +33,7 @@ _LABELS |= {
 @click.option("--prompt", default="", metavar="TEXT", help="Rank the facts that bear on this first.")
 @json_option
 def resume(project: str, budget: int | None, prompt: str, as_json: bool) -> None:
-    """Print the brief that a session starts from. A project with no history gets nothing."""
+    """Print the resume that a session starts from. A project with no history gets nothing."""
     context = console.context()
     found = context.project(project)
     capture.take_in_crashed(context, found)

@@ -16,7 +16,7 @@ Kind = Literal[
     "call",  # tool: any other; text is its name and main argument
 ]
 
-# Wraps the start-of-session brief, so that readers can keep injected memory out of the evidence.
+# Wraps the resume, so that readers can keep injected memory out of the evidence.
 INJECTED_TAG = "session-close-memory"
 
 

@@ -8,7 +8,7 @@ from session_close.errors import SessionCloseError
 
 @contextlib.contextmanager
 def needed(extra: str) -> Iterator[None]:
-    """Around the imports that only `extra` provides."""
+    """Turn a failed import inside the block into advice to install `extra`."""
     try:
         yield
     except ImportError as error:

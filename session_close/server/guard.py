@@ -1,4 +1,4 @@
-"""What every HTTP call passes: the token, the size limit and the errors.
+"""What every HTTP call passes: the token, the size limit, the tenant's field and the errors.
 
 It is a route class and not middleware, so that it goes along when the router is mounted in another app.
 """
@@ -18,22 +18,28 @@ from starlette.types import Message
 
 from session_close import fs
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
+from session_close.server import tenant_field
 from session_close.server.service import log, reason
 
 BODY_LIMIT = 4 * fs.MB
+_MOST_PROBLEMS_SHOWN = 5
 # The folders of an absolute path, from its root to its last separator.
 _FOLDERS = re.compile(r"(?<!\S)(?:[A-Za-z]:)?[/\\][^\s/\\][^\n:]*[/\\]")
 
 
 def guarded(token: str, home: str) -> type[APIRoute]:
+    """Make a route class that checks each call, and turns our errors into HTTP's."""
+
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
             async def checked(request: Request) -> Response:
                 _authorise(request, token)
+                body = await _read_body(request)
                 try:
-                    return await handle(await _with_json_body(request))
+                    _check_tenant(request, _parse_json(body))
+                    return await handle(_with_json_body(request, body))
                 except RequestValidationError as error:
                     raise HTTPException(422, _without_values(error)) from None
                 except (SessionCloseError, OSError) as error:
@@ -45,14 +51,16 @@ def guarded(token: str, home: str) -> type[APIRoute]:
 
 
 def _authorise(request: Request, token: str) -> None:
-    scheme, _, given = request.headers.get("authorization", "").encode("latin-1").partition(b" ")
-    if not hmac.compare_digest(given.strip(), token.encode("utf-8", "surrogateescape")) or scheme.lower() != b"bearer":
+    header = request.headers.get("authorization", "").encode("latin-1")
+    scheme, _, given = header.partition(b" ")
+    expected = token.encode("utf-8", "surrogateescape")
+    if not hmac.compare_digest(given.strip(), expected) or scheme.lower() != b"bearer":
         detail = "Send the server's token in the header `Authorization: Bearer TOKEN`."
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
-async def _with_json_body(request: Request) -> Request:
-    """Counted as it arrives, since a chunked body states no length. Any content type is read as JSON."""
+async def _read_body(request: Request) -> bytes:
+    """Read the body, counting it as it arrives, since a chunked body states no length."""
     received = bytearray()
     try:
         async for chunk in request.stream():
@@ -61,32 +69,60 @@ async def _with_json_body(request: Request) -> Request:
                 raise HTTPException(413, f"The body is over the limit of {BODY_LIMIT // fs.MB} MB. Send less.")
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut off.") from None
-    body = bytes(received).removeprefix(codecs.BOM_UTF8).strip()
+    return bytes(received).removeprefix(codecs.BOM_UTF8).strip()
+
+
+def _parse_json(body: bytes) -> object:
     try:
         # Stricter than the json module, which lets lone surrogates and NaN through. Its errors quote no input.
-        msgspec.json.decode(body or b"null")
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        cause = {UnicodeDecodeError: "it is not UTF-8", RecursionError: "it is nested too deeply"}.get(
-            type(error), error
-        )
-        raise HTTPException(400, f"The body is not JSON of valid Unicode, without lone surrogates: {cause}.") from None
+        return msgspec.json.decode(body or b"null")
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except msgspec.DecodeError as error:
+        cause = str(error)
+    raise HTTPException(400, f"The body is not JSON of valid Unicode, without lone surrogates: {cause}.")
+
+
+def _check_tenant(request: Request, body: object) -> None:
+    in_query: tenant_field.Fields = list(request.query_params.multi_items())
+    in_body = list(body.items()) if isinstance(body, dict) else []
+    picks_store = "memory_session_id" not in request.path_params
+    if request.method == "GET":
+        tenant_field.check(in_query, in_body, picks_store=picks_store)
+    else:
+        tenant_field.check(in_body, in_query, picks_store=picks_store)
+
+
+def _with_json_body(request: Request, body: bytes) -> Request:
+    """Make a request whose body can be read again, and as JSON whatever content type the caller gave."""
 
     async def replay() -> Message:
         return {"type": "http.request", "body": body}
 
-    headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
-    request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+    headers = [(name, value) for name, value in request.scope["headers"] if name != b"content-type"]
+    headers.append((b"content-type", b"application/json"))
+    request.scope["headers"] = headers
     return Request(request.scope, replay)
 
 
 def _without_values(error: RequestValidationError) -> str:
-    """FastAPI's own answer repeats the input, secrets and all."""
-    return " ".join(f"{'.'.join(map(str, one['loc'][1:2] or one['loc']))}: {one['msg']}." for one in error.errors()[:5])
+    """Say which fields are wrong. FastAPI's own answer repeats the input, secrets and all."""
+    sentences = []
+    for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]:
+        # A location is the part of the request, such as "body", and then the field if there is one.
+        location = problem["loc"]
+        field = location[1] if len(location) > 1 else location[0]
+        sentences.append(f"{field}: {problem['msg']}.")
+    return " ".join(sentences)
 
 
 def _failure(error: SessionCloseError | OSError, home: str) -> HTTPException:
-    if isinstance(error, NotFoundError | ConflictError):
-        return HTTPException(404 if isinstance(error, NotFoundError) else 409, _FOLDERS.sub("", reason(error)))
+    if isinstance(error, NotFoundError):
+        return HTTPException(404, _FOLDERS.sub("", reason(error)))
+    if isinstance(error, ConflictError):
+        return HTTPException(409, _FOLDERS.sub("", reason(error)))
     if isinstance(error, OSError) or home in str(error) or _FOLDERS.search(str(error)):
         # No caller names a file, so an error that does is about this machine.
         log.error("%s", reason(SessionCloseError(str(error))))

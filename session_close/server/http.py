@@ -19,21 +19,22 @@ _PROBLEM = f"400 not JSON, 401 token, 404, 409 state, 413 over {guard.BODY_LIMIT
 
 
 def create_app(home: StrPath | None = None, *, token: str = "", allow_apply: bool = False) -> FastAPI:
-    """The routes of `create_router`, with their OpenAPI pages."""
+    """Make an app with the routes of `create_router`, with their OpenAPI pages."""
     app = FastAPI(title="session-close", version=version("session-close"))
     app.include_router(create_router(home, token=token, allow_apply=allow_apply))
     return app
 
 
 def create_router(home: StrPath | None = None, *, token: str = "", allow_apply: bool = False) -> APIRouter:
-    """Everything under /cross, with its own checks of token and size. The token defaults to SESSION_CLOSE_TOKEN."""
+    """Make the routes under /cross, which check token and size. The token defaults to SESSION_CLOSE_TOKEN."""
     token = (token or os.environ.get(TOKEN_VARIABLE, "")).strip()
     if not token:
         raise SessionCloseError(
             f"{TOKEN_VARIABLE} is not set, and the server does not run without a token.",
             'Set it to a long random text, such as: python -c "import secrets; print(secrets.token_urlsafe())"',
         )
-    service, started = Service(home, "http"), time.monotonic()
+    service = Service(home, "http")
+    started = time.monotonic()
     private = APIRouter(
         route_class=guard.guarded(token, str(service.home)),
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # only to show in OpenAPI; the route class checks it
@@ -62,22 +63,24 @@ def _add_lifecycle(router: APIRouter, service: Service) -> None:
     @router.post("/sessions/{memory_session_id}/message")
     def message(memory_session_id: str, body: shapes.MessageRequest) -> shapes.Recorded:
         """Record a message. It is on disk before the answer is sent."""
-        return service.message(_same(memory_session_id, body), body.content, body.role or "user", body.timestamp)
+        session_id = _checked_id(memory_session_id, body)
+        return service.message(session_id, body.content, body.role or "user", body.timestamp)
 
     @router.post("/sessions/{memory_session_id}/tool-use")
     def tool_use(memory_session_id: str, body: shapes.ToolUseRequest) -> shapes.Recorded:
         """Record a tool call and its result."""
-        return service.tool_use(_same(memory_session_id, body), body.tool_name, body.tool_input, body.tool_output)
+        session_id = _checked_id(memory_session_id, body)
+        return service.tool_use(session_id, body.tool_name, body.tool_input, body.tool_output)
 
     @router.post("/sessions/{memory_session_id}/stop")
     def stop(memory_session_id: str, body: shapes.InSession | None = None) -> shapes.Stopped:
         """Make the messages searchable, write the session record and save a proposal. No model is called."""
-        return service.stop(_same(memory_session_id, body))
+        return service.stop(_checked_id(memory_session_id, body))
 
     @router.post("/sessions/{memory_session_id}/end")
     def end(memory_session_id: str, body: shapes.InSession | None = None) -> shapes.Ended:
         """Finish a session, stopping it first if need be."""
-        return service.end(_same(memory_session_id, body))
+        return service.end(_checked_id(memory_session_id, body))
 
 
 def _add_reading(router: APIRouter, service: Service) -> None:
@@ -101,10 +104,13 @@ def _add_apply(router: APIRouter, service: Service) -> None:
     @router.post("/sessions/{memory_session_id}/apply")
     def apply(memory_session_id: str, body: shapes.ApplyRequest | None = None) -> shapes.Applied:
         """Approve a stopped session's proposal and write it to memory."""
-        return service.apply_session(_same(memory_session_id, body), body.only if body else None)
+        session_id = _checked_id(memory_session_id, body)
+        only = body.only if body else None
+        return service.apply_session(session_id, only)
 
 
-def _same(session_id: str, body: shapes.InSession | None) -> str:
+def _checked_id(session_id: str, body: shapes.InSession | None) -> str:
+    """Return the session id from the path, which a body may repeat but not contradict."""
     if body and body.memory_session_id not in (None, session_id):
         raise SessionCloseError("memory_session_id differs from the one in the path.", "Leave it out of the body.")
     return session_id

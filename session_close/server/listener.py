@@ -13,11 +13,18 @@ from session_close.errors import SessionCloseError
 
 
 def run(app: FastAPI, host: str, port: int, announce: Callable[[str], None]) -> None:
-    """`announce` gets the URL once connections are accepted."""
+    """Serve until interrupted. `announce` gets the URL once connections are accepted."""
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
-        address, bound = listener.getsockname()[:2]
-        announce(f"http://{f'[{address}]' if ':' in address else address}:{bound}")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        announce(_url(listener))
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+        server.run([listener])
+
+
+def _url(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    if listener.family == socket.AF_INET6:
+        address = f"[{address}]"
+    return f"http://{address}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

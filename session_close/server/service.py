@@ -26,6 +26,7 @@ _POINTER_TO_FILE = re.compile(rf"\n\(More in .*\)\n(?=</{INJECTED_TAG}>\Z)")
 
 
 def reason(error: SessionCloseError) -> str:
+    """Return an error's text, fit to send to a caller."""
     return printable(redact(str(error)))
 
 
@@ -66,18 +67,25 @@ class Service:
             self.agent,
             request.timestamp,
         )
-        text = started.context if self.folder else _POINTER_TO_FILE.sub("", started.context)
+        text = started.context
+        if not self.folder:
+            # A caller on another machine cannot open the file.
+            text = _POINTER_TO_FILE.sub("", text)
         return shapes.Started(memory_session_id=started.session_id, context=text, context_tokens=resume.tokens(text))
 
     def resume(self, project: str | None, prompt: str | None, tenant: str | None = None) -> str:
-        return live.resume_for(self.up_to_date_context(tenant), self.project(project, tenant), prompt or "")
+        context = self.up_to_date_context(tenant)
+        project_name = self.project(project, tenant)
+        return live.resume_for(context, project_name, prompt or "")
 
     def message(self, session_id: str, content: str, role: str, timestamp: str | float | None) -> shapes.Recorded:
-        number = live.message(self.context(session=session_id), session_id, content, role, timestamp)
+        context = self.context(session=session_id)
+        number = live.message(context, session_id, content, role, timestamp)
         return shapes.Recorded(event_id=number)
 
     def tool_use(self, session_id: str, name: str, given: Any, returned: Any) -> shapes.Recorded:
-        number = live.tool_use(self.context(session=session_id), session_id, name, given, returned)
+        context = self.context(session=session_id)
+        number = live.tool_use(context, session_id, name, given, returned)
         return shapes.Recorded(event_id=number)
 
     def stop(self, session_id: str) -> shapes.Stopped:
@@ -108,7 +116,8 @@ class Service:
         return shapes.Found(entries=entries, count=len(entries))
 
     def stats(self, tenant: str | None) -> shapes.Stats:
-        return shapes.Stats(**stats.stats(self.up_to_date_context(tenant)))
+        counts = stats.stats(self.up_to_date_context(tenant))
+        return shapes.Stats(**counts)
 
     def proposal(self, session_id: str) -> dict[str, Any]:
         """Describe a session's proposal as `propose --json` does, with each file's name in place of its path."""
@@ -120,7 +129,12 @@ class Service:
         data = numbered_diff.data(proposal, replace(preview, edits=edits))
         for change in data["changes"]:
             change["file"] = os.path.basename(change["file"])
-        return {"id": proposal.id, "diff": data["diff"], "changes": data["changes"], "dropped": data["dropped"]}
+        return {
+            "id": proposal.id,
+            "diff": data["diff"],
+            "changes": data["changes"],
+            "dropped": data["dropped"],
+        }
 
     def apply_session(self, session_id: str, only: Collection[int] | None) -> shapes.Applied:
         context = self.context(session=session_id)
