@@ -1,8 +1,10 @@
-"""A project's sessions: those that a hook marked, and those that only the agent's own folders know of."""
+"""A project's sessions: those that the store tracks, and those that only the agent's own folders know of."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from session_close import fs
 from session_close.context import Context
@@ -15,43 +17,54 @@ from session_close.sources import transcripts
 from session_close.store.sessions import FORGOTTEN, TrackedSession
 
 
+class _Candidate(NamedTuple):
+    """A session that has not been read yet."""
+
+    id: str
+    at: float
+    transcript: str
+    is_tracked: bool  # else it is not known yet whether it touched the project
+
+
 def mark_of(session: Session) -> TrackedSession:
-    last = session.turns[-1].id if session.turns else ""
+    """Describe a session as it is now, for a project's open or closed sessions."""
     return TrackedSession(
-        session.id, session.agent, session.ended, session.path, session.title, fs.stamp(session.path), last
+        id=session.id,
+        agent=session.agent,
+        at=session.ended,
+        transcript=session.path,
+        title=session.title,
+        stamp=fs.stamp(session.path),
+        last_turn=_last_turn(session),
     )
 
 
 def is_closed(context: Context, project: Project, session: Session) -> bool:
-    """False again once a closed session has gone on."""
-    mark = context.store.sessions.marked(project.key, session.agent, session.id, is_open=False)
-    return mark is not None and mark.last_turn == mark_of(session).last_turn
+    """Whether a session was closed for a project, and has not gone on since."""
+    closed = context.store.sessions.marked(project.key, session.agent, session.id, is_open=False)
+    return closed is not None and closed.last_turn == _last_turn(session)
 
 
 def on_disk(project: Project, since: float = 0) -> list[Transcript]:
+    """Find the transcripts of sessions that ran in or around a project's folders, newest first."""
     if not project.root:
         return []
-    repository = checkout.find(Path(project.root))
-    folders = repository.worktrees() if repository else [Path(project.root)]
+    root = Path(project.root)
+    repository = checkout.find(root)
+    folders = repository.worktrees() if repository else [root]
     return transcripts.discover(since=since, under=[str(folder) for folder in folders])
 
 
 def sessions_of(context: Context, project: Project, output_limit: int, *, only_open: bool) -> Iterator[Session]:
-    """Newest first, and read one at a time."""
-    store = context.store.sessions
-    marked = store.marks(project.key, is_open=True) + ([] if only_open else store.marks(project.key, is_open=False))
-    queue = {(mark.agent, mark.id): (mark.at, mark.transcript, True) for mark in marked}
-    for found in on_disk(project):
-        seen, stamp = store.seen(found.agent, found.id), fs.stamp(found.path)
-        closed = store.marked(project.key, found.agent, found.id, is_open=False)
-        if seen != FORGOTTEN and not (only_open and stamp and stamp in (seen, closed and closed.stamp)):
-            queue.setdefault((found.agent, found.id), (found.modified, found.path, False))
-    for (_, session_id), (_, path, is_marked) in sorted(queue.items(), key=lambda entry: -entry[1][0]):
-        session = _load(context, session_id, path, output_limit)
+    """Yield a project's sessions, newest first, reading one at a time."""
+    for candidate in _candidates(context, project, only_open):
+        session = _load(context, candidate.id, candidate.transcript, output_limit)
         if not session or not session.turns:
             continue
-        projects = [project] if is_marked else _touched_within(context, session, project)
-        if any(not only_open or not is_closed(context, one, session) for one in projects):
+        projects = [project] if candidate.is_tracked else _touched_within(context, session, project)
+        if only_open:
+            projects = [one for one in projects if not is_closed(context, one, session)]
+        if projects:
             yield session
 
 
@@ -60,33 +73,68 @@ def by_id(context: Context, session_id: str, output_limit: int) -> Session | Non
     found = None if context.store.is_tenant else transcripts.find(session_id)
     if found:
         return transcripts.read(Path(found.path), output_limit=output_limit)
+    return _load(context, session_id, _tracked_transcript(context, session_id), output_limit)
+
+
+def _last_turn(session: Session) -> str:
+    return session.turns[-1].id if session.turns else ""
+
+
+def _candidates(context: Context, project: Project, only_open: bool) -> list[_Candidate]:
     sessions = context.store.sessions
-    marks = (
-        m
-        for known in context.projects.known
-        for state in (True, False)
-        for m in sessions.marks(known.key, is_open=state)
-    )
-    path = next((mark.transcript for mark in marks if mark.id == session_id), "")
-    return _load(context, session_id, path, output_limit)
+    tracked = sessions.marks(project.key, is_open=True)
+    if not only_open:
+        tracked += sessions.marks(project.key, is_open=False)
+
+    candidates = {}
+    for one in tracked:
+        candidates[one.agent, one.id] = _Candidate(one.id, one.at, one.transcript, is_tracked=True)
+    for found in on_disk(project):
+        if (found.agent, found.id) in candidates or sessions.seen(found.agent, found.id) == FORGOTTEN:
+            continue
+        if only_open and _is_unchanged(context, project, found):
+            continue
+        candidates[found.agent, found.id] = _Candidate(found.id, found.modified, found.path, is_tracked=False)
+    return sorted(candidates.values(), key=lambda candidate: candidate.at, reverse=True)
+
+
+def _is_unchanged(context: Context, project: Project, found: Transcript) -> bool:
+    """Whether a transcript is as it was when it was taken in, or when it was closed."""
+    sessions = context.store.sessions
+    stamp = fs.stamp(found.path)
+    if not stamp:
+        return False
+    if stamp == sessions.seen(found.agent, found.id):
+        return True
+    closed = sessions.marked(project.key, found.agent, found.id, is_open=False)
+    return closed is not None and closed.stamp == stamp
+
+
+def _tracked_transcript(context: Context, session_id: str) -> str:
+    """The path that any project has noted for a session; empty if none has."""
+    for known in context.projects.known:
+        for is_open in (True, False):
+            for tracked in context.store.sessions.marks(known.key, is_open=is_open):
+                if tracked.id == session_id:
+                    return tracked.transcript
+    return ""
 
 
 def _load(context: Context, session_id: str, path: str, output_limit: int) -> Session | None:
-    try:
-        if path:
+    """Read a transcript or, if that fails, the session's stored conversation."""
+    if path:
+        with contextlib.suppress(SessionCloseError):
             return transcripts.read(Path(path), output_limit=output_limit)
-    except SessionCloseError:
-        pass
-    kept = context.store.sessions.find_kept(session_id)
-    return kept[0].session if len(kept) == 1 else None
+    stored = context.store.sessions.find_kept(session_id)
+    return stored[0].session if len(stored) == 1 else None
 
 
 def _touched_within(context: Context, session: Session, project: Project) -> list[Project]:
-    """A folder of repositories stands for all of them."""
-    touched = [one.project for one in touching.identify(session, context.projects).touched]
+    """List what a session touched of a project. A folder of repositories stands for all of them."""
     is_repository = os.path.exists(os.path.join(project.root, ".git"))
-    return [
-        one
-        for one in touched
-        if one.key == project.key or (not is_repository and touching.within(one.root, project.root))
-    ]
+    projects = []
+    for one in touching.identify(session, context.projects).touched:
+        is_inside = not is_repository and touching.within(one.project.root, project.root)
+        if one.project.key == project.key or is_inside:
+            projects.append(one.project)
+    return projects

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows import capture, open_sessions
+from session_close.flows import capture, catch_up, open_sessions
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.model.session import Session
@@ -35,55 +35,86 @@ class Imported(NamedTuple):
 
 
 def handoff(context: Context, project: Project, written: Handoff, agent: str, session_id: str) -> Record:
+    """Store a record that the caller wrote. The session and the agent default to the calling ones."""
     if not any(written):
         raise SessionCloseError(
             "The handoff is empty.", "Give at least one of --task, --decision, --thread and --next."
         )
-    session_id = session_id or ("" if context.store.is_tenant else transcripts.calling_session())
-    if not agent:
-        found = transcripts.find(session_id) if not context.store.is_tenant else None
-        agent = found.agent if found else "manual"
+    if not context.store.is_tenant:
+        session_id = session_id or transcripts.calling_session()
+        agent = agent or _agent_of(session_id)
     register(context.projects, project)
-    who = (one_line(redact(agent)), one_line(redact(session_id)) or os.urandom(4).hex())
-    return context.store.records.add(Record(project.name, project.key, *who, context.now(), "handoff", written))
+    record = Record(
+        project=project.name,
+        project_key=project.key,
+        agent=one_line(redact(agent or "manual")),
+        session=one_line(redact(session_id)) or os.urandom(4).hex(),
+        at=context.now(),
+        via="handoff",
+        handoff=written,
+    )
+    return context.store.records.add(record)
 
 
 def listing(context: Context, project: Project | None, limit: int) -> Listing:
-    """Sessions that ended without the hook are taken in first."""
+    """List the latest records and the open sessions, after taking in those that ended without the hook."""
     projects = [project] if project else context.projects.all()
+    since = context.now() - HISTORY_DAYS * DAY
     for one in projects:
-        capture.sweep(context, one, context.now() - HISTORY_DAYS * DAY, skip=transcripts.calling_session())
-    store = context.store
-    marks = [(one, mark) for one in projects for mark in store.sessions.marks(one.key, is_open=True)]
-    return Listing(list(islice(store.records.latest(project), limit)), sorted(marks, key=lambda pair: -pair[1].at))
+        catch_up.take_in_unreported(context, one, since)
+
+    still_open = []
+    for one in projects:
+        for session in context.store.sessions.marks(one.key, is_open=True):
+            still_open.append((one, session))
+    still_open.sort(key=lambda pair: pair[1].at, reverse=True)
+    records = list(islice(context.store.records.latest(project), limit))
+    return Listing(records, still_open)
 
 
 def import_past(context: Context, paths: Sequence[Path], project: Project | None, days: int) -> Imported:
-    """The given transcripts or, with none, every agent's own of the last `days`. A bad file does not stop the rest."""
-    since = context.now() - days * DAY
-    result = Imported([], [])
-    sessions = context.store.sessions
+    """Take in the given transcripts or, with none, the agents' own of the last `days`. A bad file stops no other."""
     if not paths:
-        found = open_sessions.on_disk(project, since) if project else transcripts.discover(since=since)
-        paths, project = [Path(one.path) for one in found if capture.is_new(sessions, one)], None
-    for path in (file for given in paths for file in _transcripts_in(given)):
-        try:
-            session = transcripts.read(path)
-            result.records.extend(capture.take_in(context, session, project or _from_elsewhere(context, session)))
-        except SessionCloseError as error:
-            result.problems.append(str(error))
-    return result
+        paths = _new_transcripts(context, project, context.now() - days * DAY)
+        project = None  # it narrowed the search, but each session goes to the projects that it touched
+
+    imported = Imported([], [])
+    for given in paths:
+        for path in _transcripts_in(given):
+            try:
+                session = transcripts.read(path)
+                records = capture.take_in(context, session, project or _from_elsewhere(context, session))
+                imported.records.extend(records)
+            except SessionCloseError as error:
+                imported.problems.append(str(error))
+    return imported
+
+
+def _agent_of(session_id: str) -> str:
+    found = transcripts.find(session_id)
+    return found.agent if found else ""
+
+
+def _new_transcripts(context: Context, project: Project | None, since: float) -> list[Path]:
+    found = open_sessions.on_disk(project, since) if project else transcripts.discover(since=since)
+    sessions = context.store.sessions
+    return [Path(one.path) for one in found if catch_up.is_new(sessions, one)]
 
 
 def _transcripts_in(path: Path) -> list[Path]:
+    """List a folder's transcripts, without those of subagents. A file stands for itself."""
     if not path.is_dir():
         return [path]
-    files = (file for file in sorted(path.rglob("*.json*")) if file.suffix in (".json", ".jsonl"))
-    return [file for file in files if "subagents" not in file.relative_to(path).parts]
+    found = []
+    for file in sorted(path.rglob("*.json*")):
+        is_subagents = "subagents" in file.relative_to(path).parts
+        if file.suffix in (".json", ".jsonl") and not is_subagents:
+            found.append(file)
+    return found
 
 
 def _from_elsewhere(context: Context, session: Session) -> Project | None:
-    """A session whose folder is not on this machine goes by the folder's name."""
+    """Find the project of a session whose folder is not on this machine, by that folder's name."""
     if os.path.isdir(session.cwd):
         return None
     name = re.split(r"[\\/]", session.cwd.rstrip("\\/"))[-1]

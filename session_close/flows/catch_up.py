@@ -1,0 +1,178 @@
+"""Taking in the sessions that wait: those with a ticket, and those that no hook reported.
+
+The hooks do as much of this as they have time for. It is safe to stop anywhere, and a later command does the rest.
+"""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from session_close import fs
+from session_close.context import Context
+from session_close.errors import SessionCloseError
+from session_close.flows import capture, open_sessions
+from session_close.model.project import Project
+from session_close.model.session import Transcript
+from session_close.sources import transcripts
+from session_close.store import files
+from session_close.store.sessions import FORGOTTEN, Sessions
+from session_close.text import DAY
+
+# A resume tells of the last few sessions, so only those need to be in before it.
+_RECENT_DAYS = 2
+_RECENT_SESSIONS = 3
+# The start hook has about half a second, and needs some of it to start Python and to make the resume.
+_START_HOOK_SECONDS = 0.35
+_LARGEST_IN_START_HOOK = 12 * fs.MB
+
+
+class Budget(NamedTuple):
+    """How much work a caller can afford."""
+
+    largest: float = float("inf")  # the size of a transcript, in bytes
+    deadline: float = float("inf")  # by time.monotonic; no further session is begun after it
+
+    def is_spent(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def allows(self, transcript: str) -> bool:
+        try:
+            return os.path.getsize(transcript) <= self.largest
+        except OSError:
+            return True  # it may be a session in a database, and otherwise reading it says what is wrong
+
+
+_UNLIMITED = Budget()
+
+
+class _OutOfTime(BaseException):
+    """It is no Exception, so that no handler of bad input takes it for that."""
+
+
+def in_start_hook(context: Context, project: Project, calling: str) -> None:
+    """Take in what fits the start hook's time, first the sessions that this project's resume needs."""
+    budget = Budget(_LARGEST_IN_START_HOOK, time.monotonic() + _START_HOOK_SECONDS)
+    with contextlib.suppress(_OutOfTime), _interrupted_after(_START_HOOK_SECONDS):
+        take_in_recent(context, project, calling, budget)
+        finish_tickets(context, budget)
+
+
+def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
+    """Do the work that end hooks have left, newest first."""
+    folder = context.store.sessions.tickets
+    tickets = [folder / name for name in fs.names_in(folder, ".json")]
+    for ticket in sorted(tickets, key=_modified, reverse=True):
+        try:
+            finish_ticket(context, ticket, budget)
+        except SessionCloseError as error:
+            context.report(str(error))
+        if budget.is_spent():
+            return
+
+
+def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
+    """Take in a ticket's session.
+
+    A ticket whose transcript cannot be read is dropped. One that fails in our own store waits for the next try.
+    """
+    ticket = files.load_or_skip(path) or {}
+    session_id = str(ticket.get("session") or "")
+    transcript = str(ticket.get("transcript") or "")
+    if not os.path.exists(transcript):
+        found = transcripts.find(session_id)
+        transcript = found.path if found else transcript
+    if not budget.allows(transcript):
+        return
+
+    sessions = context.store.sessions
+    stamp = fs.stamp(transcript)
+    if stamp and stamp == sessions.seen(str(ticket.get("agent")), session_id):
+        fs.remove(path)
+        return
+    try:
+        if not transcript:
+            raise SessionCloseError(f"No transcript was found for session {session_id!r}.")
+        session = transcripts.read(Path(transcript))
+    except SessionCloseError:
+        fs.remove(path)
+        raise
+
+    if not os.path.isdir(session.cwd):
+        session = session._replace(cwd=str(ticket.get("cwd") or ""))
+    if sessions.seen(session.agent, session.id) != FORGOTTEN:
+        capture.take_in(context, session, stamp=stamp)
+    fs.remove(path)
+
+
+def take_in_recent(context: Context, project: Project, calling: str = "", budget: Budget = _UNLIMITED) -> None:
+    """Take in a project's last few sessions before a resume, in case they crashed."""
+    since = context.now() - _RECENT_DAYS * DAY
+    found = open_sessions.on_disk(project, since)
+    unreported = _unreported(context, found, calling)
+    _take_in_all(context, unreported[:_RECENT_SESSIONS], budget)
+
+
+def take_in_unreported(context: Context, project: Project, since: float) -> None:
+    """Take in a project's sessions that no hook reported: they crashed, or ran before the hooks were installed."""
+    found = open_sessions.on_disk(project, since)
+    _take_in_all(context, _unreported(context, found), _UNLIMITED)
+
+
+def is_new(sessions: Sessions, transcript: Transcript) -> bool:
+    """Whether a transcript may hold something that has not been taken in."""
+    seen = sessions.seen(transcript.agent, transcript.id)
+    if seen == FORGOTTEN:
+        return False
+    return not seen or seen != fs.stamp(transcript.path)
+
+
+def _unreported(context: Context, found: list[Transcript], calling: str = "") -> list[Transcript]:
+    """Pick the new transcripts, but for that of the session which is calling us: it has not ended."""
+    calling = calling or transcripts.calling_session()
+    sessions = context.store.sessions
+    return [one for one in found if one.id != calling and is_new(sessions, one)]
+
+
+def _take_in_all(context: Context, found: list[Transcript], budget: Budget) -> None:
+    for transcript in found:
+        if not budget.allows(transcript.path):
+            continue
+        with contextlib.suppress(SessionCloseError):
+            stamp = fs.stamp(transcript.path)
+            session = transcripts.read(Path(transcript.path))
+            capture.take_in(context, session, stamp=stamp)
+        if budget.is_spent():
+            return
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0.0
+
+
+@contextlib.contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """Raise _OutOfTime in the middle of a session that takes longer than its size let us expect.
+
+    The timer counts processor time, so that a busy machine still gets one session done. Windows has no such timer.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _OutOfTime
+
+    signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
