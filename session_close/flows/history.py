@@ -1,7 +1,6 @@
 """`why`: where a fact came from and what it replaced. The journal holds all of it, so no transcript is needed."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -84,18 +83,23 @@ class _Versions:
     def __init__(self, memory: ProjectMemory) -> None:
         self._memory = memory
         self._changes = [(write, change) for write, change in memory.history.applied if change.op != "delete"]
-        # These three hold positions in `_changes`.
+        # The numbers below are positions in `_changes`, and the strings are keys of texts.
         self._made_by: dict[str, int] = {}
         self._replaced_by: dict[str, int] = {}
-        self._previous: dict[int, int | None] = {}
+        self._previous: dict[int, list[int]] = {}  # a merge has several
         self._told: set[int] = set()
+        self._worded_by_us: set[str] = set()  # ticking off or moving a line of the user's does not make it ours
 
         for position, (_, change) in enumerate(self._changes):
-            before = bullet.key(change.before or "")
-            self._previous[position] = self._made_by.get(before) if before else None
-            self._made_by[bullet.key(change.after or change.before or "")] = position
-            if change.op == "revise":
-                self._replaced_by[before] = position
+            old_keys = [bullet.key(text) for text in change.old_texts]
+            new_key = bullet.key(change.after or change.before or "")
+            self._previous[position] = [self._made_by[key] for key in old_keys if key in self._made_by]
+            self._made_by[new_key] = position
+            if change.op in ("add", "revise", "merge"):
+                self._worded_by_us.add(new_key)
+                for key in old_keys:
+                    if key != new_key:
+                        self._replaced_by[key] = position
 
     def facts(self) -> list[Trace]:
         """List the facts in memory now, then those that were replaced or removed, the latest first."""
@@ -105,12 +109,12 @@ class _Versions:
         for document, item in self._memory.items:
             key = bullet.key(item.text)
             listed.add(key)
-            state = "current" if self._is_ours(key) else "written by hand"
+            state = "current" if key in self._worded_by_us else "written by hand"
             history = self._steps([self._made_by.get(key)])
             facts.append(Trace(item.text, project.name, document.path, item.section.name, state, history))
 
         for _, change in reversed(self._changes):
-            for text in (change.after, change.before):
+            for text in (change.after, *change.old_texts):
                 key = bullet.key(text or "")
                 if text and key not in listed:
                     listed.add(key)
@@ -125,31 +129,18 @@ class _Versions:
         earlier = []
         if made_by is not None:
             self._told.add(made_by)
-            for position in self._before(made_by):
-                if position in self._told:
-                    break
-                self._told.add(position)
-                earlier.append(position)
+            waiting = list(self._previous[made_by])
+            while waiting:
+                position = waiting.pop()
+                if position not in self._told:
+                    self._told.add(position)
+                    earlier.append(position)
+                    waiting += self._previous[position]
 
-        history = fact.history + self._steps(earlier)
+        history = fact.history + self._steps(sorted(earlier, reverse=True))
         if fact.state != "superseded":
             history += _declined_rivals(fact.text, self._memory)
         return replace(fact, history=history)
-
-    def _before(self, position: int) -> Iterator[int]:
-        """Yield the changes that led to one, the latest first."""
-        previous = self._previous[position]
-        while previous is not None:
-            yield previous
-            previous = self._previous[previous]
-
-    def _is_ours(self, key: str) -> bool:
-        """Whether a write gave a text its wording. Ticking off a line of the user's does not."""
-        made_by = self._made_by.get(key)
-        if made_by is None:
-            return False
-        positions = itertools.chain([made_by], self._before(made_by))
-        return any(self._changes[position][1].op in ("add", "revise") for position in positions)
 
     def _steps(self, positions: Sequence[int | None]) -> tuple[Step, ...]:
         return tuple(_step(*self._changes[position]) for position in positions if position is not None)
@@ -172,7 +163,7 @@ def _step(write: Write, change: Change, *, applied: bool = True) -> Step:
     return Step(
         op=change.op,
         text=change.after or change.before or "",
-        replaced=change.before if change.op == "revise" else None,
+        replaced=change.before if change.op in ("revise", "merge") else None,
         quote=evidence.quote,
         speaker=evidence.speaker or ("git" if change.origin == "git" else ""),
         session=change.source.id,

@@ -46,6 +46,7 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
         apply.mark_sessions(store, entry, is_open=True)
         store.journal.commit(replace(entry, undone=context.now()), edits, images.modes if images else None)
         with contextlib.suppress(SessionCloseError):
+            _remove_emptied_folders(context, entry, edits)
             _forget_named_files(context, entry)
             record.of_undo(context, entry)
     return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied))
@@ -78,6 +79,17 @@ def _reverse_edits(written: Sequence[FileEdit]) -> list[FileEdit]:
         if restored != current:
             edits.append(FileEdit(edit.path, current, restored))
     return edits
+
+
+def _remove_emptied_folders(context: Context, undone: Write, edits: Sequence[FileEdit]) -> None:
+    """Remove the folder of topic files beside a named memory file, once its last file is gone."""
+    folders = {Path(edit.path).parent for edit in edits if edit.after is None}
+    for key in undone.projects:
+        project = project_of(context, undone, key)
+        folders -= {Path(project.memory_dir), Path(project.memory_file).parent}
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
 
 
 def _forget_named_files(context: Context, undone: Write) -> None:
