@@ -104,6 +104,9 @@ def receipt_data(receipt: Receipt) -> dict[str, Any]:
 
 
 def _say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
+    if receipt.is_waiting:
+        console.say("\n".join(receipt.warnings))
+        return
     for warning in receipt.warnings if warn else ():
         console.note(f"Warning: {warning}")
     if not receipt.files:

@@ -31,6 +31,10 @@ def apply(
 ) -> Receipt:
     """Write a saved proposal's ticked changes, or the named ones."""
     proposal = Review(context).proposal(proposal_id)
+    has_chosen = only is not None or bool(skip) or everything
+    if proposal.changes and not proposal.selected and not has_chosen:
+        # Approving "the ticked ones" declines nothing when there are none, so the proposal and its session stay open.
+        return Receipt(proposal.id, (), 0, (_nothing_ticked(proposal),), is_waiting=True)
     return write(context, choices.choose(proposal, only=only, skip=skip, everything=everything))
 
 
@@ -73,6 +77,15 @@ def mark_sessions(store: Store, entry: Write, *, is_open: bool) -> None:
             )
             has_gone_on = tracked.at > source.at
             store.sessions.mark(key, tracked, is_open=is_open or has_gone_on)
+
+
+def _nothing_ticked(proposal: Proposal) -> str:
+    command = f"session-close apply {proposal.id}"
+    return (
+        "Nothing was saved, because no change is ticked. The proposal is still waiting.\n"
+        f"To save changes by number: {command} --only {proposal.changes[0].n}\n"
+        f"To save all of them: {command} --all"
+    )
 
 
 def _journal_entry(context: Context, proposal: Proposal, preview: Preview) -> Write:

@@ -46,3 +46,4 @@ class Receipt(Struct, frozen=True):
     files: tuple[str, ...]  # paths
     changes: int
     warnings: tuple[str, ...] = ()
+    is_waiting: bool = False  # nothing was ticked, so the proposal is as it was; the warning says how to go on

@@ -1,7 +1,10 @@
 """Comparing a new line with what memory says: it may replace an old decision, contradict a line or repeat one."""
 
+import re
+
 from msgspec.structs import replace
 
+from session_close import words
 from session_close.memory import bullet
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped
@@ -14,6 +17,7 @@ from session_close.text import shorten
 _SAME_SUBJECT = 0.6
 _NEAR_DUPLICATE = 0.85
 _SHOWN_CHARACTERS = 80
+_SENTENCE_END = re.compile(r"(?<=[.!?;])[*_]*\s+|[。；]")
 
 
 def add(pending: PendingChanges, change: Change, event: Event) -> None:
@@ -46,11 +50,11 @@ def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     for change in pending.changes:
         if change.origin == "event" and change.op != "move":
             edited.update(change.all_targets)
-    words = match.words(claim)
+    subject = words.terms(claim)
     related = []
     for fact in pending.memory.items:
         item = fact.item
-        if not item.done and item.id not in edited and words & match.words(item.text):
+        if not item.done and item.id not in edited and subject & words.terms(item.text):
             related.append(fact)
     return related
 
@@ -80,6 +84,9 @@ def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim:
     for fact in related:
         old_claim = bullet.without_reason(fact.item.text)
         shown = shorten(fact.item.text, _SHOWN_CHARACTERS)
+        is_wider = change.file == pending.memory.personal.place and not pending.memory.is_personal(fact.document)
+        if _is_sentence_of(fact.item.text, claim) and not is_wider:
+            return doubted(change, f"memory may hold this already: {shown}")
         conflicts = contradictions.conflict(claim, old_claim)
         likeness = match.likeness(claim, old_claim)
         if (conflicts or likeness >= _SAME_SUBJECT) and pending.memory.time_of(fact.item) > pending.source.at:
@@ -87,7 +94,6 @@ def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim:
         if conflicts:
             _offer_removal(pending, fact, claim)
             return warned(change, f"may conflict with: {shown}")
-        is_wider = change.file == pending.memory.personal.place and not pending.memory.is_personal(fact.document)
         if likeness >= _NEAR_DUPLICATE and not is_wider:
             warning = f"memory may hold this already: {shown}"
             if _same_words_in_same_order(claim, old_claim):
@@ -108,9 +114,15 @@ def _offer_removal(pending: PendingChanges, fact: Fact, claim: str) -> None:
     pending.changes.append(doubted(removal, f"may be outdated by: {shorten(claim, _SHOWN_CHARACTERS)}"))
 
 
+def _is_sentence_of(line: str, claim: str) -> bool:
+    """Tell whether a claim is one of the sentences of a longer line."""
+    wanted = bullet.key(claim)
+    return any(wanted in bullet.keys(sentence) for sentence in _SENTENCE_END.split(line))
+
+
 def _same_words_in_same_order(one: str, other: str) -> bool:
     """Symbols and order can carry the whole difference: "C" and "C++", "A calls B" and "B calls A"."""
-    return match.sequence(one) == match.sequence(other) and _symbols(one) == _symbols(other)
+    return words.sequence(one) == words.sequence(other) and _symbols(one) == _symbols(other)
 
 
 def _symbols(text: str) -> list[str]:
@@ -121,10 +133,10 @@ def _reversed_later_in_session(pending: PendingChanges, change: Change) -> bool:
     """Drop the earlier of two decisions that have a change of mind between them. True if that is `change` itself."""
     if change.type != "DECISION":
         return False
-    words = match.words(change.after or "")
+    subject = words.terms(change.after or "")
     for other in list(pending.changes):
         is_decision = other.type == "DECISION" and other.op in ("add", "revise")
-        if not is_decision or not words & match.words(other.after or ""):
+        if not is_decision or not subject & words.terms(other.after or ""):
             continue
         first, last = sorted([other, change], key=lambda decision: decision.evidence.at)
         if not _reverses(last, first):

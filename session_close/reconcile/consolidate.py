@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
+from session_close import words
 from session_close.config import Config
 from session_close.memory import bullet, catalog
 from session_close.memory.document import Document, Item
@@ -127,7 +128,7 @@ def _pairs_sharing_words(claims: list[str]) -> set[tuple[int, int]]:
     """List the pairs worth comparing. Words that most lines have are left out, which keeps large files quick."""
     positions_by_word: dict[str, list[int]] = defaultdict(list)
     for position, claim in enumerate(claims):
-        for word in match.words(claim):
+        for word in words.terms(claim):
             positions_by_word[word].append(position)
     pairs: set[tuple[int, int]] = set()
     for positions in positions_by_word.values():

@@ -50,9 +50,8 @@ def test_a_choice_with_no_topic_is_replaced_only_when_it_is_named_as_given_up(sh
 @pytest.mark.parametrize("how", [{}, {"op": "revise", "target": POSTGRES}])
 def test_an_older_session_closed_late_never_overrides_a_newer_fact(shop, how):
     close(Chat(shop, "Switch the job queue to Postgres"), event(POSTGRES, "Switch the job queue to Postgres"))
-    late = close(
-        Chat(shop, "Use Redis for the job queue", at=days_ago(2)), event(REDIS, "Use Redis for the job queue", **how)
-    )
+    older = Chat(shop, "Use Redis for the job queue", at=days_ago(2))
+    late = close(older, event(REDIS, "Use Redis for the job queue", **how), choice=["--skip", "1"])
     assert [change["selected"] for change in late["changes"]] == [False]
     assert "Redis" not in memory_file(shop).read_text()
     assert f"offered and left out: {REDIS}" in run("why", "Postgres", cwd=shop).out
