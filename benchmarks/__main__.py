@@ -1,7 +1,7 @@
 """Every benchmark: `python -m benchmarks`."""
 
-from benchmarks import quality, search, speed
+from benchmarks import growth, quality, search, speed
 
-for benchmark in (speed, search, quality):
+for benchmark in (speed, growth, search, quality):
     print(f"\n== {benchmark.__name__}", flush=True)
     benchmark.main([])

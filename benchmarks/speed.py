@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import transcripts
 
@@ -31,9 +32,19 @@ for n in range(1000):
 """
 
 
+class Run(NamedTuple):
+    seconds: float
+    peak: float  # memory in MB; 0 where the platform does not tell
+    output: bytes
+
+
 class Bench:
+    """A throwaway home with one repository, in which commands are timed."""
+
     def __init__(self, home, runs):
-        self.home, self.runs, self.project = home, runs, home / "shop"
+        self.home = home
+        self.runs = runs
+        self.project = home / "shop"
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         self.environment = kept | {
             "HOME": str(home),
@@ -52,7 +63,6 @@ class Bench:
         return path.rename(path.with_stem(transcripts.write(path, records, size, self.project)))
 
     def run(self, command, stdin=""):
-        """Seconds, peak memory in MB (0 where the platform does not tell) and output."""
         with tempfile.TemporaryFile() as output:
             started = time.perf_counter()
             process = subprocess.Popen(
@@ -69,14 +79,21 @@ class Bench:
                 raise SystemExit(f"{command} failed")
             seconds = time.perf_counter() - started
             output.seek(0)
-            return seconds, peak, output.read(MB)
+            return Run(seconds, peak, output.read(MB))
 
     def compare(self, label, goal, prepare, baseline=lambda: (BARE,), runs=None):
         """`prepare` returns the arguments of `run`, and is not timed."""
-        pairs = [(self.run(*baseline()), self.run(*prepare())) for _ in range((runs or self.runs) + 1)][1:]
-        base, own = (statistics.median(result[0] for result in side) for side in zip(*pairs, strict=True))
-        peak = max(result[1] for _, result in pairs)
-        verdict = "" if goal is None else f"goal {goal:g}: {'met' if own / base <= goal else 'MISSED'}"
+        base_runs = []
+        own_runs = []
+        for _ in range((runs or self.runs) + 1):
+            base_runs.append(self.run(*baseline()))
+            own_runs.append(self.run(*prepare()))
+        # The first pair only warms the caches.
+        base = statistics.median(run.seconds for run in base_runs[1:])
+        own = statistics.median(run.seconds for run in own_runs[1:])
+        peak = max(run.peak for run in own_runs[1:])
+        outcome = "met" if own / base <= goal else "MISSED"
+        verdict = f"goal {goal:g}: {outcome}"
         print(f"{label:<46} {own * 1000:7.0f} ms {own / base:6.2f}x {peak:4.0f} MB  {verdict}", flush=True)
 
     def propose(self, count=6, transcript=None, facts=40):
@@ -96,7 +113,8 @@ class Bench:
         return [*PRODUCT, "propose", *source, "--events", "-", "--json"], json.dumps(events)
 
     def apply(self):
-        return ([*PRODUCT, "apply", json.loads(self.run(*self.propose())[2])["id"]],)
+        proposal = json.loads(self.run(*self.propose()).output)
+        return ([*PRODUCT, "apply", proposal["id"]],)
 
     def hook(self, event, transcript=None):
         """The end hook gets a new session each time, so it always has a record to write."""

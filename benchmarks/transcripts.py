@@ -48,9 +48,11 @@ def from_corpus(folder):
             continue
 
 
-def write(path, records, size, cwd):
-    """Save records as one session of `size` bytes. Returns its id."""
-    session, parent, at = str(uuid.uuid4()), None, datetime.now(UTC).timestamp() - 86_400
+def write(path, records, size, cwd, at=None):
+    """Save records as one session of `size` bytes, which starts `at` or a day ago. Returns its id."""
+    session = str(uuid.uuid4())
+    parent = None
+    at = at or datetime.now(UTC).timestamp() - 86_400
     with path.open("w", encoding="utf-8") as file:
         written = 0
         for record in records:
