@@ -83,11 +83,8 @@ class History:
     def why(self):
         return self.seconds("why", "Deployed")
 
-    def bytes_in(self, *folders):
-        total = 0
-        for folder in folders:
-            total += sum(path.stat().st_size for path in (self.store / folder).iterdir())
-        return total
+    def bytes_in(self, folder):
+        return sum(path.stat().st_size for path in (self.store / folder).iterdir())
 
 
 def report(label, figures, ratio, goal):
@@ -97,6 +94,10 @@ def report(label, figures, ratio, goal):
 
 def report_times(label, before, after, goal):
     report(label, f"{before * 1000:.0f} -> {after * 1000:.0f} ms", after / before, goal)
+
+
+def report_bytes(label, before, after, goal):
+    report(label, f"{before // 1000} -> {after // 1000} kB", after / before, goal)
 
 
 def compare(label, measure, small, large, runs, goal):
@@ -111,12 +112,11 @@ def compare(label, measure, small, large, runs, goal):
     report_times(label, statistics.median(small_times), statistics.median(large_times), goal)
 
 
-def report_room(history):
-    """Compare with keeping the memory file whole, before and after each close."""
-    copies = history.closes * 2 * history.memory_file.stat().st_size
-    for folder in ("undo", "journal"):
-        stored = history.bytes_in(folder)
-        report(f"{folder}/ against whole copies", f"{copies // 1000} -> {stored // 1000} kB", stored / copies, 0.25)
+def report_room(small, large):
+    report_bytes("journal", small.bytes_in("journal"), large.bytes_in("journal"), 11)
+    # The comparison is with keeping the memory file whole, before and after each close.
+    copies = large.closes * 2 * large.memory_file.stat().st_size
+    report_bytes("undo images, against whole copies", copies, large.bytes_in("undo"), 0.15)
 
 
 def report_backlog(history, label, sessions, size):
@@ -127,7 +127,7 @@ def report_backlog(history, label, sessions, size):
         ticket = {"format": 2, "agent": "claude-code", "session": transcript.stem, "transcript": str(transcript)}
         (tickets / f"{number}.json").write_text(json.dumps(ticket))
     bare = statistics.median(history.bench.run(BARE).seconds for _ in range(5))
-    report_times(label, bare, history.start_hook(), 50)
+    report_times(label, bare, history.start_hook(), 45)
     for ticket in tickets.iterdir():
         ticket.unlink()
 
@@ -147,9 +147,11 @@ def main(argv=None):
         large.close_some()
         compare("hook end", History.end_hook, small, large, options.runs, 1.3)
         compare("hook start", History.start_hook, small, large, options.runs, 1.3)
-        compare("hook start, after an edit of memory", History.start_hook_after_an_edit, small, large, options.runs, 1.3)
+        compare(
+            "hook start, after an edit of memory", History.start_hook_after_an_edit, small, large, options.runs, 1.3
+        )
         compare("why", History.why, small, large, 3, 10)
-        report_room(large)
+        report_room(small, large)
 
         print("The start hook with sessions waiting, against a bare Python start")
         report_backlog(small, "200 small sessions", 200, SMALL_SESSION)

@@ -15,8 +15,15 @@ from session_close.flows import undo as undoing
 from session_close.flows.history import Step, Trace
 from session_close.text import count, iso_date, shorten
 
-_SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-"}
-_VERBS = {"add": "added", "revise": "revised to", "complete": "ticked off", "retire": "removed"}
+_SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-", "move": ">", "merge": "~"}
+_VERBS = {
+    "add": "added",
+    "revise": "revised to",
+    "complete": "ticked off",
+    "retire": "removed",
+    "move": "moved",
+    "merge": "merged into",
+}
 
 
 @click.command()
@@ -91,15 +98,16 @@ def why(words: tuple[str, ...], project: str, as_json: bool) -> None:
 
 def _blocks(traces: list[Trace]) -> Iterator[str]:
     """Yield the text of each fact, but for an old version that the history of a later one has shown."""
-    shown: set[tuple[str, Step]] = set()
+    shown_steps: set[Step] = set()
+    shown_texts: set[str | None] = set()
     for trace in traces:
-        steps = {(trace.project, step) for step in trace.history}
-        if trace.state == "superseded" and steps and steps <= shown:
+        if trace.state == "superseded" and trace.text in shown_texts and shown_steps.issuperset(trace.history):
             continue
-        shown |= steps
         lines = [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
         versions = {trace.text} | {step.text for step in trace.history if step.applied}
         for step in trace.history:
+            shown_steps.add(step)
+            shown_texts.update((step.text, step.replaced))
             lines += _step(step, trace.text)
             if step.replaced and step.replaced not in versions:
                 lines.append(f"    replaced: {step.replaced}")
@@ -108,7 +116,7 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
 
 def _step(step: Step, subject: str) -> Iterator[str]:
     what = _VERBS[step.op] if step.applied else "offered and left out"
-    what = what.removesuffix(" to") if step.text == subject else f"{what}: {step.text}"
+    what = what.removesuffix(" to").removesuffix(" into") if step.text == subject else f"{what}: {step.text}"
     session = f"{step.agent} session {step.session}, " if step.session else ""
     yield f"  {step.date} {what} ({session}write {step.write})"
     if step.quote:
