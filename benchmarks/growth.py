@@ -147,9 +147,7 @@ def main(argv=None):
         large.close_some()
         compare("hook end", History.end_hook, small, large, options.runs, 1.3)
         compare("hook start", History.start_hook, small, large, options.runs, 1.3)
-        compare(
-            "hook start, after an edit of memory", History.start_hook_after_an_edit, small, large, options.runs, 1.3
-        )
+        compare("hook start, after a memory edit", History.start_hook_after_an_edit, small, large, options.runs, 1.3)
         compare("why", History.why, small, large, 3, 10)
         report_room(small, large)
 

@@ -36,6 +36,8 @@ class Report(NamedTuple):
 
 
 class State(NamedTuple):
+    """What a live session is, and how far it has come."""
+
     id: str
     agent: str
     content_session_id: str
@@ -47,17 +49,27 @@ class State(NamedTuple):
     ended: bool = False
 
 
+class LoggedEvent(NamedTuple):
+    number: int
+    turns: list[Turn]
+
+
 class Live:
     def __init__(self, home: Path) -> None:
         self.folder = home / "live"
 
     def save(self, state: State) -> None:
-        nested = {"project": state.project._asdict(), "report": state.report and state.report._asdict()}
-        files.save(self._path(state.id, "json"), state._asdict() | nested)
+        content = state._asdict()
+        content["project"] = state.project._asdict()
+        if state.report:
+            content["report"] = state.report._asdict()
+        files.save(self._state_file(state.id), content)
 
     def find(self, session_id: str) -> State | None:
-        path = self._path(session_id, "json")
-        stored = files.load(path) if _ID.fullmatch(session_id) else None
+        if not _ID.fullmatch(session_id):
+            return None
+        path = self._state_file(session_id)
+        stored = files.load(path)
         if stored is None:
             return None
         try:
@@ -71,24 +83,26 @@ class Live:
             raise files.DamagedError(path) from None
 
     def get(self, session_id: str) -> State:
-        if isinstance(session_id, str) and (state := self.find(session_id)):
+        state = self.find(session_id) if isinstance(session_id, str) else None
+        if state:
             return state
         raise NotFoundError("There is no live session with that id.", "Use the id that starting the session returned.")
 
     def all(self) -> Iterator[State]:
-        """Without damaged ones."""
+        """Yield every session whose file is not damaged."""
         for name in fs.names_in(self.folder, ".json"):
             with contextlib.suppress(files.DamagedError):
-                if state := self.find(name.removesuffix(".json")):
+                state = self.find(name.removesuffix(".json"))
+                if state:
                     yield state
 
     @contextlib.contextmanager
     def locked(self, session_id: str) -> Iterator[State]:
-        """The session as it is now, kept from other threads and processes. A dead process holds no lock."""
+        """Yield a session as it is now, and keep other threads and processes out. A dead process holds no lock."""
         from filelock import FileLock, Timeout
 
         self.get(session_id)
-        path = self._path(session_id, "lock")
+        path = self.folder / f"{session_id}.lock"
         lock = FileLock(path, timeout=_LOCK_SECONDS, mode=0o600)
         try:
             lock.acquire(poll_interval=0.005)
@@ -101,27 +115,32 @@ class Live:
         finally:
             lock.release()
             # Nothing can race for a stopped session's log, so its lock need not stay either.
-            if not self._path(session_id, "jsonl").exists():
+            if not self._log_file(session_id).exists():
                 with contextlib.suppress(OSError):
                     path.unlink()
 
     def begin(self, state: State, turns: Sequence[Turn]) -> None:
-        """The log comes first, so that saving the state flushes the folder with both in it."""
-        fs.write(self._path(state.id, "jsonl"), _line(1, turns) if turns else b"")
+        """Store a new session. The log comes first, so that saving the state flushes the folder with both in it."""
+        first_event = _line(1, turns) if turns else b""
+        fs.write(self._log_file(state.id), first_event)
         self.save(state)
 
     def append(self, session_id: str, turns: Sequence[Turn]) -> int:
         """Add an event and return its number, once it is on disk. Call it inside `locked`."""
-        path, number = self._path(session_id, "jsonl"), self.count(session_id) + 1
+        path = self._log_file(session_id)
+        number = self.count(session_id) + 1
         try:
-            with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                if (size := file.seek(0, os.SEEK_END)) > LOG_LIMIT:
+            with open(path, "a+b", opener=_open_private) as file:
+                size = file.seek(0, os.SEEK_END)
+                if size > LOG_LIMIT:
                     raise SessionCloseError(
                         f"The session is over the limit of {LOG_LIMIT // fs.MB} MB.", "Stop it and start another."
                     )
                 file.seek(max(size - 1, 0))
-                torn = file.read(1) not in (b"", b"\n")
-                file.write((b"\n" if torn else b"") + _line(number, turns))
+                last_byte = file.read(1)
+                if last_byte not in (b"", b"\n"):
+                    file.write(b"\n")  # a crash tore the line before
+                file.write(_line(number, turns))
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
@@ -129,15 +148,16 @@ class Live:
         return number
 
     def count(self, session_id: str) -> int:
-        """The number of the last whole event. Only the end of the log is read."""
-        path = self._path(session_id, "jsonl")
+        """Find the number of the last whole event. Only the end of the log is read."""
+        path = self._log_file(session_id)
         try:
             with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 end = len(data)
                 while end > 0:
                     start = data.rfind(b"\n", 0, end - 1) + 1
-                    if event := _event(data[start:end], path):
-                        return event[0]
+                    event = _event(data[start:end], path)
+                    if event:
+                        return event.number
                     end = start
         except (FileNotFoundError, ValueError):  # an empty file cannot be mapped
             pass
@@ -145,28 +165,42 @@ class Live:
             raise explain(error, path) from None
         return 0
 
-    def events(self, session_id: str) -> list[tuple[int, list[Turn]]]:
-        """Each event's number and turns, in order."""
-        path = self._path(session_id, "jsonl")
-        return [event for line in (fs.read_bytes(path) or b"").split(b"\n") if (event := _event(line, path))]
+    def events(self, session_id: str) -> list[LoggedEvent]:
+        """Read a session's events, in order."""
+        path = self._log_file(session_id)
+        data = fs.read_bytes(path) or b""
+        events = []
+        for line in data.split(b"\n"):
+            event = _event(line, path)
+            if event:
+                events.append(event)
+        return events
 
     def drop_log(self, session_id: str) -> None:
-        fs.remove(self._path(session_id, "jsonl"))
+        fs.remove(self._log_file(session_id))
 
-    def _path(self, session_id: str, ending: str) -> Path:
-        return self.folder / f"{session_id}.{ending}"
+    def _state_file(self, session_id: str) -> Path:
+        return self.folder / f"{session_id}.json"
+
+    def _log_file(self, session_id: str) -> Path:
+        return self.folder / f"{session_id}.jsonl"
+
+
+def _open_private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
 
 
 def _line(number: int, turns: Sequence[Turn]) -> bytes:
     return files.encode({"n": number, "turns": [stored_turn(turn) for turn in turns]})
 
 
-def _event(line: bytes, path: Path) -> tuple[int, list[Turn]] | None:
-    """None for a line that a crash tore, which was never acknowledged."""
+def _event(line: bytes, path: Path) -> LoggedEvent | None:
+    """Read one line of a log. None for a line that a crash tore, which was never acknowledged."""
     try:
         stored: dict[str, Any] = json.loads(line)
         if stored["format"] > files.FORMAT:
             raise SessionCloseError(f"{path} is from a newer session-close.", "Upgrade it. Nothing was changed.")
-        return stored["n"], [loaded_turn({"id": ""} | turn) for turn in stored["turns"]]
+        turns = [loaded_turn({"id": ""} | turn) for turn in stored["turns"]]
+        return LoggedEvent(stored["n"], turns)
     except (ValueError, KeyError, TypeError, AttributeError):
         return None

@@ -11,33 +11,54 @@ from session_close.text import digest, slug
 
 DEFAULT = "default"
 LONGEST_NAME = 200
-_DIGEST = 20
+_DIGEST_LENGTH = 20
 
 
 def named(main: Store, tenant: str) -> Store:
-    """Creates nothing. The slug is for people; the digest of the exact name is what keeps tenants apart."""
+    """Find a tenant's store, and create nothing. The slug is for people; the digest is what keeps tenants apart."""
     if tenant in ("", DEFAULT):
         return main
-    if not isinstance(tenant, str) or len(tenant) > LONGEST_NAME or tenant.encode("utf-8", "ignore").decode() != tenant:
+    if not _is_name(tenant):
         raise SessionCloseError("That is not a tenant's name.", f"Give valid text of up to {LONGEST_NAME} characters.")
-    return _at(main, main.home / "tenants" / f"{slug(redact(tenant))}-{digest(tenant, size=_DIGEST)}")
+    readable = slug(redact(tenant))
+    unique = digest(tenant, size=_DIGEST_LENGTH)
+    return _store(main, f"{readable}-{unique}")
 
 
 def every(main: Store) -> list[Store]:
-    return [_at(main, main.home / "tenants" / name) for name in fs.names_in(main.home / "tenants")]
+    return [_store(main, name) for name in fs.names_in(_folder(main))]
 
 
 def new_session_id(store: Store) -> str:
-    """A tenant's ends as its folder's name does, so the id alone leads back to it."""
-    return os.urandom(12).hex() + (store.home.name[-_DIGEST - 1 :] if store.is_tenant else "")
+    """Make an id for a live session. A tenant's ends as its folder's name does, so the id alone leads back to it."""
+    session_id = os.urandom(12).hex()
+    if not store.is_tenant:
+        return session_id
+    unique = store.home.name[-_DIGEST_LENGTH:]
+    return f"{session_id}-{unique}"
 
 
 def of_session(main: Store, session_id: str) -> Store:
-    ending = "-" + session_id.partition("-")[2]
-    found = fs.names_in(main.home / "tenants", ending) if len(ending) == _DIGEST + 1 else []
-    return _at(main, main.home / "tenants" / found[0]) if found else main
+    """Find the store that a live session's id belongs to."""
+    unique = session_id.partition("-")[2]
+    if len(unique) != _DIGEST_LENGTH:
+        return main
+    names = fs.names_in(_folder(main), f"-{unique}")
+    return _store(main, names[0]) if names else main
 
 
-def _at(main: Store, home: Path) -> Store:
+def _is_name(tenant: object) -> bool:
+    if not isinstance(tenant, str) or len(tenant) > LONGEST_NAME:
+        return False
+    # A lone surrogate is lost in the digest, so two such names would share a store.
+    return tenant.encode("utf-8", "ignore").decode() == tenant
+
+
+def _folder(main: Store) -> Path:
+    return main.home / "tenants"
+
+
+def _store(main: Store, name: str) -> Store:
     # These two settings lead out of a store, to the user's own files.
-    return Store(home, main.config._replace(records_dir="", memory_files={}), is_tenant=True)
+    settings = main.config._replace(records_dir="", memory_files={})
+    return Store(_folder(main) / name, settings, is_tenant=True)
