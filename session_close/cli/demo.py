@@ -1,4 +1,4 @@
-"""demo."""
+"""The `demo` command."""
 
 import os
 import shlex
@@ -30,8 +30,7 @@ def demo(yes: bool, as_json: bool) -> None:
     context = Context(open_store(), sample.project, console.note)
     request = close.Request(transcript=sample.transcript, events=payload.given(sample.events))
     proposal = saving.propose_and_save(context, request)
-    review.conclude(
-        context, proposal, yes=yes, as_json=as_json, reviewing=console.has_terminal() and not (yes or as_json)
-    )
+    reviewing = console.has_terminal() and not yes and not as_json
+    review.conclude(context, proposal, yes=yes, as_json=as_json, reviewing=reviewing)
     settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in places.items())
     console.note(f"\nThe demo lives in {folder}. To run commands on it, in a shell of its own:\n  export {settings}")

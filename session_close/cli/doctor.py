@@ -1,4 +1,4 @@
-"""doctor."""
+"""The `doctor` command."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from session_close.cli import console
 from session_close.cli.console import json_option, project_argument
 from session_close.flows.doctor import diagnose
 from session_close.install import status
+from session_close.install.health import HostStatus
 from session_close.text import count
 
 
@@ -18,21 +19,48 @@ def doctor(project: str, as_json: bool) -> None:
     """Show what is installed, which extractor would run, where memory lives, and what is wrong."""
     context = console.context()
     found = diagnose(context, context.project(project))
-    hosts = status(Path(found.root) if found.root else None)
-    problems = found.problems + [f"{host.agent}: {problem}" for host in hosts for problem in host.problems]
-    if as_json:
-        console.say_json(found._asdict() | {"agents": [host._asdict() for host in hosts], "problems": problems})
-        return
-    rows = [
-        ("Store", found.store),
-        ("Extractor", found.extractor),
-        ("Project", f"{found.project} ({found.root})"),
-        ("Memory", found.memory_file + ("" if Path(found.memory_file).exists() else " (not written yet)")),
-        ("Waiting", count(found.waiting, "proposal")),
-    ]
+    root = Path(found.root) if found.root else None
+    hosts = status(root)
+    problems = list(found.problems)
     for host in hosts:
-        parts = "plugin on" if host.plugin else f"skill {host.skill}, hooks {'on' if host.hooks else 'off'}"
-        parts += f", MCP {'on' if host.mcp else 'off'}"
-        rows.append((host.agent, parts if host.found or host.plugin or host.skill != "missing" else "not found"))
-    console.say("\n".join(f"{label:<12} {value}" for label, value in rows))
-    console.say("\n" + ("\n".join(f"! {problem}" for problem in problems) or "No problems found."))
+        problems += [f"{host.agent}: {problem}" for problem in host.problems]
+
+    if as_json:
+        data = found._asdict()
+        data["agents"] = [host._asdict() for host in hosts]
+        data["problems"] = problems
+        console.say_json(data)
+        return
+
+    memory = found.memory_file
+    if not Path(memory).exists():
+        memory += " (not written yet)"
+    _say_row("Store", found.store)
+    _say_row("Extractor", found.extractor)
+    _say_row("Project", f"{found.project} ({found.root})")
+    _say_row("Memory", memory)
+    _say_row("Waiting", count(found.waiting, "proposal"))
+    for host in hosts:
+        _say_row(host.agent, _describe(host))
+    console.say("")
+    for problem in problems:
+        console.say(f"! {problem}")
+    if not problems:
+        console.say("No problems found.")
+
+
+def _say_row(label: str, value: str) -> None:
+    console.say(f"{label:<12} {value}")
+
+
+def _describe(host: HostStatus) -> str:
+    mcp = _on_or_off(host.mcp)
+    if host.plugin:
+        return f"plugin on, MCP {mcp}"
+    if not host.found and host.skill == "missing":
+        return "not found"
+    return f"skill {host.skill}, hooks {_on_or_off(host.hooks)}, MCP {mcp}"
+
+
+def _on_or_off(is_on: bool) -> str:
+    return "on" if is_on else "off"

@@ -9,11 +9,14 @@ from session_close.cli.console import has_terminal, json_option, note, say, say_
 from session_close.install import AGENTS, Plan, carry_out, choose, plan_install, plan_uninstall, repository
 from session_close.text import count
 
+Command = Callable[..., None]
 
-def _options(default_agents: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+
+def _options(default_agents: str) -> Callable[[Command], Command]:
+    """Make a decorator that adds the options of both commands."""
     agents = f"{', '.join(AGENTS)} or all. Repeat for more.  [default: {default_agents}]"
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Command) -> Command:
         for option in (
             json_option,
             click.option("--dry-run", is_flag=True, help="Show the preview and stop."),
@@ -34,7 +37,7 @@ def _options(default_agents: str) -> Callable[[Callable[..., None]], Callable[..
 def install(names: tuple[str, ...], project: bool, no_hooks: bool, mcp: bool, **how: bool) -> None:
     """Set up the skill and hooks for your agents, after a preview."""
     agents = choose(names)
-    plan = plan_install(agents, repository(Path.cwd()) if project else None, hooks=not no_hooks, mcp=mcp)
+    plan = plan_install(agents, _repository_if(project), hooks=not no_hooks, mcp=mcp)
     _offer(plan, agents, f"Already set up for {', '.join(agents)}.", **how)
 
 
@@ -44,30 +47,66 @@ def install(names: tuple[str, ...], project: bool, no_hooks: bool, mcp: bool, **
 def uninstall(names: tuple[str, ...], project: bool, no_hooks: bool, **how: bool) -> None:
     """Take out what install put in, after a preview. Memory files and session records stay."""
     agents = choose(names or ["all"])
-    plan = plan_uninstall(agents, repository(Path.cwd()) if project else None, hooks=not no_hooks)
+    plan = plan_uninstall(agents, _repository_if(project), hooks=not no_hooks)
     _offer(plan, agents, "Nothing to remove.", **how)
 
 
-def _offer(plan: Plan, agents: list[str], idle: str, *, yes: bool, dry_run: bool, as_json: bool) -> None:
+def _repository_if(wanted: bool) -> Path | None:
+    return repository(Path.cwd()) if wanted else None
+
+
+def _offer(plan: Plan, agents: list[str], nothing_to_do: str, *, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Show a plan, and carry it out if the user approves."""
     if not as_json:
         for step in plan.steps:
             say(f"{step.action.title()} {step.path}\n{step.diff}".rstrip())
     for line in plan.notes:
         note(line)
-    # With no file to change there is nothing to ask, yet the ledger still learns which agents share the skill.
-    approved = not dry_run and (yes or (not plan.steps and has_terminal()))
-    if plan.steps and not yes and not dry_run:
-        if has_terminal() and not as_json:
-            approved = click.confirm(f"Change {count(len(plan.steps), 'file')}?", err=True)
-        else:
-            note("Nothing was changed. Add --yes to make these changes.")
+
+    approved = not dry_run and (yes or _ask(plan, as_json=as_json))
     if approved:
         carry_out(plan.steps, plan.ledger)
+
     if as_json:
-        changes = [{"file": str(step.path), "action": step.action, "diff": step.diff} for step in plan.steps]
-        applied = approved and bool(changes)
-        say_json({"agents": agents, "changes": changes, "applied": applied, "notes": plan.notes, "todo": plan.todo})
+        _say_as_json(plan, agents, approved=approved)
     elif approved or not plan.steps:
-        say(f"Changed {count(len(plan.steps), 'file')}." if plan.steps else "No changes." if plan.notes else idle)
-        if plan.todo:
-            say("\nStill to do:\n" + "\n".join(f"- {line}" for line in plan.todo))
+        _say_outcome(plan, nothing_to_do)
+
+
+def _ask(plan: Plan, *, as_json: bool) -> bool:
+    if not plan.steps:
+        # With no file to change there is nothing to ask, yet the ledger still learns which agents share the skill.
+        return has_terminal()
+    if as_json or not has_terminal():
+        note("Nothing was changed. Add --yes to make these changes.")
+        return False
+    files = count(len(plan.steps), "file")
+    return click.confirm(f"Change {files}?", err=True)
+
+
+def _say_as_json(plan: Plan, agents: list[str], *, approved: bool) -> None:
+    changes = []
+    for step in plan.steps:
+        changes.append({"file": str(step.path), "action": step.action, "diff": step.diff})
+    data = {
+        "agents": agents,
+        "changes": changes,
+        "applied": approved and bool(changes),
+        "notes": plan.notes,
+        "todo": plan.todo,
+    }
+    say_json(data)
+
+
+def _say_outcome(plan: Plan, nothing_to_do: str) -> None:
+    if plan.steps:
+        files = count(len(plan.steps), "file")
+        say(f"Changed {files}.")
+    elif plan.notes:
+        say("No changes.")
+    else:
+        say(nothing_to_do)
+    if plan.todo:
+        say("\nStill to do:")
+        for line in plan.todo:
+            say(f"- {line}")

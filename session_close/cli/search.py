@@ -1,4 +1,4 @@
-"""search, stats and forget."""
+"""The `search`, `stats` and `forget` commands."""
 
 import os
 from typing import TYPE_CHECKING
@@ -33,7 +33,8 @@ def search(
     words: tuple[str, ...], limit: int, kind: str, semantic: bool, as_json: bool, project: str, **filters: str
 ) -> None:
     """Search facts, their history, session records and kept conversations. QUERY is plain text."""
-    query, home = " ".join(words), config.default_home()
+    query = " ".join(words)
+    home = config.default_home()
     if semantic and not config.load(home).semantic_model:
         raise SessionCloseError(
             "Matching by meaning is off.",
@@ -44,10 +45,13 @@ def search(
 
     hits = searching.search(console.context(), query, limit, project, Filters(type=kind, **filters))
     if as_json:
-        console.say_json({"entries": [hit._asdict() for hit in hits], "count": len(hits)})
+        entries = [hit._asdict() for hit in hits]
+        console.say_json({"entries": entries, "count": len(hits)})
     elif hits:
-        # click drops the styles from a pipe.
-        click.echo("\n\n".join(_shown(hit, query) for hit in hits), color=False if os.environ.get("NO_COLOR") else None)
+        text = "\n\n".join(_shown(hit, query) for hit in hits)
+        # With None, click drops the styles from a pipe.
+        color = False if os.environ.get("NO_COLOR") else None
+        click.echo(text, color=color)
     else:
         console.say("Nothing matches.")
 
@@ -55,11 +59,29 @@ def search(
 def _shown(hit: Hit, query: str) -> str:
     from session_close.store.search.snippet import snippet
 
-    about, pieces = hit.metadata, snippet(hit.text, query)
-    text = "".join(click.style(piece, bold=True, underline=True) if matches else piece for piece, matches in pieces)
-    place = f"session {about['session']}" if about["kind"] == "conversation" else about["source"]
-    parts = (about["kind"], about["role"] or about["section"], about["project"], about["date"], about["agent"], place)
-    return f"{text}\n  {click.style(one_line(' · '.join(filter(None, parts))), dim=True)}"
+    text = ""
+    for piece, is_match in snippet(hit.text, query):
+        if is_match:
+            piece = click.style(piece, bold=True, underline=True)
+        text += piece
+    origin = click.style(_origin(hit), dim=True)
+    return f"{text}\n  {origin}"
+
+
+def _origin(hit: Hit) -> str:
+    about = hit.metadata
+    place = about["source"]
+    if about["kind"] == "conversation":
+        place = f"session {about['session']}"
+    parts = (
+        about["kind"],
+        about["role"] or about["section"],
+        about["project"],
+        about["date"],
+        about["agent"],
+        place,
+    )
+    return one_line(" · ".join(part for part in parts if part))
 
 
 @click.command()
@@ -71,8 +93,10 @@ def stats(as_json: bool) -> None:
     counts = counting.stats(console.context())
     if as_json:
         console.say_json(counts)
-    else:
-        console.say("\n".join(f"{n:>9,}  {_LABELS.get(name, name.replace('_', ' '))}" for name, n in counts.items()))
+        return
+    for name, number in counts.items():
+        label = _LABELS.get(name, name.replace("_", " "))
+        console.say(f"{number:>9,}  {label}")
 
 
 @click.command()
@@ -84,7 +108,8 @@ def stats(as_json: bool) -> None:
 @json_option
 def forget(subject: str, session: str, text: str, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Erase a session or a leaked text from every file of the store, for good. Memory files are not changed."""
-    if sum(map(bool, (subject, session, text))) != 1:
+    given = [value for value in (subject, session, text) if value]
+    if len(given) != 1:
         raise click.UsageError("Name one thing to forget: a session's id or a text.")
     from session_close.flows import forget as forgetting
 
@@ -95,28 +120,45 @@ def forget(subject: str, session: str, text: str, dry_run: bool, yes: bool, as_j
         except NotFoundError:
             text = subject
     if text == "-":
-        is_typed = console.has_terminal()
-        text = click.prompt("Text", hide_input=True, err=True) if is_typed else console.read_input("-", fs.MB)
+        text = _read_secret_text()
     if console.has_terminal() and not (yes or dry_run):
         plan = forgetting.forget(context, session=session, text=text, dry_run=True)
         if plan.files:
-            console.note(_account(plan))
+            console.note(_describe_erasure(plan))
             click.confirm("Erase it for good?", abort=True, err=True)
     result = forgetting.forget(context, session=session, text=text, dry_run=dry_run)
     if as_json:
         console.say_json(result._asdict())
     else:
-        console.say(_account(result))
+        console.say(_describe_erasure(result))
 
 
-def _account(result: "Forgotten") -> str:
+def _read_secret_text() -> str:
+    if not console.has_terminal():
+        return console.read_input("-", fs.MB)
+    typed: str = click.prompt("Text", hide_input=True, err=True)
+    return typed
+
+
+def _describe_erasure(result: "Forgotten") -> str:
     what = f"session {result.session}" if result.session else "the text"
-    done = f"{'Would erase' if result.dry_run else 'Erased'} {what} from {count(len(result.files), 'file')}"
-    lines = [done if result.files else f"Nothing to erase: no file of ours has {what}."]
-    lines += [f"  {file}" for file in result.files]
-    lost = "could" if result.dry_run else "can"
-    lines += [f"Write {write} {lost} no longer be undone." for write in result.lost_undos]
+    files = count(len(result.files), "file")
+    if not result.files:
+        lines = [f"Nothing to erase: no file of ours has {what}."]
+    elif result.dry_run:
+        lines = [f"Would erase {what} from {files}"]
+    else:
+        lines = [f"Erased {what} from {files}"]
+    for file in result.files:
+        lines.append(f"  {file}")
+
+    can = "could" if result.dry_run else "can"
+    for write_id in result.lost_undos:
+        lines.append(f"Write {write_id} {can} no longer be undone.")
     if result.remaining:
         held = "what it wrote" if result.session else "the text"
-        lines += [f"These still hold {held}, and are yours to edit:", *(f"  {file}" for file in result.remaining)]
-    return "\n".join([*lines, "The agents' own transcripts are not changed."])
+        lines.append(f"These still hold {held}, and are yours to edit:")
+        for file in result.remaining:
+            lines.append(f"  {file}")
+    lines.append("The agents' own transcripts are not changed.")
+    return "\n".join(lines)

@@ -14,6 +14,7 @@ from session_close.text import one_line, shorten
 SIZE_LIMIT = 4 * fs.MB
 MOST_EVENTS = 1000
 LONGEST_TEXT = 10_000
+_MOST_PROBLEMS_SHOWN = 20
 Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _TEXTS = ("claim", "why", "quote", "section", "target", "project", "topic")
 # What each op cannot do without. One that needs no quote needs no type either.
@@ -57,9 +58,11 @@ def schema() -> dict[str, Any]:
 
 
 def load(text: str, name: str) -> Any:
+    """Read JSON, which a model may have put in a code fence. `name` is what an error calls it."""
     fenced = re.fullmatch(r"\s*```(?:json)?\s(.*)```\s*", text, re.DOTALL)
+    bare = fenced[1] if fenced else text
     try:
-        return json.loads(fenced[1] if fenced else text, strict=False)
+        return json.loads(bare, strict=False)
     except RecursionError:
         raise SessionCloseError(f"{name} is nested too deeply.", 'Give {"events": [...]}.') from None
     except ValueError as error:
@@ -68,15 +71,19 @@ def load(text: str, name: str) -> Any:
 
 
 def malformed(problems: Sequence[str]) -> SessionCloseError:
-    more = f"\n  and {len(problems) - 20} more" if len(problems) > 20 else ""
-    listed = "".join(f"\n  {problem}" for problem in problems[:20])
-    return SessionCloseError(
-        f"The events are malformed:{listed}{more}", "Correct them and hand all of them over again."
-    )
+    """Make the error that lists what is wrong with some events."""
+    lines = ["The events are malformed:", *problems[:_MOST_PROBLEMS_SHOWN]]
+    not_shown = len(problems) - _MOST_PROBLEMS_SHOWN
+    if not_shown > 0:
+        lines.append(f"and {not_shown} more")
+    return SessionCloseError("\n  ".join(lines), "Correct them and hand all of them over again.")
 
 
 def name_of(number: int, claim: str) -> str:
-    return f"event {number}" + (f" ({shorten(claim, 40)})" if claim else "")
+    """Name an event in a message."""
+    if not claim:
+        return f"event {number}"
+    return f"event {number} ({shorten(claim, 40)})"
 
 
 def given(events: Events | None) -> Extraction | None:
@@ -89,32 +96,45 @@ def given(events: Events | None) -> Extraction | None:
 
 
 def parse(content: Any) -> Extraction:
-    """Every text is redacted here, as the session's was, so that quotes still match."""
-    content = _lowered(content) if isinstance(content, dict) else {"events": content}
+    """Check and read a reply. Every text is redacted here, as the session's was, so that quotes still match."""
+    if not isinstance(content, dict):
+        content = {"events": content}
+    content = _lowered(content)
     listed = content.get("events")
     if not isinstance(listed, list):
         raise malformed(['"events" is missing or not a list; allowed: {"events": [...]}'])
     if len(listed) > MOST_EVENTS:
         raise SessionCloseError(f"{len(listed)} events are over the limit of {MOST_EVENTS}.", "Keep those that matter.")
-    events, problems = [], []
+    events = []
+    problems = []
     for number, written in enumerate(listed, 1):
         try:
             events.append(_event(written))
         except ValueError as error:
-            claim = written.get("claim") if isinstance(written, dict) else ""
-            problems.append(f"{name_of(number, redact(claim) if isinstance(claim, str) else '')}: {error}")
+            name = name_of(number, _claim_of(written))
+            problems.append(f"{name}: {error}")
     if problems:
         raise malformed(problems)
     return Extraction(tuple(events), handoff(content.get("handoff") or {}))
 
 
+def _claim_of(written: Any) -> str:
+    """Return the claim of a malformed event, if it has one."""
+    if isinstance(written, dict) and isinstance(written.get("claim"), str):
+        return redact(written["claim"])
+    return ""
+
+
 def handoff(written: Any) -> Handoff:
+    """Check and read a handoff."""
     try:
         if not isinstance(written, dict):
             raise ValueError(f"it is not an object; allowed fields: {', '.join(Handoff._fields)}")
         fields = _lowered(written)
-        decisions, threads = (_lines(fields.get(name), name) for name in ("decisions", "open_threads"))
-        task, action = (_text(fields.get(name), name) for name in ("last_task", "next_action"))
+        decisions = _lines(fields.get("decisions"), "decisions")
+        threads = _lines(fields.get("open_threads"), "open_threads")
+        task = _text(fields.get("last_task"), "last_task")
+        action = _text(fields.get("next_action"), "next_action")
     except ValueError as error:
         raise SessionCloseError(f"The handoff is malformed: {error}.", "Correct it and try again.") from None
     return Handoff(task, decisions, threads, action)
@@ -134,7 +154,8 @@ def _event(written: Any) -> Event:
             raise ValueError(f'"{name}" is missing or empty; op "{op}" needs {", ".join(needed)}')
     if op == "move" and not texts["topic"] and not texts["section"]:
         raise ValueError('"topic" is missing or empty; op "move" needs a topic or a section')
-    targets = tuple(dict.fromkeys(_item_id(target) for target in _lines(fields.get("targets"), "targets")))
+    target_ids = map(_item_id, _lines(fields.get("targets"), "targets"))
+    targets = tuple(dict.fromkeys(target_ids))
     if op == "merge" and len(targets) < 2:
         raise ValueError(f'"targets" is {_shown(fields.get("targets"))}; op "merge" needs a list of two or more ids')
     return Event(
@@ -154,15 +175,21 @@ def _event(written: Any) -> Event:
 
 
 def _item_id(written: str) -> str:
-    """The brief shows each id in brackets, which a model may copy."""
+    """Take an id out of the brackets that the brief shows it in, which a model may copy."""
     return written.removeprefix("[").removesuffix("]")
 
 
 def _failed_gates(written: Any) -> tuple[str, ...]:
-    gates = _lowered(written) if isinstance(written, dict) else None
-    if gates is None or not all(name in GATES and isinstance(passed, bool) for name, passed in gates.items()):
+    if not _are_gates(written):
         raise ValueError(f'"gates" is {_shown(written)}; allowed: true or false for each of {", ".join(GATES)}')
+    gates = _lowered(written)
     return tuple(gate for gate in GATES if gates.get(gate) is False)
+
+
+def _are_gates(written: Any) -> bool:
+    if not isinstance(written, dict):
+        return False
+    return all(name in GATES and isinstance(passed, bool) for name, passed in _lowered(written).items())
 
 
 def _lowered(fields: dict[Any, Any]) -> dict[str, Any]:
@@ -170,24 +197,33 @@ def _lowered(fields: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _shown(value: Any) -> str:
-    return "missing" if value is None else shorten(redact(repr(value)), 60)
+    if value is None:
+        return "missing"
+    return shorten(redact(repr(value)), 60)
 
 
 def _choice(value: Any, name: str, allowed: tuple[str, ...]) -> Any:
-    wanted = re.sub(r"[ -]", "_", value.strip().lower()) if isinstance(value, str) else ""
-    for option in allowed:
-        if option.lower() == wanted:
-            return option
+    if isinstance(value, str):
+        wanted = re.sub(r"[ -]", "_", value.strip().lower())
+        for option in allowed:
+            if option.lower() == wanted:
+                return option
     raise ValueError(f'"{name}" is {_shown(value)}; allowed: {", ".join(allowed)}')
 
 
 def _text(value: Any, name: str) -> str:
-    if value is not None and not isinstance(value, str):
+    if value is None:
+        return ""
+    if not isinstance(value, str):
         raise ValueError(f'"{name}" is {_shown(value)}; allowed: a string')
-    if len(value or "") > LONGEST_TEXT:
+    if len(value) > LONGEST_TEXT:
         raise ValueError(f'"{name}" is too long; allowed: up to {LONGEST_TEXT} characters')
-    return one_line(redact(value or ""))
+    return one_line(redact(value))
 
 
 def _lines(value: Any, name: str) -> tuple[str, ...]:
-    return tuple(filter(None, (_text(line, name) for line in (value if isinstance(value, list) else [value]))))
+    """Read a list of texts, or a single one, without those that are empty."""
+    if not isinstance(value, list):
+        value = [value]
+    lines = [_text(line, name) for line in value]
+    return tuple(line for line in lines if line)

@@ -11,6 +11,10 @@ from session_close.git.run import git_output
 from session_close.sources import claude_paths
 from session_close.text import DAY, long_date
 
+_GIT_IDENTITY = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
+_GIT_TIMEOUT = 20
+_SECONDS_BETWEEN_RECORDS = 120
+
 
 class Sample(NamedTuple):
     project: Path
@@ -19,27 +23,52 @@ class Sample(NamedTuple):
 
 
 def lay_out(folder: Path) -> Sample:
-    """CLAUDE_CONFIG_DIR must already point into `folder`, since the sample's memory goes where the host keeps it."""
-    package = Path(__file__).parent.parent
+    """Make the sample in `folder`.
+
+    CLAUDE_CONFIG_DIR must already point into `folder`, since the sample's memory goes where the host keeps it.
+    """
+    now = time.time()
+    project = folder / "shop"
+    transcript = folder / "transcript.jsonl"
+    _make_repository(project)
+    _write_memory(project, now)
+    _write_transcript(transcript, project, now)
+    return Sample(project, transcript, _sample_text("events.json"))
+
+
+def _sample_text(name: str) -> str:
     # The wheel carries the sample; an editable install finds it in the checkout.
-    source = next(path for path in (package / "sample", package.parent / "fixtures" / "demo") if path.is_dir())
-    project, now = folder / "shop", time.time()
-    fs.write(project / "README.md", b"# shop\n\nA small web shop with a mobile client.\n", private=False)
-    identity = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
-    for command in (
-        ("init", "-b", "main"),
-        ("add", "."),
-        (*identity, "commit", "--no-verify", "-m", "Add OAuth login"),
-    ):
-        git_output(project, *command, timeout=20)
+    package = Path(__file__).parent.parent
+    folder = package / "sample"
+    if not folder.is_dir():
+        folder = package.parent / "fixtures" / "demo"
+    return (folder / name).read_text("utf-8")
 
-    memory = claude_paths.memory_dir(project)
-    before = (source / "before.md").read_text("utf-8").replace("LAST WEEK", long_date(now - 7 * DAY))
-    fs.write(memory / "project_shop.md", before.encode(), private=False)
 
-    records = [json.loads(line) for line in (source / "transcript.jsonl").read_text("utf-8").splitlines()]
-    for number, record in enumerate(records):
-        at = datetime.fromtimestamp(now - 120 * (len(records) - number), UTC)
-        record |= {"cwd": str(project), "timestamp": at.isoformat()}
-    fs.write(folder / "transcript.jsonl", "".join(json.dumps(record) + "\n" for record in records).encode())
-    return Sample(project, folder / "transcript.jsonl", (source / "events.json").read_text("utf-8"))
+def _make_repository(project: Path) -> None:
+    readme = b"# shop\n\nA small web shop with a mobile client.\n"
+    fs.write(project / "README.md", readme, private=False)
+    git_output(project, "init", "-b", "main", timeout=_GIT_TIMEOUT)
+    git_output(project, "add", ".", timeout=_GIT_TIMEOUT)
+    git_output(project, *_GIT_IDENTITY, "commit", "--no-verify", "-m", "Add OAuth login", timeout=_GIT_TIMEOUT)
+
+
+def _write_memory(project: Path, now: float) -> None:
+    last_week = long_date(now - 7 * DAY)
+    text = _sample_text("before.md").replace("LAST WEEK", last_week)
+    path = claude_paths.memory_dir(project) / "project_shop.md"
+    fs.write(path, text.encode(), private=False)
+
+
+def _write_transcript(path: Path, project: Path, now: float) -> None:
+    """Write the sample's transcript as if it had just ended in `project`."""
+    lines = _sample_text("transcript.jsonl").splitlines()
+    at = now - len(lines) * _SECONDS_BETWEEN_RECORDS
+    text = ""
+    for line in lines:
+        record = json.loads(line)
+        record["cwd"] = str(project)
+        record["timestamp"] = datetime.fromtimestamp(at, UTC).isoformat()
+        text += json.dumps(record) + "\n"
+        at += _SECONDS_BETWEEN_RECORDS
+    fs.write(path, text.encode())

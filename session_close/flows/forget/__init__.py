@@ -28,31 +28,59 @@ class Forgotten(NamedTuple):
 
 
 def forget(context: Context, *, session: str = "", text: str = "", dry_run: bool = False) -> Forgotten:
+    """Erase either a session or a text."""
     if bool(session) == bool(text):
         raise SessionCloseError("Name one thing to forget.", "Give either a session or a text.")
-    main, erasure = context.store, Erasure(dry_run=dry_run)
-    leak = Leak(text) if text else None
-    if not leak:
-        store = tenants.of_session(main, session)
+    if session:
+        return _forget_session(context, session, Erasure(dry_run=dry_run))
+    return _forget_text(context, Leak(text), Erasure(dry_run=dry_run))
+
+
+def _forget_session(context: Context, given_id: str, erasure: Erasure) -> Forgotten:
+    store = tenants.of_session(context.store, given_id)
+    store.open()
+    agents, session_id = by_session.identify(store, given_id)
+    with _exclusive(store, erasure):
+        by_session.erase(Context(store, context.cwd), agents, session_id, erasure)
+    return _outcome(session_id, erasure)
+
+
+def _forget_text(context: Context, leak: Leak, erasure: Erasure) -> Forgotten:
+    for store in (context.store, *tenants.every(context.store)):
+        if not store.home.is_dir():
+            continue
         store.open()
-        agents, session = by_session.identify(store, session)
         with _exclusive(store, erasure):
-            by_session.erase(Context(store, context.cwd), agents, session, erasure)
-    else:
-        for store in (main, *tenants.every(main)):
-            if store.home.is_dir():
-                store.open()
-                with _exclusive(store, erasure):
-                    by_text.erase(store, leak, erasure)
-        erasure.remaining += [path for path in _memory_files(context) if leak.is_in_file(Path(path))]
-    lists = (erasure.files, erasure.lost_undos, erasure.remaining)
-    files, lost_undos, remaining = (tuple(map(leak.erased if leak else str, dict.fromkeys(found))) for found in lists)
-    return Forgotten(session, files, lost_undos, remaining, dry_run)
+            by_text.erase(store, leak, erasure)
+    for path in _memory_files(context):
+        if leak.is_in_file(Path(path)):
+            erasure.remaining.append(path)
+    # A file's name can hold the text, which is never repeated.
+    for names in (erasure.files, erasure.lost_undos, erasure.remaining):
+        names[:] = map(leak.erased, names)
+    return _outcome("", erasure)
+
+
+def _outcome(session_id: str, erasure: Erasure) -> Forgotten:
+    return Forgotten(
+        session=session_id,
+        files=_without_repeats(erasure.files),
+        lost_undos=_without_repeats(erasure.lost_undos),
+        remaining=_without_repeats(erasure.remaining),
+        dry_run=erasure.dry_run,
+    )
+
+
+def _without_repeats(names: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
 
 
 @contextlib.contextmanager
 def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
-    """The caches go last and whole, even after a failure: they hold words in forms that no search for a text finds."""
+    """Lock a store for an erasure, and delete its caches afterwards.
+
+    The caches go whole, even after a failure: they hold words in forms that no search for a text finds.
+    """
     if erasure.dry_run:
         yield
         return
@@ -60,20 +88,25 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
         try:
             yield
         finally:
-            index = Index(store.cache)
-            try:
-                with index.locked():
-                    for folder, _, names in os.walk(store.cache):
-                        for name in names:
-                            if not name.endswith(".lock"):
-                                fs.remove(Path(folder, name))
-            except OSError as error:
-                raise explain(error, store.cache) from None
+            _delete_caches(store)
+
+
+def _delete_caches(store: Store) -> None:
+    try:
+        with Index(store.cache).locked():
+            for folder, _, names in os.walk(store.cache):
+                for name in names:
+                    if not name.endswith(".lock"):
+                        fs.remove(Path(folder, name))
+    except OSError as error:
+        raise explain(error, store.cache) from None
 
 
 def _memory_files(context: Context) -> Iterator[str]:
-    here = [context.project()] if context.cwd else []
-    for project in (*context.projects.all(), *here):
+    projects = list(context.projects.all())
+    if context.cwd:
+        projects.append(context.project())
+    for project in projects:
         yield project.memory_file
         yield from memory_files.other_paths(context, project)
     for write in context.store.journal.writes():

@@ -20,70 +20,112 @@ from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, file_name
 
 _SHORTEST_PREFIX = 8
+_MOST_IDS_SHOWN = 10
 
 
 def identify(store: Store, written: str) -> tuple[set[str], str]:
-    """The agents that have a session of this id, and the whole id."""
-    named = list(_named(store, written))
-    found = {(agent, own) for agent, own, name in named if name == written}
-    if not found and len(written) >= _SHORTEST_PREFIX:
-        found = {(agent, own) for agent, own, name in named if name.startswith(written)}
-    ids = sorted({own for _, own in found})
+    """Return the agents that have a session of this id, and the whole id."""
+    exact = set()
+    by_prefix = set()
+    for agent, session_id, name in _names(store, written):
+        if name == written:
+            exact.add((agent, session_id))
+        elif name.startswith(written) and len(written) >= _SHORTEST_PREFIX:
+            by_prefix.add((agent, session_id))
+    found = exact or by_prefix
+    agents = {agent for agent, _ in found}
+    ids = sorted({session_id for _, session_id in found})
     if not ids:
         raise NotFoundError("There is no session with that id.", "`session-close sessions` lists them.")
     if len(ids) > 1:
-        raise SessionCloseError(f"Several sessions match: {', '.join(ids[:10])}.", "Give the whole id of one.")
-    return {agent for agent, _ in found}, ids[0]
+        shown = ", ".join(ids[:_MOST_IDS_SHOWN])
+        raise SessionCloseError(f"Several sessions match: {shown}.", "Give the whole id of one.")
+    return agents, ids[0]
 
 
-def _named(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
-    """Each session's agent and id, with a name that it goes by."""
+def _names(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
+    """Yield each session's agent and id, with a name that it goes by."""
+    for agent, session_id in _known_sessions(store, written):
+        yield agent, session_id, session_id
+    for state in Live(store.home).all():
+        yield state.agent, state.id, state.id
+        yield state.agent, state.id, state.content_session_id
+
+
+def _known_sessions(store: Store, written: str) -> Iterator[tuple[str, str]]:
+    """Yield the agent and id of each session that left a trace, in the store or among the agents' transcripts."""
     sessions = store.sessions
-    known = [(kept.session.agent, kept.session.id) for kept in sessions.find_kept(written)]
-    known += [(record.agent, record.session) for record in store.records.latest()]
+    for kept in sessions.find_kept(written):
+        yield kept.session.agent, kept.session.id
+    for record in store.records.latest():
+        yield record.agent, record.session
     for project in store.projects.all():
-        known += [(m.agent, m.id) for state in (True, False) for m in sessions.marks(project.key, is_open=state)]
-    with_sessions: list[Write | Proposal] = [*store.journal.writes(), *store.proposals.all()]
-    for one in with_sessions:
-        known += [(closed.source.agent, closed.source.id) for closed in one.sessions]
+        for is_open in (True, False):
+            for tracked in sessions.marks(project.key, is_open=is_open):
+                yield tracked.agent, tracked.id
+    closes: list[Write | Proposal] = [*store.journal.writes(), *store.proposals.all()]
+    for close in closes:
+        for closed in close.sessions:
+            yield closed.source.agent, closed.source.id
     for name in fs.names_in(sessions.tickets, ".json"):
         ticket = files.load_or_skip(sessions.tickets / name) or {}
-        known.append((str(ticket.get("agent", "")), str(ticket.get("session", ""))))
+        yield str(ticket.get("agent", "")), str(ticket.get("session", ""))
     if not store.is_tenant:
-        known += [(found.agent, found.id) for found in transcripts.discover()]
-    yield from ((agent, own, own) for agent, own in known)
-    for state in Live(store.home).all():
-        yield from ((state.agent, state.id, name) for name in (state.id, state.content_session_id))
+        for transcript in transcripts.discover():
+            yield transcript.agent, transcript.id
 
 
 def erase(context: Context, agents: set[str], session_id: str, erasure: Erasure) -> None:
+    """Erase a session from every part of the store."""
     store = context.store
-    live = Live(store.home)
-    with contextlib.ExitStack() as held:
-        if live.find(session_id):
-            if not erasure.dry_run:
-                held.enter_context(live.locked(session_id))
-            for ending in ("json", "jsonl"):
-                erasure.remove(live.folder / f"{session_id}.{ending}")
+    _erase_live_session(store, session_id, erasure)
     for agent in agents:
-        name = file_name(agent, session_id)
-        if not erasure.dry_run:
-            store.sessions.note_seen(agent, session_id, FORGOTTEN)
-        for path in (store.sessions.tickets / name, store.sessions.conversations / name):
-            erasure.remove(path)
-            if not erasure.dry_run:
-                fs.remove_drafts(path)
-        for path in store.home.glob(f"projects/*/*/{name}"):
-            erasure.remove(path)
-    for path in store.records.paths():
-        if (record := records.read(path)) and record.session == session_id:
-            erasure.remove(path)
+        _erase_conversation(store, agent, session_id, erasure)
+    _erase_records(store, session_id, erasure)
     _erase_proposals(store, session_id, erasure)
     _erase_writes(context, session_id, erasure)
-    log = store.home / "hook.log"
-    lines = (fs.read_bytes(log) or b"").splitlines(keepends=True)
-    if (others := [line for line in lines if session_id.encode("utf-8", "replace") not in line]) != lines:
-        erasure.rewrite(log, b"".join(others))
+    _erase_log_lines(store, session_id, erasure)
+
+
+def _erase_live_session(store: Store, session_id: str, erasure: Erasure) -> None:
+    live = Live(store.home)
+    if not live.find(session_id):
+        return
+    with contextlib.ExitStack() as locks:
+        if not erasure.dry_run:
+            locks.enter_context(live.locked(session_id))
+        erasure.remove(live.folder / f"{session_id}.json")
+        erasure.remove(live.folder / f"{session_id}.jsonl")
+
+
+def _erase_conversation(store: Store, agent: str, session_id: str, erasure: Erasure) -> None:
+    sessions = store.sessions
+    name = file_name(agent, session_id)
+    if not erasure.dry_run:
+        sessions.note_seen(agent, session_id, FORGOTTEN)
+    for path in (sessions.tickets / name, sessions.conversations / name):
+        erasure.remove(path)
+        if not erasure.dry_run:
+            fs.remove_drafts(path)
+    for path in store.home.glob(f"projects/*/*/{name}"):
+        erasure.remove(path)
+
+
+def _erase_records(store: Store, session_id: str, erasure: Erasure) -> None:
+    for path in store.records.paths():
+        record = records.read(path)
+        if record and record.session == session_id:
+            erasure.remove(path)
+
+
+def _erase_log_lines(store: Store, session_id: str, erasure: Erasure) -> None:
+    path = store.home / "hook.log"
+    content = fs.read_bytes(path) or b""
+    wanted = session_id.encode("utf-8", "replace")
+    if wanted not in content:
+        return
+    other_lines = [line for line in content.splitlines(keepends=True) if wanted not in line]
+    erasure.rewrite(path, b"".join(other_lines))
 
 
 def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
@@ -94,7 +136,10 @@ def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
 
 
 def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
-    """An emptied entry stays in the journal, so that a bare `undo` does not take back an older write instead."""
+    """Take a session out of the journal.
+
+    An emptied entry stays, so that a bare `undo` does not take back an older write instead.
+    """
     journal = context.store.journal
     for write in journal.writes():
         if all(closed.source.id != session_id for closed in write.sessions):

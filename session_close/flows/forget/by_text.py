@@ -43,10 +43,11 @@ _STRUCTURE = frozenset(
 _RECORD_STRUCTURE = re.compile(
     r"(?:format|time|project_key|agent|session|via): \S+\s*|## (?:Last task|Decisions|Open threads|Next action)\s*"
 )
-_RECORD_FIELD = re.compile(r"(?:project|branch): ")
+_RECORD_LINE_STARTS = ("project: ", "branch: ", "- ")
 
 
 def erase(store: Store, leak: Leak, erasure: Erasure) -> None:
+    """Erase a text from our own files, and list the other files of the store that hold it."""
     live = Live(store.home)
     for part in (*_OURS, _LOG):
         for path in _files(store.home / part):
@@ -58,14 +59,23 @@ def erase(store: Store, leak: Leak, erasure: Erasure) -> None:
     if store.records.folder != store.home / "sessions":
         for path in store.records.paths():
             _erase_from(path, leak, erasure)
-    others = (name for name in fs.names_in(store.home) if name not in (*_OURS, _LOG, *_ELSEWHERE))
-    found = (path for name in others for path in _files(store.home / name) if str(path) not in erasure.files)
-    erasure.remaining += [str(path) for path in found if leak.is_in_file(path)]
+    for name in fs.names_in(store.home):
+        if name in (*_OURS, _LOG, *_ELSEWHERE):
+            continue
+        for path in _files(store.home / name):
+            if str(path) not in erasure.files and leak.is_in_file(path):
+                erasure.remaining.append(str(path))
 
 
 def _files(place: Path) -> Iterator[Path]:
-    below = (Path(folder, name) for folder, _, names in os.walk(place) for name in sorted(names))
-    return (path for path in (place, *below) if path.is_file() and path.suffix != ".lock" and path.name != "lock")
+    """Yield the file `place`, or the files anywhere in that folder, but no locks."""
+    paths = [place]
+    for folder, _, names in os.walk(place):
+        paths += [Path(folder, name) for name in sorted(names)]
+    for path in paths:
+        is_lock = path.suffix == ".lock" or path.name == "lock"
+        if path.is_file() and not is_lock:
+            yield path
 
 
 def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
@@ -81,13 +91,10 @@ def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
     try:
         text = data[len(mark) :].decode(encoding)
     except UnicodeDecodeError:
-        mark, encoding, text = b"", "latin-1", data.decode("latin-1")
-    if path.suffix == ".md":
-        erased = "\n".join(_record_line(line, leak) for line in text.split("\n"))
-    elif path.suffix == ".jsonl":
-        erased = "\n".join(_json(line, leak) for line in text.split("\n"))
-    else:
-        erased = _json(text, leak) if path.suffix == ".json" else leak.erased(text)
+        mark = b""
+        encoding = "latin-1"
+        text = data.decode(encoding)
+    erased = _erased_content(text, path.suffix, leak)
     if erased != text:
         data = mark + erased.encode(encoding, "backslashreplace")
         erasure.rewrite(path, data)
@@ -96,7 +103,7 @@ def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
 
 
 def _drop_images(path: Path, leak: Leak, erasure: Erasure) -> None:
-    """An undo from altered images would corrupt memory, so they go whole. So do those that cannot be looked into."""
+    """Delete undo images that hold the leak, or cannot be read. An undo from altered ones would corrupt memory."""
     try:
         images = typed.load(path, Images)
     except SessionCloseError:
@@ -127,26 +134,42 @@ def _holds(images: Images, leak: Leak) -> bool:
     return False
 
 
-def _record_line(line: str, leak: Leak) -> str:
+def _erased_content(text: str, suffix: str, leak: Leak) -> str:
+    if suffix == ".md":
+        return "\n".join(_erased_record_line(line, leak) for line in text.split("\n"))
+    if suffix == ".jsonl":
+        return "\n".join(_erased_json(line, leak) for line in text.split("\n"))
+    if suffix == ".json":
+        return _erased_json(text, leak)
+    return leak.erased(text)
+
+
+def _erased_record_line(line: str, leak: Leak) -> str:
     if _RECORD_STRUCTURE.fullmatch(line):
         return line
-    start = field.end() if (field := _RECORD_FIELD.match(line)) else 2 * line.startswith("- ")
-    return line[:start] + leak.erased(line[start:])
+    for start in _RECORD_LINE_STARTS:
+        if line.startswith(start):
+            return start + leak.erased(line.removeprefix(start))
+    return leak.erased(line)
 
 
-def _json(text: str, leak: Leak) -> str:
+def _erased_json(text: str, leak: Leak) -> str:
     try:
         stored = json.loads(text)
     except (ValueError, RecursionError):
         return leak.erased(text)
-    erased = _value(stored, "", leak)
+    erased = _erased_value(stored, "", leak)
+    if erased == stored:
+        return text
     line_end = "\n" if text.endswith("\n") else ""
-    return text if erased == stored else json.dumps(erased, ensure_ascii=False) + line_end
+    return json.dumps(erased, ensure_ascii=False) + line_end
 
 
-def _value(value: Any, field: str, leak: Leak) -> Any:
+def _erased_value(value: Any, field: str, leak: Leak) -> Any:
     if isinstance(value, dict):
-        return {name: _value(inner, name, leak) for name, inner in value.items()}
+        return {name: _erased_value(inner, name, leak) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_value(inner, field, leak) for inner in value]
-    return leak.erased(value) if isinstance(value, str) and field not in _STRUCTURE else value
+        return [_erased_value(inner, field, leak) for inner in value]
+    if isinstance(value, str) and field not in _STRUCTURE:
+        return leak.erased(value)
+    return value

@@ -10,6 +10,8 @@ from session_close.store import images
 
 
 class Erasure:
+    """The files that were changed, the undos that were lost, and the files that only the user can clean."""
+
     def __init__(self, *, dry_run: bool) -> None:
         self.dry_run = dry_run
         self.files: list[str] = []
@@ -31,7 +33,7 @@ class Erasure:
             self.remove(pack)
 
     def rewrite(self, path: Path, data: bytes) -> None:
-        """The file keeps its date, from which a conversation's expiry is counted."""
+        """Replace a file's content. It keeps its date, from which a conversation's expiry is counted."""
         self.files.append(str(path))
         if not self.dry_run:
             with contextlib.suppress(FileNotFoundError):

@@ -17,53 +17,75 @@ Moment = datetime | float | str | None
 
 
 def moment(value: Moment, default: float) -> float:
+    """Read a caller's timestamp as seconds since the epoch."""
     if value is None:
         return default
-    if at := fields.moment(value.isoformat() if isinstance(value, datetime) else value):
+    if isinstance(value, datetime):
+        value = value.isoformat()
+    at = fields.moment(value)
+    if at:
         return at
     raise SessionCloseError("timestamp is not a time after 1970.", "Give ISO 8601, or seconds since the epoch.")
 
 
 def message(content: str, role: str) -> Turn:
-    """One whole turn. A system message is the host's text: searchable, but never the user's word."""
+    """Make a message's turn. A system message is the host's text: searchable, but never the user's word."""
     if role not in ("user", "assistant", "system"):
         raise SessionCloseError("role is not allowed.", "It must be user, assistant or system.")
     if not checked.text(content, "content").strip():
         raise SessionCloseError("content is empty.", "Send the message's text.")
     said = redact(echoes.without_injected(content))
-    return Turn("user" if role == "user" else "assistant", said, "", kind="recap" if role == "system" else "prose")
+    if role == "user":
+        return Turn("user", said, "", kind="prose")
+    if role == "system":
+        return Turn("assistant", said, "", kind="recap")
+    return Turn("assistant", said, "", kind="prose")
 
 
 def tool_use(tool: str, given: Any, returned: Any, cwd: str, *, failed: bool = False) -> list[Turn]:
-    """No turns for a call of our own. Without a `cwd`, the paths that a call names stay mere text."""
-    tool, conversation = checked.name(tool, "tool_name"), Conversation(FULL_OUTPUT)
+    """Make a tool call's turns; none for a call of our own. Without a `cwd`, the paths in it stay mere text."""
+    tool = checked.name(tool, "tool_name")
+    conversation = Conversation(FULL_OUTPUT)
     conversation.move(cwd)
-    call = conversation.call(tool, _arguments(tool, _flat(given, "tool_input")))
-    conversation.complete(call, _flat(returned, "tool_output"), failed)
-    return [
-        Turn(one.role, one.text, "", 0.0, one.kind, one.output, one.failed, *((one.paths, one.cwd) if cwd else ()))
-        for one in ([] if call.mark else conversation.entries)
-    ]
+    arguments = _arguments(tool, _as_text(given, "tool_input"))
+    call = conversation.call(tool, arguments)
+    conversation.complete(call, _as_text(returned, "tool_output"), failed)
+    if call.mark:
+        return []
+    turns = []
+    for entry in conversation.entries:
+        turn = Turn(entry.role, entry.text, "", kind=entry.kind, output=entry.output, failed=entry.failed)
+        if cwd:
+            turn = turn._replace(paths=entry.paths, cwd=entry.cwd)
+        turns.append(turn)
+    return turns
 
 
 def _arguments(tool: str, given: str) -> fields.Record:
     # A reader shows an argument without its name, and only the name tells that "hunter2" is a password.
     given = redact(given)
-    if table := fields.embedded(given):
+    table = fields.embedded(given)
+    if table:
         return dict(_cleaned(table, "tool_input"))
     kind = tools.kind_of(tool, {})
-    field = "command" if kind == "shell" else "path" if kind == "write" and "\n" not in given else "input"
+    if kind == "shell":
+        field = "command"
+    elif kind == "write" and "\n" not in given:
+        field = "path"
+    else:
+        field = "input"
     return {field: given.replace("\0", "")}
 
 
-def _flat(value: Any, field: str) -> str:
+def _as_text(value: Any, field: str) -> str:
     if value is None or isinstance(value, str):
         return checked.text(value or "", field)
-    return checked.text(json.dumps(_cleaned(value, field), ensure_ascii=False, indent=1), field)
+    as_json = json.dumps(_cleaned(value, field), ensure_ascii=False, indent=1)
+    return checked.text(as_json, field)
 
 
 def _cleaned(value: Any, field: str, depth: int = 0) -> Any:
-    """Strings are redacted before JSON escapes them, and lose the one character that no path may hold."""
+    """Redact each string before JSON escapes it, and take out the one character that no path may hold."""
     if depth > DEEPEST:
         raise SessionCloseError(f"{field} is nested more than {DEEPEST} deep.", "Send it as a string.")
     if isinstance(value, dict):
@@ -72,4 +94,5 @@ def _cleaned(value: Any, field: str, depth: int = 0) -> Any:
         return [_cleaned(item, field, depth + 1) for item in value]
     if value is None or isinstance(value, int | float):
         return value
-    return redact(checked.text(str(value), field).replace("\0", ""))
+    text = checked.text(str(value), field)
+    return redact(text.replace("\0", ""))
