@@ -16,6 +16,17 @@ SECTIONS = ("status", "backlog", "features", "stack", "decisions", "gotchas")
 CHILD_MARKER = "SESSION_CLOSE_CHILD"
 
 
+class ProjectSettings(NamedTuple):
+    """What a repository's own file sets. An empty value leaves the user's setting as it is."""
+
+    headings: tuple[tuple[str, str], ...] = ()  # a role and a name for it
+    language: str = ""
+    memory_lines: int = 0
+    memory_bytes: int = 0
+    resume_tokens: int = 0
+    problems: tuple[str, ...] = ()  # what was ignored, and why
+
+
 class Config(NamedTuple):
     extractor: str = "auto"
     model: str = ""
@@ -34,6 +45,21 @@ class Config(NamedTuple):
     stale_status_days: int = 30
     headings: Mapping[str, list[str]] = MappingProxyType({})
     memory_files: Mapping[str, str] = MappingProxyType({})
+    language: str = ""
+    disabled_projects: Sequence[str] = ()
+
+    def with_settings(self, project: ProjectSettings) -> "Config":
+        """Put a project's own settings before the user's."""
+        headings = {role: list(names) for role, names in self.headings.items()}
+        for role, name in reversed(project.headings):
+            headings.setdefault(role, []).insert(0, name)
+        return self._replace(
+            headings=headings,
+            language=project.language or self.language,
+            memory_lines=project.memory_lines or self.memory_lines,
+            memory_bytes=project.memory_bytes or self.memory_bytes,
+            resume_tokens=project.resume_tokens or self.resume_tokens,
+        )
 
     def within_budget(self, lines: int, size: int) -> bool:
         return lines <= self.memory_lines and size <= self.memory_bytes
@@ -117,6 +143,9 @@ def _expected(key: str, value: Any) -> str:
     elif key == "headings":
         sound = isinstance(value, dict) and all(isinstance(names, list) and _texts(names) for names in value.values())
         wanted = 'a table of lists, such as status = ["Stand"]'
+    elif key == "disabled_projects":
+        sound = isinstance(value, list) and _texts(value) and all(text.isprintable() for text in value)
+        wanted = 'a list of names and folders, such as ["shop", "~/clients"]'
     elif key == "memory_files":
         sound, wanted = isinstance(value, dict) and _texts(value.values()), 'a table, such as shop = "AGENTS.md"'
     elif isinstance(default, float):

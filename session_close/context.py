@@ -48,6 +48,10 @@ class Context:
     def config(self) -> Config:
         return self.store.config
 
+    def config_for(self, project: Project) -> Config:
+        """Combine the user's settings with the project's own."""
+        return self.config.with_settings(project.settings)
+
     def path(self, written: StrPath) -> Path:
         """Complete a path that the caller wrote."""
         return (self.cwd or Path.cwd()) / Path(written).expanduser()

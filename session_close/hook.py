@@ -37,6 +37,7 @@ def main(event: str, options: list[str]) -> None:
 def _start(given: dict[str, Any], agent: str) -> None:
     from session_close.context import Context
     from session_close.flows import capture, resume
+    from session_close.projects import register
     from session_close.store.root import Store
 
     def report(problem: str) -> None:
@@ -48,8 +49,12 @@ def _start(given: dict[str, Any], agent: str) -> None:
     store = Store(config.default_home())
     store.open()
     context = Context(store, Path(folder), report)
+    if context.project().why_off:
+        return
     capture.finish_tickets(context, _LARGEST_AT_START)
     project = context.project()
+    with contextlib.suppress(SessionCloseError):
+        register.refresh(context.projects, project)
     capture.take_in_crashed(context, project, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
     if text := resume.resume(context, project, prompt=_text(given, "initialPrompt", "prompt")):
         output: dict[str, Any] = {"additionalContext": text}
@@ -66,6 +71,8 @@ def _end(given: dict[str, Any], agent: str) -> None:
     session, transcript = _text(given, "session_id", "sessionId"), _text(given, "transcript_path", "transcriptPath")
     if not session and not transcript:
         raise SessionCloseError("The input names no session_id and no transcript_path.")
+    if _is_off(home, _folder(given)):
+        return
     sessions = Sessions(home)
     if (stamp := fs.stamp(transcript)) and stamp == sessions.seen(agent, session):
         return
@@ -83,6 +90,16 @@ def _end(given: dict[str, Any], agent: str) -> None:
         if os.path.getsize(transcript) > _ALWAYS_IN_TIME:
             threading.Timer(_END_SECONDS, os._exit, [0]).start()
     capture.finish_ticket(Context(store, Path(_folder(given))), ticket, _LARGEST_AT_END)
+
+
+def _is_off(home: Path, folder: str) -> bool:
+    """Whether the folder's project is switched off. This is asked before a ticket is left, so it opens no store."""
+    from session_close.projects import settings
+
+    try:
+        return bool(folder) and settings.is_off_at(config.load(home), Path(folder))
+    except SessionCloseError:
+        return False  # the ticket waits until config.toml is mended, and the question is asked again
 
 
 def _folder(given: dict[str, Any]) -> str:

@@ -23,11 +23,6 @@ class Checkout(NamedTuple):
         url = _setting(self.common, 'remote "origin"', "url")
         return self._address(url)
 
-    def remotes(self) -> list[str]:
-        """Return the address of every remote, in the form that `remote` gives."""
-        urls = re.findall(r"(?m)^\s*url\s*=\s*(.+)", _text(self.common / "config"))
-        return [self._address(url.strip().strip('"')) for url in urls]
-
     def branch(self) -> str:
         """Return the branch that is checked out here. It is empty on a detached HEAD."""
         head = _text(self.own / "HEAD")
@@ -57,9 +52,18 @@ class Checkout(NamedTuple):
                 return outer
         return None
 
-    def is_unused(self, branch: str) -> bool:
-        """Whether a branch was created and never moved. Git calls such a branch merged."""
-        return len(_text(self.common / "logs" / "refs" / "heads" / branch).splitlines()) == 1
+    def fingerprint(self) -> str:
+        """Tell this clone from any other, also after a move on its disk. It is empty if there is no way to."""
+        try:
+            # Git writes this file when it makes the repository, and never again.
+            made = os.stat(self.common / "description")
+        except OSError:
+            return ""
+        return f"{made.st_ino}:{made.st_mtime_ns}"
+
+    def is_bare(self) -> bool:
+        """Whether the repository has no main checkout, only worktrees."""
+        return _is_bare(self.common)
 
     def is_shallow(self) -> bool:
         return os.path.exists(self.common / "shallow")

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_close.git import checkout, dependencies
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
-from session_close.git.run import PATIENT, git_rows, run_git
+from session_close.git.run import PATIENT, git_rows, refusal, run_git
 from session_close.model.project import Commit, Dependency, FileChange, GitFacts, Project
 from session_close.redact import redact
 from session_close.text import printable
@@ -34,6 +34,9 @@ class Repository:
         if self.found is None:
             return GitFacts()
         head = run_git(self.folder, "rev-parse", "--verify", "--quiet", "HEAD", timeout=PATIENT)
+        refused = refusal(self.found.top, head)
+        if refused:
+            return GitFacts(problem=refused)
         uncommitted = self._uncommitted()
         if not head.ok:
             return GitFacts(uncommitted=uncommitted)

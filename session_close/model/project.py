@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from session_close.config import ProjectSettings
+
 
 class Project(NamedTuple):
     key: str  # its folder name in our store; survives a move or a second clone
@@ -15,6 +17,9 @@ class Project(NamedTuple):
     earlier_files: tuple[str, ...] = ()  # what its memory file was before the user named this one
     personal_file: str = ""  # the user's own lines, which hold in every project
     host_dir: str = ""  # Claude Code's own folder
+    former_folders: tuple[str, ...] = ()  # where it was before a move, and worktrees that were removed
+    settings: ProjectSettings = ProjectSettings()
+    why_off: str = ""  # what switches it off, as a sentence; empty if it is on
 
     @property
     def own_files(self) -> tuple[str, ...]:
@@ -63,6 +68,7 @@ class GitFacts(NamedTuple):
     uncommitted: tuple[str, ...] = ()
     changed: tuple[FileChange, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
+    problem: str = ""  # why git told nothing, if the user can mend that
 
     def lines(self) -> list[str]:
         """As shown to an extractor, and as searched for its quotes."""

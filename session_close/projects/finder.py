@@ -1,4 +1,4 @@
-"""From a folder or a name to a project: its identity, and the file that holds its memory."""
+"""From a folder, a name or a key to a project."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,11 +7,19 @@ from pathlib import Path
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.git import checkout
+from session_close.git.checkout import Checkout
 from session_close.model.project import Project
+from session_close.projects import identity, settings
+from session_close.projects.memory_file import DefaultFiles, with_memory_file, with_named_files
 from session_close.sources import claude_paths
 from session_close.store.projects import KnownProject
 from session_close.store.root import Store
 from session_close.text import digest, one_line, slug
+
+__all__ = ["ProjectFinder", "repositories_in", "with_memory_file"]
+
+_MOST_CHILDREN = 500
+_MOST_NAMES_IN_HINT = 10
 
 
 class ProjectFinder:
@@ -20,69 +28,47 @@ class ProjectFinder:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.known = store.projects.all()
-        self._claimed = {known.memory_file: known.key for known in self.known}
+        self._default_files = DefaultFiles(self.known)
 
     def at(self, folder: Path | str, launched_in: str = "") -> Project:
-        """The project that a folder belongs to. Outside git, that is the folder itself."""
-        repository = checkout.find(Path(folder))
-        root = repository.root if repository else Path(os.path.realpath(folder))
-        remote = repository.remote() if repository else ""
-        known = self._recognise(root, remote, is_git=repository is not None)
-        name = known.name if known else _name(root)
-        key = known.key if known else f"{slug(name)}-{digest(remote or str(root), size=8)}"
-        file, memory_dir = self._memory(key, name, root, known, launched_in)
-        top = repository.top if repository else root
-        project = Project(
-            key=key,
-            name=name,
-            root=str(root),
-            memory_file=str(file),
-            memory_dir=str(memory_dir),
-            checkout=str(top),
-            personal_file=str(self.store.personal_file),
-            host_dir=str(claude_paths.config_dir()),
-        )
-        return self._with_named_files(project, known)
+        """Find the project that a folder belongs to. Outside git, that is the folder itself."""
+        folder = Path(os.path.realpath(folder))
+        former_owner = self.formerly_at(folder)
+        if former_owner:
+            return self.restore(former_owner, launched_in)
+        repository = checkout.find(folder)
+        root = repository.root if repository else folder
+        known = identity.recognise(self.known, root, repository)
+        return self._project(known, folder, repository, launched_in)
 
-    def _with_named_files(self, project: Project, known: KnownProject | None) -> Project:
-        """Use the file that the settings name or, failing that, the latest one named with --memory-file."""
-        for named in known.named_files if known else ():
-            for folder in (project.checkout, project.root):
-                if os.path.isfile(Path(folder, named)):
-                    project = with_memory_file(project, Path(folder, named))
-                    break
-        for written, chosen in self.store.config.memory_files.items():
-            is_its_name = written.casefold() == project.name.casefold()
-            if project.root and (is_its_name or os.path.realpath(os.path.expanduser(written)) == project.root):
-                return with_memory_file(project, Path(project.root) / Path(chosen).expanduser())
-        return project
+    def formerly_at(self, folder: Path) -> KnownProject | None:
+        """Find the project that had a folder which is gone: it has moved, or that was one of its worktrees."""
+        if os.path.isdir(folder):
+            return None
+        for known in self.known:
+            if any(folder.is_relative_to(former) for former in identity.former_folders(known)):
+                return known
+        return None
 
     def named(self, name: str, cwd: Path | None, also: Iterable[Project] = (), launched_in: str = "") -> Project:
-        """By path, or by name among `also`, the working folder, known projects and the agents' past sessions."""
+        """Find a project by path, or by name among `also`, the working folder, known projects and past sessions."""
         cwd = cwd or Path.cwd()
-        if name in (".", "..") or name.startswith("~") or "/" in name or os.sep in name:
+        if _is_path(name):
             folder = cwd / os.path.expanduser(name)
             if not os.path.isdir(folder):
                 raise NotFoundError(f"There is no folder {name!r}.", "Name a project, or give the path of its folder.")
             return self.at(folder, launched_in)
+
         seen: set[str] = set()
         for group in self._candidates(name, cwd, also, launched_in):
             seen.update(project.name for project in group)
-            matches = {
-                p.key: p
-                for p in group
-                if name.casefold() in (p.name.casefold(), Path(p.checkout).name.casefold(), p.key)
-            }
+            matches = {project.key: project for project in group if _answers_to(project, name)}
             if len(matches) > 1:
                 roots = ", ".join(sorted(project.root for project in matches.values()))
                 raise SessionCloseError(f"Several projects are named {name!r}: {roots}.", "Give the path of one.")
             if matches:
                 return next(iter(matches.values()))
-        import difflib
-
-        near = difflib.get_close_matches(name, seen)
-        hint = f"Did you mean {' or '.join(near)}?" if near else f"Known projects: {', '.join(sorted(seen)[:10])}."
-        raise NotFoundError(f"There is no project named {name!r}.", f"{hint} A path works too.")
+        raise NotFoundError(f"There is no project named {name!r}.", f"{_suggestion(name, seen)} A path works too.")
 
     def choose(self, name: str, cwd: Path | None) -> Project:
         """Find the named project, or else the one in the working folder."""
@@ -99,6 +85,12 @@ class ProjectFinder:
             return project
         return None
 
+    def superproject(self, project: Project) -> Project | None:
+        """Find the project that has this one as a git submodule."""
+        repository = checkout.find(Path(project.checkout)) if project.checkout else None
+        outer = repository.superproject() if repository else None
+        return self.at(outer.top) if outer else None
+
     def known_as(self, key: str) -> KnownProject | None:
         return next((known for known in self.known if known.key == key), None)
 
@@ -113,23 +105,33 @@ class ProjectFinder:
 
     def current(self, project: Project, cwd: Path | None = None) -> Project:
         """Find a project again, as it is now: it may have moved, or the worktree may be gone."""
-        if os.path.isdir(project.checkout):
+        if self.is_in_place(project):
             return self.at(project.checkout)
         return self.with_key(project.key, project.name, cwd)
 
+    def is_in_place(self, project: Project) -> bool:
+        """Whether the project's checkout is still there, and has not been replaced by another project."""
+        if not os.path.isdir(project.checkout):
+            return False
+        return not self.known_as(project.key) or self.at(project.checkout).key == project.key
+
     def by_name_only(self, name: str) -> Project:
-        """A project with no folder, for callers that may not name files. Its memory lives in our store."""
+        """Make a project with no folder, for callers that may not name files. Its memory lives in our store."""
         name = one_line(name)
         key = f"{slug(name)}-{digest('name', name.casefold(), size=8)}"
         folder = self.store.home / "memory" / key
         file = folder / f"project_{slug(name)}.md"
         project = Project(key, name, "", str(file), str(folder), personal_file=str(self.store.personal_file))
-        return self._with_named_files(project, self.known_as(key))
+        return with_named_files(project, self.known_as(key), self.store.config.memory_files)
 
-    def restore(self, known: KnownProject) -> Project:
+    def restore(self, known: KnownProject, launched_in: str = "") -> Project:
+        """Find a known project. One that has left all of its folders is given the last."""
         if not known.roots:
             return self.by_name_only(known.name)
-        return self.at(next((root for root in reversed(known.roots) if os.path.isdir(root)), known.roots[-1]))
+        folder = identity.folder_of(self.known, known)
+        if folder:
+            return self._project(known, folder, checkout.find(folder), launched_in)
+        return self._project(known, Path(known.roots[-1]), None, launched_in)
 
     def all(self) -> list[Project]:
         return [self.restore(known) for known in self.known]
@@ -140,80 +142,84 @@ class ProjectFinder:
         self.known = [*others, known]
 
     def claimed_by_others(self, project: Project) -> set[str]:
-        return {file for file, key in self._claimed.items() if key != project.key}
+        return self._default_files.of_others(project.key)
 
-    def _recognise(self, root: Path, remote: str, *, is_git: bool) -> KnownProject | None:
-        for known in self.known:
-            if str(root) in known.roots:
-                return known
-        for known in self.known:
-            if remote and (remote == known.remote or remote in known.roots):
-                return known
-        gone = [k for k in self.known if is_git and k.first_commit and not any(map(os.path.isdir, k.roots))]
-        first = checkout.first_commit(root) if gone else ""
-        return next((known for known in gone if known.first_commit == first and known.remote == remote), None)
-
-    def _memory(
-        self, key: str, name: str, root: Path, known: KnownProject | None, launched_in: str
-    ) -> tuple[Path, Path]:
-        """An existing file wins: in the project's own folder, where it was last, or in the launch folder's."""
-        own = claude_paths.memory_dir(root)
-        places = [own, *([Path(known.memory_file).parent] if known and known.memory_file else [])]
-        if launched_in:
-            repository = checkout.find(Path(launched_in))
-            places.append(claude_paths.memory_dir(repository.root if repository else Path(launched_in)))
-        plain, distinct = f"project_{slug(name)}.md", f"project_{key}.md"
-        for folder in dict.fromkeys(places):
-            names = sorted(fs.names_in(folder), key=lambda found: found not in (plain, distinct))
-            for found in names:
-                if _loosely(found) in (_loosely(plain), _loosely(distinct)) and self._claim(folder / found, key):
-                    return folder / found, folder
-        return own / (plain if self._claim(own / plain, key) else distinct), own
-
-    def _claim(self, file: Path, key: str) -> bool:
-        """Different paths can share one host folder, and two projects must never share a file."""
-        return self._claimed.setdefault(str(file), key) == key
+    def _project(
+        self, known: KnownProject | None, folder: Path, repository: Checkout | None, launched_in: str
+    ) -> Project:
+        root = repository.root if repository else folder
+        top = repository.top if repository else folder
+        name = known.name if known else identity.name_of(root)
+        key = known.key if known else identity.new_key(self.known, root, repository)
+        file = self._default_files.choose(key, name, _memory_folders(root, known, launched_in))
+        project = Project(
+            key=key,
+            name=name,
+            root=str(root),
+            memory_file=str(file),
+            memory_dir=str(file.parent),
+            checkout=str(top),
+            personal_file=str(self.store.personal_file),
+            host_dir=str(claude_paths.config_dir()),
+            former_folders=identity.former_folders(known) if known else (),
+            settings=settings.read(top),
+            why_off=settings.why_off(self.store.config, name, folder, repository),
+        )
+        return with_named_files(project, known, self.store.config.memory_files)
 
     def _candidates(self, name: str, cwd: Path, also: Iterable[Project], launched_in: str) -> Iterator[list[Project]]:
+        """List the projects that a name may mean, in groups: the likeliest and cheapest first."""
         from session_close.sources import transcripts
 
-        def projects(folders: Iterable[Path | str]) -> list[Project]:
+        def projects_at(folders: Iterable[Path]) -> list[Project]:
             return [self.at(folder, launched_in) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
         yield list(also)
         here = self.at(cwd, launched_in)
         yield [here]
-        yield projects([cwd / name])
-        yield [self.at(project.root, launched_in) if project.root else project for project in self.all()]
-        launches = dict.fromkeys(found.cwd for found in transcripts.discover() if found.cwd)
-        yield projects(launches)
-        nearby = [*map(Path, launches), Path(here.root).parent, cwd]
-        yield projects(f / child for f in nearby for child in _children(f) if os.path.exists(f / child / ".git"))
+        yield projects_at([cwd / name])
+        yield [self.restore(known, launched_in) for known in self.known]
+        launch_folders = dict.fromkeys(Path(found.cwd) for found in transcripts.discover() if found.cwd)
+        yield projects_at(launch_folders)
+        nearby = []
+        for folder in (*launch_folders, Path(here.root).parent, cwd):
+            nearby += repositories_in(folder)
+        yield projects_at(nearby)
 
 
-def with_memory_file(project: Project, file: Path) -> Project:
-    if os.path.isdir(file):
-        raise SessionCloseError(f"{file} is a folder.", "Name a markdown file as the memory file.")
-    folder = Path(os.path.abspath(file)).parent
-    if os.path.realpath(folder) == os.path.realpath(project.memory_dir):
-        folder = Path(project.memory_dir)
-    chosen = str(folder / file.name)
-    earlier = tuple(own for own in project.own_files if own != chosen)
-    return project._replace(memory_file=chosen, chosen=True, earlier_files=earlier)
-
-
-def _children(folder: Path) -> list[str]:
+def repositories_in(folder: Path) -> list[Path]:
+    """List the folder's children that are git checkouts."""
     try:
-        return fs.names_in(folder)[:500]
+        names = fs.names_in(folder)[:_MOST_CHILDREN]
     except OSError:
         return []
+    return [folder / name for name in names if os.path.exists(folder / name / ".git")]
 
 
-def _name(root: Path) -> str:
-    """A bare repository is called shop.git or shop/.bare."""
-    name = root.parent.name if root.name == ".bare" else root.name.removesuffix(".git")
-    return one_line(name.encode("utf-8", "surrogateescape").decode("utf-8", "replace")) or "root"
+def _memory_folders(root: Path, known: KnownProject | None, launched_in: str) -> list[Path]:
+    """List where a project's file may be: in its own memory folder, where it was last, or in the launch folder's."""
+    folders = [claude_paths.memory_dir(root)]
+    if known and known.memory_file:
+        folders.append(Path(known.memory_file).parent)
+    if launched_in:
+        repository = checkout.find(Path(launched_in))
+        folders.append(claude_paths.memory_dir(repository.root if repository else Path(launched_in)))
+    return folders
 
 
-def _loosely(file_name: str) -> str:
-    return file_name.casefold().replace("-", "_").replace(".", "_").replace(" ", "_")
+def _is_path(name: str) -> bool:
+    return name in (".", "..") or name.startswith("~") or "/" in name or os.sep in name
+
+
+def _answers_to(project: Project, name: str) -> bool:
+    folder_name = Path(project.checkout).name
+    return name.casefold() in (project.name.casefold(), folder_name.casefold(), project.key)
+
+
+def _suggestion(name: str, names: set[str]) -> str:
+    import difflib
+
+    near = difflib.get_close_matches(name, names)
+    if near:
+        return f"Did you mean {' or '.join(near)}?"
+    return f"Known projects: {', '.join(sorted(names)[:_MOST_NAMES_IN_HINT])}."

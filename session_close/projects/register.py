@@ -1,5 +1,6 @@
 """Noting in the store that we have met a project, and which files the user named for it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from session_close.git import checkout
@@ -7,21 +8,44 @@ from session_close.model.project import Project
 from session_close.projects.finder import ProjectFinder
 from session_close.store.projects import KnownProject
 
+_MOST_REMEMBERED = 50  # of fingerprints, and of worktrees
+
 
 def register(finder: ProjectFinder, project: Project) -> None:
-    """Save what lets us recognise the project after a move or in a second clone."""
+    """Save what lets us recognise the project after a move, in a second clone or from a removed worktree."""
     old = finder.store.projects.get(project.key)
     new = old or KnownProject(project.key, project.name, roots=[], memory_file="")
     if project.root and project.root not in new.roots:
         new = new._replace(roots=[*new.roots, project.root])
-    repository = checkout.find(Path(project.root)) if project.root else None
+    # The folder of a project that has moved away may hold another by now.
+    repository = checkout.find(Path(project.checkout)) if finder.is_in_place(project) else None
     if repository:
-        first_commit = new.first_commit or checkout.first_commit(project.root)
-        new = new._replace(remote=repository.remote(), first_commit=first_commit)
+        new = _with_repository(new, repository)
     if not project.chosen:
         new = new._replace(memory_file=project.memory_file)
     if new != old:
         _save(finder, new)
+
+
+def refresh(finder: ProjectFinder, project: Project) -> None:
+    """Note a known project's new folder or worktree. An unknown project stays unknown."""
+    if finder.known_as(project.key):
+        register(finder, project)
+
+
+def _with_repository(known: KnownProject, repository: checkout.Checkout) -> KnownProject:
+    linked = [str(folder) for folder in repository.worktrees() if folder != repository.root]
+    return known._replace(
+        remote=repository.remote(),
+        first_commit=known.first_commit or checkout.first_commit(repository.top),
+        fingerprints=_remembered(known.fingerprints, [repository.fingerprint()]),
+        worktrees=_remembered(known.worktrees, linked),
+    )
+
+
+def _remembered(old: Sequence[str], seen: Sequence[str]) -> list[str]:
+    new = [value for value in seen[:_MOST_REMEMBERED] if value and value not in old]
+    return [*old, *new][-_MOST_REMEMBERED:]
 
 
 def remember_named_file(finder: ProjectFinder, project: Project) -> None:

@@ -17,6 +17,8 @@ class KnownProject(NamedTuple):
     remote: str = ""
     first_commit: str = ""
     named_files: Sequence[str] = ()  # those written through --memory-file, the latest last
+    fingerprints: Sequence[str] = ()  # of its clones on this machine
+    worktrees: Sequence[str] = ()  # remembered, because git forgets one that is removed
 
     def with_named_file(self, project: Project) -> "KnownProject":
         """Make the project's memory file the latest named one."""

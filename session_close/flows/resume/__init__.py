@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows.resume import cache
+from session_close.flows.resume import cache, drift
 from session_close.flows.resume.cache import CachedMemory
-from session_close.git import checkout
-from session_close.git.run import git_output
 from session_close.model.project import Project
 from session_close.model.session import INJECTED_TAG
 from session_close.reconcile import match
@@ -43,6 +40,8 @@ def resume(
     prompt: str = "",
 ) -> str:
     """Empty for a project with no history. A part that is missing or damaged is reported and skipped."""
+    if project.why_off:
+        return ""
     store = context.store
     now = context.now()
 
@@ -55,10 +54,13 @@ def resume(
 
     memory = attempt(lambda: cache.memory(context, project), CachedMemory({}))
     records: list[Record] = attempt(lambda: list(islice(store.records.latest(project), 3)), [])
-    if not records and not memory.facts:
-        return ""
+    # A submodule with no memory of its own starts from that of the repository around it.
+    outer = None if memory.facts else context.projects.superproject(project)
+    inherited = resume(context, outer, budget, prompt) if outer else ""
+    if inherited or not (records or memory.facts):
+        return inherited
     dated = f" ({iso_date(memory.status_at)}, {age(memory.status_at, now)})" if memory.status_at else ""
-    facts = memory.facts
+    facts = memory.facts | {"status": drift.status_here(project, memory.facts.get("status", []))}
     parts = [
         Part("Project", attempt(lambda: summary_lines(cache.summary(store, project, now)), []), 3),
         Part(f"Status{dated}", facts.get("status", []), 8),
@@ -78,7 +80,7 @@ def resume(
     if relevant := _relevant(prompt, [line for lines in facts.values() for line in lines]):
         rest = [part._replace(lines=[line for line in part.lines if line not in relevant]) for part in parts]
         parts = [Part("Relevant to the prompt", relevant, len(relevant)), *rest]
-    return _fit(project, parts, store.config.resume_tokens if budget is None else budget)
+    return _fit(project, parts, context.config_for(project).resume_tokens if budget is None else budget)
 
 
 def _fit(project: Project, parts: list[Part], budget: int) -> str:
@@ -132,33 +134,12 @@ def _session(record: Record, memory: CachedMemory) -> str:
 
 
 def _drift(context: Context, project: Project, memory: CachedMemory) -> list[str]:
-    lines = []
-    head, branch = memory.closed_head, memory.closed_branch
-    subjects = (
-        git_output(project.checkout, "log", "-1000", "--format=%s", f"{head}..HEAD", "--").splitlines()
-        if head.isalnum()
-        else []
-    )
-    if subjects:
-        lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
-    if head and branch not in ("", "main", "master", "trunk") and _is_merged(project, branch, head, subjects):
-        lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")
+    lines = drift.since_last_close(project, memory)
     if still_open := context.store.sessions.count_open(project.key):
         lines.append(
             f"{count(still_open, 'session')} still open; the user can close with `session-close {project.name}`"
         )
     return lines
-
-
-def _is_merged(project: Project, branch: str, head: str, subjects: list[str]) -> bool:
-    """By a merge commit that names it, or because the default branch has moved on to its last known commit."""
-    if any(subject.startswith("Merge") and branch in subject.split(" into ")[0] for subject in subjects):
-        return True
-    defaults = (f"refs/heads/{name}" for name in ("main", "master", "trunk"))
-    repository = checkout.find(Path(project.checkout))
-    if not repository or repository.is_unused(branch):
-        return False
-    return bool(git_output(project.checkout, "for-each-ref", f"--contains={head}", *defaults))
 
 
 def _relevant(prompt: str, lines: list[str]) -> list[str]:

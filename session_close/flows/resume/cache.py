@@ -29,6 +29,7 @@ class CachedMemory(NamedTuple):
     closed_head: str = ""  # the commit and branch of the last close
     closed_branch: str = ""
     decided: Sequence[str] = ()  # the latest decisions that closes wrote, whether or not they still stand
+    closed_at: float = 0.0  # when the last closed session ended
 
 
 def summary(store: Store, project: Project, now: float, *, force: bool = False) -> Summary:
@@ -50,7 +51,8 @@ def memory(context: Context, project: Project) -> CachedMemory:
     store = context.store
 
     def stamps(paths: list[str]) -> dict[str, str]:
-        return {path: fs.stamp(path) for path in (*paths, str(store.home / "journal"), str(store.home / "config.toml"))}
+        sources = (*paths, str(store.home / "journal"), str(store.home / "config.toml"))
+        return {path: fs.stamp(path) for path in sources} | {"headings": repr(project.settings.headings)}
 
     def make() -> dict[str, Any]:
         from session_close.flows import memory_files
@@ -66,12 +68,14 @@ def memory(context: Context, project: Project) -> CachedMemory:
                 if item.section.role == "status":
                     status_at = max(status_at, memory.time_of(item))
         head = branch = ""
+        closed_at = 0.0
         for closed in memory.history.sessions:
             if project.key in closed.heads:
                 head = closed.heads[project.key]
                 branch = closed.source.branch if closed.checked_out else ""
+                closed_at = closed.source.at
         decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
-        made = CachedMemory(facts, status_at, head, branch, decided[-100:])
+        made = CachedMemory(facts, status_at, head, branch, decided[-100:], closed_at)
         return made._asdict() | {"stamps": stamps_before_reading}
 
     def fresh(stored: dict[str, Any]) -> bool:

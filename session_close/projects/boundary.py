@@ -1,0 +1,43 @@
+"""Keeping what comes with a clone, its settings and its links, from leading us to files outside it."""
+
+import os
+from pathlib import Path
+
+from session_close.errors import SessionCloseError
+from session_close.git import checkout
+from session_close.git.run import run_git
+from session_close.model.project import Project
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """Whether a path, with its links followed, is among a folder's files. Git's own files do not count."""
+    real_path = Path(os.path.realpath(path))
+    real_folder = os.path.realpath(folder)
+    if not real_path.is_relative_to(real_folder):
+        return False
+    parts = real_path.relative_to(real_folder).parts
+    return ".git" not in [part.lower() for part in parts]
+
+
+def may_be_cloned(path: Path) -> bool:
+    """Whether git tracks a file or link, or cannot say that it does not."""
+    if checkout.find(path.parent) is None:
+        return False
+    # Where the disk ignores letter case, a clone's file can be spelt otherwise than we ask for it.
+    listed = run_git(path.parent, "ls-files", "--", f":(literal,icase){path.name}")
+    return not listed.ok or bool(listed.stdout)
+
+
+def check_links(project: Project, path: str) -> None:
+    """Refuse a file that a tracked link leads out of the repository. A link that the user made is followed."""
+    file = Path(path)
+    for folder in (project.checkout, project.root):
+        if not folder or not file.is_relative_to(folder) or is_inside(file, Path(folder)):
+            continue
+        for step in (file, *file.parents):
+            if step != Path(folder) and step.is_relative_to(folder) and step.is_symlink() and may_be_cloned(step):
+                raise SessionCloseError(
+                    f"{step} is a link in the repository that leads out of it, to {os.path.realpath(step)}.",
+                    "If that is where your memory belongs, name the file there by its own path.",
+                )
+        return

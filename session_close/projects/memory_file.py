@@ -1,0 +1,96 @@
+"""Which file holds a project's memory: the default one, or one that the user named."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+from session_close.git import checkout
+from session_close.git.run import run_git
+from session_close.model.project import Project
+from session_close.projects import boundary
+from session_close.store.projects import KnownProject
+from session_close.text import slug
+
+
+class DefaultFiles:
+    """Hands out the default files. Different paths can share one host folder, and two projects never share a file."""
+
+    def __init__(self, projects: Sequence[KnownProject]) -> None:
+        self._owners = {known.memory_file: known.key for known in projects}
+
+    def choose(self, key: str, name: str, folders: Sequence[Path]) -> Path:
+        """Take the first file that exists in one of the folders, or else a new one in the first folder."""
+        plain = f"project_{slug(name)}.md"
+        distinct = f"project_{key}.md"
+        wanted = (_loosely(plain), _loosely(distinct))
+        for folder in dict.fromkeys(folders):
+            exact_first = sorted(fs.names_in(folder), key=lambda found: found not in (plain, distinct))
+            for found in exact_first:
+                if _loosely(found) in wanted and self._claim(folder / found, key):
+                    return folder / found
+        if self._claim(folders[0] / plain, key):
+            return folders[0] / plain
+        return folders[0] / distinct
+
+    def of_others(self, key: str) -> set[str]:
+        return {file for file, owner in self._owners.items() if owner != key}
+
+    def _claim(self, file: Path, key: str) -> bool:
+        return self._owners.setdefault(str(file), key) == key
+
+
+def with_memory_file(project: Project, file: Path) -> Project:
+    """Make a file that the user named the project's memory."""
+    if os.path.isdir(file):
+        raise SessionCloseError(f"{file} is a folder.", "Name a markdown file as the memory file.")
+    folder = Path(os.path.abspath(file)).parent
+    if os.path.realpath(folder) == os.path.realpath(project.memory_dir):
+        folder = Path(project.memory_dir)
+    chosen = str(folder / file.name)
+    earlier = tuple(own for own in project.own_files if own != chosen)
+    return project._replace(memory_file=chosen, chosen=True, earlier_files=earlier)
+
+
+def with_named_files(project: Project, known: KnownProject | None, configured: Mapping[str, str]) -> Project:
+    """Use the file that the settings name or, failing that, the latest one named with --memory-file."""
+    remembered = known.named_files if known else ()
+    for written in remembered:
+        if any(os.path.isfile(Path(folder, written)) for folder in (project.checkout, project.root)):
+            project = with_memory_file(project, _copy_to_use(project, written))
+    if not project.root:
+        return project
+
+    for name_or_path, written in configured.items():
+        is_its_name = name_or_path.casefold() == project.name.casefold()
+        is_its_path = os.path.realpath(os.path.expanduser(name_or_path)) == project.root
+        if is_its_name or is_its_path:
+            return with_memory_file(project, _copy_to_use(project, written))
+    return project
+
+
+def _copy_to_use(project: Project, written: str) -> Path:
+    """Place a named file. Each worktree has its own copy of a tracked file, and all share one that git ignores."""
+    in_main = Path(os.path.normpath(Path(project.root, os.path.expanduser(written))))
+    if project.checkout == project.root or not in_main.is_relative_to(project.root):
+        return in_main
+    relative = in_main.relative_to(project.root)
+    here = project.checkout / relative
+    repository = checkout.find(Path(project.checkout))
+    if os.path.lexists(here) or repository is None:
+        return here
+
+    if repository.is_bare():
+        in_worktrees = [worktree / relative for worktree in repository.worktrees()]
+        at_hub = repository.own == repository.common
+        return next(filter(os.path.isfile, in_worktrees), here) if at_hub else here
+    if os.path.lexists(in_main):
+        is_shared = not boundary.may_be_cloned(in_main)
+    else:
+        is_shared = run_git(project.root, "check-ignore", "--quiet", "--", str(relative)).ok
+    return in_main if is_shared else here
+
+
+def _loosely(file_name: str) -> str:
+    return file_name.casefold().replace("-", "_").replace(".", "_").replace(" ", "_")

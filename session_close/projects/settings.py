@@ -1,0 +1,134 @@
+"""A project's own settings, in `.session-close.toml`, and whether it is switched off.
+
+The file comes with a clone, so its author is not trusted. It can set only the keys in `_CHECKS`, and none of those
+names a path, a program, a model or an address.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from session_close import fs
+from session_close.config import SECTIONS, Config, ProjectSettings
+from session_close.errors import SessionCloseError
+from session_close.git import checkout
+from session_close.git.checkout import Checkout
+from session_close.projects.boundary import is_inside
+from session_close.projects.identity import name_of
+from session_close.text import one_line, shorten
+
+FILE_NAME = ".session-close.toml"
+_LARGEST_FILE = fs.MB
+_LARGEST_BUDGET = 10**9
+_LONGEST_HEADING = 60
+# A model reads the language's name, so there is no room for a sentence.
+_LANGUAGE = r"[^\W\d_]{1,20}(?:[ _-]\(?\w{1,20}\)?){0,2}"
+
+
+def read(top: Path) -> ProjectSettings:
+    """Read a checkout's settings. What is wrong with one is noted, and the others still hold."""
+    try:
+        table = _table(top)
+    except SessionCloseError as error:
+        return ProjectSettings(problems=(str(error),))
+
+    values = {}
+    problems = []
+    for key, value in table.items():
+        if key == "enabled":
+            continue
+        try:
+            values[key] = _checked(key, value)
+        except ValueError as error:
+            problems.append(f"{top / FILE_NAME}: {shorten(key, 40)} is ignored, because {error}.")
+    return ProjectSettings(**values, problems=tuple(problems))
+
+
+def why_off(config: Config, name: str, folder: Path, repository: Checkout | None) -> str:
+    """Say what switches off the project that holds `folder`, a real path. Return nothing if it is on."""
+    places = [folder, *folder.parents]
+    if repository and repository.root not in places:
+        places += [repository.root, *repository.root.parents]
+
+    for entry in config.disabled_projects:
+        path = os.path.expanduser(entry)
+        is_its_folder = os.path.isabs(path) and Path(os.path.realpath(path)) in places
+        if is_its_folder or entry.casefold() == name.casefold():
+            return f"disabled_projects in config.toml lists {entry!r}."
+
+    for place in places:
+        try:
+            enabled = _table(place).get("enabled", True)
+        except SessionCloseError as error:
+            return str(error)  # the file may have been meant to say so
+        if enabled is not True:
+            return f"{place / FILE_NAME} sets enabled = {shorten(repr(enabled), 40).lower()}."
+    return ""
+
+
+def is_off_at(config: Config, folder: Path) -> bool:
+    """Whether a folder's project is switched off, as far as that can be told without the store."""
+    folder = Path(os.path.realpath(folder))
+    repository = checkout.find(folder)
+    name = name_of(repository.root if repository else folder)
+    return bool(why_off(config, name, folder, repository))
+
+
+def _table(folder: Path) -> dict[str, Any]:
+    path = folder / FILE_NAME
+    if not os.path.isfile(path):
+        return {}
+    if not is_inside(path, folder):
+        raise SessionCloseError(f"{path} is a link to a file elsewhere.", "Replace it with a plain file.")
+    import tomllib
+
+    text = fs.decode(fs.read_bytes(path, _LARGEST_FILE) or b"", path)
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise SessionCloseError(f"{path} is not valid TOML: {error}.", "Mend it, or remove it.") from None
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _checked(key: str, value: object) -> Any:
+    if key not in _CHECKS:
+        raise ValueError(f"a repository can only set enabled, {', '.join(_CHECKS)}")
+    return _CHECKS[key](value)
+
+
+def _budget(value: object) -> int:
+    if type(value) is not int or not 1 <= value <= _LARGEST_BUDGET:
+        raise ValueError("it must be a whole number from 1 to a billion")
+    return value
+
+
+def _language(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(_LANGUAGE, value):
+        raise ValueError('it must be the name of a language, such as "German"')
+    return value
+
+
+def _headings(value: object) -> tuple[tuple[str, str], ...]:
+    if not isinstance(value, dict):
+        raise ValueError('it must be a table of lists, such as status = ["Stand"]')
+    pairs = []
+    for role, names in value.items():
+        if role.lower() not in SECTIONS:
+            raise ValueError(f"its keys must be among {', '.join(SECTIONS)}")
+        for name in names if isinstance(names, list) else [names]:
+            if not isinstance(name, str) or name != one_line(name) or not 0 < len(name) <= _LONGEST_HEADING:
+                raise ValueError(f"each heading must be one line of at most {_LONGEST_HEADING} characters")
+            pairs.append((role.lower(), name))
+    return tuple(pairs)
+
+
+# Each key is a field of ProjectSettings. Its function returns the value to use, or says what is wrong with it.
+_CHECKS: dict[str, Callable[[object], Any]] = {
+    "headings": _headings,
+    "language": _language,
+    "memory_lines": _budget,
+    "memory_bytes": _budget,
+    "resume_tokens": _budget,
+}
