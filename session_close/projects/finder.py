@@ -109,6 +109,11 @@ class ProjectFinder:
             return self.at(project.checkout)
         return self.with_key(project.key, project.name, cwd)
 
+    def with_present_settings(self, stored: Project) -> Project:
+        """Bring up to date what a stored project says of its settings and folders."""
+        found = self.current(stored)
+        return stored._replace(settings=found.settings, why_off=found.why_off, former_folders=found.former_folders)
+
     def is_in_place(self, project: Project) -> bool:
         """Whether the project's checkout is still there, and has not been replaced by another project."""
         if not os.path.isdir(project.checkout):

@@ -121,7 +121,8 @@ def end(context: Context, session_id: str) -> Report:
 
 
 def _close(context: Context, state: State, given: Extraction | None, extractor: str) -> Report:
-    store, project = context.store, state.project
+    store = context.store
+    project = context.projects.with_present_settings(state.project)
     if given is None:
         extractor = extractors.choose(extractor)  # a wrong name fails here, before anything is stored
     events = Live(store.home).events(state.id)
