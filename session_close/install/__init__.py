@@ -1,9 +1,9 @@
 """Setting agents up with the skill, the hooks and the MCP server, and taking exactly that out again."""
 
 from session_close.install.health import HostStatus, status
-from session_close.install.hosts import AGENTS, choose, repository
 from session_close.install.plan import Plan, plan_install, plan_uninstall
 from session_close.install.steps import carry_out
+from session_close.install.targets import AGENTS, choose, repository
 
 __all__ = [
     "AGENTS",

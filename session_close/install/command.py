@@ -1,4 +1,4 @@
-"""The command line that a host runs to reach this program, and knowing one when we see it."""
+"""The command line by which an agent reaches this program, and knowing one when we see it."""
 
 import os
 import re
@@ -6,57 +6,102 @@ import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Sequence
+from typing import Any
 
-from session_close.install.hosts import NAME
+from session_close.agents import PROGRAM, HookCommand
+
+_AS_MODULE = ["-m", "session_close"]
+_NEEDS_NO_QUOTES = re.compile(r"[\w./:-]+")
+_HOOK_ARGUMENTS = re.compile(r"hook [a-z-]+( --agent [\w-]+)?")
+# PowerShell also takes typographic apostrophes for single quotes. Inside quotes, each is written twice.
+_QUOTES = "'‘’‚‛"
+_POWERSHELL_CALL = re.compile(rf"& '(?P<program>(?:[^{_QUOTES}]|[{_QUOTES}]{{2}})*)'(?P<arguments>.*)")
 
 
 def program() -> list[str]:
     """This installation by absolute path, since an agent started from a desktop has another PATH."""
     started = os.path.abspath(sys.argv[0])
-    if _is_script(started) and os.path.isfile(started) and os.access(started, os.X_OK):
+    if _is_our_script(started) and os.path.isfile(started) and os.access(started, os.X_OK):
         return [started]
-    script = shutil.which(NAME, path=sysconfig.get_path("scripts"))
-    return [os.path.abspath(script)] if script else [sys.executable, "-m", "session_close"]
+    script = shutil.which(PROGRAM, path=sysconfig.get_path("scripts"))
+    if script:
+        return [os.path.abspath(script)]
+    return [sys.executable, *_AS_MODULE]
 
 
-def quote(words: Sequence[str], *, powershell: bool = False) -> str:
-    if sys.platform != "win32" and not powershell:
-        return shlex.join(words)
-    # Forward slashes and double quotes mean the same to cmd.exe and Git Bash.
-    first = words[0].replace("\\", "/") if sys.platform == "win32" else words[0]
-    if not re.fullmatch(r"[\w./:-]+", first):
-        first = "& '" + first.replace("'", "''") + "'" if powershell else f'"{first}"'
-    return " ".join([first, *words[1:]])
+def hook_command(words: list[str]) -> HookCommand:
+    """A command in each form that an agent may need. Only its first word can need quotes."""
+    path, *arguments = words
+    if sys.platform == "win32":
+        # Every Windows shell takes forward slashes, and Git Bash would drop backslashes.
+        path = path.replace("\\", "/")
+    if _NEEDS_NO_QUOTES.fullmatch(path):
+        line = " ".join([path, *arguments])
+        return HookCommand(words, posix=line, powershell=line)
+
+    # To PowerShell a quoted path is only a string, unless `&` calls it.
+    escaped = re.sub(f"([{_QUOTES}])", r"\1\1", path)
+    return HookCommand(
+        words,
+        posix=shlex.join([path, *arguments]),
+        powershell=" ".join([f"& '{escaped}'", *arguments]),
+    )
 
 
-def hook_program(line: object) -> str:
-    """The program that a hook of ours runs. Empty for any other command, also one that only includes ours."""
-    if not isinstance(line, str):
+def hook_program(entry: object) -> str:
+    """The program that a hook of ours runs. Empty for any other hook, also one that only includes our command."""
+    if not isinstance(entry, dict):
         return ""
-    try:
-        words = shlex.split(line.removeprefix("& "))
-    except ValueError:
-        return ""
-    return words[0] if re.fullmatch(r"hook (start|end)( --agent [\w-]+)?", _arguments(words)) else ""
+    line = entry.get("command", entry.get("bash"))
+    words = _listed_words(entry) if entry.get("args") else _shell_words(line)
+    if _HOOK_ARGUMENTS.fullmatch(_our_arguments(words)):
+        return words[0]
+    return ""
 
 
 def server_program(entry: object) -> str:
     """The program that an MCP entry of ours runs. Empty for any other entry."""
     if not isinstance(entry, dict):
         return ""
-    first, rest = entry.get("command"), entry.get("args")
-    words = [
-        str(word) for word in (first if isinstance(first, list) else [first, *(rest if isinstance(rest, list) else [])])
-    ]
-    return words[0] if _arguments(words) == "mcp" else ""
+    words = _listed_words(entry)
+    if _our_arguments(words) == "mcp":
+        return words[0]
+    return ""
 
 
-def _arguments(words: list[str]) -> str:
-    if words and _is_script(words[0]):
+def _listed_words(entry: dict[str, Any]) -> list[str]:
+    """The words of an entry that lists them, all in `command` or the rest in `args`."""
+    words = entry.get("command")
+    if not isinstance(words, list):
+        words = [words]
+        if isinstance(entry.get("args"), list):
+            words += entry["args"]
+    return [str(word) for word in words]
+
+
+def _shell_words(line: object) -> list[str]:
+    """The words of a command line for sh or PowerShell."""
+    if not isinstance(line, str):
+        return []
+    call = _POWERSHELL_CALL.fullmatch(line)
+    if call:
+        path = re.sub(f"([{_QUOTES}]).", r"\1", call["program"])
+        return [path, *call["arguments"].split()]
+    try:
+        return shlex.split(line.removeprefix("& "))
+    except ValueError:
+        return []
+
+
+def _our_arguments(words: list[str]) -> str:
+    """What a command passes to this program. Empty if it runs another."""
+    if words and _is_our_script(words[0]):
         return " ".join(words[1:])
-    return " ".join(words[3:]) if words[1:3] == ["-m", "session_close"] else ""
+    if words[1:3] == _AS_MODULE:
+        return " ".join(words[3:])
+    return ""
 
 
-def _is_script(path: str) -> bool:
-    return re.split(r"[/\\]", path)[-1].lower() in (NAME, f"{NAME}.exe")
+def _is_our_script(path: str) -> bool:
+    name = re.split(r"[/\\]", path)[-1]
+    return name.lower() in (PROGRAM, f"{PROGRAM}.exe")

@@ -4,18 +4,23 @@ import shutil
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from session_close import fs
+from session_close import agents, fs
+from session_close.agents import Agent
 from session_close.errors import SessionCloseError
 from session_close.install import codex_config, command, skill
-from session_close.install.hosts import AGENTS, Host, found, host
-from session_close.install.plan import mentions_us
+from session_close.install.draft import mentions_us
 from session_close.install.settings import Settings
+from session_close.install.targets import Target, is_present, target
+
+SkillState = Literal["missing", "current", "outdated"]
+_ESSENTIAL_HOOKS = ("start", "end")
+_INSTALL_AGAIN = "Run `session-close install` again."
 
 
 class HostStatus(NamedTuple):
     agent: str
     found: bool
-    skill: Literal["missing", "current", "outdated"]
+    skill: SkillState
     hooks: bool
     mcp: bool
     problems: tuple[str, ...]
@@ -23,56 +28,97 @@ class HostStatus(NamedTuple):
 
 
 def status(root: Path | None) -> list[HostStatus]:
-    """Every agent, counting both the user's set-up and that of the repository `root`."""
-    return [_status(agent, list(dict.fromkeys([host(agent, None), host(agent, root)]))) for agent in AGENTS]
+    """Every agent's status, counting both the user's set-up and that of the repository `root`."""
+    return [_status(agent, root) for agent in agents.every()]
 
 
-def _status(agent: str, places: list[Host]) -> HostStatus:
-    current: list[bool] = []
-    events: set[str] = set()
-    mcp = plugin = False
-    problems = []
-    for place in places:
-        programs = []
-        try:
-            if (data := fs.read_bytes(place.skill)) is not None:
-                current.append(data == skill.content())
-            if place.hooks and mentions_us(place.hooks):
-                settings = Settings(place.hooks, _text(place.hooks), {})
-                plugin = plugin or (agent == "claude-code" and settings.enables_plugin())
-                for pointer, program in settings.hooks():
-                    events.add(str(pointer[1]).lower())
-                    programs.append((place.hooks, program))
-            if mentions_us(place.mcp) and (program := _server_program(place)):
-                mcp = True
-                programs.append((place.mcp, program))
-        except SessionCloseError as error:
-            problems.append(error.message)
-        problems += [
-            f"{path} runs {program}, which cannot be found. Run `session-close install` again."
-            for path, program in programs
-            if not shutil.which(program)
-        ]
-    missing = [moment for moment in ("start", "end") if f"session{moment}" not in events]
+def _status(agent: Agent, root: Path | None) -> HostStatus:
+    found = _Findings()
+    found.inspect(target(agent, None))
+    if root:
+        found.inspect(target(agent, root))
+
+    problems = found.problems
+    missing = _missing_hooks(agent, found.events)
     if len(missing) == 1:
-        problems.append(f"The {missing[0]} hook is missing. Run `session-close install` again.")
-    if plugin and events:
-        problems.append("The hooks run twice. Remove the plugin, or run `session-close uninstall --agent claude-code`.")
+        problems.append(f"The {missing[0]} hook is missing. {_INSTALL_AGAIN}")
+    if found.plugin and found.events:
+        problems.append(
+            f"The hooks run twice. Remove the plugin, or run `session-close uninstall --agent {agent.name}`."
+        )
     return HostStatus(
-        agent,
-        found(agent),
-        "missing" if not current else "current" if all(current) else "outdated",
-        not missing,
-        mcp,
-        tuple(dict.fromkeys(problems)),
-        plugin,
+        agent=agent.name,
+        found=is_present(agent),
+        skill=found.skill,
+        hooks=not missing,
+        mcp=found.mcp,
+        problems=tuple(dict.fromkeys(problems)),
+        plugin=found.plugin,
     )
 
 
-def _server_program(place: Host) -> str:
-    if place.agent == "codex":
-        return command.server_program(codex_config.server(place.mcp, _text(place.mcp)))
-    return command.server_program(Settings(place.mcp, _text(place.mcp), {}).server(place.agent))
+def _missing_hooks(agent: Agent, events: set[str]) -> list[str]:
+    missing = []
+    for name in _ESSENTIAL_HOOKS:
+        if not agent.hooks or agent.hooks.events[name].name.lower() not in events:
+            missing.append(name)
+    return missing
+
+
+class _Findings:
+    """What of ours is in one agent's files."""
+
+    def __init__(self) -> None:
+        self.skill: SkillState = "missing"
+        self.events: set[str] = set()  # that run a hook of ours, in lower case
+        self.mcp = False
+        self.plugin = False
+        self.problems: list[str] = []
+
+    def inspect(self, target: Target) -> None:
+        try:
+            self._inspect_skill(target)
+            self._inspect_hooks(target)
+            self._inspect_server(target)
+        except SessionCloseError as error:
+            self.problems.append(error.message)
+
+    def _inspect_skill(self, target: Target) -> None:
+        data = fs.read_bytes(target.skill)
+        if data is None:
+            return
+        if data != skill.content():
+            self.skill = "outdated"
+        elif self.skill == "missing":
+            self.skill = "current"
+
+    def _inspect_hooks(self, target: Target) -> None:
+        if not target.hooks or not mentions_us(target.hooks):
+            return
+        settings = Settings(target.hooks, _text(target.hooks), {})
+        plugins_key = target.agent.setup.plugins_key
+        if plugins_key and settings.enables_plugin(plugins_key):
+            self.plugin = True
+        for hook in settings.hooks():
+            self.events.add(hook.event.lower())
+            self._check_program(target.hooks, hook.program)
+
+    def _inspect_server(self, target: Target) -> None:
+        if not mentions_us(target.mcp):
+            return
+        text = _text(target.mcp)
+        if target.mcp_is_toml:
+            entry = codex_config.server(target.mcp, text)
+        else:
+            entry = Settings(target.mcp, text, {}).server(target.agent.setup.server)
+        program = command.server_program(entry)
+        if program:
+            self.mcp = True
+            self._check_program(target.mcp, program)
+
+    def _check_program(self, path: Path, program: str) -> None:
+        if not shutil.which(program):
+            self.problems.append(f"{path} runs {program}, which cannot be found. {_INSTALL_AGAIN}")
 
 
 def _text(path: Path) -> str:

@@ -1,20 +1,25 @@
-"""Splicing JSON that may hold comments. Removing what was added gives back every byte."""
+"""Splicing JSON that may hold comments. Removing what was added gives back every byte.
+
+Positions are found in `bare`, a copy of the text with spaces in place of its comments, and hold for the text too.
+"""
 
 import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-Pointer = Sequence[str | int]
+Pointer = Sequence[str | int]  # the keys and indexes that lead to a value
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
-_SPACE = re.compile(r"[ \t\r\n]*")
+_INDENTED_KEY = re.compile(r'\n([ \t]+)"')
 _DECODER = json.JSONDecoder()
 
 
 class _Member(NamedTuple):
+    """A key with its value, or an item of a list, by its positions in the text."""
+
     key: str | int
     start: int
-    value: int
+    value_start: int
     end: int
 
 
@@ -22,84 +27,141 @@ def load(text: str) -> Any:
     return json.loads(_without_comments(text))
 
 
-def span(text: str, pointer: Pointer) -> tuple[int, int]:
-    bare = _without_comments(text)
-    start, end = _skip(bare, 0), len(bare.rstrip())
-    for key in pointer:
-        # Of two equal keys the later counts, as it does for the hosts.
-        _, _, start, end = [member for member in _members(bare, start) if member.key == key][-1]
-    return start, end
+def source(text: str, pointer: Pointer) -> str:
+    """A value as it is written."""
+    start, end = _span(text, pointer)
+    return text[start:end]
 
 
-def replace(text: str, pointer: Pointer, source: str) -> str:
-    start, end = span(text, pointer)
-    return text[:start] + source + text[end:]
+def replace(text: str, pointer: Pointer, new_source: str) -> str:
+    start, end = _span(text, pointer)
+    return text[:start] + new_source + text[end:]
 
 
 def append(text: str, pointer: Pointer, key: str | None, value: object) -> str:
-    """Add a last member to an object, or with no key to an array, laid out like the rest of the file."""
-    start, end = span(text, pointer)
+    """Add a last member to an object, or with no key to a list, laid out like the rest of the file."""
+    start, end = _span(text, pointer)
     bare = _without_comments(text)
     members = _members(bare, start)
-    newline = "\r\n" if "\r\n" in text else "\n"
-    unit = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
-    label = "" if key is None else json.dumps(key) + ": "
-    at = len(text[: end - 1].rstrip())
-    if load(text) and "\n" not in text.strip():
-        entry = (" " if members else "") + label + json.dumps(value)
+    closing = end - 1
+    content_end = len(text[:closing].rstrip())  # after the last member, and any comment on it
+    label = "" if key is None else f"{json.dumps(key)}: "
+
+    is_one_line = bool(load(text)) and "\n" not in text.strip()
+    if is_one_line:
+        space = " " if members else ""
+        entry = space + label + json.dumps(value)
     else:
-        outer = _indent(text, start)
-        own_line = members and "\n" in text[start : members[0].start]
-        lead = newline + (_indent(text, members[0].start) if own_line else outer + unit)
-        entry = lead + label + json.dumps(value, indent=unit).replace("\n", lead)
-        if at == start + 1:
-            return text[:at] + entry + newline + outer + text[end - 1 :]
-    last = members[-1].end if members else at
-    return text[:last] + ("," if members else "") + text[last:at] + entry + text[at:]
+        newline = "\r\n" if "\r\n" in text else "\n"
+        step = _indent_step(bare)
+        outer_indent = _indent_at(text, start)
+        indent = outer_indent + step
+        if members and "\n" in text[start : members[0].start]:
+            indent = _indent_at(text, members[0].start)
+        lines = "\n" + label + json.dumps(value, indent=step)
+        entry = lines.replace("\n", newline + indent)
+        if content_end == start + 1:
+            # The container was empty, so its closing bracket needs a line too.
+            return text[:content_end] + entry + newline + outer_indent + text[closing:]
+
+    text = text[:content_end] + entry + text[content_end:]
+    if members:
+        comma = members[-1].end
+        text = text[:comma] + "," + text[comma:]
+    return text
 
 
 def remove(text: str, pointer: Pointer) -> str:
-    start, end = span(text, pointer[:-1])
+    """Remove a member, with its comma and the space before it."""
+    start, end = _span(text, pointer[:-1])
     bare = _without_comments(text)
     members = _members(bare, start)
-    index = max(at for at, member in enumerate(members) if member.key == pointer[-1])
-    left, right = len(text[: members[index].start].rstrip()), members[index].end
-    if bare[left - 1] != text[left - 1] and text[right:].lstrip(" \t,")[:1] not in "\r\n":
-        left = members[index].start  # The line end before it closes a comment.
-    if index + 1 < len(members):
-        comma = bare.index(",", right)
-        return text[:left] + text[right:comma] + text[comma + 1 :]
-    if index:
-        comma = bare.index(",", members[index - 1].end)
-        return text[:comma] + text[comma + 1 : left] + text[right:]
-    inside = text[start + 1 : left] + text[right : end - 1]
-    return text[: start + 1] + (inside if inside.strip() else "") + text[end - 1 :]
+    member = _find(members, pointer[-1])
+
+    cut_from = len(text[: member.start].rstrip())
+    follows_comment = bare[cut_from - 1] != text[cut_from - 1]
+    ends_its_line = text[member.end :].lstrip(" \t,")[:1] in "\r\n"
+    if follows_comment and not ends_its_line:
+        cut_from = member.start  # the line end before it closes the comment, so it must stay
+
+    if member != members[-1]:
+        comma = bare.index(",", member.end)
+        return text[:cut_from] + text[member.end : comma] + text[comma + 1 :]
+    if len(members) > 1:
+        comma = bare.index(",", members[-2].end)
+        return text[:comma] + text[comma + 1 : cut_from] + text[member.end :]
+
+    closing = end - 1
+    comments = text[start + 1 : cut_from] + text[member.end : closing]
+    if not comments.strip():
+        comments = ""
+    return text[: start + 1] + comments + text[closing:]
+
+
+def _span(text: str, pointer: Pointer) -> tuple[int, int]:
+    """Where a value starts and ends."""
+    bare = _without_comments(text)
+    start = _skip_space(bare, 0)
+    end = len(bare.rstrip())
+    for key in pointer:
+        member = _find(_members(bare, start), key)
+        start = member.value_start
+        end = member.end
+    return start, end
+
+
+def _find(members: list[_Member], key: str | int) -> _Member:
+    """The member with this key. Of two, the later counts, as it does for the agents."""
+    matches = [member for member in members if member.key == key]
+    return matches[-1]
 
 
 def _without_comments(text: str) -> str:
-    """Comments turned to spaces, so that offsets and line numbers hold."""
-    return _STRING_OR_COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else re.sub(".", " ", found[0]), text)
+    """`text` with its comments turned to spaces, so that positions and line numbers hold."""
+
+    def blank_if_comment(found: re.Match[str]) -> str:
+        if found[0].startswith('"'):
+            return found[0]
+        return re.sub(".", " ", found[0])
+
+    return _STRING_OR_COMMENT.sub(blank_if_comment, text)
 
 
 def _members(bare: str, start: int) -> list[_Member]:
+    """The members of the object or list that opens at `start`."""
     members: list[_Member] = []
-    at = _skip(bare, start + 1)
-    while bare[at] not in "]}":
-        key, value = len(members), at
+    position = _skip_space(bare, start + 1)
+    while bare[position] not in "]}":
         if bare[start] == "{":
-            key, colon = _DECODER.raw_decode(bare, at)
-            value = _skip(bare, _skip(bare, colon) + 1)
-        end = _DECODER.raw_decode(bare, value)[1]
-        members.append(_Member(key, at, value, end))
-        at = _skip(bare, end)
-        at = _skip(bare, at + 1) if bare[at] == "," else at
+            key, key_end = _DECODER.raw_decode(bare, position)
+            colon = _skip_space(bare, key_end)
+            value_start = _skip_space(bare, colon + 1)
+        else:
+            key = len(members)
+            value_start = position
+        _, end = _DECODER.raw_decode(bare, value_start)
+        members.append(_Member(key, position, value_start, end))
+
+        position = _skip_space(bare, end)
+        if bare[position] == ",":
+            position = _skip_space(bare, position + 1)
     return members
 
 
-def _skip(bare: str, at: int) -> int:
-    return found.end() if (found := _SPACE.match(bare, at)) else at
+def _skip_space(bare: str, position: int) -> int:
+    while position < len(bare) and bare[position] in " \t\r\n":
+        position += 1
+    return position
 
 
-def _indent(text: str, at: int) -> str:
-    line = text[text.rfind("\n", 0, at) + 1 : at]
-    return line[: len(line) - len(line.lstrip())]
+def _indent_step(bare: str) -> str:
+    """One level of the file's indentation."""
+    found = _INDENTED_KEY.search(bare)
+    return found[1] if found else "  "
+
+
+def _indent_at(text: str, position: int) -> str:
+    """The indentation of the line that holds `position`."""
+    line_start = text.rfind("\n", 0, position) + 1
+    line = text[line_start:position]
+    return line.removesuffix(line.lstrip())

@@ -11,6 +11,8 @@ FORMAT = 1
 
 
 class Entry(msgspec.Struct):
+    """What we know of one file that we edited or wrote."""
+
     created: bool = True
     blank: str | None = None  # the whitespace that a settings file held, if that was all
     empty: dict[str, str] = {}  # see Settings
@@ -29,7 +31,7 @@ def path() -> Path:
 
 
 def load() -> Ledger:
-    """A damaged ledger counts as none: our entries are recognised without it."""
+    """Read the ledger. A damaged one counts as none: our entries are recognised without it."""
     data = fs.read_bytes(path()) or b"{}"
     try:
         version = msgspec.json.decode(data, type=dict).get("format", FORMAT)

@@ -1,18 +1,25 @@
 """Our entries in an agent's JSON settings: finding, adding and removing them."""
 
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from session_close.agents import PROGRAM, Hooks, Server
 from session_close.errors import SessionCloseError
 from session_close.install import command, jsonc
-from session_close.install.hosts import NAME
 from session_close.install.jsonc import Pointer
 
-# Start and end. Gemini CLI counts milliseconds, and Codex allows an end hook 3 seconds at most.
-_TIMEOUTS = {"claude-code": (10, 10), "codex": (10, 3), "gemini-cli": (10_000, 10_000), "copilot-cli": (10, 10)}
+_MEND_HINT = "Mend the file, or move it away, and run the command again. Nothing was changed."
+
+
+class OurHook(NamedTuple):
+    """A hook of ours in a settings file."""
+
+    event: str
+    program: str
+    pointer: Pointer
+    removable: Pointer  # its group, if it is alone in one; else the hook itself
 
 
 class Settings:
@@ -23,111 +30,124 @@ class Settings:
     """
 
     def __init__(self, path: Path, text: str, empty: dict[str, str]) -> None:
-        self.path, self.text, self.empty = path, text, empty
-        self._get((), dict)
+        self.path = path
+        self.text = text
+        self.empty = empty
+        self._container((), dict)  # refuses a broken file at once
 
-    def hooks(self) -> Iterator[tuple[Pointer, str]]:
-        """Where each hook of ours is, and the program that it runs."""
-        for event, groups in (self._get(("hooks",), dict) or {}).items():
-            for at, group in enumerate(groups if isinstance(groups, list) else []):
-                inner = group.get("hooks") if isinstance(group, dict) else None
-                for place, hook in enumerate(inner) if isinstance(inner, list) else [(None, group)]:
-                    if isinstance(hook, dict) and (
-                        found := command.hook_program(hook.get("command", hook.get("bash")))
-                    ):
-                        yield ("hooks", event, at, *(() if place is None else ("hooks", place))), found
+    def hooks(self) -> Iterator[OurHook]:
+        events = self._container(("hooks",), dict) or {}
+        for event, entries in events.items():
+            if isinstance(entries, list):
+                for index, entry in enumerate(entries):
+                    yield from _our_hooks_in(entry, event, ("hooks", event, index))
 
-    def enables_plugin(self) -> bool:
-        """Claude Code lists a plugin as `name@marketplace`."""
-        plugins = self._get(("enabledPlugins",), dict) or {}
-        return any(name.partition("@")[0] == NAME and on is True for name, on in plugins.items())
-
-    def add_hooks(self, agent: str, program: list[str]) -> None:
-        for moment, timeout in zip(("start", "end"), _TIMEOUTS[agent], strict=True):
-            words = [*program, "hook", moment, "--agent", agent]
-            entry: dict[str, Any]
-            if agent == "copilot-cli":
-                event = f"session{moment.title()}"
-                lines = {"bash": command.quote(words), "powershell": command.quote(words, powershell=True)}
-                entry = {"type": "command", **lines, "timeoutSec": timeout}
+    def add_hooks(self, agent: str, hooks: Hooks, program: list[str]) -> None:
+        for name, event in hooks.events.items():
+            words = [*program, "hook", name, "--agent", agent]
+            run = hooks.run(command.hook_command(words))
+            present = [hook for hook in self.hooks() if hook.event == event.name]
+            if present:
+                self._repoint(present[0].pointer, run)
             else:
-                event = f"Session{moment.title()}"
-                lines = {"command": command.quote(words, powershell=agent == "gemini-cli" and sys.platform == "win32")}
-                entry = {"hooks": [{"type": "command", **lines, "timeout": timeout}]}
-            if present := [pointer for pointer, _ in self.hooks() if pointer[1] == event]:
-                self._update(present[0], lines)
-            else:
-                self._add(("hooks", event), None, entry)
+                self._add(("hooks", event.name), None, hooks.entry(run, event))
 
     def remove_hooks(self) -> None:
-        while found := next(self.hooks(), None):
-            pointer = found[0]
-            alone_in_group = len(pointer) == 5 and len(self._get(pointer[:4], list)) == 1
-            self._remove(pointer[:3] if alone_in_group else pointer)
+        # Each removal moves the later entries, so look again every time.
+        while hook := next(self.hooks(), None):
+            self._remove(hook.removable)
 
-    def server(self, agent: str) -> Any:
-        return (self._get((_servers(agent),), dict) or {}).get(NAME)
+    def enables_plugin(self, plugins_key: str) -> bool:
+        """Whether our plugin is on. It is listed as `name@marketplace`."""
+        plugins = self._container((plugins_key,), dict) or {}
+        enabled = [listed for listed, is_on in plugins.items() if is_on is True]
+        return any(listed.partition("@")[0] == PROGRAM for listed in enabled)
 
-    def add_server(self, agent: str, program: list[str]) -> None:
-        words = [*program, "mcp"]
-        run: dict[str, Any] = {"command": words} if agent == "opencode" else {"command": words[0], "args": words[1:]}
-        extra: dict[str, dict[str, Any]] = {
-            "opencode": {"type": "local"},
-            "copilot-cli": {"type": "local", "tools": ["*"]},
-        }
-        if self.server(agent) is None:
-            self._add((_servers(agent),), NAME, extra.get(agent, {}) | run)
-        elif command.server_program(self.server(agent)):
-            self._update((_servers(agent), NAME), run)
+    def server(self, shape: Server) -> Any:
+        """The MCP entry under our name, whoever wrote it."""
+        servers = self._container((shape.key,), dict) or {}
+        return servers.get(PROGRAM)
 
-    def remove_server(self, agent: str) -> None:
-        if command.server_program(self.server(agent)):
-            self._remove((_servers(agent), NAME))
+    def add_server(self, shape: Server, program: list[str]) -> None:
+        run = shape.run([*program, "mcp"])
+        present = self.server(shape)
+        if present is None:
+            self._add((shape.key,), PROGRAM, {**shape.defaults, **run})
+        elif command.server_program(present):
+            self._repoint((shape.key, PROGRAM), run)
 
-    def _get(self, pointer: Pointer, kind: type) -> Any:
-        """The container at `pointer`, or None if there is none."""
-        hint = "Mend the file, or move it away, and run the command again. Nothing was changed."
+    def remove_server(self, shape: Server) -> None:
+        if command.server_program(self.server(shape)):
+            self._remove((shape.key, PROGRAM))
+
+    def _container(self, pointer: Pointer, kind: type) -> Any:
+        """The object or list at `pointer`, or None if there is none."""
         try:
             value = jsonc.load(self.text)
         except (ValueError, RecursionError) as error:
-            raise SessionCloseError(f"{self.path} is not valid JSON: {error}.", hint) from None
+            raise SessionCloseError(f"{self.path} is not valid JSON: {error}.", _MEND_HINT) from None
         for key in pointer:
             if isinstance(key, str) and key not in value:
                 return None
             value = value[key]
         if not isinstance(value, kind):
-            place, wanted = ".".join(map(str, pointer)) or "the top level", "an object" if kind is dict else "a list"
-            raise SessionCloseError(f"{self.path}: {place} should be {wanted}.", hint)
+            place = ".".join(map(str, pointer)) or "the top level"
+            wanted = "an object" if kind is dict else "a list"
+            raise SessionCloseError(f"{self.path}: {place} should be {wanted}.", _MEND_HINT)
         return value
 
     def _add(self, pointer: Pointer, key: str | None, value: object) -> None:
-        container = self._get(pointer, list if key is None else dict)
+        """Add a member to the object at `pointer`, or with no key to the list there, creating what is missing."""
+        container = self._container(pointer, list if key is None else dict)
         if container is None:
-            self._add(pointer[:-1], str(pointer[-1]), [value] if key is None else {key: value})
+            new_container = [value] if key is None else {key: value}
+            self._add(pointer[:-1], str(pointer[-1]), new_container)
             return
         if not container:
-            self.empty[_name(pointer)] = self.text[slice(*jsonc.span(self.text, pointer))]
+            self.empty[_as_key(pointer)] = jsonc.source(self.text, pointer)
         self.text = jsonc.append(self.text, pointer, key, value)
 
-    def _update(self, pointer: Pointer, fields: dict[str, Any]) -> None:
+    def _repoint(self, pointer: Pointer, run: dict[str, Any]) -> None:
         """Point an entry at this installation. What the user tuned in it, such as a timeout, stays."""
-        for key, value in fields.items():
-            if self._get(pointer, dict).get(key, value) != value:
+        entry = self._container(pointer, dict)
+        for key, value in run.items():
+            if key in entry and entry[key] != value:
                 self.text = jsonc.replace(self.text, (*pointer, key), json.dumps(value))
 
+        # `command` is a program when there are `args` and a shell line otherwise, so the two change together.
+        if "args" in run and "args" not in entry:
+            self._add(pointer, "args", run["args"])
+        elif "args" in entry and "args" not in run:
+            self._remove((*pointer, "args"))
+
     def _remove(self, pointer: Pointer) -> None:
+        """Remove a member, and each container that we made for it."""
         self.text = jsonc.remove(self.text, pointer)
         parent = pointer[:-1]
-        if self.text[slice(*jsonc.span(self.text, parent))] in ("{}", "[]"):
-            if _name(parent) in self.empty:
-                self.text = jsonc.replace(self.text, parent, self.empty.pop(_name(parent)))
-            elif parent:
-                self._remove(parent)
+        if jsonc.source(self.text, parent) not in ("{}", "[]"):
+            return
+        users_own = self.empty.pop(_as_key(parent), None)
+        if users_own is not None:
+            self.text = jsonc.replace(self.text, parent, users_own)
+        elif parent:
+            self._remove(parent)
 
 
-def _servers(agent: str) -> str:
-    return "mcp" if agent == "opencode" else "mcpServers"
+def _our_hooks_in(entry: object, event: str, pointer: Pointer) -> Iterator[OurHook]:
+    """Our hooks in one of an event's entries, which is a hook or a group of them."""
+    group = entry.get("hooks") if isinstance(entry, dict) else None
+    if not isinstance(group, list):
+        program = command.hook_program(entry)
+        if program:
+            yield OurHook(event, program, pointer, removable=pointer)
+        return
+
+    for index, hook in enumerate(group):
+        program = command.hook_program(hook)
+        if program:
+            inner = (*pointer, "hooks", index)
+            yield OurHook(event, program, inner, removable=pointer if len(group) == 1 else inner)
 
 
-def _name(pointer: Pointer) -> str:
+def _as_key(pointer: Pointer) -> str:
     return "/".join(map(str, pointer))

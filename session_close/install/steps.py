@@ -3,78 +3,113 @@
 import contextlib
 import difflib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from session_close import fs
+from session_close.agents import PROGRAM
 from session_close.errors import ConflictError, SessionCloseError
 from session_close.install import ledger
-from session_close.install.hosts import NAME
 from session_close.redact import redact
 
 
 class Step(NamedTuple):
+    """One file's change. None stands for no file."""
+
     path: Path
     before: bytes | None
     after: bytes | None
+    mode: int | None = None  # of the file, if it is new
 
     @property
     def action(self) -> str:
-        return "create" if self.before is None else "remove" if self.after is None else "change"
+        if self.before is None:
+            return "create"
+        if self.after is None:
+            return "remove"
+        return "change"
 
     @property
     def diff(self) -> str:
-        """Redacted, since settings hold keys. The skill is a verbatim copy, so its name says enough."""
+        """The change as shown: redacted, since settings hold keys."""
         if self.path.name == "SKILL.md":
-            return ""
-        old, new = (redact(fs.decode(data or b"", self.path)).splitlines() for data in (self.before, self.after))
-        return "\n".join(list(difflib.unified_diff(old, new, n=2, lineterm=""))[2:])
+            return ""  # a verbatim copy, so its name says enough
+        old = self._shown_lines(self.before)
+        new = self._shown_lines(self.after)
+        lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))
+        return "\n".join(lines[2:])  # without the two file headers
+
+    def _shown_lines(self, data: bytes | None) -> list[str]:
+        text = fs.decode(data or b"", self.path)
+        return redact(text).splitlines()
 
 
 def carry_out(steps: Sequence[Step], record: ledger.Ledger) -> None:
+    """Make every change and save the ledger. After a failure, the earlier changes are taken back."""
     for step in steps:
         _check_writable(step.path)
-        if fs.read_bytes(step.path) != step.before:
-            raise ConflictError(
-                f"{step.path} changed after the preview.", "Nothing was written. Run the command again."
-            )
+        _check_unchanged(step)
     _check_writable(ledger.path())
-    written = [ledger.path(), *(step.path for step in steps if step.after is not None)]
-    new_folders = {str(folder) for path in written for folder in path.parents if not os.path.lexists(folder)}
+
+    new_folders = _missing_folders(steps)
     record.folders = sorted({*record.folders, *new_folders})
     done = []
     try:
         for step in steps:
-            _put(step.path, step.after)
+            _put(step, step.after)
             done.append(step)
-        emptied = [step.path for step in steps if step.after is None]
-        _prune([*record.folders, *(str(path.parent) for path in emptied if path.parent.name == NAME)])
+        _remove_if_empty(record.folders + _emptied_skill_folders(steps))
+        # The ledger's own folder may be new, and is only made when the ledger is saved.
         record.folders = [folder for folder in record.folders if folder in new_folders or os.path.isdir(folder)]
         ledger.save(record)
     except BaseException:
         for step in reversed(done):
             with contextlib.suppress(SessionCloseError):
-                _put(step.path, step.before)
-        _prune(list(new_folders))
+                _put(step, step.before)
+        _remove_if_empty(new_folders)
         raise
     if not record.files:
-        _prune(record.folders)
+        _remove_if_empty(record.folders)
 
 
-def _put(path: Path, data: bytes | None) -> None:
+def _missing_folders(steps: Sequence[Step]) -> set[str]:
+    """The folders that the steps and the ledger will create."""
+    written = [step.path for step in steps if step.after is not None]
+    missing = set()
+    for path in (ledger.path(), *written):
+        for folder in path.parents:
+            if not os.path.lexists(folder):
+                missing.add(str(folder))
+    return missing
+
+
+def _emptied_skill_folders(steps: Sequence[Step]) -> list[str]:
+    """Folders that bear our name and lose a file. They are ours even if the ledger was lost."""
+    folders = []
+    for step in steps:
+        if step.after is None and step.path.parent.name == PROGRAM:
+            folders.append(str(step.path.parent))
+    return folders
+
+
+def _put(step: Step, data: bytes | None) -> None:
     if data is None:
-        fs.remove(Path(os.path.realpath(path)))
+        fs.remove(Path(os.path.realpath(step.path)))
     else:
-        # Claude Code goes on to keep account details in this one.
-        fs.write(path, data, private=False, mode=0o600 if path.name == ".claude.json" else None)
+        fs.write(step.path, data, private=False, mode=step.mode)
 
 
-def _prune(folders: list[str]) -> None:
-    """Remove those that are empty, deepest first."""
-    for folder in sorted(folders, reverse=True):
+def _remove_if_empty(folders: Iterable[str]) -> None:
+    deepest_first = sorted(folders, reverse=True)
+    for folder in deepest_first:
         with contextlib.suppress(OSError):
             os.rmdir(folder)
+
+
+def _check_unchanged(step: Step) -> None:
+    if fs.read_bytes(step.path) != step.before:
+        raise ConflictError(f"{step.path} changed after the preview.", "Nothing was written. Run the command again.")
 
 
 def _check_writable(path: Path) -> None:

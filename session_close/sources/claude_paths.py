@@ -1,42 +1,70 @@
-"""Where Claude Code keeps its transcripts and its auto memory."""
+"""Where Claude Code keeps a project's transcripts and its auto memory."""
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 from session_close import fs
-from session_close.config import agent_home
+from session_close.agents import claude_code
 from session_close.errors import SessionCloseError
 
 LONGEST_NAME = 200
+_LARGEST_SETTINGS = 4 * fs.MB
+_BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 def config_dir() -> Path:
-    return agent_home("CLAUDE_CONFIG_DIR", ".claude")
+    return claude_code.folder()
+
+
+def composed(path: str) -> str:
+    """A path as Claude Code spells it. macOS can give an accent as a character of its own, which it joins up."""
+    if sys.platform != "darwin" or path.isascii():
+        return path
+    import unicodedata
+
+    return unicodedata.normalize("NFC", path)
 
 
 def encode(path: str) -> str:
     """The folder name for a path. Claude Code works in UTF-16 units, so an emoji gives two dashes."""
-    raw = path.encode("utf-16-le", "surrogatepass")
-    units = [raw[at] | raw[at + 1] << 8 for at in range(0, len(raw), 2)]
-    name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
+    units = _utf16_units(composed(path))
+    name = ""
+    for unit in units:
+        character = chr(unit)
+        name += character if character.isascii() and character.isalnum() else "-"
     if len(name) <= LONGEST_NAME:
         return name
+    return f"{name[:LONGEST_NAME]}-{_short_hash(units)}"
+
+
+def _utf16_units(text: str) -> list[int]:
+    data = text.encode("utf-16-le", "surrogatepass")
+    return [int.from_bytes(data[at : at + 2], "little") for at in range(0, len(data), 2)]
+
+
+def _short_hash(units: list[int]) -> str:
+    """The absolute value of Java's signed 32-bit string hash, in base 36."""
     code = 0
     for unit in units:
         code = (code * 31 + unit) % 2**32
-    code, digits = min(code, 2**32 - code), ""
+    code = min(code, 2**32 - code)
+    digits = ""
     while code:
         code, digit = divmod(code, 36)
-        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return f"{name[:LONGEST_NAME]}-{digits or 0}"
+        digits = _BASE_36[digit] + digits
+    return digits or "0"
 
 
 def fixed_folder_name() -> str:
     """The name that replaces every encoded one. Claude Code honours it only beside CLAUDE_CONFIG_DIR."""
-    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "") if os.environ.get("CLAUDE_CONFIG_DIR") else ""
-    return name if os.path.basename(name) == name and name.strip(".") else ""
+    if not os.environ.get("CLAUDE_CONFIG_DIR"):
+        return ""
+    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "")
+    is_one_component = os.path.basename(name) == name and name.strip(".") != ""
+    return name if is_one_component else ""
 
 
 def memory_dir(root: Path) -> Path:
@@ -46,23 +74,36 @@ def memory_dir(root: Path) -> Path:
             folder = Path.home() / chosen[2:] if chosen.startswith(("~/", "~\\")) else Path(chosen)
             if folder.is_absolute():
                 return folder
-    return config_dir() / "projects" / (fixed_folder_name() or encode(os.path.realpath(root))) / "memory"
+    name = fixed_folder_name() or encode(os.path.realpath(root))
+    return claude_code.projects_folder() / name / "memory"
 
 
 def memory_enabled(root: Path) -> bool:
-    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").strip().lower() in ("1", "true", "yes", "on"):
+    """Whether Claude Code loads its auto memory in this project."""
+    disabled = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "")
+    if disabled.strip().lower() in ("1", "true", "yes", "on"):
         return False
-    return next((value for value in _settings(root, "autoMemoryEnabled") if isinstance(value, bool)), True)
+    for value in _settings(root, "autoMemoryEnabled"):
+        if isinstance(value, bool):
+            return value
+    return True
 
 
 def _settings(root: Path, key: str) -> list[Any]:
-    """The values of a setting, strongest first. A broken file counts as absent."""
+    """The values of a setting, strongest first."""
     values = []
     for path in (root / ".claude/settings.local.json", root / ".claude/settings.json", config_dir() / "settings.json"):
-        try:
-            table = json.loads(fs.decode(fs.read_bytes(path, 4 * fs.MB) or b"{}", path))
-        except (SessionCloseError, ValueError, RecursionError):
-            continue
-        if isinstance(table, dict) and key in table:
-            values.append(table[key])
+        settings = _load(path)
+        if key in settings:
+            values.append(settings[key])
     return values
+
+
+def _load(path: Path) -> dict[str, Any]:
+    """A settings file. A broken one counts as empty."""
+    try:
+        data = fs.read_bytes(path, _LARGEST_SETTINGS)
+        settings = json.loads(fs.decode(data or b"{}", path))
+    except (SessionCloseError, ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}

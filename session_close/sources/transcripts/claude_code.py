@@ -22,9 +22,9 @@ _COMMITS = (
 )
 
 
-def places(under: Sequence[str]) -> Iterator[Place]:
+def places(projects: Path, under: Sequence[str]) -> Iterator[Place]:
     wanted = [claude_paths.encode(folder)[: claude_paths.LONGEST_NAME].lower() for folder in under]
-    for folder in matching(claude_paths.config_dir() / "projects", "*"):
+    for folder in matching(projects, "*"):
         name = folder.name[: claude_paths.LONGEST_NAME].lower()
         encoded = name.startswith("-") or name[1:3] == "--"  # else it was named by CLAUDE_CODE_PROJECT_DIR_NAME
         if not wanted or not encoded or any(name.startswith(one) or one.startswith(name) for one in wanted):

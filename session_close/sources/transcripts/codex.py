@@ -6,7 +6,6 @@ A rollout holds each message twice. The events are read, because the model's cop
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from session_close.config import agent_home
 from session_close.sources.transcripts.codex_calls import Calls
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, first, joined, string, table, texts
@@ -28,8 +27,7 @@ _HARNESS = (
 )
 
 
-def places(under: Sequence[str]) -> Iterator[Place]:
-    home = agent_home("CODEX_HOME", ".codex")
+def places(home: Path, under: Sequence[str]) -> Iterator[Place]:
     for path in matching(home, "sessions/**/rollout-*.jsonl") + matching(home, "archived_sessions/rollout-*.jsonl"):
         yield Place(path, path.stem[len("rollout-2026-04-13T09-30-00-") :])
 

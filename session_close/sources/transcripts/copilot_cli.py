@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from session_close.config import agent_home
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.echoes import without_element
 from session_close.sources.transcripts.fields import Record, embedded, first, string, table
@@ -12,8 +11,8 @@ from session_close.sources.transcripts.places import Place, matching
 from session_close.sources.transcripts.stream import all_fields, records
 
 
-def places(under: Sequence[str]) -> Iterator[Place]:
-    for path in matching(agent_home("COPILOT_HOME", ".copilot"), "session-state/*/events.jsonl"):
+def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
+    for path in matching(folder, "*/events.jsonl"):
         yield Place(path, path.parent.name)
 
 

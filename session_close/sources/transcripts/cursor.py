@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from session_close.config import agent_home
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import first, inside, joined, string, table, tables
 from session_close.sources.transcripts.places import Place, matching
@@ -15,8 +14,7 @@ from session_close.text import MONTHS
 _TIME = r"(\w{3})\w* (\d{1,2}), (\d{4}),? (\d{1,2}):(\d\d)\s([AP])M \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)"
 
 
-def places(under: Sequence[str]) -> Iterator[Place]:
-    projects = agent_home("CURSOR_DATA_DIR", ".cursor") / "projects"
+def places(projects: Path, under: Sequence[str]) -> Iterator[Place]:
     for pattern in ("*/agent-transcripts/*.jsonl", "*/agent-transcripts/*/*.jsonl"):
         yield from (Place(path, path.stem) for path in matching(projects, pattern) if path.parent.name != "subagents")
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close import fs
-from session_close.config import agent_home
 from session_close.errors import SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, string, table, tables, texts
@@ -16,8 +15,8 @@ _HARNESS = ("<session_context>", "This is the Gemini CLI. We are setting up", "S
 _FILES_FOLLOW = "--- Content from referenced files ---"
 
 
-def places(under: Sequence[str]) -> Iterator[Place]:
-    for path in matching(agent_home("GEMINI_CLI_HOME", "") / ".gemini", "tmp/*/chats/session-*.json*"):
+def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
+    for path in matching(folder, "*/chats/session-*.json*"):
         if path.suffix in (".json", ".jsonl"):
             yield Place(path, path.stem[len("session-2026-04-13T09-30-") :])
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from session_close.config import agent_home
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import (
@@ -23,8 +22,8 @@ from session_close.sources.transcripts.places import Place, in_database, matchin
 from session_close.sources.transcripts.stream import records
 
 
-def places(under: Sequence[str]) -> Iterator[Place]:
-    for database in matching(agent_home("XDG_DATA_HOME", ".local/share"), "opencode/opencode*.db"):
+def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
+    for database in matching(folder, "opencode*.db"):
         try:
             rows = list(_rows(database, "SELECT id, time_updated FROM session WHERE parent_id IS NULL"))
         except SessionCloseError:

@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 
 class Place(NamedTuple):
-    """Where a session may be. `hint` is what the file's name tells of its id: all of it, or its start."""
+    """Where a session may be."""
 
     path: Path
-    hint: str
+    hint: str  # what the file's name tells of the session's id: all of it, or its start
     modified: float = 0.0  # if the file's own time does not tell
+    problem: str = ""  # why the sessions there cannot be listed
 
 
 def in_database(path: Path) -> Path | None:
     """The database that a path of the form `<database>#<session id>` points into."""
     database = path.parent / path.name.rpartition("#")[0]
-    return database if os.path.isfile(database) and not os.path.exists(path) else None
+    if os.path.isfile(database) and not os.path.exists(path):
+        return database
+    return None
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:
@@ -24,3 +27,10 @@ def matching(folder: Path, pattern: str) -> list[Path]:
         return sorted(folder.glob(pattern))
     except OSError:
         return []
+
+
+def modified_at(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0.0

@@ -1,22 +1,17 @@
 """For any other agent: JSON Lines of `role` and `text`, optionally with `timestamp`, `cwd` and `session_id`."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.sources.transcripts.fields import first, joined, label
-from session_close.sources.transcripts.places import Place
+from session_close.sources.transcripts.fields import Record, first, joined, label
 from session_close.sources.transcripts.stream import all_fields, records
 
-
-def places(under: Sequence[str]) -> Iterator[Place]:
-    """These files have no default folder."""
-    return iter(())
+NAME = "plain"  # stands for the agent of such a session
 
 
-def head(path: Path) -> tuple[str, str]:
-    record = next(records(path, []), {})
-    return label(record.get("session_id")), first(record, "cwd")
+def recognise(record: Record) -> bool:
+    keys = {key.lower() for key in record}
+    return "role" in keys and ("text" in keys or "content" in keys)
 
 
 def parse(path: Path, conversation: Conversation) -> None:
@@ -25,7 +20,9 @@ def parse(path: Path, conversation: Conversation) -> None:
         conversation.id = conversation.id or label(record.get("session_id"))
         conversation.enter("", record.get("timestamp"))
         conversation.move(first(record, "cwd"))
-        role, text = first(record, "role").strip().lower(), joined(record.get("text") or record.get("content"))
+
+        role = first(record, "role").strip().lower()
+        text = joined(record.get("text") or record.get("content"))
         if role in ("user", "human"):
             conversation.prompt(text)
         elif role in ("assistant", "ai", "model", "agent"):

@@ -1,0 +1,142 @@
+"""The shape of an agent's record, and the conventions that most agents share."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+PROGRAM = "session-close"  # also the name of our skill, our MCP server and our plugin
+Json = dict[str, Any]
+
+
+class Transcripts(NamedTuple):
+    """Where an agent saves its sessions, and how they are read."""
+
+    folder: Callable[[], Path]
+    recognise: Callable[[Json], bool]  # whether one record of a transcript can only be this agent's
+    reader: str  # a module in sources/transcripts/, imported only when there is something to read
+    has_database: bool = False  # its sessions are addressed as `<database>#<session id>`
+
+
+class HookInput(NamedTuple):
+    """What we use of a hook's payload."""
+
+    session: str
+    transcript: str
+    cwd: str
+    prompt: str
+
+
+class HookEvent(NamedTuple):
+    """The agent's event on which one of our hooks runs."""
+
+    name: str
+    timeout: int  # in the agent's own unit
+    matcher: str = ""  # the tools or sources that it is limited to
+
+
+class HookCommand(NamedTuple):
+    """One of our hook commands, in each form that an agent may need."""
+
+    words: list[str]  # for no shell
+    posix: str  # for sh and Git Bash
+    powershell: str
+
+
+def in_native_shell(command: HookCommand) -> Json:
+    """A hook's command for an agent that uses PowerShell on Windows and sh elsewhere."""
+    if sys.platform == "win32":
+        return {"command": command.powershell}
+    return {"command": command.posix}
+
+
+def grouped_entry(run: Json, event: HookEvent) -> Json:
+    """An entry in Claude Code's shape: a group that holds one hook."""
+    hook = {"type": "command", **run, "timeout": event.timeout}
+    if event.matcher:
+        return {"matcher": event.matcher, "hooks": [hook]}
+    return {"hooks": [hook]}
+
+
+def nested_reply(event: str, context: str) -> Json:
+    """A reply in Claude Code's shape."""
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
+
+
+class Hooks(NamedTuple):
+    """How an agent is told to run our hooks, what it gives them and what it takes back."""
+
+    events: Mapping[str, HookEvent]  # by our hook's name, as in `session-close hook start`
+    run: Callable[[HookCommand], Json] = in_native_shell  # the fields of an entry that say what to run
+    entry: Callable[[Json, HookEvent], Json] = grouped_entry  # the whole entry, around those fields
+    new_file: str = "{}\n"  # a hooks file with no hooks
+    input_keys: HookInput = HookInput("session_id", "transcript_path", "cwd", "prompt")
+    reply: Callable[[str, str], Json] = nested_reply  # from the event's name and the text for the model
+
+
+def command_and_args(words: list[str]) -> Json:
+    return {"command": words[0], "args": words[1:]}
+
+
+class Server(NamedTuple):
+    """How an agent's JSON settings list an MCP server."""
+
+    key: str = "mcpServers"
+    run: Callable[[list[str]], Json] = command_and_args
+    defaults: Mapping[str, Any] = MappingProxyType({})  # other fields of a new entry, which the user may change
+
+
+class Files(NamedTuple):
+    """What `install` edits for one agent, in the home folder or in a repository."""
+
+    skills: Path  # a folder
+    hooks: Path | None
+    mcp: Path  # JSON, or TOML if its name says so
+    mcp_mode: int | None = None  # of that file if we create it, where the usual one would be too open
+
+
+def shared_skills(base: Path) -> Path:
+    """The skills folder that most agents read. They would list a second copy in their own folder twice."""
+    return base / ".agents" / "skills"
+
+
+class Options(NamedTuple):
+    """What `install` was asked to set up, beside the skill."""
+
+    hooks: bool
+    mcp: bool
+
+
+def no_advice(options: Options) -> list[str]:
+    return []
+
+
+class Setup(NamedTuple):
+    """What `install` does for an agent."""
+
+    user_files: Callable[[], Files]
+    project_files: Callable[[Path], Files]
+    server: Server = Server()
+    advice: Callable[[Options], list[str]] = no_advice  # what the user must still do
+    plugins_key: str = ""  # the setting that lists enabled plugins, if ours can be one
+
+
+class Agent(NamedTuple):
+    """All that we know of one coding agent."""
+
+    name: str  # as in `--agent` and in our store
+    title: str  # as people write it
+    program: str
+    rank: int  # its place in lists, and in the order in which transcripts are recognised
+    folder: Callable[[], Path]  # its settings
+    transcripts: Transcripts
+    setup: Setup
+    hooks: Hooks | None = None
+    session_variables: tuple[str, ...] = ()  # where the commands that it runs find the session's id
+
+
+def has_message_content(record: Json) -> bool:
+    """Whether a transcript's record wraps a message as Anthropic's API writes it."""
+    message = record.get("message")
+    return isinstance(message, dict) and "content" in message

@@ -1,0 +1,89 @@
+"""Claude Code."""
+
+import os
+import sys
+from pathlib import Path
+
+from session_close.agents._record import (
+    PROGRAM,
+    Agent,
+    Files,
+    HookCommand,
+    HookEvent,
+    Hooks,
+    Json,
+    Options,
+    Setup,
+    Transcripts,
+    command_and_args,
+    has_message_content,
+)
+from session_close.config import agent_home
+
+
+def folder() -> Path:
+    return agent_home("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def projects_folder() -> Path:
+    """The folder that holds each project's transcripts and memory."""
+    return folder() / "projects"
+
+
+def _recognise(record: Json) -> bool:
+    if "type" in record and "sessionId" in record and "role" not in record:
+        return True
+    kind = record.get("type")
+    if kind in ("user", "assistant"):
+        return has_message_content(record)
+    if kind in ("summary", "file-history-snapshot"):
+        return "leafUuid" in record or "snapshot" in record
+    return False
+
+
+def _run(command: HookCommand) -> Json:
+    # On Windows the shell is Git Bash, or else PowerShell, and no quoting suits both. With `args` there is no shell.
+    if sys.platform == "win32" and command.posix != command.powershell:
+        return command_and_args(command.words)
+    return {"command": command.posix}
+
+
+def _user_files() -> Files:
+    state_folder = folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return Files(
+        skills=folder() / "skills",
+        hooks=folder() / "settings.json",
+        mcp=state_folder / ".claude.json",
+        mcp_mode=0o600,  # Claude Code goes on to keep account details there
+    )
+
+
+def _project_files(root: Path) -> Files:
+    return Files(
+        skills=root / ".claude/skills",
+        hooks=root / ".claude/settings.json",
+        mcp=root / ".mcp.json",
+    )
+
+
+def _advice(options: Options) -> list[str]:
+    return [f'Claude Code: close with /{PROGRAM}. If its sandbox is on, add "{PROGRAM} *" to sandbox.excludedCommands.']
+
+
+AGENT = Agent(
+    name="claude-code",
+    title="Claude Code",
+    program="claude",
+    rank=1,
+    folder=folder,
+    transcripts=Transcripts(projects_folder, _recognise, reader="claude_code"),
+    session_variables=("CLAUDE_CODE_SESSION_ID",),
+    hooks=Hooks(
+        events={
+            "start": HookEvent("SessionStart", timeout=10),
+            "end": HookEvent("SessionEnd", timeout=10),
+        },
+        run=_run,
+    ),
+    setup=Setup(_user_files, _project_files, advice=_advice, plugins_key="enabledPlugins"),
+)

@@ -1,0 +1,128 @@
+"""Finding sessions in the agents' own folders."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from session_close import agents
+from session_close.agents import Agent
+from session_close.errors import SessionCloseError
+from session_close.model.session import Transcript
+from session_close.sources import claude_paths
+from session_close.sources.transcripts.places import Place, modified_at
+from session_close.sources.transcripts.reading import reader_of
+
+SHORTEST_PREFIX = 6
+
+
+def discover(*, since: float = 0, under: Sequence[str] = (), problems: list[str] | None = None) -> list[Transcript]:
+    """Top-level sessions, newest first. With `under`, only those launched in, below or above one of those folders.
+
+    A store or a transcript that cannot be read hides no other, and is named in `problems`.
+    """
+    if problems is None:
+        problems = []
+    folders = _spellings(under)
+    found = []
+    for agent, place in _places(folders):
+        transcript = _describe(agent, place, since, problems)
+        if transcript and (not folders or _is_near(transcript.cwd, folders)):
+            found.append(transcript)
+    return _newest_first(found)
+
+
+def find(session_id: str) -> Transcript | None:
+    """The session with this id, or the only one whose id starts with it."""
+    wanted = session_id.strip().lower()
+    if not wanted:
+        return None
+    matches = []
+    for agent, place in _places(()):
+        hint = place.hint.lower()
+        if hint.startswith(wanted) or wanted.startswith(hint):
+            transcript = _describe(agent, place, since=0, problems=[])
+            if transcript and transcript.id.lower().startswith(wanted):
+                matches.append(transcript)
+
+    matches = _newest_first(matches)
+    for transcript in matches:
+        if transcript.id.lower() == wanted:
+            return transcript
+    if len(matches) == 1 and len(wanted) >= SHORTEST_PREFIX:
+        return matches[0]
+    return None
+
+
+def calling_session() -> str:
+    """The id of the session whose agent started this process, if the environment says.
+
+    An agent that was started by another has both ids. Its own session is the one that was written to last.
+    """
+    ids = agents.calling_sessions()
+    if len(ids) > 1:
+        ids.sort(key=_last_written, reverse=True)
+    return ids[0] if ids else ""
+
+
+def _last_written(session_id: str) -> float:
+    transcript = find(session_id)
+    return transcript.modified if transcript else 0.0
+
+
+def _spellings(folders: Sequence[str]) -> list[str]:
+    """Each folder as it was given and with its links resolved, since an agent may have saved either."""
+    spellings = []
+    for folder in folders:
+        spellings.append(os.path.abspath(folder))
+        spellings.append(os.path.realpath(folder))
+    return list(dict.fromkeys(spellings))
+
+
+def _places(under: Sequence[str]) -> Iterator[tuple[Agent, Place]]:
+    for agent in agents.every():
+        folder = agent.transcripts.folder()
+        if os.path.isdir(folder):
+            for place in reader_of(agent).places(folder, under):
+                yield agent, place
+
+
+def _describe(agent: Agent, place: Place, since: float, problems: list[str]) -> Transcript | None:
+    modified = place.modified or modified_at(place.path)
+    if modified < since:
+        return None
+    if place.problem:
+        problems.append(place.problem)
+        return None
+    try:
+        session_id, cwd = reader_of(agent).head(place.path)
+    except SessionCloseError as error:
+        problems.append(str(error))
+        return None
+    if not session_id:
+        return None
+    return Transcript(session_id, agent.name, str(place.path), cwd, modified)
+
+
+def _newest_first(found: list[Transcript]) -> list[Transcript]:
+    """The transcripts in order, without the older copies of a session."""
+    newest: dict[tuple[str, str], Transcript] = {}
+    for transcript in sorted(found, key=lambda one: (-one.modified, one.path)):
+        newest.setdefault((transcript.agent, transcript.id), transcript)
+    return list(newest.values())
+
+
+def _is_near(cwd: str, folders: list[str]) -> bool:
+    """Whether `cwd` is in, below or above one of the folders."""
+    if not cwd:
+        return False
+    launched = _comparable(cwd)
+    for folder in folders:
+        wanted = _comparable(folder)
+        if launched.startswith(wanted) or wanted.startswith(launched):
+            return True
+    return False
+
+
+def _comparable(folder: str) -> str:
+    """A folder in one spelling, and with a final separator so that `shop` is no prefix of `shop-old`."""
+    normal = os.path.normcase(os.path.normpath(claude_paths.composed(folder)))
+    return os.path.join(normal, "")
