@@ -16,9 +16,8 @@ from session_close.errors import SessionCloseError
 _INPUT_SECONDS = 0.3
 _INPUT_BYTES = fs.MB
 # Hosts give the end hook as little as a second. What is too large or too slow waits, as a ticket, for a later command.
-_LARGEST_AT_END, _LARGEST_AT_START = 8 * fs.MB, 32 * fs.MB
+_LARGEST_AT_END = 8 * fs.MB
 _ALWAYS_IN_TIME, _END_SECONDS = 2 * fs.MB, 0.6
-_LARGEST_UNREPORTED = 8 * fs.MB  # the start hook may take in several of these
 _LOG_LINES = 200
 
 
@@ -36,7 +35,7 @@ def main(event: str, options: list[str]) -> None:
 
 def _start(given: dict[str, Any], agent: str) -> None:
     from session_close.context import Context
-    from session_close.flows import capture, resume
+    from session_close.flows import catch_up, resume
     from session_close.projects import register
     from session_close.store.root import Store
 
@@ -49,13 +48,12 @@ def _start(given: dict[str, Any], agent: str) -> None:
     store = Store(config.default_home())
     store.open()
     context = Context(store, Path(folder), report)
-    if context.project().why_off:
-        return
-    capture.finish_tickets(context, _LARGEST_AT_START)
     project = context.project()
+    if project.why_off:
+        return
     with contextlib.suppress(SessionCloseError):
         register.refresh(context.projects, project)
-    capture.take_in_crashed(context, project, _text(given, "session_id", "sessionId"), _LARGEST_UNREPORTED)
+    catch_up.in_start_hook(context, project, _text(given, "session_id", "sessionId"))
     if text := resume.resume(context, project, prompt=_text(given, "initialPrompt", "prompt")):
         output: dict[str, Any] = {"additionalContext": text}
         if not agent.startswith("copilot"):
@@ -81,7 +79,7 @@ def _end(given: dict[str, Any], agent: str) -> None:
     )
 
     from session_close.context import Context
-    from session_close.flows import capture
+    from session_close.flows import catch_up
     from session_close.store.root import Store
 
     store = Store(home)
@@ -89,7 +87,7 @@ def _end(given: dict[str, Any], agent: str) -> None:
     with contextlib.suppress(OSError):
         if os.path.getsize(transcript) > _ALWAYS_IN_TIME:
             threading.Timer(_END_SECONDS, os._exit, [0]).start()
-    capture.finish_ticket(Context(store, Path(_folder(given))), ticket, _LARGEST_AT_END)
+    catch_up.finish_ticket(Context(store, Path(_folder(given))), ticket, catch_up.Budget(_LARGEST_AT_END))
 
 
 def _is_off(home: Path, folder: str) -> bool:

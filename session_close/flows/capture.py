@@ -1,7 +1,6 @@
 """Taking a session in without a model: write its record, note it as open, and store its conversation."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from session_close import fs
 from session_close.context import Context
@@ -121,21 +120,3 @@ def _condensed(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
             turn = turn._replace(text=turn.text[:_LONGEST_STORED_COMMAND], output="")
         condensed.append(turn)
     return tuple(condensed)
-
-
-def finish_tickets(context: Context, largest: float = float("inf")) -> None:
-    from session_close.flows import catch_up
-
-    catch_up.finish_tickets(context, catch_up.Budget(largest))
-
-
-def finish_ticket(context: Context, path: Path, largest: float) -> None:
-    from session_close.flows import catch_up
-
-    catch_up.finish_ticket(context, path, catch_up.Budget(largest))
-
-
-def take_in_crashed(context: Context, project: Project, calling: str = "", largest: float = float("inf")) -> None:
-    from session_close.flows import catch_up
-
-    catch_up.take_in_recent(context, project, calling, catch_up.Budget(largest))

@@ -14,6 +14,8 @@ from session_close.store.root import Store
 from session_close.text import DAY
 
 SUMMARY_DAYS = 7
+# The resume asks the history only about the last few closes, and a hook has no time to read more.
+_RECENT_WRITES = 30
 
 
 class Summary(NamedTuple):
@@ -58,7 +60,8 @@ def memory(context: Context, project: Project) -> CachedMemory:
         from session_close.flows import memory_files
 
         stamps_before_reading = stamps(list(project.own_files))
-        memory = memory_files.read_memory(context, project, store.journal.writes())
+        writes = store.journal.latest(project.key, _RECENT_WRITES)
+        memory = memory_files.read_memory(context, project, writes)
         facts: dict[str, list[str]] = {}
         status_at = 0.0
         for document in memory.own_documents:

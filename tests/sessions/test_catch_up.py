@@ -1,0 +1,82 @@
+"""The start hook with more waiting than it has time for, and intake beside many stored sessions."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from session_close import config
+from session_close.store.sessions import Sessions
+from tests import kit
+
+# The start hook, in which reading a transcript that says "Endless" takes for ever.
+HOOK_WITH_SLOW_READER = """
+from session_close import hook
+from session_close.sources import transcripts
+read = transcripts.read
+def slow(path):
+    while "Endless" in path.read_text():
+        pass
+    return read(path)
+transcripts.read = slow
+hook.main("start", [])
+"""
+
+
+def ended(shop, task, at=None):
+    """A session whose end hook was cut off after it had left its ticket."""
+    chat = kit.Chat(shop, task, at=at).write(shop / "auth.py")
+    ticket = {"agent": "claude-code", "session": chat.id, "transcript": str(chat.path), "cwd": str(shop)}
+    Sessions(config.default_home()).leave_ticket(ticket)
+    return chat
+
+
+def start_input(shop):
+    return json.dumps({"session_id": "next", "cwd": str(shop)})
+
+
+def recorded():
+    return {record.session for record in kit.context().store.records.latest()}
+
+
+def test_the_start_hook_leaves_a_large_session_to_the_next_command(shop):
+    small = ended(shop, "Switch auth from cookies to JWT")
+    large = ended(shop, "Add refresh tokens").tool("Bash", "a line of output\n" * 800_000, command="make")
+    assert "JWT" in kit.spawn("hook", "start", stdin=start_input(shop)).out
+    assert recorded() == {small.id}
+    kit.run("log")
+    assert recorded() == {small.id, large.id}
+    assert not kit.context().store.sessions.has_tickets()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no timer of processor time")
+def test_the_start_hook_gives_up_a_slow_session_and_still_resumes(shop):
+    kit.memory_file(shop, "## Status\n- Deployed: staging\n")
+    slow = ended(shop, "Endless rewrite of the cart")
+    command = [sys.executable, "-c", HOOK_WITH_SLOW_READER]
+    done = subprocess.run(command, input=start_input(shop), capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Deployed: staging" in done.stdout
+    assert recorded() == set()
+    kit.run("log")
+    assert recorded() == {slow.id}
+
+
+def test_many_conversations_are_checked_for_expiry_once_a_day(home):
+    sessions = Sessions(home / "store")
+    sessions.conversations.mkdir(parents=True)
+    now = 1000 * kit.DAY
+    for number in range(60):
+        (sessions.conversations / f"{number}.json").touch()
+    sessions.expire(90, now)
+
+    old = sessions.conversations / "0.json"
+    os.utime(old, (0, 0))
+    sessions.expire(90, now + 60)
+    assert old.exists()
+    sessions.expire(90, now + kit.DAY)
+    assert not old.exists()
+    sessions.expire(0, now + kit.DAY)
+    assert list(sessions.conversations.iterdir()) == []
