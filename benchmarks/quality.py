@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from session_close.errors import SessionCloseError
-from session_close.extract.rules.words import terms
 from session_close.text import one_line
+from session_close.words import terms
 
 _RESEMBLANCE = 0.4  # low, because a person reads the result and a miss costs more than a false alarm
 

@@ -1,10 +1,12 @@
+import pytest
+
 from session_close.extract.rules import extract
 from session_close.model.event import Handoff
-from tests.rules.talk import assistant, session, shell, tool, user, write
+from tests.rules.talk import assistant, commit, session, shell, tool, user, write
 
 
-def handoff(*turns):
-    return extract(session(*turns)).handoff
+def handoff(*turns, **fields):
+    return extract(session(*turns, **fields)).handoff
 
 
 def test_a_tiny_session_names_its_task():
@@ -17,9 +19,20 @@ def test_a_closing_chore_is_not_the_task():
     assert handoff(*turns).last_task == "Add CSV export"
 
 
-def test_a_small_last_step_comes_with_the_work_it_belongs_to():
-    turns = user("Add CSV export"), write(), user("Update the changelog"), write()
-    assert handoff(*turns).last_task == "Add CSV export; last step: Update the changelog"
+def test_the_host_names_the_session_first():
+    turns = user("Add CSV export"), assistant("Exporting invoices for accountants. Next: test.", "recap")
+    assert handoff(*turns, title="Invoice export").last_task == "Invoice export"
+    assert handoff(*turns).last_task == "Exporting invoices for accountants"
+
+
+def test_a_plan_or_a_commit_names_the_session():
+    assert handoff(user("# Plan: Move uploads to S3\n\nText.", "plan")).last_task == "Move uploads to S3"
+    assert handoff(user("do it"), commit("Add CSV export")).last_task == "Add CSV export"
+
+
+@pytest.mark.parametrize("text", ["1", "recent", "yes, commit that", "TypeError: x is not a function", "[lint] failed"])
+def test_a_text_that_says_nothing_is_no_title(text):
+    assert handoff(user(text), write("src/cart.py"), title=text).last_task == "Edited cart.py"
 
 
 def test_a_prompt_in_another_language_is_kept_as_it_is():
@@ -32,15 +45,9 @@ def test_decisions_threads_and_the_next_action():
     assert (found.open_threads, found.next_action) == (("Add refresh tokens",), "Add refresh tokens")
 
 
-def test_the_next_action_comes_from_the_last_reply_only():
-    turns = user("Add CSV export"), write(), assistant("Done. Next: wire the download button.")
-    assert handoff(*turns).next_action == "Wire the download button"
-    assert handoff(*turns, user("Do it"), write(), assistant("Next.js serves the file now.")).next_action == ""
-
-
-def test_an_interrupted_step_is_the_next_action():
-    turns = user("Add CSV export"), assistant("I'm going to add a paged export route.")
-    assert handoff(*turns).next_action == "Add a paged export route"
+def test_nothing_is_guessed_from_a_plan_or_a_reply():
+    reply = assistant("We decided to use S3 because disks fill up. Next: wire the download button.")
+    assert handoff(user("# Move uploads to S3", "plan"), write(), reply) == Handoff("Move uploads to S3")
 
 
 def test_an_open_pull_request_is_a_thread():

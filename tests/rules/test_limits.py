@@ -33,7 +33,7 @@ def test_any_text_gives_short_printable_lines_with_verbatim_quotes(turns):
 def test_at_most_ten_events_and_no_repeats():
     said = [user(f"TODO: migrate table{n} to shard{n}") for n in range(30)]
     assert len(bullets(*said)) == 10
-    assert bullets(user("TODO: rotate keys"), user("We still need to rotate the keys")) == ["Rotate the keys"]
+    assert bullets(user("TODO: rotate keys"), user("We still need to rotate the keys")) == ["Rotate keys"]
 
 
 def test_a_hook_loads_nothing_heavy():

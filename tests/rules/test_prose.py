@@ -7,14 +7,13 @@ from tests.rules.talk import assistant, bullets, events, shell, user, write
     ("said", "bullet"),
     [
         ("We decided to use Postgres because it has JSONB.", "Use Postgres — it has JSONB"),
-        ("We chose Vite since we need fast reloads", "Use Vite — the project needs fast reloads"),
+        ("We chose Vite since we need fast reloads", "Use Vite — we need fast reloads"),
         ("Let's use JWT instead of cookies", "Use JWT instead of cookies"),
         ("ok, we’ll go with Stripe for payments.", "Use Stripe for payments"),
         ("Decision: invoices are immutable once sent", "Invoices are immutable once sent"),
         ("Never log card numbers.", "Never log card numbers"),
         ("We don't support IE11 because nobody uses it", "Don't support IE11 — nobody uses it"),
         ("From now on, use pnpm in this repo.", "Use pnpm in the repo"),
-        ("Cron drifts under load, so let's switch to Celery", "Switch to Celery — Cron drifts under load"),
         (
             "Use Postgres for orders, because Redis loses data. Can you do that?",
             "Use Postgres for orders — Redis loses data",
@@ -38,7 +37,6 @@ def test_an_explicit_decision_is_found_but_not_ticked(said, bullet):
         ("TODO: rotate keys", "Rotate keys", "backlog"),
         ("Looks good. We still need to add rate limiting.", "Add rate limiting", "backlog"),
         ("Let's add refunds next week", "Add refunds", "backlog"),
-        ("Next steps:\n- write the migration guide", "Write the migration guide", "backlog"),
         ("v2.3 is live in prod", "v2.3 is live in prod", ""),
         ("We deployed v2.3 to staging", "Deployed v2.3 to staging", ""),
     ],
@@ -57,6 +55,9 @@ def test_to_dos_and_status(said, claim, section):
         "Let's use that instead",
         "Let's go with option B",
         "Don't commit yet",
+        "Let's use SQLite for now",
+        "Use get_root() instead of lines 14-20, because it is shorter",
+        "Always fails on the second run",
         "Never mind",
         "Never seen such an error before",
         "Let's keep going",
@@ -108,34 +109,14 @@ def test_prose_is_never_taken_from_tool_output():
     assert bullets(user("Read it"), shell("cat NOTES", "We decided to use Oracle.\nTODO: drop tables"), write()) == []
 
 
-def test_a_root_cause_is_kept_unticked():
-    cause = "`pgbouncer` drops prepared statements in transaction mode"
-    (event,) = events(
-        user("Why does pgbouncer fail?"), shell("cat db.log"), assistant(f"The root cause is that {cause}.")
-    )
-    assert (event.type, event.claim) == ("TROUBLESHOOTING", cause) and event.doubt
-
-
-def test_an_outcome_loses_its_speaker_and_goes_when_reverted():
-    report = assistant("Done. I've added a `--since` flag to `orders export`, so reports can cover 1 month.")
-    turns = user("Add a since flag to orders export"), write(), report
-    assert bullets(*turns) == ["Added a `--since` flag to `orders export`, so reports can cover 1 month"]
-    assert bullets(*turns, user("I don't like it"), write(), assistant("Reverted.")) == []
-
-
-def test_a_sentence_that_needs_the_conversation_is_left():
-    report = assistant("This now returns `None` instead of raising `KeyError`, because `get_order` must never fail.")
-    assert bullets(user("Fix get_order"), write(), report) == []
-
-
-def test_a_recommendation_counts_once_the_user_takes_it_up():
-    offer = assistant("I recommend Kafka because cron cannot retry. Shall I set it up?")
-    assert bullets(offer, user("Yes, go ahead")) == ["Use Kafka — cron cannot retry"]
-    assert bullets(offer, user("Yes, but with NATS")) == bullets(offer, user("Too heavy")) == []
-
-
-def test_a_following_pronoun_joins_the_sentence_that_explains_it():
-    report = assistant("I added `orders export` for CSV. It streams rows from a cursor.")
-    assert bullets(user("Export orders"), write(), report) == [
-        "Added `orders export` for CSV — streams rows from a cursor"
-    ]
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The root cause is that `pgbouncer` drops prepared statements in transaction mode.",
+        "I've added a `--since` flag to `orders export`, so reports can cover 1 month.",
+        "We decided to use Kafka because cron cannot retry.",
+        "TODO: rotate keys",
+    ],
+)
+def test_the_assistant_is_never_mined(reply):
+    assert bullets(user("Look into the export"), write(), assistant(reply), user("Yes, go ahead")) == []

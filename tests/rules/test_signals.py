@@ -96,7 +96,6 @@ def test_a_commit_reverted_in_git_gives_nothing():
         (shell("gh pr merge 12 --auto"), "is open"),
         (shell("gh pr merge 12", failed=True), "is open"),
         (shell("gh pr close 12"), "was closed"),
-        (assistant("PR #12 is merged."), "was merged"),
         (assistant("Deploy once PR #12 is merged."), "is open"),
     ],
 )
@@ -104,8 +103,9 @@ def test_a_pull_request_is_left_in_its_last_state(later, state):
     assert bullets(OPENED, later) == [f"PR #12 {state}: Invoice export"]
 
 
-def test_a_merge_known_only_from_prose_is_not_ticked():
-    assert events(OPENED, assistant("PR #12 is merged."))[0].doubt
+@pytest.mark.parametrize("remark", [assistant("PR #12 is merged."), user("I merged it, thanks")])
+def test_a_merge_known_only_from_prose_proves_neither_state(remark):
+    assert bullets(OPENED, remark) == []
 
 
 def test_a_pull_request_does_not_keep_the_title_of_an_amended_commit():
@@ -116,21 +116,22 @@ def test_a_pull_request_does_not_keep_the_title_of_an_amended_commit():
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("git tag -a v1.2.0 -m 'First of 3'", ["Tagged v1.2.0"]),
         ("git tag v1.2.0 && gh release create v1.2.0 --notes ok", ["Released v1.2.0"]),
+        ("gh release create v1.2.0 --draft", []),
+        ("gh release create $TAG2", []),
         ("git tag v1.2.0 && git tag -d v1.2.0", []),
-        ("git tag --contains abc1234", []),
-        ("git tag -l 'v1.*' | head -5", []),
-        ("npm install zod@4 2>&1", ["Dependencies: added `zod@4`"]),
-        ("uv add httpx && uv remove httpx", []),
         ("npm install && npm install -g serve && pip install rich", []),
     ],
 )
-def test_tags_releases_and_package_commands(command, expected):
+def test_only_a_published_release_counts(command, expected):
     assert bullets(shell(command)) == expected
 
 
-def test_the_manifest_diff_wins_over_package_commands():
+def test_a_tag_comes_from_git():
+    assert bullets(user("Tag it"), git={"shop": GitFacts(tags=("v1.2.0",))}) == ["Tagged v1.2.0"]
+
+
+def test_dependencies_come_from_the_manifest_diff():
     facts = GitFacts(dependencies=(Dependency("package.json", "zod", "3.1", "4.0"),))
     (event,) = events(shell("npm install zod"), git={"shop": facts})
     assert (event.claim, event.section, event.project) == ("Dependencies: zod 3.1 → 4.0", "stack", "shop")
@@ -146,21 +147,31 @@ def test_only_tasks_open_at_the_end_go_to_the_backlog():
 def test_an_answered_question_is_a_ticked_decision():
     asked = assistant("Which queue should we use?\n- SQS (Recommended): Nothing to host\n- NATS: Fast", "question")
     (event,) = events(asked, user("SQS (Recommended)", "answer"))
-    assert (event.claim, event.why, event.doubt) == ("Queue to use: SQS", "Nothing to host", "")
-    assert bullets(asked) == []
+    assert (event.claim, event.why, event.doubt) == ("Which queue should we use? SQS", "Nothing to host", "")
+    assert bullets(asked) == bullets(asked, user("Explain the difference", "answer")) == []
 
 
-def test_an_approved_plan_counts_once():
+def test_an_approved_plan_is_no_decision():
     plan = user("# Plan: Move uploads to S3\n\n## Summary\nStore files outside the web server.", "plan")
-    assert bullets(plan, plan) == ["Approved plan: Move uploads to S3 — Store files outside the web server"]
+    assert bullets(plan, plan) == []
 
 
 def test_a_pull_request_whose_address_came_late():
-    turns = shell("gh pr create -t 'Invoice export'", "still running"), assistant("Opened PR #12.")
+    turns = shell("gh pr create -t 'Invoice export'", "still running"), tool("pr", "PR #12 https://example.com/pull/12")
     assert bullets(*turns) == ["PR #12 is open: Invoice export"]
 
 
-def test_upkeep_is_kept_only_when_it_is_the_main_work():
-    upkeep = commit("docs: explain the retry policy")
-    assert bullets(upkeep) == ["Explain the retry policy"]
-    assert len(bullets(commit("Add CSV export"), commit("Add refund webhooks"), upkeep)) == 2
+@pytest.mark.parametrize(
+    "subject", ["docs: explain the retry policy", "Add tests for retries", "Extract a retry class"]
+)
+def test_upkeep_gives_nothing(subject):
+    assert bullets(commit(subject)) == []
+
+
+def test_a_later_commit_on_a_branch_counts_only_if_it_adds_something():
+    subjects = "Fix rounding of refunds", "Handle an empty refund", "Add refund webhooks"
+    assert bullets(*map(commit, subjects)) == ["Fixed rounding of refunds", "Added refund webhooks"]
+
+
+def test_a_body_that_lists_the_edits_is_no_reason():
+    assert bullets(commit("Add CSV export\n\n- New route for paged invoice downloads")) == ["Added CSV export"]

@@ -1,46 +1,44 @@
 """The offline extractor: no model, and light enough to run inside a hook.
 
-What a structured signal proves (a commit, a pull request, an answered question) may start ticked. What is picked from
-prose always carries a doubt. Each module offers candidates, and `selection` keeps the best few.
+It offers only what a structured signal or the user's explicit words prove, and takes no fact from the assistant's
+prose. A wrong line costs more than a missing one, so it often finds nothing.
 """
 
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from session_close.extract.rules import (
-    agreements,
-    commits,
-    dependencies,
-    findings,
-    proposals,
-    pulls,
-    releases,
-    statements,
-)
-from session_close.extract.rules.handoff import handoff
-from session_close.extract.rules.selection import select
-from session_close.extract.rules.shell import commands_of
-from session_close.model.event import Extraction
+from session_close import words
+from session_close.extract.rules import commits, forms, handoff, pulls, releases, shell, statements
+from session_close.model.event import Event, Extraction
 from session_close.model.project import GitFacts
 from session_close.model.session import Session
 
 __all__ = ["extract"]
 
+_MOST_EVENTS = 10
+
 
 def extract(session: Session, git: Mapping[str, GitFacts] = MappingProxyType({})) -> Extraction:
-    """At most ten events, best first, and a handoff. `git` is keyed by project name."""
-    commands = commands_of(session)
+    """Return at most ten events and a handoff. `git` is keyed by project name."""
+    commands = shell.commands_of(session)
     requests = pulls.pull_requests(session, commands)
-    kept = select(
-        [
-            *commits.candidates(session, commands, requests, git),
-            *pulls.candidates(requests),
-            *releases.candidates(session, commands, git),
-            *dependencies.candidates(session, commands, git),
-            *agreements.candidates(session),
-            *statements.candidates(session),
-            *proposals.candidates(session),
-            *findings.candidates(session, commands),
-        ]
-    )
-    return Extraction(tuple(candidate.event for candidate in kept), handoff(session, kept, requests))
+    made = commits.main_commits(commands, requests, git)
+    # The line of an open pull request already says what its commit of the same name would.
+    open_titles = {pull.title for pull in requests if pull.state == "open"}
+    found = [
+        *statements.events(session),
+        *forms.answered_questions(session),
+        *map(pulls.event, requests),
+        *releases.events(commands, git),
+        *[commits.event(commit) for commit in made if commit.subject not in open_titles],
+        *forms.open_tasks(session),
+    ]
+    events = _without_repeats(found)[:_MOST_EVENTS]
+    return Extraction(tuple(events), handoff.build(session, events, requests, made))
+
+
+def _without_repeats(events: list[Event]) -> list[Event]:
+    by_terms: dict[tuple[str, frozenset[str]], Event] = {}
+    for event in events:
+        by_terms.setdefault((event.project, words.terms(event.claim)), event)
+    return list(by_terms.values())

@@ -1,149 +1,141 @@
-"""Commits that the session made and that still stand at its end."""
+"""The few commits that say what a session's work was. The others are in git's log, and need no line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from session_close.extract.rules.candidate import CLAIM_LIMIT, Candidate
+from session_close import words
+from session_close.extract.rules import wording
+from session_close.extract.rules.commit_commands import Commit, standing_commits
 from session_close.extract.rules.pulls import Pull
-from session_close.extract.rules.sentences import sentences
-from session_close.extract.rules.shell import TRUNKS, Command, verbatim
-from session_close.extract.rules.weight import weigh
-from session_close.extract.rules.wording import as_done, plain, standalone
-from session_close.extract.rules.words import Cues, terms, words
+from session_close.extract.rules.shell import Command
 from session_close.model.event import Event
 from session_close.model.project import GitFacts
-from session_close.model.session import Session
 
-_REFUSALS = ("nothing to commit", "no changes added to commit", "nothing added to commit", "fatal: ", "hook failed")
-_MINOR_KINDS = ("style", "chore", "wip", "lint", "fixup", "typo")
-_KIND_SCORES = {"feat": 1.0, "fix": 0.0, "perf": 0.0, "refactor": -1.0, "build": -1.0, "ci": -1.0}
-_KIND_SCORES |= {"docs": -1.5, "test": -1.5, "tests": -1.5}
-_TRIVIAL = Cues(
-    "typo,typos,lint,linter,linting,wip,fixup,whitespace,fmt,gofmt,rustfmt,prettier,clippy,reformat,fix formatting,"
-    "nit,nits,after review,review comments,review feedback,review findings,fix review,pr feedback,pr comments,"
-    "initial commit,update changelog,update readme,fix tests,fix test,fix ci,fix build,minor,misc"
+_MOST_COMMITS = 3
+_FEWEST_NEW_TERMS = 4  # with fewer, a reason only repeats the subject
+_PREFIX = re.compile(r"(?P<kind>[\w./-]+)(?:\((?P<area>[^)]*)\))?!?: ")
+_LIST_OR_TRAILER = re.compile(r"^\s*(?:[-*] |\d\. |[\w-]+: |\W*Generated with)", re.MULTILINE)
+_MAIN_KINDS = words.vocabulary("feat feature fix perf")
+_UPKEEP_KINDS = words.vocabulary("build chore ci doc docs refactor style test tests")
+_UPKEEP_VERBS = words.vocabulary(
+    "address apply clarify clean dedup document explain extract merge polish refactor revert simplify squash tidy trim"
 )
-_UPKEEP = Cues("test,tests,docs,doc,document,comment,comments,cleanup,clean up,simplify,tidy,wording,changelog")
+_UPKEEP_WORDS = words.vocabulary(
+    """
+    changelog ci cleanup clippy comments docs documentation feedback fixup fmt formatting gofmt init initial lint
+    linter linting lints minor misc nit nits prettier readme readme.md review test tests typo typos whitespace wip
+    """
+)
+# With one of these, a later commit on a branch brings something of its own, rather than mending the first.
+_ADDING_VERBS = words.vocabulary("add implement introduce support")
+_REMOVING_VERBS = words.vocabulary("remove drop")
+# Finished work must not read as a to-do. Other verbs stay as they were written.
+_REGULAR_VERBS = words.vocabulary(
+    """
+    add allow avoid batch bump cache change create default delete disable enable expose fix handle implement improve
+    introduce migrate move prevent reject remove rename replace require support switch treat update upgrade use
+    """
+)
 
 
-class _Commit(NamedTuple):
-    message: str
-    sha: str
-    branch: str  # empty once merged, or if unknown
-    turn: int
-    quote: str
-    project: str = ""
-
-    @property
-    def subject(self) -> str:
-        return self.message.partition("\n")[0].strip()
+class _Subject(NamedTuple):
+    kind: str  # of a conventional commit, such as "feat"
+    area: str
+    summary: str
 
 
-def candidates(
-    session: Session, commands: Sequence[Command], pulls: Sequence[Pull], git: Mapping[str, GitFacts]
-) -> list[Candidate]:
-    made = {commit.subject: commit for commit in _from_shell(session, commands, pulls)}
+def main_commits(commands: Sequence[Command], pulls: Sequence[Pull], git: Mapping[str, GitFacts]) -> list[Commit]:
+    """Pick, of the commits that still stand, the first on each branch and those that add something."""
+    by_subject = {commit.subject: commit for commit in standing_commits(commands, pulls)}
     for project, facts in git.items():
-        branch = facts.branch if facts.branch in facts.open_branches else ""
-        for known in facts.commits:
-            seen = made.get(known.subject)
-            where = seen.branch if seen and seen.branch in facts.open_branches else branch
-            turn = seen.turn if seen else len(session.turns)
-            made[known.subject] = _Commit(known.message, known.sha, where, turn, known.subject, project)
-    reverted = {subject[8:-1] for subject in made if subject.startswith('Revert "')}
-    found = [offer for subject, commit in made.items() if subject not in reverted and (offer := _candidate(commit))]
-    # Tests, docs and tidying are worth a line only when they are what the session was about.
-    main = [offer for offer in found if offer.source == "commit"]
-    return main if len(main) > 1 else [offer._replace(source="commit") for offer in found]
+        for logged in facts.commits:
+            seen = by_subject.get(logged.subject)
+            branch = facts.branch
+            if seen and seen.branch:
+                branch = seen.branch
+            if branch not in facts.open_branches:
+                branch = ""
+            by_subject[logged.subject] = Commit(logged.message, logged.subject, logged.sha, branch, project)
+
+    picked: list[Commit] = []
+    for commit in by_subject.values():
+        subject = _split(commit.subject)
+        was_reverted = f'Revert "{commit.subject}"' in by_subject
+        if was_reverted or not _is_lasting(subject):
+            continue
+        verb, *rest = words.split(subject.summary)
+        if verb in _REMOVING_VERBS:
+            removed = words.terms(" ".join(rest))
+            picked = [earlier for earlier in picked if not removed <= words.terms(earlier.subject)]
+        if subject.kind == "feat" or verb in _ADDING_VERBS or _starts_new_work(commit, picked):
+            picked.append(commit)
+    return picked[:_MOST_COMMITS]
 
 
-def _from_shell(session: Session, commands: Sequence[Command], pulls: Sequence[Pull]) -> list[_Commit]:
-    made: list[_Commit] = []
-    merged = {pull.branch: pull.turn for pull in pulls if pull.state == "merged"}
-    for command in commands:
-        if command.runs("git", "commit") and "--dry-run" not in command.words:
-            commit = _read(command, session)
-            if commit and "--amend" in command.words and made:
-                # Amending without a message keeps the old one.
-                old = made.pop()
-                commit = old._replace(sha=commit.sha) if commit.message == old.subject else commit
-            made += [commit] if commit else []
-        elif (command.runs("git", "revert") or command.runs("git", "reset")) and not command.failed:
-            _take_back(made, command)
-        elif command.runs("git", "merge") and command.branch in TRUNKS and not command.failed:
-            merged |= dict.fromkeys(command.words[2:], command.turn)
-    return [commit._replace(branch="") if commit.turn <= merged.get(commit.branch, -1) else commit for commit in made]
+def event(commit: Commit) -> Event:
+    """Word a commit as finished work, with its area, its unmerged branch and its reason."""
+    subject = _split(commit.subject)
+    verb, _, rest = subject.summary.partition(" ")
+    if verb.lower() in _REGULAR_VERBS and not rest.startswith(("for ", "of ", "and ")):
+        verb = verb.removesuffix("e") + "ed"
+    claim = wording.capitalised(f"{verb} {rest}".strip())
+
+    notes = []
+    if subject.area.lower() not in claim.lower():
+        notes.append(subject.area)
+    if commit.branch:
+        notes.append(f"unmerged, on `{commit.branch}`")
+    if notes:
+        claim += f" ({'; '.join(notes)})"
+    return Event("IMPLEMENTATION", claim, commit.quote, why=_reason(commit), project=commit.project)
 
 
-def _read(command: Command, session: Session) -> _Commit | None:
-    message = ("\n\n".join(command.values("m", "--message")) or command.stdin).strip().replace("\\n", "\n")
-    subject = message.partition("\n")[0].strip()
-    receipt = next((found for found in command.receipts() if not subject or found[2].strip() == subject), None)
-    # A call can fail after its commit, in a push for instance. Git's receipt settles that.
-    if not receipt and (command.failed or not message or any(mark in command.output for mark in _REFUSALS)):
-        return None
-    branch, sha, printed = receipt or (command.branch, "", "")
-    quote = verbatim(subject, session.turns[command.turn].text)
-    branch = "" if branch in (*TRUNKS, "detached") else branch
-    return _Commit(message or printed.strip(), sha, branch, command.turn, quote)
+def _starts_new_work(commit: Commit, picked: Sequence[Commit]) -> bool:
+    for earlier in picked:
+        # An unknown branch may be the same one.
+        same_branch = earlier.branch == commit.branch or "" in (earlier.branch, commit.branch)
+        if same_branch and earlier.project == commit.project:
+            return False
+    return True
 
 
-def _take_back(made: list[_Commit], command: Command) -> None:
-    for target in command.words[2:]:
-        if command.runs("git", "reset"):
-            if target.startswith(("HEAD~", "HEAD^")) and "--" not in command.words:
-                del made[-(int(target[5:]) if target[5:].isdecimal() and len(target) < 9 else 1) or len(made) :]
-        elif target == "HEAD":
-            del made[-1:]
-        elif len(target) >= 7:
-            made[:] = [commit for commit in made if commit.sha[:7] != target[:7]]
+def _split(subject: str) -> _Subject:
+    """Take apart `feat(auth): add login`, or `auth: add login`."""
+    line = wording.plain(subject)
+    prefix = _PREFIX.match(line)
+    if not prefix:
+        return _Subject("", "", line)
+    summary = line[prefix.end() :]
+    kind = prefix["kind"].lower()
+    if kind in _MAIN_KINDS or kind in _UPKEEP_KINDS:
+        return _Subject(kind, prefix["area"] or "", summary)
+    return _Subject("", prefix["kind"], summary)
 
 
-def _split_kind(subject: str) -> tuple[str, str, str]:
-    """The kind, the area and the rest of `feat(auth): add login`, or of `auth: add login`."""
-    prefix, found, rest = subject.partition(": ")
-    kind, _, area = prefix.rstrip("!)").partition("(")
-    if not found or " " in kind:
-        return "", "", subject
-    return (kind.lower(), area, rest) if kind.lower() in (*_KIND_SCORES, *_MINOR_KINDS) else ("", prefix, rest)
+def _is_lasting(subject: _Subject) -> bool:
+    """Tell a change in what the project does from upkeep, and from a subject that says too little."""
+    if subject.kind in _UPKEEP_KINDS or not wording.stands_alone(subject.summary):
+        return False
+    if subject.kind == "feat":
+        return True
+    said = words.split(subject.summary)
+    if said[0] in _UPKEEP_VERBS or subject.area.lower() in _UPKEEP_WORDS:
+        return False
+    return _UPKEEP_WORDS.isdisjoint(said)
 
 
-def _candidate(commit: _Commit) -> Candidate | None:
-    kind, area, subject = _split_kind(commit.subject)
-    said = words(subject)
-    if (
-        kind in _MINOR_KINDS
-        or _TRIVIAL.within(words(commit.subject))
-        or said[:1] in (["revert"], ["merge"], ["squash"])
-    ):
-        return None
-    claim = standalone(as_done(plain(subject)), 160)
-    if not claim or (len(said) < 3 and len(subject) < 8) or (said[:1] == ["address"] and "review" in said):
-        return None
-    notes = [area] if area and area.lower() not in claim.lower() else []
-    notes += [f"unmerged, on `{commit.branch}`"] if commit.branch else []
-    claim += f" ({'; '.join(notes)})" if notes else ""
-    why, weight = _reason(commit.message.partition("\n")[2], terms(subject), CLAIM_LIMIT - len(claim))
-    event = Event("IMPLEMENTATION", claim, commit.quote, why=why, project=commit.project)
-    bonus = _KIND_SCORES.get(kind, -1.5 * _UPKEEP.within(said))
-    score = 7 + bonus + min(weight, 6) / 3
-    removed = (
-        terms(subject.partition(" ")[2].partition(" - ")[0]) if said[:1] in (["remove"], ["drop"]) else frozenset()
-    )
-    return Candidate(
-        event, score, commit.turn, "upkeep" if bonus < -1 else "commit", removed if len(removed) > 1 else frozenset()
-    )
-
-
-def _reason(body: str, known: frozenset[str], room: int) -> tuple[str, float]:
-    """The sentence of a commit's body that adds most to its subject."""
-    best = ("", 0.0)
-    for sentence in sentences(body[:3000], wrapped=True):
-        trailer = sentence.text.partition(" ")[0].endswith(":") or "Generated with" in sentence.text
-        line = "" if trailer else standalone(plain(sentence.text), room)
-        about = terms(line)
-        if len(about - known) >= 4 and len(line.split()) > 5:
-            # Prose gives the reason; a list only names the edits.
-            weight = weigh(line).score + 2 * len(about - known) / len(about) - sentence.listed
-            best = max(best, (line, weight), key=lambda found: found[1])
-    return best
+def _reason(commit: Commit) -> str:
+    """Return the first sentence of a commit's body, if it says why rather than what."""
+    body = commit.message.partition("\n")[2].strip()
+    paragraph = body.partition("\n\n")[0]
+    if _LIST_OR_TRAILER.search(paragraph):
+        return ""
+    reason = wording.first_sentence(paragraph.replace("\n", " "))
+    if not wording.stands_alone(reason):
+        return ""
+    names_an_edit = reason.partition(" ")[0].lower() in _REGULAR_VERBS
+    new_terms = words.terms(reason) - words.terms(commit.subject)
+    if names_an_edit or len(new_terms) < _FEWEST_NEW_TERMS:
+        return ""
+    return reason

@@ -1,111 +1,123 @@
 """Pull requests, each in the state that the session left it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from session_close.extract.rules.candidate import FROM_PROSE, Candidate
-from session_close.extract.rules.sentences import sentences
-from session_close.extract.rules.shell import TRUNKS, Command, verbatim
-from session_close.extract.rules.wording import plain
-from session_close.extract.rules.words import Cues, words
+from session_close.extract.rules import shell, wording
+from session_close.extract.rules.shell import Command
 from session_close.model.event import Event
-from session_close.model.session import Session
+from session_close.model.session import Session, Turn
 from session_close.text import shorten
 
-_MOST = 10
-_NUMBER = re.compile(r"/(?:pull|merge_requests)/(\d+)")
-_OPENED = re.compile(r"(?:[Cc]reated|[Oo]pened) PR `?#(\d+)")
-_MERGED = Cues("is merged,was merged,been merged,got merged,i merged,i've merged,now merged,already merged")
-_CONDITIONAL = Cues("once,when,after,until,if,before,unless,not,whether")
+_MOST_PULLS = 3
+_LINK_WITHIN = 5  # turns
+_ADDRESS = re.compile(r"/(?:pull|merge_requests)/(\d+)")
+_STATE_AFTER = {"merge": "merged", "close": "closed"}
+_SAID_MERGED = re.compile(r"\b(?:is|was|been|got|i|i've|now|just|already) merged\b")
+_CONDITION = re.compile(r"\b(?:once|when|after|until|if|before|unless|not|whether)\b|\?")
 
 
 class Pull(NamedTuple):
     number: str
     quote: str
-    turn: int  # when its state last changed
+    position: int  # of the turn that opened it
     branch: str = ""
-    base: str = ""
     title: str = ""
     state: str = "open"
-    doubt: str = ""
 
 
 def pull_requests(session: Session, commands: Sequence[Command]) -> list[Pull]:
+    """List the pull requests that the session opened, merged or closed."""
     found: dict[str, Pull] = {}
-    links = {at: link[1] for at, t in enumerate(session.turns) if t.kind == "pr" and (link := _NUMBER.search(t.text))}
-    for number, index in list({number: at for at, number in reversed(links.items())}.items())[:_MOST]:
-        branch = next((command.branch for command in reversed(commands) if command.turn <= index), session.branch)
-        found[number] = Pull(number, session.turns[index].text, index, branch)
-    subject = ""
+    last_subject = ""
     for command in commands:
-        if command.runs("git", "commit") and not command.failed:
-            before, subject = subject, (command.value("m", "--message") or command.stdin).partition("\n")[0]
-            # A title copied from a commit is out of date once that commit is reworded.
-            stale = [
-                pull for pull in found.values() if "--amend" in command.words and subject and pull.title == before != ""
-            ]
-            found.update((pull.number, pull._replace(title=subject)) for pull in stale)
-        action, source = _action(command), session.turns[command.turn].text
+        if command.runs("git", "commit") and command.message and not command.call.failed:
+            subject = command.message.partition("\n")[0]
+            if "--amend" in command.words:
+                _retitle(found, last_subject, subject)
+            last_subject = subject
+        action = _action(command)
         title = command.value("t", "--title")
+        quote = command.quote(title or " ".join(command.words[:3]))
         if action == "create":
-            if number := _created(command, session) or links.get(command.turn - 1, ""):
-                quote = verbatim(title or " ".join(command.words[:3]), source)
-                branch = command.value("H", "--head") or command.branch
-                found[number] = Pull(number, quote, command.turn, branch, command.value("B", "--base"), title)
-        elif action in ("merge", "close", "edit") and (number := _target(command, found)):
-            pull = found.get(number, Pull(number, "", command.turn))
-            quote = verbatim(title or " ".join(command.words[:3]), source)
-            if action != "edit":
-                state = "merged" if action == "merge" else "closed"
-                found[number] = pull._replace(state=state, quote=quote, turn=command.turn)
-            elif title:
-                found[number] = pull._replace(title=title, quote=quote)
-    return [_as_reported(pull, session) if pull.state == "open" else pull for pull in list(found.values())[-_MOST:]]
+            number = _new_number(command, session)
+            branch = command.value("H", "--head") or command.branch
+            found[number] = Pull(number, quote, command.position, branch, title)
+        elif action in _STATE_AFTER:
+            pull = _target(command, found)
+            found[pull.number] = pull._replace(state=_STATE_AFTER[action], quote=quote)
+        elif action == "edit" and title:
+            pull = _target(command, found)
+            if pull.number in found:
+                found[pull.number] = pull._replace(title=title, quote=quote)
+
+    # Most merges happen in a browser and reach the session only as a remark, which proves neither state.
+    pulls = []
+    for pull in list(found.values())[-_MOST_PULLS:]:
+        in_doubt = pull.state == "open" and _is_said_to_be_merged(pull, session.turns[pull.position :])
+        if pull.number and not in_doubt:
+            pulls.append(pull)
+    return pulls
 
 
-def candidates(pulls: Sequence[Pull]) -> Iterator[Candidate]:
-    for pull in pulls:
-        claim = f"PR #{pull.number} {'is' if pull.state == 'open' else 'was'} {pull.state}"
-        if pull.state == "open" and pull.branch not in ("", *TRUNKS):
-            claim += f" from `{pull.branch}`" + (f" onto `{pull.base}`" if pull.base not in ("", *TRUNKS) else "")
-        claim += f": {shorten(plain(pull.title), 140)}" if pull.title else ""
-        yield Candidate(Event("STATUS_CHANGE", claim, pull.quote, doubt=pull.doubt), 10, pull.turn, "shipping")
+def event(pull: Pull) -> Event:
+    """Word a pull request as a Status line."""
+    if pull.state != "open":
+        claim = f"PR #{pull.number} was {pull.state}"
+    elif shell.is_work_branch(pull.branch):
+        claim = f"PR #{pull.number} is open from `{shorten(pull.branch, 80)}`"
+    else:
+        claim = f"PR #{pull.number} is open"
+    if pull.title:
+        claim += f": {shorten(pull.title, wording.LONGEST_CLAIM)}"
+    return Event("STATUS_CHANGE", claim, pull.quote)
+
+
+def _retitle(found: dict[str, Pull], old_subject: str, new_subject: str) -> None:
+    """Follow a reworded commit, since a title that was copied from it is out of date."""
+    for number, pull in found.items():
+        if pull.title and pull.title == old_subject:
+            found[number] = pull._replace(title=new_subject)
 
 
 def _action(command: Command) -> str:
-    forge = command.runs("gh", "pr") or command.runs("glab", "mr")
-    if not forge or len(command.words) < 3 or {"--auto", "--help", "--dry-run"} & set(command.words):
+    """Return what a command did to a pull request, such as "create", or nothing."""
+    if command.call.failed or not {"--auto", "--help", "--dry-run"}.isdisjoint(command.words):
         return ""
-    return "" if command.failed else command.words[2]
-
-
-def _created(command: Command, session: Session) -> str:
-    """The new number. When the output is cut or comes late, the host's link or the assistant's report has it."""
-    for text in (command.output, *(turn.text for turn in session.turns[command.turn + 1 : command.turn + 4])):
-        if "pr create" in text and text is not command.output:
-            break
-        if numbers := _NUMBER.findall(text) or (_OPENED.findall(text) if text is not command.output else []):
-            return str(numbers[-1])
+    if command.runs("gh", "pr") or command.runs("glab", "mr"):
+        return command.word(2)
     return ""
 
 
-def _target(command: Command, found: dict[str, Pull]) -> str:
-    """The pull request that a command names, else the one of the current branch."""
-    names = [word.rpartition("/")[2].lstrip("#") for word in command.words[3:]]
-    earlier = [pull for pull in found.values() if pull.turn <= command.turn]
-    own = [pull.number for pull in earlier if pull.branch in (command.branch, *command.words)]
-    return next((name for name in names if name.isdecimal()), own[-1] if own else "")
+def _new_number(command: Command, session: Session) -> str:
+    """Find a new pull request's number in the command's output, or in the link that the host put beside it."""
+    start = max(command.position - 1, 0)
+    nearby = session.turns[start : start + _LINK_WITHIN]
+    links = [turn.text for turn in nearby if turn.kind == "pr"]
+    numbers = _ADDRESS.findall(command.call.output) or _ADDRESS.findall(" ".join(links))
+    return numbers[-1] if numbers else ""
 
 
-def _as_reported(pull: Pull, session: Session) -> Pull:
-    """Most merges happen in a browser, and reach the session only as a remark."""
-    for index, turn in enumerate(session.turns[pull.turn :], pull.turn):
-        if turn.role == "tool" or "merged" not in turn.text or pull.number not in turn.text:
+def _target(command: Command, found: dict[str, Pull]) -> Pull:
+    """Find the pull request that a command names, else the one of its branch."""
+    for word in command.words[3:]:
+        number = word.rpartition("/")[2].lstrip("#")
+        if number.isdecimal():
+            return found.get(number) or Pull(number, "", command.position)
+    for pull in reversed(found.values()):
+        if pull.branch in (command.branch, *command.words):
+            return pull
+    return Pull("", "", command.position)
+
+
+def _is_said_to_be_merged(pull: Pull, turns: Sequence[Turn]) -> bool:
+    for turn in turns:
+        if turn.role == "tool" or "merged" not in turn.text:
             continue
-        for sentence in sentences(turn.text):
-            said = words(sentence.text)
-            named = f"#{pull.number}" in said and not sentence.text.endswith("?")
-            if named and _MERGED.within(said) and not _CONDITIONAL.within(said):
-                return pull._replace(state="merged", quote=sentence.text, turn=index, doubt=FROM_PROSE)
-    return pull
+        for sentence in wording.sentences(turn.text.lower()):
+            named = re.findall(r"#(\d+)", sentence)
+            may_mean_it = pull.number in named or (turn.role == "user" and not named)
+            if may_mean_it and _SAID_MERGED.search(sentence) and not _CONDITION.search(sentence):
+                return True
+    return False

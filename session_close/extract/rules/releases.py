@@ -1,31 +1,45 @@
-"""Tags and releases."""
+"""Releases, tags and changed dependencies."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 
-from session_close.extract.rules.candidate import Candidate
-from session_close.extract.rules.shell import Command, verbatim
+from session_close.extract.rules.shell import Command
 from session_close.model.event import Event
-from session_close.model.project import GitFacts
-from session_close.model.session import Session
+from session_close.model.project import Dependency, GitFacts
+
+_MOST_DEPENDENCIES = 4
+_VERSION = re.compile(r"[\w/@-]{0,40}\d[\w.+-]{0,40}")
 
 
-def candidates(session: Session, commands: Sequence[Command], git: Mapping[str, GitFacts]) -> Iterator[Candidate]:
-    found: dict[str, Candidate] = {}
+def events(commands: Sequence[Command], git: Mapping[str, GitFacts]) -> list[Event]:
+    """Make a line for each new tag or release, and one for each project whose manifests changed."""
+    by_tag = {}
+    dependencies = []
     for project, facts in git.items():
         for tag in facts.tags:
-            event = Event("STATUS_CHANGE", f"Tagged {tag}", f"Tag: {tag}", project=project)
-            found[tag] = Candidate(event, 9, len(session.turns), "shipping")
+            by_tag[tag] = Event("STATUS_CHANGE", f"Tagged {tag}", f"Tag: {tag}", project=project)
+        if facts.dependencies:
+            dependencies.append(_dependency_event(project, facts.dependencies))
     for command in commands:
-        release = command.runs("gh", "release", "create")
-        if command.failed or not (release or command.runs("git", "tag")):
+        if not command.runs("gh", "release", "create") or command.call.failed or "--draft" in command.words:
             continue
-        options = {word.partition("=")[0] for word in command.words if word.startswith("-")}
-        names = [word for word in command.words[2:] if " " not in word and ">" not in word and "$" not in word]
-        tag = next((name for name in names if name[:1] != "-" and any(map(str.isdigit, name))), "")
-        if options & {"-d", "--delete"} and not release:
-            found.pop(tag, None)
-        elif tag and (release or options <= {"-a", "-s", "-m", "-f", "-am", "-F", "--annotate", "--message"}):
-            claim = f"Released {tag}" if release and "--draft" not in options else f"Tagged {tag}"
-            quote = verbatim(" ".join(command.words[: command.words.index(tag) + 1]), session.turns[command.turn].text)
-            found[tag] = Candidate(Event("STATUS_CHANGE", claim, quote), 9, command.turn, "shipping")
-    yield from found.values()
+        tag = command.word(3)
+        if _VERSION.fullmatch(tag):
+            quote = command.quote(f"gh release create {tag}")
+            by_tag[tag] = Event("STATUS_CHANGE", f"Released {tag}", quote)
+    return [*by_tag.values(), *dependencies]
+
+
+def _dependency_event(project: str, changes: Sequence[Dependency]) -> Event:
+    claim = "Dependencies: " + ", ".join(map(_describe, changes[:_MOST_DEPENDENCIES]))
+    if len(changes) > _MOST_DEPENDENCIES:
+        claim += " and others"
+    return Event("IMPLEMENTATION", claim, f"Dependency in {changes[0]}", section="stack", project=project)
+
+
+def _describe(change: Dependency) -> str:
+    if not change.after:
+        return f"removed {change.name}"
+    if not change.before:
+        return f"added {change.name} {change.after}"
+    return f"{change.name} {change.before} → {change.after}"
