@@ -58,15 +58,22 @@ def measure(corpus: Path, extractor: str, events: Path | None) -> dict[str, Any]
     if not labels or not (corpus / "score.py").is_file():
         raise SessionCloseError(f"{corpus} is not a labelled corpus.", "It needs labels/, transcripts/ and score.py.")
     transcripts = {path.stem: path for path in (corpus / "transcripts").rglob("*.json*")}
-    if lost := sorted(labels.keys() - transcripts.keys()):
+    lost = sorted(labels.keys() - transcripts.keys())
+    if lost:
         raise SessionCloseError(f"No transcript for {', '.join(lost)}.", "Add it, or remove its labels.")
     stems = [stem for stem in labels if events is None or (events / f"{stem}.json").is_file()]
     if not stems:
         raise SessionCloseError(f"{events} holds no events for this corpus.", "Name each file <transcript stem>.json.")
-    runs = [
-        _run(transcripts[stem], ["--events", str(events / f"{stem}.json")] if events else ["--extractor", extractor])
-        for stem in stems
-    ]
+    runs = []
+    for stem in stems:
+        if events:
+            source = ["--events", str(events / f"{stem}.json")]
+        else:
+            source = ["--extractor", extractor]
+        runs.append(_run(transcripts[stem], source))
+    suspects = []
+    for run in runs:
+        suspects += _suspects(run, labels[run.stem])
     score = runpy.run_path(str(corpus / "score.py"))["score"]
     return {
         "source": str(events or extractor),
@@ -76,19 +83,21 @@ def measure(corpus: Path, extractor: str, events: Path | None) -> dict[str, Any]
         "ticked_per_session": round(sum(len(run.ticked) for run in runs) / len(runs), 1),
         "most_changes": max(len(run.bullets) for run in runs),
         "brief_share": round(sum(run.brief_bytes for run in runs) / sum(run.transcript_bytes for run in runs), 4),
-        "ticked_like_never": [suspect for run in runs for suspect in _suspects(run, labels[run.stem])],
+        "ticked_like_never": suspects,
     }
 
 
 def _run(transcript: Path, source: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        home, project = Path(folder, "home"), Path(folder, "project")
+        home = Path(folder, "home")
+        project = Path(folder, "project")
         project.mkdir()
         session = [str(project), "--transcript", str(transcript)]
         brief = _command(home, "brief", *session)
         proposal = _command(home, "propose", *session, *source, "--memory-file", str(project / "memory.md"), "--json")
     changes = [change for change in json.loads(proposal)["changes"] if change["origin"] == "event" and change["after"]]
-    bullets, ticked = [change["after"] for change in changes], [c["after"] for c in changes if c["selected"]]
+    bullets = [change["after"] for change in changes]
+    ticked = [change["after"] for change in changes if change["selected"]]
     return Run(transcript.stem, bullets, ticked, len(brief), transcript.stat().st_size)
 
 
@@ -106,15 +115,17 @@ def _command(home: Path, *arguments: str) -> bytes:
 def _suspects(run: Run, labels: Path) -> list[dict[str, Any]]:
     """Ticked changes that share many words with a `never` item. Words cannot show negation, so a person decides."""
     nevers = [never["claim"] for never in json.loads(labels.read_text(encoding="utf-8")).get("never", [])]
-    return [
-        {"session": run.stem, "ticked": bullet, "never": alike}
-        for bullet in run.ticked
-        if (
-            alike := [
-                never for never in nevers if len(terms(bullet) & terms(never)) >= _RESEMBLANCE * len(terms(never))
-            ]
-        )
-    ]
+    suspects = []
+    for bullet in run.ticked:
+        alike = [never for never in nevers if _resembles(bullet, never)]
+        if alike:
+            suspects.append({"session": run.stem, "ticked": bullet, "never": alike})
+    return suspects
+
+
+def _resembles(bullet: str, never: str) -> bool:
+    shared = terms(bullet) & terms(never)
+    return len(shared) >= _RESEMBLANCE * len(terms(never))
 
 
 def _render(report: dict[str, Any]) -> str:
