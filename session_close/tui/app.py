@@ -1,4 +1,4 @@
-"""What each key does to the draft, and the way from the review to the write."""
+"""What each key does to the choices, and the way from the review to the write."""
 
 from collections.abc import Collection
 from typing import Any, ClassVar
@@ -11,172 +11,197 @@ from session_close.model.write import Receipt
 from session_close.reconcile import choices
 from session_close.text import count
 from session_close.tui import detail, diff
-from session_close.tui.board import Board
-from session_close.tui.desk import Desk, Draft
-from session_close.tui.dialog import Reader, bind
+from session_close.tui.backend import ReviewBackend
 from session_close.tui.edit_dialog import EditDialog
 from session_close.tui.help_dialog import help_dialog
-from session_close.tui.keyboard import OrderedApp
+from session_close.tui.keyboard import OrderedKeysApp
+from session_close.tui.main_screen import MainScreen
 from session_close.tui.move_dialog import MoveDialog
+from session_close.tui.page import ReadingPage, bind
 from session_close.tui.row_list import Key
+from session_close.tui.state import ReviewState
 from session_close.tui.write_dialog import WriteDialog
 
 # A preview reads and merges every file, so it waits for a pause in the typing.
-PAUSE = 0.15
+PREVIEW_DELAY = 0.15
 
 
-class ReviewApp(OrderedApp[Receipt], inherit_bindings=False):
+class ReviewApp(OrderedKeysApp[Receipt], inherit_bindings=False):
+    """The review. It handles the keys that change a choice, open a dialog or write."""
+
     TITLE = "session-close"
     CSS_PATH = "review.tcss"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     BINDINGS: ClassVar = bind({"ctrl+c,ctrl+q": "quit"})
 
-    def __init__(self, proposal: Proposal, desk: Desk) -> None:
+    def __init__(self, proposal: Proposal, backend: ReviewBackend) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self.animation_level = "none"
-        self.draft = Draft(proposal, desk)
-        self._board = Board(self.draft)
-        self._pending: Timer | None = None
+        self.state = ReviewState(proposal, backend)
+        self._main_screen = MainScreen(self.state)
+        self._preview_timer: Timer | None = None
         self._unsaved: Proposal | None = None
 
-    def get_default_screen(self) -> Board:
-        return self._board
+    def get_default_screen(self) -> MainScreen:
+        return self._main_screen
 
     def on_mount(self) -> None:
         self._preview()
 
     def before_key(self) -> None:
-        self._board.alert("")
+        self._main_screen.alert("")
 
     async def run_action(self, *args: Any, **kwargs: Any) -> bool:
         """The one error boundary: an expected failure is shown, and the review stays open."""
         try:
             return await super().run_action(*args, **kwargs)
         except SessionCloseError as error:
-            self._board.alert(str(error))
+            self._main_screen.alert(str(error))
             return True
 
     def _choose(self, proposal: Proposal, go_to: Key | None = None) -> None:
-        self.draft.choose(proposal)
-        self._board.redraw(go_to)
-        if self._pending:
-            self._pending.stop()
-        self._pending = self.set_timer(PAUSE, self._preview_if_due)
+        """Take new choices, show them at once, and preview them when the typing pauses."""
+        self.state.choose(proposal)
+        self._main_screen.redraw(go_to)
+        if self._preview_timer:
+            self._preview_timer.stop()
+        self._preview_timer = self.set_timer(PREVIEW_DELAY, self._preview_if_due)
 
     def _preview_if_due(self) -> None:
-        if self._pending:
+        if self._preview_timer:
             self._preview()
 
     def _preview(self) -> Preview | None:
-        """A fresh preview; None if there is an error or a new conflict for the user to see first."""
-        self._pending = None
+        """Make a fresh preview. Return None if there is an error or a new conflict for the user to see first."""
+        self._preview_timer = None
         try:
-            preview, conflicts = self.draft.refresh()
+            preview, conflicts = self.state.refresh()
         except SessionCloseError as error:
-            self._board.redraw()
-            self._board.alert(str(error))
+            self._main_screen.redraw()
+            self._main_screen.alert(str(error))
             return None
-        self._board.redraw(("change", conflicts[0]) if conflicts else None)
-        if conflicts:
-            self._board.alert(f"Unticked {count(len(conflicts), 'conflicting change')}. Press w to write the rest.")
-        return None if conflicts else preview
+        if not conflicts:
+            self._main_screen.redraw()
+            return preview
+        self._main_screen.redraw(("change", conflicts[0]))
+        self._main_screen.alert(f"Unticked {count(len(conflicts), 'conflicting change')}. Press w to write the rest.")
+        return None
 
-    def _change(self) -> Change:
-        row = self._board.current
-        if row is None or row.change is None:
-            raise SessionCloseError("Rescue it first." if row and row.kind == "dropped" else "Move to a change first.")
-        return row.change
+    def _current_change(self) -> Change:
+        row = self._main_screen.current
+        if row and row.change:
+            return row.change
+        if row and row.kind == "dropped":
+            raise SessionCloseError("Rescue it first.")
+        raise SessionCloseError("Move to a change first.")
 
-    def _worded(self) -> Change:
-        change = self._change()
+    def _editable_change(self) -> Change:
+        change = self._current_change()
         if not choices.has_wording(change):
             raise SessionCloseError("Only a new or revised line can be edited or moved.")
         return change
 
     def _select(self, numbers: Collection[int], selected: bool) -> None:
-        self._choose(choices.select(self.draft.proposal, numbers, selected))
+        self._choose(choices.select(self.state.proposal, numbers, selected))
 
     def action_tick(self) -> None:
-        row = self._board.current
-        if row and row.change:
+        row = self._main_screen.current
+        if row is None:
+            return
+        if row.change:
             self._select([row.number], not row.change.selected)
-        elif row and row.is_fold:
-            self._board.fold(row, not row.folded)
-        elif row and row.kind == "dropped":
-            rescued = choices.rescue(self.draft.proposal, row.number)
+        elif row.is_fold:
+            self._main_screen.fold(row, not row.folded)
+        elif row.kind == "dropped":
+            rescued = choices.rescue(self.state.proposal, row.number)
             self._choose(rescued, ("change", rescued.changes[-1].n))
 
     def action_tick_group(self) -> None:
-        row = self._board.current
-        group = [c for c in (row.group if row else ()) if not c.rejected and c.n not in self.draft.conflicts]
-        self._select({change.n for change in group}, not all(change.selected for change in group))
+        row = self._main_screen.current
+        group = row.group if row else ()
+        tickable = [change for change in group if not change.rejected and change.n not in self.state.conflicts]
+        all_ticked = all(change.selected for change in tickable)
+        self._select({change.n for change in tickable}, not all_ticked)
 
     def action_reject(self) -> None:
-        self._choose(choices.reject(self.draft.proposal, self._change().n))
+        self._choose(choices.reject(self.state.proposal, self._current_change().n))
 
     async def action_edit(self) -> None:
-        change = self._worded()
+        change = self._editable_change()
 
         def reword(text: str) -> None:
-            self._choose(choices.edit(self.draft.proposal, change.n, text))
+            self._choose(choices.edit(self.state.proposal, change.n, text))
 
         await self.push_screen(EditDialog(change, reword))
 
     async def action_move(self) -> None:
-        change = self._worded()
+        change = self._editable_change()
 
         def move(section: str, strategy: Strategy) -> None:
-            self._choose(choices.move(self.draft.proposal, change.n, section, strategy))
+            self._choose(choices.move(self.state.proposal, change.n, section, strategy))
 
-        if not (sections := self.draft.desk.sections(self.draft.proposal, change.n)):
+        sections = self.state.backend.sections(self.state.proposal, change.n)
+        if not sections:
             raise SessionCloseError("This file has no other section.")
         await self.push_screen(MoveDialog(change, sections, move))
 
     async def action_turns(self) -> None:
-        row = self._board.current
-        change = self.draft.proposal.dropped[row.number].rescue if row and row.kind == "dropped" else self._change()
+        row = self._main_screen.current
+        if row and row.kind == "dropped":
+            change = self.state.proposal.dropped[row.number].rescue
+        else:
+            change = self._current_change()
         if change is None or not change.evidence.context:
             raise SessionCloseError("There is no conversation to show for this row.")
-        await self.push_screen(Reader("Around the quote", detail.turns(change.evidence)))
+        await self.push_screen(ReadingPage("Around the quote", detail.turns(change.evidence)))
 
     async def action_file_diff(self) -> None:
-        row = self._board.current
-        changes = row.changes if row and row.changes else (self._change(),)
-        title, edits = "The whole file, with the selected changes", self.draft.edits(changes)
+        row = self._main_screen.current
+        if row and row.changes:
+            changes = row.changes
+        else:
+            changes = (self._current_change(),)
+        title = "The whole file, with the selected changes"
+        edits = self.state.edits(changes)
         if not edits:
-            title, edits = "The whole file, if this were ticked", self.draft.edits(changes, ticked=True)
+            title = "The whole file, if this were ticked"
+            edits = self.state.edits(changes, ticked=True)
         if not edits:
             raise SessionCloseError("This would not change the file.")
-        await self.push_screen(Reader(title, diff.of_files(edits, whole=True)))
+        await self.push_screen(ReadingPage(title, diff.of_files(edits, whole=True)))
 
     async def action_help(self) -> None:
         await self.push_screen(help_dialog())
 
     async def action_final_diff(self) -> None:
-        if preview := self._preview():
-            await self.push_screen(WriteDialog(self.draft, preview, self._write))
+        preview = self._preview()
+        if preview:
+            await self.push_screen(WriteDialog(self.state, preview, self._write))
 
     async def _write(self, shown: Preview) -> None:
+        """Write what was shown. If a file has changed since, show the new diff and ask again."""
         try:
-            self.leave(self.draft.desk.write(self.draft.proposal, shown))
+            receipt = self.state.backend.write(self.state.proposal, shown)
+            self.leave(receipt)
         except ConflictError:
             preview = self._preview()
             if preview == shown:
                 raise
             if preview:
                 alert = "A file changed meanwhile, and nothing was written. This is the new diff."
-                await self.push_screen(WriteDialog(self.draft, preview, self._write, alert))
+                await self.push_screen(WriteDialog(self.state, preview, self._write, alert))
                 self.forget_enter()
 
     async def action_quit(self) -> None:
+        """Save the choices and leave. If saving fails, say so once, and leave at the next try."""
         try:
-            self.draft.desk.save(self.draft.proposal)
+            self.state.backend.save(self.state.proposal)
         except SessionCloseError as error:
-            if self._unsaved is not self.draft.proposal:
-                self._unsaved = self.draft.proposal
-                while self.screen is not self._board:
+            if self._unsaved is not self.state.proposal:
+                self._unsaved = self.state.proposal
+                while self.screen is not self._main_screen:
                     self.pop_screen()
                 raise SessionCloseError(str(error), "Press q again to leave without saving your choices.") from error
         self.leave(None)

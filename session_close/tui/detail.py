@@ -1,4 +1,4 @@
-"""What the detail pane says about a row: the edit, why to doubt it, and the evidence for it."""
+"""What the details say about a row: the edit, why to doubt it, and the evidence for it."""
 
 from rich.text import Text
 
@@ -7,7 +7,6 @@ from session_close.model.event import GATES
 from session_close.model.proposal import Change, Dropped, Evidence
 from session_close.text import one_line
 from session_close.tui import diff
-from session_close.tui.desk import Draft
 from session_close.tui.lines import (
     ACCENT,
     ADDED,
@@ -16,84 +15,111 @@ from session_close.tui.lines import (
     REMOVED,
     Line,
     caution,
+    day_and_time,
     label,
-    moment,
     prose,
     short_path,
 )
 from session_close.tui.rows import Row
+from session_close.tui.state import ReviewState
 
 _GATES = dict(zip(GATES, ("durable", "specific", "needed later"), strict=True))
 
 
-def describe(row: Row | None, draft: Draft) -> list[Line]:
+def describe(row: Row | None, state: ReviewState) -> list[Line]:
+    """Return the details of the row under the cursor."""
     if row is None:
         return prose("No durable state changes detected.", QUIET)
     if row.change:
-        return _change(row.change, row.conflict, draft)
+        return _change(row.change, row.conflict, state)
     if row.kind == "dropped":
-        return _dropped(draft.proposal.dropped[row.number])
+        return _dropped(state.proposal.dropped[row.number])
     if row.kind == "warnings":
-        return [caution(warning) for warning in draft.warnings]
+        return [caution(warning) for warning in state.warnings]
     if row.kind == "not-saved":
         return prose("What came up in the session and was left out, each with its reason.", QUIET)
-    return [
-        line
-        for path in dict.fromkeys(map(draft.proposal.path_of, row.changes))
-        for line in prose(short_path(path), QUIET)
-    ]
+    lines = []
+    for path in dict.fromkeys(map(state.proposal.path_of, row.changes)):
+        lines += prose(short_path(path), QUIET)
+    return lines
 
 
-def _change(change: Change, conflict: str, draft: Draft) -> list[Line]:
-    notes = [caution(f"Conflict: {conflict}", REMOVED)] if conflict else []
+def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
+    notes = []
+    if conflict:
+        notes.append(caution(f"Conflict: {conflict}", REMOVED))
     notes += map(caution, change.warnings)
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
-    parts = [_edit(change, draft) + notes, _evidence(change)]
+    parts = [_edit(change, state) + notes, _evidence(change)]
     if change.proposed and change.proposed != change.after:
         parts.append(prose(f"Before your edit: {change.proposed}", QUIET))
-    kept = draft.proposal.kept_beside(change)
+    kept = state.proposal.kept_beside(change)
     if kept:
-        parts.append(prose(f"Kept in {change.section}", QUIET) + [Line(label(t, QUIET), Text("  ")) for t in kept])
+        heading = prose(f"Kept in {change.section}", QUIET)
+        parts.append(heading + [_indented(text) for text in kept])
     return _spaced(parts)
 
 
-def _edit(change: Change, draft: Draft) -> list[Line]:
-    before, after = one_line(change.before or ""), one_line(change.after or "")
+def _edit(change: Change, state: ReviewState) -> list[Line]:
+    before = one_line(change.before or "")
+    after = one_line(change.after or "")
     if change.op == "complete":
-        return [Line(Text.assemble((before, ADDED), (" · marked as done", QUIET)), Text("✓ ", ADDED))]
+        body = Text.assemble((before, ADDED), (" · marked as done", QUIET))
+        return [Line(body, Text("✓ ", ADDED))]
     if change.op == "delete":
-        paths = [Line(label(short_path(path), QUIET), Text("  ")) for path in draft.proposal.deleted_paths(change)]
+        paths = [_indented(short_path(path)) for path in state.proposal.deleted_paths(change)]
         return diff.replaced([before], []) + paths
     if change.op == "retire":
-        return diff.replaced([before, *(f"  {one_line(line)}" for line in change.nested)], [])
-    return diff.replaced([before] if change.op == "revise" else [], [after])
+        nested = [f"  {one_line(line)}" for line in change.nested]
+        return diff.replaced([before, *nested], [])
+    if change.op == "revise":
+        return diff.replaced([before], [after])
+    return diff.replaced([], [after])
+
+
+def _indented(text: str) -> Line:
+    return Line(label(text, QUIET), Text("  "))
 
 
 def _evidence(change: Change) -> list[Line]:
-    evidence, lines = change.evidence, []
+    evidence = change.evidence
     quote = label(f"“{evidence.quote}”", "italic")
     if evidence.speaker:
-        lines = [Line(Text.assemble(_said(evidence), (" · quote found", QUIET))), Line(quote)]
+        found = Text.assemble(_speaker_and_time(evidence), (" · quote found", QUIET))
+        lines = [Line(found), Line(quote)]
     elif evidence.quote:
-        lines = [Line(Text.assemble(quote, (" · ", QUIET), ("unverified", "bold")))]
+        unverified = Text.assemble(quote, (" · ", QUIET), ("unverified", "bold"))
+        lines = [Line(unverified)]
     elif change.origin == "git":
         lines = prose("From git.", QUIET)
+    else:
+        return []
     # No extractor judged what code offers by itself, nor a Status line that is simply not restated.
-    if change.origin != "event" or not lines:
-        return lines
-    gates = [
-        Text.assemble((f"{name} ✗", f"bold {REMOVED}"))
-        if gate in change.failed_gates
-        else Text.assemble((name, QUIET), (" ✓", ADDED))
-        for gate, name in _GATES.items()
-    ]
-    return [*lines, Line(Text("  ").join(gates))]
+    if change.origin == "event":
+        lines.append(_gates(change))
+    return lines
 
 
-def _said(evidence: Evidence) -> Text:
-    speaker = label(SPEAKERS.get(evidence.speaker, evidence.speaker), "bold")
-    return Text.assemble(speaker, (f", {moment(evidence.at)}" if evidence.at else "", QUIET))
+def _gates(change: Change) -> Line:
+    marks = []
+    for gate, name in _GATES.items():
+        if gate in change.failed_gates:
+            marks.append(Text.assemble((f"{name} ✗", f"bold {REMOVED}")))
+        else:
+            marks.append(Text.assemble((name, QUIET), (" ✓", ADDED)))
+    return Line(Text("  ").join(marks))
+
+
+def _speaker(role: str) -> Text:
+    return label(SPEAKERS.get(role, role), "bold")
+
+
+def _speaker_and_time(evidence: Evidence) -> Text:
+    text = _speaker(evidence.speaker)
+    if evidence.at:
+        text.append(f", {day_and_time(evidence.at)}", QUIET)
+    return text
 
 
 def _dropped(dropped: Dropped) -> list[Line]:
@@ -105,17 +131,28 @@ def _dropped(dropped: Dropped) -> list[Line]:
 
 
 def turns(evidence: Evidence) -> list[Line]:
-    """The conversation around a quote, with a bar beside the turn that holds it."""
+    """Show the conversation around a quote, with a bar beside the turn that holds it."""
     parts = []
     for excerpt in evidence.context:
-        speaker = _said(evidence) if excerpt.quoted else label(SPEAKERS.get(excerpt.role, excerpt.role), "bold")
         bodies = [line.body for line in prose(excerpt.text)]
-        for body in bodies if excerpt.quoted and evidence.quote else ():
-            body.highlight_words([evidence.quote], "bold underline", case_sensitive=False)
-        bar = "▌ " if excerpt.quoted else "  "
+        if excerpt.quoted:
+            speaker = _speaker_and_time(evidence)
+            bar = "▌ "
+        else:
+            speaker = _speaker(excerpt.role)
+            bar = "  "
+        if excerpt.quoted and evidence.quote:
+            for body in bodies:
+                body.highlight_words([evidence.quote], "bold underline", case_sensitive=False)
         parts.append([Line(body, Text(bar, ACCENT), bar) for body in (speaker, *bodies)])
     return _spaced(parts)
 
 
 def _spaced(parts: list[list[Line]]) -> list[Line]:
-    return [line for part in parts if part for line in (*part, BLANK)][:-1]
+    """Join the parts that are not empty, with a blank line between each two."""
+    lines: list[Line] = []
+    for part in parts:
+        if lines and part:
+            lines.append(BLANK)
+        lines += part
+    return lines

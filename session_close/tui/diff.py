@@ -17,59 +17,80 @@ _WORD = re.compile(r"(?:[^\W\u3040-\u9fff]|(?<=\d)\.(?=\d))+|\S")
 _CHANGED = "bold underline"
 _ALIKE = 0.35
 # Matching is quadratic. Beyond these sizes whole lines are marked instead.
-_MOST_WORDS, _LOOK_AHEAD = 1000, 6
+_MOST_WORDS = 1000
+_LOOK_AHEAD = 6
+_CONTEXT_LINES = 2
 
 
 def replaced(old: Sequence[str], new: Sequence[str]) -> list[Line]:
-    """Lines that go and lines that come, with the words marked where one is a rewording of another."""
-    gone = [Text(line.expandtabs(4), REMOVED) for line in old]
-    come = [Text(line.expandtabs(4), ADDED) for line in new]
+    """Show lines that go and lines that come, with the words marked where one is a rewording of another."""
+    removed = [Text(line.expandtabs(4), REMOVED) for line in old]
+    added = [Text(line.expandtabs(4), ADDED) for line in new]
     start = 0
-    for before in gone:
-        for index, after in enumerate(come[start : start + _LOOK_AHEAD], start):
+    for before in removed:
+        for index, after in enumerate(added[start : start + _LOOK_AHEAD], start):
             if _mark_words(before, after):
                 start = index + 1
                 break
-    return [Line(text, Text(sign, text.style)) for sign, texts in (("- ", gone), ("+ ", come)) for text in texts]
+    lines = [Line(text, Text("- ", REMOVED)) for text in removed]
+    lines += [Line(text, Text("+ ", ADDED)) for text in added]
+    return lines
 
 
 def _mark_words(before: Text, after: Text) -> bool:
-    old, new = (list(_WORD.finditer(text.plain)) for text in (before, after))
+    """Underline the words that differ, if one line is a rewording of the other. Return whether it is."""
+    old = list(_WORD.finditer(before.plain))
+    new = list(_WORD.finditer(after.plain))
     if not old or not new or max(len(old), len(new)) > _MOST_WORDS:
         return False
-    matcher = SequenceMatcher(None, [word[0] for word in old], [word[0] for word in new], autojunk=False)
+    old_words = [match[0] for match in old]
+    new_words = [match[0] for match in new]
+    matcher = SequenceMatcher(None, old_words, new_words, autojunk=False)
     if matcher.ratio() < _ALIKE:
         return False
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        for text, words in ((before, old[old_start:old_end]), (after, new[new_start:new_end])):
-            if tag != "equal" and words:
-                text.stylize(_CHANGED, words[0].start(), words[-1].end())
+        if tag != "equal":
+            _underline(before, old[old_start:old_end])
+            _underline(after, new[new_start:new_end])
     return True
 
 
+def _underline(text: Text, words: Sequence[re.Match[str]]) -> None:
+    if words:
+        text.stylize(_CHANGED, words[0].start(), words[-1].end())
+
+
 def size(edit: FileEdit) -> str:
-    before, after = map(len, text_lines(edit))
+    """Say how many lines a file has before and after an edit."""
+    old, new = text_lines(edit)
     if edit.before is None:
-        return f"new, {count(after, 'line')}"
-    return f"deleted, {count(before, 'line')}" if edit.after is None else f"{before} → {count(after, 'line')}"
+        return f"new, {count(len(new), 'line')}"
+    if edit.after is None:
+        return f"deleted, {count(len(old), 'line')}"
+    return f"{len(old)} → {count(len(new), 'line')}"
 
 
 def of_files(edits: Sequence[FileEdit], *, whole: bool = False) -> list[Line]:
+    """Show each file's diff under its name. With `whole`, every unchanged line is shown too."""
     lines: list[Line] = []
     folder = None
     for edit in edits:
         path = PurePath(edit.path)
-        lines.append(Line(Text.assemble(label(path.name, "bold"), (f"  {size(edit)}", QUIET))))
+        heading = Text.assemble(label(path.name, "bold"), (f"  {size(edit)}", QUIET))
+        lines.append(Line(heading))
         if path.parent != folder:
             folder = path.parent
             lines += prose(short_path(str(folder)), QUIET)
-        lines += [*_hunks(*text_lines(edit), whole), BLANK]
+        old, new = text_lines(edit)
+        lines += _hunks(old, new, whole)
+        lines.append(BLANK)
     return lines[:-1]
 
 
 def _hunks(old: list[str], new: list[str], whole: bool) -> list[Line]:
     lines: list[Line] = []
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(len(old) if whole else 2):
+    context = len(old) if whole else _CONTEXT_LINES
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(context):
         if lines:
             lines += prose("⋮", QUIET, 2)
         for tag, old_start, old_end, new_start, new_end in group:

@@ -13,12 +13,12 @@ from textual.widgets import TextArea
 from session_close.errors import SessionCloseError
 from session_close.model.proposal import Change
 from session_close.text import one_line
-from session_close.tui.dialog import bind
 from session_close.tui.lines import REMOVED, hints, label
-from session_close.tui.pane import Bar
+from session_close.tui.page import bind
+from session_close.tui.widgets import TextBar
 
 
-class Wording(TextArea):
+class WordingInput(TextArea):
     # Priority keeps Backspace and the arrows in order with the letters typed around them.
     BINDINGS: ClassVar = [replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)]
 
@@ -29,12 +29,12 @@ class EditDialog(ModalScreen[None], inherit_bindings=False):
     def __init__(self, change: Change, reword: Callable[[str], None]) -> None:
         super().__init__()
         self._reword = reword
-        self._heading = Bar(label(f"Edit the wording · {change.section}", "bold"))
-        self._area = Wording(one_line(change.after or ""), compact=True, highlight_cursor_line=False)
+        self._heading = TextBar(label(f"Edit the wording · {change.section}", "bold"))
+        self._area = WordingInput(one_line(change.after or ""), compact=True, highlight_cursor_line=False)
         self._area.cursor_blink = False
 
     def compose(self) -> ComposeResult:
-        keys = Bar(hints([("enter", "keep"), ("esc", "cancel"), ("ctrl+u", "clear")]))
+        keys = TextBar(hints([("enter", "keep"), ("esc", "cancel"), ("ctrl+u", "clear")]))
         yield Vertical(self._heading, self._area, keys, classes="box")
 
     def on_mount(self) -> None:

@@ -2,9 +2,10 @@
 
 from rich.text import Text
 
-from session_close.tui.dialog import Reader
 from session_close.tui.lines import BLANK, QUIET, Line
+from session_close.tui.page import ReadingPage
 
+_MARGIN = 12
 _KEYS = {
     "j k ↓ ↑": "move; also PgDn, PgUp, Home and End",
     "space": "tick or untick a change; rescue one from Not saved",
@@ -28,7 +29,8 @@ _SIGNS = {
 }
 
 
-def help_dialog() -> Reader:
-    keys = [Line(Text(does), Text(key.ljust(12), "bold")) for key, does in _KEYS.items()]
-    signs = [Line(Text(means, QUIET), Text(sign.ljust(12))) for sign, means in _SIGNS.items()]
-    return Reader("Help", [*keys, BLANK, *signs])
+def help_dialog() -> ReadingPage:
+    """Build the help page."""
+    keys = [Line(Text(does), Text(key.ljust(_MARGIN), "bold")) for key, does in _KEYS.items()]
+    signs = [Line(Text(means, QUIET), Text(sign.ljust(_MARGIN))) for sign, means in _SIGNS.items()]
+    return ReadingPage("Help", [*keys, BLANK, *signs])

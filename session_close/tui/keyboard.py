@@ -10,13 +10,15 @@ from textual.message import Message
 Result = TypeVar("Result")
 
 
-class OrderedApp(App[Result]):
-    _left = False
+class OrderedKeysApp(App[Result]):
+    """An app that finishes with one key before it takes the next."""
+
+    _has_left = False
     _enter_counts_from = 0.0
 
     def leave(self, result: Result | None) -> None:
         """Exit, and ignore the keys that are still queued."""
-        self._left = True
+        self._has_left = True
         self.exit(result)
 
     def forget_enter(self) -> None:
@@ -31,7 +33,7 @@ class OrderedApp(App[Result]):
             await super().on_event(event)
             return
         stale = isinstance(event, events.Key) and event.key == "enter" and event.time < self._enter_counts_from
-        if self._left or stale:
+        if self._has_left or stale:
             return
         self.before_key()
         await super().on_event(event)

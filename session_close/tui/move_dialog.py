@@ -8,11 +8,11 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 
 from session_close.model.proposal import Change, Strategy
-from session_close.tui.dialog import bind
 from session_close.tui.lines import hints, label
-from session_close.tui.pane import Bar
+from session_close.tui.page import bind
 from session_close.tui.row_list import RowList
 from session_close.tui.rows import Row
+from session_close.tui.widgets import TextBar
 
 
 class MoveDialog(ModalScreen[None], inherit_bindings=False):
@@ -22,25 +22,31 @@ class MoveDialog(ModalScreen[None], inherit_bindings=False):
         self, change: Change, sections: Sequence[tuple[str, Strategy]], move: Callable[[str, Strategy], None]
     ) -> None:
         super().__init__()
-        self._change, self._sections, self._move = change, sections, move
+        self._change = change
+        self._sections = sections
+        self._move = move
         self._list = RowList()
 
     def compose(self) -> ComposeResult:
-        heading = Bar(label(f"Move from {self._change.section} to", "bold"))
-        yield Vertical(heading, self._list, Bar(hints([("enter", "move"), ("esc", "cancel")])), classes="box")
+        heading = TextBar(label(f"Move from {self._change.section} to", "bold"))
+        keys = TextBar(hints([("enter", "move"), ("esc", "cancel")]))
+        yield Vertical(heading, self._list, keys, classes="box")
 
     def on_mount(self) -> None:
         rows = [Row("destination", name, strategy, number) for number, (name, strategy) in enumerate(self._sections)]
-        self._list.show(rows, next((row.key for row in rows if row.title == self._change.section), None))
+        present = [row.key for row in rows if row.title == self._change.section]
+        self._list.show(rows, present[0] if present else None)
 
     def action_step(self, rows: int) -> None:
         self._list.move(rows)
 
     def action_move(self) -> None:
+        row = self._list.current
         # A double click arrives twice, the second time after the dialog has closed.
-        if self is self.app.screen and (row := self._list.current):
+        if self is self.app.screen and row:
             self.app.pop_screen()
-            self._move(*self._sections[row.number])
+            section, strategy = self._sections[row.number]
+            self._move(section, strategy)
 
     def on_row_list_clicked(self) -> None:
         self.action_move()

@@ -7,21 +7,25 @@ from itertools import accumulate
 
 from rich.text import Text
 from textual import events
-from textual.geometry import Region, Size
+from textual.geometry import Region, Size, clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from session_close.tui.lines import QUIET
-from session_close.tui.pane import Scroller, strip
 from session_close.tui.row_text import BOX, render
 from session_close.tui.rows import Row
+from session_close.tui.widgets import ScrollingWidget, to_strip
 
 Key = tuple[str, object]
 _MOST_LINES = 4
+_LINES_ABOVE_CURSOR = 3
+_CURSOR_COLUMNS = 2
 
 
-class RowList(Scroller):
+class RowList(ScrollingWidget):
+    """Rows that may wrap over several lines, of which one is under the cursor."""
+
     @dataclass
     class Clicked(Message):
         row: Row
@@ -30,9 +34,9 @@ class RowList(Scroller):
     def __init__(self) -> None:
         super().__init__()
         self._rows: Sequence[Row] = ()
-        self._stops: list[int] = []
+        self._cursor_rows: list[int] = []  # the rows that the cursor can rest on
         self._cursor = 0
-        self._most = 1  # lines a row
+        self._lines_per_row = 1
         self._tops = [0]  # the first line of each row, then the end
 
     @property
@@ -41,86 +45,128 @@ class RowList(Scroller):
 
     def show(self, rows: Sequence[Row], go_to: Key | None = None) -> None:
         """Replace the rows. The cursor stays with its row, or else near where that was."""
-        wanted = go_to or (self.current.key if self.current else None)
-        first_change = next((index for index, row in enumerate(rows) if row.change), 0)
-        near = self._cursor if self._rows else first_change
+        wanted = go_to
+        if wanted is None and self.current:
+            wanted = self.current.key
+        near = self._cursor if self._rows else _first_change(rows)
         self._rows = rows
-        self._stops = [index for index, row in enumerate(rows) if row.is_stop] or [0]
-        near = next((index for index in self._stops if index >= near), self._stops[-1])
-        cursor = next((index for index in self._stops if rows and rows[index].key == wanted), near)
+        self._cursor_rows = [index for index, row in enumerate(rows) if row.takes_cursor] or [0]
+        cursor = self._find(wanted, near)
         self._lay_out()
         if cursor != self._cursor or go_to:
-            self._go(cursor)
+            self._set_cursor(cursor)
             # The list may be about to change its height.
-            self.call_after_refresh(self._reveal)
+            self.call_after_refresh(self._scroll_to_cursor)
+
+    def _find(self, wanted: Key | None, near: int) -> int:
+        """Find the wanted row, else the first one from `near` on that takes the cursor, else the last."""
+        for index, row in enumerate(self._rows):
+            if row.takes_cursor and row.key == wanted:
+                return index
+        for index in self._cursor_rows:
+            if index >= near:
+                return index
+        return self._cursor_rows[-1]
 
     def move(self, stops: int) -> None:
-        position = self._stops.index(self._cursor) + stops
-        self._go(self._stops[max(0, min(position, len(self._stops) - 1))])
+        position = self._cursor_rows.index(self._cursor) + stops
+        position = clamp(position, 0, len(self._cursor_rows) - 1)
+        self._set_cursor(self._cursor_rows[position])
 
     def turn_page(self, pages: int) -> None:
         goal = self._cursor + pages * max(self.size.height - 1, 1)
-        self._go(min(self._stops, key=lambda index: abs(index - goal)))
+        nearest = min(self._cursor_rows, key=lambda index: abs(index - goal))
+        self._set_cursor(nearest)
 
-    def _go(self, cursor: int) -> None:
+    def _set_cursor(self, cursor: int) -> None:
         for index in (self._cursor, cursor):
             if index < len(self._rows):
-                self.refresh_lines(self._tops[index], self._tops[index + 1] - self._tops[index])
+                top = self._tops[index]
+                self.refresh_lines(top, self._tops[index + 1] - top)
         self._cursor = cursor
-        self._reveal()
+        self._scroll_to_cursor()
 
-    def _reveal(self) -> None:
+    def _scroll_to_cursor(self) -> None:
         """Scroll to the cursor, with the headings just above it and a glimpse of what follows."""
         if self.size.height:
             top = self._tops[self._cursor]
-            above = min(3, self.size.height // 3, top)
-            self.scroll_to_region(Region(0, top - above, 1, above + 2), animate=False, immediate=True, x_axis=False)
+            above = min(_LINES_ABOVE_CURSOR, self.size.height // 3, top)
+            region = Region(x=0, y=top - above, width=1, height=above + 2)
+            self.scroll_to_region(region, animate=False, immediate=True, x_axis=False)
 
     def _lay_out(self) -> None:
         """Let long claims wrap as far as the whole list still fits without scrolling."""
-        limit, parent = self.styles.max_height, self.parent
-        room = limit.resolve(parent.size, self.app.size) if limit and isinstance(parent, Widget) else 0
-        self._most, heights = 1, [1] * len(self._rows)
-        if len(heights) < room and self.size.width:
+        room = self._greatest_height()
+        self._lines_per_row = 1
+        heights = [1] * len(self._rows)
+        if len(self._rows) < room and self.size.width:
             needed = [len(self._text(row, _MOST_LINES)) for row in self._rows]
-            self._most = max(n for n in range(1, _MOST_LINES + 1) if sum(min(n, need) for need in needed) <= room)
-            heights = [min(self._most, need) for need in needed]
+            for most in range(1, _MOST_LINES + 1):
+                capped = [min(most, need) for need in needed]
+                if sum(capped) <= room:
+                    self._lines_per_row = most
+                    heights = capped
         self._tops = [0, *accumulate(heights)]
         self.virtual_size = Size(1, self._tops[-1])
         self.refresh()
 
+    def _greatest_height(self) -> float:
+        limit = self.styles.max_height
+        if limit and isinstance(self.parent, Widget):
+            return float(limit.resolve(self.parent.size, self.app.size))
+        return 0
+
     def _text(self, row: Row, most: int) -> list[Text]:
-        return render(row, self.scrollable_content_region.width - 2, most, self.app.console)
+        width = self.scrollable_content_region.width - _CURSOR_COLUMNS
+        return render(row, width, most, self.app.console)
 
     def _locate(self, y: int) -> tuple[int, int]:
-        """The row at a height in the widget, and which of its lines that is."""
+        """Find the row at a height in the widget, and which of its lines that is."""
         line = y + self.scroll_offset.y
         index = bisect_right(self._tops, line) - 1
         return index, line - self._tops[index]
 
     def on_resize(self) -> None:
         self._lay_out()
-        self._reveal()
+        self._scroll_to_cursor()
 
     def on_click(self, event: events.Click) -> None:
-        if (at := event.get_content_offset(self)) is None:
+        at = event.get_content_offset(self)
+        if at is None:
             return
         index, part = self._locate(at.y)
-        if index < len(self._rows):
-            row = self._rows[index]
-            if row.is_stop:
-                # No scrolling here: the row must stay under the pointer for a second click.
-                self._cursor = index
-                self.refresh()
-            self.post_message(self.Clicked(row, part == 0 and at.x in BOX))
+        if index >= len(self._rows):
+            return
+        row = self._rows[index]
+        if row.takes_cursor:
+            # No scrolling here: the row must stay under the pointer for a second click.
+            self._cursor = index
+            self.refresh()
+        on_box = part == 0 and at.x in BOX
+        self.post_message(self.Clicked(row, on_box))
 
     def render_line(self, y: int) -> Strip:
         index, part = self._locate(y)
         # After a resize, a row may be drawn once before it is laid out again.
-        lines = self._text(self._rows[index], self._most) if index < len(self._rows) else []
+        lines = self._text(self._rows[index], self._lines_per_row) if index < len(self._rows) else []
         if part >= len(lines):
-            return strip(self, Text(), self.size.width)
-        row, here = self._rows[index], index == self._cursor
-        mark = ("▸" if row.folded else "▾") if row.is_fold else ">" if here else " "
-        text = Text.assemble(("  " if part else f"{mark} ", QUIET), lines[part])
-        return strip(self, Text(text.plain, "reverse") if here else text, self.size.width)
+            return to_strip(self, Text(), self.size.width)
+        under_cursor = index == self._cursor
+        mark = _mark(self._rows[index], under_cursor) if part == 0 else " "
+        text = Text.assemble((f"{mark} ", QUIET), lines[part])
+        if under_cursor:
+            text = Text(text.plain, "reverse")
+        return to_strip(self, text, self.size.width)
+
+
+def _first_change(rows: Sequence[Row]) -> int:
+    for index, row in enumerate(rows):
+        if row.change:
+            return index
+    return 0
+
+
+def _mark(row: Row, under_cursor: bool) -> str:
+    if row.is_fold:
+        return "▸" if row.folded else "▾"
+    return ">" if under_cursor else " "

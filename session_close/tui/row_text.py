@@ -7,10 +7,12 @@ from rich.text import Text
 
 from session_close.model.proposal import Change
 from session_close.text import count, shorten
-from session_close.tui.lines import ACCENT, ADDED, CAUTION, QUIET, REMOVED, Line, caution, label, spread
+from session_close.tui.lines import ACCENT, ADDED, CAUTION, QUIET, REMOVED, Line, caution, label, left_and_right
 from session_close.tui.rows import Row
 
 BOX = range(2, 5)  # the columns of a row's tick box
+_GAP = 2  # columns between a row and its note
+_DROPPED_PADDING = 8  # columns that the reason for a dropped claim leaves free
 _SUBJECT = re.compile(r"^(?:the|this) (?:quote|session|instruction|line) (?:is |was )?")
 _CLAUSE_END = re.compile(r"[:;,] | \(")
 _SIGNS = {
@@ -23,62 +25,90 @@ _SIGNS = {
 
 
 def render(row: Row, width: int, most: int, console: Console) -> list[Text]:
-    """The row in at most `most` lines, with its note at the right of the first."""
-    (body, margin, _), note = _parts(row, width)
-    room = max(width - margin.cell_len - (note.cell_len + 2 if note else 0), 2)
-    parts = list(body.wrap(console, room, overflow="fold")) if most > 1 and body.cell_len > room else [body]
+    """Draw a row in at most `most` lines, with its note at the right of the first."""
+    line, note = _line_and_note(row, width)
+    indent = line.margin.cell_len
+    note_width = note.cell_len + _GAP if note else 0
+    room = max(width - indent - note_width, 2)
+    parts = [line.body]
+    if most > 1 and line.body.cell_len > room:
+        parts = list(line.body.wrap(console, room, overflow="fold"))
     if len(parts) > most:
         # The last line gets all that is left, and ends in an ellipsis.
         parts[most - 1 :] = [Text(" ").join(parts[most - 1 :])]
-    lines = []
-    for index, part in enumerate(parts):
+    for part in parts:
         part.rstrip()
         part.truncate(room, overflow="ellipsis")
-        left = Text.assemble(" " * margin.cell_len if index else margin, part)
-        lines.append(spread(left, Text() if index else note, width))
+
+    first, *rest = parts
+    lines = [left_and_right(Text.assemble(line.margin, first), note, width)]
+    for part in rest:
+        lines.append(left_and_right(Text.assemble(" " * indent, part), Text(), width))
     return lines
 
 
-def _parts(row: Row, width: int) -> tuple[Line, Text]:
+def _line_and_note(row: Row, width: int) -> tuple[Line, Text]:
     if row.change:
-        return _change(row, row.change, width)
+        line = _change_line(row.title, row.change)
+        return line, _change_note(row, row.change, line, width)
     if row.kind == "warnings":
         return caution(row.title), label(row.note, QUIET)
     if row.kind == "dropped":
         claim = label(row.title)
-        return Line(claim, Text("  ")), _gist(row.note, max(width // 3, width - claim.cell_len - 8), QUIET)
+        room = max(width // 3, width - claim.cell_len - _DROPPED_PADDING)
+        return Line(claim, Text("  ")), _first_clause(row.note, room, QUIET)
     if row.kind in ("section", "destination"):
-        return Line(Text.assemble(label(row.title, ACCENT), (f" · {row.note}", QUIET))), Text()
+        heading = Text.assemble(label(row.title, ACCENT), (f" · {row.note}", QUIET))
+        return Line(heading), Text()
     if row.kind == "project":
         return Line(label(row.title, "bold underline")), Text()
-    note = row.note
-    if row.folded and row.changes:
-        ticked = sum(change.selected for change in row.changes)
-        note = " · ".join(filter(None, [f"{ticked} of {count(len(row.changes), 'change')}", note]))
-    return Line(label(row.title, "bold" if row.changes else "")), label(note, QUIET)
+    style = "bold" if row.changes else ""
+    return Line(label(row.title, style)), label(_fold_note(row), QUIET)
 
 
-def _change(row: Row, change: Change, width: int) -> tuple[Line, Text]:
-    box = ("[x]", "") if change.selected else ("[-]" if change.rejected else "[ ]", QUIET)
-    claim = label(row.title, f"{QUIET} strike" if change.rejected else "")
-    line = Line(claim, Text.assemble(box, " ", _SIGNS[change.op], " "))
+def _fold_note(row: Row) -> str:
+    """Add to a file's note how many of the changes that it hides are ticked."""
+    if not row.folded or not row.changes:
+        return row.note
+    ticked = sum(change.selected for change in row.changes)
+    tally = f"{ticked} of {count(len(row.changes), 'change')}"
+    return f"{tally} · {row.note}" if row.note else tally
+
+
+def _change_line(claim: str, change: Change) -> Line:
+    if change.selected:
+        box = ("[x]", "")
+    elif change.rejected:
+        box = ("[-]", QUIET)
+    else:
+        box = ("[ ]", QUIET)
+    style = f"{QUIET} strike" if change.rejected else ""
+    margin = Text.assemble(box, " ", _SIGNS[change.op], " ")
+    return Line(label(claim, style), margin)
+
+
+def _change_note(row: Row, change: Change, line: Line, width: int) -> Text:
     kind = label(change.type or change.origin.replace("-", " "), QUIET)
     if change.rejected:
         flag = label("rejected", QUIET)
     elif row.conflict:
         flag = label("! conflict", f"bold {REMOVED}")
     elif change.warnings:
-        flag = Text.assemble(("! ", f"bold {CAUTION}"), _gist(change.warnings[0], width // 3, ""))
+        warning = _first_clause(change.warnings[0], width // 3, "")
+        flag = Text.assemble(("! ", f"bold {CAUTION}"), warning)
     else:
-        return line, kind
+        return kind
     # The claim matters most, then its warning.
     both = Text("  ").join([flag, kind])
-    return line, both if line.margin.cell_len + claim.cell_len + 2 + both.cell_len <= width else flag
+    room = width - line.margin.cell_len - line.body.cell_len - _GAP
+    return both if both.cell_len <= room else flag
 
 
-def _gist(reason: str, width: int, style: str) -> Text:
-    """The first clause of a reason, without a subject that the row makes plain."""
+def _first_clause(reason: str, width: int, style: str) -> Text:
+    """Cut a reason to its first clause, without a subject that the row makes plain."""
     width = max(width, 2)
-    text = label(shorten(_CLAUSE_END.split(_SUBJECT.sub("", reason))[0], width), style)
+    without_subject = _SUBJECT.sub("", reason)
+    clause = _CLAUSE_END.split(without_subject)[0]
+    text = label(shorten(clause, width), style)
     text.truncate(width, overflow="ellipsis")
     return text

@@ -1,17 +1,19 @@
 """The outline of a proposal: projects, files, sections, changes, and what was not saved."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from session_close.model.proposal import Change
-from session_close.tui.desk import Draft
+from session_close.model.proposal import Change, Dropped
+from session_close.tui.state import ReviewState
 
 Kind = Literal["warnings", "project", "file", "section", "change", "not-saved", "dropped", "destination"]
 NOT_SAVED = "not-saved"
 
 
 class Row(NamedTuple):
+    """One entry of the list: a heading, a change, or a claim that was not saved."""
+
     kind: Kind
     title: str
     note: str = ""
@@ -24,8 +26,10 @@ class Row(NamedTuple):
 
     @property
     def key(self) -> tuple[str, object]:
-        """The same after the outline is made again."""
-        return self.kind, self.fold if self.is_fold else self.number
+        """What identifies the row, also after the outline is made again."""
+        if self.is_fold:
+            return self.kind, self.fold
+        return self.kind, self.number
 
     @property
     def change(self) -> Change | None:
@@ -36,27 +40,32 @@ class Row(NamedTuple):
         return self.kind in ("file", "not-saved")
 
     @property
-    def is_stop(self) -> bool:
+    def takes_cursor(self) -> bool:
         """Whether the cursor rests here. It passes over headings, unless they hide something."""
         return self.kind not in ("project", "file", "section") or self.folded
 
 
-def outline(draft: Draft, folded: Collection[str]) -> list[Row]:
-    proposal, rows = draft.proposal, []
-    if warnings := draft.warnings:
-        rows.append(Row("warnings", warnings[0], f"{len(warnings) - 1} more" if warnings[1:] else ""))
-    names = {project.key: project.name for project in proposal.projects}
-    for key, changes in _grouped(proposal.changes, lambda change: change.project):
-        if len(names) > 1:
-            rows.append(Row("project", names[key], changes=changes))
+def outline(state: ReviewState, folded: Collection[str]) -> list[Row]:
+    """List the rows that are in view while the folds named in `folded` are closed."""
+    proposal = state.proposal
+    rows = []
+    if state.warnings:
+        first, *others = state.warnings
+        rows.append(Row("warnings", first, f"{len(others)} more" if others else ""))
+
+    def file_of(change: Change) -> str:
         # Whole files that would go share one heading, rather than each having its own.
-        for file, within in _grouped(changes, lambda change: "" if change.op == "delete" else proposal.path_of(change)):
-            rows += _file(draft, file, within, f"{key}:{file}", folded)
+        return "" if change.op == "delete" else proposal.path_of(change)
+
+    names = {project.key: project.name for project in proposal.projects}
+    for key, in_project in _grouped(proposal.changes, lambda change: change.project):
+        if len(names) > 1:
+            rows.append(Row("project", names[key], changes=in_project))
+        for file, in_file in _grouped(in_project, file_of):
+            fold = f"{key}:{file}"
+            rows += _file_rows(state, file, in_file, fold, is_folded=fold in folded)
     if proposal.dropped:
-        closed = NOT_SAVED in folded
-        rows.append(Row("not-saved", f"Not saved ({len(proposal.dropped)})", fold=NOT_SAVED, folded=closed))
-        for position, dropped in enumerate(() if closed else proposal.dropped):
-            rows.append(Row("dropped", dropped.claim, dropped.reason, position, fold=NOT_SAVED))
+        rows += _not_saved_rows(proposal.dropped, is_folded=NOT_SAVED in folded)
     return rows
 
 
@@ -67,18 +76,43 @@ def _grouped(changes: Iterable[Change], by: Callable[[Change], str]) -> list[tup
     return [(name, tuple(group)) for name, group in groups.items()]
 
 
-def _file(draft: Draft, file: str, changes: tuple[Change, ...], fold: str, folded: Collection[str]) -> Iterator[Row]:
-    title, note = PurePath(file).name or "Files to delete", draft.sizes.get(file, "")
-    yield Row("file", title, note, changes=changes, group=changes, fold=fold, folded=fold in folded)
-    if fold in folded:
+def _file_rows(
+    state: ReviewState, file: str, changes: tuple[Change, ...], fold: str, *, is_folded: bool
+) -> Iterator[Row]:
+    title = PurePath(file).name or "Files to delete"
+    size = state.sizes.get(file, "")
+    yield Row("file", title, size, changes=changes, group=changes, fold=fold, folded=is_folded)
+    if is_folded:
         return
-    for section, group in _grouped(changes, lambda change: change.section if file else ""):
-        if file:
-            strategy = group[0].strategy
-            kept = len(draft.proposal.kept_beside(group[0]))
-            note = f"{strategy} · {kept} kept" if kept else strategy
-            yield Row("section", section or "Top of the file", note, changes=group, fold=fold)
-        for change in group:
-            conflict = draft.conflicts.get(change.n, "")
-            claim = change.after if change.op in ("add", "revise") else change.before
-            yield Row("change", claim or "", "", change.n, (change,), group, fold, conflict=conflict)
+    if not file:
+        yield from _change_rows(state, changes, fold)
+        return
+    for section, group in _grouped(changes, lambda change: change.section):
+        note: str = group[0].strategy
+        kept = state.proposal.kept_beside(group[0])
+        if kept:
+            note += f" · {len(kept)} kept"
+        yield Row("section", section or "Top of the file", note, changes=group, fold=fold)
+        yield from _change_rows(state, group, fold)
+
+
+def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
+    for change in group:
+        claim = change.after if change.op in ("add", "revise") else change.before
+        yield Row(
+            kind="change",
+            title=claim or "",
+            number=change.n,
+            changes=(change,),
+            group=group,
+            fold=fold,
+            conflict=state.conflicts.get(change.n, ""),
+        )
+
+
+def _not_saved_rows(claims: Sequence[Dropped], *, is_folded: bool) -> Iterator[Row]:
+    yield Row("not-saved", f"Not saved ({len(claims)})", fold=NOT_SAVED, folded=is_folded)
+    if is_folded:
+        return
+    for position, dropped in enumerate(claims):
+        yield Row("dropped", dropped.claim, dropped.reason, position, fold=NOT_SAVED)

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.tui.stage import FileDesk
+from tests.tui.driver import FileBackend
 
 
 @pytest.fixture
-def desk(home):
-    return FileDesk(home)
+def backend(home):
+    return FileBackend(home)

@@ -1,14 +1,14 @@
 import pytest
 
-from tests.tui.stage import LARGE, MEMORY, SMALL, reviewing, synchronous
+from tests.tui.driver import LARGE, MEMORY, SMALL, reviewing, synchronous
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
 
 
 @both_sizes
 @synchronous
-async def test_moving_and_ticking(desk, size):
-    async with reviewing(desk.sample(), desk, size) as user:
+async def test_moving_and_ticking(backend, size):
+    async with reviewing(backend.sample(), backend, size) as user:
         await user.press("j", "down")
         assert user.cursor.startswith("> [x] + Rotate signing keys")
         await user.press("k", "space")
@@ -23,13 +23,13 @@ async def test_moving_and_ticking(desk, size):
         assert "17 → 17 lines" in user.row("project_shop.md")
         await user.press("up", "up")
         assert "Deployed: production" in user.cursor
-    assert desk.text == MEMORY
+    assert backend.text == MEMORY
 
 
 @both_sizes
 @synchronous
-async def test_a_rejected_change_stays_out_of_its_group_until_restored(desk, size):
-    async with reviewing(desk.sample(), desk, size) as user:
+async def test_a_rejected_change_stays_out_of_its_group_until_restored(backend, size):
+    async with reviewing(backend.sample(), backend, size) as user:
         await user.press("j", "x", "a", "a")
         assert user.ticked == [1, 3]
         assert user.cursor.startswith("> [-] ✓ Add OAuth support")
@@ -37,13 +37,13 @@ async def test_a_rejected_change_stays_out_of_its_group_until_restored(desk, siz
         await user.press("x")
         assert user.cursor.startswith("> [ ] ✓ Add OAuth support")
         await user.press("x", "q")
-    assert [change.n for change in desk.saved[0].changes if change.rejected] == [2]
+    assert [change.n for change in backend.saved[0].changes if change.rejected] == [2]
 
 
 @both_sizes
 @synchronous
-async def test_edited_and_moved_wording_is_what_gets_written(desk, size):
-    async with reviewing(desk.sample(), desk, size) as user:
+async def test_edited_and_moved_wording_is_what_gets_written(backend, size):
+    async with reviewing(backend.sample(), backend, size) as user:
         await user.burst("j", "j", "e", *["backspace"] * 9, *"weekly [q]")
         assert user.row("keys weekly [q]").count("│") >= 2
         await user.press("enter")
@@ -54,22 +54,22 @@ async def test_edited_and_moved_wording_is_what_gets_written(desk, size):
         assert "Decisions · MERGE-LIST" in user.screen
         assert "Rotate signing keys weekly" in user.cursor
         await user.press("w", "enter")
-    assert desk.text.endswith("- Prices are stored in cents\n- Rotate signing keys weekly [q]\n")
+    assert backend.text.endswith("- Prices are stored in cents\n- Rotate signing keys weekly [q]\n")
 
 
 @synchronous
-async def test_empty_wording_is_refused_and_escape_changes_nothing(desk):
-    proposal = desk.sample()
-    async with reviewing(proposal, desk) as user:
+async def test_empty_wording_is_refused_and_escape_changes_nothing(backend):
+    proposal = backend.sample()
+    async with reviewing(proposal, backend) as user:
         await user.press("e", "ctrl+u", "enter")
         assert "The wording cannot be empty." in user.screen
         await user.press("escape", "m", "j", "escape", "q")
-    assert desk.saved == [proposal]
+    assert backend.saved == [proposal]
 
 
 @synchronous
-async def test_a_key_that_does_not_apply_says_why(desk):
-    async with reviewing(desk.sample(), desk) as user:
+async def test_a_key_that_does_not_apply_says_why(backend):
+    async with reviewing(backend.sample(), backend) as user:
         for keys, why in [
             (["j", "e"], "Only a new or revised line"),
             (["m"], "Only a new or revised line"),
@@ -87,8 +87,8 @@ async def test_a_key_that_does_not_apply_says_why(desk):
 
 @both_sizes
 @synchronous
-async def test_rescuing_what_was_not_saved(desk, size):
-    async with reviewing(desk.sample(), desk, size) as user:
+async def test_rescuing_what_was_not_saved(backend, size):
+    async with reviewing(backend.sample(), backend, size) as user:
         assert "flaky" not in user.screen
         await user.press("end", "space", "j")
         assert user.cursor.split() == [">", "The", "cart", "test", "is", "flaky", "not", "durable"]
@@ -97,14 +97,14 @@ async def test_rescuing_what_was_not_saved(desk, size):
         assert user.cursor.startswith("> [x] + The cart test is flaky")
         assert "! rescued: not durable" in user.screen
         await user.press("w", "enter")
-    assert desk.text.endswith("## Gotchas\n- The cart test is flaky\n")
+    assert backend.text.endswith("## Gotchas\n- The cart test is flaky\n")
 
 
 @both_sizes
 @synchronous
-async def test_reading_the_turns_the_whole_file_and_the_help(desk, size):
-    async with reviewing(desk.sample(), desk, size) as user:
-        board = user.screen
+async def test_reading_the_turns_the_whole_file_and_the_help(backend, size):
+    async with reviewing(backend.sample(), backend, size) as user:
+        main_screen = user.screen
         await user.press("v")
         assert "The release job has finished." in user.screen
         assert "▌ Good, v2.3 is live in prod now." in user.screen
@@ -118,13 +118,13 @@ async def test_reading_the_turns_the_whole_file_and_the_help(desk, size):
         assert "reject for good" in user.screen
         assert "more" not in user.lines[-1]
         await user.press("question_mark")
-        assert user.screen == board
-    assert not desk.saved
+        assert user.screen == main_screen
+    assert not backend.saved
 
 
 @synchronous
-async def test_the_file_diff_of_an_unticked_change_shows_what_it_would_do(desk):
-    async with reviewing(desk.proposal(desk.sample().changes[3]), desk) as user:
+async def test_the_file_diff_of_an_unticked_change_shows_what_it_would_do(backend):
+    async with reviewing(backend.proposal(backend.sample().changes[3]), backend) as user:
         await user.press("d")
         assert "if this were ticked" in user.lines[0]
         assert "+ - Postgres 16 on Neon" in user.screen
@@ -132,9 +132,9 @@ async def test_the_file_diff_of_an_unticked_change_shows_what_it_would_do(desk):
 
 
 @synchronous
-async def test_the_diff_of_a_long_file_opens_at_its_first_change(desk):
-    desk.edit_by_hand("## Status", "- A library\n" * 60 + "## Status")
-    async with reviewing(desk.sample(), desk) as user:
+async def test_the_diff_of_a_long_file_opens_at_its_first_change(backend):
+    backend.edit_by_hand("## Status", "- A library\n" * 60 + "## Status")
+    async with reviewing(backend.sample(), backend) as user:
         await user.press("d")
         await user.rest()
         assert "+ - Deployed: production (v2.3)" in user.screen
@@ -143,8 +143,8 @@ async def test_the_diff_of_a_long_file_opens_at_its_first_change(desk):
 
 
 @synchronous
-async def test_a_folded_file_is_toggled_as_one(desk):
-    async with reviewing(desk.sample(), desk) as user:
+async def test_a_folded_file_is_toggled_as_one(backend):
+    async with reviewing(backend.sample(), backend) as user:
         await user.press("left", "a")
         assert user.cursor.startswith("▸ project_shop.md")
         assert "4 of 4 changes" in user.cursor
@@ -155,8 +155,8 @@ async def test_a_folded_file_is_toggled_as_one(desk):
 
 @both_sizes
 @synchronous
-async def test_the_mouse_selects_ticks_folds_and_moves(desk, size):
-    async with reviewing(desk.sample(), desk, size) as user:
+async def test_the_mouse_selects_ticks_folds_and_moves(backend, size):
+    async with reviewing(backend.sample(), backend, size) as user:
         await user.click("Postgres 16")
         assert "Postgres 16" in user.cursor
         assert "PostgreSQL 16.2" in user.screen
@@ -168,4 +168,4 @@ async def test_the_mouse_selects_ticks_folds_and_moves(desk, size):
         await user.click("Rotate")
         await user.press("m")
         await user.click("Decisions")
-        assert user.app.draft.proposal.changes[2].section == "Decisions"
+        assert user.app.state.proposal.changes[2].section == "Decisions"

@@ -6,7 +6,7 @@ from textual import events
 from session_close.model.places import place_of
 from session_close.model.proposal import Dropped, Evidence, Excerpt
 from session_close.text import digest
-from tests.tui.stage import AT, LARGE, SMALL, reviewing, synchronous
+from tests.tui.driver import AT, LARGE, SMALL, reviewing, synchronous
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
 
@@ -49,15 +49,15 @@ AT_140 = """\
 
 
 @synchronous
-async def test_the_panes_are_stacked_at_80_columns(desk):
-    async with reviewing(desk.sample(), desk) as user:
+async def test_the_panes_are_stacked_at_80_columns(backend):
+    async with reviewing(backend.sample(), backend) as user:
         assert user.screen == AT_80
         assert user.styled("underline") == ["staging", "production (v2.3)"]
 
 
 @synchronous
-async def test_the_panes_sit_side_by_side_from_120_columns(desk):
-    async with reviewing(desk.sample(), desk, LARGE) as user:
+async def test_the_panes_sit_side_by_side_from_120_columns(backend):
+    async with reviewing(backend.sample(), backend, LARGE) as user:
         assert "\n".join(line[:84].rstrip() for line in user.lines[2:11]) == AT_140
         assert user.lines[2].endswith("│ - Deployed: staging")
         for width, beside in [(120, True), (119, False)]:
@@ -77,10 +77,10 @@ async def test_the_panes_sit_side_by_side_from_120_columns(desk):
     ids=["long", "CJK", "markup"],
 )
 @synchronous
-async def test_any_claim_is_shown_whole_and_as_typed(desk, size, claim):
+async def test_any_claim_is_shown_whole_and_as_typed(backend, size, claim):
     evidence = Evidence("it", "user", AT, "t1", (Excerpt("user", claim, quoted=True),))
     async with reviewing(
-        desk.proposal(desk.change("add", "Decisions", None, claim, evidence=evidence)), desk, size
+        backend.proposal(backend.change("add", "Decisions", None, claim, evidence=evidence)), backend, size
     ) as user:
         assert claim[:20] in user.cursor
         for keys in [[], ["v"], ["escape", "d", "end"], ["escape", "w"], ["escape", "e"]]:
@@ -94,9 +94,9 @@ async def test_any_claim_is_shown_whole_and_as_typed(desk, size, claim):
 
 
 @synchronous
-async def test_long_claims_wrap_in_the_list_while_there_is_room(desk):
-    changes = [desk.change("add", "Backlog", None, f"Task {n} " + "word " * 25 + f"end{n}") for n in range(6)]
-    async with reviewing(desk.proposal(*changes), desk, LARGE) as user:
+async def test_long_claims_wrap_in_the_list_while_there_is_room(backend):
+    changes = [backend.change("add", "Backlog", None, f"Task {n} " + "word " * 25 + f"end{n}") for n in range(6)]
+    async with reviewing(backend.proposal(*changes), backend, LARGE) as user:
         assert all(f"end{n}" in user.screen for n in range(6))
         await user.click("end4")
         assert "Task 4" in user.cursor
@@ -108,14 +108,14 @@ async def test_long_claims_wrap_in_the_list_while_there_is_room(desk):
 
 
 @synchronous
-async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
+async def test_names_and_reasons_are_neither_markup_nor_escape_codes(backend):
     odd, shown = "[/b]\x1b[2J[i]x", "[/b][i]x"
-    change = desk.change("add", odd, None, "Fine", warnings=(odd,), evidence=Evidence(odd, "user"))
-    desk.sections = lambda proposal, n: [(odd, "PRESERVE")]
-    proposal = desk.proposal(
-        change, projects=(desk.project._replace(name=odd),), warnings=(odd,), dropped=(Dropped(odd, odd),)
+    change = backend.change("add", odd, None, "Fine", warnings=(odd,), evidence=Evidence(odd, "user"))
+    backend.sections = lambda proposal, n: [(odd, "PRESERVE")]
+    proposal = backend.proposal(
+        change, projects=(backend.project._replace(name=odd),), warnings=(odd,), dropped=(Dropped(odd, odd),)
     )
-    async with reviewing(proposal, desk) as user:
+    async with reviewing(proposal, backend) as user:
         assert user.screen.count(shown) == 6
         await user.burst("m")
         assert f"Move from {shown} to" in user.screen
@@ -128,8 +128,8 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(desk):
 
 
 @synchronous
-async def test_evidence_says_who_spoke_or_that_nobody_checked(desk):
-    async with reviewing(desk.sample(), desk) as user:
+async def test_evidence_says_who_spoke_or_that_nobody_checked(backend):
+    async with reviewing(backend.sample(), backend) as user:
         await user.burst("j", "j")
         assert "“rotate the keys every quarter” · unverified" in user.screen
         await user.burst("j")
@@ -138,22 +138,22 @@ async def test_evidence_says_who_spoke_or_that_nobody_checked(desk):
 
 
 @synchronous
-async def test_cleanup_shows_all_that_would_go_and_why(desk, home):
+async def test_cleanup_shows_all_that_would_go_and_why(backend, home):
     plan = home / "plan.md"
     plan.write_bytes(b"# Plan\n")
     offered = {"origin": "cleanup", "selected": False, "warnings": ("finished long ago",)}
-    proposal = desk.proposal(
-        desk.change("retire", "Backlog", "Import the old catalogue", nested=("Map the categories",), **offered),
-        desk.change(
+    proposal = backend.proposal(
+        backend.change("retire", "Backlog", "Import the old catalogue", nested=("Map the categories",), **offered),
+        backend.change(
             "delete",
             "",
             "A plan",
-            file=place_of(desk.project, str(plan)),
-            deletes=((place_of(desk.project, str(plan)), digest(b"# Plan\n")),),
+            file=place_of(backend.project, str(plan)),
+            deletes=((place_of(backend.project, str(plan)), digest(b"# Plan\n")),),
             **offered,
         ),
     )
-    async with reviewing(proposal, desk) as user:
+    async with reviewing(proposal, backend) as user:
         assert " - Import the old catalogue\n -   Map the categories\n ! finished long ago" in user.screen
         assert "durable" not in user.screen
         await user.burst("j", "space")
@@ -166,13 +166,13 @@ async def test_cleanup_shows_all_that_would_go_and_why(desk, home):
 
 
 @synchronous
-async def test_several_projects_are_named_and_warnings_take_one_row(desk, home):
-    desk.edit_by_hand("# shop\n", "# shop\n" + "\n" * 80)
-    api = desk.project._replace(key="api-1", name="api", memory_file=str(home / "api.md"))
-    first = desk.sample().changes[0]
+async def test_several_projects_are_named_and_warnings_take_one_row(backend, home):
+    backend.edit_by_hand("# shop\n", "# shop\n" + "\n" * 80)
+    api = backend.project._replace(key="api-1", name="api", memory_file=str(home / "api.md"))
+    first = backend.sample().changes[0]
     other = replace(first, op="add", project=api.key, file=place_of(api, api.memory_file), before=None)
-    proposal = desk.proposal(first, other, projects=(desk.project, api), warnings=("Git shows no commit.",))
-    async with reviewing(proposal, desk) as user:
+    proposal = backend.proposal(first, other, projects=(backend.project, api), warnings=("Git shows no commit.",))
+    async with reviewing(proposal, backend) as user:
         assert user.lines[2].split() == ["!", "Git", "shows", "no", "commit.", "1", "more"]
         assert (user.lines[3], user.lines[7]) == ("   shop", "   api")
         assert "new, " in user.row("api.md")
@@ -181,18 +181,18 @@ async def test_several_projects_are_named_and_warnings_take_one_row(desk, home):
 
 
 @synchronous
-async def test_a_proposal_with_no_changes_opens_on_what_was_not_saved(desk):
-    async with reviewing(desk.proposal(dropped=desk.sample().dropped), desk) as user:
+async def test_a_proposal_with_no_changes_opens_on_what_was_not_saved(backend):
+    async with reviewing(backend.proposal(dropped=backend.sample().dropped), backend) as user:
         assert "The cart test is flaky" in user.screen
-    async with reviewing(desk.proposal(), desk) as user:
+    async with reviewing(backend.proposal(), backend) as user:
         await user.burst(*"jk axemvd", "pagedown", "left")
         assert "No durable state changes detected." in user.screen
 
 
 @synchronous
-async def test_a_long_list_scrolls_without_previewing_again(desk):
-    changes = [desk.change("add", "Backlog", None, f"Task {n} " + "word " * 150 + "end") for n in range(1, 201)]
-    async with reviewing(desk.proposal(*changes), desk) as user:
+async def test_a_long_list_scrolls_without_previewing_again(backend):
+    changes = [backend.change("add", "Backlog", None, f"Task {n} " + "word " * 150 + "end") for n in range(1, 201)]
+    async with reviewing(backend.proposal(*changes), backend) as user:
         await user.burst(*"j" * 30)
         assert "Task 31 " in user.cursor
         await user.burst("pagedown")
@@ -207,13 +207,13 @@ async def test_a_long_list_scrolls_without_previewing_again(desk):
         user.app.post_message(events.MouseScrollDown(None, 10, 5, 0, 0, 0, False, False, False))
         await user.rest()
         assert "▾ project_shop.md" not in user.screen
-        assert desk.previews == 1
+        assert backend.previews == 1
 
 
 @synchronous
-async def test_no_color_draws_no_colour_and_keeps_the_marks(desk, monkeypatch):
+async def test_no_color_draws_no_colour_and_keeps_the_marks(backend, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    async with reviewing(desk.sample(), desk) as user:
+    async with reviewing(backend.sample(), backend) as user:
         assert all(s.style.color.is_default for strip in user.strips for s in strip if s.style and s.style.color)
         assert user.screen == AT_80
         assert "production (v2.3)" in user.styled("underline")

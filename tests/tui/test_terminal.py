@@ -14,12 +14,12 @@ pty = pytest.importorskip("pty")
 PROGRAM = """
 from pathlib import Path
 from session_close.tui import review
-from tests.tui.stage import FileDesk
+from tests.tui.driver import FileBackend
 
-desk = FileDesk(Path.home())
+backend = FileBackend(Path.home())
 {setup}
-receipt = review(desk.sample(), desk)
-print("result", receipt and receipt.changes, len(desk.saved))
+receipt = review(backend.sample(), backend)
+print("result", receipt and receipt.changes, len(backend.saved))
 """
 
 
@@ -27,7 +27,9 @@ def run(keys, setup=""):
     """A new pty has no size, and the copied environment names none."""
     ours, theirs = pty.openpty()
     command, root = [sys.executable, "-c", PROGRAM.format(setup=setup)], Path(__file__).parents[2]
-    process = subprocess.Popen(command, cwd=root, stdin=theirs, stdout=theirs, stderr=theirs, env=dict(os.environ))
+    # Newer Pythons colour a traceback on a terminal, which splits the text that is waited for.
+    environment = os.environ | {"PYTHON_COLORS": "0"}
+    process = subprocess.Popen(command, cwd=root, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     output, deadline = b"", time.monotonic() + 60
     try:
         while b"result " not in output.rpartition(b"\x1b[?1049l")[2] and b"SessionCloseError: " not in output:
@@ -55,4 +57,4 @@ def test_ctrl_c_saves_and_returns_nothing():
 
 
 def test_a_crash_does_not_pass_for_leaving():
-    assert "The review stopped unexpectedly." in run(b"q", "desk.save = lambda proposal: 1 / 0")
+    assert "The review stopped unexpectedly." in run(b"q", "backend.save = lambda proposal: 1 / 0")

@@ -1,4 +1,4 @@
-"""A desk over real files, a sample proposal, and a user who presses keys and reads the screen."""
+"""A backend over real files, a sample proposal, and a user who presses keys and reads the screen."""
 
 import asyncio
 from contextlib import asynccontextmanager
@@ -18,7 +18,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, ClosedSession, Dropped, Evidence, Excerpt, KeptLine, Proposal, Source
 from session_close.model.write import Receipt
 from session_close.reconcile import preview
-from session_close.tui.app import PAUSE, ReviewApp
+from session_close.tui.app import PREVIEW_DELAY, ReviewApp
 
 AT = 1_776_088_920.0  # Apr 13, 2026, 14:02 UTC
 PLACE = "memory:project_shop.md"
@@ -45,7 +45,7 @@ MEMORY = """\
 """
 
 
-class FileDesk:
+class FileBackend:
     def __init__(self, home):
         self.file = home / "memory" / "project_shop.md"
         self.file.parent.mkdir(exist_ok=True)
@@ -156,7 +156,7 @@ class User:
 
     async def rest(self):
         """Long enough for the preview to catch up."""
-        await self.pilot.pause(PAUSE * 1.5)
+        await self.pilot.pause(PREVIEW_DELAY * 1.5)
         await self.pilot.pause()
 
     async def click(self, text):
@@ -189,12 +189,12 @@ class User:
 
     @property
     def ticked(self):
-        return [change.n for change in self.app.draft.proposal.selected]
+        return [change.n for change in self.app.state.proposal.selected]
 
 
 @asynccontextmanager
-async def reviewing(proposal, desk, size=SMALL):
-    async with ReviewApp(proposal, desk).run_test(size=size) as pilot:
+async def reviewing(proposal, backend, size=SMALL):
+    async with ReviewApp(proposal, backend).run_test(size=size) as pilot:
         await pilot.pause()
         yield User(pilot)
 
