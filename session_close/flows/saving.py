@@ -35,7 +35,8 @@ def save_close(context: Context, made: Close) -> None:
 
     # A quote that was not found is the extractor's failure, and no sign that there is nothing to save.
     lost_a_quote = any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)
-    stays_open = bool(proposal.changes) or lost_a_quote
+    # Nor is the silence of the offline rules, which miss most of what a model finds.
+    stays_open = bool(proposal.changes) or lost_a_quote or proposal.origin == "rules"
     closed = proposal.sessions[-1]
     for project in proposal.projects:
         if open_sessions.is_closed(context, project, session):

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from session_close.model.project import TRUNK_NAMES
 from session_close.model.session import Session, Turn
+from session_close.model.trunks import TRUNKS
 
 # What git prints after a commit: `[main 1a2b3c4] Add login`.
 RECEIPT = re.compile(r"^\[(?P<branch>\S+)[^\]\n]* (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)", re.MULTILINE)
@@ -90,7 +90,7 @@ def commands_of(session: Session) -> list[Command]:
 
 def is_work_branch(branch: str) -> bool:
     """Tell whether a name is that of a branch which has yet to be merged somewhere."""
-    return branch not in ("", "HEAD", "detached", *TRUNK_NAMES)
+    return branch not in ("", "HEAD", "detached", *TRUNKS)
 
 
 def _switches_to(command: Command) -> str:
@@ -103,7 +103,7 @@ def _switches_to(command: Command) -> str:
         return created
     # A name may as well be a file, so git has to confirm it.
     for name in command.words[2:]:
-        if name in TRUNK_NAMES or f"branch '{name}'" in command.call.output:
+        if name in TRUNKS or f"branch '{name}'" in command.call.output:
             return name
     return ""
 

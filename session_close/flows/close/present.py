@@ -9,8 +9,16 @@ from session_close.flows.close.reconcile import Reconciled
 from session_close.model.proposal import Proposal
 from session_close.reconcile.offers import numbered
 
+RULES_FOUND_NOTHING = (
+    "The offline rules could prove nothing new, so the session stays open. "
+    "To have a model read it, run /session-close in your agent or choose another --extractor."
+)
+
 
 def present(context: Context, subject: Subject, extracted: Extracted, reconciled: Reconciled) -> Proposal:
+    warnings = subject.warnings
+    if extracted.origin == "rules" and reconciled.session.turns and not reconciled.changes:
+        warnings += (RULES_FOUND_NOTHING,)
     return Proposal(
         id=new_id() if reconciled.changes else "",
         created=context.now(),
@@ -20,7 +28,7 @@ def present(context: Context, subject: Subject, extracted: Extracted, reconciled
         sessions=(reconciled.session,),
         changes=numbered(reconciled.changes),
         dropped=tuple(reconciled.dropped),
-        warnings=subject.warnings,
+        warnings=warnings,
         input_tokens=extracted.extraction.input_tokens,
         output_tokens=extracted.extraction.output_tokens,
     )
