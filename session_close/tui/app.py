@@ -95,6 +95,8 @@ class ReviewApp(OrderedKeysApp[Receipt], inherit_bindings=False):
             return row.change
         if row and row.kind == "dropped":
             raise SessionCloseError("Rescue it first.")
+        if row and row.kind == "moves":
+            raise SessionCloseError("Unfold these lines, and move to one of them first.")
         raise SessionCloseError("Move to a change first.")
 
     def _editable_change(self) -> Change:
@@ -112,6 +114,8 @@ class ReviewApp(OrderedKeysApp[Receipt], inherit_bindings=False):
             return
         if row.change:
             self._select([row.number], not row.change.selected)
+        elif row.kind == "moves":
+            self.action_tick_group()
         elif row.is_fold:
             self._main_screen.fold(row, not row.folded)
         elif row.kind == "dropped":

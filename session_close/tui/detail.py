@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from session_close.flows.numbered_diff import SPEAKERS
+from session_close.flows.numbered_diff import SPEAKERS, destination
 from session_close.model.event import GATES
 from session_close.model.proposal import Change, Dropped, Evidence
 from session_close.text import one_line
@@ -32,6 +32,8 @@ def describe(row: Row | None, state: ReviewState) -> list[Line]:
         return prose("No durable state changes detected.", QUIET)
     if row.change:
         return _change(row.change, row.conflict, state)
+    if row.kind == "moves":
+        return _moves(row)
     if row.kind == "dropped":
         return _dropped(state.proposal.dropped[row.number])
     if row.kind == "warnings":
@@ -44,8 +46,31 @@ def describe(row: Row | None, state: ReviewState) -> list[Line]:
     return lines
 
 
+def _moves(row: Row) -> list[Line]:
+    """List the lines that go to one destination, below every reason to doubt any of them."""
+    notes = []
+    if row.conflict:
+        notes.append(caution(f"Conflict: {row.conflict}", REMOVED))
+    warnings: list[str] = []
+    for change in row.changes:
+        warnings += change.warnings
+    notes += map(caution, dict.fromkeys(warnings))
+    first = row.changes[0]
+    lines = prose(f"These lines move unchanged to {destination(first)}.", QUIET)
+    if first.origin == "budget":
+        lines += prose("That brings this file back within its budget.", QUIET)
+    lines += map(_moved_line, row.changes)
+    return _spaced([notes, lines])
+
+
+def _moved_line(change: Change) -> Line:
+    return Line(label(change.before or ""), Text("→ ", ACCENT))
+
+
 def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
     notes = []
+    if change.to_file:
+        notes += prose(f"Goes to {destination(change)}", QUIET, 2)
     if conflict:
         notes.append(caution(f"Conflict: {conflict}", REMOVED))
     notes += map(caution, change.warnings)
@@ -73,8 +98,11 @@ def _edit(change: Change, state: ReviewState) -> list[Line]:
     if change.op == "retire":
         nested = [f"  {one_line(line)}" for line in change.nested]
         return diff.replaced([before, *nested], [])
-    if change.op == "revise":
-        return diff.replaced([before], [after])
+    if change.op == "move":
+        return [_moved_line(change), *map(_indented, change.nested)]
+    if change.op in ("revise", "merge"):
+        old = [one_line(text) for text in change.old_texts]
+        return diff.replaced(old, [after])
     return diff.replaced([], [after])
 
 

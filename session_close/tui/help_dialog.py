@@ -15,14 +15,14 @@ _KEYS = {
     "x": "reject for good, or take that back",
     "v": "show the turns around the quote",
     "d": "show the whole file's diff",
-    "← →": "fold or unfold a file",
+    "← →": "fold or unfold a file, or the lines that move",
     "J K": "scroll the details",
     "w": "show the final diff; Enter then writes it",
     "q": "write nothing and keep the choices for later",
     "mouse": "click a row to select, or its box to tick; the wheel scrolls",
 }
 _SIGNS = {
-    "+ ~ ✓ -": "add, revise, tick off, remove",
+    "+ ~ ✓ - → &": "add, revise, tick off, remove, move, merge",
     "REPLACE": "the section is restated as a whole",
     "MERGE-LIST": "items are added, revised and ticked off",
     "PRESERVE": "only what the session names is touched",

@@ -14,7 +14,7 @@ from session_close.tui import detail
 from session_close.tui.lines import CAUTION, QUIET, day_and_time, hints, label
 from session_close.tui.page import ALL_ROWS, bind
 from session_close.tui.row_list import Key, RowList
-from session_close.tui.rows import NOT_SAVED, Row, outline
+from session_close.tui.rows import Row, closed_at_first, outline
 from session_close.tui.state import ReviewState
 from session_close.tui.widgets import TextBar, TextView
 
@@ -51,9 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def __init__(self, state: ReviewState) -> None:
         super().__init__()
         self._state = state
-        self._folded: set[str] = set()
-        if state.proposal.changes:
-            self._folded.add(NOT_SAVED)
+        self._folded = closed_at_first(state.proposal)
         self._heading = TextBar()
         self._keys = TextBar()
         self._list = RowList()
@@ -96,8 +94,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._folded.add(row.fold)
         else:
             self._folded.discard(row.fold)
-        kind = "not-saved" if row.fold == NOT_SAVED else "file"
-        self.redraw((kind, row.fold))
+        self.redraw(("fold", row.fold))
 
     def _show_current_row(self) -> None:
         """Show the current row's details, and as many of its keys as fit."""
@@ -126,10 +123,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     async def on_row_list_clicked(self, click: RowList.Clicked) -> None:
         self._show_current_row()
-        if click.row.is_fold:
-            self.fold(click.row, not click.row.folded)
-        elif click.on_box and click.row.change:
+        if click.on_box and click.row.has_box:
             await self.app.run_action("tick")
+        elif click.row.is_fold:
+            self.fold(click.row, not click.row.folded)
 
 
 def _title(proposal: Proposal) -> Text:
@@ -147,6 +144,9 @@ def _keys(row: Row | None, proposal: Proposal) -> list[tuple[str, str]]:
         return []
     if row.change:
         return _change_keys(row.change)
+    if row.kind == "moves":
+        fold_key = ("→", "unfold") if row.folded else ("←", "fold")
+        return [("space", "toggle all"), fold_key, ("d", "file diff")]
     if row.is_fold:
         return [("space", "unfold" if row.folded else "fold")]
     if row.kind == "dropped" and proposal.dropped[row.number].rescue:

@@ -22,19 +22,19 @@ class MoveDialog(ModalScreen[None], inherit_bindings=False):
         self, change: Change, sections: Sequence[tuple[str, Strategy]], move: Callable[[str, Strategy], None]
     ) -> None:
         super().__init__()
-        self._change = change
+        self._section = change.to_section or change.section
         self._sections = sections
         self._move = move
         self._list = RowList()
 
     def compose(self) -> ComposeResult:
-        heading = TextBar(label(f"Move from {self._change.section} to", "bold"))
+        heading = TextBar(label(f"Move from {self._section} to", "bold"))
         keys = TextBar(hints([("enter", "move"), ("esc", "cancel")]))
         yield Vertical(heading, self._list, keys, classes="box")
 
     def on_mount(self) -> None:
         rows = [Row("destination", name, strategy, number) for number, (name, strategy) in enumerate(self._sections)]
-        present = [row.key for row in rows if row.title == self._change.section]
+        present = [row.key for row in rows if row.title == self._section]
         self._list.show(rows, present[0] if present else None)
 
     def action_step(self, rows: int) -> None:

@@ -161,7 +161,7 @@ class RowList(ScrollingWidget):
 
 def _first_change(rows: Sequence[Row]) -> int:
     for index, row in enumerate(rows):
-        if row.change:
+        if row.has_box:
             return index
     return 0
 

@@ -21,6 +21,8 @@ _SIGNS = {
     "complete": ("✓", ADDED),
     "retire": ("-", REMOVED),
     "delete": ("-", REMOVED),
+    "move": ("→", ACCENT),
+    "merge": ("&", ACCENT),
 }
 
 
@@ -51,6 +53,8 @@ def _line_and_note(row: Row, width: int) -> tuple[Line, Text]:
     if row.change:
         line = _change_line(row.title, row.change)
         return line, _change_note(row, row.change, line, width)
+    if row.kind == "moves":
+        return _moves_line(row), _moves_note(row)
     if row.kind == "warnings":
         return caution(row.title), label(row.note, QUIET)
     if row.kind == "dropped":
@@ -75,6 +79,29 @@ def _fold_note(row: Row) -> str:
     return f"{tally} · {row.note}" if row.note else tally
 
 
+def _moves_line(row: Row) -> Line:
+    ticked = [change.selected for change in row.changes]
+    if all(ticked):
+        box = ("[x]", "")
+    elif any(ticked):
+        box = ("[/]", "")
+    else:
+        box = ("[ ]", QUIET)
+    return Line(label(row.title), Text.assemble(box, " ", _SIGNS["move"], " "))
+
+
+def _moves_note(row: Row) -> Text:
+    """Say what the folded lines would otherwise hide: a conflict, a warning, or that only some are ticked."""
+    ticked = sum(change.selected for change in row.changes)
+    if row.conflict:
+        return label("! conflict", f"bold {REMOVED}")
+    if 0 < ticked < len(row.changes):
+        return label(f"{ticked} ticked", QUIET)
+    if any(change.warnings for change in row.changes):
+        return label("! see details", QUIET)
+    return Text()
+
+
 def _change_line(claim: str, change: Change) -> Line:
     if change.selected:
         box = ("[x]", "")
@@ -83,7 +110,9 @@ def _change_line(claim: str, change: Change) -> Line:
     else:
         box = ("[ ]", QUIET)
     style = f"{QUIET} strike" if change.rejected else ""
-    margin = Text.assemble(box, " ", _SIGNS[change.op], " ")
+    # A move stands under the row of its destination.
+    gap = "   " if change.op == "move" else " "
+    margin = Text.assemble(box, gap, _SIGNS[change.op], " ")
     return Line(label(claim, style), margin)
 
 

@@ -4,10 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from session_close.model.proposal import Change, Dropped
+from session_close.flows.numbered_diff import destination
+from session_close.model.proposal import Change, Dropped, Proposal
+from session_close.reconcile.choices import has_wording
+from session_close.text import count
 from session_close.tui.state import ReviewState
 
-Kind = Literal["warnings", "project", "file", "section", "change", "not-saved", "dropped", "destination"]
+Kind = Literal["warnings", "project", "file", "section", "change", "moves", "not-saved", "dropped", "destination"]
 NOT_SAVED = "not-saved"
 
 
@@ -28,7 +31,7 @@ class Row(NamedTuple):
     def key(self) -> tuple[str, object]:
         """What identifies the row, also after the outline is made again."""
         if self.is_fold:
-            return self.kind, self.fold
+            return "fold", self.fold
         return self.kind, self.number
 
     @property
@@ -37,12 +40,25 @@ class Row(NamedTuple):
 
     @property
     def is_fold(self) -> bool:
-        return self.kind in ("file", "not-saved")
+        return self.kind in ("file", "moves", "not-saved")
+
+    @property
+    def has_box(self) -> bool:
+        """Whether the row can be ticked."""
+        return self.kind in ("change", "moves")
 
     @property
     def takes_cursor(self) -> bool:
         """Whether the cursor rests here. It passes over headings, unless they hide something."""
         return self.kind not in ("project", "file", "section") or self.folded
+
+
+def closed_at_first(proposal: Proposal) -> set[str]:
+    """Name the folds that hide detail which a usual review does not need."""
+    if not proposal.changes:
+        return set()
+    moves = {_moves_fold(change) for change in proposal.changes if change.op == "move"}
+    return {NOT_SAVED, *moves}
 
 
 def outline(state: ReviewState, folded: Collection[str]) -> list[Row]:
@@ -63,7 +79,7 @@ def outline(state: ReviewState, folded: Collection[str]) -> list[Row]:
             rows.append(Row("project", names[key], changes=in_project))
         for file, in_file in _grouped(in_project, file_of):
             fold = f"{key}:{file}"
-            rows += _file_rows(state, file, in_file, fold, is_folded=fold in folded)
+            rows += _file_rows(state, file, in_file, fold, folded)
     if proposal.dropped:
         rows += _not_saved_rows(proposal.dropped, is_folded=NOT_SAVED in folded)
     return rows
@@ -77,8 +93,9 @@ def _grouped(changes: Iterable[Change], by: Callable[[Change], str]) -> list[tup
 
 
 def _file_rows(
-    state: ReviewState, file: str, changes: tuple[Change, ...], fold: str, *, is_folded: bool
+    state: ReviewState, file: str, changes: tuple[Change, ...], fold: str, folded: Collection[str]
 ) -> Iterator[Row]:
+    is_folded = fold in folded
     title = PurePath(file).name or "Files to delete"
     size = state.sizes.get(file, "")
     yield Row("file", title, size, changes=changes, group=changes, fold=fold, folded=is_folded)
@@ -87,18 +104,42 @@ def _file_rows(
     if not file:
         yield from _change_rows(state, changes, fold)
         return
-    for section, group in _grouped(changes, lambda change: change.section):
+    edits = [change for change in changes if change.op != "move"]
+    for section, group in _grouped(edits, lambda change: change.section):
         note: str = group[0].strategy
         kept = state.proposal.kept_beside(group[0])
         if kept:
             note += f" · {len(kept)} kept"
         yield Row("section", section or "Top of the file", note, changes=group, fold=fold)
         yield from _change_rows(state, group, fold)
+    moves = [change for change in changes if change.op == "move"]
+    for moves_fold, group in _grouped(moves, _moves_fold):
+        yield from _move_rows(state, group, moves_fold, is_folded=moves_fold in folded)
+
+
+def _moves_fold(change: Change) -> str:
+    return f"{change.project}:{change.file}:{change.to_file}:{destination(change)}"
+
+
+def _move_rows(state: ReviewState, moves: tuple[Change, ...], fold: str, *, is_folded: bool) -> Iterator[Row]:
+    """Make one row of the moves to one destination, and a row for each of them if it is unfolded."""
+    conflicts = [state.conflicts[change.n] for change in moves if change.n in state.conflicts]
+    yield Row(
+        kind="moves",
+        title=f"{count(len(moves), 'line')} to {destination(moves[0])}",
+        changes=moves,
+        group=moves,
+        fold=fold,
+        folded=is_folded,
+        conflict=conflicts[0] if conflicts else "",
+    )
+    if not is_folded:
+        yield from _change_rows(state, moves, fold)
 
 
 def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
     for change in group:
-        claim = change.after if change.op in ("add", "revise") else change.before
+        claim = change.after if has_wording(change) else change.before
         yield Row(
             kind="change",
             title=claim or "",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from session_close.model.places import path_of
 from session_close.model.proposal import Change, FileEdit, Preview, Proposal
 from session_close.reconcile import choices
 from session_close.tui import diff
@@ -46,6 +47,8 @@ class ReviewState:
         paths = set()
         for change in changes:
             paths.add(proposal.path_of(change))
+            paths.add(proposal.destination_of(change))
+            paths.update(path_of(proposal.project_of(change), line.file) for line in change.merged)
             paths.update(proposal.deleted_paths(change))
         preview = self.backend.preview(proposal)
         return [edit for edit in preview.edits if edit.path in paths]
