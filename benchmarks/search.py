@@ -76,7 +76,7 @@ def speed(home, turns, queries, words):
         project, at, name = projects[number % PROJECTS], time.time() - number * DAY / 25, f"session-{number}"
         roles = zip(range(TURNS_A_SESSION), itertools.cycle(("user", "assistant")))
         said = tuple(Turn(role, sentence(5, 75), f"{number}-{n}", at) for n, role in roles)
-        store.sessions.keep(Session(name, "codex", said, at, at), [project])
+        store.sessions.save_conversation(Session(name, "codex", said, at, at), [project])
         store.records.add(Record(project.name, project.key, "codex", name, at, "rules", Handoff(sentence(10, 40))))
 
     sessions = max(turns // TURNS_A_SESSION, 1)

@@ -26,17 +26,17 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
     touched = _touched(context, session, project)
     records = _record_and_open(context, session, touched)
     projects = [one.project for one in touched]
-    keep(context.store, session, projects, context.now())
+    keep_conversation(context.store, session, projects, context.now())
     context.store.sessions.note_seen(session.agent, session.id, stamp or fs.stamp(session.path))
     return records
 
 
-def keep(store: Store, session: Session, projects: Sequence[Project], now: float) -> None:
+def keep_conversation(store: Store, session: Session, projects: Sequence[Project], now: float) -> None:
     """Store enough of a conversation to search it, and to close it once its transcript is gone."""
     days = store.config.keep_conversations_days
     if days and session.turns and not session.condensed:
         condensed = session._replace(turns=_condensed(session.turns), condensed=True)
-        store.sessions.keep(condensed, projects)
+        store.sessions.save_conversation(condensed, projects)
     store.sessions.expire(days, now)
 
 

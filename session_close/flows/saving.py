@@ -31,7 +31,7 @@ def save_close(context: Context, made: Close) -> None:
         return
     for project in proposal.projects:
         register(context.projects, project)
-    capture.keep(context.store, session, proposal.projects, proposal.created)
+    capture.keep_conversation(context.store, session, proposal.projects, proposal.created)
 
     # A quote that was not found is the extractor's failure, and no sign that there is nothing to save.
     lost_a_quote = any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)

@@ -98,7 +98,7 @@ class Sessions:
         stored = files.load_or_skip(path) or {}
         return str(stored.get("stamp", ""))
 
-    def keep(self, session: Session, projects: Sequence[Project]) -> None:
+    def save_conversation(self, session: Session, projects: Sequence[Project]) -> None:
         """Store a conversation. It stays with the projects that it was stored for earlier."""
         path = self.conversations / file_name(session.agent, session.id)
         earlier = self.kept(path)

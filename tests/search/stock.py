@@ -26,7 +26,7 @@ def keep(*texts, project="shop", agent="codex", at=None, session=None):
     finder = ProjectFinder(own)
     found = finder.by_name_only(project)
     register(finder, found)
-    own.sessions.keep(Session(session, agent, turns, at, at), [found])
+    own.sessions.save_conversation(Session(session, agent, turns, at, at), [found])
     return own.sessions.conversations / file_name(agent, session)
 
 
