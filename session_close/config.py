@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from session_close import fs
 from session_close.errors import SessionCloseError
 
-EXTRACTORS = ("auto", "api", "claude", "rules")
 SECTIONS = ("status", "backlog", "features", "stack", "decisions", "gotchas")
 # Set for a model process that we start, so that our hooks inside it do nothing.
 CHILD_MARKER = "SESSION_CLOSE_CHILD"
@@ -28,9 +27,11 @@ class ProjectSettings(NamedTuple):
 
 
 class Config(NamedTuple):
-    extractor: str = "auto"
+    extractor: str = "auto"  # checked against the table of extractors when a store is opened
     model: str = ""
     base_url: str = ""
+    openai_base_url: str = ""
+    openai_context_tokens: int = 16_384
     records_dir: str = ""
     keep_conversations_days: int = 90
     semantic_model: str = ""
@@ -138,8 +139,6 @@ def _expected(key: str, value: Any) -> str:
         sound, wanted = False, "free of control characters; put a Windows path in single quotes"
     elif any(isinstance(text, str) and os.path.expanduser(text).startswith("~") for text in texts):
         sound, wanted = False, "a path in a home folder that exists, such as ~/notes"
-    elif key == "extractor":
-        sound, wanted = value in EXTRACTORS, f"one of {', '.join(EXTRACTORS)}"
     elif key == "headings":
         sound = isinstance(value, dict) and all(isinstance(names, list) and _texts(names) for names in value.values())
         wanted = 'a table of lists, such as status = ["Stand"]'

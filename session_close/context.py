@@ -75,6 +75,10 @@ class Context:
 def open_store(home: StrPath | None = None, tenant: str | None = None) -> Store:
     """Open the user's store or a tenant's: check its format, migrate it, and finish what a crash interrupted."""
     store = Store(Path(home).expanduser().absolute() if home else default_home())
+    # Imported here because the hooks load this module, and need no extractor.
+    from session_close.extract import extractors
+
+    extractors.check_setting(store.config.extractor, store.home / "config.toml")
     if tenant is not None:
         from session_close.store import tenants
 

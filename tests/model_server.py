@@ -1,6 +1,7 @@
-"""A scripted model on loopback. It speaks Anthropic's Messages API and, for Codex, OpenAI's Responses API."""
+"""A scripted model on loopback: Anthropic's Messages, OpenAI's Responses and chat completions, and Gemini's API."""
 
 import json
+import re
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -112,10 +113,10 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = Request(self.path.partition("?")[0], {k.lower(): v for k, v in self.headers.items()}, body)
         self.server.requests.append(request)
-        known = request.path.endswith(("/messages", "/responses"))
-        reply = self.server.respond(request) if known else error(404, "not_found_error", "No such route")
+        encode = _ROUTES.get(re.split("[/:]", request.path)[-1])
+        reply = self.server.respond(request) if encode else error(404, "not_found_error", "No such route")
         if not isinstance(reply, Raw):
-            reply = _response(reply) if request.path.endswith("/responses") else _message(reply, body)
+            reply = encode(reply, body)
         data = reply.body.encode()
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
@@ -140,7 +141,7 @@ def _message(reply, body):
         opening, delta = block | {"text": ""}, {"type": "text_delta", "text": reply.text}
     if not body.get("stream"):
         return Raw(200, json.dumps(message | {"content": [block], "stop_reason": stop, "usage": usage}))
-    return _stream(
+    return event_stream(
         message_start={"message": message | {"content": [], "usage": usage}},
         content_block_start={"index": 0, "content_block": opening},
         content_block_delta={"index": 0, "delta": delta},
@@ -150,16 +151,42 @@ def _message(reply, body):
     )
 
 
-def _response(reply):
+def _response(reply, body):
     name = uuid.uuid4().hex
     if isinstance(reply, Call):
         item = {"type": "custom_tool_call", "call_id": name, "name": reply.tool, "input": reply.input}
     else:
         content = [{"type": "output_text", "text": reply.text}]
         item = {"type": "message", "id": name, "role": "assistant", "content": content}
-    return _stream(**{"response.output_item.done": {"item": item}, "response.completed": {"response": {"id": name}}})
+    response = {"id": name, "usage": {"input_tokens": 1200, "output_tokens": 34, "total_tokens": 1234}}
+    return event_stream(**{"response.output_item.done": {"item": item}, "response.completed": {"response": response}})
 
 
-def _stream(**parts):
+def _chat_completion(reply, body):
+    stop = "stop" if reply.stop == "end_turn" else reply.stop
+    choice = {"index": 0, "message": {"role": "assistant", "content": reply.text}, "finish_reason": stop}
+    usage = {"prompt_tokens": len(json.dumps(body["messages"])) // 4, "completion_tokens": 34}
+    return Raw(200, json.dumps({"object": "chat.completion", "choices": [choice], "usage": usage}))
+
+
+def _gemini_content(reply, body):
+    if isinstance(reply, Call):
+        part = {"functionCall": {"name": reply.tool, "args": reply.input}}
+    else:
+        part = {"text": reply.text}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": 1200, "candidatesTokenCount": 34, "totalTokenCount": 1234}
+    return Raw(200, f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n", "text/event-stream")
+
+
+def event_stream(**parts):
     lines = (f"event: {kind}\ndata: {json.dumps({'type': kind, **part})}\n\n" for kind, part in parts.items())
     return Raw(200, "".join(lines), "text/event-stream")
+
+
+_ROUTES = {
+    "messages": _message,
+    "responses": _response,
+    "completions": _chat_completion,
+    "streamGenerateContent": _gemini_content,
+}

@@ -12,7 +12,7 @@ from session_close import config, fs
 from session_close.cli import console, review
 from session_close.cli.console import json_option, project_argument
 from session_close.errors import SessionCloseError
-from session_close.extract import payload
+from session_close.extract import extractors, payload
 from session_close.flows import saving
 from session_close.flows.close import Request
 
@@ -28,8 +28,9 @@ def _source(command: Command) -> Command:
 
 
 def _extraction(command: Command) -> Command:
-    names = click.Choice(config.EXTRACTORS, case_sensitive=False)
-    command = click.option("--extractor", type=names, help="[default: auto, the first that is available]")(command)
+    names = click.Choice(extractors.NAMES, case_sensitive=False)
+    help_text = "[default: auto, which goes by your API key and the session's agent]"
+    command = click.option("--extractor", type=names, help=help_text)(command)
     return click.option("--events", metavar="FILE|-", help="Take events from a JSON file, not an extractor.")(command)
 
 

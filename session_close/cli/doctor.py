@@ -36,7 +36,8 @@ def doctor(project: str, as_json: bool) -> None:
     if not Path(memory).exists():
         memory += " (not written yet)"
     _say_row("Store", found.store)
-    _say_row("Extractor", found.extractor)
+    exceptions = [f"{name} for {agent} sessions" for agent, name in found.extractor_by_agent.items()]
+    _say_row("Extractor", "; ".join([found.extractor, *exceptions]))
     _say_row("Project", f"{found.project} ({found.root})")
     _say_row("Memory", memory)
     _say_row("Waiting", count(found.waiting, "proposal"))

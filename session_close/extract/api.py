@@ -1,22 +1,23 @@
 """The `api` extractor: the anthropic SDK with structured output."""
 
 import json
-import os
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from session_close.config import Config
 from session_close.errors import SessionCloseError
-from session_close.extract import payload
-from session_close.extract.chunks import STILL_OPEN, Reply
-from session_close.redact import redact
-from session_close.text import shorten
+from session_close.extract import calls
+from session_close.extract.calls import Model, Reply, failure, field
+from session_close.extract.extractors import ANTHROPIC_KEYS
 
 if TYPE_CHECKING:
     import anthropic
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
-_MAX_TOKENS = 16_000
-_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+# The limit also has to hold the model's thinking. Only what is used is paid for.
+_OUTPUT_TOKENS = 64_000
+_OUTPUT_TOKENS_OF_SMALL_MODELS = 16_000
 _CHECK_ADDRESS = "Check base_url in config.toml, or ANTHROPIC_BASE_URL."
 _STOPS = {
     "max_tokens": "was cut off at the output limit",
@@ -26,86 +27,96 @@ _STOPS = {
 }
 
 
-def available() -> bool:
-    return bool(_key_variable())
+def model(config: Config) -> Model:
+    return Model(f"api {config.model or DEFAULT_MODEL}", partial(ask, config))
 
 
 def ask(config: Config, system: str, prompt: str) -> Reply:
-    message = _call(config, system, prompt)
-    # The SDK does not validate replies, and a gateway may leave out any field.
-    if (stop := getattr(message, "stop_reason", None)) is None:
-        raise _failure("The server's answer is not a Messages API reply", _CHECK_ADDRESS)
-    if stop != "end_turn":
-        raise _failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})")
-    text = "".join(getattr(block, "text", None) or "" for block in message.content or ())
-    try:
-        content = payload.load(text, "The model's reply")
-    except SessionCloseError as error:
-        raise _failure(error.message) from None
-    return Reply(content, *(getattr(message.usage, name, 0) or 0 for name in ("input_tokens", "output_tokens")))
-
-
-def _key_variable() -> str:
-    return next((name for name in _KEY_VARIABLES if os.environ.get(name, "").strip()), "")
-
-
-def _call(config: Config, system: str, prompt: str) -> Any:
-    if not (variable := _key_variable()):
-        raise SessionCloseError("The api extractor needs a key.", "Set ANTHROPIC_API_KEY, or use --extractor rules.")
-    key = os.environ[variable].strip()
-    if not (key.isascii() and key.isprintable()):
-        raise _failure(f"{variable} holds a line break or a character that no key has", "Paste the key again.")
+    key_variable = _key_variable()
     import anthropic
 
+    request = {
+        "model": config.model or DEFAULT_MODEL,
+        "system": system,
+        "messages": [{"role": "user", "content": prompt}],
+        "output_config": {"format": {"type": "json_schema", "schema": calls.strict_schema()}},
+    }
     try:
         client = anthropic.Anthropic(base_url=config.base_url or None)
     except Exception as error:  # The SDK lets its HTTP library's own errors through.
-        raise _failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
+        raise failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
     with client:
         try:
-            # Not `parse`, which raises on a cut-off reply before its stop reason can be read.
-            return client.messages.create(
-                model=config.model or DEFAULT_MODEL,
-                max_tokens=_MAX_TOKENS,
-                system=system,
-                messages=[{"role": "user", "content": prompt}],
-                output_config={"format": {"type": "json_schema", "schema": _all_required(payload.schema())}},
-            )
+            message = _message(client, request)
         except anthropic.APIStatusError as error:
-            raise _refused(error, variable) from None
+            raise _refused(error, key_variable) from None
         except anthropic.APIConnectionError as error:
-            raise _failure(f"No answer from {client.base_url}: {_root_cause(error)}", _CHECK_ADDRESS) from None
+            raise failure(f"No answer from {client.base_url}: {calls.root_cause(error)}", _CHECK_ADDRESS) from None
         except json.JSONDecodeError:
-            return None
-        except (anthropic.AnthropicError, ValueError) as error:
-            raise _failure(f"The model call failed: {error}") from None
+            message = None
+        except Exception as error:  # It does so too when a stream breaks.
+            raise failure(f"The model call failed: {calls.root_cause(error)}") from None
+    return _reply(message)
 
 
-def _all_required(schema: dict[str, Any]) -> dict[str, Any]:
-    """The API holds a model to the schema's order, so one that began with "target" could never add a "claim"."""
-    if "items" in schema:
-        return schema | {"items": _all_required(schema["items"])}
-    if "properties" in schema:
-        properties = {name: _all_required(inner) for name, inner in schema["properties"].items()}
-        return schema | {"properties": properties, "required": [*properties]}
-    return schema
+def _key_variable() -> str:
+    for variable in ANTHROPIC_KEYS:
+        if calls.read_key(variable):
+            return variable
+    raise SessionCloseError("The api extractor needs a key.", "Set ANTHROPIC_API_KEY, or use --extractor rules.")
 
 
-def _refused(error: "anthropic.APIStatusError", variable: str) -> SessionCloseError:
-    detail = error.body.get("error") if isinstance(error.body, dict) else None
-    said = detail.get("message") if isinstance(detail, dict) else None
-    hints = {401: f"Check {variable}.", 404: "Check model and base_url in config.toml."}
-    cause = f"The model call failed with status {error.status_code}: {said or error.message}"
-    return _failure(cause, hints.get(error.status_code, ""))
+def _message(client: "anthropic.Anthropic", request: dict[str, Any]) -> Any:
+    import anthropic
+
+    try:
+        return _streamed(client, request, _OUTPUT_TOKENS)
+    except anthropic.BadRequestError as error:
+        if "max_tokens" not in error.message:
+            raise
+    return _streamed(client, request, _OUTPUT_TOKENS_OF_SMALL_MODELS)
 
 
-def _root_cause(error: BaseException) -> str:
-    """The SDK says only "Connection error". Other causes than the system's may quote a header, and so the key."""
-    cause: BaseException | None = error
-    while cause and not isinstance(cause, OSError):
-        cause = cause.__cause__ or cause.__context__
-    return str(cause or error)
+def _streamed(client: "anthropic.Anthropic", request: dict[str, Any], max_tokens: int) -> Any:
+    """Stream the answer, because a connection that is silent while the model thinks gets dropped."""
+    # Not the SDK's `stream` or `parse`, which raise on a reply that is cut off or lacks its usage.
+    with client.messages.create(**request, max_tokens=max_tokens, stream=True) as stream:
+        if "event-stream" not in stream.response.headers.get("content-type", ""):
+            return json.loads(stream.response.read())  # Some gateways answer in one piece.
+        return _joined(event.to_dict(warnings=False) for event in stream)
 
 
-def _failure(cause: str, hint: str = "") -> SessionCloseError:
-    return SessionCloseError(f"{shorten(redact(cause), 300).rstrip('.')}.", f"{hint} {STILL_OPEN}".lstrip())
+def _joined(events: Iterable[Any]) -> dict[str, Any]:
+    """Put a stream's events together as the message that they stand for."""
+    pieces = []
+    usage: dict[str, Any] = {}
+    stop = None
+    for event in events:
+        pieces.append(field(event, "content_block", "text") or field(event, "delta", "text") or "")
+        stop = field(event, "delta", "stop_reason") or stop
+        counts = field(event, "message", "usage") or field(event, "usage") or {}
+        usage |= {name: count for name, count in counts.items() if count}
+    content = [{"text": "".join(pieces)}]
+    return {"content": content, "stop_reason": stop or "the stream broke off", "usage": usage}
+
+
+def _reply(message: Any) -> Reply:
+    stop = field(message, "stop_reason")
+    if stop is None:
+        raise failure("The server's answer is not a Messages API reply", _CHECK_ADDRESS)
+    if stop != "end_turn":
+        raise failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})")
+    blocks = field(message, "content") or []
+    return Reply(
+        text="".join(field(block, "text") or "" for block in blocks),
+        input_tokens=calls.token_count(message, "usage", "input_tokens"),
+        output_tokens=calls.token_count(message, "usage", "output_tokens"),
+    )
+
+
+def _refused(error: "anthropic.APIStatusError", key_variable: str) -> SessionCloseError:
+    said = field(error.body, "error", "message") or error.message
+    if error.response.is_success:
+        return failure(f"The model call failed partway: {said}")
+    hints = {401: f"Check {key_variable}.", 404: "Check model and base_url in config.toml."}
+    return failure(f"The model call failed with status {error.status_code}: {said}", hints.get(error.status_code, ""))

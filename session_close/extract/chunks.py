@@ -2,71 +2,187 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from session_close.errors import SessionCloseError
-from session_close.extract import payload
+from session_close.extract import calls, payload
 from session_close.extract.brief import Brief, instructions
+from session_close.extract.calls import Model, Reply
+from session_close.extract.kept_answers import Answer, KeptAnswers
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.redact import redact
+from session_close.text import digest, shorten
 
 PART_CHARACTERS = 160_000
-STILL_OPEN = "The session stays open: try again, or use --extractor rules to work offline."
+# Part sizes are multiples of this, so that a line more or less in the memory or in git rarely moves the cuts.
+_SMALLEST_PART = 1_000
+# On the safe side for prose and code, and about right for Chinese and Japanese.
+_BYTES_A_TOKEN = 3
+# Of a small context, these shares stay free for the answer and for the list of earlier parts' events.
+_ANSWER_SHARE = 1 / 4
+_EARLIER_SHARE = 1 / 10
+_LONGEST_COMPLAINT = 600
 
 
-class Reply(NamedTuple):
-    content: Any
-    input_tokens: int
-    output_tokens: int
+class Part(NamedTuple):
+    text: str
+    key: str  # names its kept answer
 
 
-Ask = Callable[[str, str], Reply]  # system prompt, prompt
-
-
-def extract(brief: Brief, ask: Ask, progress: Callable[[str], None]) -> Extraction:
-    parts = list(_parts(brief.turn_texts()))
+def extract(brief: Brief, model: Model, cache: Path, progress: Callable[[str], None]) -> Extraction:
+    """Read the parts in order, each with what the earlier ones gave."""
+    parts = _plan(brief, model)
     context = redact(brief.context())
-    events: list[Event] = []
-    handoff, tokens_in, tokens_out = Handoff(), 0, 0
+    kept = KeptAnswers(cache)
+    found = Extraction(())
+    replies: list[Reply] = []
     for number, part in enumerate(parts, 1):
-        progress(f"Reading part {number} of {len(parts)} ({len(part):,} characters)…")
-        heading = f"# Conversation, part {number} of {len(parts)}" if len(parts) > 1 else "# Conversation"
-        prompt = [context, *_so_far(events, handoff), heading, part, "Answer with the events as JSON."]
-        reply = ask(instructions(), "\n\n".join(prompt))
+        place = f"part {number} of {len(parts)}"
+        answer = kept.get(part.key)
+        if answer:
+            progress(f"Using the answer to {place} from the last try.")
+        else:
+            progress(f"Reading {place} ({len(part.text):,} characters)…")
+            heading = f"# Conversation, {place}" if len(parts) > 1 else "# Conversation"
+            sections = [context, *_so_far(found, model), heading, part.text, "Answer with the events as JSON."]
+            answer = _ask(model, "\n\n".join(sections), replies, progress)
+            kept.keep(part.key, answer)
+        found = _with_answer(found, answer)
+    kept.discard(part.key for part in parts)
+    return found._replace(
+        input_tokens=sum(reply.input_tokens for reply in replies),
+        output_tokens=sum(reply.output_tokens for reply in replies),
+    )
+
+
+def count_calls(brief: Brief, model: Model, cache: Path) -> int:
+    kept = KeptAnswers(cache)
+    return sum(kept.get(part.key) is None for part in _plan(brief, model))
+
+
+def _ask(model: Model, prompt: str, replies: list[Reply], progress: Callable[[str], None]) -> Answer:
+    """Get one part's answer. Every reply is paid for, so each is added to `replies`."""
+    may_retry = model.retries_malformed
+    while True:
+        reply = model.ask(instructions(), prompt)
+        replies.append(reply)
+        if reply.warning:
+            progress(reply.warning)
         try:
-            found = payload.parse(reply.content)
+            return _read_answer(reply.text)
         except SessionCloseError as error:
-            raise SessionCloseError(f"The model's reply cannot be used. {error.message}", STILL_OPEN) from None
-        withdrawn = reply.content.get("withdrawn") if isinstance(reply.content, dict) else None
-        events = [event for n, event in enumerate(events, 1) if not (isinstance(withdrawn, list) and n in withdrawn)]
-        events += [event for event in found.events if event not in events]
-        handoff = found.handoff if any(found.handoff) else handoff
-        tokens_in, tokens_out = tokens_in + reply.input_tokens, tokens_out + reply.output_tokens
-    return Extraction(tuple(events), handoff, tokens_in, tokens_out)
+            if not may_retry:
+                message = f"The model's reply cannot be used. {error.message}"
+                raise SessionCloseError(message, calls.STILL_OPEN) from None
+            complaint = shorten(error.message, _LONGEST_COMPLAINT)
+        progress("The answer was malformed; asking once more…")
+        prompt += f"\n\nYour last answer could not be used. {complaint}\nAnswer again, with only the JSON object."
+        may_retry = False
 
 
-def _so_far(events: list[Event], handoff: Handoff) -> Iterator[str]:
-    if events:
+def _read_answer(text: str) -> Answer:
+    content = payload.load(text, "The answer")
+    parsed = payload.parse(content)
+    withdrawn = calls.field(content, "withdrawn")
+    if not isinstance(withdrawn, list):
+        withdrawn = []
+    numbers = tuple(number for number in withdrawn if type(number) is int)
+    return Answer(parsed.events, parsed.handoff, numbers)
+
+
+def _with_answer(found: Extraction, answer: Answer) -> Extraction:
+    events = [event for number, event in enumerate(found.events, 1) if number not in answer.withdrawn]
+    events += [event for event in answer.events if event not in events]
+    handoff = answer.handoff if any(answer.handoff) else found.handoff
+    return Extraction(tuple(events), handoff)
+
+
+def _so_far(found: Extraction, model: Model) -> Iterator[str]:
+    """Tell the model what the earlier parts gave."""
+    if found.events:
         yield "# Events from earlier parts"
-        yield "\n".join(f"{n}. {event.op} {event.target} {event.claim}" for n, event in enumerate(events, 1))
+        yield _numbered(found.events, model)
         yield 'Do not repeat them. If this part reverses or outdates one, put its number in "withdrawn".'
-    if any(handoff):
+    if found.handoff != Handoff():
         yield "# Handoff from earlier parts"
-        yield json.dumps(handoff._asdict(), ensure_ascii=False)
+        yield json.dumps(found.handoff._asdict(), ensure_ascii=False)
         yield "Yours replaces it, so carry over what still holds."
 
 
-def _parts(turns: Iterable[str]) -> Iterator[str]:
+def _numbered(events: Iterable[Event], model: Model) -> str:
+    """List the events. A model with a small context sees the latest that fit; the others are still proposed."""
+    lines = [f"{number}. {event.op} {event.target} {event.claim}" for number, event in enumerate(events, 1)]
+    room = model.context_tokens * _BYTES_A_TOKEN * _EARLIER_SHARE
+    while room and len(lines) > 1 and _size("\n".join(lines)) > room:
+        del lines[0]
+    return "\n".join(lines)
+
+
+def _plan(brief: Brief, model: Model) -> list[Part]:
+    """Cut the conversation into parts.
+
+    A part's key covers the model, the rubric, the memory and the conversation up to there. It leaves out ages and
+    git's state, which change between two tries without changing what was said.
+    """
+    about = [model.name, instructions(), *Event._fields]
+    for memory in brief.memories:
+        about.append(memory.project.key)
+        about.extend(item.id for _, item in memory.items)
+    key = digest(*about)
+    parts = []
+    for text in _fitting_parts(brief, model):
+        key = digest(key, text, size=32)
+        parts.append(Part(text, key))
+    return parts
+
+
+def _fitting_parts(brief: Brief, model: Model) -> list[str]:
+    turns = list(brief.turn_texts())
+    if not model.context_tokens or not turns:
+        return list(_parts(turns, PART_CHARACTERS))
+
+    prompt_share = 1 - _ANSWER_SHARE - _EARLIER_SHARE
+    fixed = _size(instructions()) + _size(brief.context())
+    room = int(model.context_tokens * _BYTES_A_TOKEN * prompt_share) - fixed
+    # Parts are cut by characters, and one character can be several bytes.
+    characters = min(room, PART_CHARACTERS)
+    while characters >= _SMALLEST_PART:
+        characters -= characters % _SMALLEST_PART
+        parts = list(_parts(turns, characters))
+        largest = max(map(_size, parts))
+        if largest <= room:
+            return parts
+        characters = characters * room // largest
+    raise calls.failure(
+        f"A context of {model.context_tokens:,} tokens leaves no room for the conversation: "
+        f"the rubric and the memory take about {fixed // _BYTES_A_TOKEN:,}, and the answer needs some",
+        "Give the model a larger context, and set openai_context_tokens to match.",
+    )
+
+
+def _parts(turns: Iterable[str], characters: int) -> Iterator[str]:
     """Split between turns or, in a turn too long for one part, between words."""
     part = ""
     for text in turns:
-        if part and len(part) + len(text) > PART_CHARACTERS:
+        if part and len(part) + len(text) > characters:
             yield part
             part = ""
-        while len(text) > PART_CHARACTERS:
-            cut = max(text.rfind(space, PART_CHARACTERS // 2, PART_CHARACTERS) for space in " \n") + 1
-            yield text[: cut or PART_CHARACTERS]
-            text = f"{text[: text.index(']') + 1]} {text[cut or PART_CHARACTERS :]}"
+        while len(text) > characters:
+            cut = _end_of_last_word(text, characters)
+            yield text[:cut]
+            speaker = text[: text.index("]") + 1]
+            text = f"{speaker} {text[cut:]}"
         part += text + "\n"
     if part:
         yield part
+
+
+def _end_of_last_word(text: str, limit: int) -> int:
+    """Where to cut: after the last space before the limit, unless that would leave the part half empty."""
+    space = max(text.rfind(" ", limit // 2, limit), text.rfind("\n", limit // 2, limit))
+    return space + 1 if space >= 0 else limit
+
+
+def _size(text: str) -> int:
+    return len(text.encode("utf-8", "replace"))

@@ -1,64 +1,53 @@
 """The `claude` extractor: `claude -p` on the user's own login, with no tools, hooks, memory or attachments."""
 
 import json
-import os
-import shutil
-import subprocess
-import tempfile
+from functools import partial
+from typing import Any
 
-from session_close.config import CHILD_MARKER, Config
-from session_close.errors import SessionCloseError
-from session_close.extract import payload
-from session_close.extract.chunks import STILL_OPEN, Reply
-from session_close.redact import redact
-from session_close.text import shorten
+from session_close.config import Config
+from session_close.extract import calls, payload, programs
+from session_close.extract.calls import Model, Reply
+from session_close.extract.programs import Output, Program
 
-_TIMEOUT = 600
+DEFAULT_MODEL = "sonnet"
 # Not --bare, which ignores a subscription login.
 _SEALED = ("--safe-mode", "--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence")
-_ROLE = "You extract project memory from a coding session. Follow the rubric at the start of the message."
+# Without this, an @path in the transcript makes the client read and send that file.
+_VARIABLES = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+_TOO_OLD = "--safe-mode needs Claude Code 2.1.169 or later: run `claude update`."
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-def available() -> bool:
-    return shutil.which("claude") is not None
+def model(config: Config) -> Model:
+    name = config.model or DEFAULT_MODEL
+    return Model(f"claude {name}", partial(_ask, Program("claude -p", "Claude Code"), name))
 
 
-def ask(config: Config, system: str, prompt: str) -> Reply:
-    program = shutil.which("claude")
-    if program is None:
-        raise SessionCloseError("The claude command is not on PATH.", "Install Claude Code, or use --extractor rules.")
-    # The rubric goes in on stdin: a Windows .cmd launcher cuts an argument at its first newline.
-    command = [os.path.abspath(program), "-p", *_SEALED, "--system-prompt", _ROLE, "--model", config.model or "sonnet"]
-    command += ["--output-format", "json", "--json-schema", json.dumps(payload.schema())]
-    # Without the first variable, an @path in the transcript makes the client read and send that file.
-    environment = os.environ | {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", CHILD_MARKER: "1"}
-    message = f"{system}\n\n{prompt}".encode("utf-8", "replace")
-    try:
-        with tempfile.TemporaryDirectory() as empty:
-            done = subprocess.run(
-                command, input=message, capture_output=True, env=environment, cwd=empty, timeout=_TIMEOUT
-            )
-    except subprocess.TimeoutExpired:
-        raise _failure(f"no answer in {_TIMEOUT // 60} minutes") from None
-    except OSError as error:
-        raise _failure(str(error)) from None
-    try:
-        result = json.loads(done.stdout)
-    except ValueError:
-        result = None
+def _ask(claude: Program, name: str, system: str, prompt: str) -> Reply:
+    arguments = ["-p", *_SEALED, "--system-prompt", programs.ROLE, "--model", name]
+    arguments += ["--output-format", "json", "--json-schema", json.dumps(payload.schema())]
+    with programs.empty_folder() as folder:
+        output = claude.run(arguments, folder, f"{system}\n\n{prompt}", _VARIABLES)
+    result = _result(claude, output)
+    if result.get("structured_output") is None:
+        raise claude.failure("the model answered in prose, with no events")
+    return Reply(
+        text=json.dumps(result["structured_output"]),
+        input_tokens=sum(calls.token_count(result, "usage", count) for count in _INPUT_COUNTS),
+        output_tokens=calls.token_count(result, "usage", "output_tokens"),
+    )
+
+
+def _result(claude: Program, output: Output) -> dict[str, Any]:
+    """The client's report of a call that went well."""
+    result = programs.json_or_none(output.stdout)
     if isinstance(result, list) and result:  # With its `verbose` setting on, the client prints every message.
         result = result[-1]
     if not isinstance(result, dict):
-        raise _failure((done.stderr or done.stdout).decode("utf-8", "replace") or f"exit status {done.returncode}")
-    if result.get("is_error") or done.returncode:
-        said = result.get("result") or "; ".join(map(str, result.get("errors") or ()))
-        raise _failure(str(said or result.get("subtype") or f"exit status {done.returncode}"))
-    if result.get("structured_output") is None:
-        raise _failure("the model answered in prose, with no events")
-    usage = result.get("usage") or {}
-    sent = sum(usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_creation_", "cache_read_"))
-    return Reply(result["structured_output"], sent, usage.get("output_tokens") or 0)
-
-
-def _failure(cause: str) -> SessionCloseError:
-    return SessionCloseError(f"`claude -p` failed: {shorten(redact(cause), 300).rstrip('.')}.", STILL_OPEN)
+        is_too_old = "unknown option" in output.complaint
+        raise claude.failure(output.complaint, _TOO_OLD if is_too_old else "")
+    if result.get("is_error") or output.status:
+        errors = "; ".join(map(str, result.get("errors") or ()))
+        cause = result.get("result") or errors or result.get("subtype") or f"exit status {output.status}"
+        raise claude.failure(str(cause))
+    return result

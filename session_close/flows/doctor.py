@@ -24,6 +24,7 @@ from session_close.text import count, iso_date
 class Diagnosis(NamedTuple):
     store: str
     extractor: str
+    extractor_by_agent: dict[str, str]  # the exceptions
     project: str
     root: str
     memory_file: str
@@ -39,10 +40,10 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
             problems.extend(check(context, project))
         except SessionCloseError as error:
             problems.append(str(error))
-    extractor = extractors.choose(store.config.extractor)
     return Diagnosis(
         str(store.home),
-        extractor,
+        extractors.choose(store.config.extractor).name,
+        extractors.choices_by_agent(store.config.extractor),
         project.name,
         project.root,
         project.memory_file,

@@ -1,4 +1,4 @@
-"""What the tests of both model extractors share."""
+"""What the tests of the model extractors share."""
 
 import json
 import os
@@ -41,10 +41,10 @@ def assert_failed(result, chat, cause):
     assert_nothing_saved(chat)
 
 
-def stand_in(home, monkeypatch, body):
-    """Put a `claude` on PATH that runs `body`. Returns a function that lists its calls."""
-    program, log = home / "bin" / "claude", home / "calls.jsonl"
-    program.parent.mkdir()
+def stand_in(home, monkeypatch, body, name="claude"):
+    """Put a program on PATH that runs `body`. Returns a function that lists its calls."""
+    program, log = home / "bin" / name, home / f"{name}-calls.jsonl"
+    program.parent.mkdir(exist_ok=True)
     program.write_text(_STAND_IN.format(python=sys.executable, log=str(log), body=body), "utf-8")
     program.chmod(0o755)
     log.touch()
@@ -54,3 +54,8 @@ def stand_in(home, monkeypatch, body):
 
 def prints(result, status=0):
     return f"print({json.dumps(result)!r}); sys.exit({status})"
+
+
+def files_holding(text, *folders):
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    return [path for path in files if text.encode() in path.read_bytes()]

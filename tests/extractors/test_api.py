@@ -10,7 +10,7 @@ import pytest
 from session_close.extract import api
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, assert_nothing_saved, close, configure
-from tests.model_server import ModelServer, Raw, Say, error, events
+from tests.model_server import ModelServer, Raw, Say, error, event_stream, events
 
 
 def test_a_good_reply_is_written(model, chat, shop):
@@ -110,6 +110,33 @@ def test_a_gateway_that_reports_no_usage_and_a_model_that_thinks_first(model, ch
     blocks = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": events(POSTGRES).text}]
     model.answer(_message(content=blocks))
     assert close(chat, "--json").json["written"]["changes"] >= 1
+
+
+def test_the_answer_is_streamed_with_room_for_thinking(model, chat):
+    text = events(POSTGRES).text
+    deltas = [{"type": "thinking_delta", "thinking": "Hm."}]
+    deltas += [{"type": "text_delta", "text": text[start : start + 7]} for start in range(0, len(text), 7)]
+    streams = [event_stream(content_block_delta={"index": 0, "delta": delta}) for delta in deltas]
+    streams.append(event_stream(message_delta={"delta": {"stop_reason": "end_turn"}}))
+    model.answer(streams[0]._replace(body="".join(stream.body for stream in streams)))
+    assert close(chat, "--json").json["written"]["changes"] >= 1
+    assert (model.requests[0].body["stream"], model.requests[0].body["max_tokens"]) == (True, 64_000)
+
+
+def test_a_model_with_a_lower_output_limit_gets_a_smaller_one(model, chat):
+    model.answer(error(400, "invalid_request_error", "max_tokens: 64000 > 32000"), events(POSTGRES))
+    assert close(chat).code == 0
+    assert [request.body["max_tokens"] for request in model.requests] == [64_000, 16_000]
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [({}, "broke off"), ({"error": {"error": {"type": "overloaded_error", "message": "Overloaded"}}}, "Overloaded")],
+)
+def test_a_stream_that_does_not_reach_its_end_is_not_used(model, chat, ending, cause):
+    delta = {"type": "text_delta", "text": events(POSTGRES).text}
+    model.answer(event_stream(content_block_delta={"index": 0, "delta": delta}, **ending))
+    assert_failed(close(chat), chat, cause)
 
 
 def test_an_overloaded_server_is_tried_three_times_and_the_session_can_be_closed_later(model, chat):

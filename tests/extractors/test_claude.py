@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from session_close.extract import claude_cli
+from session_close.extract import programs
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, configure, prints, stand_in
 from tests.model_server import error, events
@@ -55,9 +55,14 @@ def test_a_failed_child_leaves_the_session_open(home, monkeypatch, chat, body, c
     assert_failed(close(chat), chat, cause)
 
 
+def test_a_client_from_before_safe_mode_is_told_which_release_it_needs(home, monkeypatch, chat):
+    stand_in(home, monkeypatch, "sys.exit(\"error: unknown option '--safe-mode'\")")
+    assert_failed(close(chat), chat, "needs Claude Code 2.1.169")
+
+
 def test_a_child_that_hangs_is_ended(home, monkeypatch, chat):
     stand_in(home, monkeypatch, "import time; time.sleep(60)")
-    monkeypatch.setattr(claude_cli, "_TIMEOUT", 0.2)
+    monkeypatch.setattr(programs, "TIMEOUT", 0.2)
     assert_failed(close(chat), chat, "no answer")
 
 
@@ -102,7 +107,15 @@ def test_a_rejected_key_does_not_fall_back_to_the_client(home, monkeypatch, mode
     assert calls() == []
 
 
-@pytest.mark.parametrize(("name", "cause"), [("api", "Set ANTHROPIC_API_KEY"), ("claude", "not on PATH")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("api", "Set ANTHROPIC_API_KEY"),
+        ("claude", "not on PATH"),
+        ("codex", "Install Codex"),
+        ("gemini", "Install Gemini CLI"),
+    ],
+)
 def test_asking_for_an_extractor_that_is_not_there(chat, name, cause):
     result = close(chat, "--extractor", name)
     assert (result.code, result.out) == (1, "")

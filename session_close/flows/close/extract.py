@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from session_close.context import Context
+from session_close.extract import extractors
 from session_close.extract.brief import Brief
 from session_close.flows.close.identify import Request, Subject
 from session_close.flows.close.read import unclosed_turns
@@ -22,12 +23,10 @@ def extract(context: Context, request: Request, subject: Subject, memories: list
     if request.events is not None:
         return Extracted(request.events, "caller", "events", memories)
 
-    from session_close.extract import extractors
-
-    name = extractors.choose(request.extractor or context.config.extractor)
     session = subject.session
+    extractor = extractors.choose(request.extractor or context.config.extractor, session.agent if session else "")
     # A project that this session is already closed for is left out, so that no call is spent on it.
     memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
     brief = Brief(session, memories, unclosed_turns(session, memories), subject.warnings, context.config, context.now())
-    extraction = extractors.run(name, brief, context.report)
-    return Extracted(extraction, "rules" if name == "rules" else "model", name, memories)
+    extraction = extractors.run(extractor, brief, context.store.cache, context.report)
+    return Extracted(extraction, extractor.origin, extractor.name, memories)

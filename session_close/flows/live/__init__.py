@@ -124,7 +124,7 @@ def _close(context: Context, state: State, given: Extraction | None, extractor: 
     store = context.store
     project = context.projects.with_present_settings(state.project)
     if given is None:
-        extractor = extractors.choose(extractor)  # a wrong name fails here, before anything is stored
+        extractors.choose(extractor)  # a wrong name fails here, before anything is stored
     events = Live(store.home).events(state.id)
     turns = tuple(
         turn._replace(id=digest(state.id, f"{number}/{position}", size=16))
