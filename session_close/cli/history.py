@@ -1,6 +1,7 @@
-"""undo, log and why."""
+"""The `undo`, `log` and `why` commands."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import click
 import msgspec
@@ -8,13 +9,17 @@ import msgspec
 from session_close.cli import console
 from session_close.cli.console import json_option, project_argument, project_option
 from session_close.cli.review import receipt_data
+from session_close.context import Context
 from session_close.errors import NotFoundError
 from session_close.flows import history
 from session_close.flows import log as write_log
 from session_close.flows import undo as undoing
 from session_close.flows.history import Step, Trace
+from session_close.model.write import Write
 from session_close.text import count, iso_date, shorten
 
+_SHORT_ID = 8
+_LONGEST_LINE = 110
 _SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-", "move": ">", "merge": "~"}
 _VERBS = {
     "add": "added",
@@ -36,7 +41,10 @@ def undo(write_id: str, project: str, as_json: bool) -> None:
     if as_json:
         console.say_json(receipt_data(receipt))
     else:
-        console.say("\n  ".join([f"Undid write {receipt.id} ({count(receipt.changes, 'change')})", *receipt.files]))
+        changes = count(receipt.changes, "change")
+        console.say(f"Undid write {receipt.id} ({changes})")
+        for file in receipt.files:
+            console.say(f"  {file}")
 
 
 @click.command()
@@ -46,36 +54,48 @@ def undo(write_id: str, project: str, as_json: bool) -> None:
 def log(project: str, everywhere: bool, as_json: bool) -> None:
     """List writes, newest first."""
     context = console.context()
-    writes = write_log.log(context, None if everywhere else context.project_if_any(project))
+    chosen_project = None if everywhere else context.project_if_any(project)
+    writes = write_log.log(context, chosen_project)
     if as_json:
-        entries = [
-            {
-                "id": write.id,
-                "time": console.timestamp(write.at),
-                "projects": list(write.projects.values()),
-                "session": write.latest_source.id,
-                "agent": write.latest_source.agent,
-                "extractor": write.extractor,
-                "undone": bool(write.undone),
-                "files": write_log.paths_of(context, write),
-                "changes": [
-                    {"op": c.op, "section": c.section, "before": c.before, "after": c.after} for c in write.applied
-                ],
-            }
-            for write in writes
-        ]
+        entries = [_write_data(context, write) for write in writes]
         console.say_json({"writes": entries})
         return
     for write in writes:
-        names = ", ".join(write.projects.values())
-        origin = (
-            f"{write.latest_source.agent} {write.latest_source.id[:8]}" if write.latest_source.id else write.extractor
-        )
-        console.say(f"{write.id}  {iso_date(write.at)}  {names}  {origin}{'  (undone)' if write.undone else ''}")
-        for change in write.applied:
-            console.say(f"  {_SIGNS[change.op]} {shorten(change.after or change.before or '', 110)}")
+        _say_write(write)
     if not writes:
         console.say("Nothing has been written yet.")
+
+
+def _write_data(context: Context, write: Write) -> dict[str, Any]:
+    changes = []
+    for change in write.applied:
+        changes.append({"op": change.op, "section": change.section, "before": change.before, "after": change.after})
+    return {
+        "id": write.id,
+        "time": console.timestamp(write.at),
+        "projects": list(write.projects.values()),
+        "session": write.latest_source.id,
+        "agent": write.latest_source.agent,
+        "extractor": write.extractor,
+        "undone": bool(write.undone),
+        "files": write_log.paths_of(context, write),
+        "changes": changes,
+    }
+
+
+def _say_write(write: Write) -> None:
+    projects = ", ".join(write.projects.values())
+    source = write.latest_source
+    origin = write.extractor
+    if source.id:
+        origin = f"{source.agent} {source.id[:_SHORT_ID]}"
+    heading = f"{write.id}  {iso_date(write.at)}  {projects}  {origin}"
+    if write.undone:
+        heading += "  (undone)"
+    console.say(heading)
+    for change in write.applied:
+        text = shorten(change.after or change.before or "", _LONGEST_LINE)
+        console.say(f"  {_SIGNS[change.op]} {text}")
 
 
 @click.command()
@@ -108,13 +128,13 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
         for step in trace.history:
             shown_steps.add(step)
             shown_texts.update((step.text, step.replaced))
-            lines += _step(step, trace.text)
+            lines += _step_lines(step, trace.text)
             if step.replaced and step.replaced not in versions:
                 lines.append(f"    replaced: {step.replaced}")
         yield "\n".join(lines)
 
 
-def _step(step: Step, subject: str) -> Iterator[str]:
+def _step_lines(step: Step, subject: str) -> Iterator[str]:
     what = _VERBS[step.op] if step.applied else "offered and left out"
     what = what.removesuffix(" to").removesuffix(" into") if step.text == subject else f"{what}: {step.text}"
     session = f"{step.agent} session {step.session}, " if step.session else ""

@@ -1,4 +1,4 @@
-"""review and apply: the only commands through which a proposal is approved."""
+"""The `review` and `apply` commands: the only ones through which a proposal is approved."""
 
 import os
 import shlex
@@ -27,9 +27,13 @@ from session_close.text import count
 def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
     """Review a proposal or, with no id, everything that waits. Without a terminal this only prints."""
     context = console.context()
-    proposals = [Review(context).proposal(proposal_id)] if proposal_id else Review(context).waiting()
+    reviews = Review(context)
+    if proposal_id:
+        proposals = [reviews.proposal(proposal_id)]
+    else:
+        proposals = reviews.waiting()
     if as_json:
-        shown = [numbered_diff.data(proposal, Review(context).preview(proposal)) for proposal in proposals]
+        shown = [numbered_diff.data(proposal, reviews.preview(proposal)) for proposal in proposals]
         console.say_json(shown[0] if proposal_id else {"proposals": shown})
         return
     if proposal_id and _write_of(context, proposals[0]):
@@ -45,10 +49,13 @@ def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[int] | None:
+    """Read an option's change numbers, which commas or spaces may separate."""
+    if not values:
+        return None
     words = " ".join(values).replace(",", " ").split()
-    if values and not (words and all(word.isdecimal() for word in words)):
+    if not words or not all(word.isdecimal() for word in words):
         raise click.BadParameter("give change numbers, such as 1,3")
-    return [int(word) for word in words] if values else None
+    return [int(word) for word in words]
 
 
 @click.command()
@@ -59,7 +66,8 @@ def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[s
 @json_option
 def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, everything: bool, as_json: bool) -> None:
     """Write a proposal's ticked changes, or the named ones. What is left out is not offered again."""
-    if sum(map(bool, (only, skip, everything))) > 1:
+    given = [option for option in (only, skip, everything) if option]
+    if len(given) > 1:
         raise click.UsageError("Give only one of --only, --skip and --all.")
     receipt = applying.apply(console.context(), proposal_id, only=only, skip=skip or (), everything=everything)
     if as_json:
@@ -75,7 +83,8 @@ def conclude(
     if reviewing and proposal.changes:
         from session_close import tui
 
-        if receipt := tui.review(proposal, Review(context)):
+        receipt = tui.review(proposal, Review(context))
+        if receipt:
             _say_receipt(receipt)
         else:
             console.say(f"Nothing was written. Come back with: session-close review {proposal.id}")
@@ -83,11 +92,14 @@ def conclude(
     preview = Review(context).preview(proposal)
     if not as_json:
         console.say(numbered_diff.text(proposal, preview))
-    receipt = applying.apply(context, proposal.id) if yes and proposal.changes else None
+    receipt = None
+    if yes and proposal.changes:
+        receipt = applying.apply(context, proposal.id)
     if as_json:
-        console.say_json(
-            numbered_diff.data(proposal, preview) | ({"written": receipt_data(receipt)} if receipt else {})
-        )
+        data = numbered_diff.data(proposal, preview)
+        if receipt:
+            data["written"] = receipt_data(receipt)
+        console.say_json(data)
     elif receipt:
         _say_receipt(receipt, warn=False)
     elif proposal.changes:
@@ -107,12 +119,16 @@ def _say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
     if receipt.is_waiting:
         console.say("\n".join(receipt.warnings))
         return
-    for warning in receipt.warnings if warn else ():
-        console.note(f"Warning: {warning}")
+    if warn:
+        for warning in receipt.warnings:
+            console.note(f"Warning: {warning}")
     if not receipt.files:
         console.say(f"No file changed. To be offered these changes again: session-close undo {receipt.id}")
         return
-    console.say("\n  ".join([f"Wrote {count(receipt.changes, 'change')} to:", *receipt.files]))
+    changes = count(receipt.changes, "change")
+    console.say(f"Wrote {changes} to:")
+    for file in receipt.files:
+        console.say(f"  {file}")
     console.say(f"To take it back: session-close undo {receipt.id}")
 
 
@@ -132,7 +148,8 @@ def _in_popup(context: Context, proposal: Proposal) -> None:
         done = subprocess.run(popup, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
         raise SessionCloseError(f"tmux could not be run: {error}.", instead) from None
-    if write := _write_of(context, proposal):
+    write = _write_of(context, proposal)
+    if write:
         _say_receipt(Receipt(write.id, log.paths_of(context, write), len(write.applied)))
     elif was_waiting and not _is_waiting(context, proposal):
         _say_receipt(Receipt(proposal.id, (), 0))
@@ -148,4 +165,8 @@ def _is_waiting(context: Context, proposal: Proposal) -> bool:
 
 
 def _write_of(context: Context, proposal: Proposal) -> Write | None:
-    return next((w for w in log.log(context) if w.id == proposal.id and not w.undone), None)
+    """Find the write that applied a proposal, unless it was undone."""
+    for write in log.log(context):
+        if write.id == proposal.id and not write.undone:
+            return write
+    return None

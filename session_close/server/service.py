@@ -128,7 +128,9 @@ class Service:
         edits = tuple(replace(edit, path=os.path.basename(edit.path)) for edit in preview.edits)
         data = numbered_diff.data(proposal, replace(preview, edits=edits))
         for change in data["changes"]:
-            change["file"] = os.path.basename(change["file"])
+            for field in ("file", "to_file"):
+                if change.get(field):
+                    change[field] = os.path.basename(change[field])
         return {
             "id": proposal.id,
             "diff": data["diff"],
