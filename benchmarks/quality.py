@@ -1,6 +1,6 @@
 """Score an extractor, or a folder of saved events, on a labelled corpus.
 
-    SESSION_CLOSE_CORPUS=FOLDER python -m benchmarks.quality [--extractor rules|api|claude | --events FOLDER] [--json]
+    SESSION_CLOSE_CORPUS=FOLDER python -m benchmarks.quality [--extractor NAME | --events FOLDER] [--json]
 
 The corpus holds `transcripts/`, `labels/<transcript stem>.json` and its own `score.py`. Each session goes through the
 real command line, with an empty store and an empty memory file.
@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from session_close.errors import SessionCloseError
+from session_close.extract import extractors
 from session_close.text import one_line
 from session_close.words import terms
 
@@ -35,7 +36,7 @@ class Run(NamedTuple):
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__.partition("\n")[0])
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--extractor", choices=("rules", "api", "claude"), default="rules")
+    source.add_argument("--extractor", choices=extractors.NAMES, default="rules")
     source.add_argument("--events", type=Path, metavar="FOLDER", help="saved events, as <transcript stem>.json")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     options = parser.parse_args(argv)
