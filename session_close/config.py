@@ -13,6 +13,8 @@ from session_close.errors import SessionCloseError
 SECTIONS = ("status", "backlog", "features", "stack", "decisions", "gotchas")
 # Set for a model process that we start, so that our hooks inside it do nothing.
 CHILD_MARKER = "SESSION_CLOSE_CHILD"
+_MAY_BE_ZERO = ("keep_conversations_days", "decay_after_days", "prune_done_days")
+_LARGEST_NUMBER = 10**9
 
 
 class ProjectSettings(NamedTuple):
@@ -27,6 +29,8 @@ class ProjectSettings(NamedTuple):
 
 
 class Config(NamedTuple):
+    """The settings and their defaults. docs/configuration.md explains each."""
+
     extractor: str = "auto"  # checked against the table of extractors when a store is opened
     model: str = ""
     base_url: str = ""
@@ -67,7 +71,9 @@ class Config(NamedTuple):
 
 
 def default_home() -> Path:
-    if chosen := os.environ.get("SESSION_CLOSE_HOME"):
+    """Find the store's folder: SESSION_CLOSE_HOME, or else in the system's usual place for data."""
+    chosen = os.environ.get("SESSION_CLOSE_HOME")
+    if chosen:
         return Path(chosen).expanduser().absolute()
     if sys.platform == "win32":
         base = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
@@ -80,24 +86,30 @@ def default_home() -> Path:
 
 
 def agent_home(variable: str, default: str) -> Path:
+    """Find an agent's own folder: where `variable` says, or else `default` in the user's home."""
     chosen = os.environ.get(variable)
-    return Path(os.path.expanduser(chosen)).absolute() if chosen else Path.home() / default
+    if not chosen:
+        return Path.home() / default
+    return Path(os.path.expanduser(chosen)).absolute()
 
 
 def inbox() -> Path:
-    """Where the skill hands over events. SKILL.md names this path in its permissions, so it cannot be moved."""
+    """Return the folder where the skill hands over events. SKILL.md names it in its permissions, so it is fixed."""
     return Path.home() / ".cache" / "session-close" / "inbox"
 
 
 def load(home: Path) -> Config:
+    """Read and check a store's settings."""
     path = home / "config.toml"
     data = fs.read_bytes(path, fs.MB)
     if data is None:
         return Config()
     import tomllib
 
+    text = fs.decode(data, path)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        table = tomllib.loads(fs.decode(data, path).replace("\r\n", "\n").replace("\r", "\n"))
+        table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise SessionCloseError(
             f"{path} is not valid TOML: {error}.", "Put text in quotes, and a Windows path in single quotes."
@@ -107,55 +119,82 @@ def load(home: Path) -> Config:
         if key == "extractor" and isinstance(value, str):
             value = value.strip().lower()
         if key == "headings" and isinstance(value, dict):
-            value = {role: [v] if isinstance(v, str) else v for role, v in _known(value, SECTIONS, path).items()}
-        if expected := _expected(key, value):
+            value = _headings(value, path)
+        expected = _expected(key, value)
+        if expected:
             raise SessionCloseError(f"{path}: {key} = {value!r} is not allowed.", f"It must be {expected}.")
         settings[key] = value
     return Config(**settings)
 
 
+def _headings(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Read the `headings` table, in which a single name stands for a list of one."""
+    headings = _known(table, SECTIONS, path)
+    for section, names in headings.items():
+        if isinstance(names, str):
+            headings[section] = [names]
+    return headings
+
+
 def _known(table: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, Any]:
-    """The table under our own spelling of its keys."""
+    """Return the table under our own spelling of its keys."""
     known = {}
     for written, value in table.items():
         key = written.lower().replace("-", "_")
         if key not in keys:
-            import difflib
-
-            guess = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(key, keys, 1))
-            raise SessionCloseError(f"{path}: unknown key {written!r}.", f"{guess}The keys are: {', '.join(keys)}.")
+            raise SessionCloseError(f"{path}: unknown key {written!r}.", _hint_for_unknown(key, keys))
         if key in known:
             raise SessionCloseError(f"{path}: {key} is set twice, in different spellings.", "Keep one.")
         known[key] = value
     return known
 
 
+def _hint_for_unknown(key: str, keys: Sequence[str]) -> str:
+    import difflib
+
+    hint = f"The keys are: {', '.join(keys)}."
+    similar = difflib.get_close_matches(key, keys, 1)
+    if similar:
+        return f"Did you mean {similar[0]}? {hint}"
+    return hint
+
+
 def _expected(key: str, value: Any) -> str:
-    """What the value should have been; empty if it is fine."""
-    default = Config._field_defaults[key]
-    texts = value.values() if isinstance(value, dict) else [value]
+    """Say what a value should have been. The answer is empty if the value is fine."""
+    inner_values = value.values() if isinstance(value, dict) else [value]
+    texts = [text for text in inner_values if isinstance(text, str)]
     # In double quotes, the \n of a Windows path is a line break.
-    if any(isinstance(text, str) and min(text, default=" ") < " " for text in texts):
-        sound, wanted = False, "free of control characters; put a Windows path in single quotes"
-    elif any(isinstance(text, str) and os.path.expanduser(text).startswith("~") for text in texts):
-        sound, wanted = False, "a path in a home folder that exists, such as ~/notes"
-    elif key == "headings":
-        sound = isinstance(value, dict) and all(isinstance(names, list) and _texts(names) for names in value.values())
-        wanted = 'a table of lists, such as status = ["Stand"]'
-    elif key == "disabled_projects":
-        sound = isinstance(value, list) and _texts(value) and all(text.isprintable() for text in value)
-        wanted = 'a list of names and folders, such as ["shop", "~/clients"]'
+    if any(character < " " for character in "".join(texts)):
+        return "free of control characters; put a Windows path in single quotes"
+    if any(os.path.expanduser(text).startswith("~") for text in texts):
+        return "a path in a home folder that exists, such as ~/notes"
+
+    default = Config._field_defaults[key]
+    if key == "headings":
+        is_fine = isinstance(value, dict) and all(map(_is_list_of_texts, value.values()))
+        expected = 'a table of lists, such as status = ["Stand"]'
     elif key == "memory_files":
-        sound, wanted = isinstance(value, dict) and _texts(value.values()), 'a table, such as shop = "AGENTS.md"'
+        is_fine = isinstance(value, dict) and _are_texts(value.values())
+        expected = 'a table, such as shop = "AGENTS.md"'
+    elif key == "disabled_projects":
+        is_fine = _is_list_of_texts(value) and "".join(value).isprintable()
+        expected = 'a list of names and folders, such as ["shop", "~/clients"]'
     elif isinstance(default, float):
-        sound, wanted = type(value) in (int, float) and 0 < value <= 1, "a number above 0 and at most 1"
+        is_fine = type(value) in (int, float) and 0 < value <= 1
+        expected = "a number above 0 and at most 1"
     elif isinstance(default, int):
-        least = 0 if key in ("keep_conversations_days", "decay_after_days", "prune_done_days") else 1
-        sound, wanted = type(value) is int and least <= value <= 10**9, f"a whole number from {least} to a billion"
+        least = 0 if key in _MAY_BE_ZERO else 1
+        is_fine = type(value) is int and least <= value <= _LARGEST_NUMBER
+        expected = f"a whole number from {least} to a billion"
     else:
-        sound, wanted = isinstance(value, str), "text in quotes"
-    return "" if sound else wanted
+        is_fine = isinstance(value, str)
+        expected = "text in quotes"
+    return "" if is_fine else expected
 
 
-def _texts(values: Iterable[object]) -> bool:
+def _is_list_of_texts(value: object) -> bool:
+    return isinstance(value, list) and _are_texts(value)
+
+
+def _are_texts(values: Iterable[object]) -> bool:
     return all(isinstance(value, str) and value.strip() for value in values)

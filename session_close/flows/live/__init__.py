@@ -40,6 +40,7 @@ def project_for(context: Context, name: str) -> Project:
 
 
 def resume_for(context: Context, project_name: str, prompt: str, budget: int | None = None) -> str:
+    """Make a project's resume, after taking in its latest sessions."""
     project = project_for(context, project_name)
     catch_up.take_in_recent(context, project)
     return resume.resume(context, project, budget, checked.text(prompt, "prompt"))
@@ -68,23 +69,31 @@ def start(
         lag=now - started,
         cwd=project.checkout if context.cwd else "",
     )
-    turns = [intake.message(prompt, "user")._replace(at=started)] if prompt.strip() else []
+    turns = []
+    if prompt.strip():
+        first_turn = intake.message(prompt, "user")
+        turns.append(first_turn._replace(at=started))
     register(context.projects, project)
     Live(context.store.home).begin(state, turns)
     return Started(state.id, text, resume.tokens(text))
 
 
 def message(context: Context, session_id: str, content: str, role: str, timestamp: intake.Moment) -> int:
+    """Record a message, and return its event's number."""
     turn = intake.message(content, role)
-    return _add(context, session_id, [turn._replace(at=intake.moment(timestamp, 0.0))])
+    at = intake.moment(timestamp, 0.0)
+    return _add(context, session_id, [turn._replace(at=at)])
 
 
 def tool_use(context: Context, session_id: str, tool: str, given: Any, returned: Any, *, failed: bool = False) -> int:
-    cwd = Live(context.store.home).get(session_id).cwd
-    return _add(context, session_id, intake.tool_use(tool, given, returned, cwd, failed=failed))
+    """Record a tool call, and return its event's number."""
+    state = Live(context.store.home).get(session_id)
+    turns = intake.tool_use(tool, given, returned, state.cwd, failed=failed)
+    return _add(context, session_id, turns)
 
 
 def file_change(context: Context, session_id: str, path: str) -> int:
+    """Record that a file changed, and return the event's number."""
     if not checked.text(path, "path", checked.LONGEST_PATH).strip():
         raise SessionCloseError("path is empty.", "Name the file that changed.")
     return tool_use(context, session_id, "Edit", {"path": path}, "")
@@ -96,7 +105,8 @@ def _add(context: Context, session_id: str, turns: Sequence[Turn]) -> int:
         if state.report:
             raise ConflictError(f"Session {state.id} is stopped.", "Start a new session to record more.")
         session_time = context.now() - state.lag
-        return live.append(state.id, [turn._replace(at=turn.at or session_time) for turn in turns])
+        dated_turns = [turn._replace(at=turn.at or session_time) for turn in turns]
+        return live.append(state.id, dated_turns)
 
 
 def stop(context: Context, session_id: str, events: Extraction | None = None, extractor: str = "rules") -> Report:
@@ -112,6 +122,7 @@ def stop(context: Context, session_id: str, events: Extraction | None = None, ex
 
 
 def end(context: Context, session_id: str) -> Report:
+    """Finish a session, stopping it first if need be."""
     report = stop(context, session_id)
     live = Live(context.store.home)
     state = live.get(session_id)
@@ -126,14 +137,7 @@ def _close(context: Context, state: State, given: Extraction | None, extractor: 
     if given is None:
         extractors.choose(extractor)  # a wrong name fails here, before anything is stored
     events = Live(store.home).events(state.id)
-    turns = tuple(
-        turn._replace(id=digest(state.id, f"{number}/{position}", size=16))
-        for number, own in events
-        for position, turn in enumerate(own)
-        if turn.text.strip()
-    )
-    times = [turn.at for turn in turns] or [state.started]
-    session = Session(state.id, state.agent, turns, min(times), max(times), cwd=state.cwd)
+    session = _as_session(state, events)
     records = capture.take_in(context, session, project)
     request = Request(events=given, extractor=extractor, live=LiveSession(session, project))
     proposal = saving.propose_and_save(context, request)
@@ -143,9 +147,22 @@ def _close(context: Context, state: State, given: Extraction | None, extractor: 
     with contextlib.suppress(FileNotFoundError), open(kept, "r+b") as file:
         os.fsync(file.fileno())
     observations = sum(change.origin == "event" for change in proposal.changes)
-    entries = sum(turn.role != "tool" for turn in turns) if kept.exists() else 0
+    entries = 0
+    if kept.exists():
+        entries = sum(turn.role != "tool" for turn in session.turns)
+    recorded = bool(records)
     # A close with nothing to review writes the caller's handoff as a record at once.
-    recorded = bool(records) or (
-        any(proposal.sessions[0].handoff) and any(state.id in p.name for p in store.records.paths())
-    )
+    if not recorded and any(proposal.sessions[0].handoff):
+        recorded = any(state.id in path.name for path in store.records.paths())
     return Report(state.id, len(events), observations, recorded, entries, proposal.id)
+
+
+def _as_session(state: State, events: Sequence[tuple[int, Sequence[Turn]]]) -> Session:
+    turns = []
+    for number, event_turns in events:
+        for position, turn in enumerate(event_turns):
+            if turn.text.strip():
+                turn_id = digest(state.id, f"{number}/{position}", size=16)
+                turns.append(turn._replace(id=turn_id))
+    times = [turn.at for turn in turns] or [state.started]
+    return Session(state.id, state.agent, tuple(turns), min(times), max(times), cwd=state.cwd)
