@@ -3,28 +3,21 @@
 import os
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from session_close import fs
-from session_close.git import checkout
-from session_close.model.outcome import COMMIT_SIGNS, EDIT_SIGNS
 from session_close.model.project import GitFacts, Project
-from session_close.model.session import Session, Turn
+from session_close.model.session import Session
+from session_close.projects import work
 from session_close.projects.finder import ProjectFinder
 from session_close.text import count
 
-# Left to re's cache, and tried only after a substring search: most commands are none of these.
-_COMMIT = r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
-_EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
-_FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
-_CLAIM = (
+_SAYS_COMMITTED = (
     r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b"
     r"(?! to (?!`|main\b|master\b|the \w+ branch))"
 )
 _DECIDES = r"(?i)\b(?:decid\w+|decision|let's|uses?|will|should|must|always|never|switch\w*|keeps?)\b"
-_MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile")
 
 
 class Touched(NamedTuple):
@@ -38,145 +31,151 @@ class Identified(NamedTuple):
     warnings: list[str]
 
 
+class _SessionProjects:
+    """The project of each folder that a session names. A long session names the same few again and again."""
+
+    def __init__(self, session: Session, finder: ProjectFinder) -> None:
+        self._launched_in = session.cwd
+        self._finder = finder
+        self._by_folder: dict[str, Project | None] = {}
+        self._by_checkout: dict[Path, Project] = {}
+
+    def at(self, folder: str) -> Project | None:
+        """Find a folder's project. The home folder and a folder of repositories have none."""
+        if folder not in self._by_folder:
+            self._by_folder[folder] = self._find(folder)
+        return self._by_folder[folder]
+
+    def _find(self, folder: str) -> Project | None:
+        if not os.path.isabs(folder) or "\0" in folder:
+            return None
+        path = Path(os.path.realpath(folder))
+        top = path if self._finder.formerly_at(path) else work.project_folder(path, self._launched_in)
+        if top is None:
+            return None
+        if top not in self._by_checkout:
+            self._by_checkout[top] = self._finder.at(top, self._launched_in)
+        return self._by_checkout[top]
+
+
 def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project], GitFacts] | None = None) -> Identified:
-    """Without `facts`, as in a hook, the conversation is taken at its word."""
+    """Find the projects that a session touched. Without `facts`, as in a hook, the conversation is believed."""
     if finder.store.is_tenant:
         return Identified([], [])
-    folders = cache(lambda folder: _project_folder(folder, session.cwd))
-    located = cache(lambda folder: finder.at(folder, session.cwd))
-    work: dict[str, tuple[Project, dict[int, str]]] = {}
-    for position, turn in enumerate(session.turns):
-        if turn.failed or turn.kind not in ("write", "shell"):
-            continue
-        for place, kind in _work(turn, session.cwd):
-            if folder := folders(place):
-                project = located(folder)
-                kinds = work[project.key][1] if project.key in work else {}
-                kinds[position] = kind
-                work[project.key] = project, kinds
+    projects = _SessionProjects(session, finder)
+    worked_on, kinds_by_key = _work_by_project(session, projects)
+    visited = _visited_keys(session, projects)
 
-    launched = home_project(session, finder)
-    visited = {located(folder).key for cwd in {turn.cwd for turn in session.turns} if cwd and (folder := folders(cwd))}
-    touched, warnings = [], []
-    for project, kinds in work.values():
+    touched = []
+    warnings = []
+    for key, project in worked_on.items():
         git = facts(project) if facts else GitFacts()
-        shown = [count(n, kind) for kind in ("edit", "commit") if (n := list(kinds.values()).count(kind))]
         agreeing = _git_agrees(git)
-        if project.key in visited or (launched and launched.key == project.key) or within(project.root, session.cwd):
+        if key in visited or within(project.root, session.cwd):
             agreeing.append("the session worked in or above this folder")
         if facts and not agreeing:
-            warnings.append(f"The conversation edits {project.name}, but git shows no change there, so it is left out.")
+            left_out = f"The conversation edits {project.name}, but git shows no change there, so it is left out."
+            warnings.append(f"{left_out} {git.problem}".strip())
             continue
-        reasons = (f"the conversation has {' and '.join(shown)}", *agreeing)
+        kinds = kinds_by_key[key]
+        reasons = (_conversation_shows(list(kinds.values())), *agreeing)
         touched.append(Touched(project._replace(reasons=reasons), tuple(kinds), git))
-    if launched and launched.key not in work and (not touched or _decides_on(launched, session)):
-        reasons = ("the conversation took place in this folder",)
-        touched.append(Touched(launched._replace(reasons=reasons), (), facts(launched) if facts else GitFacts()))
+
+    launched = projects.at(session.cwd)
+    if launched and launched.key not in worked_on and (not touched or _decides_on(launched, session)):
+        git = facts(launched) if facts else GitFacts()
+        launched = launched._replace(reasons=("the conversation took place in this folder",))
+        touched.append(Touched(launched, (), git))
     return Identified(touched, warnings)
 
 
-def _decides_on(project: Project, session: Session) -> bool:
-    """Whether the user settles something about a project by name, while the edits are all elsewhere."""
-    prompts = (turn.text for turn in session.turns if turn.role == "user" and project.name in turn.text)
-    name = rf"(?<![\w/-]){re.escape(project.name)}(?![\w/-])"
-    sentences = (sentence for prompt in prompts for sentence in re.split(r"[.!?\n]\s", prompt))
-    return any(re.search(name, sentence) and re.search(_DECIDES, sentence) for sentence in sentences)
-
-
-def home_project(session: Session, finder: ProjectFinder) -> Project | None:
-    """The project that the session was launched in. The home folder and a folder of repositories are none."""
-    folder = session.cwd and _project_folder(session.cwd, session.cwd)
-    return finder.at(folder, session.cwd) if folder else None
-
-
 def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:
-    """For each turn, the projects worked on between its prompt and the next or, if none, before that."""
-    working = {position: one.project for one in touched for position in one.turns}
-    starts = [n for n, turn in enumerate(session.turns) if n == 0 or (turn.role == "user" and turn.kind != "answer")]
+    """For each turn, list the projects worked on between its prompt and the next or, if none, before that."""
+    working = {}
+    for one in touched:
+        working.update(dict.fromkeys(one.turns, one.project))
+    starts = []
+    for position, turn in enumerate(session.turns):
+        if position == 0 or (turn.role == "user" and turn.kind != "answer"):
+            starts.append(position)
+
+    # Until some work is done, the talk is about the project that is worked on first.
     current = [working[min(working)]] if working else [one.project for one in touched]
     found = []
-    for start, end in zip(starts, [*starts[1:], len(session.turns)], strict=False):
-        current = list(dict.fromkeys(working[n] for n in range(start, end) if n in working)) or current
+    for start, end in pairwise([*starts, len(session.turns)]):
+        worked_on = [working[position] for position in range(start, end) if position in working]
+        if worked_on:
+            current = list(dict.fromkeys(worked_on))
         found += [current] * (end - start)
     return found
 
 
 def disagreements(session: Session, touched: Touched) -> list[str]:
-    """Where the conversation claims what git does not show."""
-    if not touched.git.head or touched.git.commits:
+    """Say where the conversation claims what git does not show."""
+    if not touched.git.head or touched.git.commits or not _speaks_of_commit(session, touched):
         return []
-    commands = (session.turns[position].text for position in touched.turns)
-    ran = any("commit" in command and re.search(_COMMIT, command) for command in commands)
-    replies = (turn.text for turn in session.turns if turn.role == "assistant")
-    said = any("committed" in reply.lower() and re.search(_CLAIM, reply) for reply in replies)
-    if ran or said:
-        return [
-            f"The conversation speaks of a commit, but git shows no commit in {touched.project.name} for that time."
-        ]
-    return []
+    return [f"The conversation speaks of a commit, but git shows no commit in {touched.project.name} for that time."]
 
 
 def within(path: str, folder: str) -> bool:
-    return bool(path and folder) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+    if not path or not folder:
+        return False
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _work_by_project(
+    session: Session, projects: _SessionProjects
+) -> tuple[dict[str, Project], dict[str, dict[int, work.Kind]]]:
+    """By project key: the project in the checkout last worked in, and the kind of work at each turn's position."""
+    worked_on = {}
+    kinds: dict[str, dict[int, work.Kind]] = {}
+    for position, turn in enumerate(session.turns):
+        for folder, kind in work.work_of(turn, session.cwd):
+            project = projects.at(folder)
+            if project:
+                worked_on[project.key] = project
+                kinds.setdefault(project.key, {})[position] = kind
+    return worked_on, kinds
+
+
+def _visited_keys(session: Session, projects: _SessionProjects) -> set[str]:
+    folders = {session.cwd} | {turn.cwd for turn in session.turns}
+    visited = [projects.at(folder) for folder in folders]
+    return {project.key for project in visited if project}
+
+
+def _conversation_shows(kinds: list[work.Kind]) -> str:
+    counts = [count(kinds.count(kind), kind) for kind in ("edit", "commit") if kind in kinds]
+    return f"the conversation has {' and '.join(counts)}"
 
 
 def _git_agrees(git: GitFacts) -> list[str]:
-    reasons = [f"git shows {count(len(git.commits), 'commit')} during the session"] if git.commits else []
-    return reasons + ([f"git shows {count(len(git.uncommitted), 'uncommitted file')}"] if git.uncommitted else [])
+    reasons = []
+    if git.commits:
+        reasons.append(f"git shows {count(len(git.commits), 'commit')} during the session")
+    if git.uncommitted:
+        reasons.append(f"git shows {count(len(git.uncommitted), 'uncommitted file')}")
+    return reasons
 
 
-def _work(turn: Turn, launched_in: str) -> list[tuple[str, str]]:
-    """The folders that a write or a command changed, and how."""
-    cwd = turn.cwd or launched_in
-    if turn.kind == "write":
-        return [(_folder_of(path, cwd), "edit") for path in turn.paths]
-    commit = _search(_COMMIT, COMMIT_SIGNS, turn.text) if "git " in turn.text else None
-    if not (found := commit or _search(_EDIT, EDIT_SIGNS, turn.text)):
-        return []
-    for step in re.findall(_FOLDER, turn.text[: found.end()]):
-        cwd = os.path.normpath(os.path.join(cwd, os.path.expanduser("".join(step))))
-    return [(cwd, "commit" if commit else "edit")]
+def _decides_on(project: Project, session: Session) -> bool:
+    """Whether the user settles something about a project by name, while the edits are all elsewhere."""
+    name = rf"(?<![\w/-]){re.escape(project.name)}(?![\w/-])"
+    for turn in session.turns:
+        if turn.role != "user" or project.name not in turn.text:
+            continue
+        for sentence in re.split(r"[.!?\n]\s", turn.text):
+            if re.search(name, sentence) and re.search(_DECIDES, sentence):
+                return True
+    return False
 
 
-def _search(pattern: str, signs: tuple[str, ...], command: str) -> re.Match[str] | None:
-    for sign in signs:
-        if sign in command:
-            return re.search(pattern, command)
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _folder_of(path: str, cwd: str) -> str:
-    return os.path.dirname(os.path.join(cwd, path))
-
-
-def _project_folder(place: str, launched_in: str) -> Path | None:
-    """The checkout that holds `place` or, outside git, the folder that stands for its project."""
-    if not os.path.isabs(place) or "\0" in place:
-        return None
-    path, home = Path(os.path.realpath(place)), Path(os.path.realpath(Path.home()))
-    if _is_hidden_state(path, home):
-        return repository.top if (repository := checkout.find(path)) and repository.root != repository.top else None
-    if repository := checkout.find(path):
-        return repository.top
-    launch = Path(os.path.realpath(launched_in))
-    if not launched_in or not path.is_relative_to(launch) or not os.path.isdir(launch):
-        return None
-    if launch not in (home, Path(launch.anchor)) and not _holds_repositories(launch):
-        return launch
-    below = [folder for folder in (path, *path.parents) if launch in folder.parents][::-1]
-    if not below or below[0].name.startswith(".") or not os.path.isdir(below[0]):
-        return None
-    return next((f for f in below if any(os.path.exists(f / name) for name in _MANIFESTS)), below[0])
-
-
-def _is_hidden_state(path: Path, home: Path) -> bool:
-    depth = len(home.parts)
-    return path.parts[depth : depth + 1] in ((".claude",), (".cache",)) and path.is_relative_to(home)
-
-
-def _holds_repositories(folder: Path) -> bool:
-    try:
-        return any(os.path.exists(folder / name / ".git") for name in fs.names_in(folder)[:500])
-    except OSError:
-        return False
+def _speaks_of_commit(session: Session, touched: Touched) -> bool:
+    for position in touched.turns:
+        command = session.turns[position].text
+        if "commit" in command and work.find_commit(command):
+            return True
+    for turn in session.turns:
+        if turn.role == "assistant" and "committed" in turn.text.lower() and re.search(_SAYS_COMMITTED, turn.text):
+            return True
+    return False

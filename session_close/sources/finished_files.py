@@ -25,40 +25,54 @@ class FinishedFile(NamedTuple):
 
 
 def plans(project: Project, session: Session | None) -> Iterator[FinishedFile]:
-    """All projects share one folder of plans. Ours are those that the session wrote, or that name the project."""
-    folder = claude_paths.config_dir() / "plans"
+    """Find the project's finished plans.
+
+    All projects share one folder of plans. Ours are those that the session wrote, or that name the project.
+    """
     turns = session.turns if session else ()
-    written = {path: position for position, turn in enumerate(turns) for path in turn.paths}
-    last_commit = max(
-        (n for n, turn in enumerate(turns) if "git commit" in turn.text and turn.kind == "shell" and not turn.failed),
-        default=-1,
-    )
-    naming = re.compile(
-        rf"{re.escape(project.root)}(?![\w.-])|\A\s*#[^\n]*(?<![\w-]){re.escape(project.name)}(?![\w-])"
-    )
-    for path in (folder / name for name in fs.names_in(folder, ".md")):
-        data = _read(path)
+    written_at = {}
+    last_commit = -1
+    for position, turn in enumerate(turns):
+        written_at.update(dict.fromkeys(turn.paths, position))
+        if turn.kind == "shell" and not turn.failed and "git commit" in turn.text:
+            last_commit = position
+
+    folder = claude_paths.config_dir() / "plans"
+    for name in fs.names_in(folder, ".md"):
+        path = str(folder / name)
+        data = _read(folder / name)
         text = data.decode("utf-8-sig", "replace")
-        if _OPEN_STEP.search(text) or not (str(path) in written or naming.search(text)):
+        is_ours = path in written_at or _names_project(text, project)
+        if not is_ours or _OPEN_STEP.search(text):
             continue
         if _FINISHED.search(text):
-            yield FinishedFile(str(path), f"plan {path.name}", {str(path): data}, "a finished plan")
-        elif written.get(str(path), last_commit) < last_commit:
-            yield FinishedFile(
-                str(path), f"plan {path.name}", {str(path): data}, "a plan whose work this session committed"
-            )
+            yield FinishedFile(path, f"plan {name}", {path: data}, "a finished plan")
+        elif path in written_at and written_at[path] < last_commit:
+            yield FinishedFile(path, f"plan {name}", {path: data}, "a plan whose work this session committed")
 
 
 def task_lists(session_ids: Collection[str]) -> Iterator[FinishedFile]:
-    folder = claude_paths.config_dir() / "tasks"
-    for name in fs.names_in(folder):
-        if name in session_ids:
-            contents = {
-                str(folder / name / task): _read(folder / name / task) for task in fs.names_in(folder / name, ".json")
-            }
-            if contents and all(map(_completed, contents.values())):
-                label = f"{count(len(contents), 'task')} of session {name[:8]}"
-                yield FinishedFile(str(folder / name), label, contents, "every task is completed")
+    """Find the sessions' task lists in which every task is completed. A list is a folder with a file for each task."""
+    tasks_folder = claude_paths.config_dir() / "tasks"
+    for session_id in fs.names_in(tasks_folder):
+        if session_id not in session_ids:
+            continue
+        folder = tasks_folder / session_id
+        contents = {}
+        for name in fs.names_in(folder, ".json"):
+            contents[str(folder / name)] = _read(folder / name)
+        if contents and all(_completed(data) for data in contents.values()):
+            label = f"{count(len(contents), 'task')} of session {session_id[:8]}"
+            yield FinishedFile(str(folder), label, contents, "every task is completed")
+
+
+def _names_project(plan: str, project: Project) -> bool:
+    """Whether a plan has the project's path anywhere, or its name in the title."""
+    path = rf"{re.escape(project.root)}(?![\w.-])"
+    title = rf"\s*#[^\n]*(?<![\w-]){re.escape(project.name)}(?![\w-])"
+    if project.root and re.search(path, plan):
+        return True
+    return bool(re.match(title, plan))
 
 
 def _read(path: Path) -> bytes:
