@@ -71,9 +71,12 @@ class Brief(NamedTuple):
     def _project(self, memory: ProjectMemory) -> Iterator[str]:
         project, main = memory.project, memory.main
         yield from (f"# Project {project.name}", "", f"Root: {project.root} ({'; '.join(project.reasons)})")
-        size = f"{len(main.lines)} of {self.config.memory_lines} lines"
-        size += f", {len(main.data or b'')} of {self.config.memory_bytes} bytes"
+        config = self.config.with_settings(project.settings)
+        size = f"{len(main.lines)} of {config.memory_lines} lines"
+        size += f", {len(main.data or b'')} of {config.memory_bytes} bytes"
         yield f"Memory: {project.memory_file} ({size if main.data is not None else 'new'})"
+        if config.language:
+            yield f"Write its claims in this language: {config.language}"
         place = None
         for document, item in memory.items:
             editable = memory.editable(document)
@@ -97,6 +100,7 @@ class Brief(NamedTuple):
             "memory_file": project.memory_file,
             "reasons": list(project.reasons),
             "git": memory.git.lines(),
+            "language": self.config.with_settings(memory.project.settings).language,
             "items": [self._item_data(memory, document, item) for document, item in memory.items],
         }
 

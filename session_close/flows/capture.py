@@ -10,7 +10,7 @@ from session_close.model.project import Project
 from session_close.model.session import Session, Turn
 from session_close.projects import touched as touching
 from session_close.projects.register import register
-from session_close.projects.touched import Touched
+from session_close.projects.touched import Identified, Touched
 from session_close.reconcile.planted import PlantedTextCheck
 from session_close.store.records import Record
 from session_close.store.root import Store
@@ -23,7 +23,10 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
 
     `stamp` is the transcript's from before it was read, so that lines added meanwhile do not count as seen.
     """
-    touched = _touched(context, session, project)
+    touched, _, switched_off = _identify(context, session, project)
+    # Talk about one project cannot be told apart from the rest, so none of the session is kept.
+    if switched_off:
+        return []
     records = _record_and_open(context, session, touched)
     projects = [one.project for one in touched]
     keep_conversation(context.store, session, projects, context.now())
@@ -56,20 +59,22 @@ def vetted(handoff: Handoff, planted_check: PlantedTextCheck | None) -> Handoff:
     )
 
 
-def _touched(context: Context, session: Session, project: Project | None) -> list[Touched]:
+def _identify(context: Context, session: Session, project: Project | None) -> Identified:
     if project is None:
-        return touching.identify(session, context.projects).touched
+        return touching.identify(session, context.projects)
+    if project.why_off:
+        return Identified([], [], switched_off=(project,))
 
     # A remote caller's session has no folder, and its paths mean nothing on this machine.
     if session.cwd:
         for one in touching.identify(session, context.projects).touched:
             if one.project.key == project.key:
-                return [one]
+                return Identified([one], [])
     edits = []
     for number, turn in enumerate(session.turns):
         if turn.kind == "write" and not turn.failed:
             edits.append(number)
-    return [Touched(project, tuple(edits))]
+    return Identified([Touched(project, tuple(edits))], [])
 
 
 def _record_and_open(context: Context, session: Session, touched: list[Touched]) -> list[Record]:

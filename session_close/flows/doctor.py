@@ -12,9 +12,10 @@ from session_close.extract import extractors
 from session_close.flows import memory_files
 from session_close.flows.log import paths_of
 from session_close.flows.review import Review
-from session_close.git.run import git_output
+from session_close.git.run import git_output, refusal, run_git
 from session_close.memory import catalog
 from session_close.model.project import Project
+from session_close.projects import settings
 from session_close.reconcile.preview import ProjectFile, over_budget
 from session_close.sources import claude_paths
 from session_close.store import files
@@ -35,7 +36,7 @@ class Diagnosis(NamedTuple):
 def diagnose(context: Context, project: Project) -> Diagnosis:
     store = context.store
     problems: list[str] = []
-    for check in (_memory, _identity, _approval, _store):
+    for check in (_settings, _memory, _identity, _approval, _store):
         try:
             problems.extend(check(context, project))
         except SessionCloseError as error:
@@ -52,8 +53,16 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
     )
 
 
+def _settings(context: Context, project: Project) -> Iterator[str]:
+    if project.why_off:
+        yield settings.off_notice(project)
+    yield from project.settings.problems
+    refused = refusal(project.checkout, run_git(project.checkout, "rev-parse", "--git-dir"))
+    if refused:
+        yield refused
+
+
 def _memory(context: Context, project: Project) -> Iterator[str]:
-    store = context.store
     if not claude_paths.memory_enabled(Path(project.root)):
         yield "Claude Code's auto memory is off, so only the start hook gives it this memory."
     for path in memory_files.other_paths(context, project):
@@ -62,7 +71,7 @@ def _memory(context: Context, project: Project) -> Iterator[str]:
         except SessionCloseError as error:
             yield str(error)
     main = memory_files.document(context, project, project.memory_file)
-    yield from over_budget(main, store.config)
+    yield from over_budget(main, context.config_for(project))
     index = memory_files.document(context, project, os.path.join(project.memory_dir, catalog.INDEX))
     yield from catalog.warnings(index)
     has_index = ProjectFile(project, main.place).index_file is not None and main.path != index.path
@@ -79,6 +88,8 @@ def _identity(context: Context, project: Project) -> Iterator[str]:
         if known.key == project.key:
             for root in (root for root in known.roots if root != project.root and not os.path.isdir(root)):
                 yield f"{project.name} has moved from {root} to {project.root}."
+        elif project.root in known.roots:
+            yield f"Another repository stood at {project.root} before. Its memory is {known.memory_file}."
         elif shared := [root for root in known.roots if claude_paths.encode(root) == claude_paths.encode(project.root)]:
             yield f"Path collision: {shared[0]} and {project.root} share the folder {own}, though not a file."
     if Path(project.memory_dir) != own:

@@ -8,6 +8,7 @@ from pathlib import Path
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
+from session_close.git import cloned
 from session_close.memory.document import Document
 from session_close.model import places
 from session_close.model.project import GitFacts, Project
@@ -21,7 +22,8 @@ _NO_GIT = GitFacts()
 
 
 def document(context: Context, project: Project, path: str) -> Document:
-    return read_document(path, context.config.headings, places.place_of(project, path))
+    cloned.check_links(project, path)
+    return read_document(path, context.config_for(project).headings, places.place_of(project, path))
 
 
 def other_paths(context: Context, project: Project) -> list[str]:

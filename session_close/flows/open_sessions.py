@@ -50,9 +50,12 @@ def on_disk(project: Project, since: float = 0) -> list[Transcript]:
     if not project.root:
         return []
     root = Path(project.root)
-    repository = checkout.find(root)
+    repository = checkout.find(Path(project.checkout or root))
     folders = repository.worktrees() if repository else [root]
-    return transcripts.discover(since=since, under=[str(folder) for folder in folders])
+    if repository and repository.top not in folders:
+        folders.append(repository.top)
+    under = [*map(str, folders), *project.former_folders]
+    return transcripts.discover(since=since, under=under)
 
 
 def sessions_of(context: Context, project: Project, output_limit: int, *, only_open: bool) -> Iterator[Session]:

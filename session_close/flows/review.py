@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from session_close import fs
 from session_close.context import Context
+from session_close.errors import SessionCloseError
 from session_close.flows import memory_files
+from session_close.git import cloned
 from session_close.memory import sections
 from session_close.memory.document import SIZE_LIMIT
 from session_close.model import places
@@ -42,13 +44,18 @@ class Review:
         files = {}
         first_names: dict[object, str] = {}
         aliases = {}
-        for path in previewing.needed_files(proposal):
+        unusable = {}
+        for path, file in previewing.needed_files(proposal).items():
+            unusable[file.project.key, file.place] = self._why_unusable(file)
             files[path] = fs.read_bytes(Path(path), SIZE_LIMIT)
             aliases[path] = first_names.setdefault(fs.identity(path), path)
 
-        # Deleting through a link would remove a file that lives elsewhere.
         refused = {}
         for change in proposal.selected:
+            for place in (change.file, change.to_file):
+                if reason := unusable.get((change.project, place)):
+                    refused[change.n] = reason
+            # Deleting through a link would remove a file that lives elsewhere.
             if any(os.path.islink(path) for path in proposal.deleted_paths(change)):
                 refused[change.n] = "it is a symbolic link; remove it by hand"
         allowed = tuple(change for change in proposal.changes if change.n not in refused)
@@ -81,15 +88,29 @@ class Review:
 
         return apply.write(self._context, proposal, shown)
 
+    def _why_unusable(self, file: previewing.ProjectFile) -> str:
+        """Say why a file must not be written, or nothing if it may be."""
+        project = file.project
+        if places.anchor_of(file.place) == places.REPOSITORY and not self._context.projects.is_in_place(project):
+            return f"{project.name} is no longer in {project.checkout}; run this in its new folder"
+        try:
+            cloned.check_links(project, file.path)
+        except SessionCloseError as error:
+            return error.message
+        return ""
+
     def _relocated(self, proposal: Proposal) -> Proposal:
         """Point a proposal at its projects as they are now, since one may have moved while it waited."""
         return replace(proposal, projects=tuple(self._relocated_project(project) for project in proposal.projects))
 
     def _relocated_project(self, project: Project) -> Project:
-        if not project.root or os.path.isdir(project.checkout):
+        finder = self._context.projects
+        if not project.root:
             return project
-        current = self._context.projects.current(project, self._context.cwd)
-        if not os.path.isdir(current.checkout):
+        if finder.is_in_place(project):
+            return finder.with_present_settings(project)
+        current = finder.current(project, self._context.cwd)
+        if not finder.is_in_place(current):
             return project
         memory_file = project.memory_file
         place = places.place_of(project, memory_file)

@@ -19,7 +19,7 @@ def tidy(context: Context, project: Project) -> Proposal:
     memory = memory_files.read_memory(context, project, context.store.journal.writes())
     memory.merges = Repository(project).merges()
     changes = offers.new_offers(memory, [], _candidates(context, memory), tidying=True)
-    changes = budget.within_budget(memory, changes, context.config, ticked=False)
+    changes = budget.within_budget(memory, changes, context.config_for(project), ticked=False)
     proposal = Proposal(
         id=present.new_id() if changes else "",
         created=context.now(),
@@ -38,7 +38,7 @@ def _candidates(context: Context, memory: ProjectMemory) -> list[Change]:
     def exists(link_target: str) -> bool:
         return os.path.exists(os.path.join(memory.project.memory_dir, link_target))
 
-    config = context.config
+    config = context.config_for(memory.project)
     now = context.now()
     found = [replace(change, selected=False) for change in recheck.recheck(memory)]
     found += consolidate.overlaps(memory, config, search.paraphrases(context.store, context.report))

@@ -18,7 +18,7 @@ from session_close.memory.revert import revert
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
-from session_close.model.write import Receipt, Write
+from session_close.model.write import Receipt, Write, WrittenFile
 from session_close.projects.register import forget_named_file
 from session_close.store.images import Images
 from session_close.store.root import Store
@@ -57,10 +57,16 @@ def _relocated_edits(context: Context, entry: Write, images: Images) -> list[Fil
     edits = []
     for file, edit in zip(entry.files, images.edits, strict=True):
         folder = edit.path.removesuffix(os.path.normpath(file.place.partition(":")[2]))
-        if not os.path.isdir(folder):
+        if not os.path.isdir(folder) or _holds_another_project(context, folder, file):
             edit = replace(edit, path=path_of(context, entry, file))
         edits.append(edit)
     return edits
+
+
+def _holds_another_project(context: Context, folder: str, file: WrittenFile) -> bool:
+    if places.anchor_of(file.place) != places.REPOSITORY:
+        return False
+    return context.projects.at(folder).key != file.project
 
 
 def _reverse_edits(written: Sequence[FileEdit]) -> list[FileEdit]:

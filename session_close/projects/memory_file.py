@@ -6,10 +6,9 @@ from pathlib import Path
 
 from session_close import fs
 from session_close.errors import SessionCloseError
-from session_close.git import checkout
+from session_close.git import checkout, cloned
 from session_close.git.run import run_git
 from session_close.model.project import Project
-from session_close.projects import boundary
 from session_close.store.projects import KnownProject
 from session_close.text import slug
 
@@ -86,7 +85,7 @@ def _copy_to_use(project: Project, written: str) -> Path:
         at_hub = repository.own == repository.common
         return next(filter(os.path.isfile, in_worktrees), here) if at_hub else here
     if os.path.lexists(in_main):
-        is_shared = not boundary.may_be_cloned(in_main)
+        is_shared = not cloned.may_be_cloned(in_main)
     else:
         is_shared = run_git(project.root, "check-ignore", "--quiet", "--", str(relative)).ok
     return in_main if is_shared else here

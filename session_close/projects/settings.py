@@ -15,7 +15,8 @@ from session_close.config import SECTIONS, Config, ProjectSettings
 from session_close.errors import SessionCloseError
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
-from session_close.projects.boundary import is_inside
+from session_close.git.cloned import is_inside
+from session_close.model.project import Project
 from session_close.projects.identity import name_of
 from session_close.text import one_line, shorten
 
@@ -66,6 +67,15 @@ def why_off(config: Config, name: str, folder: Path, repository: Checkout | None
         if enabled is not True:
             return f"{place / FILE_NAME} sets enabled = {shorten(repr(enabled), 40).lower()}."
     return ""
+
+
+def require_on(project: Project) -> None:
+    if project.why_off:
+        raise SessionCloseError(off_notice(project), "Change that to keep a memory of it.")
+
+
+def off_notice(project: Project) -> str:
+    return f"{project.name} is switched off: {project.why_off}"
 
 
 def is_off_at(config: Config, folder: Path) -> bool:

@@ -29,6 +29,7 @@ class Touched(NamedTuple):
 class Identified(NamedTuple):
     touched: list[Touched]
     warnings: list[str]
+    switched_off: tuple[Project, ...] = ()  # those that it ran or worked in; they are not among the touched
 
 
 class _SessionProjects:
@@ -69,6 +70,8 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
     touched = []
     warnings = []
     for key, project in worked_on.items():
+        if project.why_off:
+            continue
         git = facts(project) if facts else GitFacts()
         agreeing = _git_agrees(git)
         if key in visited or within(project.root, session.cwd):
@@ -82,11 +85,15 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
         touched.append(Touched(project._replace(reasons=reasons), tuple(kinds), git))
 
     launched = projects.at(session.cwd)
-    if launched and launched.key not in worked_on and (not touched or _decides_on(launched, session)):
+    is_only_talked_in = launched and launched.key not in worked_on and not launched.why_off
+    if launched and is_only_talked_in and (not touched or _decides_on(launched, session)):
         git = facts(launched) if facts else GitFacts()
-        launched = launched._replace(reasons=("the conversation took place in this folder",))
-        touched.append(Touched(launched, (), git))
-    return Identified(touched, warnings)
+        reasons = ("the conversation took place in this folder",)
+        touched.append(Touched(launched._replace(reasons=reasons), (), git))
+
+    involved = [launched, *worked_on.values()]
+    switched_off = {project.key: project for project in involved if project and project.why_off}
+    return Identified(touched, warnings, tuple(switched_off.values()))
 
 
 def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:

@@ -72,7 +72,7 @@ def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[s
     for file in edited:
         if not draft.is_index(file):
             if not topics.topic_of(file.project, file.place):
-                warnings += over_budget(draft.document(file), config)
+                warnings += over_budget(draft.document(file), config.with_settings(file.project.settings))
             _list_in_index(draft, file, proposal)
     indexes = {file.index_file.path: file.index_file for file in edited if file.index_file}
     for index in indexes.values():
@@ -139,7 +139,11 @@ class _Draft:
         self._changed: dict[str, bytes | None] = {}
 
     def document(self, file: ProjectFile) -> Document:
-        return Document(file.path, self._data(file), self._config.headings, file.place)
+        return self._parsed(file, self._data(file))
+
+    def _parsed(self, file: ProjectFile, data: bytes | None) -> Document:
+        config = self._config.with_settings(file.project.settings)
+        return Document(file.path, data, config.headings, file.place)
 
     def is_index(self, file: ProjectFile) -> bool:
         return file.index_file is not None and self._first_name(file.index_file) == self._first_name(file)
@@ -168,7 +172,7 @@ class _Draft:
         if not before and self.is_index(file):
             before = skeleton(file.project.name, frontmatter=False)
         before = before or first_content(file.project, file.place, self._index_lines)
-        document = Document(file.path, before, self._config.headings, file.place)
+        document = self._parsed(file, before)
         after, conflicts = steps.apply(document, changes, self._proposed_at)
         self.conflicts.update(conflicts)
         if after == before:

@@ -19,10 +19,17 @@ def plain(value: Any) -> dict[str, Any]:
     """Turn a value into JSON's types. msgspec alone would write the NamedTuples in it as arrays."""
     content: dict[str, Any] = msgspec.to_builtins(value)
     if isinstance(value, Proposal):
-        content["projects"] = [project._asdict() for project in value.projects]
+        content["projects"] = [_without_settings(project) for project in value.projects]
     for session in content.get("sessions", ()):
         session["handoff"] = Handoff(*session["handoff"])._asdict()
     return content
+
+
+def _without_settings(project: Project) -> dict[str, Any]:
+    """Settings are read again when a proposal is, since they may change while it waits."""
+    fields = project._asdict()
+    del fields["settings"]
+    return fields
 
 
 def save(path: Path, value: object) -> None:

@@ -52,7 +52,7 @@ def warnings(context: Context, memory: ProjectMemory, changes: Sequence[Change])
     main = memory.main
     to_write = [change for change in changes if change.file == main.place and change.selected]
     # A file that is about to change is measured afterwards, in the preview.
-    found = [] if to_write else over_budget(main, context.config)
+    found = [] if to_write else over_budget(main, context.config_for(memory.project))
 
     if any(change.strategy == "REPLACE" for change in to_write):
         return found

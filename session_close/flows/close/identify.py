@@ -12,6 +12,7 @@ from session_close.model.event import Extraction
 from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session
+from session_close.projects import settings
 from session_close.projects import touched as touching
 from session_close.projects.finder import with_memory_file
 from session_close.projects.touched import Touched
@@ -62,6 +63,7 @@ def identify(context: Context, request: Request) -> Subject:
 
 
 def _of_live_session(live: LiveSession) -> Subject:
+    settings.require_on(live.project)
     session = live.session
     git = GitFacts()
     # Git tells of this machine's checkout, which is not where a remote caller worked.
@@ -90,11 +92,15 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
         session = session._replace(cwd=str(context.cwd))
 
     if request.project:
-        touched, warnings = touching.identify(session, context.projects)
-        named = _named_project(context, request.project, session, touched)
+        identified = touching.identify(session, context.projects)
+        named = _named_project(context, request.project, session, identified.touched)
+        settings.require_on(named.project)
         touched = [named._replace(git=git_facts(named.project))]
     else:
-        touched, warnings = touching.identify(session, context.projects, git_facts)
+        identified = touching.identify(session, context.projects, git_facts)
+        touched = identified.touched
+    if not touched and identified.switched_off:
+        settings.require_on(identified.switched_off[0])
     if not touched:
         gone = "" if os.path.isdir(session.cwd) else ", which does not exist here"
         raise NotFoundError(
@@ -102,7 +108,11 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
             "Name the project, or give its path, as the first argument.",
         )
 
+    warnings = identified.warnings + [settings.off_notice(project) for project in identified.switched_off]
     for one in touched:
+        warnings += one.project.settings.problems
+        if one.git.problem:
+            warnings.append(one.git.problem)
         if len(touched) == 1 or one.turns:
             warnings += touching.disagreements(session, one)
     return Subject(session, touched, (*session.warnings, *warnings), named=bool(request.project))
@@ -120,6 +130,7 @@ def _named_project(context: Context, name: str, session: Session, touched: list[
 
 def _without_session(context: Context, request: Request) -> Subject:
     project = context.project(request.project)
+    settings.require_on(project)
     reason = "named by the user" if request.project else "the working folder"
     touched = Touched(project._replace(reasons=(reason,)), (), Repository(project).facts(0, 0))
     return Subject(None, [touched], named=bool(request.project))
@@ -155,6 +166,7 @@ def _find_session(context: Context, request: Request) -> Session | None:
 def _newest_session(context: Context, request: Request) -> Session | None:
     """Take the project's newest open session or, failing that, its newest closed one."""
     project = context.project(request.project)
+    settings.require_on(project)
     session = next(open_sessions.sessions_of(context, project, request.output_limit, only_open=True), None)
     if session:
         return session

@@ -112,7 +112,7 @@ def _within_budget(context: Context, memory: ProjectMemory, changes: list[Change
     is_named = memory.project.chosen
     if is_named and any(change.origin == "budget" for _, change in memory.history.declined):
         return changes
-    return budget.within_budget(memory, changes, context.config, ticked=not is_named)
+    return budget.within_budget(memory, changes, context.config_for(memory.project), ticked=not is_named)
 
 
 def _kept_lines(merged: PendingChanges) -> list[KeptLine]:

@@ -1,4 +1,4 @@
-"""Keeping what comes with a clone, its settings and its links, from leading us to files outside it."""
+"""What came with a clone, and so is someone else's word: its settings and links must not lead out of it."""
 
 import os
 from pathlib import Path
@@ -31,13 +31,14 @@ def may_be_cloned(path: Path) -> bool:
 def check_links(project: Project, path: str) -> None:
     """Refuse a file that a tracked link leads out of the repository. A link that the user made is followed."""
     file = Path(path)
-    for folder in (project.checkout, project.root):
-        if not folder or not file.is_relative_to(folder) or is_inside(file, Path(folder)):
-            continue
-        for step in (file, *file.parents):
-            if step != Path(folder) and step.is_relative_to(folder) and step.is_symlink() and may_be_cloned(step):
-                raise SessionCloseError(
-                    f"{step} is a link in the repository that leads out of it, to {os.path.realpath(step)}.",
-                    "If that is where your memory belongs, name the file there by its own path.",
-                )
+    folders = [Path(folder) for folder in (project.checkout, project.root) if folder and file.is_relative_to(folder)]
+    if not folders or is_inside(file, folders[0]):
         return
+    step = folders[0]
+    for name in file.relative_to(step).parts:
+        step = step / name
+        if step.is_symlink() and may_be_cloned(step):
+            raise SessionCloseError(
+                f"{step} is a link in the repository that leads out of it, to {os.path.realpath(step)}.",
+                "If that is where your memory belongs, name the file there by its own path.",
+            )
