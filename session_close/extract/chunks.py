@@ -3,36 +3,23 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from session_close.errors import SessionCloseError
 from session_close.extract import calls, payload
 from session_close.extract.brief import Brief, instructions
 from session_close.extract.calls import Model, Reply
 from session_close.extract.kept_answers import Answer, KeptAnswers
+from session_close.extract.parts import latest_that_fit, plan
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.redact import redact
-from session_close.text import digest, shorten
+from session_close.text import shorten
 
-PART_CHARACTERS = 160_000
-# Part sizes are multiples of this, so that a line more or less in the memory or in git rarely moves the cuts.
-_SMALLEST_PART = 1_000
-# On the safe side for prose and code, and about right for Chinese and Japanese.
-_BYTES_A_TOKEN = 3
-# Of a small context, these shares stay free for the answer and for the list of earlier parts' events.
-_ANSWER_SHARE = 1 / 4
-_EARLIER_SHARE = 1 / 10
 _LONGEST_COMPLAINT = 600
-
-
-class Part(NamedTuple):
-    text: str
-    key: str  # names its kept answer
 
 
 def extract(brief: Brief, model: Model, cache: Path, progress: Callable[[str], None]) -> Extraction:
     """Read the parts in order, each with what the earlier ones gave."""
-    parts = _plan(brief, model)
+    parts = plan(brief, model)
     context = redact(brief.context())
     kept = KeptAnswers(cache)
     found = Extraction(())
@@ -44,7 +31,9 @@ def extract(brief: Brief, model: Model, cache: Path, progress: Callable[[str], N
             progress(f"Using the answer to {place} from the last try.")
         else:
             progress(f"Reading {place} ({len(part.text):,} characters)…")
-            heading = f"# Conversation, {place}" if len(parts) > 1 else "# Conversation"
+            heading = "# Conversation"
+            if len(parts) > 1:
+                heading += f", {place}"
             sections = [context, *_so_far(found, model), heading, part.text, "Answer with the events as JSON."]
             answer = _ask(model, "\n\n".join(sections), replies, progress)
             kept.keep(part.key, answer)
@@ -58,7 +47,7 @@ def extract(brief: Brief, model: Model, cache: Path, progress: Callable[[str], N
 
 def count_calls(brief: Brief, model: Model, cache: Path) -> int:
     kept = KeptAnswers(cache)
-    return sum(kept.get(part.key) is None for part in _plan(brief, model))
+    return sum(kept.get(part.key) is None for part in plan(brief, model))
 
 
 def _ask(model: Model, prompt: str, replies: list[Reply], progress: Callable[[str], None]) -> Answer:
@@ -92,7 +81,11 @@ def _read_answer(text: str) -> Answer:
 
 
 def _with_answer(found: Extraction, answer: Answer) -> Extraction:
-    events = [event for number, event in enumerate(found.events, 1) if number not in answer.withdrawn]
+    """Add a part's answer to what the earlier parts gave."""
+    events = []
+    for number, event in enumerate(found.events, 1):
+        if number not in answer.withdrawn:
+            events.append(event)
     events += [event for event in answer.events if event not in events]
     handoff = answer.handoff if any(answer.handoff) else found.handoff
     return Extraction(tuple(events), handoff)
@@ -111,78 +104,8 @@ def _so_far(found: Extraction, model: Model) -> Iterator[str]:
 
 
 def _numbered(events: Iterable[Event], model: Model) -> str:
-    """List the events. A model with a small context sees the latest that fit; the others are still proposed."""
-    lines = [f"{number}. {event.op} {event.target} {event.claim}" for number, event in enumerate(events, 1)]
-    room = model.context_tokens * _BYTES_A_TOKEN * _EARLIER_SHARE
-    while room and len(lines) > 1 and _size("\n".join(lines)) > room:
-        del lines[0]
-    return "\n".join(lines)
-
-
-def _plan(brief: Brief, model: Model) -> list[Part]:
-    """Cut the conversation into parts.
-
-    A part's key covers the model, the rubric, the memory and the conversation up to there. It leaves out ages and
-    git's state, which change between two tries without changing what was said.
-    """
-    about = [model.name, instructions(), *Event._fields]
-    for memory in brief.memories:
-        about.append(memory.project.key)
-        about.extend(item.id for _, item in memory.items)
-    key = digest(*about)
-    parts = []
-    for text in _fitting_parts(brief, model):
-        key = digest(key, text, size=32)
-        parts.append(Part(text, key))
-    return parts
-
-
-def _fitting_parts(brief: Brief, model: Model) -> list[str]:
-    turns = list(brief.turn_texts())
-    if not model.context_tokens or not turns:
-        return list(_parts(turns, PART_CHARACTERS))
-
-    prompt_share = 1 - _ANSWER_SHARE - _EARLIER_SHARE
-    fixed = _size(instructions()) + _size(brief.context())
-    room = int(model.context_tokens * _BYTES_A_TOKEN * prompt_share) - fixed
-    # Parts are cut by characters, and one character can be several bytes.
-    characters = min(room, PART_CHARACTERS)
-    while characters >= _SMALLEST_PART:
-        characters -= characters % _SMALLEST_PART
-        parts = list(_parts(turns, characters))
-        largest = max(map(_size, parts))
-        if largest <= room:
-            return parts
-        characters = characters * room // largest
-    raise calls.failure(
-        f"A context of {model.context_tokens:,} tokens leaves no room for the conversation: "
-        f"the rubric and the memory take about {fixed // _BYTES_A_TOKEN:,}, and the answer needs some",
-        "Give the model a larger context, and set openai_context_tokens to match.",
-    )
-
-
-def _parts(turns: Iterable[str], characters: int) -> Iterator[str]:
-    """Split between turns or, in a turn too long for one part, between words."""
-    part = ""
-    for text in turns:
-        if part and len(part) + len(text) > characters:
-            yield part
-            part = ""
-        while len(text) > characters:
-            cut = _end_of_last_word(text, characters)
-            yield text[:cut]
-            speaker = text[: text.index("]") + 1]
-            text = f"{speaker} {text[cut:]}"
-        part += text + "\n"
-    if part:
-        yield part
-
-
-def _end_of_last_word(text: str, limit: int) -> int:
-    """Where to cut: after the last space before the limit, unless that would leave the part half empty."""
-    space = max(text.rfind(" ", limit // 2, limit), text.rfind("\n", limit // 2, limit))
-    return space + 1 if space >= 0 else limit
-
-
-def _size(text: str) -> int:
-    return len(text.encode("utf-8", "replace"))
+    """List the events. A model with a small context sees only the latest; the others are still proposed."""
+    lines = []
+    for number, event in enumerate(events, 1):
+        lines.append(f"{number}. {event.op} {event.target} {event.claim}")
+    return "\n".join(latest_that_fit(lines, model))

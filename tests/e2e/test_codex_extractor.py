@@ -8,7 +8,7 @@ import pytest
 from tests import kit
 from tests.e2e.clients import replies
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, configure, files_holding
-from tests.model_server import Call, Say, error, events
+from tests.model_server import Call, Say, error, event_stream, events
 
 DECISION = "We decided to use Postgres for orders, because we need transactions."
 
@@ -124,6 +124,17 @@ def test_auto_gives_codex_its_own_session_and_leaves_it_its_own_model(clients, m
 def test_a_failure_leaves_the_session_open(model, chat, reply, cause):
     model.answer(reply)
     assert_failed(close(chat, "--extractor", "codex"), chat, cause)
+
+
+def test_an_answer_that_was_cut_off_is_not_used_even_if_it_parses(model, chat, home):
+    with open(home / ".codex/config.toml", "a", encoding="utf-8") as settings:
+        settings.write("stream_max_retries = 0\n")
+    content = [{"type": "output_text", "text": events(POSTGRES).text}]
+    item = {"type": "message", "id": "m1", "role": "assistant", "content": content}
+    response = {"id": "r1", "incomplete_details": {"reason": "max_output_tokens"}}
+    stream = {"response.output_item.done": {"item": item}, "response.incomplete": {"response": response}}
+    model.answer(event_stream(**stream))
+    assert_failed(close(chat, "--extractor", "codex"), chat, "max_output_tokens")
 
 
 def test_nothing_is_sent_if_codex_cannot_say_what_it_has(model, chat, home):

@@ -7,7 +7,7 @@ import pytest
 
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, files_holding
-from tests.model_server import Call, Say, error, events
+from tests.model_server import Call, Raw, Say, error, events
 
 SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -99,6 +99,16 @@ def test_a_failure_leaves_the_session_open_and_no_report_behind(model, chat, hom
     model.answer(error(400, "invalid_request_error", "No such model"))
     assert_failed(close(chat, "--extractor", "gemini"), chat, "failed: No such model")
     assert files_holding("use Postgres for orders", home / ".gemini", tmp_path / "tmp") == []
+
+
+@pytest.mark.parametrize(
+    ("reason", "text", "cause"),
+    [("MAX_TOKENS", '{"events": [{"type": "DEC', "not valid JSON"), ("SAFETY", "", "safety")],
+)
+def test_a_cut_off_or_blocked_answer_leaves_the_session_open(model, chat, reason, text, cause):
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": reason}
+    model.answer(Raw(200, f"data: {json.dumps({'candidates': [candidate]})}\n\n", "text/event-stream"))
+    assert_failed(close(chat, "--extractor", "gemini"), chat, cause)
 
 
 def test_a_client_that_is_not_logged_in(chat, home, monkeypatch):

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close import Workspace, config
-from session_close.extract import chunks, extractors
+from session_close.extract import extractors
+from session_close.extract.parts import PART_CHARACTERS, split
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, configure, files_holding
 from tests.model_server import error, events
@@ -19,7 +20,7 @@ REDIS = kit.event("Orders are stored in Redis", "keep orders in Redis")
 @pytest.fixture
 def long_chat(shop, monkeypatch):
     """Two parts: Redis is chosen in the first and Postgres in the second."""
-    monkeypatch.setattr(chunks, "PART_CHARACTERS", 1000)
+    monkeypatch.setattr("session_close.extract.parts.PART_CHARACTERS", 1000)
     first = "Let's keep orders in Redis. Version 2 is live in production. " + "More on that. " * 50
     return kit.Chat(shop, first, "No, use Postgres for orders. " + "More on that. " * 50).write(shop / "db.py")
 
@@ -33,14 +34,14 @@ def test_every_word_of_a_long_session_is_sent_once_and_in_order(model, shop, tur
     result = close(chat)
     parts = [request.prompt.partition("# Conversation")[2] for request in model.requests]
     assert re.findall(r"word\d+", " ".join(parts)) == words
-    assert all("[user] word" in part and len(part) < chunks.PART_CHARACTERS + 100 for part in parts)
+    assert all("[user] word" in part and len(part) < PART_CHARACTERS + 100 for part in parts)
     assert "Reading part 3 of 3" in result.err
     assert "Used 3,600 input and 102 output tokens." in result.err
 
 
 @given(st.lists(st.text("ab] \n日", max_size=150), max_size=6))
 def test_splitting_loses_nothing_whatever_the_text(said):
-    parts = list(chunks._parts((f"\n[user] {text}\n" for text in said), 40))
+    parts = list(split((f"\n[user] {text}\n" for text in said), 40))
     assert all(len(part) <= 41 for part in parts)
     assert "".join("".join(parts).replace("[user]", "").split()) == "".join("".join(said).split())
 
