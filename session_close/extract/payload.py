@@ -176,7 +176,8 @@ def _event(written: Any) -> Event:
 
 def _item_id(written: str) -> str:
     """Take an id out of the brackets that the brief shows it in, which a model may copy."""
-    return written.removeprefix("[").removesuffix("]")
+    in_brackets = re.fullmatch(r"\[(\w+)\]", written)
+    return in_brackets[1] if in_brackets else written
 
 
 def _failed_gates(written: Any) -> tuple[str, ...]:

@@ -29,6 +29,8 @@ Judge by how the session ended
 Write each claim for a reader who has only the file
 - One fact in one terse sentence: about 150 characters with its reason, and never over 220. Name the subject; no
   "I", "we", "it" or "this fix". Say what is true now and what it replaces, without the story of how it came about.
+- Write in the memory file's language, or in the user's if the file is new. Follow the form of the lines beside it,
+  such as a bold label.
 - Keep exact identifiers, flags, limits, versions and pull request numbers. Invent none. Commit ids are rarely needed.
 - Put the reason in "why", in a few words, where it is not obvious. It is written on the same line.
 - Status is overwritten, so nothing lasting may live only there. A Status line is short: the work, its branch or pull
@@ -60,6 +62,7 @@ op: add (default), revise, complete, retire or keep. All but add take the "targe
 retire in Status, need no claim or quote.
 section (for add): status, backlog, features, stack, decisions, gotchas, or an existing heading. By default DECISION
 goes to decisions, STATUS_CHANGE to status, IMPLEMENTATION to features and the rest to gotchas. A to-do needs "backlog".
+Where one of the file's own headings fits the line, name it, so that the file gets no second section for the same thing.
 project: its name, if there are several.
 gates: optional, as {"durable": true, "specific": true, "retrievable": false}.
 handoff: short lines for the next session, with one next action."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec import Struct
 
 from session_close.errors import SessionCloseError
-from session_close.memory import bullet
+from session_close.memory import bullet, spans
 from session_close.redact import redact
 from session_close.text import printable
 
@@ -71,6 +71,8 @@ class Block(Struct, frozen=True):
 class Outline(NamedTuple):
     parts: tuple[Heading | Block, ...]
     end: int  # the last place where text can be added: an unclosed fence or comment swallows what follows
+    conflicts: tuple[range, ...] = ()  # the lines of each unresolved merge conflict, markers included
+    generated: tuple[range, ...] = ()  # the lines of each block that another tool writes, comments included
 
 
 def is_blank(line: str) -> bool:
@@ -86,6 +88,8 @@ def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
     source = [""] * body
     for line in lines[body:]:
         source.append(_with_plain_spaces(line.rstrip("\r\n")))
+    conflicts = _conflicts(lines, source, name)
+    source[body:] = spans.masked(source, conflicts)[body:]
     labels = _labels_below_items(source)
     tokens = _parse(source, labels, name)
 
@@ -94,11 +98,31 @@ def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
     for index, following in pairwise(starts):
         parts += _parts(tokens[index:following], source, labels)
 
+    end = len(lines)
     probe = tokens[starts[-1]]
-    if probe.type == "heading_open":
-        return Outline(tuple(parts), len(lines))
-    unclosed_start, _ = _span(probe, source)
-    return Outline(tuple(parts), unclosed_start)
+    if probe.type != "heading_open":
+        end, _ = _span(probe, source)
+    generated = spans.generated(source, _html_lines(tokens, source))
+    return Outline(tuple(parts), end, conflicts, generated)
+
+
+def _conflicts(lines: tuple[str, ...], source: list[str], name: str) -> tuple[range, ...]:
+    """Find the merge conflicts. Markers in a code fence are an example of one."""
+    if not spans.conflicts(lines, set()):
+        return ()
+    fenced: set[int] = set()
+    for token in _parse(source, {}, name):
+        if token.type == "fence":
+            fenced.update(range(*_span(token, source)))
+    return spans.conflicts(lines, fenced)
+
+
+def _html_lines(tokens: "list[Token]", source: list[str]) -> list[int]:
+    numbers: list[int] = []
+    for token in tokens:
+        if token.type == "html_block":
+            numbers += range(*_span(token, source))
+    return numbers
 
 
 @cache

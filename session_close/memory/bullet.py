@@ -11,7 +11,9 @@ DONE_MARKS = "✅✔✓☑"
 OPEN_MARKS = "⬜☐🔲⏳🚧❌"
 LEADING_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:) ")
 _REASON = re.compile(r" — | Why: ")
-_OWN_MARKER = re.compile(r"^[-*+] (?:\[[ xX]\] )?")
+# A sign that is the sentence's subject is no list marker: "* is the origin", "- means stdin".
+_OWN_MARKER = re.compile(r"^(?:[-*+] \[[ xX]\] |- (?![a-z])|[*+] (?=[A-Z]))")
+_PLAIN_LABEL = re.compile(r"(?P<name>[^\W_][\w ./-]{0,29}): ")
 # What would open a heading, quote, fence, list, rule, HTML block, checkbox or link definition.
 _OPENS_BLOCK = re.compile(
     r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[ xX]\]|\[(?:\\.|[^\]\\])*\]:"
@@ -23,6 +25,7 @@ _DECORATION = re.compile(
 _STATE_WORD = re.compile(r"^(?:~~)?(?:TODO|DONE): ")
 _OPENS_NUMBERED_LIST = re.compile(r"^(\d{1,9})([.)])(?= |$)")
 _MOST_REASONS = 3
+_MOST_WORDS_IN_TOPIC = 3
 
 
 def clean(text: str) -> str:
@@ -75,6 +78,35 @@ def leading_label(text: str) -> str:
     """Return the bold label that a text starts with, such as "**Auth:** "; empty if it has none."""
     label = LEADING_LABEL.match(text)
     return label[0] if label else ""
+
+
+def with_bold_label(text: str, model: str) -> str:
+    """Make the "Label: " that a text starts with bold, in the form of the label `model`."""
+    plain = _PLAIN_LABEL.match(text)
+    if not plain:
+        return text
+    closing = ":** " if model.endswith(":** ") else "**: "
+    return "**" + plain["name"] + closing + text[plain.end() :]
+
+
+def keeping_label(old: str, new: str, *, may_be_outdated: bool) -> str:
+    """Carry a line's bold label over to its new text.
+
+    A label that `may_be_outdated`, such as a decision's "**Redis:**", stays only if the new text names it too.
+    """
+    label = leading_label(old)
+    if not label or leading_label(new):
+        return new
+    plain = _PLAIN_LABEL.match(new)
+    if plain and key(plain["name"]) == key(label):
+        return label + new[plain.end() :]
+
+    words = key(label).split()
+    is_named = set(words) <= set(key(new).split())
+    is_topic = len(words) <= _MOST_WORDS_IN_TOPIC and not any(char.isdigit() for char in label)
+    if is_named or (is_topic and not may_be_outdated):
+        return label + new
+    return new
 
 
 def shows_done(text: str) -> bool:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from session_close.memory import lists as list_style
-from session_close.memory import patch
+from session_close.memory import patch, sections, spans
 from session_close.memory.document import Document, Item
+from session_close.memory.outline import Section
 from session_close.memory.patch import Patch
 from session_close.text import count, shorten
 
@@ -20,6 +21,12 @@ _ENTRY_CHARACTERS = 600
 _LONGEST_LABEL = 60
 _LONGEST_SUMMARY = 100
 _LOST_LINES_SHOWN = 3
+# The host sorts its files into the types user, feedback, project and reference, and many an index has these headings.
+_PROJECT_HEADING = re.compile(
+    r"(?:active |current )?(?:projects?|projekte?|projets?|proyectos?|projetos?|progett[oi]|проекты?)"
+    r"(?: (?:memory|memories|notes|files|context|state|status))?|项目|專案|プロジェクト|프로젝트"
+)
+_OTHER_HEADING = re.compile(r"\b(?:user|about me|feedback|references?|people|archived?)\b|用户|反馈|参考")
 _LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>#]+\.md)>?(?:#[^()]*)?\)(?P<dash>\**\s*[—–:-]+ )?")
 
 
@@ -62,13 +69,24 @@ def lists(index: Document, name: str) -> bool:
 
 
 def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
-    """Add a line for the file `name`, beside similar lines and inside the part that loads. `hook` sums the file up."""
+    """Add a line for the file `name`, under a fitting heading and in the part that loads. `hook` sums it up."""
     room = min(loaded(index, spare=_ENTRY_CHARACTERS), LOADED_LINES - _ENTRY_LINES)
     entries = [link for link in links(index) if link.item.line.marker and link.item.line.depth == 0]
     text = _entry_text(entries, name, title, hook)
-    neighbour = _neighbour(index, entries, room)
-    if neighbour:
-        return patch.apply(index, [_below(index, neighbour, text)])
+    loading = [link for link in entries if link.item.line.stop <= room and not index.is_generated(link.item)]
+    section = _project_section(index, room)
+    if section:
+        choices = [link for link in loading if link.item.section is section]
+    else:
+        fitting = [link for link in loading if _may_list_projects(link.item.section)]
+        choices = [link for link in fitting if link.target.startswith("project_")] or fitting
+
+    if choices:
+        # In an index that is nearly full, the last lines are the next to be cut off.
+        neighbour = choices[0] if len(index.lines) > room else choices[-1]
+        return patch.apply(index, [_below(index, neighbour.item, text)])
+    if section and (not section.blocks or section.blocks[-1].end <= room):
+        return patch.apply(index, [list_style.append(index, section, [text])])
     return patch.apply(index, [_at_top(index, text, room)])
 
 
@@ -102,17 +120,21 @@ def _entry_text(entries: list[Link], name: str, title: str, summary: str) -> str
     return f"[{label}]({target}){dash}{shorten(summary, _LONGEST_SUMMARY)}"
 
 
-def _neighbour(index: Document, entries: list[Link], room: int) -> Item | None:
-    """Choose the entry that a new one goes below."""
-    loading = [link for link in entries if link.item.line.stop <= room]
-    projects = [link for link in loading if link.target.startswith("project_")]
-    choices = projects or loading
-    if not choices:
-        return None
-    # In an index that is nearly full, the last lines are the next to be cut off.
-    if len(index.lines) > room:
-        return choices[0].item
-    return choices[-1].item
+def _project_section(index: Document, room: int) -> Section | None:
+    """Find the heading that the index keeps for project files, in the part that loads."""
+    for section in index.sections:
+        if not section.heading or section.closed or spans.holds(index.conflicts, section.start):
+            continue
+        is_title = section.level == 1 and section.heading is index.titles[0]
+        if not is_title and section.heading.end <= room and _PROJECT_HEADING.fullmatch(sections.name_key(section.name)):
+            return section
+    return None
+
+
+def _may_list_projects(section: Section) -> bool:
+    if section.closed or section.role not in ("", "status"):
+        return False
+    return section.level <= 1 or not _OTHER_HEADING.search(section.name.lower())
 
 
 def _below(index: Document, neighbour: Item, text: str) -> Patch:
@@ -131,6 +153,7 @@ def _at_top(index: Document, text: str, room: int) -> Patch:
         title = index.titles[0]
         if title.level == 1 and title.end <= room:
             at = title.end
+    at = spans.before([*index.generated, *index.conflicts], at)
     # A plain list at the very top takes the line in, where a second list would make it a loose one.
     if index.items:
         first = index.items[0].line

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from session_close import fs
 from session_close.errors import SessionCloseError
-from session_close.memory import bullet, dates, outline, sections
+from session_close.memory import bullet, dates, detect, outline, sections, spans
 from session_close.memory.blocks import Block, Heading, Line, is_blank, scan
+from session_close.memory.languages import Language
 from session_close.memory.outline import Section
 from session_close.memory.sections import Headings
 from session_close.redact import redact
@@ -46,6 +47,9 @@ class Document:
     """A parsed memory file. `data` is None for a file that does not exist yet.
 
     `place` is the file's portable name, from which its items get their ids. A file of no project goes by its path.
+
+    `conflicts` holds the lines of each unresolved merge conflict, counted from 0. Nothing in one is an item.
+    `generated` holds those of each block that another tool writes. Its items are read, and never edited.
     """
 
     def __init__(self, path: str, data: bytes | None, headings: Headings, place: str = "") -> None:
@@ -57,7 +61,9 @@ class Document:
         self.body = _body_start(self.lines)
         scanned = scan(tuple(self.lines), self.body, path)
         self.end = scanned.end
-        self.sections = outline.group(scanned.parts, headings)
+        self.conflicts = scanned.conflicts
+        self.generated = scanned.generated
+        self.sections = outline.group(scanned.parts, headings, self.generated)
         self.items = self._items()
         self._sections_by_name: dict[str, Section | None] = {}
 
@@ -81,12 +87,43 @@ class Document:
         """The heading of each section that has one."""
         return [section.heading for section in self.sections if section.heading]
 
+    @cached_property
+    def language(self) -> Language:
+        """The language of the headings, labels and dates that we write here."""
+        own = [section for section in self.sections if not spans.holds(self.generated, section.start)]
+        role_headings = [section.name for section in own if section.own_role]
+        texts = [section.name for section in own if section.level > 1]
+        texts += [item.text for item in self.items if not self.is_generated(item)]
+        return detect.language_of(role_headings, texts)
+
     @property
     def status_date(self) -> float:
         status = self.section("status")
         if status and status.heading:
             return dates.date_of(status.heading.title)
         return 0.0
+
+    def new_title(self, role: str) -> str:
+        """Return the name that a new section with this role gets."""
+        return sections.new_title(role, self.headings, self.language)
+
+    def dated(self, title: str, at: float) -> str:
+        """Give a heading the date of `at`, in this file's form."""
+        titles = [heading.title for heading in self.titles]
+        return dates.dated(title, at, self.language, titles, "".join(self.lines[self.body :]))
+
+    def is_generated(self, item: Item) -> bool:
+        return spans.holds(self.generated, item.line.start)
+
+    def conflict_warnings(self) -> list[str]:
+        """Say where the file has unresolved merge conflicts, if it has any."""
+        if not self.conflicts:
+            return []
+        places = ", ".join(f"{span.start + 1}-{span.stop}" for span in self.conflicts)
+        return [
+            f"{self.path} has an unresolved merge conflict at lines {places}. "
+            "Those lines are neither read nor edited until you resolve it."
+        ]
 
     def encode(self, text: str) -> bytes:
         """Encode a text as this file is encoded."""
@@ -119,7 +156,7 @@ class Document:
         return ""
 
     def section(self, name: str) -> Section | None:
-        """Find the section that a role or a heading's name stands for."""
+        """Find the section that a role or a heading's name stands for, among those that take new lines."""
         if name not in self._sections_by_name:
             self._sections_by_name[name] = self._find_section(name)
         return self._sections_by_name[name]
@@ -149,15 +186,21 @@ class Document:
     def _find_section(self, name: str) -> Section | None:
         key = sections.name_key(name)
         role = sections.role_of(name, self.headings)
-        named = [section for section in self.sections if sections.name_key(section.name) == key]
+        open_sections = [section for section in self.sections if not section.closed]
+        named = [section for section in open_sections if sections.name_key(section.name) == key]
         if not role:
             # "C#" is not "C++" if both exist.
             return min(named, key=lambda section: section.name != name, default=None)
         candidates = [section for section in named if section.role == role]
         if not candidates:
-            candidates = [section for section in self.sections if section.own_role == role]
-        # The project's own Backlog is not the one under a ticket.
-        return min(candidates, key=lambda section: (section.level, section.name != name), default=None)
+            candidates = [section for section in open_sections if section.own_role == role]
+
+        def rank(section: Section) -> tuple[int, bool, bool]:
+            # The project's own Backlog is not the one under a ticket, and "Gotchas" fits better than "Troubleshooting".
+            is_basic = bool(sections.basic_role_of(section.name, self.headings))
+            return section.level, section.name != name, not is_basic
+
+        return min(candidates, key=rank, default=None)
 
     def _items(self) -> list[Item]:
         """Make the items. Ids come from the content, so a stale id finds nothing rather than the wrong line."""
@@ -219,6 +262,6 @@ def _body_start(lines: list[str]) -> int:
 def _opens_with_key(lines: list[str]) -> bool:
     """Tell frontmatter from ordinary text between two rules."""
     for line in lines:
-        if line.strip() and not line.startswith("#"):
+        if line.strip() and not line.startswith(("#", "<<<<<<<")):
             return bool(_FRONTMATTER_KEY.match(line))
     return False

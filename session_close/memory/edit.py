@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 
-from session_close.memory import bullet, dates, layout, lists, marks, patch, sections
+from session_close.memory import bullet, layout, lists, marks, patch, sections, spans
 from session_close.memory.document import Document, Item
+from session_close.memory.outline import Section
 from session_close.memory.patch import Patch
 from session_close.model.proposal import Change
+
+_IN_CONFLICT = "its section is inside an unresolved merge conflict"
 
 
 class DoesNotFit(Exception):
@@ -43,6 +46,8 @@ class Edit:
             if change.op == "revise" and self.expected[bullet.key(text)]:
                 return
             raise DoesNotFit("the line was changed or removed after the proposal was made")
+        if self.document.is_generated(item):
+            raise DoesNotFit("the line is in a block that another tool generates")
 
         if change.op == "retire":
             self._remove(item, change)
@@ -79,6 +84,8 @@ class Edit:
             return False
         if result.verbatim() != self.document.verbatim():
             return False
+        if _untouchable(result) != _untouchable(self.document):
+            return False
         return _heading_names(result) >= _heading_names(self.document)
 
     def _reserve(self, items: list[Item], change: Change) -> None:
@@ -95,12 +102,28 @@ class Edit:
         if self.expected[key] > 0:
             return
         section = self.document.section(name)
-        if section:
+        if section is None:
+            name = self._new_section_name(name)
+        elif self._is_inside_conflict(section):
+            raise DoesNotFit(_IN_CONFLICT)
+        else:
             name = section.name
             if section.role == "status":
                 self.touches_status = True
         self.additions.setdefault(name, []).append(text)
         self.expected[key] += 1
+
+    def _new_section_name(self, name: str) -> str:
+        """Return the name of a section that is being added for the same role, or else `name`."""
+        role = sections.role_of(name, self.document.headings)
+        for other in self.additions:
+            if role and sections.role_of(other, self.document.headings) == role:
+                return other
+        return name
+
+    def _is_inside_conflict(self, section: Section) -> bool:
+        end = section.blocks[-1].end if section.blocks else section.start
+        return any(section.start in span and end in span for span in self.document.conflicts if section.heading)
 
     def _reword(self, item: Item, change: Change, text: str) -> None:
         self._reserve([item], change)
@@ -111,6 +134,9 @@ class Edit:
     def _move(self, item: Item, change: Change, text: str) -> None:
         if item.line.stop > item.line.end:
             raise DoesNotFit("the lines below it cannot move with it; move it by hand")
+        target = self.document.section(change.section)
+        if target and self._is_inside_conflict(target):
+            raise DoesNotFit(_IN_CONFLICT)
         self._remove(item, change)
         self._add(change.section, text)
 
@@ -129,7 +155,7 @@ class Edit:
 
     def _status_date(self) -> list[Patch]:
         status = self.document.section("status")
-        if status is None or status.heading is None:
+        if status is None or status.heading is None or spans.holds(self.document.conflicts, status.start):
             return []
         heading = status.heading
         line = self.document.text_at(heading.start)
@@ -138,12 +164,21 @@ class Edit:
         written = re.search(r"\s+".join(words), line)
         if not written:
             return []
-        title = dates.dated(heading.title, self.at)
+        title = self.document.dated(heading.title, self.at)
         return [patch.replace_line(heading.start, line.replace(written[0], title, 1))]
 
 
 def _item_keys(document: Document) -> Counter[str]:
     return Counter(bullet.key(item.text) for item in document.items)
+
+
+def _untouchable(document: Document) -> list[str]:
+    """Return the text of each conflict and generated block."""
+    texts = []
+    for span in (*document.conflicts, *document.generated):
+        text = "".join(document.lines[span.start : span.stop])
+        texts.append(text.rstrip())
+    return texts
 
 
 def _heading_names(document: Document) -> Counter[str]:

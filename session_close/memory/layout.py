@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from session_close.memory import dates, lists, patch, sections
+from session_close.memory import lists, patch, sections, spans
 from session_close.memory.document import Document
 from session_close.memory.outline import Section
 from session_close.memory.patch import Patch, gap_if
@@ -22,8 +22,8 @@ def new_sections(document: Document, wanted: dict[str, list[str]], at: float) ->
         role = roles[name]
         title = name
         if role == "status" and at:
-            title = dates.dated(name, at)
-        place = _place(document, model, role)
+            title = document.dated(name, at)
+        place = _outside_spans(document, _place(document, model, role))
         heading = _heading(document, model, title)
         items = lists.new_list(document, place, role, wanted[name])
         yield patch.insert(document, place, [*heading, *gap, *items], gap=True)
@@ -41,6 +41,7 @@ def _outermost(choices: list[Section]) -> Section:
 def _model(document: Document) -> Section | None:
     """Choose the section that a new one takes after: one with a role if there is any, else one of the outermost."""
     titled = [section for section in document.sections if section.heading]
+    titled = [section for section in titled if not spans.holds(document.generated, section.start)]
     top = [section for section in titled if section.level == 1]
     if len(top) == 1:
         titled.remove(top[0])  # a lone "# TODO" is the title
@@ -48,7 +49,8 @@ def _model(document: Document) -> Section | None:
         return None
 
     times = Counter(section.name for section in titled)
-    with_role = [section for section in titled if section.own_role and times[section.name] == 1]
+    with_role = [section for section in titled if section.own_role and not section.closed]
+    with_role = [section for section in with_role if times[section.name] == 1]
     model = _outermost(with_role or titled)
     if not model.is_label:
         return model
@@ -56,6 +58,8 @@ def _model(document: Document) -> Section | None:
     outermost = _outermost(titled)
     if not outermost.is_label:
         return outermost
+    if top and top[0].role:
+        return None  # a label would only divide the list that the title names
     if with_role or len(titled) > 1:
         return model
     return None
@@ -74,9 +78,17 @@ def _place(document: Document, model: Section | None, role: str) -> int:
 
     for section in document.sections:
         is_sibling = first <= section.start < end and section.level == model.level
-        if is_sibling and section.own_role and _rank(section.role) > _rank(role):
+        if is_sibling and section.own_role and not section.closed and _rank(section.role) > _rank(role):
             return section.start
     return end
+
+
+def _outside_spans(document: Document, place: int) -> int:
+    """Move a place out of a generated block or a conflict."""
+    # The lines at the top of a conflict belong to the section above it, so no heading can go right before it.
+    if spans.before(document.conflicts, place) != place:
+        place = document.end
+    return spans.before(document.generated, place)
 
 
 def _heading(document: Document, model: Section | None, title: str) -> list[str]:
@@ -86,7 +98,9 @@ def _heading(document: Document, model: Section | None, title: str) -> list[str]
     heading = model.heading
     if heading.is_label:
         written = document.lines[heading.start].strip()
-        if heading.title in written:
+        is_bold = written.startswith(("**", "__"))
+        reads_as_heading = is_bold or sections.basic_role_of(title, document.headings)
+        if heading.title in written and reads_as_heading:
             return [written.replace(heading.title, title, 1)]
         return [f"**{title}:**"]
     if heading.end - heading.start > 1:

@@ -1,15 +1,17 @@
 """Adding, rewording and removing list items in the list's own style."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 
-from session_close.memory import bullet, marks, patch
+from session_close.memory import bullet, marks, patch, spans
 from session_close.memory.blocks import Block
 from session_close.memory.document import Document, Item
 from session_close.memory.outline import Section
 from session_close.memory.patch import Patch, Space, gap_if
 
 BULLETS = ("-", "*", "+")
+_SENTENCE_ENDS = (".", ":", "!", "?", "。", "：")
 _HIGHEST_NUMBER = 999_999_999  # that markdown takes for a marker
 
 
@@ -41,7 +43,7 @@ def advanced(marker: str, steps: int) -> str:
 
 def append(document: Document, section: Section, texts: list[str]) -> Patch:
     """Add items to a section's list, or start one after its text."""
-    block = _list_to_extend(section)
+    block = _list_to_extend(document, section)
     if block:
         return _extend(document, block, section.role, texts)
 
@@ -52,6 +54,7 @@ def append(document: Document, section: Section, texts: list[str]) -> Patch:
         at = section.heading.end
     else:
         at = document.body
+    at = spans.before([*document.generated, *document.conflicts], at)
     lines = new_list(document, at, section.role, texts)
     gap = bool(content) or has_gap_below_heading(document, section)
     return patch.insert(document, at, lines, gap=gap)
@@ -96,15 +99,38 @@ def is_loose(document: Document, block: Block) -> bool:
 
 
 def _usual_bullet(document: Document) -> str:
-    for item in document.items:
-        marker = item.line.marker.strip()
+    used: Counter[str] = Counter()
+    for block in _own_lists(document, document.blocks):
+        used.update(line.marker.strip() for line in block.top_lines)
+    for marker, _ in used.most_common():
         if marker in BULLETS:
             return marker
     return "-"
 
 
-def _list_to_extend(section: Section) -> Block | None:
-    choices = [block for block in section.blocks if block.kind == "list" and block.top_lines]
+def _own_lists(document: Document, blocks: list[Block]) -> list[Block]:
+    """Return the lists that the file's owner wrote and meant as lists."""
+    found = []
+    for above, block in zip([None, *blocks], blocks, strict=False):
+        if block.kind != "list" or not block.top_lines or spans.holds(document.generated, block.start):
+            continue
+        if not (above and _continues_sentence(above, block)):
+            found.append(block)
+    return found
+
+
+def _continues_sentence(above: Block, block: Block) -> bool:
+    """Whether a list is only a wrapped sentence whose next line happens to start with "+" or "1."."""
+    if above.kind != "prose" or above.end != block.start or not above.lines or len(block.lines) > 1:
+        return False
+    if above.lines[0].text.rstrip("*_").endswith(_SENTENCE_ENDS):
+        return False
+    line = block.lines[0]
+    return line.marker.strip() == "+" or (line.text[:1].islower() and line.text.endswith(_SENTENCE_ENDS))
+
+
+def _list_to_extend(document: Document, section: Section) -> Block | None:
+    choices = _own_lists(document, section.blocks)
     if not choices:
         return None
     if section.role == "backlog":
@@ -128,11 +154,14 @@ def _extend(document: Document, block: Block, role: str, texts: list[str]) -> Pa
     counts_up = len(siblings) == 1 or siblings[-2].marker != marker
     gap = gap_if(is_loose(document, block))
     mark = marks.for_new_item(siblings, role)
+    labels = [bullet.leading_label(line.text) for line in siblings]
 
     lines: list[str | Space] = []
     for text in texts:
         if counts_up:
             marker = advanced(marker, 1)
+        if all(labels):
+            text = bullet.with_bold_label(text, labels[-1])
         brings_own_mark = marks.leading(mark) and marks.leading(text)
         content = text if brings_own_mark else mark + text
         lines += [*gap, marker + content]

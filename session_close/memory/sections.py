@@ -2,26 +2,41 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
 from session_close.memory.dates import undated
+from session_close.memory.languages import ENGLISH, LANGUAGES, QUALIFIERS, Language
 from session_close.model.proposal import Strategy
 
 Headings = Mapping[str, list[str]]  # the user's own names, by role
 
-# In the order of a new file. The first name is the one that a new heading gets.
-NAMES = {
-    "features": ("What It Does", "Features", "Capabilities"),
-    "stack": ("Stack", "Tech Stack"),
-    "status": ("Status", "Current Status", "Current State", "Current Focus"),
-    "backlog": ("Backlog", "TODO", "TODOs", "To Do", "To Do List", "TODO List", "Next Steps", "Roadmap"),
-    "decisions": ("Decisions", "Key Decisions"),
-    "gotchas": ("Gotchas", "Known Issues"),
+# The English names of each role, in the order of a new file.
+NAMES = {role: ENGLISH.names(role) for role in ENGLISH.headings}
+
+# These names also decide whether a label line starts a section, and so which ids the items below it get.
+# Stored proposals hold those ids, so this table stays as it is. New names go in languages.py.
+_BASIC_NAMES = {
+    "features": ("what it does", "features", "capabilities"),
+    "stack": ("stack", "tech stack"),
+    "status": ("status", "current status", "current state", "current focus"),
+    "backlog": ("backlog", "todo", "todos", "to do", "to do list", "todo list", "next steps", "roadmap"),
+    "decisions": ("decisions", "key decisions"),
+    "gotchas": ("gotchas", "known issues"),
 }
 
 _NUMBERING = re.compile(r"^\W*(?:(?:\d+(?:\.\d+)*|[IVX]+(?=[.)]))\W*\s|\d+[.)](?=\D))")
 _EMOJI = re.compile(r"(?<!\w):[a-z_]+:(?!\w)|ℹ")  # Unicode counts that one as a letter
+_CHINESE_NUMBERING = re.compile(r"^[一二三四五六七八九十]+ ")
+# What parts a name from a second name or a remark: "Decisions & trade-offs", "下一步 (Next Steps)".
+_SECOND_PART = re.compile(r"[&/(（|]| (?:and|und|et|y|e|и|[+—–-]) |[与和及與]")
+# A remark with one of these says that the section does not hold what is true now: "Features (planned)".
+_NOT_CURRENT = re.compile(
+    r"\b(?:old|older|previous|past|history|historical|archived?|superseded|obsolete|deprecated|rejected|"
+    r"resolved|fixed|template|examples?|v?\d[\d.]*)\b|旧|历史|归档|已解决"
+)
+_NOT_YET = re.compile(r"\b(?:planned|future|proposed|pending|needed|ideas|roadmap|todo|not)\b|计划|待")
+_FINISHED = re.compile(r"\b(?:done|completed?|shipped)\b|已完成")
 
 
 @lru_cache(maxsize=4096)
@@ -29,23 +44,31 @@ def name_key(title: str) -> str:
     """Reduce a heading to its words: no case, emoji, emphasis, numbering or trailing date."""
     name = _EMOJI.sub("", undated(title))
     name = _NUMBERING.sub("", name)
-    name = unicodedata.normalize("NFKC", name).casefold()
-    words = re.findall(r"[^\W_]+", name)
-    return " ".join(words) or title
+    return _words(name) or title
 
 
 def role_of(title: str, extra: Headings) -> str:
     """Return the role of a heading; empty if it has none."""
-    key = name_key(title)
-    for role, names in extra.items():
-        if key in map(name_key, names):
-            return role
-    return _roles_by_key().get(key, "")
+    return _configured_role(title, extra) or _usual_role(title)
 
 
-def new_title(role: str, extra: Headings) -> str:
-    names = extra.get(role) or NAMES[role]
+def basic_role_of(title: str, extra: Headings) -> str:
+    """Return the role of a heading by the user's own names and the basic ones alone."""
+    for role, keys in _BASIC_NAMES.items():
+        if name_key(title) in keys:
+            return _configured_role(title, extra) or role
+    return _configured_role(title, extra)
+
+
+def new_title(role: str, extra: Headings, language: Language = ENGLISH) -> str:
+    names = extra.get(role) or language.names(role)
     return names[0]
+
+
+def count_known(titles: Sequence[str], language: Language) -> int:
+    """Count the headings that are usual ones in a language."""
+    roles = _roles_by_key(language.name)
+    return sum(name_key(_first_part(title)) in roles for title in titles)
 
 
 def strategy(role: str) -> Strategy:
@@ -56,10 +79,59 @@ def strategy(role: str) -> Strategy:
     return "MERGE-LIST"
 
 
+def _configured_role(title: str, extra: Headings) -> str:
+    key = name_key(title)
+    for role, names in extra.items():
+        if key in map(name_key, names):
+            return role
+    return ""
+
+
+@lru_cache(maxsize=4096)
+def _usual_role(title: str) -> str:
+    """Look a heading up as a whole, and then by its first part."""
+    role = _role_of_key(name_key(title))
+    if role:
+        return role
+    name = undated(title)
+    first = _first_part(name)
+    role = _role_of_key(name_key(first))
+    remark = name.removeprefix(first).lower()
+    if _NOT_CURRENT.search(remark):
+        return ""
+    contrary = _FINISHED if role == "backlog" else _NOT_YET
+    if contrary.search(remark):
+        return ""
+    return role
+
+
+def _first_part(title: str) -> str:
+    return _SECOND_PART.split(title, maxsplit=1)[0]
+
+
+def _role_of_key(key: str) -> str:
+    """Look up a name, which may follow words that only qualify it."""
+    words = _CHINESE_NUMBERING.sub("", key).split()
+    for position in range(len(words)):
+        name = " ".join(words[position:])
+        for language in LANGUAGES:
+            role = _roles_by_key(language.name).get(name)
+            if role and set(words[:position]) <= set(QUALIFIERS[role].split()):
+                return role
+    return ""
+
+
 @cache
-def _roles_by_key() -> dict[str, str]:
+def _roles_by_key(language_name: str) -> dict[str, str]:
+    language = next(language for language in LANGUAGES if language.name == language_name)
     roles = {}
-    for role, names in NAMES.items():
-        for name in names:
-            roles[name_key(name)] = role
+    for role in language.headings:
+        for name in language.names(role):
+            # Not name_key, whose search for a date would slow every start.
+            roles[_words(name)] = role
     return roles
+
+
+def _words(name: str) -> str:
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(re.findall(r"[^\W_]+", plain))

@@ -8,7 +8,15 @@ from session_close.memory import bullet, sections
 from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, Source
-from session_close.reconcile import additions, gates, instruction_files, rearranging, standing_rules, topics
+from session_close.reconcile import (
+    additions,
+    gates,
+    instruction_files,
+    own_headings,
+    rearranging,
+    standing_rules,
+    topics,
+)
 from session_close.reconcile.evidence import QuoteFinder
 from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory
@@ -49,8 +57,9 @@ def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
         return ""
     if memory.main.section(section) or _document_for(event, memory).section(section):
         return ""
-    own_headings = [own.name for own in memory.main.sections if own.name and not own.role]
-    allowed = dict.fromkeys([*sections.NAMES, *own_headings])
+    if event.op == "add" and own_headings.is_closed(memory.main, section):
+        return ""
+    allowed = dict.fromkeys([*sections.NAMES, *own_headings.names(memory.main)])
     return f'"section" is {section!r}; allowed: {", ".join(allowed)}'
 
 
@@ -70,13 +79,18 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
         pending.dropped.append(Dropped(label, refusal))
         return
 
+    notes: tuple[str, ...] = ()
+    if event.op == "add" and own_headings.is_closed(memory.main, event.section):
+        notes = (f'"{event.section}" is a log entry or another tool\'s block, so the line goes elsewhere',)
+        event = event._replace(section="")
+
     verdict = gates.judge(event, quote_finder, old_text)
     change = replace(
         _edit(event, target, memory) if target else _addition(event, memory),
         type=event.type,
         failed_gates=event.failed_gates,
         evidence=verdict.evidence,
-        warnings=verdict.doubts + verdict.notes,
+        warnings=verdict.doubts + verdict.notes + notes,
         selected=not verdict.doubts,
     )
     for doubt in standing_rules.doubts(memory, change):
@@ -104,6 +118,8 @@ def _why_not_editable(event: Event, target: Fact | None, memory: ProjectMemory) 
         return "an earlier close already changed that line"
     if not memory.editable(target.document):
         return f"{target.document.name} is not a project file, so it is never edited"
+    if target.document.is_generated(target.item):
+        return "the line is in a block that another tool generates"
     if event.op == "retire" and target.item.line.holds_verbatim:
         return "the item holds code or a table; remove it by hand"
     if event.op == "complete" and target.item.done:
@@ -145,10 +161,9 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
     if event.op == "complete" and (item.section.role != "status" or item.line.box):
         return memory.change("complete", document, item)
     text = bullet.compose(event.claim, event.why)
-    # In prose, "**Why:**" and the like are the file's structure rather than part of the fact.
-    label = "" if item.line.marker else bullet.leading_label(item.text)
-    if not bullet.key(text).startswith(bullet.key(label)):
-        text = label + text
+    # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
+    is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")
+    text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice)
     return memory.change("revise", document, item, text)
 
 

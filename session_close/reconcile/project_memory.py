@@ -104,7 +104,8 @@ class ProjectMemory:
     @cached_property
     def editable_items(self) -> list[Fact]:
         editable = {document.path for document in self.documents if self.editable(document)}
-        return [fact for fact in self.items if fact.document.path in editable]
+        facts = [fact for fact in self.items if fact.document.path in editable]
+        return [fact for fact in facts if not fact.document.is_generated(fact.item)]
 
     @cached_property
     def by_id(self) -> dict[str, Fact]:
@@ -143,7 +144,10 @@ class ProjectMemory:
         # A topic file takes after the memory file, in its language too.
         if in_main and not self.is_personal(document):
             return in_main.role, in_main.name
-        return role, sections.new_title(role, document.headings) if role else section
+        if not role:
+            return role, section
+        model = document if document.data or self.is_personal(document) else self.main
+        return role, model.new_title(role)
 
     def section_for(self, document: Document, item: Item) -> str:
         """Name the section of another file that an item moves to: the one like its own."""

@@ -7,14 +7,18 @@ from msgspec.structs import replace
 
 from session_close.memory import bullet
 from session_close.memory.document import Item
+from session_close.memory.languages import ENGLISH, LANGUAGES, Language
 from session_close.model.project import GitFacts
 from session_close.model.proposal import Change, Source
 from session_close.reconcile.project_memory import ProjectMemory
 
-_LABEL = re.compile(r"([^:]{2,30}):[*_]* ")
-# A new line gets the first of each.
-_BRANCH_LABELS = ("current branch", "active branch", "branch")
-_UNCOMMITTED_LABELS = ("uncommitted work", "uncommitted changes", "uncommitted")
+_LABEL = re.compile(r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)")
+_BRANCH_LABELS = ("active branch", "branch", *(bullet.key(language.branch) for language in LANGUAGES))
+_UNCOMMITTED_LABELS = (
+    "uncommitted changes",
+    "uncommitted",
+    *(bullet.key(language.uncommitted) for language in LANGUAGES),
+)
 _MOST_UNCOMMITTED_NAMED = 3
 
 
@@ -98,17 +102,19 @@ def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_
 
 def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
     git = memory.git
-    values = {
-        _BRANCH_LABELS: git.branch or f"detached HEAD at {git.head[:8]}",
-        _UNCOMMITTED_LABELS: _uncommitted(git),
-    }
+    language = memory.main.language
+    detached = "detached HEAD at" if language is ENGLISH else "HEAD"
+    wanted = [
+        (_BRANCH_LABELS, language.branch, git.branch or f"{detached} {git.head[:8]}"),
+        (_UNCOMMITTED_LABELS, language.uncommitted, _uncommitted(git, language)),
+    ]
     stated_labels = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
     offers = []
-    for labels, value in values.items():
+    for labels, new_label, value in wanted:
         if stated_labels.intersection(labels):
             value = ""  # an event's own line takes the place of ours
         old = next((item for item in lines if _label(item.text) in labels), None)
-        offer = _git_line(memory, old, labels[0].capitalize(), value)
+        offer = _git_line(memory, old, new_label + language.colon, value)
         if offer:
             offers.append(offer)
     return offers
@@ -117,7 +123,7 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
 def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
     """Make the change that gives one of git's lines its value. With no value, the line goes."""
     if old is None:
-        return memory.addition("status", bullet.clean(f"{new_label}: {value}"), origin="git") if value else None
+        return memory.addition("status", bullet.clean(new_label + value), origin="git") if value else None
     if not value:
         return memory.change("retire", memory.main, old, origin="git")
     label = _LABEL.match(old.text)
@@ -130,15 +136,16 @@ def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: st
     return memory.change("revise", memory.main, old, bullet.clean(label[0] + value), origin="git")
 
 
-def _uncommitted(git: GitFacts) -> str:
+def _uncommitted(git: GitFacts, language: Language) -> str:
+    """Name the uncommitted files. In a file that is not English, signs stand in for our words."""
     if not git.uncommitted:
         return ""
     text = ", ".join(git.uncommitted[:_MOST_UNCOMMITTED_NAMED])
     unnamed = len(git.uncommitted) - _MOST_UNCOMMITTED_NAMED
     if unnamed > 0:
-        text += f" and {unnamed} more"
+        text += f" and {unnamed} more" if language is ENGLISH else f" +{unnamed}"
     if git.branch and git.branch != git.default_branch:
-        text += f" on {git.branch}"
+        text += f" on {git.branch}" if language is ENGLISH else f" @ `{git.branch}`"
     return text
 
 

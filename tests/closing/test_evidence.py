@@ -115,7 +115,7 @@ def test_with_no_transcript_changes_are_marked_unverified(shop):
         ({"claim": 3}, '"claim" is 3; allowed: a string'),
         ({"op": "revise"}, '"target" is missing'),
         ({"op": "revise", "target": "abc"}, "allowed: an item id from the brief"),
-        ({"section": "misc"}, "allowed: features, stack, status, backlog, decisions, gotchas"),
+        ({"section": "misc"}, "allowed: rules, features, stack, status, backlog, decisions, gotchas"),
         ({"gates": {"durable": "no"}}, "allowed: true or false"),
     ],
 )

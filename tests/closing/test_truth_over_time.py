@@ -252,4 +252,4 @@ def test_a_change_can_move_to_any_section_but_the_title(shop):
     workspace = Workspace()
     proposal = workspace.proposal(propose(Chat(shop, "Paging uses cursors"), event("Paging uses cursors"))["id"])
     names = [name for name, _ in Review(kit.context()).sections(proposal, 1)]
-    assert names == ["What It Does", "Stack", "Status", "TODO", "Decisions", "Gotchas", "Safety"]
+    assert names == ["Rules", "What It Does", "Stack", "Status", "TODO", "Decisions", "Gotchas", "Safety"]

@@ -7,7 +7,6 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from session_close.flows.close.index import index_line
-from session_close.memory import sections
 from session_close.memory.document import Document
 from session_close.memory.splice import splice
 from session_close.model.project import Project
@@ -28,7 +27,7 @@ def read(text, path="m.md", headings=None):
 def add(section, text):
     def change(document):
         found = document.section(section)
-        name = found.name if found else sections.new_title(section, document.headings)
+        name = found.name if found else document.new_title(section)
         return Change(project="p", file=document.place, section=name, op="add", after=text)
 
     return change

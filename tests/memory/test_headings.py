@@ -21,19 +21,50 @@ def test_headings_match_as_whole_names(heading, role):
 
 
 @pytest.mark.parametrize(
-    "date",
+    ("old", "new"),
     [
-        *("(Mar 14, 2026)", "(March 14th, 2026)", "(14 March 2026)", "(14th of March 2026)", "(14-Mar-26)"),
-        *("(Mar 14,2026)", "(Mar 14 '26)", "— 2026-03-14", "[2026/03/14]", "(20260314)", "(14.03.2026)"),
-        *("(3/14/2026)", "(as of Sat, 2026-03-14)", "(2026-03-14T10:00:00Z)", "(MAR.  14, 2026)"),
-        *("(March 14, 2026 at 3:00 PM)", "(2026年3月14日)", "（2026年3月14日）", "(14. März 2026)", "(01/02/2026)"),
+        ("(Mar 14, 2026)", "(Apr 13, 2026)"),
+        ("(March 14th, 2026)", "(April 13th, 2026)"),
+        ("(14 March 2026)", "(13 April 2026)"),
+        ("(14th of March 2026)", "(13th of April 2026)"),
+        ("(14-Mar-26)", "(13-Apr-26)"),
+        ("(Mar 14,2026)", "(Apr 13,2026)"),
+        ("(Mar 14 '26)", "(Apr 13 '26)"),
+        ("— 2026-03-14", "— 2026-04-13"),
+        ("[2026/03/14]", "[2026/04/13]"),
+        ("(20260314)", "(20260413)"),
+        ("(14.03.2026)", "(13.04.2026)"),
+        ("(3/14/2026)", "(4/13/2026)"),
+        ("(14/03/2026)", "(13/04/2026)"),
+        ("(as of Sat, 2026-03-14)", "(as of Mon, 2026-04-13)"),
+        ("(2026-03-14T10:00:00Z)", "(2026-04-13)"),
+        ("(MAR.  14, 2026)", "(APR. 13, 2026)"),
+        ("(March 14, 2026 at 3:00 PM)", "(April 13, 2026)"),
+        ("(2026年3月14日)", "(2026年4月13日)"),
+        ("（2026年3月14日）", "（2026年4月13日）"),
+        ("(14. März 2026)", "(13. April 2026)"),
+        ("(14 de marzo de 2026)", "(13 de abril de 2026)"),
     ],
 )
-def test_any_spelling_of_the_date_is_replaced(date):
-    text = f"# Shop\n\n## Status {date}\n\n- a\n"
-    assert spliced(text, add("status", "b")) == "# Shop\n\n## Status (Apr 13, 2026)\n\n- a\n- b\n"
-    unknown = date in ("(01/02/2026)", "(14. März 2026)", "(14-Mar-26)")
-    assert read(text).status_date == (0 if unknown else time.mktime((2026, 3, 14, 0, 0, 0, 0, 0, -1)))
+def test_any_spelling_of_the_date_is_read_and_kept(old, new):
+    text = f"# Shop\n\n## Status {old}\n\n- a\n"
+    assert spliced(text, add("status", "b")) == f"# Shop\n\n## Status {new}\n\n- a\n- b\n"
+    assert read(text).status_date == time.mktime((2026, 3, 14, 0, 0, 0, 0, 0, -1))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(04/01/2026)", "(04/13/2026)"),
+        ("(01/04/2026)", "(13/04/2026)"),
+        ("(14 marca 2026)", "(2026-04-13)"),
+        ("(2099-01-01)", "(2026-04-13)"),
+    ],
+)
+def test_a_date_that_cannot_be_trusted_is_unknown_and_replaced(old, new):
+    text = f"## Status {old}\n- a\n"
+    assert read(text).status_date == 0
+    assert spliced(text, add("status", "b")) == f"## Status {new}\n- a\n- b\n"
 
 
 def test_a_later_date_stays():
@@ -62,7 +93,7 @@ def test_what_only_looks_like_status_is_not(text):
 def test_configured_names_are_matched_and_used():
     names = {"status": ["Stand"], "backlog": ["Aufgaben"]}
     result = spliced("# Laden\n\n## Stand\n\n- a\n", add("status", "b"), add("backlog", "c"), headings=names)
-    assert result == "# Laden\n\n## Stand (Apr 13, 2026)\n\n- a\n- b\n\n## Aufgaben\n\n- [ ] c\n"
+    assert result == "# Laden\n\n## Stand (2026-04-13)\n\n- a\n- b\n\n## Aufgaben\n\n- [ ] c\n"
 
 
 def test_children_inherit_a_list_role_but_not_status():

@@ -84,7 +84,7 @@ def test_real_memory_files(corpus):
     for path in paths:
         document = read(path.read_bytes())
         assert not check(document, *ADDITIONS), path
-        items = document.items
+        items = [item for item in document.items if not document.is_generated(item)]
         assert not check(document, *(edit("complete", item) for item in items)), path
         assert not check(document, *(edit("revise", item, f"reworded {item.id}") for item in items)), path
         assert not check(document, *(edit("retire", item) for item in items[::2] if not item.line.holds_verbatim)), path

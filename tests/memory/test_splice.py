@@ -59,7 +59,7 @@ CASES = {
     "bold labels": ("**TODO**\n* a\n", [STATUS], f"**{DATED}**\n* S\n\n**TODO**\n* a\n"),
     "packed labels": ("**Status:**\n- a\n**TODO:**\n- b\n", [TODO], "**Status:**\n- a\n**TODO:**\n- b\n- new\n"),
     "setext": ("Stack\n-----\n\n- a\n", [DECISION], "Stack\n-----\n\n- a\n\nDecisions\n---------\n\n- D\n"),
-    "other language": ("# 店\n\n## 概要\n- a\n", [DECISION], "# 店\n\n## 概要\n- a\n\n## Decisions\n- D\n"),
+    "other language": ("# 店\n\n## 概要\n- a\n", [DECISION], "# 店\n\n## 概要\n- a\n\n## 决策\n- D\n"),
     "all at the top": ("# One\n- a\n\n# Two\n- b\n", [DECISION], "# One\n- a\n\n# Two\n- b\n\n# Decisions\n- D\n"),
     "nested memory": (
         "## Memory\n### TODO\n- a\n\n## Build\n- b\n",

@@ -7,6 +7,7 @@ from session_close.flows.close.extract import Extracted
 from session_close.flows.close.identify import Subject
 from session_close.flows.close.reconcile import Reconciled
 from session_close.model.proposal import Proposal
+from session_close.reconcile import own_headings
 from session_close.reconcile.offers import numbered
 
 RULES_FOUND_NOTHING = (
@@ -19,6 +20,10 @@ def present(context: Context, subject: Subject, extracted: Extracted, reconciled
     warnings = subject.warnings
     if extracted.origin == "rules" and reconciled.session.turns and not reconciled.changes:
         warnings += (RULES_FOUND_NOTHING,)
+    for memory in extracted.memories:
+        for document in memory.documents:
+            warnings += tuple(document.conflict_warnings())
+        warnings += tuple(own_headings.warnings(memory, reconciled.changes))
     return Proposal(
         id=new_id() if reconciled.changes else "",
         created=context.now(),

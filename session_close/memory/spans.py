@@ -1,0 +1,109 @@
+"""Runs of lines that are not ours to edit: unresolved merge conflicts, and blocks that another tool generates."""
+
+import re
+from collections.abc import Container, Iterable, Sequence
+
+_CONFLICT_START = re.compile(r"<{7,}(?:\s|$)")
+_CONFLICT_MIDDLE = re.compile(r"(?:={7,}\s*$|\|{7,}(?:\s|$))")
+_CONFLICT_END = re.compile(r">{7,}(?:\s|$)")
+_HEADING = re.compile(r"#{1,6} +\S")
+_MASK = "<!---->"
+
+_COMMENT = re.compile(r"\s*<!--\s*(?P<text>.*?)\s*(?:-->\s*)?$")
+_OPENING_WORDS = {"begin", "start"}
+_CLOSING_WORDS = {"end", "stop"}
+_FILLER_WORDS = {"of", "the", "here"}
+# Pairs of comments with these words enclose the owner's own text.
+_OWNERS_WORDS = {"manual", "custom", "user", "prettier", "markdownlint", "dprint"}
+
+
+def holds(spans: Iterable[range], number: int) -> bool:
+    """Whether a line is in any of the spans."""
+    return any(number in span for span in spans)
+
+
+def before(spans: Iterable[range], at: int) -> int:
+    """Move a place for new lines to the start of a span that it would split."""
+    for span in sorted(spans, key=lambda span: -span.start):
+        if span.start < at < span.stop:
+            at = span.start
+    return at
+
+
+def conflicts(lines: Sequence[str], fenced: Container[int]) -> tuple[range, ...]:
+    """Find git's conflict markers with what they enclose. Those left over from a half-resolved conflict count too."""
+    found = []
+    start = None
+    last_marker = 0
+    for number, line in enumerate(lines):
+        if start is None and number in fenced:
+            continue
+        if _CONFLICT_START.match(line):
+            if start is None:
+                start = number
+            last_marker = number
+        elif start is not None and _CONFLICT_MIDDLE.match(line):
+            last_marker = number
+        elif _CONFLICT_END.match(line):
+            found.append(range(number if start is None else start, number + 1))
+            start = None
+    if start is not None:
+        found.append(range(start, last_marker + 1))
+    return tuple(found)
+
+
+def masked(source: list[str], found: Sequence[range]) -> list[str]:
+    """Hide conflicts from the parser, each line as a comment.
+
+    The headings of one side stay, because the lines after the conflict belong to the last of them.
+    """
+    lines = list(source)
+    for span in found:
+        has_heading = False
+        shows_headings = True
+        for number in span:
+            if has_heading and _CONFLICT_MIDDLE.match(source[number]):
+                shows_headings = False
+            if shows_headings and _HEADING.match(source[number]):
+                has_heading = True
+            else:
+                lines[number] = _MASK
+    return lines
+
+
+def generated(source: list[str], html_lines: list[int]) -> tuple[range, ...]:
+    """Find the blocks between two comments such as `BEGIN X` and `END X`, `x:start` and `x:end`, or `x` and `/x`."""
+    found = []
+    starts: dict[str, int] = {}  # of the blocks that say that they begin, by name
+    comments: dict[str, int] = {}  # any other comment, by name
+    for number in html_lines:
+        comment = _COMMENT.match(source[number])
+        if not comment:
+            continue
+        words = re.findall(r"[^\W_]+", comment["text"].lower())
+        names = [word for word in words if word not in _OPENING_WORDS | _CLOSING_WORDS | _FILLER_WORDS]
+        name = names[0] if names else ""
+        if name in _OWNERS_WORDS:
+            continue
+
+        start = None
+        if comment["text"].startswith("/"):
+            start = starts.pop(name, comments.pop(name, None))
+        elif _OPENING_WORDS.intersection(words):
+            starts.setdefault(name, number)
+        elif _CLOSING_WORDS.intersection(words):
+            start = _take_start(name, starts, comments)
+        else:
+            comments[name] = number
+        if start is not None:
+            found.append(range(start, number + 1))
+    return tuple(found)
+
+
+def _take_start(name: str, starts: dict[str, int], comments: dict[str, int]) -> int | None:
+    """Find the line that a closing comment answers. A bare `END` answers the latest that says that it begins."""
+    if name in starts:
+        return starts.pop(name)
+    if starts and not name:
+        return starts.popitem()[1]
+    return comments.pop(name, None) if name else None
