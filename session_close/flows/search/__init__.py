@@ -12,7 +12,7 @@ from session_close.flows.search.survey import Survey
 from session_close.model.event import EventType
 from session_close.model.hit import KINDS, Filters, Hit
 from session_close.store.root import Store
-from session_close.store.search import index, ranking, scores, words
+from session_close.store.search import index, ranking, scores, terms
 from session_close.store.search.ranking import Scored
 from session_close.text import iso_date
 
@@ -40,31 +40,41 @@ def search(
         project = context.project(project_name)
         filters = filters._replace(project_key=project.key)
         cwd = Path(project.root) if project.root else cwd
-    now = context.now()
-    report = context.report
     if limit < 1:
         raise SessionCloseError(f"The limit is {limit}.", "It must be a whole number from 1.")
-    store, filters, terms = context.store, _checked(filters), words.terms(query)
-    if not terms:
+    filters = _checked(filters)
+    query_terms = terms.of_query(query)
+    if not query_terms:
         return []
-    encoder, most = _encoder(store, report), limit + _SPARE
+
+    store = context.store
+    now = context.now()
+    encoder = _encoder(store, context.report)
+    most = limit + _SPARE
+
+    def survey() -> Survey:
+        return Survey(context, cwd, now)
 
     def find(db: sqlite3.Connection) -> list[Scored]:
-        matches = scores.bm25(db, terms, filters)
-        found = scores.in_context(matches.scores, _CONTEXT * most)
+        matches = scores.bm25(db, query_terms, filters)
+        by_id = scores.in_context(matches.scores, _CONTEXT * most)
         if encoder:
             from session_close.store.search import meaning
 
-            found = meaning.blended(db, encoder, query, found, filters, report)
-        best = scores.best(db, found, filters, most)
-        return [Scored(entry, found[n], matches.coverage.get(n, 0.0)) for n, entry in best.items()]
+            by_id = meaning.blended(db, encoder, query, by_id, filters, context.report)
+        found = []
+        for entry_id, entry in scores.best(db, by_id, filters, most).items():
+            coverage = matches.coverage.get(entry_id, 0.0)
+            found.append(Scored(entry, by_id[entry_id], coverage))
+        return found
 
-    found = index.Index(store.cache).use(lambda: Survey(context, cwd, now, report), find, writes=bool(encoder))
-    return [_hit(store, one) for one in ranking.rank(found, store.config, now)[:limit]]
+    found = index.Index(store.cache).use(survey, find, writes=encoder is not None)
+    ranked = ranking.rank(found, store.config, now)
+    return [_hit(store, scored) for scored in ranked[:limit]]
 
 
 def paraphrases(store: Store, report: Report) -> "Paraphrases | None":
-    """None unless the semantic model is turned on and works."""
+    """Return a finder of lines that say the same, if the semantic model is turned on and works."""
     encoder = _encoder(store, report)
     return encoder.paraphrases if encoder else None
 
@@ -87,15 +97,18 @@ def _checked(filters: Filters) -> Filters:
     kind = filters.type.strip().lower().replace("-", "_")
     if kind and kind not in TYPES:
         raise SessionCloseError(f"There is no type {filters.type!r}.", f"The types are: {', '.join(TYPES)}.")
-    since, until = _day(filters.since), _day(filters.until)
+    since = _day(filters.since)
+    until = _day(filters.until)
     if since and until and since > until:
         raise SessionCloseError(f"The first day, {since}, is after the last, {until}.", "Swap the two dates.")
     return Filters(filters.project_key, kind, filters.agent.strip().lower(), since, until)
 
 
 def _day(written: str) -> str:
+    if not written:
+        return ""
     try:
-        return written and date.fromisoformat(written.strip()).isoformat()
+        return date.fromisoformat(written.strip()).isoformat()
     except ValueError:
         raise SessionCloseError(f"{written!r} is not a date.", "Write it as YYYY-MM-DD.") from None
 

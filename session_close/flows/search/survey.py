@@ -8,141 +8,178 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
+from session_close.flows.search import entries
 from session_close.model.hit import Entry
 from session_close.model.project import Project
-from session_close.store import records
-from session_close.store.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Source
+from session_close.store.search.tables import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Source
 from session_close.text import DAY, digest
 
 if TYPE_CHECKING:
     from session_close.model.write import Write
 
+# By file name: the time of change in nanoseconds, the size and the inode.
 Stamps = dict[str, tuple[int, int, int]]
-_RECORD_NAME = re.compile(r"(.{10})-(.*)-(\d{6})(?:\.(\d+))?\.md")
+_RECORD_NAME = re.compile(r"(?P<date>.{10})-(?P<session>.*)-(?P<clock>\d{6})(?:\.(?P<number>\d+))?\.md")
+_NANOSECONDS = 1e9
+
+
+class _Memory(NamedTuple):
+    project: Project
+    stamp: str
 
 
 class Survey:
-    def __init__(self, context: Context, cwd: Path | None, now: float, report: Callable[[str], None]) -> None:
-        self.context, self.store, self.report = context, context.store, report
-        store, self.now = self.store, now
-        self.records = _stamps(store.records.folder, ".md")
-        projects = [*context.projects.all(), *([context.projects.at(cwd)] if cwd and not store.is_tenant else [])]
-        journal = fs.stamp(store.home / "journal")
-        self.memory: dict[str, tuple[Project, str]] = {}
-        for project in {project.key: project for project in projects}.values():
-            named = [fs.stamp(file) for file in project.own_files]
-            beside = _stamps(Path(project.memory_dir), ".md")
-            if beside or any(named) or any(known.key == project.key for known in context.projects.known):
-                stamp = digest(repr((project.memory_file, named, beside, journal, store.config.headings)))
-                self.memory[project.key] = project, stamp
-        parts = (
-            _replacements(store.sessions.conversations),
-            (now // DAY, store.config.keep_conversations_days, time.tzname, store.home),
+    """The files to index, as they are now. `fingerprint` changes whenever any of them does."""
+
+    def __init__(self, context: Context, cwd: Path | None, now: float) -> None:
+        self._context = context
+        store = context.store
+        self._store = store
+        self._now = now
+        self._record_stamps = _stamps(store.records.folder, ".md")
+        self._memories = _memories(context, cwd)
+        state = (
+            _folder_stamp(store.sessions.conversations),
+            now // DAY,
+            store.config.keep_conversations_days,
+            time.tzname,
+            store.home,
+            fs.stamp(store.records.folder),
             # A hash of numbers is the same in every process, and far quicker than one of their text.
-            (fs.stamp(store.records.folder), hash(tuple(self.records.values()))),
-            [stamp for _, stamp in self.memory.values()],
+            hash(tuple(self._record_stamps.values())),
+            [memory.stamp for memory in self._memories],
         )
-        self.fingerprint = digest(repr(parts), size=32)
+        self.fingerprint = digest(repr(state), size=32)
 
     def sources(self) -> dict[str, Source]:
-        found, days = {}, self.store.config.keep_conversations_days
-        for name, stamp in sorted(_stamps(self.store.sessions.conversations, ".json").items(), key=lambda s: s[1]):
-            if days and stamp[0] / 1e9 >= self.now - days * DAY:
-                found[f"conversation {name}"] = self._source(FIRST_TURN, stamp, partial(self._turns, name))
-        sessions = defaultdict(list)
-        for name in sorted(self.records):
-            if parts := _RECORD_NAME.fullmatch(name):
-                sessions[parts[2]].append((parts[1], parts[3], int(parts[4] or 1), name))
-        for session, versions in sessions.items():
-            names = [name for *_, name in sorted(versions)]
-            stamps = [(str(self.store.records.folder), name, self.records[name]) for name in names]
-            found[f"records {session}"] = self._source(FIRST_RECORD, stamps, partial(self._records, names))
-        for key, (project, memory) in self.memory.items():
-            found[f"memory {key}"] = self._source(FIRST_FACT, memory, partial(self._facts, project))
+        """List everything to index, by a name that stays the same when it changes."""
+        return self._conversations() | self._records() | self._facts()
+
+    def _conversations(self) -> dict[str, Source]:
+        days = self._store.config.keep_conversations_days
+        if not days:
+            return {}
+        oldest_kept = self._now - days * DAY
+        folder = self._store.sessions.conversations
+        stamps = _stamps(folder, ".json")
+        found = {}
+        # The oldest comes first, so that the latest turns have the highest ids.
+        for name in sorted(stamps, key=stamps.__getitem__):
+            changed_at = stamps[name][0] / _NANOSECONDS
+            if changed_at >= oldest_kept:
+                read = partial(self._read_conversation, name)
+                found[f"conversation {name}"] = self._source(FIRST_TURN, stamps[name], read)
+        return found
+
+    def _records(self) -> dict[str, Source]:
+        folder = self._store.records.folder
+        found = {}
+        for session, names in _record_names_by_session(self._record_stamps).items():
+            stamp = [(str(folder), name, self._record_stamps[name]) for name in names]
+            read = partial(entries.of_records, folder, names)
+            found[f"records {session}"] = self._source(FIRST_RECORD, stamp, read)
+        return found
+
+    def _facts(self) -> dict[str, Source]:
+        found = {}
+        for project, stamp in self._memories:
+            read = partial(self._read_memory, project)
+            found[f"memory {project.key}"] = self._source(FIRST_FACT, stamp, read)
         return found
 
     def _source(self, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
-        def entries() -> list[Entry]:
+        def read_or_report() -> list[Entry]:
             try:
                 return list(read())
             except SessionCloseError as error:
-                self.report(f"Left out of the search: {error}")
+                self._context.report(f"Left out of the search: {error}")
                 return []
 
-        return Source(first, digest(repr((stamp, time.tzname, self.store.home)), size=32), entries)
+        # An entry holds its local date and its path.
+        state = (stamp, time.tzname, self._store.home)
+        return Source(first, digest(repr(state), size=32), read_or_report)
 
-    def _turns(self, name: str) -> Iterator[Entry]:
-        path = self.store.sessions.conversations / name
-        if kept := self.store.sessions.kept(path):
-            session = kept.session
-            whole = Entry("conversation", "", session.ended, kept.projects, str(path), session.agent, session.id)
-            for turn in session.turns:
-                if turn.role != "tool" and turn.text.strip():
-                    yield whole._replace(text=turn.text, at=turn.at or whole.at, role=turn.role, turn=turn.id)
+    def _read_conversation(self, name: str) -> Iterator[Entry]:
+        return entries.of_conversation(self._store, self._store.sessions.conversations / name)
 
-    def _records(self, names: list[str]) -> Iterator[Entry]:
-        """The last of a session's records is its best. One in a vault may have had a secret pasted into it."""
-        from session_close.redact import redact
-
-        read = filter(None, (records.read(self.store.records.folder / name) for name in names))
-        for record in {(one.project_key, one.agent, one.session): one for one in read}.values():
-            task, decisions, threads, action = record.handoff
-            if text := redact("\n".join(dict.fromkeys(filter(None, (task, *decisions, *threads, action))))):
-                project = {record.project_key: record.project}
-                yield Entry("record", text, record.at, project, record.path, record.agent, record.session)
-
-    def _facts(self, project: Project) -> Iterator[Entry]:
-        from session_close.flows import history
-        from session_close.memory import sections
-
-        by_id = {write.id: write for write in self._writes}
-        for trace in history.traces(self.context, project, self._writes):
-            kind = "superseded" if trace.state == "superseded" else "fact"
-            is_decision = sections.role_of(trace.section, self.store.config.headings) == "decisions"
-            entry = Entry(kind, trace.text, 0.0, {project.key: project.name}, trace.file, section=trace.section)
-            entry = entry._replace(type="decision" if is_decision else "")
-            steps = [step for step in trace.history if step.applied]
-            if step := next((step for step in steps if step.text == trace.text), steps[0] if steps else None):
-                write = by_id[step.write]
-                change = next(change for change in write.applied if step.text in (change.after, change.before))
-                at, event = change.evidence.at or change.source.at or write.at, change.type.lower() or entry.type
-                yield entry._replace(at=at, agent=step.agent, session=step.session, type=event)
-            else:
-                # Of a line written by hand, only its file's date is known.
-                with contextlib.suppress(OSError):
-                    entry = entry._replace(at=os.path.getmtime(trace.file))
-                yield entry
+    def _read_memory(self, project: Project) -> Iterator[Entry]:
+        return entries.of_memory(self._context, project, self._writes)
 
     @cached_property
     def _writes(self) -> list["Write"]:
-        return self.store.journal.writes()
+        return self._store.journal.writes()
 
 
-def _replacements(folder: Path) -> tuple[str, int]:
-    """A stamp for a folder whose files are only ever replaced whole. Inodes tell apart two changes in a clock tick."""
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        return fs.stamp(folder), sum(map(os.DirEntry.inode, entries))
+def _memories(context: Context, cwd: Path | None) -> list[_Memory]:
+    """Stamp the memory of each known project, and of the one at `cwd` if it has any."""
+    projects = {project.key: project for project in context.projects.all()}
+    if cwd and not context.store.is_tenant:
+        here = context.projects.at(cwd)
+        projects[here.key] = here
+    known = {project.key for project in context.projects.known}
+    journal = fs.stamp(context.store.home / "journal")
+    memories = []
+    for project in projects.values():
+        own_files = [fs.stamp(file) for file in project.own_files]
+        in_folder = _stamps(Path(project.memory_dir), ".md")
+        if in_folder or any(own_files) or project.key in known:
+            # A memory file outside the memory folder has its topics in a folder of its own name.
+            topics = [_stamps(Path(os.path.splitext(file)[0]), ".md") for file in project.own_files]
+            personal = fs.stamp(project.personal_file)
+            state = (project.memory_file, own_files, in_folder, topics, personal, journal, context.config.headings)
+            memories.append(_Memory(project, digest(repr(state))))
+    return memories
+
+
+def _record_names_by_session(stamps: Stamps) -> dict[str, list[str]]:
+    """Group the names of record files by session, the oldest first."""
+    dated = []
+    for name in stamps:
+        parts = _RECORD_NAME.fullmatch(name)
+        if parts:
+            order = (parts["date"], parts["clock"], int(parts["number"] or 1))
+            dated.append((order, parts["session"], name))
+    names = defaultdict(list)
+    for _, session, name in sorted(dated):
+        names[session].append(name)
+    return names
+
+
+def _folder_stamp(folder: Path) -> tuple[str, int]:
+    """Stamp a folder whose files are only ever replaced whole. Inodes tell apart two changes in one clock tick."""
+    with contextlib.suppress(OSError), os.scandir(folder) as files:
+        return fs.stamp(folder), sum(map(os.DirEntry.inode, files))
     return "", 0
 
 
 def _stamps(folder: Path, suffix: str) -> Stamps:
-    """As fs.stamp, for thousands of files at each search. Going through the open folder halves the time."""
+    """Stamp each of a folder's files. There may be thousands, and every search does this."""
     found = {}
-    with contextlib.suppress(OSError), contextlib.ExitStack() as held:
-        place: Path | int = folder
-        if os.scandir in os.supports_fd:
-            held.callback(os.close, place := os.open(folder, os.O_RDONLY))
-        for entry in held.enter_context(os.scandir(place)):
-            name = entry.name
-            if name.endswith(suffix) and name[0] != ".":
-                try:
-                    info = entry.stat()
-                except OSError:
-                    continue
-                found[name] = (info.st_mtime_ns, info.st_size, info.st_ino)
+    with contextlib.suppress(OSError), _opened(folder) as opened, os.scandir(opened) as files:
+        for file in files:
+            if not file.name.endswith(suffix) or file.name.startswith("."):
+                continue
+            try:
+                info = file.stat()
+            except OSError:
+                continue
+            found[file.name] = (info.st_mtime_ns, info.st_size, info.st_ino)
     return found
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[Path | int]:
+    """Open a folder, where the system allows it. Looking at its files through a descriptor halves the time."""
+    if os.scandir not in os.supports_fd:
+        yield folder
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

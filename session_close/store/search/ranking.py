@@ -8,45 +8,71 @@ from session_close.config import Config
 from session_close.model.hit import Entry
 from session_close.text import DAY
 
-# For the best of a kind, and for each further one. A fact has no neighbours to lift it, so it gets what a turn gets
-# at most. Facts and records repeat their conversations, so they thin out before they could fill the list.
-_WEIGHTS = {"fact": (1.75, 0.9), "superseded": (1.0, 0.8), "record": (1.0, 0.7), "conversation": (1.0, 1.0)}
+# A fact has no neighbours to lift it, so it gets what a turn gets from them at most.
+_FACT_WEIGHT = 1.75
+# Facts and records repeat their conversations, so each further one counts for less and they cannot fill the list.
+_FURTHER_HIT_WEIGHTS = {"fact": 0.9, "superseded": 0.8, "record": 0.7, "conversation": 1.0}
 _LEAST_WEIGHT = 0.55
 # Age decides between like matches. It never puts a good match below a poor one.
 _LEAST_DECAY = 0.7
 # A current fact that holds this much of the query is the reviewed answer to it.
-_ANSWERS = 0.6
+_ANSWER_COVERAGE = 0.6
 
 
 class Scored(NamedTuple):
+    """An entry that a query found."""
+
     entry: Entry
     score: float
-    coverage: float
+    coverage: float  # the share of the query's weight that it holds
+
+    def weighted(self, weight: float) -> "Scored":
+        return self._replace(score=self.score * weight)
 
 
 def rank(found: Iterable[Scored], config: Config, now: float) -> list[Scored]:
-    """Best first, and once each: a fork repeats turns, and two projects can share a topic file."""
-    aged = _sorted(one._replace(score=one.score * _decay(one.entry.at, config, now)) for one in found)
-    ranked: dict[tuple[str, ...], Scored] = {}
-    earlier: Counter[str] = Counter()
-    for one in aged:
-        entry = one.entry
-        if (identity := (entry.kind, entry.text, entry.turn or entry.source)) not in ranked:
-            first, further = _WEIGHTS[entry.kind]
-            weight = first * max(further ** earlier[entry.kind], _LEAST_WEIGHT)
-            ranked[identity] = one._replace(score=one.score * weight)
-            earlier[entry.kind] += 1
-    hits = _sorted(ranked.values())
-    answer = next((one for one in hits if one.entry.kind == "fact" and one.coverage >= _ANSWERS), None)
-    if answer is None:
-        return hits
-    return [answer._replace(score=hits[0].score), *(one for one in hits if one is not answer)]
-
-
-def _sorted(found: Iterable[Scored]) -> list[Scored]:
-    return sorted(found, key=lambda one: (-one.score, -one.entry.at))
+    """Put the best hit first, by score, age and kind."""
+    aged = [hit.weighted(_decay(hit.entry.at, config, now)) for hit in found]
+    distinct = _distinct(_best_first(aged))
+    ranked = _best_first(_weighted_by_kind(distinct))
+    return _answer_first(ranked)
 
 
 def _decay(at: float, config: Config, now: float) -> float:
-    periods = max(0.0, (now - at) / DAY - config.decay_after_days) / config.decay_period_days
+    days_old = (now - at) / DAY
+    periods = max(0.0, days_old - config.decay_after_days) / config.decay_period_days
     return max(float(config.decay_factor**periods), _LEAST_DECAY)
+
+
+def _best_first(hits: list[Scored]) -> list[Scored]:
+    return sorted(hits, key=lambda hit: (-hit.score, -hit.entry.at))
+
+
+def _distinct(hits: list[Scored]) -> list[Scored]:
+    """Keep the first of each hit: a fork repeats turns, and two projects can share a topic file."""
+    firsts: dict[tuple[str, str, str], Scored] = {}
+    for hit in hits:
+        entry = hit.entry
+        firsts.setdefault((entry.kind, entry.text, entry.turn or entry.source), hit)
+    return list(firsts.values())
+
+
+def _weighted_by_kind(hits: list[Scored]) -> list[Scored]:
+    weighted = []
+    earlier: Counter[str] = Counter()
+    for hit in hits:
+        kind = hit.entry.kind
+        weight = max(_FURTHER_HIT_WEIGHTS[kind] ** earlier[kind], _LEAST_WEIGHT)
+        if kind == "fact":
+            weight *= _FACT_WEIGHT
+        weighted.append(hit.weighted(weight))
+        earlier[kind] += 1
+    return weighted
+
+
+def _answer_first(hits: list[Scored]) -> list[Scored]:
+    for hit in hits:
+        if hit.entry.kind == "fact" and hit.coverage >= _ANSWER_COVERAGE:
+            others = [other for other in hits if other is not hit]
+            return [hit._replace(score=hits[0].score), *others]
+    return hits

@@ -1,47 +1,78 @@
 """The part of a hit that shows why it was found."""
 
-import contextlib
-import re
-import sqlite3
+from typing import NamedTuple
 
-from session_close.store.search import words
-from session_close.store.search.index import TOKENIZER
+from session_close import words
+from session_close.store.search import terms
 from session_close.text import one_line
 
-_LEAD = 40
+# About this many characters come before the first match, and a cut moves at most this far to fall between words.
+_MARGIN = 40
+_MOST_STARTS_TRIED = 200
+
+
+class _Match(NamedTuple):
+    start: int
+    end: int
+    word: str
 
 
 def snippet(text: str, query: str, width: int = 220) -> list[tuple[str, bool]]:
-    """Pieces of one line, each with whether it matches, from where most of the query's words meet."""
+    """Cut one line from where most of the query's words meet. It comes in pieces, each with whether it matches."""
     line = one_line(text)
-    spans = _matches(line, query)
+    matches = _matches(line, query)
+    first_match = _best_start(matches, width - _MARGIN)
+    start, end = _window(line, first_match, width)
 
-    def variety(start: int) -> int:
-        return len({line[a:b].lower() for a, b in spans if start <= a and b <= start + width - _LEAD})
-
-    first = max((start for start, _ in spans[:200]), key=variety, default=0)
-    start = max(0, min(first - _LEAD, len(line) - width))
-    start = (line.find(" ", start, first) + 1 or start) if start else 0
-    end = start + width
-    if end < len(line) and (space := line.rfind(" ", end - _LEAD, end)) > 0:
-        end = space
-    pieces, at = [("…" if start else "", False)], start
-    for a, b in spans:
-        if start <= a < end:
-            pieces += [(line[at:a], False), (line[a : (at := min(b, end))], True)]
-    pieces.append((line[at:end] + ("…" if end < len(line) else ""), False))
+    pieces = []
+    if start:
+        pieces.append(("…", False))
+    position = start
+    for match in matches:
+        if start <= match.start < end:
+            pieces.append((line[position : match.start], False))
+            position = min(match.end, end)
+            pieces.append((line[match.start : position], True))
+    rest = line[position:end]
+    if end < len(line):
+        rest += "…"
+    pieces.append((rest, False))
     return [piece for piece in pieces if piece[0]]
 
 
-def _matches(line: str, query: str) -> list[tuple[int, int]]:
-    """SQLite says which words match, because only it knows their stems."""
-    found = list(re.finditer(words.TOKEN, line))
-    wanted = {word for term in words.terms(query) for word in (term.split() if not term.isascii() else [term])}
-    if not wanted:
-        return []
-    with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE line USING fts5 (word, token UNINDEXED, tokenize = '{TOKENIZER}')")
-        db.executemany("INSERT INTO line VALUES (?, ?)", ((words.indexed(t, 0), t) for t in {m[0] for m in found}))
-        rows = db.execute("SELECT token FROM line(?)", [" OR ".join(f'"{term}"' for term in wanted)])
-        matching = {row[0] for row in rows}
-    return [match.span() for match in found if match[0] in matching]
+def _matches(line: str, query: str) -> list[_Match]:
+    wanted: set[str] = set()
+    for term in terms.of_query(query):
+        wanted.update(term.split())
+    matches = []
+    for found in words.pattern(line).finditer(terms.with_words_apart(line)):
+        indexed = terms.of_text(found[0]).split()
+        if not wanted.isdisjoint(indexed):
+            matches.append(_Match(found.start(), found.end(), found[0].lower()))
+    return matches
+
+
+def _best_start(matches: list[_Match], reach: int) -> int:
+    """Find the match from which the most different words match within `reach` characters."""
+
+    def different_words(start: int) -> int:
+        within = {match.word for match in matches if start <= match.start and match.end <= start + reach}
+        return len(within)
+
+    starts = [match.start for match in matches[:_MOST_STARTS_TRIED]]
+    return max(starts, key=different_words, default=0)
+
+
+def _window(line: str, first_match: int, width: int) -> tuple[int, int]:
+    """Choose where to start and end, between words if that can be done."""
+    last_start = len(line) - width
+    start = max(0, min(first_match - _MARGIN, last_start))
+    space = line.find(" ", start, first_match)
+    if start and space >= 0:
+        start = space + 1
+
+    end = start + width
+    space = line.rfind(" ", end - _MARGIN, end)
+    if end < len(line) and space > 0:
+        end = space
+    return start, end

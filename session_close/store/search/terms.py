@@ -1,0 +1,132 @@
+"""From text to the words in the index, and from a query to its terms. No character of a query is ever syntax."""
+
+import re
+import time
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+from session_close import words
+from session_close.text import digest
+
+_MOST_TERMS = 5000
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b[a-z]+n['’]t\b", re.IGNORECASE)
+_ISO_DATE = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])(?:-(\d\d))?\b")
+_DAY = re.compile(r"([0-3]?[0-9])(?:st|nd|rd|th)?")
+_YEAR = re.compile(r"20[0-9][0-9]")
+_MAY_THE_MONTH = re.compile(r"(?i:\b(?:in|of|last|since|\d+)\s+may\b|\bmay,?\s+\d)|\sMay\b")
+
+
+def of_text(text: str) -> str:
+    """Return the words under which a text is found. `getUser` is there both whole and in its parts."""
+    return " ".join(map(_indexed, _split(text)))
+
+
+def of_date(at: float) -> str:
+    """Return the words under which an entry's date is found."""
+    if not at:
+        return ""
+    day = time.localtime(at)
+    return " ".join(_date_words([day.tm_year], [day.tm_mon], [day.tm_mday]))
+
+
+def of_project(key: str) -> str:
+    """Return a word for each of a project's entries to have: FTS5 narrows by a word faster than SQL by a column."""
+    return f"0project{digest(key)}0"
+
+
+def of_query(query: str) -> list[str]:
+    """List the words and phrases, any of which makes a match. Stop words count only if there is nothing else."""
+    written = []
+    for chunk in _CONTRACTION.sub(" ", query).split():
+        written += _words_and_phrases(chunk)
+
+    ignored = words.STOP_WORDS | {"no", "not"}
+    if not _MAY_THE_MONTH.search(query):
+        ignored |= {"may"}
+    telling = [term.lower() for term in written if term and term.lower() not in ignored]
+
+    terms = []
+    for term in telling or _split(query):
+        terms.append(" ".join(map(_stem, term.split())))
+    distinct = list(dict.fromkeys(terms))
+    return distinct[:_MOST_TERMS] + _dates(query, telling)
+
+
+def with_words_apart(text: str) -> str:
+    """Put spaces where `auth.py` and `user's` join two words, so that each is found. Positions stay the same."""
+    return text.replace(".", " ").replace("'", " ").replace("’", " ")
+
+
+def _split(text: str) -> list[str]:
+    """Split text into words that keep their case."""
+    if text.isascii():
+        return words.pattern(text).findall(with_words_apart(text))
+    text = with_words_apart(unicodedata.normalize("NFKC", text))
+    # SQLite has no word for a vowel mark or for punctuation within an unspaced script.
+    return list(filter(str.isalnum, words.pattern(text).findall(text)))
+
+
+@lru_cache(maxsize=65_536)
+def _indexed(word: str) -> str:
+    parts = _CAMEL_HUMP.split(word)
+    if len(parts) == 1:
+        return _stem(word)
+    return " ".join(map(_stem, [word, *parts]))
+
+
+def _stem(word: str) -> str:
+    """Stem a word of any case. Its accents go, so that `cafe` finds `café`."""
+    if not word.isascii() and not words.is_unspaced(word):
+        letters = unicodedata.normalize("NFD", word)
+        word = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return words.stem(word.lower())
+
+
+def _words_and_phrases(chunk: str) -> list[str]:
+    """List the terms for one run of a query that has no spaces."""
+    whole = _split(chunk)
+    if any(map(words.is_unspaced, whole)):
+        spaced = [word for word in whole if not words.is_unspaced(word)]
+        return spaced + (_character_pairs(whole) or whole)
+    parts = []
+    for word in whole:
+        parts += _CAMEL_HUMP.split(word)
+    # The phrase puts `auth/jwt.py` above a text that only has its three words.
+    return [*whole, *parts, " ".join(whole), " ".join(parts)]
+
+
+def _character_pairs(said: list[str]) -> list[str]:
+    pairs = []
+    for first, second in pairwise(said):
+        if words.is_unspaced(first) and words.is_unspaced(second):
+            pairs.append(f"{first} {second}")
+    return pairs
+
+
+def _dates(query: str, said: list[str]) -> list[str]:
+    """List the date words for the years, months and days that a query names."""
+    years = [int(word) for word in said if _YEAR.fullmatch(word)]
+    months = [words.MONTH_NUMBERS[word] for word in said if word in words.MONTH_NUMBERS]
+    days = []
+    iso_dates = _ISO_DATE.findall(query)
+    # A small number is a day only beside a month.
+    if months and not iso_dates:
+        for word in said:
+            day = _DAY.fullmatch(word)
+            if day:
+                days.append(int(day[1]))
+    for month, day_of_month in iso_dates:
+        months.append(int(month))
+        if day_of_month:
+            days.append(int(day_of_month))
+    return _date_words(years, months, days)
+
+
+def _date_words(years: list[int], months: list[int], days: list[int]) -> list[str]:
+    """These differ from any word of a text, so that "May" in a text stays rare in a store that was filled in May."""
+    found = [f"0datey{year}" for year in years]
+    found += [f"0datem{month}" for month in months]
+    found += [f"0dated{day}" for day in days]
+    return list(dict.fromkeys(found))
