@@ -15,7 +15,6 @@ def vocabulary(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
 
 
-# "Before", "only", "all" and their like are left out, because one of them can be all that tells two claims apart.
 STOP_WORDS = vocabulary(
     """
     a an the this that these those and or but so if because since while when then than
@@ -24,6 +23,13 @@ STOP_WORDS = vocabulary(
     i me my we us our ours you your yours he him his she her hers it its they them their theirs
     myself ourselves yourself himself herself itself themselves
     what which who whom whose where why how here there now also just very too such
+    """
+)
+# These say nothing of a text's subject either, so search ignores them. But one can be all that tells two claims apart.
+QUALIFIERS = vocabulary(
+    """
+    no nor not only all any both each other same own some many much more most may might must again once further
+    before after during until above below under between through against up off out
     """
 )
 NEGATIONS = vocabulary("not no never cannot without avoid dont")

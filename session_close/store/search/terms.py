@@ -42,9 +42,9 @@ def of_query(query: str) -> list[str]:
     for chunk in _CONTRACTION.sub(" ", query).split():
         written += _words_and_phrases(chunk)
 
-    ignored = words.STOP_WORDS | {"no", "not"}
-    if not _MAY_THE_MONTH.search(query):
-        ignored |= {"may"}
+    ignored = words.STOP_WORDS | words.QUALIFIERS
+    if _MAY_THE_MONTH.search(query):
+        ignored -= {"may"}
     telling = [term.lower() for term in written if term and term.lower() not in ignored]
 
     terms = []
