@@ -1,10 +1,8 @@
 """How alike two claims are. Likeness only ever warns or proposes; equality alone (bullet.key) acts silently."""
 
-from session_close.words import NEGATIONS, sequence, terms
-from session_close.words import split as tokens
-from session_close.words import terms as words
+from session_close.words import terms
 
-__all__ = ["NEGATIONS", "coverage", "likeness", "sequence", "tokens", "words"]
+words = terms
 
 
 def likeness(first: str, second: str) -> float:
