@@ -126,6 +126,8 @@ def condense(turn: Turn) -> str:
     """A tool call on one line. Commits, pull requests and task lists say what was done, so they get more room."""
     publishes = outcome.publishes(turn.kind, turn.text)
     line = shorten(turn.text, 500 if publishes or turn.kind == "tasks" else 110)
+    if turn.refused:
+        return f"{line} → refused by the user"
     if turn.failed:
-        return f"{line} → failed: {shorten(turn.output, 120)}" if turn.output else f"{line} → failed or was declined"
+        return f"{line} → failed: {shorten(turn.output, 120)}" if turn.output else f"{line} → failed"
     return f"{line} → {shorten(turn.output, 120)}" if publishes and turn.output else line

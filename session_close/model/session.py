@@ -30,6 +30,7 @@ class Turn(NamedTuple):
     failed: bool = False  # the tool call failed or was refused
     paths: tuple[str, ...] = ()
     cwd: str = ""
+    refused: bool = False  # the user did not allow the tool call, so it never ran; `failed` is set too
 
 
 class Session(NamedTuple):
