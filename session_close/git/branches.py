@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close.git.run import QUICK, git_output, git_rows
+from session_close.model.trunks import TRUNKS
 
-TRUNKS = ("main", "master", "trunk", "develop")  # the usual names of a default branch, the likeliest first
+__all__ = ["LOCAL", "TRUNKS", "Branch", "Branches"]
+
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/origin/"
 

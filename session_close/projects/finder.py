@@ -147,7 +147,7 @@ class ProjectFinder:
         self.known = [*others, known]
 
     def claimed_by_others(self, project: Project) -> set[str]:
-        return self._default_files.of_others(project.key)
+        return self._default_files.of_others(project.key, project.memory_dir)
 
     def _project(
         self, known: KnownProject | None, folder: Path, repository: Checkout | None, launched_in: str

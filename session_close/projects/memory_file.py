@@ -33,8 +33,23 @@ class DefaultFiles:
             return folders[0] / plain
         return folders[0] / distinct
 
-    def of_others(self, key: str) -> set[str]:
-        return {file for file, owner in self._owners.items() if owner != key}
+    def of_others(self, key: str, folder: str) -> set[str]:
+        """List the other projects' default files, and their topic files in `folder`."""
+        taken = {file for file, owner in self._owners.items() if owner != key}
+        # The longest name first, so that project_shop_api_deploy.md goes to shop_api and not to shop.
+        neighbours = [file for file in self._owners if os.path.dirname(file) == folder]
+        neighbours.sort(key=len, reverse=True)
+        if taken.isdisjoint(neighbours):
+            return taken
+
+        for name in fs.names_in(Path(folder), ".md"):
+            path = os.path.join(folder, name)
+            for file in neighbours:
+                if path == file or path.startswith(file.removesuffix(".md") + "_"):
+                    if file in taken:
+                        taken.add(path)
+                    break
+        return taken
 
     def _claim(self, file: Path, key: str) -> bool:
         return self._owners.setdefault(str(file), key) == key

@@ -54,6 +54,26 @@ def test_memory_follows_the_repository_and_not_its_path(shop, home, move):
     assert (CENTS in resume(home / "archive"), MAIL in resume(home / "archive")) == (True, False)
 
 
+def test_a_repository_at_a_reused_path_does_not_get_the_earlier_ones_topic_files(shop, home):
+    say(shop)
+    topic = memory_file(shop).with_name("project_shop_mail.md")
+    topic.write_text(f"---\ntype: project\n---\n## Decisions\n- {MAIL}\n")
+    shop.rename(home / "archive")
+    for folder, has_it in [(unrelated(shop), False), (home / "archive", True)]:
+        chat = Chat(folder, "Hello")
+        assert (topic.name in run("brief", "--session", chat.id, "--json").out) == has_it
+
+
+def test_the_resume_reports_no_merge_of_a_branch_that_was_closed_before_its_first_commit(shop):
+    git(shop, "checkout", "-b", "feat/prices")
+    say(shop, branch="feat/prices")
+    commit(shop, "Store cents")
+    assert "merged" not in resume(shop)
+    git(shop, "checkout", "main")
+    git(shop, "merge", "feat/prices")
+    assert "Branch feat/prices has been merged" in resume(shop)
+
+
 def test_a_new_remote_or_a_rewritten_root_commit_is_the_same_project(shop):
     say(shop)
     git(shop, "remote", "add", "origin", "https://example.com/dev/store.git")

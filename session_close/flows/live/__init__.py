@@ -15,6 +15,7 @@ from session_close.flows.live import intake
 from session_close.model.event import Extraction
 from session_close.model.project import Project
 from session_close.model.session import Session, Turn
+from session_close.projects import settings
 from session_close.projects.register import register
 from session_close.store import tenants
 from session_close.store.live import Live, Report, State
@@ -57,6 +58,7 @@ def start(
 ) -> Started:
     """Begin a session. Each start has an id of ours, so a caller's repeated id overwrites nothing."""
     project = project_for(context, project_name)
+    settings.require_on(project)
     text = resume_for(context, project_name, prompt, budget)
     now = context.now()
     started = intake.moment(timestamp, now)
