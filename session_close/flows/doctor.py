@@ -18,7 +18,7 @@ from session_close.model.project import Project
 from session_close.projects import settings
 from session_close.reconcile.preview import ProjectFile, over_budget
 from session_close.sources import claude_paths
-from session_close.store import files
+from session_close.store import damage
 from session_close.text import count, iso_date
 
 
@@ -67,10 +67,11 @@ def _memory(context: Context, project: Project) -> Iterator[str]:
         yield "Claude Code's auto memory is off, so only the start hook gives it this memory."
     for path in memory_files.other_paths(context, project):
         try:
-            memory_files.document(context, project, path)
+            yield from memory_files.document(context, project, path).conflict_warnings()
         except SessionCloseError as error:
             yield str(error)
     main = memory_files.document(context, project, project.memory_file)
+    yield from main.conflict_warnings()
     yield from over_budget(main, context.config_for(project))
     index = memory_files.document(context, project, os.path.join(project.memory_dir, catalog.INDEX))
     yield from catalog.warnings(index)
@@ -110,11 +111,6 @@ def _store(context: Context, project: Project) -> Iterator[str]:
     home = context.store.home
     if not git_output(Path.cwd(), "--version"):
         yield "git was not found, so commits and branches cannot be checked."
-    for pattern in ("store.json", "journal/*.json", "proposals/*.json", "rejections/*.json", "projects/*/project.json"):
-        for path in sorted(home.glob(pattern)):
-            try:
-                files.load(path)
-            except SessionCloseError as error:
-                yield str(error)
+    yield from damage.problems(context.store)
     if logged := (fs.read_bytes(home / "hook.log") or b"").decode("utf-8", "replace").splitlines():
         yield f"The hooks logged {count(len(logged), 'problem')} in {home / 'hook.log'}; the last: {logged[-1]}"

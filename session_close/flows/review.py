@@ -69,12 +69,12 @@ class Review:
         roles = {}
         for role in sections.NAMES:
             existing = document.section(role)
-            name = existing.name if existing else sections.new_title(role, document.headings)
+            name = existing.name if existing else document.new_title(role)
             roles[name] = role
         top_level = [section for section in document.sections if section.level == 1]
         for section in document.sections:
             is_title = top_level == [section]  # a lone "# shop"
-            if section.heading and not is_title:
+            if section.heading and not (is_title or section.closed):
                 roles[section.name] = section.role
         return [(name, sections.strategy(role)) for name, role in roles.items()]
 

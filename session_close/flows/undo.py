@@ -12,8 +12,9 @@ from session_close.context import Context
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.flows import apply, record
 from session_close.flows.log import path_of, project_of
+from session_close.flows.shared_approvals import SharedApprovals
 from session_close.memory import catalog
-from session_close.memory.document import SIZE_LIMIT
+from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.memory.revert import revert
 from session_close.model import places
 from session_close.model.project import Project
@@ -40,7 +41,8 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
             raise SessionCloseError(
                 f"Write {entry.id} cannot be undone: its before-images were erased.", "Edit the file by hand."
             )
-        edits = _reverse_edits(_relocated_edits(context, entry, images)) if images else []
+        written = _relocated_edits(context, entry, images) if images else []
+        edits = _reverse_edits(context, entry, written)
         store.journal.begin()
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
         apply.mark_sessions(store, entry, is_open=True)
@@ -69,22 +71,38 @@ def _holds_another_project(context: Context, folder: str, file: WrittenFile) -> 
     return context.projects.at(folder).key != file.project
 
 
-def _reverse_edits(written: Sequence[FileEdit]) -> list[FileEdit]:
+def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) -> list[FileEdit]:
+    """Make the edits that take a write back, but for what another write also approved."""
+    shared = SharedApprovals(context, entry)
+    by_file = dict(zip(entry.files, written, strict=False))
     edits = []
-    folders_with_survivor = set()
-    index_last = sorted(written, key=lambda edit: Path(edit.path).name == catalog.INDEX)
-    for edit in index_last:
-        path = Path(edit.path)
-        # A file that we created and others have added to stays, and so does its line in the index.
-        if path.name == catalog.INDEX and path.parent in folders_with_survivor:
+    still_listed: list[Path] = []  # files that stay in use, and so keep their line in the index
+    files = dict.fromkeys([*by_file, *shared.inherited_files()])
+    index_last = sorted(files, key=lambda file: places.name_of(file.place) == catalog.INDEX)
+    for file in index_last:
+        edit = by_file.get(file)
+        if edit and any(_adds_index_line(edit, path) for path in still_listed):
             continue
-        current = fs.read_bytes(path, SIZE_LIMIT)
-        restored = revert(edit, current)
-        if edit.before is None and restored is not None:
-            folders_with_survivor.add(path.parent)
+        path = edit.path if edit else path_of(context, entry, file)
+        current = fs.read_bytes(Path(path), SIZE_LIMIT)
+        restored = current
+        if edit:
+            restored = revert(shared.own_part(file, edit), current)
+            outlives_write = edit.before is None and restored is not None
+            if outlives_write or shared.is_needed_later(file):
+                still_listed.append(Path(path))
+        restored = shared.without_inherited(file, path, restored)
         if restored != current:
-            edits.append(FileEdit(edit.path, current, restored))
+            edits.append(FileEdit(path, current, restored))
     return edits
+
+
+def _adds_index_line(edit: FileEdit, listed: Path) -> bool:
+    if Path(edit.path) != listed.with_name(catalog.INDEX):
+        return False
+    before = Document(edit.path, edit.before, {})
+    after = Document(edit.path, edit.after, {})
+    return catalog.lists(after, listed.name) and not catalog.lists(before, listed.name)
 
 
 def _remove_emptied_folders(context: Context, undone: Write, edits: Sequence[FileEdit]) -> None:

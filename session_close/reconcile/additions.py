@@ -67,6 +67,8 @@ def _replaced_decision(memory: ProjectMemory, change: Change, event: Event, rela
     replaced = []
     for fact in related:
         in_same_section = fact.item.section.name == change.section and _is_same_scope(memory, fact, change)
+        if fact.item.section.closed:
+            continue
         if in_same_section and contradictions.supersedes(event.claim, said, bullet.without_reason(fact.item.text)):
             replaced.append(fact)
     return replaced[0] if len(replaced) == 1 else None
@@ -107,6 +109,8 @@ def _offer_removal(pending: PendingChanges, fact: Fact, claim: str) -> None:
     has_verdict = fact.item in pending.kept or pending.change_to(fact.item.id)
     # One project's exception does not end a rule for all the others.
     if memory.is_personal(fact.document) or not memory.editable(fact.document):
+        return
+    if fact.document.is_generated(fact.item):
         return
     if has_verdict or status.other_branch(fact.item, memory, pending.source):
         return

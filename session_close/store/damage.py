@@ -1,0 +1,46 @@
+"""Finding the store's damaged files, which every other reader skips or stops at."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from session_close.errors import SessionCloseError
+from session_close.model.proposal import Proposal
+from session_close.model.write import Write
+from session_close.store import files, images, records, typed
+from session_close.store.live import Live
+from session_close.store.proposals import Rejections
+from session_close.store.root import Store
+
+_Reader = Callable[[Path], object]
+
+
+def problems(store: Store) -> Iterator[str]:
+    """Name each file that cannot be read. Caches are left out, since they are made again."""
+    readers: dict[str, _Reader] = {
+        "store.json": files.load,
+        "journal/*.json": partial(typed.load, kind=Write),
+        "undo/*.images": images.load,
+        f"undo/*{images.PACK_SUFFIX}": images.load_pack,
+        "proposals/*.json": partial(typed.load, kind=Proposal),
+        "rejections/*.json": partial(typed.load, kind=Rejections),
+        "projects/**/*.json": files.load,
+        "tickets/*.json": files.load,
+        "seen/*.json": files.load,
+        "conversations/*.json": store.sessions.kept,
+        "live/*.json": lambda path: Live(store.home).find(path.stem),
+    }
+    for pattern, read in readers.items():
+        for path in sorted(store.home.glob(pattern)):
+            if path.name != images.PENDING_IMAGES:
+                yield from _problem_with(path, read)
+    for path in store.records.paths():
+        yield from _problem_with(path, records.read)
+
+
+def _problem_with(path: Path, read: _Reader) -> Iterator[str]:
+    try:
+        if read(path) is None and path.exists():
+            raise files.DamagedError(path)
+    except SessionCloseError as error:
+        yield str(error)
