@@ -1,25 +1,39 @@
 """Tool use in a Codex rollout, where one call can appear as a function call, inside a script, and as an event."""
 
 import re
+from typing import NamedTuple
 
 from session_close.sources.transcripts import tools
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.entry import Entry
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, label, string, table, texts
 
+# In a script: an argument whose value is one string literal, and a step of a plan.
 _LITERAL = r"""(?s)\b(cmd|workdir)["']?\s*:\s*("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\$])*+`)\s*[,}]"""
 _STEP = r"""\bstep["']?\s*:\s*(["'])((?:\\.|[^\\\n])*?)\1\s*,\s*["']?status["']?\s*:\s*["'](\w+)"""
+# In a result: the start of its header, and Codex's own words for a call that did not run.
 _HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time:", "Script ")
+_FAILED_EXIT = r"(?m)^(?:Exit code:|Process exited with code) -?[1-9]"
+_DID_NOT_RUN = r"(?:\w+ ){1,2}(?:failed|rejected)\b|aborted"
+_REFUSED = "rejected by user"
+_CHUNKS_KEPT = 20  # a command that is polled for hours must not cost more each time
+
+
+class _Result(NamedTuple):
+    output: str
+    failed: bool
+    process: str = ""  # if the command is still running
+    refused: bool = False
 
 
 class Calls:
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self._calls: dict[str, Entry] = {}
-        self._questions: dict[str, list[str]] = {}
+        self._questions: dict[str, list[str]] = {}  # by call: the ids of its questions
         self._running: dict[str, tuple[Entry, list[str]]] = {}  # by process: a command and its output so far
-        self._polls: dict[str, str] = {}
-        self._scripts: dict[str, list[str]] = {}
+        self._polls: dict[str, str] = {}  # by call: the process that it asks about
+        self._scripts: dict[str, list[str]] = {}  # by call: the commands that it runs
         self._scripted: dict[str, Entry] = {}  # by command: those that no event has reported yet
 
     def take(self, step: str, item: Record) -> None:
@@ -27,27 +41,39 @@ class Calls:
         if step in ("function_call", "custom_tool_call", "local_shell_call"):
             self._call(call_id, item)
         elif step in ("function_call_output", "custom_tool_call_output"):
-            self._output(call_id, item.get("output"))
+            if call_id in self._scripts:
+                self._script_output(self._scripts.pop(call_id), item.get("output"))
+            else:
+                self._output(call_id, _unpacked(joined(item.get("output"))))
         elif step in ("CommandExecution", "exec_command_end"):
             entry = self._scripted.pop(tools.command(item), None) or self._known(call_id, "shell", item)
-            failed = item.get("exit_code") not in (0, None) or item.get("status") in ("failed", "declined")
-            self.conversation.complete(entry, first(item, "aggregated_output", "stdout") or entry.output, failed)
+            output = first(item, "aggregated_output", "stdout") or entry.output
+            self._end(entry, item, output, _exited_badly(item))
         elif step in ("FileChange", "patch_apply_end"):
-            failed = item.get("success") is False or item.get("status") in ("failed", "declined")
-            self._known(call_id, "apply_patch", item).failed = failed
+            entry = self._known(call_id, "apply_patch", item)
+            self._end(entry, item, "", item.get("success") is False)
         elif step == "McpToolCall":
-            name, result = f"mcp__{first(item, 'server')}__{first(item, 'tool')}", table(item.get("result"))
+            name = f"mcp__{first(item, 'server')}__{first(item, 'tool')}"
             entry = self._known(call_id, name, embedded(item.get("arguments")))
-            failed = item.get("status") == "failed" or result.get("isError") is True
-            self.conversation.complete(entry, joined(result.get("content")), failed)
+            result = table(item.get("result"))
+            self._end(entry, item, joined(result.get("content")), result.get("isError") is True)
 
     def _known(self, call_id: str, name: str, arguments: Record) -> Entry:
+        """The call that an event reports, which is recorded now if it was not before."""
         if not call_id or call_id not in self._calls:
             self._calls[call_id] = self.conversation.call(name, arguments)
         return self._calls[call_id]
 
+    def _end(self, entry: Entry, event: Record, output: str, failed: bool) -> None:
+        status = event.get("status")
+        if status == "declined" or entry.refused:
+            self.conversation.refuse(entry)
+        else:
+            self.conversation.complete(entry, output, failed or status == "failed")
+
     def _call(self, call_id: str, item: Record) -> None:
-        name, script = first(item, "namespace") + (first(item, "name") or "shell"), string(item.get("input"))
+        name = first(item, "namespace") + (first(item, "name") or "shell")
+        script = string(item.get("input"))
         arguments = embedded(item.get("arguments")) or table(item.get("action")) or {"input": script}
         if name == "exec":
             self._script(call_id, script)
@@ -62,53 +88,86 @@ class Calls:
         """Take what a script spells out, since no event reports a plan or a command that the sandbox refused."""
         for call in script.split("tools.")[1:]:
             if call.startswith("exec_command("):
-                arguments = {key: _unquoted(value[1:-1]) for key, value in reversed(re.findall(_LITERAL, call))}
-                if command := arguments.get("cmd"):
+                arguments: Record = {}
+                for key, literal in re.findall(_LITERAL, call):
+                    arguments.setdefault(key, _unescaped(literal[1:-1]))
+                command = arguments.get("cmd")
+                if command:
                     self._scripted[command] = self.conversation.call("exec_command", arguments)
                     self._scripts.setdefault(call_id, []).append(command)
             elif call.startswith("update_plan("):
-                steps = [{"step": _unquoted(step), "status": status} for _, step, status in re.findall(_STEP, call)]
+                steps = []
+                for _, step, status in re.findall(_STEP, call):
+                    steps.append({"step": _unescaped(step), "status": status})
                 self.conversation.call("update_plan", {"plan": steps})
 
-    def _output(self, call_id: str, value: object) -> None:
-        if commands := self._scripts.pop(call_id, None):
-            results = [result for text in texts(value) if "output" in (result := embedded(text))]
-            for command, result in zip(commands, results, strict=False):
-                if len(results) == len(commands) and (scripted := self._scripted.get(command)):
-                    failed = result.get("exit_code") not in (0, None)
-                    self.conversation.complete(scripted, string(result["output"]), failed)
+    def _script_output(self, commands: list[str], printed: object) -> None:
+        results = [result for result in map(embedded, texts(printed)) if "output" in result]
+        if len(results) != len(commands):
+            return  # there is no telling which belongs to which
+        for command, result in zip(commands, results, strict=True):
+            entry = self._scripted.get(command)
+            if entry:
+                self.conversation.complete(entry, string(result["output"]), _exited_badly(result))
+
+    def _output(self, call_id: str, result: _Result) -> None:
+        polled = self._polls.pop(call_id, "")
+        if polled in self._running:
+            entry, chunks = self._running[polled]
+        elif call_id in self._calls:
+            entry = self._calls[call_id]
+            chunks = []
+        else:
             return
-        output, failed, process = _unpacked(joined(value))
-        entry, chunks = self._running.get(self._polls.pop(call_id, ""), (self._calls.get(call_id), []))
-        if entry is None:
+        if result.refused or entry.refused:
+            self.conversation.refuse(entry)
             return
         if call_id in self._questions:
-            answers = table(embedded(output).get("answers"))
-            chosen = [", ".join(texts(table(answers.get(key)).get("answers"))) for key in self._questions[call_id]]
-            self.conversation.answer(entry, chosen)
-        chunks.append(output)
-        del chunks[1:-20]  # a command that is polled for hours must not cost more each time
-        if process:
-            self._running[process] = entry, chunks
-        self.conversation.complete(entry, "".join(chunks), failed or entry.failed)
+            self.conversation.answer(entry, _answers(result.output, self._questions[call_id]))
+
+        chunks.append(result.output)
+        del chunks[1:-_CHUNKS_KEPT]
+        if result.process:
+            self._running[result.process] = (entry, chunks)
+        self.conversation.complete(entry, "".join(chunks), result.failed or entry.failed)
 
 
-def _unpacked(text: str) -> tuple[str, bool, str]:
-    """A result's own output, whether it failed, and the process if that is still running."""
-    if text.startswith('{"output"') and (result := embedded(text)):
-        return string(result.get("output")), table(result.get("metadata")).get("exit_code") not in (0, None), ""
-    header, found, output = text.partition("\nOutput:\n")
-    if not found or not text.startswith(_HEADERS):
-        return text, bool(re.match(r"(?:\w+ ){1,2}(?:failed|rejected)\b|aborted", text)), ""
-    process = header.partition("Process running with session ID ")[2].partition("\n")[0]
-    return output, bool(re.search(r"(?m)^(?:Exit code:|Process exited with code) -?[1-9]", header)), process
+def _exited_badly(result: Record) -> bool:
+    return result.get("exit_code") not in (0, None)
 
 
-def _unquoted(literal: str) -> str:
+def _answers(output: str, question_ids: list[str]) -> list[str]:
+    by_question = table(embedded(output).get("answers"))
+    answers = []
+    for question_id in question_ids:
+        chosen = table(by_question.get(question_id)).get("answers")
+        answers.append(", ".join(texts(chosen)))
+    return answers
+
+
+def _unpacked(text: str) -> _Result:
+    """A result, which is JSON, or output under a header, or Codex's own words."""
+    as_json = embedded(text) if text.startswith('{"output"') else {}
+    if as_json:
+        return _Result(string(as_json.get("output")), _exited_badly(table(as_json.get("metadata"))))
+
+    header, separator, output = text.partition("\nOutput:\n")
+    if separator and text.startswith(_HEADERS):
+        process = header.partition("Process running with session ID ")[2].partition("\n")[0]
+        return _Result(output, bool(re.search(_FAILED_EXIT, header)), process)
+
+    failed = bool(re.match(_DID_NOT_RUN, text))
+    return _Result(text, failed, refused=failed and _REFUSED in text)
+
+
+def _unescaped(literal: str) -> str:
     """The value of a JavaScript string, given without its quotes."""
-    as_json = re.sub(r'(?s)\\(["\\/bfnrtu])|\\(.)|"', _escape, literal)
+    as_json = re.sub(r'(?s)\\(["\\/bfnrtu])|\\(.)|"', _as_json_escape, literal)
     return string(embedded(f'{{"text": "{as_json}"}}').get("text"))
 
 
-def _escape(found: re.Match[str]) -> str:
-    return found[0] if found[1] else found[2] or '\\"'
+def _as_json_escape(found: re.Match[str]) -> str:
+    is_valid_in_json, other_escaped = found.groups()
+    if is_valid_in_json:
+        return found[0]
+    return other_escaped or '\\"'

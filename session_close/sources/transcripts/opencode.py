@@ -1,114 +1,153 @@
-"""OpenCode: the JSON of `opencode export`, or a session in its database, addressed as `<database>#<session id>`."""
+"""OpenCode 1 and 2: the JSON of an export, or a session in the database, addressed as `<database>#<session id>`."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from session_close.errors import NotFoundError, SessionCloseError
+from session_close.errors import SessionCloseError
+from session_close.sources.transcripts import opencode_store
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import (
     Record,
     embedded,
     first,
     items,
+    joined,
     moment,
     string,
     table,
     tables,
     texts,
 )
-from session_close.sources.transcripts.places import Place, in_database, matching
+from session_close.sources.transcripts.places import Place, in_database, matching, unknown_shape
 from session_close.sources.transcripts.stream import records
+
+_REFUSED = "The user rejected permission"
+_QUOTED = r'(?s)"((?:\\.|[^"\\])*+)"\s*'
+# Types of version 2's messages that hold nothing of the conversation.
+_BOOKKEEPING = ("idle", "system", "synthetic", "model-switched", "agent-switched")
 
 
 def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
     for database in matching(folder, "opencode*.db"):
         try:
-            rows = list(_rows(database, "SELECT id, time_updated FROM session WHERE parent_id IS NULL"))
-        except SessionCloseError:
-            continue
-        yield from (Place(Path(f"{database}#{row['id']}"), str(row["id"]), moment(row["time_updated"])) for row in rows)
+            for session_id, updated in opencode_store.top_level_sessions(database).items():
+                yield Place(Path(f"{database}#{session_id}"), session_id, moment(updated))
+            newer = opencode_store.newer_tables(database)
+            if newer:
+                raise unknown_shape(database, "OpenCode", f": the sessions in {', '.join(newer)} were skipped")
+        except SessionCloseError as error:
+            yield Place(database, "", problem=str(error))
 
 
 def head(path: Path) -> tuple[str, str]:
-    info = _stored_info(*_address(path))
-    return first(info, "id"), first(info, "directory")
+    info, _ = _stored(path)
+    return first(info, "id"), _directory(info)
 
 
 def parse(path: Path, conversation: Conversation) -> None:
-    messages: Iterable[Record]
-    if in_database(path):
-        info, messages = _stored_info(*_address(path)), _stored_messages(*_address(path))
-    else:
-        export = next(record for record in records(path, conversation.warnings) if "info" in record)
-        info, messages = table(export["info"]), tables(export.get("messages"))
-    conversation.id, conversation.title = first(info, "id"), first(info, "title")
-    conversation.move(first(info, "directory"))
-    undone = first(embedded(info.get("revert")), "messageID")  # undone messages stay until the next prompt
+    info, messages = _stored(path) if in_database(path) else _exported(path, conversation)
+    conversation.id = first(info, "id")
+    conversation.title = first(info, "title")
+    conversation.move(_directory(info))
+    is_subagent = bool(first(info, "parentID", "parent_id"))
+    first_undone = first(embedded(info.get("revert")), "messageID")  # undone messages stay until the next prompt
+
     for message in messages:
-        about = table(message.get("info"))
-        if undone and about.get("id") == undone:
+        about = table(message.get("info")) or message
+        if first_undone and about.get("id") == first_undone:
             break
-        conversation.move(first(table(about.get("path")), "cwd"))
-        if about.get("summary") is True:
-            conversation.compacted = True
-        elif about.get("role") == "assistant" or not first(info, "parentID", "parent_id"):
-            for part in tables(message.get("parts")):
-                conversation.enter(first(part, "id"), table(about.get("time")).get("created"))
-                _part(conversation, about.get("role"), part)
+        if is_subagent and first(about, "role", "type") == "user":
+            continue  # its prompts are its parent's words
+        if "parts" in message:
+            _version_1(conversation, about, tables(message["parts"]))
+        else:
+            _version_2(conversation, message)
 
 
-def _part(conversation: Conversation, role: object, part: Record) -> None:
-    if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
-        text = first(part, "text")
-        if role == "assistant":
-            conversation.say("assistant", text)
-        elif role == "user":
-            # `opencode run` puts quotes around an argument that holds spaces.
-            quoted = " " in text and re.fullmatch(r'(?s)"((?:\\.|[^"\\])*+)"\s*', text)
-            conversation.prompt(quoted[1].replace('\\"', '"') if quoted else text)
-    elif part.get("type") == "tool":
-        state = table(part.get("state"))
-        details = table(state.get("metadata"))
-        entry = conversation.call(first(part, "tool"), table(state.get("input")))
-        failed = state.get("status") == "error" or details.get("exit") not in (0, None)
-        conversation.complete(entry, first(state, "output", "error"), failed)
-        conversation.answer(entry, [", ".join(texts(answer)) for answer in items(details.get("answers"))])
-
-
-def _address(path: Path) -> tuple[Path, str]:
+def _stored(path: Path) -> tuple[Record, Iterable[Record]]:
     name, _, session_id = path.name.rpartition("#")
-    return path.with_name(name), session_id
+    return opencode_store.session(path.with_name(name), session_id)
 
 
-def _stored_info(database: Path, session_id: str) -> Record:
-    for row in list(_rows(database, "SELECT * FROM session WHERE id = ?", session_id)):
-        return row
-    raise NotFoundError(f"{database} holds no session {session_id}.", "`opencode session list` shows the ids.")
+def _exported(path: Path, conversation: Conversation) -> tuple[Record, Iterable[Record]]:
+    export = next(record for record in records(path, conversation.warnings) if "info" in record)
+    messages = export.get("messages")
+    if messages and not tables(messages):
+        conversation.unknown.add("messages")
+    return table(export["info"]), tables(messages)
 
 
-def _stored_messages(database: Path, session_id: str) -> Iterator[Record]:
-    """One part at a time, in the shape of an export."""
-    query = """SELECT message.id AS message_id, message.data AS message, part.id AS id, part.data AS part
-        FROM message JOIN part ON part.message_id = message.id WHERE message.session_id = ?
-        ORDER BY message.time_created, message.id, part.id"""
-    for row in _rows(database, query, session_id):
-        about, part = embedded(string(row["message"])), embedded(string(row["part"]))
-        yield {"info": about | {"id": row["message_id"]}, "parts": [part | {"id": row["id"]}]}
+def _directory(info: Record) -> str:
+    return first(info, "directory") or first(table(info.get("location")), "directory")
 
 
-def _rows(database: Path, query: str, *values: str) -> Iterator[dict[str, Any]]:
-    import sqlite3
-    from contextlib import closing
+def _version_1(conversation: Conversation, about: Record, parts: list[Record]) -> None:
+    role = string(about.get("role"))
+    conversation.move(first(table(about.get("path")), "cwd"))
+    if about.get("summary") is True:
+        conversation.compacted = True
+        return
+    if role not in ("user", "assistant"):
+        conversation.unknown.add(role)
+        return
+    for part in parts:
+        conversation.enter(first(part, "id"), _created(about))
+        _part(conversation, role, part)
 
-    try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1)) as connection:
-            connection.row_factory = sqlite3.Row
-            connection.text_factory = lambda data: data.decode(errors="replace")
-            yield from map(dict, connection.execute(query, values))
-    except (sqlite3.Error, UnicodeError) as error:
-        raise SessionCloseError(
-            f"Cannot read {database} as OpenCode's database: {error}.",
-            "Save the session with `opencode export ID` and name that file.",
-        ) from None
+
+def _version_2(conversation: Conversation, message: Record) -> None:
+    kind = string(message.get("type"))
+    conversation.enter(first(message, "id"), _created(message))
+    if kind == "user" and "text" in message:
+        _prompt(conversation, first(message, "text"))
+    elif kind == "assistant" and "content" in message:
+        for part in tables(message["content"]):
+            _part(conversation, kind, part)
+    elif kind == "shell":
+        entry = conversation.call("shell", message)
+        conversation.complete(entry, first(message, "output"), message.get("exit") not in (0, None))
+    elif kind == "compaction":
+        conversation.compacted = True
+    elif kind == "location-switched":
+        conversation.move(_directory(message))
+    elif kind not in _BOOKKEEPING and kind not in conversation.unknown:
+        conversation.unknown.add(kind)
+        conversation.warnings.append(f"messages of type {kind[:40]!r} have an unknown shape and were skipped")
+
+
+def _created(message: Record) -> object:
+    return table(message.get("time")).get("created")
+
+
+def _part(conversation: Conversation, role: str, part: Record) -> None:
+    if part.get("type") == "tool":
+        _tool(conversation, first(part, "tool", "name"), table(part.get("state")))
+    elif part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
+        if role == "user":
+            _prompt(conversation, first(part, "text"))
+        else:
+            conversation.say("assistant", first(part, "text"))
+
+
+def _prompt(conversation: Conversation, text: str) -> None:
+    # `opencode run` puts quotes around an argument that holds spaces.
+    quoted = re.fullmatch(_QUOTED, text)
+    if quoted and " " in text:
+        text = quoted[1].replace('\\"', '"')
+    conversation.prompt(text)
+
+
+def _tool(conversation: Conversation, name: str, state: Record) -> None:
+    entry = conversation.call(name, table(state.get("input")))
+    error = first(state, "error") or first(table(state.get("error")), "message")
+    if error.startswith(_REFUSED):
+        conversation.refuse(entry, error.partition("with the following feedback:")[2])
+        return
+
+    details = table(state.get("metadata"))
+    output = first(state, "output") or joined(state.get("content")) or error
+    failed = state.get("status") == "error" or details.get("exit") not in (0, None)
+    conversation.complete(entry, output, failed)
+    answers = [", ".join(texts(answer)) for answer in items(details.get("answers"))]
+    conversation.answer(entry, answers)

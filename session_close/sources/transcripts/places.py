@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from session_close.errors import SessionCloseError
+
 
 class Place(NamedTuple):
     """Where a session may be."""
@@ -34,3 +36,11 @@ def modified_at(path: Path) -> float:
         return path.stat().st_mtime
     except OSError:
         return 0.0
+
+
+def unknown_shape(path: Path, agent_title: str, detail: str = "") -> SessionCloseError:
+    """The error for a transcript or a store that would otherwise pass for an empty one."""
+    return SessionCloseError(
+        f"{path} is in a form of {agent_title}'s that this version cannot read{detail}.",
+        'Upgrade session-close, or give the session as JSON Lines such as {"role": "user", "text": "..."}.',
+    )

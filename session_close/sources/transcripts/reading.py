@@ -14,10 +14,12 @@ from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.session import Session
 from session_close.sources.transcripts import plain
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.sources.transcripts.places import Place, in_database, modified_at
-from session_close.sources.transcripts.stream import records
+from session_close.sources.transcripts.places import Place, in_database, modified_at, unknown_shape
+from session_close.sources.transcripts.stream import COMPRESSED, records
+from session_close.text import shorten
 
 _RECORDS_TO_RECOGNISE = 1000
+_LONGEST_TYPE_LIST = 100
 
 
 class Reader(Protocol):
@@ -40,11 +42,17 @@ def reader_of(agent: Agent) -> Reader:
 def read(path: Path, *, output_limit: int = FULL_OUTPUT) -> Session:
     """The session in a transcript of any agent, with each tool's output cut to about `output_limit` characters."""
     path = Path(os.path.abspath(path))
+    compressed = Path(f"{path}{COMPRESSED}")
+    if not os.path.exists(path) and os.path.exists(compressed):
+        path = compressed  # the agent has packed it away since we noted its path
     database = in_database(path)
     agent = _agent_with_database() if database else _agent_of(path)
     conversation = Conversation(output_limit)
     if agent:
         reader_of(agent).parse(path, conversation)
+        if conversation.unknown and not conversation.entries:
+            types = shorten(", ".join(map(repr, sorted(conversation.unknown))), _LONGEST_TYPE_LIST)
+            raise unknown_shape(path, agent.title, f" (records of type {types})")
     else:
         plain.parse(path, conversation)
     name = agent.name if agent else plain.NAME

@@ -1,9 +1,9 @@
-"""Streaming the JSON objects of a file, however it was saved or cut off."""
+"""Streaming the JSON objects of a file, however it was saved, compressed or cut off."""
 
 import io
-import json
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -12,26 +12,36 @@ from typing import Any, BinaryIO
 
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError, explain
-from session_close.sources.transcripts.fields import Record, mend, tables
+from session_close.sources.transcripts.fields import Record
+from session_close.sources.transcripts.tolerant import objects_in
 
 MAX_FILE = 2048 * fs.MB
 MAX_RECORD = 256 * fs.MB  # a line, or a file that is one JSON document
 MAX_WARNINGS = 20
 FAST_FROM = 2 * fs.MB  # below this, importing msgspec costs more than it saves
-_DECODER = json.JSONDecoder(strict=False)
+COMPRESSED = ".zst"
+_LINES_BEFORE_JSON = 5  # an export can start with a progress message
 
 
-def records(path: Path, warnings: list[str], shape: Callable[[], Any] | None = None) -> Iterator[Record]:
+def records(
+    path: Path, warnings: list[str], shape: Callable[[], Any] | None = None, end: int | None = None
+) -> Iterator[Record]:
     """Each object of a JSON Lines file, or the one of a JSON document. Broken lines are named in `warnings`.
 
     `shape` gives a TypedDict of the fields that the caller reads, so that a large file is read without the others.
+    With `end`, only the lines that start before that byte are read.
     """
     try:
-        size = _size(path)
-        fast = _fast_decoder(shape) if shape and size > FAST_FROM else None
+        is_large = _size(path) > FAST_FROM
+        fast = _fast_decoder(shape) if shape and is_large else None
         with open(path, "rb", buffering=fs.MB if fast else -1) as file:
+            lines = _decompressed_lines(file, path, warnings) if path.suffix == COMPRESSED else _lines(file)
+            if end is not None:
+                lines = _up_to(lines, end)
+
+            # The loop stays in this function, since another generator would slow every line down.
             broken = 0
-            for number, line in _numbered(_lines(file), path):
+            for number, line in enumerate(_with_document_joined(lines, path), 1):
                 if fast:
                     try:
                         record = fast(line)
@@ -42,10 +52,12 @@ def records(path: Path, warnings: list[str], shape: Callable[[], Any] | None = N
                         continue
                 if len(line) > MAX_RECORD:
                     raise _too_long(f"Line {number} of {path}")
-                found, whole = _objects(line, number, path)
+                found, is_whole = objects_in(line, number, path)
                 yield from found
-                if not whole and (broken := broken + 1) <= MAX_WARNINGS:
-                    warnings.append(f"line {number} is not valid JSON and was skipped")
+                if not is_whole:
+                    broken += 1
+                    if broken <= MAX_WARNINGS:
+                        warnings.append(_broken_line(number, found))
             if broken > MAX_WARNINGS:
                 warnings.append(f"{broken} lines in all are not valid JSON and were skipped")
     except (FileNotFoundError, NotADirectoryError):
@@ -54,9 +66,25 @@ def records(path: Path, warnings: list[str], shape: Callable[[], Any] | None = N
         raise explain(error, path) from None
 
 
+def first_record(path: Path) -> Record:
+    """A transcript's header. Empty if nothing has been written yet."""
+    warnings: list[str] = []
+    for record in records(path, warnings):
+        return record
+    if warnings:
+        raise SessionCloseError(f"{path} cannot be read: {warnings[0]}.", "Check the file.")
+    return {}
+
+
 def all_fields() -> Any:
     """The shape that leaves nothing out."""
     return dict
+
+
+def _broken_line(number: int, rescued: list[Record]) -> str:
+    if rescued:
+        return f"line {number} is not valid JSON and was skipped in part"
+    return f"line {number} is not valid JSON and was skipped"
 
 
 def _size(path: Path) -> int:
@@ -68,7 +96,7 @@ def _size(path: Path) -> int:
     if not stat.S_ISREG(info.st_mode):
         raise SessionCloseError(f"{path} is not a regular file.", "Name the file that holds the transcript.")
     if info.st_size > MAX_FILE:
-        raise SessionCloseError(f"{path} is over the limit of {MAX_FILE / fs.MB:g} MB.", "Split it between lines.")
+        raise _too_large(path)
     return info.st_size
 
 
@@ -80,8 +108,8 @@ def _fast_decoder(shape: Callable[[], Any]) -> Callable[[bytes], Record]:
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
     """Lines as UTF-8, none much longer than the limit."""
-    mark, encoding = fs.sniff(file.read(4))
-    file.seek(len(mark))
+    byte_order_mark, encoding = fs.sniff(file.read(4))
+    file.seek(len(byte_order_mark))
     if encoding == "utf-8":
         return iter(partial(file.readline, MAX_RECORD + 1), b"")
     return _transcoded(file, encoding)
@@ -93,18 +121,49 @@ def _transcoded(file: BinaryIO, encoding: str) -> Iterator[bytes]:
             yield line.encode()
 
 
-def _numbered(lines: Iterator[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
-    """Numbered lines. A JSON document that is spread over the whole file counts as one."""
+def _decompressed_lines(file: BinaryIO, path: Path, warnings: list[str]) -> Iterator[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    size = 0
+    try:
+        with zstd.ZstdFile(file) as decompressed:
+            while line := decompressed.readline(MAX_RECORD + 1):
+                size += len(line)
+                if size > MAX_FILE:
+                    raise _too_large(path)
+                yield line
+    except (EOFError, zstd.ZstdError):
+        warnings.append("the compressed data is damaged or cut off, and the rest was skipped")
+
+
+def _up_to(lines: Iterator[bytes], end: int) -> Iterator[bytes]:
+    position = 0
+    for line in lines:
+        if position >= end:
+            return
+        position += len(line)
+        yield line
+
+
+def _with_document_joined(lines: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    """The lines, of which a JSON document that is spread over the whole file counts as one."""
     opening: list[bytes] = []
     for line in lines:
         start = line.lstrip()[:2].rstrip()
-        if start[:1] in (b"{", b"[") or len(opening) == 5:  # an export can start with a progress message
-            following = next(lines, b"")
-            spread = start == b"[" or (start == b"{" and following.lstrip().startswith(b'"'))
-            opening += [_document(chain((line, following), lines), path)] if spread else [line, following]
-            break
-        opening.append(line)
-    return enumerate(chain(opening, lines), 1)
+        if not start.startswith((b"{", b"[")) and len(opening) < _LINES_BEFORE_JSON:
+            opening.append(line)
+            continue
+        following = next(lines, b"")
+        opens_object = start == b"{" and following.lstrip().startswith(b'"')
+        if opens_object or start == b"[":
+            opening.append(_document(chain((line, following), lines), path))
+        else:
+            opening += [line, following]
+        break
+    return chain(opening, lines)
 
 
 def _document(lines: Iterator[bytes], path: Path) -> bytes:
@@ -116,39 +175,9 @@ def _document(lines: Iterator[bytes], path: Path) -> bytes:
     return bytes(data)
 
 
+def _too_large(path: Path) -> SessionCloseError:
+    return SessionCloseError(f"{path} is over the limit of {MAX_FILE / fs.MB:g} MB.", "Split it between lines.")
+
+
 def _too_long(what: str) -> SessionCloseError:
     return SessionCloseError(f"{what} is over the limit of {MAX_RECORD / fs.MB:g} MB.", "Shorten it in a copy.")
-
-
-def _objects(line: bytes, number: int, path: Path) -> tuple[list[Record], bool]:
-    """The objects on a line, and whether they make up all of it."""
-    try:
-        text, garbled = line.decode(), 0
-    except UnicodeDecodeError as error:
-        text, garbled = line.decode(errors="replace"), number + line.count(b"\n", 0, error.start)
-    found: list[Record] = []
-    at = 0
-    try:
-        while True:
-            while at < len(text) and text[at] in " \t\r\n\0\ufeff":
-                at += 1
-            if at == len(text):
-                break
-            value, end = _DECODER.raw_decode(text, at)
-            if not isinstance(value, dict | list):
-                return found, False
-            value, at = mend(value, text[at:end]), end
-            found += [value] if isinstance(value, dict) else tables(value)
-    except ValueError:
-        return found, False
-    except RecursionError:
-        raise SessionCloseError(
-            f"Line {number} of {path} is nested beyond the limit of about 1,000 levels.", "Remove it in a copy."
-        ) from None
-    # Sound JSON around bad bytes means a legacy encoding rather than a cut, and any guess could garble the text.
-    if garbled:
-        raise SessionCloseError(
-            f"{path} is not valid UTF-8 at line {garbled}; its encoding may be Latin-1 or Windows-1252.",
-            "Save it as UTF-8 and try again.",
-        )
-    return found, True

@@ -1,0 +1,209 @@
+"""Going through the records of a Claude Code transcript, in file order."""
+
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+from session_close.sources.transcripts import claude_text, tools
+from session_close.sources.transcripts.claude_calls import Calls
+from session_close.sources.transcripts.claude_queue import Queue
+from session_close.sources.transcripts.claude_rewinds import Rewinds
+from session_close.sources.transcripts.conversation import Conversation
+from session_close.sources.transcripts.fields import Record, items, joined, label, string, table, tables, texts
+
+# The field that holds the title in each type of record, weakest first.
+_TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+
+
+def used_fields() -> Any:
+    """The fields that are read here, as a type. A large file is decoded without the others."""
+
+    def fields(names: str, **nested: Any) -> Any:
+        return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
+
+    block = fields("type text id name input tool_use_id content is_error")
+    return fields(
+        "type subtype uuid parentUuid timestamp cwd gitBranch sessionId isSidechain isMeta isCompactSummary origin "
+        "isApiErrorMessage rowSource content operation reason prNumber prUrl summary aiTitle customTitle",
+        message=fields("model", content=list[block] | str),  # type: ignore[valid-type]
+        attachment=fields("type prompt commandMode origin isMeta"),
+        toolUseResult=fields("answers annotations plan task") | str | list[Any] | None,
+    )
+
+
+class RecordReader:
+    def __init__(self, conversation: Conversation, is_subagent: bool = False) -> None:
+        self.conversation = conversation
+        self.is_subagent = is_subagent
+        self.delegated = conversation if is_subagent else Conversation(conversation.output_limit)  # subagents' calls
+        self._written_at: dict[str, object] = {}  # each record's timestamp, by its id
+        self.rewinds = Rewinds(conversation, self._written_at.keys())
+        self._calls = Calls(conversation)
+        self._queue = Queue(conversation)
+        self._titles: dict[str, str] = {}
+        self._pull_requests: set[str] = set()
+
+    def take(self, found: Iterable[Record]) -> None:
+        # This runs for every record of files of any size, so the usual path is spelled out and calls little.
+        main = self.conversation
+        written_at = self._written_at
+        for record in found:
+            timestamp = record.get("timestamp")
+            uuid = record.get("uuid")
+            if not isinstance(uuid, str):
+                uuid = ""
+            elif timestamp and written_at.get(uuid) == timestamp:
+                continue  # a resume or a compaction can append history again
+            else:
+                written_at[uuid] = timestamp
+            if main.abridged and self._is_idle(record):
+                continue
+
+            kind = record.get("type")
+            if kind not in ("user", "assistant", "attachment", "system"):
+                self._bookkeeping(string(kind), record)
+                continue
+
+            is_delegated = self.is_subagent or record.get("isSidechain") is True
+            conversation = self.delegated if is_delegated else main
+            conversation.enter(uuid, timestamp)
+            if record.get("cwd") != conversation.cwd:
+                conversation.move(string(record.get("cwd")))
+            if is_delegated:
+                self._delegated(record)
+                continue
+
+            if record.get("sessionId") != main.id or record.get("gitBranch") != main.branch:
+                main.id = string(record.get("sessionId")) or main.id
+                main.branch = string(record.get("gitBranch")) or main.branch
+            if self.rewinds.unanswered_root:
+                self.rewinds.note_parent(record.get("parentUuid"))
+            if kind == "assistant":
+                self._assistant(record)
+            elif kind == "user":
+                self._user(record)
+            elif kind == "attachment":
+                self._attachment(table(record.get("attachment")))
+            else:
+                self._system(record)
+
+    def finish(self) -> None:
+        self._queue.drop_withdrawn()
+        for kind in _TITLE_FIELDS:
+            self.conversation.title = self._titles.get(kind) or self.conversation.title
+
+    def _is_idle(self, record: Record) -> bool:
+        """Whether a record is only thinking, or the result of an unlisted call: half of a very long session."""
+        try:
+            [block] = record["message"]["content"]
+            if block["type"] != "tool_result":
+                return bool(block["type"] == "thinking")
+            call_id = block["tool_use_id"]
+            if block.get("is_error") or call_id in self._calls.asked:
+                return False
+            return not (self.conversation.awaits(call_id) or self.delegated.awaits(call_id))
+        except (KeyError, TypeError, ValueError):
+            return False
+
+    def _bookkeeping(self, kind: str, record: Record) -> None:
+        if kind == "queue-operation":
+            if not self.is_subagent:
+                self._queue.take(record)
+        elif kind == "pr-link":
+            self._pull_request(record)
+        elif kind in _TITLE_FIELDS:
+            self._titles[kind] = string(record.get(_TITLE_FIELDS[kind]))
+        elif "parentUuid" in record and kind != "progress":
+            self.conversation.unknown.add(kind)
+
+    def _delegated(self, record: Record) -> None:
+        """Take a subagent's commands and edits. What it says is not the user's, and not said to them."""
+        main = self.conversation
+        main.launched_in = main.launched_in or self.delegated.launched_in
+        message = table(record.get("message"))
+        for block in tables(message.get("content")):
+            if block.get("type") == "tool_use":
+                name = string(block.get("name"))
+                arguments = table(block.get("input"))
+                if tools.kind_of(name, arguments) in ("shell", "write"):
+                    self.delegated.call(name, arguments, string(block.get("id")))
+            elif block.get("type") == "tool_result":
+                call_id = string(block.get("tool_use_id"))
+                self.delegated.result(call_id, joined(block.get("content")), block.get("is_error") is True)
+
+    def _assistant(self, record: Record) -> None:
+        message = table(record.get("message"))
+        if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+            return
+        content = message.get("content")
+        if isinstance(content, str):
+            self.conversation.say("assistant", content)
+        elif content is None:
+            self.conversation.unknown.add("assistant")
+        for block in items(content):
+            kind = block.get("type") if isinstance(block, dict) else ""
+            if kind == "text":
+                self.conversation.say("assistant", string(block.get("text")))
+            elif kind == "tool_use":
+                self._calls.use(block)
+
+    def _user(self, record: Record) -> None:
+        content = table(record.get("message")).get("content")
+        blocks = items(content)
+        results = 0
+        for block in blocks:
+            if isinstance(block, dict) and block.get("type") == "tool_result":
+                self._calls.result(block, record.get("toolUseResult"))
+                results += 1
+        if results and results == len(blocks):
+            return
+
+        if content is None:
+            self.conversation.unknown.add("user")
+        elif record.get("isCompactSummary"):
+            self.conversation.compacted = True
+        else:
+            self._user_text(record, texts(content), is_prompt=not results)
+
+    def _user_text(self, record: Record, blocks: list[str], is_prompt: bool) -> None:
+        self._queue.note_recorded(blocks)
+        if record.get("isMeta") or record.get("rowSource") == "harness":
+            return
+        start = len(self.conversation.entries)
+        typed = [claude_text.tell(self.conversation, text, _is_human(record)) for text in blocks]
+        if any(typed) and is_prompt and "parentUuid" in record:
+            self.rewinds.note_prompt(string(record.get("uuid")), string(record["parentUuid"]), start)
+
+    def _attachment(self, attachment: Record) -> None:
+        if attachment.get("type") != "queued_command":
+            return
+        blocks = texts(attachment.get("prompt"))
+        self._queue.note_recorded(blocks)
+        if attachment.get("isMeta"):
+            return
+        is_human = _is_human(attachment) and attachment.get("commandMode") in (None, "prompt")
+        for text in blocks:
+            claude_text.tell(self.conversation, text, is_human)
+
+    def _system(self, record: Record) -> None:
+        subtype = record.get("subtype")
+        content = string(record.get("content"))
+        if subtype == "compact_boundary":
+            self.conversation.compacted = True
+        elif subtype == "away_summary":
+            self.conversation.say("assistant", content.removesuffix("(disable recaps in /config)"), "recap")
+        elif subtype == "local_command" and content.startswith("<command-"):
+            claude_text.tell(self.conversation, content, human=True)
+
+    def _pull_request(self, record: Record) -> None:
+        number = label(record.get("prNumber"))
+        text = f"PR #{number} {string(record.get('prUrl'))}"
+        if number and text not in self._pull_requests:
+            self._pull_requests.add(text)
+            self.conversation.enter(text, record.get("timestamp"))
+            self.conversation.say("tool", text, "pr")
+
+
+def _is_human(record: Record) -> bool:
+    """Whether a person sent a record's text. Older versions do not say."""
+    origin = table(record.get("origin"))
+    return bool(origin.get("kind", "human") == "human")
