@@ -1,12 +1,12 @@
 """IDENTIFY: which session is being closed, and which projects it touched."""
 
 import os
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from session_close.context import Context, StrPath
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.flows import open_sessions
+from session_close.flows.close import quoted_session
 from session_close.git.repository import Repository
 from session_close.model.event import Extraction
 from session_close.model.outcome import FULL_OUTPUT
@@ -16,7 +16,6 @@ from session_close.projects import settings
 from session_close.projects import touched as touching
 from session_close.projects.finder import with_memory_file
 from session_close.projects.touched import Touched
-from session_close.reconcile.evidence import QuoteFinder
 from session_close.sources import transcripts
 
 
@@ -149,16 +148,25 @@ def _find_session(context: Context, request: Request) -> Session | None:
     if request.transcript:
         return transcripts.read(context.path(request.transcript), output_limit=request.output_limit)
 
-    wanted = request.session
-    if not wanted and not context.store.is_tenant:
-        wanted = transcripts.calling_session()
-    if not wanted:
+    if request.session:
+        return _session_by_id(context, request.session, request)
+    if context.store.is_tenant:
         return _newest_session(context, request)
 
-    session = open_sessions.by_id(context, wanted, request.output_limit)
+    calling = transcripts.calling_session()
+    presumed = _session_by_id(context, calling, request) if calling else _newest_session(context, request)
+    session = quoted_session.best_session(context, presumed, _quotes(request), request.project, request.output_limit)
+    if session and calling and session is not presumed:
+        note = f"The quotes are in session {session.id}, so it is closed in place of the one in the environment."
+        return session._replace(warnings=(*session.warnings, note))
+    return session
+
+
+def _session_by_id(context: Context, session_id: str, request: Request) -> Session | None:
+    session = open_sessions.by_id(context, session_id, request.output_limit)
     if session is None and (request.session or request.events is None):
         raise NotFoundError(
-            f"There is no session {wanted!r}.", "`session-close sessions` lists them; --transcript takes a file."
+            f"There is no session {session_id!r}.", "`session-close sessions` lists them; --transcript takes a file."
         )
     return session
 
@@ -179,12 +187,14 @@ def _newest_session(context: Context, request: Request) -> Session | None:
             )
         return session
     # Events that quote nothing of a closed session are not about it.
-    quotes = [event.quote for event in request.events.events]
-    if session and (not quotes or _holds_any(session, quotes)):
+    quotes = _quotes(request)
+    if session and (not quotes or quoted_session.count_held(session, quotes)):
         return session
     return None
 
 
-def _holds_any(session: Session, quotes: Sequence[str]) -> bool:
-    finder = QuoteFinder(session, ())
-    return any(finder.find(quote) for quote in quotes)
+def _quotes(request: Request) -> list[str]:
+    """List the quotes of the caller's own events."""
+    if request.events is None:
+        return []
+    return [event.quote for event in request.events.events if event.quote]
