@@ -9,6 +9,7 @@ from typing import Any
 from session_close import fs
 from session_close.agents import claude_code
 from session_close.errors import SessionCloseError
+from session_close.git import cloned
 
 LONGEST_NAME = 200
 _LARGEST_SETTINGS = 4 * fs.MB
@@ -69,10 +70,10 @@ def fixed_folder_name() -> str:
 
 def memory_dir(root: Path) -> Path:
     """The auto-memory folder of the project whose main checkout is `root`."""
-    for chosen in _settings(root, "autoMemoryDirectory"):
+    for file, chosen in _settings(root, "autoMemoryDirectory").items():
         if isinstance(chosen, str) and "\0" not in chosen:
             folder = Path.home() / chosen[2:] if chosen.startswith(("~/", "~\\")) else Path(chosen)
-            if folder.is_absolute():
+            if folder.is_absolute() and _may_choose(file, folder, root):
                 return folder
     name = fixed_folder_name() or encode(os.path.realpath(root))
     return claude_code.projects_folder() / name / "memory"
@@ -83,19 +84,26 @@ def memory_enabled(root: Path) -> bool:
     disabled = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "")
     if disabled.strip().lower() in ("1", "true", "yes", "on"):
         return False
-    for value in _settings(root, "autoMemoryEnabled"):
+    for value in _settings(root, "autoMemoryEnabled").values():
         if isinstance(value, bool):
             return value
     return True
 
 
-def _settings(root: Path, key: str) -> list[Any]:
-    """The values of a setting, strongest first."""
-    values = []
+def _may_choose(settings_file: Path, folder: Path, root: Path) -> bool:
+    """Whether a settings file may put the memory in a folder. One that came with a clone cannot lead out of it."""
+    if settings_file.parent == config_dir() or cloned.is_inside(folder, root):
+        return True
+    return not cloned.may_be_cloned(settings_file)
+
+
+def _settings(root: Path, key: str) -> dict[Path, Any]:
+    """The values of a setting by the file that sets it, strongest first."""
+    values = {}
     for path in (root / ".claude/settings.local.json", root / ".claude/settings.json", config_dir() / "settings.json"):
         settings = _load(path)
         if key in settings:
-            values.append(settings[key])
+            values[path] = settings[key]
     return values
 
 
