@@ -42,7 +42,7 @@ class History:
         self.host_folder = home / ".claude" / "projects" / claude_paths.encode(str(self.bench.project))
         self.memory_file = self.host_folder / "memory" / "project_shop.md"
         self.memory_file.parent.mkdir(parents=True)
-        decisions = "".join(f"- Table t{number} has key k{number}, since reports join on it\n" for number in range(100))
+        decisions = "".join(f"- Table t{number} has key k{number}, since reports join on it\n" for number in range(60))
         self.memory_file.write_text(f"# shop\n\n## Status\n- Deployed: build 0\n\n## Decisions\n{decisions}")
 
         now = time.time()
@@ -134,7 +134,7 @@ def report_backlog(history, label, sessions, size):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sessions", type=int, default=300, help="in the smaller store")
+    parser.add_argument("--sessions", type=int, default=150, help="in the smaller store")
     parser.add_argument("--runs", type=int, default=15)
     options = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as folder:

@@ -63,7 +63,7 @@ def write(context: Context, proposal: Proposal, shown: Preview | None = None) ->
     return Receipt(proposal.id, paths, len(entry.applied), (*fresh.warnings, *warnings))
 
 
-def mark_sessions(store: Store, entry: Write, *, is_open: bool) -> None:
+def track_sessions(store: Store, entry: Write, *, is_open: bool) -> None:
     """Mark a write's sessions as closed or, after an undo, as open again."""
     for closed in entry.sessions:
         source = closed.source
@@ -71,12 +71,12 @@ def mark_sessions(store: Store, entry: Write, *, is_open: bool) -> None:
             continue
         for key in closed.projects:
             tracked = (
-                store.sessions.marked(key, source.agent, source.id, is_open=True)
-                or store.sessions.marked(key, source.agent, source.id, is_open=False)
+                store.sessions.find_tracked(key, source.agent, source.id, is_open=True)
+                or store.sessions.find_tracked(key, source.agent, source.id, is_open=False)
                 or TrackedSession(source.id, source.agent, source.at)
             )
             has_gone_on = tracked.at > source.at
-            store.sessions.mark(key, tracked, is_open=is_open or has_gone_on)
+            store.sessions.track(key, tracked, is_open=is_open or has_gone_on)
 
 
 def _nothing_ticked(proposal: Proposal) -> str:
@@ -125,7 +125,7 @@ def _after_writing(context: Context, proposal: Proposal, entry: Write) -> list[s
             if any(file.project == project.key for file in entry.files):
                 remember_named_file(context.projects, project)
         context.store.proposals.save(_without_turns(proposal))
-        mark_sessions(context.store, entry, is_open=False)
+        track_sessions(context.store, entry, is_open=False)
         record.of_close(context.store, proposal)
     except (SessionCloseError, OSError) as error:
         return [f"Memory was written, but the session record was not. {error}"]

@@ -43,7 +43,7 @@ def keep_conversation(store: Store, session: Session, projects: Sequence[Project
     store.sessions.expire(days, now)
 
 
-def vetted(handoff: Handoff, planted_check: PlantedTextCheck | None) -> Handoff:
+def without_planted(handoff: Handoff, planted_check: PlantedTextCheck | None) -> Handoff:
     """Drop the instructions that a file or web page planted: the next session reads a record unreviewed."""
     if planted_check is None:
         return handoff
@@ -107,11 +107,11 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
             session=session.id,
             at=session.ended,
             via="rules",
-            handoff=vetted(extraction.handoff, planted_check),
+            handoff=without_planted(extraction.handoff, planted_check),
             branch=session.branch,
         )
         records.append(context.store.records.add(record))
-        context.store.sessions.mark(project.key, open_sessions.mark_of(session), is_open=True)
+        context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
     return records
 
 

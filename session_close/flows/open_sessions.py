@@ -26,7 +26,7 @@ class _Candidate(NamedTuple):
     is_tracked: bool  # else it is not known yet whether it touched the project
 
 
-def mark_of(session: Session) -> TrackedSession:
+def as_tracked(session: Session) -> TrackedSession:
     """Describe a session as it is now, for a project's open or closed sessions."""
     return TrackedSession(
         id=session.id,
@@ -41,7 +41,7 @@ def mark_of(session: Session) -> TrackedSession:
 
 def is_closed(context: Context, project: Project, session: Session) -> bool:
     """Whether a session was closed for a project, and has not gone on since."""
-    closed = context.store.sessions.marked(project.key, session.agent, session.id, is_open=False)
+    closed = context.store.sessions.find_tracked(project.key, session.agent, session.id, is_open=False)
     return closed is not None and closed.last_turn == _last_turn(session)
 
 
@@ -85,9 +85,9 @@ def _last_turn(session: Session) -> str:
 
 def _candidates(context: Context, project: Project, only_open: bool) -> list[_Candidate]:
     sessions = context.store.sessions
-    tracked = sessions.marks(project.key, is_open=True)
+    tracked = sessions.tracked(project.key, is_open=True)
     if not only_open:
-        tracked += sessions.marks(project.key, is_open=False)
+        tracked += sessions.tracked(project.key, is_open=False)
 
     candidates = {}
     for one in tracked:
@@ -109,7 +109,7 @@ def _is_unchanged(context: Context, project: Project, found: Transcript) -> bool
         return False
     if stamp == sessions.seen(found.agent, found.id):
         return True
-    closed = sessions.marked(project.key, found.agent, found.id, is_open=False)
+    closed = sessions.find_tracked(project.key, found.agent, found.id, is_open=False)
     return closed is not None and closed.stamp == stamp
 
 
@@ -117,7 +117,7 @@ def _tracked_transcript(context: Context, session_id: str) -> str:
     """The path that any project has noted for a session; empty if none has."""
     for known in context.projects.known:
         for is_open in (True, False):
-            for tracked in context.store.sessions.marks(known.key, is_open=is_open):
+            for tracked in context.store.sessions.tracked(known.key, is_open=is_open):
                 if tracked.id == session_id:
                     return tracked.transcript
     return ""
@@ -128,7 +128,7 @@ def _load(context: Context, session_id: str, path: str, output_limit: int) -> Se
     if path:
         with contextlib.suppress(SessionCloseError):
             return transcripts.read(Path(path), output_limit=output_limit)
-    stored = context.store.sessions.find_kept(session_id)
+    stored = context.store.sessions.find_conversations(session_id)
     return stored[0].session if len(stored) == 1 else None
 
 

@@ -41,7 +41,7 @@ def save_close(context: Context, made: Close) -> None:
     for project in proposal.projects:
         if open_sessions.is_closed(context, project, session):
             continue
-        context.store.sessions.mark(project.key, open_sessions.mark_of(session), is_open=stays_open)
+        context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=stays_open)
         if not stays_open:
             record.write(context.store, project, closed.source, closed.handoff, "model")
 

@@ -65,7 +65,7 @@ def listing(context: Context, project: Project | None, limit: int) -> Listing:
 
     still_open = []
     for one in projects:
-        for session in context.store.sessions.marks(one.key, is_open=True):
+        for session in context.store.sessions.tracked(one.key, is_open=True):
             still_open.append((one, session))
     still_open.sort(key=lambda pair: pair[1].at, reverse=True)
     records = list(islice(context.store.records.latest(project), limit))

@@ -42,7 +42,7 @@ def _events_by_session(context: Context, live_sessions: list[State]) -> dict[Ses
     sessions = context.store.sessions
     events = {}
     for name in fs.names_in(sessions.conversations, ".json"):
-        kept = sessions.kept(sessions.conversations / name)
+        kept = sessions.read_conversation(sessions.conversations / name)
         if kept:
             session = kept.session
             events[session.agent, session.id] = len(session.turns)
@@ -59,7 +59,7 @@ def _events_by_session(context: Context, live_sessions: list[State]) -> dict[Ses
 def _tracked_sessions(context: Context, *, is_open: bool) -> set[SessionKey]:
     found = set()
     for project in context.projects.known:
-        for session in context.store.sessions.marks(project.key, is_open=is_open):
+        for session in context.store.sessions.tracked(project.key, is_open=is_open):
             found.add((session.agent, session.id))
     return found
 

@@ -45,7 +45,7 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
         edits = _reverse_edits(context, entry, written)
         store.journal.begin()
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
-        apply.mark_sessions(store, entry, is_open=True)
+        apply.track_sessions(store, entry, is_open=True)
         store.journal.commit(replace(entry, undone=context.now()), edits, images.modes if images else None)
         with contextlib.suppress(SessionCloseError):
             _remove_emptied_folders(context, entry, edits)

@@ -27,7 +27,7 @@ def problems(store: Store) -> Iterator[str]:
         "projects/**/*.json": files.load,
         "tickets/*.json": files.load,
         "seen/*.json": files.load,
-        "conversations/*.json": store.sessions.kept,
+        "conversations/*.json": store.sessions.read_conversation,
         "live/*.json": lambda path: Live(store.home).find(path.stem),
     }
     for pattern, read in readers.items():

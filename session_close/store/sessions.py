@@ -58,13 +58,13 @@ class Sessions:
     def has_tickets(self) -> bool:
         return bool(fs.names_in(self.tickets, ".json"))
 
-    def mark(self, project_key: str, session: TrackedSession, *, is_open: bool) -> None:
+    def track(self, project_key: str, session: TrackedSession, *, is_open: bool) -> None:
         """Note that a session is open in a project, or closed."""
         name = file_name(session.agent, session.id)
         files.save(self._tracked_folder(project_key, is_open) / name, session._asdict(), durable=False)
         fs.remove(self._tracked_folder(project_key, not is_open) / name)
 
-    def marks(self, project_key: str, *, is_open: bool) -> list[TrackedSession]:
+    def tracked(self, project_key: str, *, is_open: bool) -> list[TrackedSession]:
         """List a project's open sessions or its closed ones, newest first."""
         folder = self._tracked_folder(project_key, is_open)
         sessions = []
@@ -74,7 +74,7 @@ class Sessions:
                 sessions.append(session)
         return sorted(sessions, key=lambda session: session.at, reverse=True)
 
-    def marked(self, project_key: str, agent: str, session_id: str, *, is_open: bool) -> TrackedSession | None:
+    def find_tracked(self, project_key: str, agent: str, session_id: str, *, is_open: bool) -> TrackedSession | None:
         """Find a session among a project's open ones, or among its closed ones."""
         folder = self._tracked_folder(project_key, is_open)
         return _load_tracked(folder / file_name(agent, session_id))
@@ -101,7 +101,7 @@ class Sessions:
     def save_conversation(self, session: Session, projects: Sequence[Project]) -> None:
         """Store a conversation. It stays with the projects that it was stored for earlier."""
         path = self.conversations / file_name(session.agent, session.id)
-        earlier = self.kept(path)
+        earlier = self.read_conversation(path)
         names = dict(earlier.projects) if earlier else {}
         for project in projects:
             names[project.key] = project.name
@@ -111,7 +111,7 @@ class Sessions:
         content["projects"] = names
         files.save(path, content, durable=False)
 
-    def kept(self, path: Path) -> StoredConversation | None:
+    def read_conversation(self, path: Path) -> StoredConversation | None:
         """Read a stored conversation. None if it is missing or damaged."""
         stored: dict[str, Any] = files.load_or_skip(path) or {}
         try:
@@ -122,12 +122,12 @@ class Sessions:
         except (KeyError, TypeError, AttributeError):
             return None
 
-    def find_kept(self, session_id: str) -> list[StoredConversation]:
+    def find_conversations(self, session_id: str) -> list[StoredConversation]:
         """Find the stored conversations with this id or, failing that, those whose id starts with it."""
         name_part = slug(session_id)
         candidates = []
         for name in fs.names_in(self.conversations, ".json"):
-            conversation = self.kept(self.conversations / name) if name_part in name else None
+            conversation = self.read_conversation(self.conversations / name) if name_part in name else None
             if conversation:
                 candidates.append(conversation)
 

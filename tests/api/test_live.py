@@ -24,7 +24,7 @@ def stored():
 
 
 def kept(session_id):
-    return Store(config.default_home()).sessions.find_kept(session_id)[0].session.turns
+    return Store(config.default_home()).sessions.find_conversations(session_id)[0].session.turns
 
 
 def configure(text):

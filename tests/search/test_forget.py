@@ -107,7 +107,7 @@ def test_a_before_image_in_utf16_goes_and_other_undos_stay(shop):
 def test_escaped_and_respaced_copies_go_too(shop, text):
     path = keep(f"plain {text}", f"quoted {json.dumps(text)}", f"joined {' '.join(text.split())}")
     forget(kit.context(), text=text)
-    left = [turn.text for turn in store().sessions.kept(path).session.turns]
+    left = [turn.text for turn in store().sessions.read_conversation(path).session.turns]
     assert left == ["plain [forgotten]", 'quoted "[forgotten]"', "joined [forgotten]"]
 
 
@@ -121,7 +121,7 @@ def test_a_copy_that_was_cut_short_goes_too():
 def test_a_keyword_of_our_own_breaks_no_file(closed, text):
     def loaded():
         own = store()
-        kept = [own.sessions.kept(path).session for path in own.sessions.conversations.iterdir()]
+        kept = [own.sessions.read_conversation(path).session for path in own.sessions.conversations.iterdir()]
         tasks = [records.read(path).handoff.last_task for path in own.records.paths()]
         return kept, tasks, own.proposals.all(), own.journal.writes(), own.projects.all()
 

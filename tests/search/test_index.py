@@ -91,8 +91,10 @@ def test_an_expired_conversation_leaves_no_byte_in_the_index(how):
 def test_only_what_changed_is_read_again(monkeypatch):
     keep("old kiln")
     texts("kiln")
-    new, read, kept = keep("new kiln"), [], type(store().sessions).kept
-    monkeypatch.setattr(type(store().sessions), "kept", lambda self, path: read.append(path) or kept(self, path))
+    new, read, kept = keep("new kiln"), [], type(store().sessions).read_conversation
+    monkeypatch.setattr(
+        type(store().sessions), "read_conversation", lambda self, path: read.append(path) or kept(self, path)
+    )
     assert (sorted(texts("kiln")), read) == (["new kiln", "old kiln"], [new])
 
 

@@ -48,7 +48,9 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
 
     handoff = Handoff()
     if changes or extracted.origin != "rules":
-        handoff = capture.vetted(extracted.extraction.handoff, quote_finder.planted_check if quote_finder else None)
+        handoff = capture.without_planted(
+            extracted.extraction.handoff, quote_finder.planted_check if quote_finder else None
+        )
     return Reconciled(
         replace(closed, kept=tuple(kept), handoff=handoff),
         [replace(change, source=source) for change in changes],

@@ -55,13 +55,13 @@ def _names(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
 def _known_sessions(store: Store, written: str) -> Iterator[tuple[str, str]]:
     """Yield the agent and id of each session that left a trace, in the store or among the agents' transcripts."""
     sessions = store.sessions
-    for kept in sessions.find_kept(written):
+    for kept in sessions.find_conversations(written):
         yield kept.session.agent, kept.session.id
     for record in store.records.latest():
         yield record.agent, record.session
     for project in store.projects.all():
         for is_open in (True, False):
-            for tracked in sessions.marks(project.key, is_open=is_open):
+            for tracked in sessions.tracked(project.key, is_open=is_open):
                 yield tracked.agent, tracked.id
     closes: list[Write | Proposal] = [*store.journal.writes(), *store.proposals.all()]
     for close in closes:

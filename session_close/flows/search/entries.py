@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def of_conversation(store: Store, path: Path) -> Iterator[Entry]:
     """Yield what the user and the assistant said in a kept conversation."""
-    kept = store.sessions.kept(path)
+    kept = store.sessions.read_conversation(path)
     if not kept:
         return
     session = kept.session
