@@ -26,6 +26,7 @@ from session_close.text import DAY
 # A resume tells of the last few sessions, so only those need to be in before it.
 _RECENT_DAYS = 2
 _RECENT_SESSIONS = 3
+_RECENT_FILES = 30  # to find them among, since most agents keep all projects' transcripts together
 # The start hook has about half a second, and needs some of it to start Python and to make the resume.
 _START_HOOK_SECONDS = 0.35
 _LARGEST_IN_START_HOOK = 12 * fs.MB
@@ -112,7 +113,7 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
 def take_in_recent(context: Context, project: Project, calling: str = "", budget: Budget = _UNLIMITED) -> None:
     """Take in a project's last few sessions before a resume, in case they crashed."""
     since = context.now() - _RECENT_DAYS * DAY
-    found = open_sessions.on_disk(project, since)
+    found = open_sessions.on_disk(project, since, _RECENT_FILES)
     unreported = _unreported(context, found, calling)
     _take_in_all(context, unreported[:_RECENT_SESSIONS], budget)
 

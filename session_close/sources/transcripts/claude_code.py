@@ -11,7 +11,7 @@ from session_close.sources.transcripts.claude_records import RecordReader, used_
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.entry import Entry
 from session_close.sources.transcripts.fields import string
-from session_close.sources.transcripts.places import Place, matching
+from session_close.sources.transcripts.places import Place, Recent, matching
 from session_close.sources.transcripts.stream import records
 
 _SUBAGENT_PREFIX = "agent-"
@@ -20,12 +20,12 @@ _COMMITS = (
 )
 
 
-def places(projects: Path, under: Sequence[str]) -> Iterator[Place]:
+def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
     wanted = [_comparable(claude_paths.encode(folder)) for folder in under]
     for folder in matching(projects, "*"):
         if wanted and not _may_be_near(_comparable(folder.name), wanted):
             continue
-        for path in matching(folder, "*.jsonl"):
+        for path in matching(folder, "*.jsonl", recent):
             if not path.stem.startswith(_SUBAGENT_PREFIX):
                 yield Place(path, path.stem)
 

@@ -12,7 +12,7 @@ from session_close.errors import SessionCloseError
 from session_close.sources.transcripts.codex_calls import Calls
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, first, joined, string, table, texts
-from session_close.sources.transcripts.places import Place, matching, unknown_shape
+from session_close.sources.transcripts.places import Place, Recent, matching, unknown_shape
 from session_close.sources.transcripts.stream import COMPRESSED, all_fields, first_record, records
 
 _FOLDERS = ("sessions", "archived_sessions")
@@ -41,9 +41,9 @@ class _Part(NamedTuple):
     end_ordinal: int | None = None
 
 
-def places(home: Path, under: Sequence[str]) -> Iterator[Place]:
+def places(home: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
     for folder in _FOLDERS:
-        yield from _rollouts(home / folder, "**/rollout-*")
+        yield from _rollouts(home / folder, "**/rollout-*", recent)
 
 
 def head(path: Path) -> tuple[str, str]:
@@ -69,8 +69,8 @@ def parse(path: Path, conversation: Conversation) -> None:
     reader.read(_Part(path), conversation.warnings)
 
 
-def _rollouts(folder: Path, pattern: str) -> Iterator[Place]:
-    for path in matching(folder, pattern):
+def _rollouts(folder: Path, pattern: str, recent: Recent | None = None) -> Iterator[Place]:
+    for path in matching(folder, pattern, recent):
         name = path.name.removesuffix(COMPRESSED)
         if name.endswith(".jsonl"):
             yield Place(path, name.removesuffix(".jsonl")[_NAME_BEFORE_ID:])
@@ -104,8 +104,8 @@ def _find_parent(fork: Path, parent_id: str) -> Path:
     searches = [_rollouts(fork.parent, "rollout-*")]
     for folder in fork.parents:
         if folder.name in _FOLDERS:
-            searches.append(places(folder.parent, ()))
-    searches.append(places(codex.folder(), ()))
+            searches.append(places(folder.parent, (), recent=None))
+    searches.append(places(codex.folder(), (), recent=None))
     for search in searches:
         for place in search:
             if place.hint == parent_id:

@@ -7,7 +7,7 @@ from pathlib import Path
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.echoes import without_element
 from session_close.sources.transcripts.fields import Record, embedded, first, string, table
-from session_close.sources.transcripts.places import Place, matching
+from session_close.sources.transcripts.places import Place, Recent, matching
 from session_close.sources.transcripts.stream import all_fields, first_record, records
 
 _BOOKKEEPING = ("session.", "hook.", "system.", "assistant.turn_")
@@ -16,8 +16,8 @@ _FAILED_EXIT = r"with exit code -?[1-9]\d*>\s*$"
 _EXIT_NOTE_LENGTH = 60
 
 
-def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
-    for path in matching(folder, "*/events.jsonl"):
+def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
+    for path in matching(folder, "*/events.jsonl", recent):
         yield Place(path, path.parent.name)
 
 

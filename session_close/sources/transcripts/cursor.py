@@ -7,16 +7,18 @@ from pathlib import Path
 
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import first, inside, joined, string, table, tables
-from session_close.sources.transcripts.places import Place, matching
+from session_close.sources.transcripts.places import Place, Recent, matching
 from session_close.sources.transcripts.stream import all_fields, records
 from session_close.text import MONTHS
 
 _TIME = r"(\w{3})\w* (\d{1,2}), (\d{4}),? (\d{1,2}):(\d\d)\s([AP])M \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)"
 
 
-def places(projects: Path, under: Sequence[str]) -> Iterator[Place]:
+def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
     for pattern in ("*/agent-transcripts/*.jsonl", "*/agent-transcripts/*/*.jsonl"):
-        yield from (Place(path, path.stem) for path in matching(projects, pattern) if path.parent.name != "subagents")
+        for path in matching(projects, pattern, recent):
+            if path.parent.name != "subagents":
+                yield Place(path, path.stem)
 
 
 def head(path: Path) -> tuple[str, str]:

@@ -8,22 +8,26 @@ from session_close.agents import Agent
 from session_close.errors import SessionCloseError
 from session_close.model.session import Transcript
 from session_close.sources import claude_paths
-from session_close.sources.transcripts.places import Place, modified_at
+from session_close.sources.transcripts.places import Place, Recent, modified_at
 from session_close.sources.transcripts.reading import reader_of
 
 SHORTEST_PREFIX = 6
 
 
-def discover(*, since: float = 0, under: Sequence[str] = (), problems: list[str] | None = None) -> list[Transcript]:
+def discover(
+    *, since: float = 0, under: Sequence[str] = (), most: int = 0, problems: list[str] | None = None
+) -> list[Transcript]:
     """Top-level sessions, newest first. With `under`, only those launched in, below or above one of those folders.
 
-    A store or a transcript that cannot be read hides no other, and is named in `problems`.
+    A store or a transcript that cannot be read hides no other, and is named in `problems`. With `most`, only that many
+    of the newest files are looked into, for each agent or each of its project folders.
     """
     if problems is None:
         problems = []
     folders = _spellings(under)
     found = []
-    for agent, place in _places(folders):
+    recent = Recent(since, most) if most else None
+    for agent, place in _places(folders, recent):
         transcript = _describe(agent, place, since, problems)
         if transcript and (not folders or _is_near(transcript.cwd, folders)):
             found.append(transcript)
@@ -77,11 +81,11 @@ def _spellings(folders: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(spellings))
 
 
-def _places(under: Sequence[str]) -> Iterator[tuple[Agent, Place]]:
+def _places(under: Sequence[str], recent: Recent | None = None) -> Iterator[tuple[Agent, Place]]:
     for agent in agents.every():
         folder = agent.transcripts.folder()
         if os.path.isdir(folder):
-            for place in reader_of(agent).places(folder, under):
+            for place in reader_of(agent).places(folder, under, recent):
                 yield agent, place
 
 

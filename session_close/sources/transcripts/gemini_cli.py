@@ -8,7 +8,7 @@ from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, string, table, tables, texts
-from session_close.sources.transcripts.places import Place, matching, unknown_shape
+from session_close.sources.transcripts.places import Place, Recent, matching, unknown_shape
 from session_close.sources.transcripts.stream import all_fields, first_record, records
 
 _NAME_BEFORE_ID = len("session-2026-04-13T09-30-")
@@ -19,8 +19,8 @@ _FAILED_EXIT = r"(?m)^Exit Code: -?[1-9]"
 _EXIT_NOTE_LENGTH = 300
 
 
-def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
-    for path in matching(folder, "*/chats/session-*.json*"):
+def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
+    for path in matching(folder, "*/chats/session-*.json*", recent):
         if path.suffix in (".json", ".jsonl"):
             yield Place(path, path.stem[_NAME_BEFORE_ID:])
 

@@ -19,7 +19,7 @@ from session_close.sources.transcripts.fields import (
     tables,
     texts,
 )
-from session_close.sources.transcripts.places import Place, in_database, matching, unknown_shape
+from session_close.sources.transcripts.places import Place, Recent, in_database, matching, unknown_shape
 from session_close.sources.transcripts.stream import records
 
 _REFUSED = "The user rejected permission"
@@ -28,7 +28,7 @@ _QUOTED = r'(?s)"((?:\\.|[^"\\])*+)"\s*'
 _BOOKKEEPING = ("idle", "system", "synthetic", "model-switched", "agent-switched")
 
 
-def places(folder: Path, under: Sequence[str]) -> Iterator[Place]:
+def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
     for database in matching(folder, "opencode*.db"):
         try:
             for session_id, updated in opencode_store.top_level_sessions(database).items():

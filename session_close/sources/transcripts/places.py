@@ -1,5 +1,7 @@
 """Listing the files in an agent's folders, any of which may be missing."""
 
+import fnmatch
+import heapq
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +18,13 @@ class Place(NamedTuple):
     problem: str = ""  # why the sessions there cannot be listed
 
 
+class Recent(NamedTuple):
+    """Which files a listing is narrowed to. An agent keeps thousands, and the start hook wants the last few."""
+
+    since: float
+    most: int  # of each listing
+
+
 def in_database(path: Path) -> Path | None:
     """The database that a path of the form `<database>#<session id>` points into."""
     database = path.parent / path.name.rpartition("#")[0]
@@ -24,16 +33,39 @@ def in_database(path: Path) -> Path | None:
     return None
 
 
-def matching(folder: Path, pattern: str) -> list[Path]:
+def matching(folder: Path, pattern: str, recent: Recent | None = None) -> list[Path]:
     try:
+        if recent:
+            return _recent_matching(folder, pattern, recent)
         return sorted(folder.glob(pattern))
     except OSError:
         return []
 
 
-def modified_at(path: Path) -> float:
+def _recent_matching(folder: Path, pattern: str, recent: Recent) -> list[Path]:
+    """Work on plain strings, because making a Path of every file costs more than asking for its time."""
+    folder_pattern, _, name_pattern = pattern.rpartition("/")
+    parents = folder.glob(folder_pattern) if folder_pattern else [folder]
+    found = []
+    for parent in parents:
+        prefix = os.path.join(parent, "")
+        for name in fnmatch.filter(_names_in(prefix), name_pattern):
+            modified = modified_at(prefix + name)
+            if modified >= recent.since:
+                found.append((modified, prefix + name))
+    return [Path(path) for _, path in heapq.nlargest(recent.most, found)]
+
+
+def _names_in(folder: str) -> list[str]:
     try:
-        return path.stat().st_mtime
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def modified_at(path: Path | str) -> float:
+    try:
+        return os.stat(path).st_mtime
     except OSError:
         return 0.0
 

@@ -14,7 +14,7 @@ from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.session import Session
 from session_close.sources.transcripts import plain
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.sources.transcripts.places import Place, in_database, modified_at, unknown_shape
+from session_close.sources.transcripts.places import Place, Recent, in_database, modified_at, unknown_shape
 from session_close.sources.transcripts.stream import COMPRESSED, records
 from session_close.text import shorten
 
@@ -28,7 +28,7 @@ class Reader(Protocol):
     def parse(self, path: Path, conversation: Conversation) -> None:
         """Tell `conversation` what the transcript holds."""
 
-    def places(self, folder: Path, under: Sequence[str]) -> Iterator[Place]:
+    def places(self, folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
         """The sessions in the agent's folder. Those that cannot be near `under` may be left out."""
 
     def head(self, path: Path) -> tuple[str, str]:
