@@ -6,10 +6,11 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and arguments[1:2] in (["start"], ["end"]) and "--help" not in arguments:
-        from session_close import hook
+    names_a_hook = len(arguments) > 1 and arguments[0] == "hook" and not arguments[1].startswith("-")
+    if names_a_hook and "--help" not in arguments:
+        from session_close import hooks
 
-        hook.main(arguments[1], arguments[2:])
+        hooks.main(arguments[1], arguments[2:])
     else:
         # Imports and transcripts make many objects and few cycles, so collect seldom, and not at exit.
         gc.set_threshold(100_000)

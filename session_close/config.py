@@ -1,7 +1,6 @@
 """Where our state lives, and the settings in its config.toml."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -9,10 +8,9 @@ from typing import Any, NamedTuple
 
 from session_close import fs
 from session_close.errors import SessionCloseError
+from session_close.home import store_folder
 
 SECTIONS = ("status", "backlog", "features", "stack", "decisions", "gotchas")
-# Set for a model process that we start, so that our hooks inside it do nothing.
-CHILD_MARKER = "SESSION_CLOSE_CHILD"
 _MAY_BE_ZERO = ("keep_conversations_days", "decay_after_days", "prune_done_days")
 _LARGEST_NUMBER = 10**9
 
@@ -72,17 +70,7 @@ class Config(NamedTuple):
 
 def default_home() -> Path:
     """Find the store's folder: SESSION_CLOSE_HOME, or else in the system's usual place for data."""
-    chosen = os.environ.get("SESSION_CLOSE_HOME")
-    if chosen:
-        return Path(chosen).expanduser().absolute()
-    if sys.platform == "win32":
-        base = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
-    elif sys.platform == "darwin":
-        base = Path.home() / "Library" / "Application Support"
-    else:
-        chosen = os.environ.get("XDG_DATA_HOME", "")
-        base = chosen if os.path.isabs(chosen) else Path.home() / ".local" / "share"
-    return Path(base) / "session-close"
+    return Path(store_folder())
 
 
 def agent_home(variable: str, default: str) -> Path:

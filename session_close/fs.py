@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from session_close.errors import SessionCloseError, explain
+from session_close.stamps import stamp as stamp
 
 MB = 1024 * 1024
 _DRAFT_SUFFIX = ".draft.tmp"
@@ -82,15 +83,6 @@ def names_in(folder: Path, suffix: str = "") -> list[str]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(name for name in names if name.endswith(suffix) and not name.startswith("."))
-
-
-def stamp(path: Path | str) -> str:
-    """Return a string that changes whenever the file does. It is empty if the file is missing."""
-    try:
-        info = os.stat(path)
-    except OSError:
-        return ""
-    return f"{info.st_mtime_ns}:{info.st_size}:{info.st_ino}"
 
 
 def identity(path: str) -> object:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from session_close.extract.payload import Events
     from session_close.flows.live import Started
     from session_close.flows.live.intake import Moment
+    from session_close.flows.recall import Recalled
     from session_close.model.hit import Hit
     from session_close.model.proposal import Proposal
     from session_close.model.write import Receipt
@@ -140,6 +141,16 @@ class Workspace:
         from session_close.flows import live
 
         return live.resume_for(self._up_to_date_context(), project, prompt, budget)
+
+    def recall(
+        self, *, file: StrPath = "", command: str = "", error: str = "", prompt: str = "", project: str = ""
+    ) -> list[Recalled]:
+        """Find the lines that name a file, what it defines, a command or an error. Each has `text`, `file`, `cue`."""
+        from session_close.flows import live, recall
+
+        context = self._context()
+        found = live.project_for(context, project)
+        return recall.recall(context, found, file=str(file), command=command, error=error, prompt=prompt)
 
     def search(
         self,

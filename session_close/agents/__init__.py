@@ -24,6 +24,7 @@ __all__ = [
     "every",
     "hook_input",
     "hook_reply",
+    "hooks_of",
     "named",
 ]
 
@@ -65,7 +66,7 @@ def hook_input(name: str, payload: Json) -> HookInput:
 
     Agents also run each other's hooks, so a field that is not under this agent's key is sought under theirs.
     """
-    own = _hooks_of(name).input_keys
+    own = hooks_of(name).input_keys
     others = [agent.hooks.input_keys for agent in every() if agent.hooks]
     values = []
     for keys in zip(own, *others, strict=True):
@@ -75,16 +76,16 @@ def hook_input(name: str, payload: Json) -> HookInput:
 
 def hook_reply(name: str, hook: str, context: str) -> Json:
     """What our `hook` prints so that `context` reaches the agent's model."""
-    hooks = _hooks_of(name)
+    hooks = hooks_of(name)
     return hooks.reply(hooks.events[hook].name, context)
 
 
-def _hooks_of(name: str) -> Hooks:
+def hooks_of(name: str) -> Hooks:
     """An agent's hook contract. One that we do not know is taken to copy the default's, as most do."""
     agent = named(name)
     if agent and agent.hooks:
         return agent.hooks
-    return _hooks_of(DEFAULT)
+    return hooks_of(DEFAULT)
 
 
 def _first_text(payload: Json, keys: tuple[str, ...]) -> str:

@@ -73,6 +73,19 @@ class Hooks(NamedTuple):
     new_file: str = "{}\n"  # a hooks file with no hooks
     input_keys: HookInput = HookInput("session_id", "transcript_path", "cwd", "prompt")
     reply: Callable[[str, str], Json] = nested_reply  # from the event's name and the text for the model
+    # Recall's events, by when they come: "prompt", "before", "after" or "failure" of a tool, "subagent", "compact".
+    recall_events: Mapping[str, HookEvent] = MappingProxyType({})
+    ask: Callable[[str, str], Json] | None = None  # from the event's name and the reason; None if it cannot ask
+    takes_context_before_tool: bool = True
+    loads_claude_memory: bool = False  # it gives its model Claude Code's MEMORY.md by itself
+
+    def to_install(self, *, recall: bool) -> list[tuple[str, HookEvent]]:
+        """List our hooks by name, each with an event that it runs on."""
+        pairs = list(self.events.items())
+        if recall:
+            for stage, event in self.recall_events.items():
+                pairs.append(("tool" if stage in ("before", "after", "failure") else stage, event))
+        return pairs
 
 
 def command_and_args(words: list[str]) -> Json:

@@ -20,6 +20,9 @@ from session_close.agents._record import (
 )
 from session_close.config import agent_home
 
+_SHELL_TOOLS = "Bash|PowerShell"
+_FILE_TOOLS = "Read|Edit|MultiEdit|Write|NotebookEdit"
+
 
 def folder() -> Path:
     return agent_home("CLAUDE_CONFIG_DIR", ".claude")
@@ -46,6 +49,11 @@ def _run(command: HookCommand) -> Json:
     if sys.platform == "win32" and command.posix != command.powershell:
         return command_and_args(command.words)
     return {"command": command.posix}
+
+
+def _ask(event: str, reason: str) -> Json:
+    decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": event, **decision}}
 
 
 def _user_files() -> Files:
@@ -84,6 +92,15 @@ AGENT = Agent(
             "end": HookEvent("SessionEnd", timeout=10),
         },
         run=_run,
+        recall_events={
+            "prompt": HookEvent("UserPromptSubmit", timeout=10),
+            "before": HookEvent("PreToolUse", timeout=10, matcher=_SHELL_TOOLS),
+            "after": HookEvent("PostToolUse", timeout=10, matcher=f"{_SHELL_TOOLS}|{_FILE_TOOLS}"),
+            "failure": HookEvent("PostToolUseFailure", timeout=10, matcher=_SHELL_TOOLS),
+            "subagent": HookEvent("SubagentStart", timeout=10),
+        },
+        ask=_ask,
+        loads_claude_memory=True,
     ),
     setup=Setup(_user_files, _project_files, advice=_advice, plugins_key="enabledPlugins"),
 )

@@ -77,6 +77,11 @@ AGENT = Agent(
             "start": HookEvent("SessionStart", timeout=10),
             "end": HookEvent("SessionEnd", timeout=3),  # the most that Codex allows
         },
+        # Codex cannot ask, so it needs no hook before a tool. PostToolUse also runs after a failure.
+        recall_events={
+            "prompt": HookEvent("UserPromptSubmit", timeout=10),
+            "after": HookEvent("PostToolUse", timeout=10),
+        },
     ),
     setup=Setup(_user_files, _project_files, advice=_advice),
 )

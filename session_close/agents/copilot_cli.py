@@ -46,6 +46,10 @@ def _reply(event: str, context: str) -> Json:
     return {"additionalContext": context}
 
 
+def _ask(event: str, reason: str) -> Json:
+    return {"permissionDecision": "ask", "permissionDecisionReason": reason}
+
+
 def _user_files() -> Files:
     return Files(
         skills=shared_skills(Path.home()),
@@ -80,6 +84,14 @@ AGENT = Agent(
         new_file='{\n  "version": 1\n}\n',
         input_keys=HookInput("sessionId", "transcriptPath", "cwd", "initialPrompt"),
         reply=_reply,
+        recall_events={
+            "prompt": HookEvent("userPromptSubmitted", timeout=10),
+            "before": HookEvent("preToolUse", timeout=10),
+            "after": HookEvent("postToolUse", timeout=10),
+            "failure": HookEvent("postToolUseFailure", timeout=10),
+            "compact": HookEvent("preCompact", timeout=10),
+        },
+        ask=_ask,
     ),
     setup=Setup(_user_files, _project_files, Server(defaults={"type": "local", "tools": ["*"]})),
 )

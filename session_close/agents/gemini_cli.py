@@ -23,6 +23,10 @@ def _recognise(record: Json) -> bool:
     return "sessionId" in record and ("projectHash" in record or "messages" in record)
 
 
+def _ask(event: str, reason: str) -> Json:
+    return {"decision": "ask", "reason": reason, "systemMessage": reason}
+
+
 def _user_files() -> Files:
     settings = folder() / "settings.json"
     return Files(skills=shared_skills(Path.home()), hooks=settings, mcp=settings)
@@ -45,6 +49,15 @@ AGENT = Agent(
             "start": HookEvent("SessionStart", _TIMEOUT_MILLISECONDS),
             "end": HookEvent("SessionEnd", _TIMEOUT_MILLISECONDS),
         },
+        recall_events={
+            "prompt": HookEvent("BeforeAgent", _TIMEOUT_MILLISECONDS),
+            "before": HookEvent("BeforeTool", _TIMEOUT_MILLISECONDS, matcher="run_shell_command"),
+            "after": HookEvent("AfterTool", _TIMEOUT_MILLISECONDS, "run_shell_command|read_file|write_file|replace"),
+            # The automatic one fires before every request, whether or not anything is compressed.
+            "compact": HookEvent("PreCompress", _TIMEOUT_MILLISECONDS, matcher="manual"),
+        },
+        ask=_ask,
+        takes_context_before_tool=False,
     ),
     setup=Setup(_user_files, _project_files),
 )

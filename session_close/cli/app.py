@@ -20,6 +20,7 @@ COMMANDS = {
     "log": ("history", "List writes."),
     "why": ("history", "Show a fact's quote, speaker, session and history."),
     "resume": ("sessions", "Print the resume that a session starts from."),
+    "recall": ("recall", "Print the lines about a file, a command or an error."),
     "summarize": ("sessions", "Print the project summary."),
     "handoff": ("sessions", "Write a session record by hand."),
     "sessions": ("sessions", "List session records and open sessions."),
@@ -32,7 +33,7 @@ COMMANDS = {
     "uninstall": ("install", "Take that set-up out again."),
     "doctor": ("doctor", "Diagnose the set-up and this project's memory."),
     "demo": ("demo", "Close a sample session in a scratch folder."),
-    "hook": ("sessions", "Run at the start or end of a session (for hosts)."),
+    "hook": ("sessions", "Answer an agent's hook (for hosts)."),
     "serve": ("serve", "Serve the memory over HTTP."),
     "mcp": ("serve", "Serve the memory over MCP, on stdio."),
 }

@@ -60,7 +60,10 @@ def _describe(host: HostStatus) -> str:
         return f"plugin on, MCP {mcp}"
     if not host.found and host.skill == "missing":
         return "not found"
-    return f"skill {host.skill}, hooks {_on_or_off(host.hooks)}, MCP {mcp}"
+    recall = _on_or_off(host.recall)
+    if host.hooks and not host.recall:
+        recall += " (run `session-close install` again to add it)"
+    return f"skill {host.skill}, hooks {_on_or_off(host.hooks)}, recall {recall}, MCP {mcp}"
 
 
 def _on_or_off(is_on: bool) -> str:

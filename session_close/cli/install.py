@@ -33,11 +33,12 @@ def _options(default_agents: str) -> Callable[[Command], Command]:
 
 @click.command()
 @_options("those found")
+@click.option("--no-recall", is_flag=True, help="Leave out the hooks that run at each prompt and tool call.")
 @click.option("--mcp", is_flag=True, help="Also register the MCP server.")
-def install(names: tuple[str, ...], project: bool, no_hooks: bool, mcp: bool, **how: bool) -> None:
+def install(names: tuple[str, ...], project: bool, no_hooks: bool, no_recall: bool, mcp: bool, **how: bool) -> None:
     """Set up the skill and hooks for your agents, after a preview."""
     agents = choose(names)
-    plan = plan_install(agents, _repository_if(project), hooks=not no_hooks, mcp=mcp)
+    plan = plan_install(agents, _repository_if(project), hooks=not no_hooks, recall=not no_recall, mcp=mcp)
     _offer(plan, agents, f"Already set up for {', '.join(agents)}.", **how)
 
 

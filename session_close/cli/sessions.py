@@ -166,10 +166,14 @@ def import_(files: tuple[str, ...], project: str, days: int, as_json: bool) -> N
 
 
 @click.command()
-@click.argument("event", type=click.Choice(["start", "end"]))
+@click.argument("event", type=click.Choice(["start", "end", "tool", "prompt", "subagent", "compact"]))
 @click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="The host that runs the hook.")
 def hook(event: str, agent: str) -> None:
-    """Read a host's hook input on stdin. `start` prints the resume, and `end` writes the session's record."""
+    """Read a host's hook input on stdin.
+
+    `start` prints the resume, `subagent` the rules, and `tool` and `prompt` the lines that bear on an action.
+    `compact` lets those lines come again, and `end` writes the session's record.
+    """
     # __main__ runs a well-formed call itself; this command is here for its help and its usage errors.
     raise click.UsageError(f"Put the event first: session-close hook {event} --agent {agent}")
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from session_close.config import CHILD_MARKER
 from session_close.errors import SessionCloseError
 from session_close.extract import calls
+from session_close.home import CHILD_MARKER
 
 ROLE = "You extract project memory from a coding session. Follow the rubric at the start of the message."
 TIMEOUT = 600

@@ -25,6 +25,7 @@ class HostStatus(NamedTuple):
     mcp: bool
     problems: tuple[str, ...]
     plugin: bool
+    recall: bool
 
 
 def status(root: Path | None) -> list[HostStatus]:
@@ -54,7 +55,13 @@ def _status(agent: Agent, root: Path | None) -> HostStatus:
         mcp=found.mcp,
         problems=tuple(dict.fromkeys(problems)),
         plugin=found.plugin,
+        recall=found.plugin or _has_recall(agent, found.events),
     )
+
+
+def _has_recall(agent: Agent, events: set[str]) -> bool:
+    wanted = [event.name.lower() for event in agent.hooks.recall_events.values()] if agent.hooks else []
+    return bool(wanted) and events.issuperset(wanted)
 
 
 def _missing_hooks(agent: Agent, events: set[str]) -> list[str]:

@@ -22,7 +22,9 @@ class Plan(NamedTuple):
     ledger: Ledger  # as it will be afterwards
 
 
-def plan_install(names: Sequence[str], root: Path | None, *, hooks: bool = True, mcp: bool = False) -> Plan:
+def plan_install(
+    names: Sequence[str], root: Path | None, *, hooks: bool = True, recall: bool = True, mcp: bool = False
+) -> Plan:
     """Plan to set these agents up in the repository `root`, or else in the user's home."""
     # A repository's settings get committed, so they must not hold this machine's paths.
     program = [PROGRAM] if root else command.program()
@@ -31,7 +33,7 @@ def plan_install(names: Sequence[str], root: Path | None, *, hooks: bool = True,
     for one in targets:
         draft.add_skill(one)
         if hooks:
-            _add_hooks(draft, one, program)
+            _add_hooks(draft, one, program, recall)
         if mcp:
             _add_server(draft, one, program)
     return _plan(draft, _still_to_do(targets, root, Options(hooks, mcp)))
@@ -60,11 +62,11 @@ def _plan(draft: Draft, todo: list[str]) -> Plan:
     return Plan(draft.changes(), notes, todo, draft.ledger)
 
 
-def _add_hooks(draft: Draft, target: Target, program: list[str]) -> None:
+def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
     hooks = target.agent.hooks
     if hooks and target.hooks:
         with draft.settings(target.hooks, hooks.new_file) as settings:
-            settings.add_hooks(target.agent.name, hooks, program)
+            settings.add_hooks(target.agent.name, hooks, program, recall=recall)
 
 
 def _remove_hooks(draft: Draft, target: Target) -> None:

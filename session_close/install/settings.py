@@ -42,8 +42,11 @@ class Settings:
                 for index, entry in enumerate(entries):
                     yield from _our_hooks_in(entry, event, ("hooks", event, index))
 
-    def add_hooks(self, agent: str, hooks: Hooks, program: list[str]) -> None:
-        for name, event in hooks.events.items():
+    def add_hooks(self, agent: str, hooks: Hooks, program: list[str], *, recall: bool) -> None:
+        """Add our hooks. Without `recall`, those of recall are taken out."""
+        if not recall:
+            self._remove_hooks_on([event.name for event in hooks.recall_events.values()])
+        for name, event in hooks.to_install(recall=recall):
             words = [*program, "hook", name, "--agent", agent]
             run = hooks.run(command.hook_command(words))
             present = [hook for hook in self.hooks() if hook.event == event.name]
@@ -55,6 +58,10 @@ class Settings:
     def remove_hooks(self) -> None:
         # Each removal moves the later entries, so look again every time.
         while hook := next(self.hooks(), None):
+            self._remove(hook.removable)
+
+    def _remove_hooks_on(self, events: list[str]) -> None:
+        while hook := next((hook for hook in self.hooks() if hook.event in events), None):
             self._remove(hook.removable)
 
     def enables_plugin(self, plugins_key: str) -> bool:

@@ -89,6 +89,11 @@ def _add_reading(router: APIRouter, service: Service) -> None:
         """Search one tenant's facts, session records and conversations."""
         return service.search(body.query, body.top_k or 10, body.tenant_id)
 
+    @router.post("/recall")
+    def recall(body: shapes.RecallRequest) -> shapes.Recalled:
+        """The lines of a project's memory that name a file, a command or an error."""
+        return service.recall(body)
+
     @router.get("/stats")
     def stats(tenant_id: str | None = None) -> shapes.Stats:
         """Count what one tenant has stored."""

@@ -132,6 +132,21 @@ def _add_reading(server: MCPServer, service: Service) -> None:
         return shapes.Context(context=context, context_tokens=resume.tokens(context))
 
     @_tool(server, reads=True)
+    def recall(
+        file: str = "",
+        command: str = "",
+        error: str = "",
+        prompt: str = "",
+        project: ProjectName = None,
+        tenant_id: Tenant = None,
+    ) -> shapes.Recalled:
+        """The remembered lines about a file that you will edit, a command that you will run, or an error."""
+        request = shapes.RecallRequest(
+            tenant_id=tenant_id, project=project or "", file=file, command=command, error=error, prompt=prompt
+        )
+        return service.recall(request)
+
+    @_tool(server, reads=True)
     def cross_session_stats(tenant_id: Tenant = None) -> shapes.Stats:
         """Count what is stored."""
         return service.stats(tenant_id)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,9 @@ from msgspec.structs import replace
 
 from session_close.context import Context, StrPath, open_store
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows import apply, live, numbered_diff, resume, search, stats
+from session_close.flows import apply, live, numbered_diff, recall, resume, search, stats
 from session_close.flows.review import Review
 from session_close.flows.start import with_tickets_finished
-from session_close.model.session import INJECTED_TAG
 from session_close.redact import redact
 from session_close.server import shapes
 from session_close.store import tenants
@@ -22,7 +20,6 @@ from session_close.store.live import Live
 from session_close.text import printable
 
 log = logging.getLogger("session_close")
-_POINTER_TO_FILE = re.compile(rf"\n\(More in .*\)\n(?=</{INJECTED_TAG}>\Z)")
 
 
 def reason(error: SessionCloseError) -> str:
@@ -68,9 +65,6 @@ class Service:
             request.timestamp,
         )
         text = started.context
-        if not self.folder:
-            # A caller on another machine cannot open the file.
-            text = _POINTER_TO_FILE.sub("", text)
         return shapes.Started(memory_session_id=started.session_id, context=text, context_tokens=resume.tokens(text))
 
     def resume(self, project: str | None, prompt: str | None, tenant: str | None = None) -> str:
@@ -114,6 +108,18 @@ class Service:
                 metadata["source"] = os.path.basename(metadata["source"])
             entries.append(shapes.Entry(text=hit.text, score=hit.score, metadata=metadata))
         return shapes.Found(entries=entries, count=len(entries))
+
+    def recall(self, request: shapes.RecallRequest) -> shapes.Recalled:
+        context = self.context(request.tenant_id)
+        project = live.project_for(context, self.project(request.project, request.tenant_id))
+        found = recall.recall(
+            context, project, file=request.file, command=request.command, error=request.error, prompt=request.prompt
+        )
+        lines = []
+        for line in found:
+            file = line.file if context.cwd else os.path.basename(line.file)
+            lines.append(shapes.RecalledLine(text=line.text, file=file, cue=line.cue))
+        return shapes.Recalled(lines=lines)
 
     def stats(self, tenant: str | None) -> shapes.Stats:
         counts = stats.stats(self.up_to_date_context(tenant))

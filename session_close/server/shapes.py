@@ -41,6 +41,15 @@ class SearchRequest(BaseModel):
     tenant_id: Tenant = None
 
 
+class RecallRequest(BaseModel):
+    tenant_id: Tenant = None
+    project: str = Field(description="A name, never a path.")
+    file: str = Field("", description="A path in the project. Only its name counts; the file is not read.")
+    command: str = ""
+    error: str = ""
+    prompt: str = ""
+
+
 class ApplyRequest(InSession):
     only: list[int] | None = Field(None, description="The numbers of the changes to write; by default the ticked.")
 
@@ -76,6 +85,16 @@ class Entry(BaseModel):
 class Found(BaseModel):
     entries: list[Entry]
     count: int
+
+
+class RecalledLine(BaseModel):
+    text: str
+    file: str
+    cue: str
+
+
+class Recalled(BaseModel):
+    lines: list[RecalledLine]
 
 
 class Context(BaseModel):

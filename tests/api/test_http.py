@@ -59,7 +59,7 @@ def test_the_eight_routes_answer_with_their_fields(client):
 def test_only_health_and_openapi_are_open_and_the_token_is_checked_first():
     client = TestClient(create_app(token=TOKEN, allow_apply=True))
     paths = client.get("/openapi.json").json()["paths"]
-    assert len(paths) == 10
+    assert len(paths) == 11
     assert client.get("/docs").status_code == client.get("/cross/health").status_code == 200
     for header in (b"", b"Bearer", b"Bearer wrong", b"Basic " + TOKEN.encode(), b"Bearer \xe9"):
         for path, methods in paths.items():
@@ -223,3 +223,13 @@ def test_a_missing_extra_is_named(monkeypatch, command, module, ours, extra):
     result = kit.run(command)
     assert (result.code, result.out) == (1, "")
     assert f".[{extra}]" in result.err
+
+
+def test_recall_goes_by_a_files_path_and_never_reads_it(shop):
+    kit.commit(shop, "Add", {"tax.py": "def round_total(): ...\n"})
+    kit.memory_file(shop, "- `tax.py` is generated\n- round_total rounds half to even\n")
+    kit.run("handoff", "--task", "Meet the project", cwd=shop)
+    client = TestClient(create_app(token=TOKEN), headers={"Authorization": f"Bearer {TOKEN}"})
+    answer = client.post("/cross/recall", json={"project": "shop", "file": "tax.py"}).json()
+    assert answer == {"lines": [{"text": "`tax.py` is generated", "file": "project_shop.md", "cue": "tax.py"}]}
+    assert client.post("/cross/recall", json={"project": "shop"}).status_code == 422

@@ -85,7 +85,7 @@ def test_age_alone_never_retires_a_decision_and_the_limits_are_configurable(shop
     assert run("tidy", "shop", "--json").json["id"] is None
 
 
-def test_a_file_over_budget_is_offered_just_enough_finished_and_old_lines_and_no_decision(shop):
+def test_a_file_over_budget_is_offered_moves_with_finished_work_first_and_no_removal(shop):
     memory_file(shop, "## Backlog\n- [ ] Export orders\n- [ ] Import stock\n\n## Decisions\n- Logs go to stdout\n")
     for days, fact in ((5, "Stripe retries webhooks"), (9, "The CDN caches errors")):
         close(Chat(shop, fact, at=time.time() - days * DAY), event(fact, type="DISCOVERY"))
@@ -97,12 +97,12 @@ def test_a_file_over_budget_is_offered_just_enough_finished_and_old_lines_and_no
         proposal = run("tidy", "shop", "--json").json
         assert not any(change["selected"] for change in proposal["changes"])
         assert any("over the budget" in warning for warning in proposal["warnings"]) == (budget < lines)
-        return [change["before"] for change in proposal["changes"]]
+        return [(change["op"], change["before"]) for change in proposal["changes"]]
 
     assert offered(lines) == []
-    assert offered(lines - 1) == ["Export orders"]
-    assert offered(lines - 2) == ["Export orders", "The CDN caches errors"]
-    assert offered(1) == ["Export orders", "The CDN caches errors", "Stripe retries webhooks"]
+    assert offered(lines - 1)[0] == ("move", "Export orders")
+    movable = ("Export orders", "Logs go to stdout", "The CDN caches errors", "Stripe retries webhooks")
+    assert sorted(offered(1)) == sorted(("move", text) for text in movable)
 
 
 def test_applying_with_nothing_ticked_does_not_use_the_proposal_up(shop):

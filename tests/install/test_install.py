@@ -80,7 +80,7 @@ def test_linked_settings_come_back_byte_for_byte(home, data):
     before = snapshot(home)
     run("install", "--yes")
     run("install", "--yes", "--mcp")
-    assert of("gemini-cli") == ("gemini-cli", True, "current", True, True, (), False)
+    assert of("gemini-cli") == ("gemini-cli", True, "current", True, True, (), False, True)
     run("uninstall", "--yes")
     assert snapshot(home) == before
 

@@ -13,7 +13,7 @@ from tests import kit
 
 # The start hook, in which reading a transcript that says "Endless" takes for ever.
 HOOK_WITH_SLOW_READER = """
-from session_close import hook
+from session_close import hooks
 from session_close.sources import transcripts
 read = transcripts.read
 def slow(path):
@@ -21,7 +21,7 @@ def slow(path):
         pass
     return read(path)
 transcripts.read = slow
-hook.main("start", [])
+hooks.main("start", [])
 """
 
 

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from session_close import config
+from session_close.home import CHILD_MARKER
 from tests.kit import COMMAND, Chat, close, event, memory_file, run, spawn
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups and shell scripts")
@@ -99,14 +100,14 @@ def test_a_large_transcript_leaves_a_ticket_that_the_next_command_finishes(chat)
 def test_a_hook_killed_after_any_write_is_finished_by_the_next_command(chat, survived):
     script = f"""
 import os
-from session_close import hook
+from session_close import hooks
 replace, done = os.replace, []
 def counted(*arguments):
     if len(done) == {survived}:
         os._exit(9)
     done.append(replace(*arguments))
 os.replace = counted
-hook.main("end", [])
+hooks.main("end", [])
 """
     assert subprocess.run([sys.executable, "-c", script], input=chat.hook_input().encode()).returncode == 9
     run("log")
@@ -136,7 +137,7 @@ def test_hooks_call_no_model_and_leave_no_process(home, shop, chat):
 
 
 def test_a_model_process_that_we_started_is_never_recorded(chat):
-    spawn("hook", "end", stdin=chat.hook_input(), **{config.CHILD_MARKER: "1"})
+    spawn("hook", "end", stdin=chat.hook_input(), **{CHILD_MARKER: "1"})
     assert not config.default_home().exists()
 
 

@@ -14,13 +14,13 @@ def test_parts_come_most_needed_first_without_what_is_done(shop):
     memory_file(
         shop,
         "## Gotchas\n- CI clock drifts\n## Decisions\n- JWT\n## Backlog\n- [x] CDN\n- [ ] CSV\n"
-        "## Status (Jan 5, 2026)\n- Beta\n",
+        "## Status (Jan 5, 2026)\n- Beta\n## Rules\n- No emoji\n",
     )
     run("handoff", "shop", "--task", "Paging")
     text = run("resume", "shop").out
     places = [
         text.index(part)
-        for part in ("A small web shop.", "## Status (2026-01-05, ", "CSV", "Paging", "JWT", "CI clock")
+        for part in ("No emoji", "## Status (2026-01-05, ", "CSV", "CI clock", "Paging", "JWT", "A small web shop.")
     ]
     assert places == sorted(places)
     assert "CDN" not in text

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
+from session_close.model.known_line import KnownLine
 from session_close.model.project import Project
+from session_close.stamps import stamp, stamps
 from session_close.store import files
 from session_close.store.root import Store
 from session_close.text import DAY
@@ -16,6 +17,7 @@ from session_close.text import DAY
 SUMMARY_DAYS = 7
 # The resume asks the history only about the last few closes, and a hook has no time to read more.
 _RECENT_WRITES = 30
+_RECENT_DECISIONS = 100
 
 
 class Summary(NamedTuple):
@@ -26,12 +28,14 @@ class Summary(NamedTuple):
 
 
 class CachedMemory(NamedTuple):
-    facts: dict[str, list[str]]  # by role; what is done is left out
+    lines: Sequence[KnownLine]
     status_at: float = 0.0
     closed_head: str = ""  # the commit and branch of the last close
     closed_branch: str = ""
     decided: Sequence[str] = ()  # the latest decisions that closes wrote, whether or not they still stand
     closed_at: float = 0.0  # when the last closed session ended
+    host_files: Sequence[tuple[str, str]] = ()  # each of Claude Code's own memory files, and what it says it holds
+    warnings: Sequence[str] = ()
 
 
 def summary(store: Store, project: Project, now: float, *, force: bool = False) -> Summary:
@@ -50,44 +54,52 @@ def summary(store: Store, project: Project, now: float, *, force: bool = False) 
 
 
 def memory(context: Context, project: Project) -> CachedMemory:
-    store = context.store
-
-    def stamps(paths: list[str]) -> dict[str, str]:
-        sources = (*paths, str(store.home / "journal"), str(store.home / "config.toml"))
-        return {path: fs.stamp(path) for path in sources} | {"headings": repr(project.settings.headings)}
-
     def make() -> dict[str, Any]:
-        from session_close.flows import memory_files
+        from session_close.flows import known_lines
 
-        stamps_before_reading = stamps(list(project.own_files))
-        writes = store.journal.latest(project.key, _RECENT_WRITES)
-        memory = memory_files.read_memory(context, project, writes)
-        facts: dict[str, list[str]] = {}
-        status_at = 0.0
-        for document in memory.own_documents:
-            for item in document.items:
-                if not item.done or item.section.role != "backlog":
-                    facts.setdefault(item.section.role, []).append(item.text)
-                if item.section.role == "status":
-                    status_at = max(status_at, memory.time_of(item))
-        head = branch = ""
-        closed_at = 0.0
-        for closed in memory.history.sessions:
-            if project.key in closed.heads:
-                head = closed.heads[project.key]
-                branch = closed.source.branch if closed.checked_out else ""
-                closed_at = closed.source.at
-        decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
-        made = CachedMemory(facts, status_at, head, branch, decided[-100:], closed_at)
-        return made._asdict() | {"stamps": stamps_before_reading}
+        # Taken first, so that a change during the reading makes the cache stale.
+        read_stamps = stamps(known_lines.watched_paths(context, project))
+        return _read_memory(context, project)._asdict() | {"stamps": read_stamps}
 
     def fresh(stored: dict[str, Any]) -> bool:
-        return bool(stored["stamps"] == stamps(list(project.own_files)))
+        is_for_these_files = all(file in stored["stamps"] for file in project.own_files)
+        return is_for_these_files and stored["stamps"] == stamps(list(stored["stamps"]))
 
-    if not fs.stamp(project.memory_file) and not context.projects.known_as(project.key):
-        return CachedMemory({})
-    stored = _cached(store.cache / f"{project.key}.memory.json", (*CachedMemory._fields, "stamps"), fresh, make)
-    return CachedMemory(*(stored[field] for field in CachedMemory._fields))
+    has_files = any(stamp(path) for path in (project.memory_file, project.memory_dir, project.personal_file))
+    if not has_files and not context.projects.known_as(project.key):
+        return CachedMemory([])
+    path = context.store.cache / f"{project.key}.memory.json"
+    stored = _cached(path, (*CachedMemory._fields, "stamps"), fresh, make)
+    cached = CachedMemory(**files.known_fields(stored, CachedMemory._fields))
+    return cached._replace(lines=[KnownLine(*line) for line in cached.lines])
+
+
+def _read_memory(context: Context, project: Project) -> CachedMemory:
+    from session_close.flows import known_lines, memory_files
+
+    memory = memory_files.read_memory(context, project, context.store.journal.latest(project.key, _RECENT_WRITES))
+    status_times = [memory.time_of(item) for document in memory.own_documents for item in document.items_in("status")]
+    decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
+    host_files = []
+    warnings: list[str] = []
+    for document in memory.documents:
+        warnings += document.conflict_warnings()
+        if known_lines.file_kind(memory, document) == "host" and document.field("description"):
+            host_files.append((document.path, document.field("description")))
+    cached = CachedMemory(
+        lines=known_lines.known_lines(memory),
+        status_at=max(status_times, default=0.0),
+        decided=decided[-_RECENT_DECISIONS:],
+        host_files=host_files,
+        warnings=warnings,
+    )
+
+    closes = [closed for closed in memory.history.sessions if project.key in closed.heads]
+    if not closes:
+        return cached
+    last = closes[-1]
+    branch = last.source.branch if last.checked_out else ""
+    return cached._replace(closed_head=last.heads[project.key], closed_branch=branch, closed_at=last.source.at)
 
 
 def _cached(

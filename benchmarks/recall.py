@@ -1,0 +1,124 @@
+"""Recall by cue: what reading a module brings up, and how often the tool hook speaks over real sessions.
+
+    SESSION_CLOSE_CORPUS=FOLDER python -m benchmarks.recall [--memory FOLDER] [--show]
+
+`--memory` names a folder of memory files for the timeline's project. Without it, its CLAUDE.md stands in.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from session_close.context import Context, open_store
+from session_close.flows.recall import build_index, recall
+from session_close.recall import delivered, payload
+from session_close.recall.matching import matches
+from session_close.store.memory_file import read_document
+
+OTHER_LINES = 300
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--memory", type=Path)
+    parser.add_argument("--show", action="store_true", help="print each miss, wrong line and delivery")
+    options = parser.parse_args(arguments)
+    corpus = os.environ.get("SESSION_CLOSE_CORPUS")
+    if not corpus:
+        print("Recall: skipped, since SESSION_CLOSE_CORPUS is not set")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch).resolve()
+        os.environ["CLAUDE_CONFIG_DIR"] = str(home / "claude")
+        tasks(Path(corpus), home, options.show)
+        timeline(Path(corpus) / "timeline", home, options.memory, options.show)
+
+
+def tasks(corpus, home, show):
+    """Each task's lines stand among the other tasks' and 300 from real memory files."""
+    all_tasks = json.loads((corpus / "recall.json").read_text("utf-8"))
+    others = set()
+    for path in (corpus / "memory").rglob("*.md"):
+        others.update(item.text for item in read_document(str(path), {}).items if item.line.marker)
+    lines = random.Random(0).sample(sorted(line for line in others if len(line) > 40), OTHER_LINES)
+    lines += [line for task in all_tasks.values() for line in task["lines"]]
+
+    complete = wrong = 0
+    for name, task in all_tasks.items():
+        module = home / name / task["module"]
+        module.parent.mkdir(parents=True)
+        module.write_text(task["source"], "utf-8")
+        context = Context(open_store(home / "store"), home / name)
+        project = context.project()
+        Path(project.memory_dir).mkdir(parents=True)
+        Path(project.memory_file).write_text("## Decisions\n\n" + "".join(f"- {line}\n" for line in lines), "utf-8")
+        found = {line.text: line.cue for line in recall(context, project, file=task["module"])}
+        missed = [line for line in task["lines"] if line not in found]
+        extra = [f"{cue}: {line}" for line, cue in found.items() if line not in task["lines"]]
+        complete += not missed
+        wrong += len(extra)
+        if show:
+            for line in missed:
+                print(f"{name} missed {line}")
+            for line in extra:
+                print(f"{name} wrong {line}")
+    print(f"Reading the module brings all of a task's lines in {complete} of {len(all_tasks)} tasks (goal: 90%)")
+    print(f"Wrong lines a task: {wrong / len(all_tasks):.2f} (goal: under 1)")
+
+
+def timeline(folder, home, memory, show):
+    """Every session's tool calls, against the last commit of the history and one fixed memory."""
+    checkout = home / "cli"
+    subprocess.run(["git", "clone", "-q", "-b", "main", folder / "history.bundle", checkout], check=True)
+    context = Context(open_store(home / "store"), checkout)
+    project = context.project()
+    if memory:
+        shutil.copytree(memory, project.memory_dir)
+    else:
+        Path(project.memory_dir).mkdir(parents=True)
+        shutil.copy(checkout / "CLAUDE.md", project.memory_file)
+    index = build_index(context, project, str(checkout))
+
+    calls = spoken = 0
+    for packed in sorted(folder.glob("*.jsonl.gz")):
+        text = gzip.decompress(packed.read_bytes()).decode().replace("/home/dev", str(home))
+        told = set()
+        for given in tool_calls(text, checkout):
+            calls += 1
+            new = [match for match in matches(index, payload.of_tool_call(given)) if match.line.text not in told]
+            # The hook's own cap on a session would only make it speak less.
+            spoken += bool(new)
+            room = delivered.MOST_AT_A_TIME
+            for match in new:
+                room -= len(match.line.text)
+                if room > 0 or match is new[0]:
+                    told.add(match.line.text)
+                    if show:
+                        subject = str(next(iter(given["tool_input"].values()))).replace(str(checkout), "")
+                        print(f"{packed.name[:2]} {subject[:70]!r} [{match.cue}] {match.line.text[:110]}")
+    print(f"The tool hook speaks on {spoken} of {calls} calls, {spoken / calls:.1%} (goal: at most 10%)")
+
+
+def tool_calls(transcript, checkout):
+    """Yield each call as the payload of the hook that runs after it."""
+    started = {}
+    for line in transcript.splitlines():
+        content = json.loads(line).get("message", {}).get("content") if line.startswith("{") else None
+        for block in content if isinstance(content, list) else ():
+            if block.get("type") == "tool_use":
+                started[block["id"]] = block
+            elif block.get("type") == "tool_result" and block["tool_use_id"] in started:
+                call = started.pop(block["tool_use_id"])
+                result = block["content"] if isinstance(block.get("content"), str) else ""
+                outcome = {"error": result} if block.get("is_error") else {"tool_response": {"stdout": result}}
+                yield {"cwd": str(checkout), "tool_name": call["name"], "tool_input": call["input"], **outcome}
+
+
+if __name__ == "__main__":
+    main()

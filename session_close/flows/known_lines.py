@@ -1,0 +1,84 @@
+"""Which lines of a project's memory still hold, and what they depend on."""
+
+import os
+
+from session_close.context import Context
+from session_close.flows import memory_files
+from session_close.memory.document import Document, Item
+from session_close.model.known_line import FileKind, KnownLine
+from session_close.model.project import Project
+from session_close.reconcile import status, topics
+from session_close.reconcile.project_memory import ProjectMemory
+from session_close.text import shorten
+
+_OVER_ONCE_DONE = ("backlog", "gotchas", "decisions", "rules")
+_EXPLANATIONS = ("**Why:**", "**How to apply:**")
+_PARENT_CHARACTERS = 50
+# The files in a checkout that can change where its memory is, or switch it off.
+_SETTINGS_FILES = (".session-close.toml", ".claude/settings.json", ".claude/settings.local.json")
+
+
+def known_lines(memory: ProjectMemory) -> list[KnownLine]:
+    """List memory's lines in the order of their files, without those that are done with."""
+    kinds = {document.path: file_kind(memory, document) for document in memory.documents}
+    lines = []
+    above: list[Item] = []  # the items that the current one is nested in
+    for document, item in memory.items:
+        above = above[: item.line.depth]
+        role = _role(document, item)
+        is_over = role in _OVER_ONCE_DONE and any(one.done for one in (*above, item))
+        if not is_over:
+            line = KnownLine(
+                text=item.text,
+                role=role,
+                heading=item.section.name,
+                file=document.path,
+                kind=kinds[document.path],
+                context=_context(document, item, above),
+                from_git=status.from_git(item),
+            )
+            lines.append(line)
+        above.append(item)
+    return lines
+
+
+def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
+    if document.path in memory.project.own_files:
+        return "main"
+    if memory.is_personal(document):
+        return "personal"
+    return "topic" if topics.topic_of(memory.project, document.place) else "host"
+
+
+def watched_paths(context: Context, project: Project) -> list[str]:
+    """List the files and folders on which a project's known lines depend. A cache is stale once one changes."""
+    paths = [*project.own_files, *memory_files.other_paths(context, project), project.memory_dir, project.personal_file]
+    paths += [os.path.splitext(file)[0] for file in project.own_files]
+    for folder in dict.fromkeys(filter(None, (project.checkout, project.root))):
+        paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
+    if project.host_dir:
+        paths.append(os.path.join(project.host_dir, "settings.json"))
+    home = context.store.home
+    return [*paths, str(home / "journal"), str(home / "config.toml")]
+
+
+def _role(document: Document, item: Item) -> str:
+    # Claude Code files each of the user's corrections under this type: first the rule, then why and how.
+    if not item.section.role and item is document.items[0] and document.field("type").lower() == "feedback":
+        return "rules"
+    return item.section.role
+
+
+def _context(document: Document, item: Item, above: list[Item]) -> str:
+    """Put before a line what its place tells: "Planned › " under a subheading, or "[ ] " outside the backlog."""
+    if above:
+        context = f"{shorten(above[-1].text, _PARENT_CHARACTERS)} › "
+    elif item.section.inherited:
+        context = f"{item.section.name} › "
+    elif item is not document.items[0] and item.text.startswith(_EXPLANATIONS):
+        context = f"{shorten(document.items[0].text, _PARENT_CHARACTERS)} › "
+    else:
+        context = ""
+    if item.line.box and item.section.role != "backlog":
+        context += "[x] " if item.done else "[ ] "
+    return context

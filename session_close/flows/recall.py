@@ -1,0 +1,74 @@
+"""`recall`: the lines of memory that bear on a file, a command, an error or a prompt."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from session_close import fs
+from session_close.context import Context
+from session_close.errors import SessionCloseError
+from session_close.flows import known_lines, memory_files
+from session_close.git.run import git_output
+from session_close.model.project import Project
+from session_close.recall import cues, index
+from session_close.recall.index import Index, Line
+from session_close.recall.matching import Action, matches
+from session_close.stamps import stamps
+
+
+class Recalled(NamedTuple):
+    text: str
+    file: str  # the memory file that has the line
+    cue: str
+
+
+def recall(
+    context: Context, project: Project, *, file: str = "", command: str = "", error: str = "", prompt: str = ""
+) -> list[Recalled]:
+    """Find the lines that a hook would deliver, whatever any session has been told."""
+    if not (file or command or error or prompt):
+        raise SessionCloseError("There is nothing to recall for.", "Give a file, a command, an error or a prompt.")
+    folder = project.checkout
+    is_inside = bool(folder and context.cwd and context.cwd.resolve().is_relative_to(folder))
+    action = Action(folder, str(context.cwd) if is_inside else folder)
+    # A caller on another machine may name files, but may not learn what ours hold.
+    action.may_read_files = bool(folder and context.cwd)
+    if file:
+        action.files = [os.path.normpath(os.path.join(action.cwd, os.path.expanduser(file)))]
+    action.command = command
+    action.error = error
+    action.prompt = prompt
+    found = matches(_current_index(context, project), action)
+    return [Recalled(match.line.text, match.line.file, match.cue) for match in found]
+
+
+def build_index(context: Context, project: Project, folder: str) -> Index:
+    """Index a project's memory, and cache that for the hooks that run in `folder`."""
+    # Taken first, so that a change during the reading makes the cache stale.
+    read_stamps = stamps(known_lines.watched_paths(context, project))
+    memory = memory_files.read_memory(context, project, writes=())
+    known = [line for line in known_lines.known_lines(memory) if not line.from_git and not project.why_off]
+    tracked = git_output(project.checkout, "ls-files", "-z").split("\0") if known and project.checkout else []
+
+    entries = []
+    guards = []
+    for line, own_cues in zip(known, cues.telling_cues([line.text for line in known], tracked), strict=True):
+        entries.append((Line(line.in_full, line.file, line.role), own_cues))
+        if line.role == "rules":
+            guards += [(command, line.in_full) for command in cues.guarded_commands(line.text)]
+    data = index.encode(folder, read_stamps, entries, guards)
+    if folder:
+        # A cache that cannot be written is only slower.
+        with contextlib.suppress(SessionCloseError):
+            fs.write(Path(index.path_for(str(context.store.home), folder)), data, durable=False)
+    return Index(data)
+
+
+def _current_index(context: Context, project: Project) -> Index:
+    folder = project.checkout
+    with contextlib.suppress(ValueError, KeyError, OSError):
+        cached = index.load(index.path_for(str(context.store.home), folder), folder)
+        if cached:
+            return cached
+    return build_index(context, project, folder)

@@ -1,0 +1,132 @@
+"""Fitting the parts of a resume into its budget, and saying what was left out."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from session_close.model.injection import CLOSING, OPENING, inert
+from session_close.text import count
+
+MOST_CHARACTERS = 9000  # hosts cut or set aside anything longer
+_LONGEST_LINE = 700
+_MOST_TRIED_IN_A_PART = 200
+_MOST_FILES_NAMED = 6
+_NOTICE_SHARE = 4  # the notice may take a quarter of the budget, and gets shorter if it would take more
+
+
+class Entry(NamedTuple):
+    text: str  # further lines are indented below the first
+    file: str = ""  # where the reader finds it, if it is left out
+    urgency: int = 0  # within its part, a higher one goes in first
+
+
+class Part(NamedTuple):
+    title: str
+    entries: Sequence[Entry]
+    share: int  # how many of its entries go in before any later part gets one
+    newest_last: bool = False
+
+
+def tokens(text: str) -> int:
+    """Estimate a text's size: four ASCII characters, or one other, to a token."""
+    plain = len(text.encode("ascii", "ignore"))
+    other = len(text) - plain
+    return (plain + 3) // 4 + other
+
+
+def fit(heading: str, parts: Sequence[Part], budget: int, *, with_paths: bool) -> tuple[str, bool]:
+    """Write the resume. Also returns whether it has every entry."""
+    head = f"{OPENING}\n{heading}\n"
+    chosen = _choose(parts, head + CLOSING, budget)
+    left_out = _left_out(parts, chosen)
+    notice = ""
+    if left_out:
+        # Room for the notice leaves more out, so room is kept for the longest that it could become.
+        longest = _notice(_left_out(parts, {}), budget, with_paths, longest_files_first=True)
+        chosen = _choose(parts, head + longest + CLOSING, budget)
+        notice = _notice(_left_out(parts, chosen), budget, with_paths)
+        if len(notice) > len(longest):
+            notice = _notice(_left_out(parts, chosen), 0, with_paths)
+    text = head + _body(parts, chosen) + notice + CLOSING
+    return (text if tokens(text + "\n") <= budget else ""), not left_out
+
+
+def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[int]]:
+    """Choose the positions of each part's entries: first every part's share, then the rest, as far as they fit."""
+    shares = []
+    rest = []
+    for number, part in enumerate(parts):
+        positions = _most_needed_first(part)
+        shares += [(number, position) for position in positions[: part.share]]
+        rest += [(number, position) for position in positions[part.share : _MOST_TRIED_IN_A_PART]]
+
+    tokens_left = budget - tokens(frame + "\n")
+    characters_left = MOST_CHARACTERS - len(frame + "\n")
+    chosen: dict[int, list[int]] = {}
+    for number, position in shares + rest:
+        added = _line(parts[number].entries[position])
+        if number not in chosen:
+            added = _title(parts[number]) + added
+        if tokens(added) <= tokens_left and len(added) <= characters_left:
+            chosen.setdefault(number, []).append(position)
+            tokens_left -= tokens(added)
+            characters_left -= len(added)
+    return chosen
+
+
+def _most_needed_first(part: Part) -> list[int]:
+    positions = list(range(len(part.entries)))
+    if part.newest_last:
+        positions.reverse()
+    return sorted(positions, key=lambda position: -part.entries[position].urgency)
+
+
+def _left_out(parts: Sequence[Part], chosen: dict[int, list[int]]) -> list[Entry]:
+    entries = []
+    for number, part in enumerate(parts):
+        taken = set(chosen.get(number, ()))
+        entries += [entry for position, entry in enumerate(part.entries) if position not in taken]
+    return entries
+
+
+def _notice(left_out: list[Entry], budget: int, with_paths: bool, *, longest_files_first: bool = False) -> str:
+    """Say how many lines are missing and where they are, as fully as the budget allows."""
+    lines = count(len(left_out), "line")
+    files = list(dict.fromkeys(entry.file for entry in left_out if entry.file))
+    if longest_files_first:
+        files.sort(key=len, reverse=True)
+    for with_folder in (with_paths, False):
+        where = f", of {_file_list(files, with_folder)}" if files else ""
+        notice = f"\n({lines} left out{where}. `session-close search WORDS` finds them.)\n"
+        if tokens(notice) * _NOTICE_SHARE <= budget:
+            return notice
+    return f"\n({lines} left out: `session-close search`)\n"
+
+
+def _file_list(files: list[str], with_folder: bool) -> str:
+    """Name files, giving a folder once for all that are in it."""
+    names_by_folder: dict[str, list[str]] = {}
+    for file in files[:_MOST_FILES_NAMED]:
+        folder, name = os.path.split(file)
+        names_by_folder.setdefault(folder if with_folder else "", []).append(name)
+    groups = [os.path.join(folder, ", ".join(names)) for folder, names in names_by_folder.items()]
+    if len(files) > _MOST_FILES_NAMED:
+        groups.append(count(len(files) - _MOST_FILES_NAMED, "more file"))
+    return inert("; ".join(groups), _LONGEST_LINE)
+
+
+def _body(parts: Sequence[Part], chosen: dict[int, list[int]]) -> str:
+    pieces = []
+    for number in sorted(chosen):
+        pieces.append(_title(parts[number]))
+        pieces += [_line(parts[number].entries[position]) for position in sorted(chosen[number])]
+    return "".join(pieces)
+
+
+def _title(part: Part) -> str:
+    return f"\n## {inert(part.title, _LONGEST_LINE)}\n"
+
+
+def _line(entry: Entry) -> str:
+    lines = [inert(line, _LONGEST_LINE) for line in entry.text.split("\n")]
+    return "- " + "\n  ".join(lines) + "\n"

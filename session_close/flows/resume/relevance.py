@@ -1,0 +1,55 @@
+"""Which lines bear on the prompt, and which on the folder, branch and uncommitted files at hand."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from session_close import words
+from session_close.git import checkout
+from session_close.git.branches import TRUNKS
+from session_close.git.run import git_output
+from session_close.model.project import Project
+
+_MOST_FOR_PROMPT = 5
+_PROMPT_CHARACTERS = 4000
+_MOST_UNCOMMITTED = 50
+_STEM_START = 3  # letters that a stem always shares with its word
+
+
+def for_prompt(prompt: str, texts: Sequence[str]) -> list[str]:
+    """Pick the few texts that share the most with a prompt. A word that few texts have weighs more."""
+    wanted = words.terms(prompt[:_PROMPT_CHARACTERS])
+    if not wanted:
+        return []
+    starts = {term[: min(_STEM_START, max(len(term) - 1, 1))] for term in wanted}
+    shared = {}
+    for text in texts:
+        # Stemming is the slow part, and most texts can be ruled out without it.
+        lowered = text.casefold()
+        if any(start in lowered for start in starts):
+            shared[text] = wanted & words.terms(text)
+    texts_with = Counter(term for terms in shared.values() for term in terms)
+    scores = {text: sum(1 / texts_with[term] for term in terms) for text, terms in shared.items() if terms}
+    return sorted(scores, key=lambda text: -scores[text])[:_MOST_FOR_PROMPT]
+
+
+def at_hand(project: Project, cwd: Path | None) -> re.Pattern[str] | None:
+    """Make a pattern that finds the working folder, the branch or an uncommitted file in a line."""
+    if not project.checkout or cwd is None:
+        return None
+    names = set()
+    here = cwd.resolve()
+    if here.is_relative_to(project.checkout) and here != Path(project.checkout):
+        names.add(here.name)
+    repository = checkout.find(Path(project.checkout))
+    if repository:
+        if repository.branch() not in ("", *TRUNKS):
+            names.add(repository.branch())
+        status = git_output(project.checkout, "status", "--porcelain", "-z", "--no-renames")
+        for row in status.split("\0")[:_MOST_UNCOMMITTED]:
+            names.add(PurePosixPath(row.strip().partition(" ")[2].strip()).name)
+    names.discard("")
+    if not names:
+        return None
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, sorted(names)))})(?![\w-])")

@@ -1,0 +1,47 @@
+"""The keys of the index. A line is filed under the keys of its cues, and an action looks up its own."""
+
+import re
+
+TOKEN = re.compile(r"[\w./@+-]+")
+
+
+def file(path: str) -> str:
+    return "file:" + path.rpartition("/")[2].lower()
+
+
+def folder(path: str) -> str:
+    return "folder:" + path.rpartition("/")[2].lower()
+
+
+def name(identifier: str) -> str:
+    """An identifier, a flag or an error code. It is written as code, so it means just that."""
+    return "name:" + identifier
+
+
+def word(plain: str) -> str:
+    """An ordinary word, which counts only where it is a file's, a folder's, a definition's or a program's name."""
+    lowered = plain.lower()
+    return "word:" + (lowered[:-1] if lowered.endswith("s") and len(lowered) > len("apis") else lowered)
+
+
+def proper_name(plain: str) -> str:
+    """A name such as ERP or Stripe, which counts only together with another in a file's title."""
+    return "proper:" + plain
+
+
+def command(program: str) -> str:
+    return "command:" + program
+
+
+def phrase(longest_word: str) -> str:
+    return "phrase:" + longest_word
+
+
+def plain_phrase(text: str) -> str:
+    """Reduce error text to its words, so that quoting, case and spacing do not matter."""
+    words = " ".join(re.findall(r"\w+", text.lower()))
+    # zsh puts the program after the message, bash before it, and dash leaves out "command".
+    if "not found" in words:
+        words = re.sub(r"zsh (?:\d+ )?command not found (\w+)", r"\1 command not found", words)
+        words = re.sub(r"(sh \d+ \w+) not found", r"\1 command not found", words)
+    return words

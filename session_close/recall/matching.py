@@ -1,0 +1,185 @@
+"""Which lines an action brings up. An exact cue comes before an ordinary word."""
+
+import os
+
+from session_close.recall import commands, keys
+from session_close.recall.index import Index, Line
+
+# A command of these reads the files that it names, which is how some agents read at all.
+READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Content", "type")
+_MOST_FILES = 8
+_MOST_TEXT = 6000  # characters of an error or a prompt, half from each end
+_FEWEST_TITLE_NAMES = 2
+
+
+class Action:
+    """What an agent does, or is told. `files` are absolute paths, and `folder` is the project's."""
+
+    def __init__(self, folder: str, cwd: str) -> None:
+        self.folder = folder
+        self.cwd = cwd
+        self.files: list[str] = []
+        self.command = ""
+        self.error = ""  # what a call that failed said
+        self.output = ""  # of a command that may or may not have failed
+        self.prompt = ""
+        self.may_read_files = True
+
+
+class Match:
+    def __init__(self, line: Line, cue: str) -> None:
+        self.line = line
+        self.cue = cue
+
+
+def matches(index: Index, action: Action) -> list[Match]:
+    """Find the lines for an action, the most pressing first: those for an error, then rules."""
+    if index.is_empty:
+        return []
+    search = _Search(index, action)
+    search.in_error(action.error)
+    # A pipe hides a failure, and some agents tell of none, so any output may hold a quoted error.
+    search.by_phrase(action.output)
+    for_errors = set(search.exact)
+    for command in commands.simple_commands(action.command):
+        search.in_command(command)
+    for file in action.files:
+        search.in_file(file)
+    search.in_prompt(action.prompt)
+
+    cues = search.exact | {position: cue for position, cue in search.by_word.items() if position not in search.exact}
+    found = {position: Match(index.line(position), cue) for position, cue in cues.items()}
+
+    def order(position: int) -> tuple[bool, bool, bool, int]:
+        return position not in for_errors, found[position].line.role != "rules", position not in search.exact, position
+
+    return [found[position] for position in sorted(found, key=order)]
+
+
+def guarding_rules(index: Index, script: str) -> list[str]:
+    """List the rules that say to ask before some command of a script runs."""
+    if not index.guards:
+        return []
+    own_commands = commands.simple_commands(script)
+    rules = [rule for named, rule in index.guards if any(commands.runs(command, named) for command in own_commands)]
+    return list(dict.fromkeys(rules))
+
+
+class _Search:
+    """The lines found so far, by position, each with the cue that found it."""
+
+    def __init__(self, index: Index, action: Action) -> None:
+        self.index = index
+        self.action = action
+        self.exact: dict[int, str] = {}
+        self.by_word: dict[int, str] = {}
+        self._files_read = 0
+
+    def in_file(self, path: str) -> None:
+        relative = path.removeprefix(self.action.folder).replace(os.sep, "/").strip("/")
+        self._by_path(path.replace(os.sep, "/"))
+        folders = relative.split("/")[:-1]
+        for folder in folders:
+            for position, cue, named in self.index.entries(keys.folder(folder)):
+                if f"/{named}/" in f"/{relative}":
+                    self.exact.setdefault(position, cue)
+
+        from session_close.recall import source_file
+
+        self._files_read += 1
+        if not source_file.is_code(path) or self._files_read > _MOST_FILES:
+            return
+        text = source_file.read(path) if self.action.may_read_files else ""
+        stem = os.path.basename(path).partition(".")[0]
+        defined = source_file.defined_names(text)
+        for name in (stem, *defined):
+            self._take(self.exact, keys.name(name))
+        for name in (stem, *folders[-1:]):
+            self._take(self.by_word, keys.word(name))
+        self._by_plain_definitions(defined)
+        self._by_title(source_file.title(text))
+
+    def in_command(self, command: list[str]) -> None:
+        program = commands.program_of(command)
+        for position, cue, named in self.index.entries(keys.command(program)):
+            if commands.runs(command, named.split("\x1f")):
+                self.exact.setdefault(position, cue)
+        self._take(self.by_word, keys.word(program))
+        for word in command[1:]:
+            if word.startswith("--"):
+                self._take(self.exact, keys.name(word.partition("=")[0]))
+        # A script is the program itself, or an interpreter's first argument.
+        for word in command[:2]:
+            self._by_path(word.removeprefix("./"))
+        if program == "cd" and len(command) > 1:
+            self.action.cwd = os.path.join(self.action.cwd, command[1])
+        if program in READERS and self.action.may_read_files:
+            for word in command[1:]:
+                path = os.path.normpath(os.path.join(self.action.cwd, word))
+                if os.path.isfile(path):
+                    self.in_file(path)
+
+    def in_error(self, error: str) -> None:
+        """Look for what an error names. It is full of ordinary words and of folders, so those do not count."""
+        self.by_phrase(error)
+        for token in _tokens(error):
+            self._by_path(token, may_be_shorter=True)
+            for name in {token, *token.split(".")}:
+                if not (name.isalpha() and name[1:].islower()):
+                    self._take(self.exact, keys.name(name))
+
+    def in_prompt(self, prompt: str) -> None:
+        self.by_phrase(prompt)
+        for token in _tokens(prompt):
+            self._by_path(token, may_be_shorter=True)
+            for name in {token, *token.split(".")}:
+                self._take(self.exact, keys.name(name))
+            folder = token.strip("/")
+            for position, cue, named in self.index.entries(keys.folder(folder)):
+                if "/" in token and f"/{folder}".endswith(f"/{named}"):
+                    self.exact.setdefault(position, cue)
+
+    def _take(self, found: dict[int, str], key: str) -> None:
+        for position, cue, _ in self.index.entries(key):
+            found.setdefault(position, cue)
+
+    def _by_path(self, path: str, *, may_be_shorter: bool = False) -> None:
+        for position, cue, named in self.index.entries(keys.file(path)):
+            if f"/{path}".endswith(f"/{named.lstrip('~/')}") or (may_be_shorter and named.endswith(f"/{path}")):
+                self.exact.setdefault(position, cue)
+
+    def _by_plain_definitions(self, defined: list[str]) -> None:
+        """Take the lines that have a defined name such as `slugify` or `Retrier`, though not written as code."""
+        for name in defined:
+            for position, cue, _ in self.index.entries(keys.word(name)):
+                if cue == name:
+                    self.by_word.setdefault(position, cue)
+
+    def _by_title(self, title: str) -> None:
+        names_by_line: dict[int, list[str]] = {}
+        for name in dict.fromkeys(keys.TOKEN.findall(title)):
+            for position, cue, _ in self.index.entries(keys.proper_name(name.rstrip("."))):
+                names_by_line.setdefault(position, []).append(cue)
+        for position, names in names_by_line.items():
+            if len(names) >= _FEWEST_TITLE_NAMES:
+                self.by_word.setdefault(position, " ".join(names))
+
+    def by_phrase(self, text: str) -> None:
+        if not text:
+            return
+        plain = f" {keys.plain_phrase(_both_ends(text))} "
+        for word in dict.fromkeys(plain.split()):
+            for position, cue, phrase in self.index.entries(keys.phrase(word)):
+                if f" {phrase} " in plain:
+                    self.exact.setdefault(position, cue)
+
+
+def _both_ends(text: str) -> str:
+    if len(text) <= _MOST_TEXT:
+        return text
+    return f"{text[: _MOST_TEXT // 2]}\n{text[-_MOST_TEXT // 2 :]}"
+
+
+def _tokens(text: str) -> list[str]:
+    tokens = keys.TOKEN.findall(_both_ends(text).replace("\\", "/"))
+    return list(dict.fromkeys(token.rstrip(".-").lstrip("@").removeprefix("./") for token in tokens))

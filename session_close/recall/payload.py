@@ -1,0 +1,135 @@
+"""A tool or prompt hook's payload as an action. It goes by the fields' shape, which all hosts share."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from session_close.recall import commands
+from session_close.recall.matching import READERS, Action
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
+_RESULT_FIELDS = ("tool_response", "toolResult", "tool_output")
+_ERROR_FIELDS = ("error", "error_message")
+_OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
+_PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+# What these print is the content of files or of history, in which error text is only quoted.
+_SHOWING = (*READERS, "grep", "rg", "find", "ls", "cd", "echo", "wc", "sort", "diff", "session-close")
+_SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
+_FAILURE_WORDS = ("error", "fatal", "fail", "not found", "cannot", "denied", "refused", "no such", "exception")
+_MOST_OUTPUT_LINES = 2000
+
+
+def text(payload: dict[str, Any], *names: str) -> str:
+    """Return the first of these fields that holds text."""
+    for name in names:
+        value = payload.get(name)
+        if value and isinstance(value, str):
+            return value
+    return ""
+
+
+def working_folder(payload: dict[str, Any]) -> str:
+    return text(payload, "cwd") or os.environ.get("CLAUDE_PROJECT_DIR", "")
+
+
+def stage(payload: dict[str, Any]) -> str:
+    """Say whether a tool call is still to run ("before"), has run ("after") or has failed ("failure")."""
+    event = text(payload, "hook_event_name").lower()
+    if event.endswith("failure") or text(payload, *_ERROR_FIELDS):
+        return "failure"
+    if event.startswith(("post", "after")) or any(name in payload for name in _RESULT_FIELDS):
+        return "after"
+    return "before"
+
+
+def of_prompt(payload: dict[str, Any]) -> Action:
+    cwd = working_folder(payload)
+    action = Action(project_folder(cwd, cwd), cwd)
+    # Gemini CLI puts the start hook's text in front, and Claude Code sends its own notices as prompts.
+    prompt = text(payload, "prompt").rpartition("</hook_context>")[2].strip()
+    if not prompt.startswith(("<task-notification>", "/session-close", "$session-close")):
+        action.prompt = prompt
+    return action
+
+
+def of_tool_call(payload: dict[str, Any]) -> Action:
+    cwd = working_folder(payload)
+    arguments = _table(payload.get("tool_input", payload.get("toolArgs")))
+    files = [os.path.normpath(os.path.join(cwd, path)) for path in _paths(arguments)]
+    folder = project_folder(os.path.dirname(files[0]) if files else cwd, cwd)
+    action = Action(folder, cwd)
+    # A file outside the project, such as a plan or the memory file itself, brings up nothing.
+    action.files = [real for real in map(os.path.realpath, files) if real.startswith(os.path.join(folder, ""))]
+    if not files:
+        action.command = _command(arguments)
+    if not action.command or payload.get("is_interrupt"):
+        return action
+
+    action.error = text(payload, *_ERROR_FIELDS)
+    if not action.error and not _only_shows(action.command):
+        action.output = _output(payload)
+        lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
+        action.error = "\n".join(line for line in lines if any(word in line.lower() for word in _FAILURE_WORDS))
+    return action
+
+
+def project_folder(place: str, cwd: str) -> str:
+    """Name the folder whose index serves a place: the checkout around it, or else the working folder's."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    for start in (place, cwd):
+        folder = os.path.realpath(start)
+        while folder not in (home, os.path.dirname(folder)):
+            if os.path.exists(os.path.join(folder, ".git")):
+                return folder
+            folder = os.path.dirname(folder)
+    return os.path.realpath(cwd)
+
+
+def _table(value: object) -> dict[str, Any]:
+    """Read arguments or a result, which some hosts send as JSON in a string."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value) if value.startswith("{") else {"output": value}
+        except ValueError:
+            return {"output": value}
+    return value if isinstance(value, dict) else {}
+
+
+def _paths(arguments: dict[str, Any]) -> list[str]:
+    if "pattern" in arguments:
+        return []  # a search names a place to look in, and reads nothing
+    path = text(arguments, *_PATH_FIELDS)
+    if path:
+        return [path]
+    patch = text(arguments, "command", "input", "patch", "patchText", "output")
+    if "*** Begin Patch" not in patch:
+        return []
+    return [line.partition(": ")[2].strip() for line in patch.splitlines() if line.startswith(_PATCHED)]
+
+
+def _command(arguments: dict[str, Any]) -> str:
+    command = arguments.get("command") or arguments.get("cmd")
+    if isinstance(command, list):
+        from shlex import join
+
+        return join(str(word) for word in command)
+    return command if isinstance(command, str) else ""
+
+
+def _output(payload: dict[str, Any]) -> str:
+    result = _table(next((payload[name] for name in _RESULT_FIELDS if name in payload), None))
+    return "\n".join(text(result, name) for name in _OUTPUT_FIELDS).strip()
+
+
+def _only_shows(script: str) -> bool:
+    for command in commands.simple_commands(script):
+        program = commands.program_of(command)
+        is_git_view = program == "git" and any(word in _SHOWING_IN_GIT for word in command[1:4])
+        if program not in _SHOWING and not is_git_view and not program[:1].isdigit():
+            return False
+    return True

@@ -1,0 +1,56 @@
+"""What a source file is about: the names that it defines, and the words of its title. By patterns, for any language."""
+
+import os
+import re
+
+_MOST_BYTES = 400_000
+_TITLE_CHARACTERS = 400
+_NOT_CODE = (".md", ".mdx", ".rst", ".txt", ".json", ".jsonl", ".lock", ".log", ".csv", ".svg", ".sum", ".output")
+_MODIFIERS = r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|final|abstract|async|data) )*"
+_DEFINITION = re.compile(
+    rf"""\n(?:
+      [ \t]*{_MODIFIERS.replace(" ", "[ ]")}
+        (?:def|class|function\*?|func|fun|fn|type|struct|enum|interface|trait|module|record|object|\#define)
+        [ ](?:\([^)\n]*\)[ ]|self\.)?(\w+)
+    | {_MODIFIERS.replace(" ", "[ ]")}(?:(?:const|let|var|val|static)[ ])?(\w+)[ ]*[:=]  # at the top level
+      # a constant in a class or a block:
+    | (?:\t|[ ]{{2,4}}){_MODIFIERS.replace(" ", "[ ]")}(?:\w+[ ])?([A-Z]\w+)[ ]*(?::[ ][\w\[\], ]+)?[ ]=[ ]
+    | [ \t]*(?!if|for|while|switch|return|else|go[ ]|defer|case)(?:[\w<>\[\],.*&:?]++[ ])*\*?(\w+)
+        \((?![^\n]*(?:["';]|=>|func\())[^\n]*\{{(?=\r?\n)  # a method of C, Java or TypeScript
+    | (?i:create[ ](?:table|view|function)(?:[ ]if[ ]not[ ]exists)?)[ ]"?(?:\w+\.)?(\w+)
+    )""",
+    re.VERBOSE,
+)
+
+
+def is_code(path: str) -> bool:
+    return not path.lower().endswith(_NOT_CODE)
+
+
+def read(path: str) -> str:
+    """Read the start of a file. Empty if it cannot be read, or is no text."""
+    if not os.path.isfile(path):  # a pipe would block
+        return ""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(_MOST_BYTES)
+    except OSError:
+        return ""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16", "replace")
+    return "" if b"\0" in data else data.decode("utf-8", "replace").removeprefix("\ufeff")
+
+
+def defined_names(text: str) -> list[str]:
+    return list(dict.fromkeys("".join(groups) for groups in _DEFINITION.findall("\n" + text)))
+
+
+def title(text: str) -> str:
+    """Return the first line of the comment or docstring that opens a file. A licence header is none."""
+    for line in text[:_TITLE_CHARACTERS].splitlines():
+        if line.startswith("#!") or not line.strip(" \t\"'/*#"):
+            continue
+        is_comment = text.lstrip().startswith(('"""', "'''", "//", "/*", "# ", "#!"))
+        is_licence = "copyright" in line.lower() or "license" in line.lower()
+        return line if is_comment and not is_licence else ""
+    return ""

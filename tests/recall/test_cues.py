@@ -1,0 +1,120 @@
+"""Which lines an action brings up, and which it does not."""
+
+import pytest
+
+from session_close import Workspace
+from tests import kit
+
+MEMORY = """\
+## Decisions
+- Tax in `billing/tax.py` is rounded per line
+- round_total rounds half to even
+- `PaymentClient` is never built twice
+- slugify keeps dots
+- Everything in `infra/network/` is applied by hand
+- The SAP CSV has no header row
+
+## Gotchas
+- `npm run e2e` needs the VPN
+- make deploy takes ten minutes
+- "relation <name> does not exist" means the migrations did not run
+- `go: command not found`: add /usr/local/go/bin to PATH
+- ECONNRESET from the mail sandbox is harmless
+- ~~`scripts/seed.sh` wipes the database~~
+
+## Backlog
+- [x] Split `billing/tax.py`
+"""
+
+
+@pytest.fixture
+def recalled(shop):
+    kit.memory_file(shop, MEMORY)
+
+    def cues(source=None, **action):
+        if source is not None:
+            kit.commit(shop, "Add", {action["file"]: source})
+        return [line.cue for line in Workspace(cwd=shop).recall(**action)]
+
+    return cues
+
+
+@pytest.mark.parametrize(
+    ("file", "source", "cues"),
+    [
+        ("src/billing/tax.py", "", ["billing/tax.py"]),
+        ("shipping/tax.py", "", []),
+        ("a.py", "class Cart:\n    async def round_total(self): ...\n", ["round_total"]),
+        ("a.py", "total = cart.round_total()\nif round_total(x):\n    pass\n", []),
+        (
+            "a.go",
+            "func (c *Cart) round_total() int {\n}\ntype PaymentClient struct {\n}\n",
+            ["round_total", "PaymentClient"],
+        ),
+        ("a.ts", "export const slugify = (text) => text\n", ["slugify"]),
+        ("A.java", "class A {\n  public int round_total(int x) {\n  }\n}\n", ["round_total"]),
+        ("a.rs", "pub(crate) fn round_total() {}\n", ["round_total"]),
+        ("infra/network/vpc.tf", "", ["infra/network/"]),
+        ("out.py", '"""Writes the CSV for SAP."""\n', ["CSV SAP"]),
+        ("out.py", '"""Writes a CSV."""\n', []),
+        ("notes.md", "def round_total():\n", []),
+    ],
+)
+def test_a_file_brings_up_the_lines_that_name_it_or_what_it_defines(recalled, file, source, cues):
+    assert recalled(source, file=file) == cues
+
+
+@pytest.mark.parametrize(
+    ("command", "cues"),
+    [
+        ("cd web && CI=1 npm run e2e -- --headed", ["npm run e2e"]),
+        ("npm run lint", []),
+        ("sudo make -j4 deploy", ["make deploy"]),
+        ("echo 'npm run e2e'", []),
+        ("git commit -F- <<EOF\nnpm run e2e\nEOF", []),
+        ("./scripts/seed.sh", []),
+    ],
+)
+def test_a_command_brings_up_the_lines_that_name_it(recalled, command, cues):
+    assert recalled(command=command) == cues
+
+
+def test_reading_through_the_shell_is_reading(recalled, shop):
+    kit.commit(shop, "Add", {"billing/tax.py": ""})
+    assert recalled(command="cd billing && sed -n 1,80p tax.py") == ["billing/tax.py"]
+    assert recalled(command="git add . billing/tax.py") == []
+
+
+@pytest.mark.parametrize(
+    ("error", "cue"),
+    [
+        ('ERROR:  relation "orders" does not exist', "relation <name> does not exist"),
+        ("/bin/bash: line 1: go: command not found", "go: command not found"),
+        ("zsh:1: command not found: go", "go: command not found"),
+        ("Error: read ECONNRESET", "ECONNRESET"),
+        ("bash: cargo: command not found", None),
+    ],
+)
+def test_an_error_brings_up_its_way_out(recalled, error, cue):
+    assert recalled(error=error) == ([cue] if cue else [])
+
+
+def test_a_prompt_counts_by_what_it_names_and_not_by_its_words(recalled):
+    assert recalled(prompt="Why does tax.py call round_total?") == ["billing/tax.py", "round_total"]
+    assert recalled(prompt="The tax is rounded wrongly, and the header row is missing") == []
+
+
+def test_a_cue_that_many_lines_or_files_share_is_none(shop):
+    kit.commit(shop, "Add", {f"{name}/index.ts": "" for name in "abcde"})
+    lines = [f"- `store.py` keeps thing {n}\n" for n in range(12)] + ["- `index.ts` only re-exports\n"]
+    kit.memory_file(shop, "".join(lines) + "- `a/index.ts` starts the server\n")
+    assert Workspace(cwd=shop).recall(file="store.py") == []
+    assert [line.cue for line in Workspace(cwd=shop).recall(file="a/index.ts")] == ["a/index.ts"]
+
+
+def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
+    folder = kit.memory_file(shop, "# shop\n").parent
+    assert kit.run("recall", "--file", "db.py", "--json", cwd=shop).json == {"lines": []}
+    (folder / "feedback_db.md").write_text("---\ntype: feedback\n---\n\nDo not mock `db.py` in tests.\n")
+    line = {"text": "Do not mock `db.py` in tests.", "file": str(folder / "feedback_db.md"), "cue": "db.py"}
+    assert kit.run("recall", "--file", "db.py", "--json", cwd=shop).json == {"lines": [line]}
