@@ -34,22 +34,23 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(context: Context, project: Project) -> Diagnosis:
+    """Run every check. One that fails is itself a problem, and stops no other."""
     store = context.store
     problems: list[str] = []
-    for check in (_settings, _memory, _identity, _approval, _store):
+    for check in (_settings, _memory, _index, _identity, _approval, _store):
         try:
             problems.extend(check(context, project))
         except SessionCloseError as error:
             problems.append(str(error))
     return Diagnosis(
-        str(store.home),
-        extractors.choose(store.config.extractor).name,
-        extractors.choices_by_agent(store.config.extractor),
-        project.name,
-        project.root,
-        project.memory_file,
-        len(Review(context).waiting()),
-        problems,
+        store=str(store.home),
+        extractor=extractors.choose(store.config.extractor).name,
+        extractor_by_agent=extractors.choices_by_agent(store.config.extractor),
+        project=project.name,
+        root=project.root,
+        memory_file=project.memory_file,
+        waiting=len(Review(context).waiting()),
+        problems=problems,
     )
 
 
@@ -57,7 +58,8 @@ def _settings(context: Context, project: Project) -> Iterator[str]:
     if project.why_off:
         yield settings.off_notice(project)
     yield from project.settings.problems
-    refused = refusal(project.checkout, run_git(project.checkout, "rev-parse", "--git-dir"))
+    result = run_git(project.checkout, "rev-parse", "--git-dir")
+    refused = refusal(project.checkout, result)
     if refused:
         yield refused
 
@@ -73,8 +75,18 @@ def _memory(context: Context, project: Project) -> Iterator[str]:
     main = memory_files.document(context, project, project.memory_file)
     yield from main.conflict_warnings()
     yield from over_budget(main, context.config_for(project))
-    index = memory_files.document(context, project, os.path.join(project.memory_dir, catalog.INDEX))
+
+
+def _index(context: Context, project: Project) -> Iterator[str]:
+    """Check that MEMORY.md loads, lists the memory file, and links only to files that exist."""
+    try:
+        main = memory_files.document(context, project, project.memory_file)
+    except SessionCloseError:
+        return  # `_memory` has said why
+    index_path = os.path.join(project.memory_dir, catalog.INDEX)
+    index = memory_files.document(context, project, index_path)
     yield from catalog.warnings(index)
+
     has_index = ProjectFile(project, main.place).index_file is not None and main.path != index.path
     if main.data and has_index and not catalog.lists(index, main.name):
         yield f"{main.name} is not in the part of {catalog.INDEX} that loads; the next close adds its line."
@@ -84,17 +96,23 @@ def _memory(context: Context, project: Project) -> Iterator[str]:
 
 
 def _identity(context: Context, project: Project) -> Iterator[str]:
-    own = claude_paths.memory_dir(Path(project.root))
+    """Check for a move, a reused path, and two paths that Claude Code gives one folder."""
+    host_folder = claude_paths.memory_dir(Path(project.root))
+    encoded_root = claude_paths.encode(project.root)
     for known in context.projects.known:
         if known.key == project.key:
-            for root in (root for root in known.roots if root != project.root and not os.path.isdir(root)):
-                yield f"{project.name} has moved from {root} to {project.root}."
+            for root in known.roots:
+                if root != project.root and not os.path.isdir(root):
+                    yield f"{project.name} has moved from {root} to {project.root}."
         elif project.root in known.roots:
             yield f"Another repository stood at {project.root} before. Its memory is {known.memory_file}."
-        elif shared := [root for root in known.roots if claude_paths.encode(root) == claude_paths.encode(project.root)]:
-            yield f"Path collision: {shared[0]} and {project.root} share the folder {own}, though not a file."
-    if Path(project.memory_dir) != own:
-        yield f"A session started here loads {own}; move {project.memory_file} there to have it indexed."
+        else:
+            alike = [root for root in known.roots if claude_paths.encode(root) == encoded_root]
+            if alike:
+                paths = f"{alike[0]} and {project.root}"
+                yield f"Path collision: {paths} share the folder {host_folder}, though not a file."
+    if Path(project.memory_dir) != host_folder:
+        yield f"A session started here loads {host_folder}; move {project.memory_file} there to have it indexed."
 
 
 def _approval(context: Context, project: Project) -> Iterator[str]:
@@ -108,9 +126,12 @@ def _approval(context: Context, project: Project) -> Iterator[str]:
 
 
 def _store(context: Context, project: Project) -> Iterator[str]:
-    home = context.store.home
     if not git_output(Path.cwd(), "--version"):
         yield "git was not found, so commits and branches cannot be checked."
     yield from damage.problems(context.store)
-    if logged := (fs.read_bytes(home / "hook.log") or b"").decode("utf-8", "replace").splitlines():
-        yield f"The hooks logged {count(len(logged), 'problem')} in {home / 'hook.log'}; the last: {logged[-1]}"
+
+    log = context.store.home / "hook.log"
+    data = fs.read_bytes(log) or b""
+    logged = data.decode("utf-8", "replace").splitlines()
+    if logged:
+        yield f"The hooks logged {count(len(logged), 'problem')} in {log}; the last: {logged[-1]}"

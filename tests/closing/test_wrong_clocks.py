@@ -33,6 +33,15 @@ def test_a_session_from_the_future_does_not_pin_status(shop):
     assert "- Deployed: production\n" in memory.read_text()
 
 
+def test_a_status_that_was_written_with_the_clock_ahead_is_replaced(shop):
+    memory = kit.memory_file(shop, "## Status\n- Deployed: staging\n")
+    with clock_off_by(YEAR):
+        deploy(shop, "staging", "canary", at=time.time() + YEAR - 600)
+    assert long_date(time.time()) not in memory.read_text()
+    deploy(shop, "canary", "production", at=time.time() - 5)
+    assert f"## Status ({long_date(time.time())})\n- Deployed: production\n" in memory.read_text()
+
+
 def test_a_clock_that_is_set_back_reorders_nothing(shop):
     memory = kit.memory_file(shop, "## Stack\n- Postgres 14\n")
 
