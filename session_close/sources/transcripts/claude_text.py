@@ -28,6 +28,7 @@ _SUMMARY = "This session is being continued from a previous conversation"
 
 
 def unwrapped(text: str) -> str:
+    """`text` without what the harness added to it."""
     if "<" in text:
         for tag in _WRAPPERS:
             if f"<{tag}" in text:
@@ -45,13 +46,21 @@ def tell(conversation: Conversation, text: str, human: bool) -> bool:
     elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
         conversation.result("!", f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}")
     elif text.startswith(_REPORTS) or not human:
-        failed = inside(text.partition("<result>")[0], "status") in ("failed", "killed")
-        summary = inside(text.partition("<result>")[0], "summary")
-        conversation.notice("Notification", summary, inside(text, "result") or ("" if summary else text), failed)
+        _report(conversation, text)
     else:
         _typed(conversation, text)
         return True
     return False
+
+
+def _report(conversation: Conversation, text: str) -> None:
+    header = text.partition("<result>")[0]
+    summary = inside(header, "summary")
+    failed = inside(header, "status") in ("failed", "killed")
+    output = inside(text, "result")
+    if not output and not summary:
+        output = text
+    conversation.notice("Notification", summary, output, failed)
 
 
 def _typed(conversation: Conversation, text: str) -> None:
@@ -60,8 +69,11 @@ def _typed(conversation: Conversation, text: str) -> None:
         conversation.prompt("")
         conversation.call("Bash", {"command": inside(text, "bash-input")}, "!")
     elif text.startswith(("<command-name>", "<command-message>")):
-        name, arguments = "/" + inside(text, "command-name").lstrip("/"), inside(text, "command-args")
+        name = "/" + inside(text, "command-name").lstrip("/")
+        arguments = inside(text, "command-args")
         ours = name.endswith(("/session-close", ":session-close"))
         conversation.prompt(f"{name} {arguments}" if arguments or ours else "")
+    elif text.startswith("<user-memory-input>"):
+        conversation.prompt(inside(text, "user-memory-input"))
     else:
-        conversation.prompt(inside(text, "user-memory-input") if text.startswith("<user-memory-input>") else text)
+        conversation.prompt(text)

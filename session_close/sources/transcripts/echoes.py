@@ -2,29 +2,34 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
 
+from session_close.agents import PROGRAM
 from session_close.model.session import INJECTED_TAG
-from session_close.sources.transcripts.entry import Entry
+from session_close.sources.transcripts import our_runs
+from session_close.sources.transcripts.entry import Entry, Mark
 
-NAME = "session-close"
 _INJECTED = (INJECTED_TAG, "hook_context")
 _PRINTING = {"brief", "propose", "apply", "resume", "close", "review"}
-_LAUNCHERS = {"env", "sudo", "time", "timeout", "exec", "command", "nohup", "xargs", "if", "then", "else", "do", "!"}
-_LAUNCHERS |= {"{", "uvx", "uv", "pipx", "poetry", "pdm", "tool", "run", "py"}
-_SHELLS = {"sh", "bash", "zsh", "pwsh", "powershell", "tmux"}
-_ANSWERS = """all and ahead apply approve approved but do edit everything except fine for go good it just lgtm looks no
-    none of ok okay only please rest save skip some sure thanks that the them these those to write y yeah yep yes"""
+_SKILL_TOOLS = ("skill", "activate_skill", "slashcommand")
+_INBOX_SEARCHED = 500  # characters of a command, which may go on with a whole file
+
+# A bare answer to our question has only these words, or is one short word in any language.
+_ANSWER_WORDS = """all and ahead apply approve approved but do edit everything except fine for go good it just lgtm
+    looks no none of ok okay only please rest save skip some sure thanks that the them these those to write y yeah
+    yep yes"""
+_LONGEST_ANSWER = 80
+_LONGEST_ONE_WORD_ANSWER = 12
+
 # Patterns are left to re's cache: few sessions need them, and a hook cannot afford to compile them all.
 _INVOCATION = r"(?:\A\s*/|(?<![^\s(])\[?\$)(?:[\w.-]+:)?session-close(?![\w/-]|\.\w)"
-_HEREDOC = r"(?ms)<<-?[ \t]*\\?['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)"
-_WORD = r"""(?s)[;&|()`\n]|(?:"(?:\\.|[^"\\])*+"|'[^']*'|\\.|[^\s;&|()`"'\\])++"""
+_OUR_MCP_TOOL = r"(?i)(?:^|[_.])session[-_]close(?:__|[-_./])"
 _MEMORY = (
     r"(?:claude[^/\s]*/projects/[^/\s]+|projects/(?:[-*]|\w--)[^/\s]*)/memory(?![\w.-])|projects/[^/\s]+/memory/\S*\.md"
 )
 
 
 def without_injected(text: str) -> str:
+    # All text comes through here, so the cheapest tests go first.
     if "<" in text:
         for tag in _INJECTED:
             if f"<{tag}" in text:
@@ -33,99 +38,84 @@ def without_injected(text: str) -> str:
 
 
 def without_element(text: str, tag: str) -> str:
-    """Remove each `<tag>…</tag>`. One that starts a line and never ends was cut off; any other is a mention."""
-    kept, at = [], 0
+    """Remove each `<tag>…</tag>`. One that has a line to itself and never ends was cut off; any other is a mention."""
     closing = f"</{tag}>"
-    last = text.rfind(closing)
+    last_closing = text.rfind(closing)
+    kept = []
+    position = 0
     for opening in re.finditer(rf"<{tag}(?: [^<>\n]*)?>", text):
-        start = opening.start()
-        if start < at or text[start - 1 : start] == "`":
+        start, end = opening.span()
+        character_before = text[start - 1 : start]
+        if start < position or character_before == "`":
             continue
-        if start < last:
-            kept.append(text[at:start])
-            at = text.find(closing, start) + len(closing)
-        elif text[start - 1 : start] in ("", "\n") and text[opening.end() : opening.end() + 1] in ("\n", "\r"):
-            return "".join([*kept, text[at:start]])
-    return "".join([*kept, text[at:]])
+        if start < last_closing:
+            kept.append(text[position:start])
+            position = text.find(closing, start) + len(closing)
+        elif character_before in ("", "\n") and text.startswith(("\n", "\r"), end):
+            kept.append(text[position:start])
+            return "".join(kept)
+    kept.append(text[position:])
+    return "".join(kept)
 
 
 def before_invocation(prompt: str) -> str | None:
     """What a prompt says before it invokes our skill; None if it does not."""
-    found = re.search(_INVOCATION, prompt) if NAME in prompt else None
-    return prompt[: found.start()] if found else None
+    if PROGRAM not in prompt:
+        return None
+    invocation = re.search(_INVOCATION, prompt)
+    return prompt[: invocation.start()] if invocation else None
 
 
-def tool_mark(name: str, subject: str) -> Literal["", "invocation", "call", "printing"]:
+def tool_mark(name: str, subject: str) -> Mark:
     """How a call other than a shell command involves us. `subject` is its main argument."""
-    if "cross_session_" in name or (
-        "close" in name and re.search(r"(?:^|[_.])session[-_]close(?:__|[-_./])", name, re.IGNORECASE)
-    ):
+    if "cross_session_" in name or ("close" in name and re.search(_OUR_MCP_TOOL, name)):
         return "printing"
-    if NAME not in subject:
+    if PROGRAM not in subject:
         return ""
-    if name.lower() in ("skill", "activate_skill", "slashcommand"):
-        return "invocation" if before_invocation("/" + subject.lstrip("/$")) == "" else ""
+    if name.lower() in _SKILL_TOOLS:
+        as_prompt = "/" + subject.lstrip("/$")
+        return "invocation" if before_invocation(as_prompt) == "" else ""
     return "call" if _in_inbox(subject) else ""
 
 
-def command_mark(command: str) -> Literal["", "call", "printing"]:
+def command_mark(command: str) -> Mark:
     """How a shell command involves us: only running our program or touching its events file counts."""
-    if NAME not in command and "session_close" not in command:
+    if PROGRAM not in command and "session_close" not in command:
         return ""
-    runs = list(_runs(re.sub(_HEREDOC, r"\2", command.replace("\\\n", " "))))
+    runs = our_runs.runs_in(command)
+    for arguments in runs:
+        if not arguments or _PRINTING.intersection(arguments):
+            return "printing"
     if runs:
-        return "printing" if any(not words or _PRINTING.intersection(words) for words in runs) else "call"
-    return "call" if any(_in_inbox(word) and " " not in word for word in re.findall(_WORD, command[:500])) else ""
+        return "call"
+    for word in our_runs.shell_words(command[:_INBOX_SEARCHED]):
+        if _in_inbox(word) and " " not in word:
+            return "call"
+    return ""
 
 
 def reads_memory(subject: str) -> bool:
-    return "memory" in subject and "projects" in subject and bool(re.search(_MEMORY, subject.replace("\\", "/")))
-
-
-def _in_inbox(path: str) -> bool:
-    return f".cache/{NAME}/inbox" in path.replace("\\", "/")
-
-
-def _runs(script: str, depth: int = 0) -> Iterator[list[str]]:
-    """The arguments of each run of our program in a shell script."""
-    words: list[str] = []
-    for word in [*re.findall(_WORD, script), ";"]:
-        if word not in ";&|()`\n":
-            words.append(word)
-            if depth < 2 and word.find('"$(') >= 0:
-                yield from _runs(word[word.find('"$(') + 3 : -1], depth + 1)
-            continue
-        for at, part in enumerate(words):
-            program = part.strip("\"'").replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
-            before = words[at - 1] if at else ""
-            if before in ("-v", "-V"):  # `command -v` only looks for it
-                break
-            if before in ("--from", "--with", "--spec", "--project", "--directory") or re.match(r"\w+=", part):
-                continue
-            if program.partition("@")[0] == NAME or (program == "session_close" and before == "-m"):
-                yield words[at + 1 :]
-                break
-            if program in _SHELLS and depth < 2:
-                for inner in words[at + 1 :]:
-                    yield from _runs(inner[1:-1], depth + 1) if inner[0] in "\"'" else ()
-            if not (program in _LAUNCHERS or program.startswith("python") or part[0] in "-0123456789"):
-                break
-        words = []
+    """Whether a command or a path names one of Claude Code's memory folders."""
+    if "memory" not in subject or "projects" not in subject:
+        return False
+    return bool(re.search(_MEMORY, subject.replace("\\", "/")))
 
 
 def without_echoes(entries: list[Entry]) -> Iterator[Entry]:
     """Leave out each run of our skill, each call of ours, and the message in which the assistant repeats its output."""
-    in_skill = repeating = False
-    for at, entry in enumerate(entries):
+    in_skill = False  # lasts until the user moves on
+    repeating = False  # lasts until the user or the assistant moves on
+    for position, entry in enumerate(entries):
         if entry.mark:
             in_skill = in_skill or entry.mark == "invocation"
             repeating = repeating or entry.mark == "printing"
             continue
         if in_skill or repeating:
             if entry.role == "user" and entry.kind != "answer":
-                if _is_bare_answer(entry.text) and _leads_to_us(entries, at):
+                if _is_bare_answer(entry.text) and _leads_to_us(entries, position):
                     continue
-                in_skill = repeating = False
+                in_skill = False
+                repeating = False
             elif entry.role == "tool" and not in_skill:
                 repeating = False
             else:
@@ -133,11 +123,22 @@ def without_echoes(entries: list[Entry]) -> Iterator[Entry]:
         yield entry
 
 
+def _in_inbox(path: str) -> bool:
+    return f".cache/{PROGRAM}/inbox" in path.replace("\\", "/")
+
+
 def _is_bare_answer(text: str) -> bool:
-    words = [word for word in re.findall(r"\w+", text[:200].lower()) if not word.isdigit()]
-    return len(text) <= 80 and ((len(words) <= 1 and len(text) <= 12) or set(words) <= set(_ANSWERS.split()))
+    if len(text) > _LONGEST_ANSWER:
+        return False
+    words = [word for word in re.findall(r"\w+", text.lower()) if not word.isdigit()]
+    if len(words) <= 1 and len(text) <= _LONGEST_ONE_WORD_ANSWER:
+        return True
+    return set(words) <= set(_ANSWER_WORDS.split())
 
 
-def _leads_to_us(entries: list[Entry], at: int) -> bool:
-    following = (entries[later] for later in range(at + 1, len(entries)))
-    return next((entry.mark in ("call", "printing") for entry in following if entry.role != "assistant"), False)
+def _leads_to_us(entries: list[Entry], position: int) -> bool:
+    """Whether the next thing that is done after this entry is a call of ours."""
+    for later in range(position + 1, len(entries)):
+        if entries[later].role != "assistant":
+            return entries[later].mark in ("call", "printing")
+    return False

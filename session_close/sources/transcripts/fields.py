@@ -35,7 +35,8 @@ def label(value: object) -> str:
 def first(record: Record, *keys: str) -> str:
     """The first of these fields that holds text."""
     for key in keys:
-        if (value := record.get(key)) and isinstance(value, str):
+        value = record.get(key)
+        if value and isinstance(value, str):
             return value
     return ""
 
@@ -45,8 +46,13 @@ def texts(content: object) -> list[str]:
     if isinstance(content, str):
         return [content]
     blocks = content if isinstance(content, list) else [content]
-    found = (block.get("text") if isinstance(block, dict) and not block.get("thought") else block for block in blocks)
-    return [text for text in found if isinstance(text, str)]
+    found = []
+    for block in blocks:
+        if isinstance(block, dict) and not block.get("thought"):
+            block = block.get("text")
+        if isinstance(block, str):
+            found.append(block)
+    return found
 
 
 def joined(content: object) -> str:
@@ -55,8 +61,9 @@ def joined(content: object) -> str:
 
 def inside(text: str, tag: str) -> str:
     """What the outermost `tag` holds."""
-    rest = text.partition(f"<{tag}>")[2]
-    return (rest.rpartition(f"</{tag}>")[0] if f"</{tag}>" in rest else rest).strip()
+    after_opening = text.partition(f"<{tag}>")[2]
+    content = after_opening.rsplit(f"</{tag}>", 1)[0]
+    return content.strip()
 
 
 def embedded(value: object) -> Record:
@@ -80,14 +87,16 @@ def mend(value: Any, source: str) -> Any:
 def moment(value: object) -> float:
     """Seconds since the epoch, or 0. A time without a zone is local, as ISO 8601 says."""
     if isinstance(value, str):
-        if "-" in value:
+        if "-" in value:  # nearly every time is in ISO 8601, and there is one in each record
             try:
                 at = datetime.fromisoformat(value).timestamp()
             except (ValueError, OverflowError, OSError):
                 at = _spelled(value)
             return at if 0 < at < YEAR_3000 else 0.0
         value = _spelled(value)
-    if not isinstance(value, float | int) or isinstance(value, bool) or not 0 < value < YEAR_3000 * 1e9:
+    if isinstance(value, bool) or not isinstance(value, float | int):
+        return 0.0
+    if not 0 < value < YEAR_3000 * 1e9:
         return 0.0
     seconds = float(value)
     while seconds >= YEAR_3000:  # milliseconds, microseconds or nanoseconds
@@ -96,9 +105,11 @@ def moment(value: object) -> float:
 
 
 def _spelled(text: str) -> float:
+    """A time that is written as a number, loosely as in ISO 8601, or as in an email. 0 if it is none of them."""
     text = text.strip().upper()[:80]
     try:
-        if len(text) != len("20260413") and text.replace(".", "", 1).isdigit():
+        is_number = text.replace(".", "", 1).isdigit()
+        if is_number and len(text) != len("20260413"):
             return float(text)
         return datetime.fromisoformat(_as_iso(text)).timestamp()
     except (ValueError, OverflowError, OSError):
@@ -107,7 +118,9 @@ def _spelled(text: str) -> float:
 
     try:
         parsed = parsedate_to_datetime(text.replace("GMT+", "+").replace("GMT-", "-"))
-        return (parsed.replace(tzinfo=UTC) if text.endswith("-0000") else parsed).timestamp()
+        if text.endswith("-0000"):  # UTC, which the parser leaves without a zone
+            parsed = parsed.replace(tzinfo=UTC)
+        return parsed.timestamp()
     except (ValueError, OverflowError, OSError, IndexError, TypeError):
         return 0.0
 
@@ -115,4 +128,7 @@ def _spelled(text: str) -> float:
 def _as_iso(text: str) -> str:
     for zone in (" UTC", " GMT", " Z"):
         text = text.replace(zone, "Z")
-    return text[:10].replace("/", "-").replace(".", "-") + text[10:].replace(" +", "+").replace(" -", "-")
+    date_length = len("2026-04-13")
+    date = text[:date_length].replace("/", "-").replace(".", "-")
+    clock = text[date_length:].replace(" +", "+").replace(" -", "-")
+    return date + clock

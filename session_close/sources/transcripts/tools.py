@@ -23,10 +23,13 @@ _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Mov
 
 def kind_of(name: str, arguments: Record) -> Kind:
     kind = _KINDS.get(name.lower(), "call")
-    return "call" if kind == "write" and arguments.get("command") == "view" else kind
+    if kind == "write" and arguments.get("command") == "view":
+        return "call"  # an editor that only shows the file
+    return kind
 
 
 def command(arguments: Record) -> str:
+    """A shell call's command line, without the shell that is wrapped around it."""
     value = arguments.get("command") or arguments.get("cmd")
     if isinstance(value, str):
         return value
@@ -40,15 +43,18 @@ def command(arguments: Record) -> str:
 
 def subject(arguments: Record) -> str:
     """A call's main argument."""
-    path, other = first(arguments, *_PATHS), first(arguments, *_SUBJECTS)
+    path = first(arguments, *_PATHS)
+    other = first(arguments, *_SUBJECTS)
     return f"{other} {path}".strip() or first(arguments, *arguments)
 
 
 def written(arguments: Record) -> list[str]:
     """The files that a write names, directly or in the headers of a patch."""
-    if path := first(arguments, *_PATHS):
+    path = first(arguments, *_PATHS)
+    if path:
         return [path]
-    if changes := table(arguments.get("changes")):
+    changes = table(arguments.get("changes"))
+    if changes:
         moves = [first(table(change), "move_path") for change in changes.values()]
         return [path for path in (*changes, *moves) if path]
     lines = first(arguments, "input", "patch", "patchText").split("\n")
@@ -57,18 +63,28 @@ def written(arguments: Record) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def absolute(path: str, cwd: str) -> str:
-    """By the rules of the system that wrote the transcript, which need not be this one."""
+    """Resolve a path by the rules of the system that wrote the transcript, which need not be this one."""
     if path.startswith("file://"):
         from urllib.parse import unquote
 
         path = unquote(path.removeprefix("file://"))
-        path = path[1:] if path[2:3] == ":" else path
-    system = ntpath if ":" in (path[1:2], cwd[1:2]) or cwd.startswith("\\\\") else posixpath
-    return str(system.normpath(system.join(cwd, path))) if path else cwd
+        if _has_drive(path[1:]):
+            path = path[1:]
+    if not path:
+        return cwd
+    if _has_drive(path) or _has_drive(cwd) or cwd.startswith("\\\\"):
+        return ntpath.normpath(ntpath.join(cwd, path))
+    return posixpath.normpath(posixpath.join(cwd, path))
+
+
+def _has_drive(path: str) -> bool:
+    return path[1:2] == ":"
 
 
 def relative(path: str, cwd: str) -> str:
-    return path[len(cwd) + 1 :] if cwd and path.startswith((cwd + "/", cwd + "\\")) else path
+    if cwd and path.startswith((cwd + "/", cwd + "\\")):
+        return path[len(cwd) + 1 :]
+    return path
 
 
 def tasks(arguments: Record) -> str:
@@ -80,8 +96,11 @@ def checklist(listed: Iterable[Record]) -> str:
     lines = []
     for task in listed:
         words = first(task, "content", "step", "subject", "description", "title").split()
-        if words and task.get("status") not in ("cancelled", "deleted"):
-            lines.append(f"- [{'x' if task.get('status') in ('completed', 'done') else ' '}] {' '.join(words)}")
+        status = task.get("status")
+        if not words or status in ("cancelled", "deleted"):
+            continue
+        box = "- [x] " if status in ("completed", "done") else "- [ ] "
+        lines.append(box + " ".join(words))
     return "\n".join(lines)
 
 
@@ -92,6 +111,7 @@ def questions(arguments: Record) -> list[Record]:
 def question_text(question: Record) -> str:
     lines = [first(question, "question", "prompt")]
     for option in items(question.get("options") or question.get("choices")):
-        parts = (string(option) or first(table(option), "label"), first(table(option), "description"))
-        lines.append("- " + ": ".join(filter(None, parts)))
+        name = string(option) or first(table(option), "label")
+        description = first(table(option), "description")
+        lines.append("- " + ": ".join(filter(None, [name, description])))
     return "\n".join(lines).strip()
