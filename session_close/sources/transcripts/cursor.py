@@ -22,39 +22,59 @@ def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Itera
 
 
 def head(path: Path) -> tuple[str, str]:
-    folder = next((parent.parent for parent in path.parents[:2] if parent.name == "agent-transcripts"), None)
-    return (path.stem, _folder_named(_dashed(folder.name), path.anchor)) if folder else ("", "")
+    for parent in path.parents[:2]:
+        if parent.name == "agent-transcripts":
+            return path.stem, _folder_named(_dashed(parent.parent.name), path.anchor)
+    return "", ""
 
 
 def parse(path: Path, conversation: Conversation) -> None:
     conversation.id, cwd = head(path)
     conversation.move(cwd)
-    asked_at = ""
+    asked_at = ""  # only prompts have a time
     for record in records(path, conversation.warnings, all_fields):
+        role = string(record.get("role"))
         content = table(record.get("message")).get("content")
-        if record.get("role") == "user":
+        if role == "user":
             text = joined(content)
-            asked_at = _iso(inside(text.partition("<user_query>")[0], "timestamp")) or asked_at
+            preamble = text.partition("<user_query>")[0]
+            asked_at = _iso(inside(preamble, "timestamp")) or asked_at
             conversation.enter("", asked_at)
-            if "<user_query>" in text or not text.lstrip().startswith("<"):
-                conversation.prompt(inside(text, "user_query") if "<user_query>" in text else text)
-        elif record.get("role") == "assistant":
-            # Cursor leaves this marker where the model's reasoning was.
-            conversation.say("assistant", joined(content).strip().removesuffix("[REDACTED]"))
-            for block in tables(content):
-                if block.get("type") == "tool_use":
-                    arguments = table(block.get("input")) or {"input": string(block.get("input"))}
-                    conversation.call(first(block, "name"), arguments)
+            _user(conversation, text)
+        elif role == "assistant":
+            _assistant(conversation, content)
+        elif role:
+            conversation.unknown.add(role)
+
+
+def _user(conversation: Conversation, text: str) -> None:
+    if "<user_query>" in text:
+        conversation.prompt(inside(text, "user_query"))
+    elif not text.lstrip().startswith("<"):
+        conversation.prompt(text)
+
+
+def _assistant(conversation: Conversation, content: object) -> None:
+    # Cursor leaves this marker where the model's reasoning was.
+    conversation.say("assistant", joined(content).strip().removesuffix("[REDACTED]"))
+    for block in tables(content):
+        if block.get("type") == "tool_use":
+            given = block.get("input")
+            conversation.call(first(block, "name"), table(given) or {"input": string(given)})
 
 
 def _iso(text: str) -> str:
-    """From `Monday, Aug 24, 2026, 3:01 PM (UTC-5)`."""
+    """A time such as `Monday, Aug 24, 2026, 3:01 PM (UTC-5)` in ISO 8601."""
     found = re.search(_TIME, text)
     if not found or found[1] not in MONTHS:
         return text
-    month, day, year, hour, minute, half, sign, hours, minutes = found.groups("")
-    clock = f"{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}{sign or '+'}{hours:0>2}:{minutes:0>2}"
-    return f"{year}-{MONTHS.index(month) + 1:02}-{day:0>2}T{clock}"
+    month_name, day, year, clock_hour, minute, half, sign, zone_hours, zone_minutes = found.groups("")
+    month = MONTHS.index(month_name) + 1
+    hour = int(clock_hour) % 12
+    if half == "P":
+        hour += 12
+    zone = f"{sign or '+'}{zone_hours:0>2}:{zone_minutes:0>2}"
+    return f"{year}-{month:02}-{day:0>2}T{hour:02}:{minute}{zone}"
 
 
 def _dashed(name: str) -> str:
@@ -63,16 +83,22 @@ def _dashed(name: str) -> str:
 
 def _folder_named(name: str, parent: str) -> str:
     """The folder whose path Cursor turned into `name`. That cannot be reversed, so the disk is asked."""
-    if parent[1:2] == ":" and len(parent) == 3:
-        name, parent = name[2:], f"{name[:1].upper()}:\\"
+    if parent[1:] in (":\\", ":/"):
+        # On Windows the name starts with the project's own drive.
+        drive, _, name = name.partition("-")
+        parent = f"{drive.upper()}:\\"
     try:
         children = sorted(os.listdir(parent))
     except OSError:
         return ""
     for child in children:
-        part, path = _dashed(child), os.path.join(parent, child)
-        if part and f"{name}-".startswith(f"{part}-") and os.path.isdir(path):
-            found = path if part == name else _folder_named(name[len(part) + 1 :], path)
-            if found:
-                return found
+        part = _dashed(child)
+        path = os.path.join(parent, child)
+        if not part or not f"{name}-".startswith(f"{part}-") or not os.path.isdir(path):
+            continue
+        if part == name:
+            return path
+        found = _folder_named(name.removeprefix(f"{part}-"), path)
+        if found:
+            return found
     return ""

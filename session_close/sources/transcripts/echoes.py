@@ -9,7 +9,9 @@ from session_close.sources.transcripts import our_runs
 from session_close.sources.transcripts.entry import Entry, Mark
 
 _INJECTED = (INJECTED_TAG, "hook_context")
-_PRINTING = {"brief", "propose", "apply", "resume", "close", "review"}
+# Our commands that print memory, which the assistant will repeat.
+_PRINTING = {"brief", "propose", "apply", "close", "review", "catch-up", "remember"}
+_PRINTING |= {"resume", "recall", "show", "browse", "search", "why"}
 _SKILL_TOOLS = ("skill", "activate_skill", "slashcommand")
 _INBOX_SEARCHED = 500  # characters of a command, which may go on with a whole file
 
