@@ -21,14 +21,6 @@ from session_close.text import count, iso_date, shorten
 _SHORT_ID = 8
 _LONGEST_LINE = 110
 _SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-", "move": ">", "merge": "~"}
-_VERBS = {
-    "add": "added",
-    "revise": "revised to",
-    "complete": "ticked off",
-    "retire": "removed",
-    "move": "moved",
-    "merge": "merged into",
-}
 
 
 @click.command()
@@ -135,7 +127,7 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
 
 
 def _step_lines(step: Step, subject: str) -> Iterator[str]:
-    what = _VERBS[step.op] if step.applied else "offered and left out"
+    what = history.VERBS[step.op] if step.applied else "offered and left out"
     what = what.removesuffix(" to").removesuffix(" into") if step.text == subject else f"{what}: {step.text}"
     session = f"{step.agent} session {step.session}, " if step.session else ""
     yield f"  {step.date} {what} ({session}write {step.write})"

@@ -73,7 +73,7 @@ def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, ever
     if as_json:
         console.say_json(receipt_data(receipt))
     else:
-        _say_receipt(receipt)
+        say_receipt(receipt)
 
 
 def conclude(
@@ -85,7 +85,7 @@ def conclude(
 
         receipt = tui.review(proposal, Review(context))
         if receipt:
-            _say_receipt(receipt)
+            say_receipt(receipt)
         else:
             console.say(f"Nothing was written. Come back with: session-close review {proposal.id}")
         return
@@ -101,7 +101,7 @@ def conclude(
             data["written"] = receipt_data(receipt)
         console.say_json(data)
     elif receipt:
-        _say_receipt(receipt, warn=False)
+        say_receipt(receipt, warn=False)
     elif proposal.changes:
         console.say("\nNothing is written yet.")
         if proposal.selected:
@@ -115,7 +115,7 @@ def receipt_data(receipt: Receipt) -> dict[str, Any]:
     return {"id": receipt.id, "files": receipt.files, "changes": receipt.changes, "warnings": receipt.warnings}
 
 
-def _say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
+def say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
     if receipt.is_waiting:
         console.say("\n".join(receipt.warnings))
         return
@@ -150,9 +150,9 @@ def _in_popup(context: Context, proposal: Proposal) -> None:
         raise SessionCloseError(f"tmux could not be run: {error}.", instead) from None
     write = _write_of(context, proposal)
     if write:
-        _say_receipt(Receipt(write.id, log.paths_of(context, write), len(write.applied)))
+        say_receipt(Receipt(write.id, log.paths_of(context, write), len(write.applied)))
     elif was_waiting and not _is_waiting(context, proposal):
-        _say_receipt(Receipt(proposal.id, (), 0))
+        say_receipt(Receipt(proposal.id, (), 0))
     elif done.returncode:
         cause = done.stderr.decode("utf-8", "replace").strip() or f"exit status {done.returncode}"
         raise SessionCloseError(f"The popup failed: {cause}.", instead)

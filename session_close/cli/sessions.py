@@ -11,7 +11,7 @@ from session_close.cli import console
 from session_close.cli.console import json_option, project_argument, project_option
 from session_close.errors import SessionCloseError
 from session_close.extract import payload
-from session_close.flows import catch_up
+from session_close.flows import missed_sessions
 from session_close.flows import resume as resuming
 from session_close.flows import sessions as session_flows
 from session_close.flows.resume import cache, summary_lines
@@ -36,7 +36,7 @@ def resume(project: str, budget: int | None, prompt: str, as_json: bool) -> None
     """Print the resume that a session starts from. A project with no history gets nothing."""
     context = console.context()
     found = context.project(project)
-    catch_up.take_in_recent(context, found)
+    missed_sessions.take_in_recent(context, found)
     text = resuming.resume(context, found, budget, prompt)
     if as_json:
         console.say_json({"context": text, "context_tokens": resuming.tokens(text)})

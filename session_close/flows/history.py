@@ -19,6 +19,14 @@ from session_close.text import iso_date
 # When no fact holds the text, `why` shows a few that have at least this share of its words.
 _NEAR_SHARE = 0.6
 _MOST_NEAR = 3
+VERBS = {
+    "add": "added",
+    "revise": "revised to",
+    "complete": "ticked off",
+    "retire": "removed",
+    "move": "moved",
+    "merge": "merged into",
+}
 
 
 class Step(Struct, frozen=True):
@@ -55,18 +63,26 @@ def why(context: Context, text: str, project_name: str = "") -> list[Trace]:
 
 
 def traces(context: Context, project: Project, writes: Sequence[Write]) -> list[Trace]:
-    """List every fact of a project, each with only the steps that made it and replaced it."""
-    versions = _Versions(memory_files.read_memory(context, project, writes))
+    """List a project's own facts, each with only the steps that made it and replaced it."""
+    versions = Versions(memory_files.read_memory(context, project, writes))
+    return [fact for fact in versions.facts() if fact.file != project.personal_file]
+
+
+def personal_traces(context: Context, writes: Sequence[Write]) -> list[Trace]:
+    """List the facts of the personal file, which every project shares."""
+    versions = Versions(memory_files.read_memory(context, memory_files.no_project(context), writes))
     return versions.facts()
 
 
 def _matching(context: Context, projects: Sequence[Project], text: str) -> list[Trace]:
     """Find the facts that hold the text or, failing that, most of its words."""
     writes = context.store.journal.writes()
-    facts: list[tuple[Trace, _Versions]] = []
+    facts: list[tuple[Trace, Versions]] = []
     for project in projects:
-        versions = _Versions(memory_files.read_memory(context, project, writes))
-        facts += [(fact, versions) for fact in versions.facts()]
+        versions = Versions(memory_files.read_memory(context, project, writes))
+        for fact in versions.facts():
+            if project is projects[0] or fact.file != project.personal_file:
+                facts.append((fact, versions))
 
     wanted = bullet.key(bullet.clean(text))
     found = [(fact, versions) for fact, versions in facts if wanted and wanted in bullet.key(fact.text)]
@@ -77,7 +93,7 @@ def _matching(context: Context, projects: Sequence[Project], text: str) -> list[
     return [versions.with_whole_history(fact) for fact, versions in found]
 
 
-class _Versions:
+class Versions:
     """A project's applied changes, linked from each text to the one that it replaced."""
 
     def __init__(self, memory: ProjectMemory) -> None:
@@ -141,6 +157,18 @@ class _Versions:
         if fact.state != "superseded":
             history += _declined_rivals(fact.text, self._memory)
         return replace(fact, history=history)
+
+    def history_of(self, text: str) -> tuple[Step, ...]:
+        """List the steps that made a text, back to its first version."""
+        positions = set()
+        made_by = self._made_by.get(bullet.key(text))
+        waiting = [] if made_by is None else [made_by]
+        while waiting:
+            position = waiting.pop()
+            if position not in positions:
+                positions.add(position)
+                waiting += self._previous[position]
+        return self._steps(sorted(positions, reverse=True))
 
     def _steps(self, positions: Sequence[int | None]) -> tuple[Step, ...]:
         return tuple(_step(*self._changes[position]) for position in positions if position is not None)

@@ -21,6 +21,11 @@ from session_close.store.memory_file import read_document
 _NO_GIT = GitFacts()
 
 
+def no_project(context: Context) -> Project:
+    """Make the stand-in for a project where only the personal file is wanted. It is never registered."""
+    return context.projects.by_name_only("every project")
+
+
 def document(context: Context, project: Project, path: str) -> Document:
     cloned.check_links(project, path)
     return read_document(path, context.config_for(project).headings, places.place_of(project, path))

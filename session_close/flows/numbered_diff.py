@@ -66,6 +66,8 @@ def text(proposal: Proposal, preview: Preview) -> str:
         lines = [_title(proposal), *_changes(proposal, preview), *_record_lines(proposal)]
     elif proposal.origin == "tidy":
         lines = ["Nothing to tidy"]
+    elif proposal.origin == "remember":
+        lines = ["Nothing to add"]
     else:
         lines = [NOTHING]
     if proposal.dropped:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows import capture, catch_up, open_sessions
+from session_close.flows import capture, missed_sessions, open_sessions
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.model.session import Session
@@ -61,7 +61,7 @@ def listing(context: Context, project: Project | None, limit: int) -> Listing:
     projects = [project] if project else context.projects.all()
     since = context.now() - HISTORY_DAYS * DAY
     for one in projects:
-        catch_up.take_in_unreported(context, one, since)
+        missed_sessions.take_in_unreported(context, one, since)
 
     still_open = []
     for one in projects:
@@ -98,7 +98,7 @@ def _agent_of(session_id: str) -> str:
 def _new_transcripts(context: Context, project: Project | None, since: float) -> list[Path]:
     found = open_sessions.on_disk(project, since) if project else transcripts.discover(since=since)
     sessions = context.store.sessions
-    return [Path(one.path) for one in found if catch_up.is_new(sessions, one)]
+    return [Path(one.path) for one in found if missed_sessions.is_new(sessions, one)]
 
 
 def _transcripts_in(path: Path) -> list[Path]:

@@ -65,10 +65,11 @@ def _tracked_sessions(context: Context, *, is_open: bool) -> set[SessionKey]:
 
 
 def _count_facts(context: Context, writes: list[Write]) -> int:
-    facts = 0
+    traces = []
+    with contextlib.suppress(SessionCloseError):
+        traces += history.personal_traces(context, writes)
     for project in context.projects.all():
         # `doctor` names a memory file that cannot be read.
         with contextlib.suppress(SessionCloseError):
-            traces = history.traces(context, project, writes)
-            facts += sum(trace.state != "superseded" for trace in traces)
-    return facts
+            traces += history.traces(context, project, writes)
+    return sum(trace.state != "superseded" for trace in traces)

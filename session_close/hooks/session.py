@@ -33,7 +33,7 @@ def run(hook: str, payload: dict[str, Any], agent: str) -> None:
 
 
 def _start(given: HookInput, agent: str, *, is_fresh_context: bool) -> None:
-    from session_close.flows import catch_up, resume
+    from session_close.flows import missed_sessions, resume
     from session_close.projects import register
     from session_close.recall import delivered
     from session_close.sources import claude_paths
@@ -44,7 +44,7 @@ def _start(given: HookInput, agent: str, *, is_fresh_context: bool) -> None:
         return
     with contextlib.suppress(SessionCloseError):
         register.refresh(context.projects, project)
-    catch_up.in_start_hook(context, project, given.session)
+    missed_sessions.in_start_hook(context, project, given.session)
     has_own_memory = agents.hooks_of(agent).loads_claude_memory and claude_paths.memory_enabled(Path(project.root))
     text = resume.resume(context, project, prompt=given.prompt, with_host_files=not has_own_memory)
     if text:
@@ -95,7 +95,7 @@ def _end(given: HookInput, agent: str) -> None:
     )
 
     from session_close.context import Context
-    from session_close.flows import catch_up
+    from session_close.flows import missed_sessions
     from session_close.store.root import Store
 
     store = Store(home)
@@ -103,7 +103,7 @@ def _end(given: HookInput, agent: str) -> None:
     with contextlib.suppress(OSError):
         if os.path.getsize(given.transcript) > _ALWAYS_IN_TIME:
             threading.Timer(_END_SECONDS, os._exit, [0]).start()
-    catch_up.finish_ticket(Context(store, Path(given.cwd)), ticket, catch_up.Budget(_LARGEST_AT_END))
+    missed_sessions.finish_ticket(Context(store, Path(given.cwd)), ticket, missed_sessions.Budget(_LARGEST_AT_END))
 
 
 def _is_off(home: Path, folder: str) -> bool:

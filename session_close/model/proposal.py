@@ -12,10 +12,10 @@ from session_close.model.event import Handoff
 from session_close.model.project import Project
 
 ChangeOp = Literal["add", "revise", "complete", "retire", "delete", "move", "merge"]
-Origin = Literal["event", "git", "passed-over", "cleanup", "budget"]
+Origin = Literal["event", "git", "passed-over", "cleanup", "budget", "user"]
 Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
-# Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or `tidy`.
-ProposalOrigin = Literal["caller", "model", "rules", "tidy"]
+# Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or a command.
+ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse"]
 MAIN_FILE_DESCRIPTION = "status, backlog, decisions and gotchas; read before working on it"
 
 

@@ -1,12 +1,11 @@
 """What each key does to the choices, and the way from the review to the write."""
 
 from collections.abc import Collection
-from typing import Any, ClassVar
 
 from textual.timer import Timer
 
 from session_close.errors import ConflictError, SessionCloseError
-from session_close.model.proposal import Change, Preview, Proposal, Strategy
+from session_close.model.proposal import Change, Preview, Proposal
 from session_close.model.write import Receipt
 from session_close.reconcile import choices
 from session_close.text import count
@@ -14,10 +13,10 @@ from session_close.tui import detail, diff
 from session_close.tui.backend import ReviewBackend
 from session_close.tui.edit_dialog import EditDialog
 from session_close.tui.help_dialog import help_dialog
-from session_close.tui.keyboard import OrderedKeysApp
+from session_close.tui.list_app import ListApp
 from session_close.tui.main_screen import MainScreen
 from session_close.tui.move_dialog import MoveDialog
-from session_close.tui.page import ReadingPage, bind
+from session_close.tui.page import ReadingPage
 from session_close.tui.row_list import Key
 from session_close.tui.state import ReviewState
 from session_close.tui.write_dialog import WriteDialog
@@ -26,40 +25,18 @@ from session_close.tui.write_dialog import WriteDialog
 PREVIEW_DELAY = 0.15
 
 
-class ReviewApp(OrderedKeysApp[Receipt], inherit_bindings=False):
+class ReviewApp(ListApp[Receipt]):
     """The review. It handles the keys that change a choice, open a dialog or write."""
 
-    TITLE = "session-close"
-    CSS_PATH = "review.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False
-    BINDINGS: ClassVar = bind({"ctrl+c,ctrl+q": "quit"})
-
     def __init__(self, proposal: Proposal, backend: ReviewBackend) -> None:
-        super().__init__(ansi_color=True)
-        self.theme = "ansi-dark"
-        self.animation_level = "none"
         self.state = ReviewState(proposal, backend)
         self._main_screen = MainScreen(self.state)
+        super().__init__(self._main_screen)
         self._preview_timer: Timer | None = None
         self._unsaved: Proposal | None = None
 
-    def get_default_screen(self) -> MainScreen:
-        return self._main_screen
-
     def on_mount(self) -> None:
         self._preview()
-
-    def before_key(self) -> None:
-        self._main_screen.alert("")
-
-    async def run_action(self, *args: Any, **kwargs: Any) -> bool:
-        """The one error boundary: an expected failure is shown, and the review stays open."""
-        try:
-            return await super().run_action(*args, **kwargs)
-        except SessionCloseError as error:
-            self._main_screen.alert(str(error))
-            return True
 
     def _choose(self, proposal: Proposal, go_to: Key | None = None) -> None:
         """Take new choices, show them at once, and preview them when the typing pauses."""
@@ -138,18 +115,19 @@ class ReviewApp(OrderedKeysApp[Receipt], inherit_bindings=False):
         def reword(text: str) -> None:
             self._choose(choices.edit(self.state.proposal, change.n, text))
 
-        await self.push_screen(EditDialog(change, reword))
+        await self.push_screen(EditDialog(f"Edit the wording · {change.section}", change.after or "", reword))
 
     async def action_move(self) -> None:
         change = self._editable_change()
-
-        def move(section: str, strategy: Strategy) -> None:
-            self._choose(choices.move(self.state.proposal, change.n, section, strategy))
-
         sections = self.state.backend.sections(self.state.proposal, change.n)
         if not sections:
             raise SessionCloseError("This file has no other section.")
-        await self.push_screen(MoveDialog(change, sections, move))
+
+        def move(chosen: int) -> None:
+            section, strategy = sections[chosen]
+            self._choose(choices.move(self.state.proposal, change.n, section, strategy))
+
+        await self.push_screen(MoveDialog(change.to_section or change.section, sections, move))
 
     async def action_turns(self) -> None:
         row = self._main_screen.current
@@ -205,7 +183,6 @@ class ReviewApp(OrderedKeysApp[Receipt], inherit_bindings=False):
         except SessionCloseError as error:
             if self._unsaved is not self.state.proposal:
                 self._unsaved = self.state.proposal
-                while self.screen is not self._main_screen:
-                    self.pop_screen()
+                self.close_dialogs()
                 raise SessionCloseError(str(error), "Press q again to leave without saving your choices.") from error
         self.leave(None)

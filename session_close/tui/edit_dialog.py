@@ -1,4 +1,4 @@
-"""Rewording one change."""
+"""Typing one line: a new wording, or a name."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,6 @@ from textual.screen import ModalScreen
 from textual.widgets import TextArea
 
 from session_close.errors import SessionCloseError
-from session_close.model.proposal import Change
 from session_close.text import one_line
 from session_close.tui.lines import REMOVED, hints, label
 from session_close.tui.page import bind
@@ -26,11 +25,11 @@ class WordingInput(TextArea):
 class EditDialog(ModalScreen[None], inherit_bindings=False):
     BINDINGS: ClassVar = bind({"enter": "keep", "escape": "app.pop_screen"})
 
-    def __init__(self, change: Change, reword: Callable[[str], None]) -> None:
+    def __init__(self, title: str, text: str, take: Callable[[str], None]) -> None:
         super().__init__()
-        self._reword = reword
-        self._heading = TextBar(label(f"Edit the wording · {change.section}", "bold"))
-        self._area = WordingInput(one_line(change.after or ""), compact=True, highlight_cursor_line=False)
+        self._take = take
+        self._heading = TextBar(label(title, "bold"))
+        self._area = WordingInput(one_line(text), compact=True, highlight_cursor_line=False)
         self._area.cursor_blink = False
 
     def compose(self) -> ComposeResult:
@@ -43,7 +42,7 @@ class EditDialog(ModalScreen[None], inherit_bindings=False):
 
     def action_keep(self) -> None:
         try:
-            self._reword(self._area.text)
+            self._take(self._area.text)
         except SessionCloseError as error:
             self._heading.show(label(f"! {error}", REMOVED))
         else:

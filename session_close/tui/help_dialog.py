@@ -27,10 +27,29 @@ _SIGNS = {
     "MERGE-LIST": "items are added, revised and ticked off",
     "PRESERVE": "only what the session names is touched",
 }
+_BROWSE_KEYS = {
+    "j k ↓ ↑": "go to another line; also PgDn, PgUp, Home and End",
+    "/": "show only the lines that hold some words; Esc shows all",
+    "e": "reword the line",
+    "m": "move it to another section, or to a topic",
+    "t": "move it to a topic that you name",
+    "x": "retire it",
+    "u": "leave it as it was",
+    "J K": "scroll the evidence",
+    "w": "go on to the review, which shows the diff and writes",
+    "q": "leave, and write nothing",
+}
 
 
 def help_dialog() -> ReadingPage:
-    """Build the help page."""
-    keys = [Line(Text(does), Text(key.ljust(_MARGIN), "bold")) for key, does in _KEYS.items()]
+    """Build the review's help page."""
     signs = [Line(Text(means, QUIET), Text(sign.ljust(_MARGIN))) for sign, means in _SIGNS.items()]
-    return ReadingPage("Help", [*keys, BLANK, *signs])
+    return ReadingPage("Help", [*_key_lines(_KEYS), BLANK, *signs])
+
+
+def browse_help_dialog() -> ReadingPage:
+    return ReadingPage("Help", _key_lines(_BROWSE_KEYS))
+
+
+def _key_lines(keys: dict[str, str]) -> list[Line]:
+    return [Line(Text(does), Text(key.ljust(_MARGIN), "bold")) for key, does in keys.items()]

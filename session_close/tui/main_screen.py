@@ -3,36 +3,23 @@
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Container
-from textual.screen import Screen
-from textual.widgets import Static
 
 from session_close.model.proposal import Change, Proposal
 from session_close.reconcile import choices
 from session_close.tui import detail
-from session_close.tui.lines import CAUTION, QUIET, day_and_time, hints, label
-from session_close.tui.page import ALL_ROWS, bind
+from session_close.tui.lines import QUIET, day_and_time, label
+from session_close.tui.list_screen import ListScreen
+from session_close.tui.page import bind
 from session_close.tui.row_list import Key, RowList
 from session_close.tui.rows import Row, closed_at_first, outline
 from session_close.tui.state import ReviewState
-from session_close.tui.widgets import TextBar, TextView
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
-    """The list and its details. It handles the keys that only look around, and passes the others to the app."""
+class MainScreen(ListScreen):
+    """The changes and their details. It handles the folds, and passes the keys that choose to the app."""
 
-    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (120, "-side-by-side")]  # noqa: RUF012
     BINDINGS: ClassVar = bind(
         {
-            "j,down": "step(1)",
-            "k,up": "step(-1)",
-            "pagedown": "turn(1)",
-            "pageup": "turn(-1)",
-            "end,G": f"step({ALL_ROWS})",
-            "home,g": f"step(-{ALL_ROWS})",
-            "J,shift+down": "scroll_detail(1)",
-            "K,shift+up": "scroll_detail(-1)",
             "left": "fold(True)",
             "right,enter": "fold(False)",
             "space": "app.tick",
@@ -52,28 +39,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self._state = state
         self._folded = closed_at_first(state.proposal)
-        self._heading = TextBar()
-        self._keys = TextBar()
-        self._list = RowList()
-        self._detail = TextView(classes="detail")
-        self._alert = Static(markup=False, classes="alert")
-        self._alert.display = False
-
-    def compose(self) -> ComposeResult:
-        yield self._heading
-        yield Container(self._list, self._detail, classes="columns")
-        yield self._alert
-        yield self._keys
-
-    def on_mount(self) -> None:
-        self.redraw()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.redraw)
-
-    @property
-    def current(self) -> Row | None:
-        return self._list.current
 
     def redraw(self, go_to: Key | None = None) -> None:
         proposal = self._state.proposal
@@ -81,12 +46,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._heading.show(_title(proposal), tally)
         self._list.show(outline(self._state, self._folded), go_to)
         self._show_current_row()
-
-    def alert(self, message: str) -> None:
-        """Show a message above the keys, until the next key."""
-        self._alert.display = bool(message)
-        if message:
-            self._alert.update(Text.assemble(("! ", f"bold {CAUTION}"), label(message)))
 
     def fold(self, row: Row, folded: bool) -> None:
         """Fold or unfold what a row opens or lies in, and move the cursor to its heading."""
@@ -100,21 +59,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Show the current row's details, and as many of its keys as fit."""
         self._detail.show(detail.describe(self.current, self._state))
         always = [("w", f"write {len(self._state.proposal.selected)}"), ("q", "later"), ("?", "help")]
-        keys = _keys(self.current, self._state.proposal)
-        while keys and hints(keys + always).cell_len > self.app.size.width - 2:
-            keys.pop()
-        self._keys.show(hints(keys + always))
-
-    def action_step(self, stops: int) -> None:
-        self._list.move(stops)
-        self._show_current_row()
-
-    def action_turn(self, pages: int) -> None:
-        self._list.turn_page(pages)
-        self._show_current_row()
-
-    def action_scroll_detail(self, rows: int) -> None:
-        self._detail.scroll_rows(rows)
+        self._show_keys(_keys(self.current, self._state.proposal), always)
 
     def action_fold(self, folded: bool) -> None:
         row = self.current

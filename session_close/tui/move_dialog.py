@@ -1,4 +1,4 @@
-"""Choosing another section for a change."""
+"""Choosing where a line goes."""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar
@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
-from session_close.model.proposal import Change, Strategy
 from session_close.tui.lines import hints, label
 from session_close.tui.page import bind
 from session_close.tui.row_list import RowList
@@ -18,12 +17,11 @@ from session_close.tui.widgets import TextBar
 class MoveDialog(ModalScreen[None], inherit_bindings=False):
     BINDINGS: ClassVar = bind({"j,down": "step(1)", "k,up": "step(-1)", "enter": "move", "escape,q": "app.pop_screen"})
 
-    def __init__(
-        self, change: Change, sections: Sequence[tuple[str, Strategy]], move: Callable[[str, Strategy], None]
-    ) -> None:
+    def __init__(self, section: str, places: Sequence[tuple[str, str]], move: Callable[[int], None]) -> None:
+        """Each of `places` is a name and a note. `move` is given the position of the chosen one."""
         super().__init__()
-        self._section = change.to_section or change.section
-        self._sections = sections
+        self._section = section
+        self._places = places
         self._move = move
         self._list = RowList()
 
@@ -33,7 +31,7 @@ class MoveDialog(ModalScreen[None], inherit_bindings=False):
         yield Vertical(heading, self._list, keys, classes="box")
 
     def on_mount(self) -> None:
-        rows = [Row("destination", name, strategy, number) for number, (name, strategy) in enumerate(self._sections)]
+        rows = [Row("destination", name, note, number) for number, (name, note) in enumerate(self._places)]
         present = [row.key for row in rows if row.title == self._section]
         self._list.show(rows, present[0] if present else None)
 
@@ -45,8 +43,7 @@ class MoveDialog(ModalScreen[None], inherit_bindings=False):
         # A double click arrives twice, the second time after the dialog has closed.
         if self is self.app.screen and row:
             self.app.pop_screen()
-            section, strategy = self._sections[row.number]
-            self._move(section, strategy)
+            self._move(row.number)
 
-    def on_row_list_clicked(self) -> None:
-        self.action_move()
+    async def on_row_list_clicked(self) -> None:
+        await self.app.run_action("move", self)

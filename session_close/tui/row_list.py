@@ -69,6 +69,8 @@ class RowList(ScrollingWidget):
         return self._cursor_rows[-1]
 
     def move(self, stops: int) -> None:
+        if not self._rows:
+            return
         position = self._cursor_rows.index(self._cursor) + stops
         position = clamp(position, 0, len(self._cursor_rows) - 1)
         self._set_cursor(self._cursor_rows[position])

@@ -55,6 +55,8 @@ def _line_and_note(row: Row, width: int) -> tuple[Line, Text]:
         return line, _change_note(row, row.change, line, width)
     if row.kind == "moves":
         return _moves_line(row), _moves_note(row)
+    if row.kind == "line":
+        return _memory_line(row), label(row.note, QUIET)
     if row.kind == "warnings":
         return caution(row.title), label(row.note, QUIET)
     if row.kind == "dropped":
@@ -62,12 +64,21 @@ def _line_and_note(row: Row, width: int) -> tuple[Line, Text]:
         room = max(width // 3, width - claim.cell_len - _DROPPED_PADDING)
         return Line(claim, Text("  ")), _first_clause(row.note, room, QUIET)
     if row.kind in ("section", "destination"):
-        heading = Text.assemble(label(row.title, ACCENT), (f" · {row.note}", QUIET))
+        heading = Text.assemble(label(row.title, ACCENT), (f" · {row.note}" if row.note else "", QUIET))
         return Line(heading), Text()
     if row.kind == "project":
         return Line(label(row.title, "bold underline")), Text()
-    style = "bold" if row.changes else ""
+    style = "bold" if row.changes or row.kind == "document" else ""
     return Line(label(row.title, style)), label(_fold_note(row), QUIET)
+
+
+def _memory_line(row: Row) -> Line:
+    """Draw a line of the browser, with the sign of its edit if it has one."""
+    if not row.changes:
+        return Line(label(row.title), Text("  "))
+    op = row.changes[0].op
+    style = f"{QUIET} strike" if op == "retire" else ""
+    return Line(label(row.title, style), Text.assemble(_SIGNS[op], " "))
 
 
 def _fold_note(row: Row) -> str:

@@ -10,12 +10,13 @@ from session_close.reconcile.choices import has_wording
 from session_close.text import count
 from session_close.tui.state import ReviewState
 
-Kind = Literal["warnings", "project", "file", "section", "change", "moves", "not-saved", "dropped", "destination"]
+ReviewKind = Literal["warnings", "project", "file", "section", "change", "moves", "not-saved", "dropped", "destination"]
+Kind = ReviewKind | Literal["document", "line"]  # the browser's
 NOT_SAVED = "not-saved"
 
 
 class Row(NamedTuple):
-    """One entry of the list: a heading, a change, or a claim that was not saved."""
+    """One entry of the list: a heading, a change, a claim that was not saved, or a line of memory."""
 
     kind: Kind
     title: str
@@ -50,7 +51,7 @@ class Row(NamedTuple):
     @property
     def takes_cursor(self) -> bool:
         """Whether the cursor rests here. It passes over headings, unless they hide something."""
-        return self.kind not in ("project", "file", "section") or self.folded
+        return self.kind not in ("project", "file", "document", "section") or self.folded
 
 
 def closed_at_first(proposal: Proposal) -> set[str]:

@@ -30,6 +30,7 @@ _DECISIONS = (
     (r"(?:we )?never(?! mind| seen| heard| had| got| \w+ed )", "Never "),
     (r"(?:we )?always(?! \w+s )", "Always "),
 )
+_STANDING_RULE = re.compile(r"(?:never|always) ", re.I)
 # These are as often an order for the task at hand. They need a reason, or two other signs of a decision.
 _FEWEST_SIGNS = 2
 _PRODUCT = re.compile(r"(?i:use|\w+ (?:to|with|from)) [A-Z]")
@@ -84,7 +85,9 @@ def _read(sentence: str) -> Event | None:
     elif status and not _CONDITION.search(statement):
         event = Event("STATUS_CHANGE", status[1], sentence)
     else:
-        event = Event("DECISION", _decision(statement, has_reason=bool(why)), sentence)
+        order = _decision(statement, has_reason=bool(why))
+        section = "rules" if _STANDING_RULE.match(order) else ""
+        event = Event("DECISION", order, sentence, section=section)
 
     claim = re.sub(r" (?:instead|for this|here)$", "", event.claim)
     if not wording.stands_alone(claim):

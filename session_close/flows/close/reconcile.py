@@ -43,7 +43,7 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
         if any(change.origin == "event" for change in merged.changes):
             is_current = _checkout_is_as_session_left_it(subject.session, closed, memory)
             own_changes = _with_changes_from_git(memory, merged, source, is_current)
-            changes += _within_budget(context, memory, own_changes)
+            changes += within_budget(context, memory, own_changes)
             kept += _kept_lines(merged)
 
     handoff = Handoff()
@@ -109,7 +109,7 @@ def _with_changes_from_git(
     return changes + offers.new_offers(memory, changes, outdated + restated)
 
 
-def _within_budget(context: Context, memory: ProjectMemory, changes: list[Change]) -> list[Change]:
+def within_budget(context: Context, memory: ProjectMemory, changes: list[Change]) -> list[Change]:
     """Add the moves that keep the memory file small. In a file that the user named they are only offered, and once."""
     is_named = memory.project.chosen
     if is_named and any(change.origin == "budget" for _, change in memory.history.declined):

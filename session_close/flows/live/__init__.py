@@ -9,7 +9,7 @@ from session_close import checked
 from session_close.context import Context
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.extract import extractors
-from session_close.flows import capture, catch_up, resume, saving
+from session_close.flows import capture, missed_sessions, resume, saving
 from session_close.flows.close.identify import LiveSession, Request
 from session_close.flows.live import intake
 from session_close.model.event import Extraction
@@ -43,7 +43,7 @@ def project_for(context: Context, name: str) -> Project:
 def resume_for(context: Context, project_name: str, prompt: str, budget: int | None = None) -> str:
     """Make a project's resume, after taking in its latest sessions."""
     project = project_for(context, project_name)
-    catch_up.take_in_recent(context, project)
+    missed_sessions.take_in_recent(context, project)
     return resume.resume(context, project, budget, checked.text(prompt, "prompt"))
 
 

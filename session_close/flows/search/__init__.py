@@ -118,7 +118,7 @@ def _hit(store: Store, found: Scored) -> Hit:
     metadata = {
         "kind": entry.kind,
         "type": entry.type or entry.kind,
-        "project": ", ".join(entry.projects.values()),
+        "project": ", ".join(dict.fromkeys(entry.projects.values())),
         "date": iso_date(entry.at),
         "agent": entry.agent,
         "session": entry.session,

@@ -62,16 +62,32 @@ def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
 def of_memory(context: Context, project: Project, writes: "Sequence[Write]") -> Iterator[Entry]:
     """Yield a project's facts, current and superseded."""
     from session_close.flows import history
+
+    traces = history.traces(context, project, writes)
+    return _of_traces(context, traces, {project.key: project.name}, writes)
+
+
+def of_personal_file(context: Context, project_keys: list[str], writes: "Sequence[Write]") -> Iterator[Entry]:
+    """Yield each personal fact once, as one that a search in any of the projects finds."""
+    from session_close.flows import history
+
+    traces = history.personal_traces(context, writes)
+    return _of_traces(context, traces, dict.fromkeys(project_keys, "personal"), writes)
+
+
+def _of_traces(
+    context: Context, traces: "list[Trace]", projects: dict[str, str], writes: "Sequence[Write]"
+) -> Iterator[Entry]:
     from session_close.memory import sections
 
     writes_by_id = {write.id: write for write in writes}
-    for trace in history.traces(context, project, writes):
+    for trace in traces:
         role = sections.role_of(trace.section, context.config.headings)
         entry = Entry(
             kind="superseded" if trace.state == "superseded" else "fact",
             text=trace.text,
             at=0.0,
-            projects={project.key: project.name},
+            projects=projects,
             source=trace.file,
             type="decision" if role == "decisions" else "",
             section=trace.section,

@@ -42,7 +42,10 @@ class Survey:
         self._store = store
         self._now = now
         self._record_stamps = _stamps(store.records.folder, ".md")
-        self._memories = _memories(context, cwd)
+        projects = _projects(context, cwd)
+        self._project_keys = [project.key for project in projects]
+        self._memories = _memories(context, projects)
+        self._personal_stamp = self._stamp_personal_file()
         state = (
             _folder_stamp(store.sessions.conversations),
             now // DAY,
@@ -53,6 +56,7 @@ class Survey:
             # A hash of numbers is the same in every process, and far quicker than one of their text.
             hash(tuple(self._record_stamps.values())),
             [memory.stamp for memory in self._memories],
+            self._personal_stamp,
         )
         self.fingerprint = digest(repr(state), size=32)
 
@@ -90,7 +94,16 @@ class Survey:
         for project, stamp in self._memories:
             read = partial(self._read_memory, project)
             found[f"memory {project.key}"] = self._source(FIRST_FACT, stamp, read)
+        if self._personal_stamp:
+            found["personal"] = self._source(FIRST_FACT, self._personal_stamp, self._read_personal_file)
         return found
+
+    def _stamp_personal_file(self) -> str:
+        file = fs.stamp(self._store.personal_file)
+        if not file:
+            return ""
+        journal = fs.stamp(self._store.home / "journal")
+        return digest(repr((file, journal, self._project_keys, self._store.config.headings)))
 
     def _source(self, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
         def read_or_report() -> list[Entry]:
@@ -110,28 +123,35 @@ class Survey:
     def _read_memory(self, project: Project) -> Iterator[Entry]:
         return entries.of_memory(self._context, project, self._writes)
 
+    def _read_personal_file(self) -> Iterator[Entry]:
+        return entries.of_personal_file(self._context, self._project_keys, self._writes)
+
     @cached_property
     def _writes(self) -> list["Write"]:
         return self._store.journal.writes()
 
 
-def _memories(context: Context, cwd: Path | None) -> list[_Memory]:
-    """Stamp the memory of each known project, and of the one at `cwd` if it has any."""
+def _projects(context: Context, cwd: Path | None) -> list[Project]:
+    """List the known projects, and the one at `cwd`."""
     projects = {project.key: project for project in context.projects.all()}
     if cwd and not context.store.is_tenant:
         here = context.projects.at(cwd)
         projects[here.key] = here
+    return list(projects.values())
+
+
+def _memories(context: Context, projects: list[Project]) -> list[_Memory]:
+    """Stamp the memory of each project that is known, or has any."""
     known = {project.key for project in context.projects.known}
     journal = fs.stamp(context.store.home / "journal")
     memories = []
-    for project in projects.values():
+    for project in projects:
         own_files = [fs.stamp(file) for file in project.own_files]
         in_folder = _stamps(Path(project.memory_dir), ".md")
         if in_folder or any(own_files) or project.key in known:
             # A memory file outside the memory folder has its topics in a folder of its own name.
             topics = [_stamps(Path(os.path.splitext(file)[0]), ".md") for file in project.own_files]
-            personal = fs.stamp(project.personal_file)
-            state = (project.memory_file, own_files, in_folder, topics, personal, journal, context.config.headings)
+            state = (project.memory_file, own_files, in_folder, topics, journal, context.config.headings)
             memories.append(_Memory(project, digest(repr(state))))
     return memories
 

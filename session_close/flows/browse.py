@@ -1,0 +1,114 @@
+"""`browse`: a project's lines, and the proposal that the user's own edits of them make."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from session_close.context import Context
+from session_close.errors import SessionCloseError
+from session_close.flows import history, memory_files
+from session_close.flows.close import index, present
+from session_close.flows.history import Step
+from session_close.memory import bullet, sections
+from session_close.model.event import Event
+from session_close.model.project import Project
+from session_close.model.proposal import Change, Evidence, Proposal, Source
+from session_close.reconcile import offers, rearranging, topics
+from session_close.reconcile.pending import PendingChanges
+from session_close.reconcile.project_memory import Fact
+from session_close.redact import MARK
+
+
+class Destination(NamedTuple):
+    """A section of the main file, or a topic."""
+
+    section: str = ""
+    topic: str = ""
+
+
+class Browser:
+    """One project's memory as it was read. Each edit returns a change, or raises why the line cannot take it."""
+
+    def __init__(self, context: Context, project: Project) -> None:
+        self._context = context
+        self._memory = memory_files.read_memory(context, project, context.store.journal.writes())
+        self._versions = history.Versions(self._memory)
+        self.project = project
+        self.facts = self._memory.items
+
+    def history(self, fact: Fact) -> tuple[Step, ...]:
+        """List the changes that made a line, newest first. One that was written by hand has none."""
+        return self._versions.history_of(fact.item.text)
+
+    def check_editable(self, fact: Fact) -> None:
+        if not self._memory.editable(fact.document):
+            raise SessionCloseError(f"{fact.document.name} is not a project file, so it is never edited.")
+
+    def reword(self, fact: Fact, text: str, earlier: Change | None = None) -> Change | None:
+        """Reword a line, which keeps the destination of an `earlier` edit. None if that leaves it as it is."""
+        self.check_editable(fact)
+        wording = bullet.clean(text)
+        if not wording:
+            raise SessionCloseError("The wording cannot be empty.", "To remove the line, retire it.")
+        if MARK in fact.item.text:
+            raise SessionCloseError("The line holds a secret; edit it by hand.")
+        change = self._memory.change("revise", fact.document, fact.item, wording)
+        if earlier and earlier.to_file:
+            change = replace(change, to_file=earlier.to_file, to_section=earlier.to_section)
+        if wording != fact.item.text:
+            return replace(change, evidence=Evidence(wording, "user", self._context.now()))
+        if change.to_file:
+            return replace(change, op="move")
+        return None
+
+    def retire(self, fact: Fact) -> Change:
+        self.check_editable(fact)
+        if fact.item.line.holds_verbatim:
+            raise SessionCloseError("The item holds code or a table; remove it by hand.")
+        return self._memory.change("retire", fact.document, fact.item)
+
+    def destinations(self, fact: Fact) -> list[Destination]:
+        """List the sections and the topics that a line can go to."""
+        memory = self._memory
+        document = fact.document if memory.is_personal(fact.document) else memory.main
+        names = [memory.section_in(document, role)[1] for role in sections.NAMES]
+        names += [section.name for section in document.sections if section.level > 1 and not section.closed]
+        found = [Destination(section=name) for name in dict.fromkeys(names)]
+        if self.can_go_to_topic(fact):
+            found += [Destination(topic=topic) for topic in memory.topic_names()]
+        return found
+
+    def can_go_to_topic(self, fact: Fact) -> bool:
+        return topics.can_leave_main_file(fact.item) and not self._memory.is_personal(fact.document)
+
+    def move(self, fact: Fact, destination: Destination, earlier: Change | None = None) -> Change:
+        """Move a line, which keeps the wording of an `earlier` edit."""
+        event = Event("DECISION", "", "", "move", destination.section, fact.item.id, topic=destination.topic)
+        pending = PendingChanges(self._memory, Source())
+        rearranging.rearrange(pending, event)
+        if pending.changes:
+            move = pending.changes[0]
+        else:
+            refused = pending.dropped[0]
+            if refused.rescue is None:
+                raise SessionCloseError(f"It cannot move: {refused.reason}.")
+            move = refused.rescue
+        if earlier and earlier.op == "revise":
+            return replace(earlier, to_file=move.to_file, to_section=move.to_section)
+        # What casts doubt on an extractor's move casts none on the user's.
+        return replace(move, selected=True, warnings=())
+
+    def proposal(self, changes: Iterable[Change]) -> Proposal:
+        """Make the edits into a proposal for the usual review. Nothing is saved."""
+        now = self._context.now()
+        own = [replace(change, origin="user", source=Source(at=now)) for change in changes]
+        proposal = Proposal(
+            id=present.new_id(),
+            created=now,
+            origin="browse",
+            extractor="browse",
+            projects=(self.project,),
+            changes=offers.numbered(own),
+        )
+        return index.index(proposal, [self._memory])
