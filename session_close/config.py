@@ -10,7 +10,7 @@ from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.home import store_folder
 
-SECTIONS = ("status", "backlog", "features", "stack", "decisions", "gotchas")
+SECTIONS = ("rules", "status", "backlog", "features", "stack", "decisions", "gotchas")
 _MAY_BE_ZERO = ("keep_conversations_days", "decay_after_days", "prune_done_days")
 _LARGEST_NUMBER = 10**9
 

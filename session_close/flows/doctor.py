@@ -10,7 +10,6 @@ from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.extract import extractors
 from session_close.flows import memory_files
-from session_close.flows.log import paths_of
 from session_close.flows.review import Review
 from session_close.git.run import git_output, refusal, run_git
 from session_close.memory import catalog
@@ -19,7 +18,7 @@ from session_close.projects import settings
 from session_close.reconcile.preview import ProjectFile, over_budget
 from session_close.sources import claude_paths
 from session_close.store import damage
-from session_close.text import count, iso_date
+from session_close.text import count
 
 
 class Diagnosis(NamedTuple):
@@ -37,7 +36,7 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
     """Run every check. One that fails is itself a problem, and stops no other."""
     store = context.store
     problems: list[str] = []
-    for check in (_settings, _memory, _index, _identity, _approval, _store):
+    for check in (_settings, _memory, _index, _identity, _store):
         try:
             problems.extend(check(context, project))
         except SessionCloseError as error:
@@ -113,16 +112,6 @@ def _identity(context: Context, project: Project) -> Iterator[str]:
                 yield f"Path collision: {paths} share the folder {host_folder}, though not a file."
     if Path(project.memory_dir) != host_folder:
         yield f"A session started here loads {host_folder}; move {project.memory_file} there to have it indexed."
-
-
-def _approval(context: Context, project: Project) -> Iterator[str]:
-    journal = context.store.journal
-    latest = {path: write for write in journal.writes() if not write.undone for path in paths_of(context, write)}
-    for path, write in latest.items():
-        images = journal.images(write.id) if write.concerns(project) else None
-        approved = [edit.after for edit in images.edits if edit.path == path] if images else []
-        if approved and fs.read_bytes(Path(path)) != approved[0]:
-            yield f"{path} has changed since its last approval on {iso_date(write.at)}."
 
 
 def _store(context: Context, project: Project) -> Iterator[str]:

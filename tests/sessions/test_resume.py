@@ -186,7 +186,7 @@ def test_import_goes_on_past_a_bad_file_and_takes_a_session_from_another_machine
     assert "Postgres" in run("resume", "atlas").out
 
 
-def test_doctor_names_what_does_not_load_and_what_changed_since_approval(shop):
+def test_doctor_names_what_does_not_load_but_not_the_users_own_edit(shop):
     close(Chat(shop, "Paging uses cursors"), event("Paging uses cursors"))
     found = run("doctor", "shop", "--json").json
     assert (found["extractor"], found["memory_file"], found["problems"]) == ("rules", str(memory_file(shop)), [])
@@ -194,4 +194,4 @@ def test_doctor_names_what_does_not_load_and_what_changed_since_approval(shop):
     memory_file(shop).with_name("MEMORY.md").write_text("- filler\n" * 200 + "- [shop](project_shop.md)\n")
     text = run("doctor", "shop").out
     assert "will not load: - [shop]" in text
-    assert "project_shop.md has changed since its last approval" in text
+    assert "has changed" not in text
