@@ -40,8 +40,8 @@ class Version:
 def matches(one: list[str], other: list[str]) -> dict[int, int]:
     """Map positions in `one` to those of the same keys in `other`, in order."""
     # The matcher is not linear, so it gets only the middle.
-    head = _common_start(one, other)
-    tail = _common_start(one[head:][::-1], other[head:][::-1])
+    head = common_start(one, other)
+    tail = common_start(one[head:][::-1], other[head:][::-1])
     one_middle = one[head : len(one) - tail]
     other_middle = other[head : len(other) - tail]
     is_long = len(other_middle) > _MOST_LINES_MATCHED_EXACTLY
@@ -59,7 +59,8 @@ def matches(one: list[str], other: list[str]) -> dict[int, int]:
     return positions
 
 
-def _common_start(one: list[str], other: list[str]) -> int:
+def common_start(one: list[str], other: list[str]) -> int:
+    """Count the keys that two lists start with alike."""
     length = 0
     for key, other_key in zip(one, other, strict=False):
         if key != other_key:

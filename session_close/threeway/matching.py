@@ -1,0 +1,159 @@
+"""Telling which node of one side is which node of the base. Files hold no ids, so this goes by text and place."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable
+from itertools import product
+
+from session_close import words
+from session_close.memory import sections
+from session_close.threeway.tree import Node
+
+_SHARED_TERMS = 0.5  # of the shorter text's, for a line to be a rewording of another
+_MOST_COMPARISONS = 10_000
+
+
+class Matching:
+    """The pairs between the base and one side.
+
+    `guesses` holds the items that only stand where another stood. Each may be a rewrite, or a removal and an addition.
+    """
+
+    def __init__(self, base: Node, side: Node) -> None:
+        self.in_side = {base: side}
+        self.in_base = {side: base}
+        self.guesses: dict[Node, Node] = {}
+        self._base = base
+
+        self._pair_downwards(base)
+        # What has moved, and then what is below that.
+        for kind in ("section", "item", "text"):
+            for moved in self._pair_by(self._unpaired(base, kind), self._unpaired(side, kind), _what_it_says):
+                self._pair_downwards(moved)
+        for node in base.below():
+            self._pair_by_children(node)
+        # A parent comes before its children, so one that is paired here has them paired in turn.
+        for node in [base, *base.below()]:
+            if node in self.in_side:
+                self._pair_downwards(node)
+                self._pair_edited_children(node)
+
+    def added_keys(self) -> set[str]:
+        """Return the keys of what the side has and the base lacks."""
+        return {node.key for node in self.in_side[self._base].below() if self._is_free(node)}
+
+    def pair(self, old: Node, new: Node) -> None:
+        self.in_side[old] = new
+        self.in_base[new] = old
+
+    def place_of_children(self, parent: Node) -> dict[Node, Node | None]:
+        """Map each unpaired child to the base's form of the nearest sibling above it that both versions have here."""
+        partner = self.in_side.get(parent) or self.in_base.get(parent)
+        places: dict[Node, Node | None] = {}
+        above = None
+        for child in parent.children:
+            other = self.in_side.get(child) or self.in_base.get(child)
+            if other is None:
+                places[child] = above
+            elif other.parent is partner:
+                above = self.in_base.get(child, child)
+        return places
+
+    def _is_free(self, node: Node) -> bool:
+        return node not in self.in_side and node not in self.in_base
+
+    def _unpaired(self, root: Node, kind: str) -> list[Node]:
+        return [node for node in root.below() if node.kind == kind and self._is_free(node) and _can_move(node)]
+
+    def _pair_by(self, old_nodes: list[Node], new_nodes: list[Node], key: Callable[[Node], Hashable]) -> list[Node]:
+        """Pair free nodes of one kind that have the same key, in order. Returns the base's."""
+        waiting: dict[Hashable, deque[Node]] = defaultdict(deque)
+        for new in filter(self._is_free, new_nodes):
+            waiting[new.kind, key(new)].append(new)
+        paired = []
+        for old in filter(self._is_free, old_nodes):
+            candidates = waiting[old.kind, key(old)]
+            if candidates:
+                self.pair(old, candidates.popleft())
+                paired.append(old)
+        return paired
+
+    def _pair_downwards(self, parent: Node) -> None:
+        """Pair the children of a pair that say the same, and so on down."""
+        new_children = self.in_side[parent].children
+        for key in (_exact_text, _what_it_says, standing_name):
+            for child in self._pair_by(parent.children, new_children, key):
+                self._pair_downwards(child)
+
+    def _pair_by_children(self, old: Node) -> None:
+        """Pair a renamed section or a rewritten item with the new node that has most of its children."""
+        if not self._is_free(old):
+            return
+        parents = Counter(self.in_side[child].parent for child in old.children if child in self.in_side)
+        for new, count in parents.most_common(1):
+            has_most = 2 * count >= len(old.children)
+            if new and has_most and self._is_free(new) and _may_become(old, new):
+                self.pair(old, new)
+
+    def _pair_edited_children(self, parent: Node) -> None:
+        """Pair what is left between the same neighbours."""
+        old_by_place: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
+        new_by_place: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
+        for old, place in self.place_of_children(parent).items():
+            old_by_place[place, old.kind].append(old)
+        for new, place in self.place_of_children(self.in_side[parent]).items():
+            new_by_place[place, new.kind].append(new)
+
+        for (place, kind), old_nodes in old_by_place.items():
+            new_nodes = new_by_place[place, kind]
+            if kind != "section":
+                self._pair_similar(old_nodes, new_nodes)
+            rest = zip(list(filter(self._is_free, old_nodes)), list(filter(self._is_free, new_nodes)), strict=False)
+            for old, new in rest:
+                if kind == "text":
+                    self.pair(old, new)
+                elif kind == "item":
+                    self.guesses[old] = new
+
+    def _pair_similar(self, old_nodes: list[Node], new_nodes: list[Node]) -> None:
+        if len(old_nodes) * len(new_nodes) > _MOST_COMPARISONS:
+            return
+        similar = []
+        for old, new in product(old_nodes, new_nodes):
+            old_terms = words.terms(old.key)
+            new_terms = words.terms(new.key)
+            shared = len(old_terms & new_terms)
+            if shared and shared >= _SHARED_TERMS * min(len(old_terms), len(new_terms)):
+                similar.append((shared / len(old_terms | new_terms), old, new))
+        for _, old, new in sorted(similar, key=lambda found: -found[0]):
+            if self._is_free(old) and self._is_free(new):
+                self.pair(old, new)
+
+
+def _may_become(old: Node, new: Node) -> bool:
+    """Whether one node can be a new form of another. Lines that go from Backlog to Decisions have only moved."""
+    if old.kind != new.kind:
+        return False
+    if old.kind != "section" or old.section is None or new.section is None:
+        return True
+    roles = {old.section.own_role, new.section.own_role} - {""}
+    return len(roles) <= 1
+
+
+def _can_move(node: Node) -> bool:
+    """Whether an equal node elsewhere is this one, moved. A "---" is not."""
+    return node.kind != "text" or any(char.isalnum() for char in node.text)
+
+
+def _exact_text(node: Node) -> str:
+    return node.content
+
+
+def _what_it_says(node: Node) -> str:
+    return node.key
+
+
+def standing_name(node: Node) -> Hashable:
+    """Name a section without the date that says how fresh it is. Any other node has a name of its own."""
+    if node.kind == "section" and node.section and not node.section.closed:
+        return sections.name_key(node.section.name)
+    return node

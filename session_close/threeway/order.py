@@ -1,0 +1,92 @@
+"""The order of a parent's children, and the blank lines between two neighbours."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from session_close.memory.blocks import LABEL_LEVEL
+from session_close.threeway.lines import changed
+from session_close.threeway.tree import Node
+from session_close.threeway.units import Unit
+
+
+def merged_order(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> list[Unit]:
+    """Order all that either side has. Each addition follows its own neighbour; at one place, ours come first."""
+    leading, following = ours, theirs
+    if _is_reordered(base, theirs) and not _is_reordered(base, ours):
+        leading, following = theirs, ours
+
+    in_leading = set(leading)
+    runs: dict[Unit | None, list[Unit]] = defaultdict(list)  # what only the following side has, by the unit above
+    above = None
+    for unit in following:
+        if unit in in_leading:
+            above = unit
+        else:
+            runs[above].append(unit)
+
+    known = {*base, *following}
+    order: list[Unit] = []
+    waiting = runs[None]
+    for unit in leading:
+        # A waiting item stays with its list, ahead of new text below that list.
+        leaves_list = bool(waiting) and waiting[0].node.kind == "item" and unit.node.kind != "item"
+        if unit in known or leaves_list:
+            order += waiting
+            waiting = []
+        order.append(unit)
+        waiting = waiting + runs[unit]
+    return sorted(order + waiting, key=_rank)
+
+
+def _is_reordered(base: list[Unit], side: list[Unit]) -> bool:
+    common = set(base) & set(side)
+    return [unit for unit in base if unit in common] != [unit for unit in side if unit in common]
+
+
+def _rank(unit: Unit) -> int:
+    """Keep everything below its own heading: text comes before child sections, and a "###" before a "##"."""
+    node = unit.node
+    if node.kind == "frontmatter":
+        return -1
+    if node.kind == "section":
+        return LABEL_LEVEL + 1 - node.level
+    if node.kind == "end":
+        return LABEL_LEVEL + 1
+    return 0
+
+
+class Spacing:
+    """The blank lines that the three versions have between neighbours."""
+
+    def __init__(self, root: Unit, units: dict[Node, Unit], line_end: str) -> None:
+        self._line_end = line_end
+        self._between: list[dict[tuple[Unit, Unit], str]] = []
+        self._above: dict[tuple[str, Unit], str] = {}  # by the kind of what is above
+        self._below: dict[tuple[Unit, str], str] = {}  # by the kind of what is below
+        for version in (root.base, root.ours, root.theirs):
+            assert version
+            between = {}
+            for upper, lower in pairwise([version, *version.below()]):
+                between[units[upper], units[lower]] = lower.gap
+                self._above[upper.kind, units[lower]] = lower.gap
+                self._below[units[upper], lower.kind] = lower.gap
+            self._between.append(between)
+
+    def gap(self, upper: Unit, lower: Unit) -> str:
+        """Space two units as a version has them, or else as each is spaced from a neighbour of the other's kind."""
+        base, ours, theirs = (between.get((upper, lower)) for between in self._between)
+        if ours is not None and theirs is not None:
+            return changed(base, ours, theirs) or ""
+        for gap in (ours, theirs, base):
+            if gap is not None:
+                return gap
+
+        upper_kind = upper.node.kind
+        lower_kind = lower.node.kind
+        if upper_kind == "root" or lower_kind == "end":
+            return ""
+        if "text" not in (upper_kind, lower_kind):
+            for gap in (self._above.get((upper_kind, lower)), self._below.get((upper, lower_kind))):
+                if gap is not None:
+                    return gap
+        return "" if upper_kind == lower_kind == "item" else self._line_end
