@@ -45,7 +45,7 @@ def is_closed(context: Context, project: Project, session: Session) -> bool:
     return closed is not None and closed.last_turn == _last_turn(session)
 
 
-def on_disk(project: Project, since: float = 0, most: int = 0) -> list[Transcript]:
+def on_disk(project: Project, since: float = 0, most: int = 0, problems: list[str] | None = None) -> list[Transcript]:
     """Find the transcripts of sessions that ran in or around a project's folders, newest first."""
     if not project.root:
         return []
@@ -55,7 +55,7 @@ def on_disk(project: Project, since: float = 0, most: int = 0) -> list[Transcrip
     if repository and repository.top not in folders:
         folders.append(repository.top)
     under = [*map(str, folders), *project.former_folders]
-    return transcripts.discover(since=since, most=most, under=under)
+    return transcripts.discover(since=since, most=most, under=under, problems=problems)
 
 
 def sessions_of(context: Context, project: Project, output_limit: int, *, only_open: bool) -> Iterator[Session]:

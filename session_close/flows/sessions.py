@@ -74,11 +74,11 @@ def listing(context: Context, project: Project | None, limit: int) -> Listing:
 
 def import_past(context: Context, paths: Sequence[Path], project: Project | None, days: int) -> Imported:
     """Take in the given transcripts or, with none, the agents' own of the last `days`. A bad file stops no other."""
+    imported = Imported([], [])
     if not paths:
-        paths = _new_transcripts(context, project, context.now() - days * DAY)
+        paths = _new_transcripts(context, project, context.now() - days * DAY, imported.problems)
         project = None  # it narrowed the search, but each session goes to the projects that it touched
 
-    imported = Imported([], [])
     for given in paths:
         for path in _transcripts_in(given):
             try:
@@ -95,8 +95,11 @@ def _agent_of(session_id: str) -> str:
     return found.agent if found else ""
 
 
-def _new_transcripts(context: Context, project: Project | None, since: float) -> list[Path]:
-    found = open_sessions.on_disk(project, since) if project else transcripts.discover(since=since)
+def _new_transcripts(context: Context, project: Project | None, since: float, problems: list[str]) -> list[Path]:
+    if project:
+        found = open_sessions.on_disk(project, since, problems=problems)
+    else:
+        found = transcripts.discover(since=since, problems=problems)
     sessions = context.store.sessions
     return [Path(one.path) for one in found if missed_sessions.is_new(sessions, one)]
 
@@ -108,7 +111,7 @@ def _transcripts_in(path: Path) -> list[Path]:
     found = []
     for file in sorted(path.rglob("*.json*")):
         is_subagents = "subagents" in file.relative_to(path).parts
-        if file.suffix in (".json", ".jsonl") and not is_subagents:
+        if file.name.endswith((".json", ".jsonl", ".jsonl.zst")) and not is_subagents:
             found.append(file)
     return found
 

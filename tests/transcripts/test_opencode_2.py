@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from session_close.sources import transcripts
+from tests.kit import run
 from tests.transcripts.builders import SHOP, START, read, said
 from tests.transcripts.test_discovery import opencode_database
 
@@ -77,3 +78,4 @@ def test_a_database_of_unknown_shape_is_named(beside_a_known_table):
     problems = []
     assert len(transcripts.discover(problems=problems)) == beside_a_known_table
     assert "opencode.db is in a form" in problems[0]
+    assert "opencode.db is in a form" in run("import").err
