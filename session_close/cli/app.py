@@ -37,6 +37,7 @@ COMMANDS = {
     "doctor": ("doctor", "Diagnose the set-up and this project's memory."),
     "demo": ("demo", "Close a sample session in a scratch folder."),
     "hook": ("sessions", "Answer an agent's hook (for hosts)."),
+    "merge-file": ("merge_file", "Merge two versions of a memory file (for git)."),
     "serve": ("serve", "Serve the memory over HTTP."),
     "mcp": ("serve", "Serve the memory over MCP, on stdio."),
 }
