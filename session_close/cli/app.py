@@ -31,6 +31,7 @@ COMMANDS = {
     "search": ("search", "Search facts, their history, records and conversations."),
     "stats": ("search", "Count what is stored."),
     "tidy": ("close", "Propose consolidation and cleanup."),
+    "check": ("check", "Find conflicts, and lines that name what is gone (for CI)."),
     "forget": ("search", "Erase a session or a text from the store."),
     "install": ("install", "Set up the skill and hooks for your agents."),
     "uninstall": ("install", "Take that set-up out again."),

@@ -1,0 +1,136 @@
+"""`check`: what is wrong with memory and instruction files, as far as git can prove. It writes nothing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from session_close.config import Config
+from session_close.context import Context
+from session_close.errors import NotFoundError, SessionCloseError
+from session_close.flows import memory_files
+from session_close.flows.check import gone
+from session_close.git import checkout
+from session_close.git.checkout import Checkout
+from session_close.memory.document import Document
+from session_close.model.project import Project
+from session_close.reconcile.preview import over_budget
+from session_close.reconcile.write_history import WriteHistory
+from session_close.sources.instruction_files import instruction_paths
+from session_close.store.memory_file import read_document
+from session_close.text import count
+
+_SECONDS = 120
+_MEMORY_ROLES = {"status", "backlog", "decisions", "gotchas"}
+_SHALLOW = (
+    "This clone is shallow, so `gone` sees only what was removed within the commits that it has. "
+    "`git fetch --unshallow` gets the rest."
+)
+
+
+class Finding(NamedTuple):
+    file: str
+    line: int
+    kind: Literal["conflict", "budget", "gone"]
+    text: str
+    detail: str
+
+
+class Checked(NamedTuple):
+    files: list[str]
+    findings: list[Finding]
+    notes: list[str]  # what could not be checked
+
+
+def check(context: Context, named_files: Sequence[str]) -> Checked:
+    """Check the named files, or else the memory and instruction files of the working folder's project."""
+    here = context.project()
+    own_paths = _default_paths(context, here)
+    paths = [os.path.abspath(context.path(name)) for name in named_files] or own_paths
+    by_checkout: dict[str, list[str]] = {}
+    for path in dict.fromkeys(paths):
+        # A memory file may lie in another repository, such as one of dotfiles, and is still about this project.
+        repository = None if path in own_paths else checkout.find(Path(path).parent)
+        by_checkout.setdefault(str(repository.top) if repository else here.checkout, []).append(path)
+
+    findings: list[Finding] = []
+    notes: list[str] = []
+    for folder, own in by_checkout.items():
+        project = here if folder == here.checkout else context.projects.at(folder)
+        config = context.config_for(project)
+        documents = [_read(path, config) for path in own]
+        for document in documents:
+            findings += _conflicts(document) + _over_budget(document, project, config)
+        findings += _gone(context, project, documents, notes)
+    findings.sort(key=lambda finding: (paths.index(finding.file), finding.line))
+    return Checked(list(dict.fromkeys(paths)), findings, notes)
+
+
+def _default_paths(context: Context, project: Project) -> list[str]:
+    """The user's own instruction files and personal lines are about no one repository, so they are left out."""
+    instructions = [path for path in instruction_paths(project) if Path(path).is_relative_to(project.checkout)]
+    paths = [project.memory_file, *memory_files.other_paths(context, project), *instructions]
+    return [path for path in dict.fromkeys(paths) if path != project.personal_file and os.path.isfile(path)]
+
+
+def _read(path: str, config: Config) -> Document:
+    document = read_document(path, config.headings)
+    if document.data is None:
+        raise NotFoundError(f"There is no file {path}.", "Name markdown files, or none to check the project's.")
+    return document
+
+
+def _conflicts(document: Document) -> list[Finding]:
+    findings = []
+    for span in document.conflicts:
+        detail = f"a merge conflict is unresolved from here to line {span.stop}"
+        findings.append(Finding(document.path, span.start + 1, "conflict", gone.text_at(document, span.start), detail))
+    return findings
+
+
+def _over_budget(document: Document, project: Project, config: Config) -> list[Finding]:
+    if document.path != project.memory_file and not _looks_like_a_memory_file(document, project):
+        return []
+    return [
+        Finding(document.path, 1, "budget", gone.text_at(document, 0), one) for one in over_budget(document, config)
+    ]
+
+
+def _looks_like_a_memory_file(document: Document, project: Project) -> bool:
+    """Where there is no store, nothing but its sections says that a file is a project's memory."""
+    if document.path in instruction_paths(project) or Path(document.path).is_relative_to(project.memory_dir):
+        return False
+    roles = {section.role for section in document.sections} & _MEMORY_ROLES
+    return len(roles) > 1 or document.field("type") == "project"
+
+
+def _gone(context: Context, project: Project, documents: list[Document], notes: list[str]) -> list[Finding]:
+    """Find what is gone, and add to `notes` what stood in the way."""
+    repository = checkout.find(Path(project.checkout))
+    if repository is None:
+        notes.append(f"{project.checkout} is in no git repository, so nothing can be shown to be gone.")
+        return []
+    passages = [passage for document in documents for passage in gone.all_passages(document)]
+    result = gone.search(project.checkout, passages, _SECONDS, project.key, _history(context, project, notes))
+    notes += _limits(repository, result)
+    return [Finding(one.document.path, line + 1, "gone", one.text, str(removal)) for one, line, removal in result.found]
+
+
+def _history(context: Context, project: Project, notes: list[str]) -> WriteHistory | None:
+    try:
+        context.store.check_format()
+        return WriteHistory(project.key, context.store.journal.writes(), (), context.now())
+    except SessionCloseError as error:
+        notes.append(f"The journal was not read. {error.message}")
+        return None
+
+
+def _limits(repository: Checkout, result: gone.Search) -> list[str]:
+    notes = []
+    if repository.is_shallow():
+        notes.append(_SHALLOW)
+    if result.undated:
+        notes.append(f"Not judged, since neither the journal nor git knows their age: {count(result.undated, 'line')}.")
+    if result.problem:
+        notes.append(f"The search for what is gone did not finish: {result.problem}.")
+    return notes

@@ -1,0 +1,65 @@
+"""The commit at which a line was written: by the journal, or else by `git blame`."""
+
+import os
+import re
+from pathlib import Path
+
+from session_close.flows.check.snapshots import NOW, Snapshots
+from session_close.memory import bullet
+from session_close.memory.document import Document
+from session_close.reconcile.write_history import WriteHistory
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
+_BLAMED_LINE = re.compile(r"(?m)^([0-9a-f]{40,64}) \d+ (\d+)")
+
+
+class LineDates:
+    """Without a `history`, as where there is no store, only tracked files can be dated."""
+
+    def __init__(self, snapshots: Snapshots, project_key: str, history: WriteHistory | None) -> None:
+        self._snapshots = snapshots
+        self._closes = _closes_by_line(project_key, history) if history else {}
+        self._commits: dict[tuple[str, float], str] = {}
+        self._blames: dict[str, dict[int, str]] = {}
+
+    def commit_of(self, document: Document, text: str, number: int) -> str | None:
+        """Date a statement, or else line `number` of its file, counted from 0. None if nobody knows."""
+        close = self._closes.get(bullet.key(text))
+        if close and close not in self._commits:
+            self._commits[close] = self._commit_of_close(*close)
+        if close and self._commits[close]:
+            return self._commits[close]
+        if document.path not in self._blames:
+            self._blames[document.path] = self._blame(document.path)
+        return self._blames[document.path].get(number)
+
+    def _commit_of_close(self, head: str, at: float) -> str:
+        """A commit can be lost to a rebase, or be on another machine. Then the one of that time stands for it."""
+        if _COMMIT_ID.fullmatch(head) and self._snapshots.git("rev-parse", "-q", "--verify", f"{head}^{{commit}}"):
+            return head
+        return self._snapshots.git("rev-list", "-1", "--first-parent", f"--before=@{at:.0f} +0000", "HEAD").strip()
+
+    def _blame(self, path: str) -> dict[int, str]:
+        real_path = Path(os.path.realpath(path))
+        if not real_path.is_relative_to(self._snapshots.folder):
+            return {}
+        relative = real_path.relative_to(self._snapshots.folder).as_posix()
+        if relative not in self._snapshots.paths_ending(relative, "HEAD"):
+            return {}
+        # A line that was only moved or indented keeps its age. The user's list of commits to skip may not exist here.
+        output = self._snapshots.git("blame", "--porcelain", "-w", "-M", "--no-ignore-revs-file", "--", relative)
+        commits = {}
+        for commit, number in _BLAMED_LINE.findall(output):
+            commits[int(number) - 1] = commit if commit.strip("0") else NOW
+        return commits
+
+
+def _closes_by_line(project_key: str, history: WriteHistory) -> dict[str, tuple[str, float]]:
+    """Map each line that we wrote to the commit that was checked out then, if that is known, and to the time."""
+    closes = {}
+    for write, change in history.applied:
+        if change.op not in ("add", "revise", "merge") or not change.after:
+            continue
+        heads = [closed.heads.get(project_key, "") for closed in write.sessions if closed.source == change.source]
+        closes[bullet.key(change.after)] = (heads[0] if heads else "", write.at)
+    return closes

@@ -1,0 +1,97 @@
+"""What a repository holds now and held at a commit, asked of git within a time limit."""
+
+import os
+import re
+import time
+from collections.abc import Collection
+
+from session_close.git.run import run_git
+
+NOW = ""  # in place of a commit: the working tree
+# Prose does not count as having a name: a changelog keeps it for good, and the memory file has it too.
+_PROSE = ("*.md", "*.mdx", "*.mdc", "*.markdown", "*.rst", "*.adoc", "*CHANGELOG*", "*CHANGES*", "*NEWS*")
+_ONLY_CODE = [f":(exclude){pattern}" for pattern in _PROSE]
+_NOTHING_MATCHED = 1
+# A command line has room for about 32,000 characters on Windows.
+NAMES_AT_ONCE = 200
+
+
+class NoAnswerError(Exception):
+    """Git failed or the time ran out, so nothing may be concluded from its silence."""
+
+
+class Snapshots:
+    def __init__(self, folder: str, seconds: float) -> None:
+        self.folder = folder
+        self._deadline = time.monotonic() + seconds
+        self._paths: dict[str, dict[str, list[str]]] = {}
+
+    def git(self, *arguments: str, stdin: str = "") -> str:
+        seconds_left = self._deadline - time.monotonic()
+        if seconds_left <= 0:
+            raise NoAnswerError("the time ran out")
+        result = run_git(self.folder, *arguments, stdin=stdin.encode("utf-8", "replace"), timeout=seconds_left)
+        if not result.ok and result.status != _NOTHING_MATCHED:
+            raise NoAnswerError(result.stderr.partition("\n")[0])
+        return result.output
+
+    def listed(self, *arguments: str, stdin: str = "") -> list[str]:
+        """Run a command that ends each of its answers with NUL."""
+        return self.git(*arguments, stdin=stdin).split("\0")[:-1]
+
+    def paths_ending(self, ending: str, commit: str) -> list[str]:
+        """List the files and folders that a path can mean, since people leave out its first folders."""
+        if commit not in self._paths:
+            self._paths[commit] = _by_last_part(self._files(commit))
+        same_name = self._paths[commit].get(ending.rpartition("/")[2], [])
+        return [path for path in same_name if path == ending or path.endswith(f"/{ending}")]
+
+    def is_kept_out_of_git(self, path: str) -> bool:
+        """Whether a path is on disk after all, or is ignored, and so may be on other people's disks."""
+        if os.path.lexists(os.path.join(self.folder, path)):
+            return True
+        return bool(self.listed("check-ignore", "-z", "--stdin", stdin=f"./{path}\0./{path}/\0"))
+
+    def in_code(self, names: Collection[str], commit: str) -> set[str]:
+        """Find which of the names some file has as a whole word."""
+        ordered = sorted(names)
+        found: set[str] = set()
+        for start in range(0, len(ordered), NAMES_AT_ONCE):
+            output = self._grep(ordered[start : start + NAMES_AT_ONCE], commit, "-h", "-o")
+            found.update(output.splitlines())
+        return found
+
+    def lines_with(self, name: str, commit: str) -> list[str]:
+        return self._grep([name], commit, "-h").splitlines()
+
+    def files_with(self, name: str, commit: str) -> list[str]:
+        listed = self._grep([name], commit, "-l", "-z").split("\0")[:-1]
+        return [path.removeprefix(f"{commit}:") for path in listed]
+
+    def _grep(self, names: list[str], commit: str, *options: str) -> str:
+        # One pattern is many times faster than one for each name. The last options undo the user's settings.
+        pattern = "|".join(re.sub(r"([.+])", r"[\1]", name) for name in names)
+        plain = ("--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+        where = commit or "--untracked"
+        return self.git("grep", "-I", "-w", "-E", *options, *plain, "-e", pattern, where, "--", *_ONLY_CODE)
+
+    def _files(self, commit: str) -> list[str]:
+        if commit != NOW:
+            return self.listed("ls-tree", "-r", "-z", "--name-only", commit)
+        deleted = set(self.listed("ls-files", "-z", "--deleted"))
+        files = self.listed("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return [file for file in files if file not in deleted]
+
+
+def _by_last_part(files: list[str]) -> dict[str, list[str]]:
+    """File each file, and each folder above it, under its own name."""
+    seen: set[str] = set()
+    paths: dict[str, list[str]] = {}
+    for file in files:
+        path = file.rstrip("/")
+        while path and path not in seen:
+            seen.add(path)
+            folder, _, name = path.rpartition("/")
+            paths.setdefault(name, []).append(path)
+            path = folder
+    return paths
