@@ -71,14 +71,20 @@ def propose(as_json: bool, **options: Any) -> None:
 @click.command()
 @_source
 @click.option("--no-turns", is_flag=True, help="Leave the conversation out, unless the session was compacted.")
+@click.option("--page", type=click.IntRange(1), metavar="N", help="Print one page, of at most 25,000 characters.")
 @json_option
-def brief(no_turns: bool, as_json: bool, **options: Any) -> None:
+def brief(no_turns: bool, page: int | None, as_json: bool, **options: Any) -> None:
     """Print what an extractor needs: rubric, event shape, numbered memory, git facts and turns."""
     from session_close.flows import brief as briefing
 
+    if page and as_json:
+        raise click.UsageError("Give --page or --json, not both.")
     made = briefing.brief(console.context(), _request(**options), with_turns=not no_turns)
+    make_inbox()
     if as_json:
         console.say_json(made.data())
+    elif page:
+        click.echo(made.page(page, "run the same command with"), nl=False, color=True)
     else:
         for piece in made.pieces():
             click.echo(piece, nl=False, color=True)  # already printable; `color` spares a pass over all of it
@@ -114,6 +120,12 @@ def _request(
     if events and extractor:
         raise click.UsageError("Give --events or --extractor, not both.")
     return Request(project, session, transcript, memory_file, payload.given(events_text), extractor or "")
+
+
+def make_inbox() -> None:
+    """Create the folder for the events file, which some hosts' file tools will not. A sandbox may forbid it."""
+    with contextlib.suppress(OSError):
+        fs.make_private(config.inbox())
 
 
 def _clear_inbox(events: str | None) -> None:

@@ -45,7 +45,7 @@ def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
         if popup:
             _in_popup(context, proposal)
         else:
-            conclude(context, proposal, reviewing=console.has_terminal())
+            conclude(context, proposal, reviewing=console.has_terminal(), with_diff=True)
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[int] | None:
@@ -77,7 +77,13 @@ def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, ever
 
 
 def conclude(
-    context: Context, proposal: Proposal, *, yes: bool = False, as_json: bool = False, reviewing: bool = False
+    context: Context,
+    proposal: Proposal,
+    *,
+    yes: bool = False,
+    as_json: bool = False,
+    reviewing: bool = False,
+    with_diff: bool = False,
 ) -> None:
     """PRESENT: open the review, or print the numbered diff and, with `yes`, write it."""
     if reviewing and proposal.changes:
@@ -91,7 +97,7 @@ def conclude(
         return
     preview = Review(context).preview(proposal)
     if not as_json:
-        console.say(numbered_diff.text(proposal, preview))
+        console.say(numbered_diff.text(proposal, preview, with_diff=with_diff))
     receipt = None
     if yes and proposal.changes:
         receipt = applying.apply(context, proposal.id)
@@ -107,6 +113,8 @@ def conclude(
         if proposal.selected:
             console.say(f"To write the ticked changes: session-close apply {proposal.id}")
         console.say(f"To choose by number: session-close apply {proposal.id} --only 1")
+        if not with_diff:
+            console.say(f"To see the files' diff: session-close review {proposal.id}")
         if os.environ.get("TMUX"):
             console.say(f"To review in a tmux popup: session-close review --popup {proposal.id}")
 

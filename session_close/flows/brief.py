@@ -3,6 +3,7 @@
 from session_close import config
 from session_close.context import Context
 from session_close.extract.brief import OUTPUT_LIMIT, Brief
+from session_close.flows import briefing
 from session_close.flows.close import Request, identify, read
 from session_close.model.event import Extraction
 from session_close.model.session import Session, Turn
@@ -15,12 +16,13 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
     # The reader of a brief brings its own events, and so can do without a transcript.
     request = request._replace(events=Extraction(()), output_limit=OUTPUT_LIMIT)
     subject = identify.identify(context, request)
-    memories = read.read(context, subject)
+    memories = read.read(context, request, subject)
     session = subject.session
     turns = read.unclosed_turns(session, memories)
 
     notes = [*subject.warnings, *_notes_on_session(session, turns)]
     for memory in memories:
+        briefing.add_briefing(context, memory, session)
         for change in recheck.recheck(memory):
             notes.append(f"{change.warnings[0]}, which will be offered for: {change.before}")
     if not with_turns:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from session_close.flows import record
+from session_close.memory import bullet, catalog
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Preview, Proposal
-from session_close.reconcile.diff import unified
+from session_close.reconcile.diff import text_lines, unified
 from session_close.text import count, iso_date, printable, shorten
 
 NOTHING = "No durable state changes detected"
@@ -61,7 +63,8 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
     }
 
 
-def text(proposal: Proposal, preview: Preview) -> str:
+def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str:
+    """Write the numbered changes. Without the diff each fact is there once, and what else is written is listed."""
     if proposal.changes:
         lines = [_title(proposal), *_changes(proposal, preview), *_record_lines(proposal)]
     elif proposal.origin == "tidy":
@@ -77,9 +80,11 @@ def text(proposal: Proposal, preview: Preview) -> str:
     if warnings:
         lines.append("")
         lines += [f"Warning: {warning}" for warning in warnings]
-    if preview.edits:
+    if preview.edits and with_diff:
         diff = unified(preview.edits, context=1)
         lines += ["", "The ticked changes make this diff:", diff.removesuffix("\n")]
+    elif preview.edits:
+        lines += _side_effects(proposal, preview)
     return printable("\n".join(lines))
 
 
@@ -88,10 +93,11 @@ def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
     if proposal.origin == "rules":
         return []
     notes = []
+    changed = [change.after for change in proposal.changes if change.after]
     for closed in proposal.sessions:
         handoff = closed.handoff
         notes.append(("Last task", handoff.last_task))
-        notes += [("Decided", line) for line in handoff.decisions]
+        notes += [("Decided", line) for line in record.unlike(handoff.decisions, changed)]
         notes += [("Open", line) for line in handoff.open_threads]
         notes.append(("Next", handoff.next_action))
     return [(label, line) for label, line in notes if line]
@@ -128,6 +134,26 @@ def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
                     yield f"          {line}"
 
 
+def _side_effects(proposal: Proposal, preview: Preview) -> list[str]:
+    """List what the ticked changes write besides their own lines: new files, headings and index lines."""
+    own_texts = []
+    for change in proposal.selected:
+        own_texts += [change.after or "", *change.old_texts, *change.nested]
+    own_keys = [bullet.key(text) for text in own_texts if text]
+    effects = []
+    for edit in preview.edits:
+        name = os.path.basename(edit.path)
+        if edit.before is None and name != catalog.INDEX:
+            effects.append(f"  {name} is created")
+            continue
+        before, after = text_lines(edit)
+        old_lines = set(before)
+        for line in after:
+            if line.strip() and line not in old_lines and not any(key in bullet.key(line) for key in own_keys):
+                effects.append(f"  {name}: {line}")
+    return ["", "Also written", *effects] if effects else []
+
+
 def _record_lines(proposal: Proposal) -> list[str]:
     notes = [f"  {label}: {line}" for label, line in record_notes(proposal)]
     return ["\nFor the session record", *notes] if notes else []
@@ -152,7 +178,9 @@ def _body(change: Change, preview: Preview) -> Iterator[str]:
             yield f"-   {line}"
     if change.to_file and change.op != "move":
         yield f"→ {destination(change)}"
-    if change.evidence.speaker:
+    if change.evidence.speaker and change.evidence.quote and change.evidence.quote in (change.after or ""):
+        yield f"{SPEAKERS[change.evidence.speaker]}, in these words"
+    elif change.evidence.speaker:
         yield f'{SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
     for warning in _warnings(change, preview):
         yield f"! {warning}"

@@ -39,7 +39,7 @@ def recall(
     action.command = command
     action.error = error
     action.prompt = prompt
-    found = matches(_current_index(context, project), action)
+    found = matches(current_index(context, project), action)
     return [Recalled(match.line.text, match.line.file, match.cue) for match in found]
 
 
@@ -65,7 +65,7 @@ def build_index(context: Context, project: Project, folder: str) -> Index:
     return Index(data)
 
 
-def _current_index(context: Context, project: Project) -> Index:
+def current_index(context: Context, project: Project) -> Index:
     folder = project.checkout
     with contextlib.suppress(ValueError, KeyError, OSError):
         cached = index.load(index.path_for(str(context.store.home), folder), folder)

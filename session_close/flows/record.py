@@ -61,9 +61,9 @@ def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project
 
     handoff = Handoff(
         last_task=given.last_task or f"Saved {count(len(approved), 'fact')} to memory",
-        decisions=(*decided, *_unlike(given.decisions, refused + decided)),
-        open_threads=_unlike(given.open_threads, refused),
-        next_action="".join(_unlike([given.next_action], refused)),
+        decisions=(*decided, *unlike(given.decisions, refused + decided)),
+        open_threads=unlike(given.open_threads, refused),
+        next_action="".join(unlike([given.next_action], refused)),
     )
     write(store, project, closed.source, handoff, "close" if reviewed else "model")
 
@@ -81,6 +81,6 @@ def _last_record(store: Store, project: Project, session_id: str) -> Record | No
     return None
 
 
-def _unlike(lines: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+def unlike(lines: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
     """Keep the lines that none of the others says too."""
     return tuple(line for line in lines if all(match.coverage(line, other) < _SAME_LINE for other in others))

@@ -5,7 +5,7 @@ from session_close.model.session import Kind
 FULL_OUTPUT = 30_000  # characters of each tool's output that are kept as evidence
 # As a reader's `output_limit`: about OUTCOME_LIMIT characters of a call that failed or publishes. Others may get none.
 OUTCOMES_ONLY = -1
-OUTCOME_LIMIT = 200
+OUTCOME_LIMIT = 600
 # Under that limit, a session this long goes on with only a file's first edit and commands that may change something.
 ROUTINE_TURNS = 2000
 COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")

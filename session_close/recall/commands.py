@@ -11,6 +11,10 @@ _LAUNCHERS = ("sudo", "env", "time", "timeout", "exec", "nohup", "nice", "xargs"
 _RUNNERS = ("uv", "poetry", "pipx", "pdm", "pipenv", "bundle", "pnpm", "mise", "conda")
 _LAUNCHER_OPTIONS_WITH_VALUE = ("-u", "-g", "-n", "-I", "-P", "-k", "-s")
 _SHELLS = ("sh", "bash", "zsh", "dash", "pwsh", "powershell")
+# A command of these reads the files that it names, which is how some agents read at all.
+READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Content", "type")
+# What these print is the content of files, in which error text is only quoted.
+ONLY_SHOWING = (*READERS, "grep", "rg", "find", "ls", "cd", "echo", "wc", "sort", "diff", "which", "session-close")
 _DEEPEST = 3
 _LONGEST_SCRIPT = 50_000
 

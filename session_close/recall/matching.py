@@ -5,8 +5,6 @@ import os
 from session_close.recall import commands, keys
 from session_close.recall.index import Index, Line
 
-# A command of these reads the files that it names, which is how some agents read at all.
-READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Content", "type")
 _MOST_FILES = 8
 _MOST_TEXT = 6000  # characters of an error or a prompt, half from each end
 _FEWEST_TITLE_NAMES = 2
@@ -113,7 +111,7 @@ class _Search:
             self._by_path(word.removeprefix("./"))
         if program == "cd" and len(command) > 1:
             self.action.cwd = os.path.join(self.action.cwd, command[1])
-        if program in READERS and self.action.may_read_files:
+        if program in commands.READERS and self.action.may_read_files:
             for word in command[1:]:
                 path = os.path.normpath(os.path.join(self.action.cwd, word))
                 if os.path.isfile(path):

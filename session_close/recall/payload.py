@@ -6,7 +6,7 @@ import json
 import os
 
 from session_close.recall import commands
-from session_close.recall.matching import READERS, Action
+from session_close.recall.matching import Action
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ _RESULT_FIELDS = ("tool_response", "toolResult", "tool_output")
 _ERROR_FIELDS = ("error", "error_message")
 _OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
-# What these print is the content of files or of history, in which error text is only quoted.
-_SHOWING = (*READERS, "grep", "rg", "find", "ls", "cd", "echo", "wc", "sort", "diff", "session-close")
 _SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
 _FAILURE_WORDS = ("error", "fatal", "fail", "not found", "cannot", "denied", "refused", "no such", "exception")
 _MOST_OUTPUT_LINES = 2000
@@ -130,6 +128,6 @@ def _only_shows(script: str) -> bool:
     for command in commands.simple_commands(script):
         program = commands.program_of(command)
         is_git_view = program == "git" and any(word in _SHOWING_IN_GIT for word in command[1:4])
-        if program not in _SHOWING and not is_git_view and not program[:1].isdigit():
+        if program not in commands.ONLY_SHOWING and not is_git_view and not program[:1].isdigit():
             return False
     return True

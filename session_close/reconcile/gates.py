@@ -1,10 +1,12 @@
 """The extractor judges the three gates; code can only veto, or leave a change unticked."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from session_close import words
 from session_close.model.event import Event
 from session_close.model.proposal import Evidence
+from session_close.reconcile.errors import RepeatedError
 from session_close.reconcile.evidence import QuoteFinder
 
 LONG_CLAIM = 600
@@ -30,10 +32,13 @@ class Verdict(NamedTuple):
     notes: tuple[str, ...] = ()  # warnings that leave it ticked
 
 
-def judge(event: Event, quote_finder: QuoteFinder | None, old_text: str = "") -> Verdict:
+def judge(
+    event: Event, quote_finder: QuoteFinder | None, old_text: str = "", repeated_errors: Sequence[RepeatedError] = ()
+) -> Verdict:
     """Check an event against the session.
 
-    `old_text` is the item that the event edits: a figure carried over from it needs no new evidence.
+    `old_text` is the item that the event edits: a figure carried over from it needs no new evidence. An error that
+    has come back is worth a line even if only a tool printed it.
     """
     veto = _veto(event)
     doubts = _doubts_about_event(event)
@@ -46,7 +51,12 @@ def judge(event: Event, quote_finder: QuoteFinder | None, old_text: str = "") ->
     evidence = quote_finder.find(event.quote)
     if evidence is None:
         return Verdict(bare_quote, NOT_FOUND)
-    doubts += _doubts_about_evidence(event, evidence, quote_finder, old_text)
+    repeated = [error for error in repeated_errors if error.is_quoted_by(event.quote)]
+    if evidence.speaker == "tool" and not (repeated and event.type == "TROUBLESHOOTING"):
+        doubts += ("the quote is only in tool output",)
+    # The way out of a repeated error may be known only from an earlier session.
+    known = " ".join([old_text, *(error.failure.worked for error in repeated_errors)])
+    doubts += _doubts_about_evidence(event, evidence, quote_finder, known)
     return Verdict(evidence, veto, doubts)
 
 
@@ -79,19 +89,17 @@ def _doubts_about_evidence(
     event: Event,
     evidence: Evidence,
     quote_finder: QuoteFinder,
-    old_text: str,
+    known_text: str,
 ) -> tuple[str, ...]:
     doubts = []
-    if evidence.speaker == "tool":
-        doubts.append("the quote is only in tool output")
-    elif words.terms(event.quote) <= _ASSENT:
+    if evidence.speaker != "tool" and words.terms(event.quote) <= _ASSENT:
         doubts.append("the quote is too slight to show anything")
 
     if _is_planted(event, evidence, quote_finder):
         came = "may have come" if quote_finder.session.condensed else "came"
         doubts.append(f"this instruction {came} from tool output, never from the user")
 
-    unseen = quote_finder.unseen(f"{event.claim} {event.why}", old_text)
+    unseen = quote_finder.unseen(f"{event.claim} {event.why}", known_text)
     if unseen:
         doubts.append(f"not found in the session: {', '.join(unseen)}")
     return tuple(doubts)

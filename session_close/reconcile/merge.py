@@ -84,7 +84,7 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
         notes = (f'"{event.section}" is a log entry or another tool\'s block, so the line goes elsewhere',)
         event = event._replace(section="")
 
-    verdict = gates.judge(event, quote_finder, old_text)
+    verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
     change = replace(
         _edit(event, target, memory) if target else _addition(event, memory),
         type=event.type,

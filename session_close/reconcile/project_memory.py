@@ -11,6 +11,7 @@ from session_close.model import places
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Change, ChangeOp
 from session_close.reconcile import topics
+from session_close.reconcile.errors import RepeatedError
 from session_close.reconcile.write_history import WriteHistory
 
 
@@ -44,6 +45,9 @@ class ProjectMemory:
         self.git = git
         self.merges = merges
         self.instructions: list[Document] = []
+        self.repeated_errors: list[RepeatedError] = []
+        self.told_rules: list[str] = []  # that a hook gave the session which is being closed
+        self.unrelated: set[str] = set()  # the ids of the items that this session does not touch on
 
     @property
     def documents(self) -> list[Document]:
@@ -75,6 +79,10 @@ class ProjectMemory:
     def topic_names(self) -> list[str]:
         found = [topics.topic_of(self.project, document.place) for document in self.others if self.editable(document)]
         return [topic for topic in found if topic]
+
+    def is_always_listed(self, fact: Fact) -> bool:
+        """Whether an extractor is shown a fact whatever the session was about: a rule, or a line of the memory file."""
+        return fact.document is self.main or fact.item.section.role == "rules"
 
     def is_personal(self, document: Document) -> bool:
         return document.path == self.project.personal_file

@@ -9,7 +9,7 @@ from session_close.server.mcp import create_server
 from tests import kit
 
 JWT = kit.event("Auth uses JWT, not cookies", "use JWT instead of cookies")
-READING = {"cross_session_search", "cross_session_context", "cross_session_stats", "why"}
+READING = {"cross_session_search", "cross_session_context", "cross_session_stats", "why", "recall"}
 WRITING = {"propose", *(f"cross_session_{step}" for step in ("start", "message", "tool_use", "stop", "end"))}
 
 

@@ -132,7 +132,7 @@ def test_a_malformed_event_is_named_with_its_field_and_the_allowed_values(home, 
 @pytest.mark.parametrize("content", ['{"events": []}', "not JSON"])
 def test_the_skills_events_file_does_not_outlive_propose_and_any_other_does(home, chat, content):
     handed = home / run("brief", "shop", "--no-turns").out.splitlines()[-1].removeprefix("Events file: ")
-    handed.parent.mkdir(parents=True)
+    assert handed.parent.is_dir()
     for path in (handed, home / "mine.json"):
         path.write_text(content)
         run("propose", "shop", "--events", path)

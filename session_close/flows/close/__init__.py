@@ -19,7 +19,7 @@ class Close(NamedTuple):
 def propose(context: Context, request: Request) -> Close:
     """Turn one session into a proposal."""
     subject = identify.identify(context, request)
-    memories = read.read(context, subject)
+    memories = read.read(context, request, subject)
     extracted = extract.extract(context, request, subject, memories)
     reconciled = reconcile.reconcile(context, subject, extracted)
     proposal = present.present(context, subject, extracted, reconciled)

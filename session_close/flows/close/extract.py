@@ -5,6 +5,7 @@ from typing import NamedTuple
 from session_close.context import Context
 from session_close.extract import extractors
 from session_close.extract.brief import Brief
+from session_close.flows import briefing
 from session_close.flows.close.identify import Request, Subject
 from session_close.flows.close.read import unclosed_turns
 from session_close.model.event import Extraction
@@ -27,6 +28,9 @@ def extract(context: Context, request: Request, subject: Subject, memories: list
     extractor = extractors.choose(request.extractor or context.config.extractor, session.agent if session else "")
     # A project that this session is already closed for is left out, so that no call is spent on it.
     memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
+    if extractor.origin == "model":
+        for memory in memories:
+            briefing.add_briefing(context, memory, session)
     brief = Brief(session, memories, unclosed_turns(session, memories), subject.warnings, context.config, context.now())
     extraction = extractors.run(extractor, brief, context.store.cache, context.report)
     return Extracted(extraction, extractor.origin, extractor.name, memories)

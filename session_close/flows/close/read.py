@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from session_close.context import Context
-from session_close.flows import memory_files
-from session_close.flows.close.identify import Subject
+from session_close.flows import memory_files, repeats
+from session_close.flows.close.identify import Request, Subject
 from session_close.git.repository import Repository
 from session_close.model.session import Session, Turn
 from session_close.reconcile import recheck
 from session_close.reconcile.project_memory import ProjectMemory
 
 
-def read(context: Context, subject: Subject) -> list[ProjectMemory]:
+def read(context: Context, request: Request, subject: Subject) -> list[ProjectMemory]:
     writes = context.store.journal.writes()
     memories = []
     for touched in subject.touched:
@@ -20,6 +20,8 @@ def read(context: Context, subject: Subject) -> list[ProjectMemory]:
         # Listing the merges takes git a while, so it is asked only if some line waits for one.
         if touched.git.head and any(recheck.waiting(fact.item) for fact in memory.items):
             memory.merges = Repository(touched.project).merges()
+        if subject.session and _may_be_about_errors(request):
+            memory.repeated_errors = repeats.repeated_errors(context, touched.project, subject.session)
         memories.append(memory)
     return memories
 
@@ -30,3 +32,10 @@ def unclosed_turns(session: Session | None, memories: Sequence[ProjectMemory]) -
         return []
     closed = set.intersection(*(memory.history.closed_turns for memory in memories))
     return [turn for turn in session.turns if turn.id not in closed]
+
+
+def _may_be_about_errors(request: Request) -> bool:
+    """Finding repeated errors reads other sessions, which is needless if no event can be about one."""
+    if request.events is None or not request.events.events:
+        return request.extractor != "rules"
+    return any(event.type == "TROUBLESHOOTING" for event in request.events.events)

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from session_close import words
 from session_close.git import checkout
-from session_close.git.branches import TRUNKS
 from session_close.git.run import git_output
 from session_close.model.project import Project
+from session_close.model.trunks import TRUNKS
 
 _MOST_FOR_PROMPT = 5
 _PROMPT_CHARACTERS = 4000

@@ -1,0 +1,138 @@
+"""A project's part of the brief: its memory with item ids, its repeated errors, and git's facts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from session_close.config import Config
+from session_close.memory.document import Document, Item
+from session_close.reconcile import status
+from session_close.reconcile.errors import RepeatedError
+from session_close.reconcile.project_memory import ProjectMemory
+from session_close.text import DAY, age, count, shorten
+
+_MOST_FILES_NAMED = 30
+_DESCRIPTION_CHARACTERS = 90
+
+
+def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator[str]:
+    project = memory.project
+    config = config.with_settings(project.settings)
+    yield f"# Project {project.name}\n"
+    yield f"Root: {project.root} ({'; '.join(project.reasons)})"
+    yield f"Memory: {project.memory_file} ({_size(memory.main, config)})"
+    if config.language:
+        yield f"Write its claims in this language: {config.language}"
+    if memory.instructions:
+        names = ", ".join(dict.fromkeys(document.name for document in memory.instructions[:_MOST_FILES_NAMED]))
+        yield f"Instruction files, which are not to be repeated: {names}"
+    yield from item_lines(memory, now)
+    yield from _unlisted_files(memory)
+    if memory.told_rules:
+        yield "\n## Rules that this session was given"
+        yield from (f"- {shorten(rule, _DESCRIPTION_CHARACTERS)}" for rule in memory.told_rules)
+    if memory.repeated_errors:
+        yield "\n## Repeated errors"
+        yield from map(_repeated_error, memory.repeated_errors)
+    yield "\n## Git"
+    yield from memory.git.lines() or ["No repository or no commits here."]
+
+
+def item_lines(memory: ProjectMemory, now: float) -> Iterator[str]:
+    """List the items under their files and headings, each with its id if a close may change it."""
+    heading = None
+    for document, item in memory.items:
+        if item.id in memory.unrelated:
+            continue
+        editable = memory.editable(document)
+        if heading != (document.path, item.section.name):
+            heading = (document.path, item.section.name)
+            yield f"\n## {_file_label(memory, document)}{item.section.name}"
+        label = f"[{item.id}]" if editable else "-"
+        line = f"{'  ' * item.line.depth}{label} {item.text}"
+        remarks = _remarks(memory, item, now)
+        yield f"{line}  ({', '.join(remarks)})" if remarks else line
+
+
+def project_data(memory: ProjectMemory, config: Config, now: float) -> dict[str, Any]:
+    project = memory.project
+    return {
+        "name": project.name,
+        "root": project.root,
+        "memory_file": project.memory_file,
+        "reasons": list(project.reasons),
+        "git": memory.git.lines(),
+        "language": config.with_settings(project.settings).language,
+        "items": [_item_data(memory, document, item, now) for document, item in memory.items],
+        "delivered_rules": list(memory.told_rules),
+        "repeats": [_repeated_error_data(error) for error in memory.repeated_errors],
+    }
+
+
+def _size(main: Document, config: Config) -> str:
+    if main.data is None:
+        return "new"
+    return f"{len(main.lines)} of {config.memory_lines} lines, {len(main.data)} of {config.memory_bytes} bytes"
+
+
+def _file_label(memory: ProjectMemory, document: Document) -> str:
+    if document is memory.main:
+        return ""
+    if memory.editable(document):
+        return f"{document.name}: "
+    return f"{document.name} (read-only): "
+
+
+def _remarks(memory: ProjectMemory, item: Item, now: float) -> list[str]:
+    stated_at = memory.time_of(item)
+    remarks = [age(stated_at, now)] if stated_at else []
+    if item.done:
+        remarks.append("done")
+    if status.from_git(item):
+        remarks.append("from git; needs no verdict")
+    return remarks
+
+
+def _unlisted_files(memory: ProjectMemory) -> Iterator[str]:
+    """Name the files that have lines on which this session does not touch."""
+    lines = []
+    for document in memory.others:
+        unlisted = sum(item.id in memory.unrelated for item in document.items)
+        if unlisted:
+            description = shorten(document.field("description"), _DESCRIPTION_CHARACTERS)
+            lines.append(f"- {document.name} ({count(unlisted, 'line')}) {description}".rstrip())
+    if not lines:
+        return
+    yield "\n## Not listed, since this session names nothing of theirs"
+    yield from lines[:_MOST_FILES_NAMED]
+    if len(lines) > _MOST_FILES_NAMED:
+        yield f"- and {count(len(lines) - _MOST_FILES_NAMED, 'more file')}"
+
+
+def _repeated_error(error: RepeatedError) -> str:
+    failure = error.failure
+    line = f"- {failure.line}\n  From `{failure.command}`; also in {count(error.earlier_sessions, 'earlier session')}."
+    return f"{line} What worked afterwards: `{failure.worked}`" if failure.worked else line
+
+
+def _repeated_error_data(error: RepeatedError) -> dict[str, Any]:
+    failure = error.failure
+    return {
+        "error": failure.line,
+        "command": failure.command,
+        "worked": failure.worked,
+        "earlier_sessions": error.earlier_sessions,
+    }
+
+
+def _item_data(memory: ProjectMemory, document: Document, item: Item, now: float) -> dict[str, Any]:
+    stated_at = memory.time_of(item)
+    return {
+        "id": item.id,
+        "section": item.section.name,
+        "role": item.section.role,
+        "text": item.text,
+        "file": document.path,
+        "done": item.done,
+        "editable": memory.editable(document),
+        "age_days": max(0, int((now - stated_at) // DAY)) if stated_at else None,
+    }

@@ -1,0 +1,96 @@
+"""Which errors of a session also failed a command in one of the project's earlier sessions."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Any
+
+from session_close import fs
+from session_close.context import Context
+from session_close.errors import SessionCloseError
+from session_close.flows import open_sessions
+from session_close.model.project import Project
+from session_close.model.session import Session, session_key
+from session_close.reconcile.errors import Failure, RepeatedError, failures
+from session_close.sources import transcripts
+from session_close.store import files
+from session_close.store.sessions import FORGOTTEN
+from session_close.text import DAY
+
+_MOST_SESSIONS = 100
+_MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
+_MOST_FAILURES_KEPT = 50
+_MOST_LISTED = 8
+
+
+def repeated_errors(context: Context, project: Project, session: Session) -> list[RepeatedError]:
+    """List a session's repeated errors, the commonest first, each with the latest way past it."""
+    own = failures(session.turns)
+    if not own or context.store.is_tenant:
+        return []
+    own_turns = {turn.id for turn in session.turns}
+    earlier: dict[str, list[Failure]] = {}
+    for entry in _other_sessions(context, project, session):
+        # A fork has its parent's turns, and so its errors, without anything having come back.
+        if entry["started"] < session.started and entry["first_turn"] not in own_turns:
+            for stored in entry["failures"]:
+                earlier.setdefault(stored[0], []).append(Failure(*stored))
+
+    repeated = []
+    for failure in own:
+        if failure.key in earlier:
+            worked = failure.worked or next((other.worked for other in earlier[failure.key] if other.worked), "")
+            repeated.append(RepeatedError(failure._replace(worked=worked), len(earlier[failure.key])))
+    return sorted(repeated, key=lambda error: -error.earlier_sessions)[:_MOST_LISTED]
+
+
+def _other_sessions(context: Context, project: Project, session: Session) -> list[dict[str, Any]]:
+    """Get the failures of the project's sessions, newest first. The cache outlives their transcripts."""
+    path = context.store.cache / f"{project.key}.errors.json"
+    cached = (files.load_or_skip(path) or {}).get("sessions", {})
+    oldest_kept = context.now() - context.config.keep_conversations_days * DAY
+    entries = {key: entry for key, entry in cached.items() if entry["read_at"] > oldest_kept}
+
+    bytes_left = _MOST_BYTES_TO_READ
+    for key, transcript in _transcripts(context, project).items():
+        stamp = fs.stamp(transcript)
+        if key == session.key or not stamp or entries.get(key, {}).get("stamp") == stamp:
+            continue
+        size = os.path.getsize(transcript)
+        if size <= bytes_left:
+            bytes_left -= size
+            with contextlib.suppress(SessionCloseError):
+                entries[key] = _entry(transcripts.read(Path(transcript)), stamp, context.now())
+
+    newest = sorted(entries, key=lambda key: -entries[key]["started"])[:_MOST_SESSIONS]
+    entries = {key: entries[key] for key in newest}
+    if entries != cached and context.config.keep_conversations_days:
+        with contextlib.suppress(SessionCloseError):
+            files.save(path, {"sessions": entries}, durable=False)
+    return [entry for key, entry in entries.items() if key != session.key]
+
+
+def _transcripts(context: Context, project: Project) -> dict[str, str]:
+    """Map each session's key to its transcript: those in the agents' folders, then those that were named."""
+    sessions = context.store.sessions
+    found = []
+    for transcript in open_sessions.on_disk(project)[:_MOST_SESSIONS]:
+        # One that ran above the project's folder may have been about another project.
+        if transcript.cwd.startswith((project.root, project.checkout)):
+            found.append((transcript.agent, transcript.id, transcript.path))
+    for is_open in (True, False):
+        for tracked in sessions.tracked(project.key, is_open=is_open)[:_MOST_SESSIONS]:
+            found.append((tracked.agent, tracked.id, tracked.transcript))
+    return {
+        session_key(agent, own_id): path for agent, own_id, path in found if sessions.seen(agent, own_id) != FORGOTTEN
+    }
+
+
+def _entry(session: Session, stamp: str, now: float) -> dict[str, Any]:
+    return {
+        "stamp": stamp,
+        "read_at": now,
+        "started": session.started,
+        "first_turn": session.turns[0].id if session.turns else "",
+        "failures": [list(failure) for failure in failures(session.turns)[:_MOST_FAILURES_KEPT]],
+    }
