@@ -137,6 +137,7 @@ def judge(call: Path) -> Counter[str]:
         disputed |= modules
         if not modules or not modules <= changed_by_both:
             needless += 1
+            print(f"Not about one item: {conflict}")
     counts["of those, not about one item that both changed"] = needless
 
     result = facts(merged.data(dict.fromkeys(range(len(merged.conflicts)), "ours")))

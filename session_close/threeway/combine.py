@@ -28,7 +28,11 @@ class Combination:
         self.items: Counter[str] = Counter()
         spacing = Spacing(root, self._units, line_end)
         above = root
-        for unit, pieces in self._walk(root):
+        walked = list(self._walk(root))
+        last_place = {unit: place for place, (unit, _) in enumerate(walked)}
+        for place, (unit, pieces) in enumerate(walked):
+            if unit.node.kind == "text" and place != last_place[unit]:
+                continue
             self.pieces += [spacing.gap(above, unit), *pieces]
             if unit.node.kind == "item":
                 self.items[self._key_of(unit)] += 1
@@ -63,9 +67,13 @@ class Combination:
         parents = [self._parent(node) for node in (unit.base, ours, theirs)]
         if not clash(*parents) or ours.kind == "section":
             self._write(unit, changed(*parents), _merged_text(unit, ours, theirs))
-            return
-        self._write(unit, self._parent(ours), [_conflict(unit, ours.text, "")])
-        self._write(unit, self._parent(theirs), [_conflict(unit, "", theirs.text)])
+        elif ours.kind == "text":
+            # Each side put a section above this text, so it goes below both: only its last place is used.
+            for side in (ours, theirs):
+                self._write(unit, self._parent(side), _merged_text(unit, ours, theirs))
+        else:
+            self._write(unit, self._parent(ours), [_conflict(unit, ours.text, "")])
+            self._write(unit, self._parent(theirs), [_conflict(unit, "", theirs.text)])
 
     def _was_changed(self, node: Node) -> bool:
         """Whether the side that kept a node edited or moved it, or anything below it that the other side lacks."""

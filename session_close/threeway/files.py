@@ -62,7 +62,7 @@ def _by_item(texts: list[str], form: Form) -> Merged | None:
         base, ours, theirs = (_tree_of(text) for text in texts)
         combination = Combination(base, ours, theirs, form.line_end)
         merged = Merged(tuple(combination.pieces), form)
-        if not combination.is_whole:
+        if not combination.is_whole or _doubles_a_line(texts, merged):
             return None
         if merged.conflicts:
             return merged
@@ -71,6 +71,15 @@ def _by_item(texts: list[str], form: Form) -> Merged | None:
         return None
     items = Counter(node.key for node in result.below() if node.kind == "item")
     return merged if items == combination.items else None
+
+
+def _doubles_a_line(texts: list[str], merged: Merged) -> bool:
+    """Whether the settled text has a line more often than the two sides' changes account for."""
+    base, ours, theirs = (Counter(text.splitlines()) for text in texts)
+    allowed = ours | theirs | (ours + theirs - base)
+    settled = "".join(piece for piece in merged.pieces if isinstance(piece, str))
+    surplus = Counter(settled.splitlines()) - allowed
+    return any(line.strip() and line in allowed for line in surplus)
 
 
 def _by_line(texts: list[str], form: Form) -> Merged:

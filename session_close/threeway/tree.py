@@ -98,6 +98,13 @@ class _Reader:
 
     def _add_text(self, parent: Node, end: int) -> None:
         """Add whatever text is left above line `end`."""
+        # A generated block starts a node of its own, since sections get added right above it.
+        for span in self.document.generated:
+            if self.done < span.start < end:
+                self._add_run(parent, span.start)
+        self._add_run(parent, end)
+
+    def _add_run(self, parent: Node, end: int) -> None:
         while end > self.done and self.document.is_blank(end - 1):
             end -= 1
         if end > self.done:

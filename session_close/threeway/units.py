@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from session_close import words
 from session_close.threeway.matching import Matching, standing_name
 from session_close.threeway.tree import Node
 
@@ -62,8 +63,11 @@ def _settle_guesses(one: Matching, other: Matching) -> None:
     accepted = []
     for own, rival in ((one, other), (other, one)):
         for old, new in own.guesses.items():
-            rivals_version = rival.in_side.get(old) or rival.guesses.get(old)
-            if rivals_version and rivals_version.content != old.content:
+            rivals_version = rival.in_side.get(old)
+            is_edited_by_rival = rivals_version is not None and rivals_version.content != old.content
+            # Against an edit, a removal is a conflict anyway, and an unrelated new line can stay out of it.
+            is_related = bool(words.terms(old.key) & words.terms(new.key))
+            if old in rival.guesses or (is_edited_by_rival and is_related):
                 accepted.append((own, old, new))
     for own, old, new in accepted:
         own.pair(old, new)

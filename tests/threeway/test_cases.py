@@ -109,6 +109,12 @@ def test_two_edits_of_one_item_leave_markers_around_it_alone(ours, theirs):
     assert result == edited((CARTS, markers(ours, theirs)), ("Postmark\n", "SES\n- A\n"))
 
 
+def test_an_unrelated_line_in_a_removed_items_place_stays_out_of_its_conflict():
+    result = merge(BASE.encode(), edited((MAIL, "- Logs are JSON\n")).encode(), edited(("Postmark", "SES")).encode())
+    assert result.conflicts == [Conflict(MAIL, "", "- Mail goes through SES\n", "Decisions")]
+    assert b"Logs are JSON" in result.data({0: "theirs"})
+
+
 def test_a_conflict_is_listed_and_can_be_settled():
     ours, theirs = edited(("Redis", "Valkey")), edited(("Redis", "Postgres"))
     result = merge(BASE.encode(), ours.encode(), theirs.encode())
@@ -121,6 +127,15 @@ def test_a_conflict_is_listed_and_can_be_settled():
 def test_two_new_files_become_one():
     head = "---\ntype: project\n---\n\n# Shop\n\n## Decisions\n\n"
     assert merged("", head + "- A\n", head + "- B\n") == head + "- A\n- B\n"
+
+
+@pytest.mark.parametrize("tail", ["\n---\n", "\nSee the wiki.\n", "\n<!-- x:start -->\n## X\n<!-- x:end -->\n"])
+def test_text_that_both_sides_put_a_section_above_is_not_doubled(tail):
+    ours, theirs = "\n## One\n\n- A\n", "\n## Two\n\n- B\n"
+    result = merged(BASE + tail, BASE + ours + tail, BASE + theirs + tail)
+    assert result.count(tail.split("\n")[1]) == 1
+    assert "- A\n" in result
+    assert result.endswith(tail)
 
 
 def test_other_text_merges_by_line():
