@@ -34,7 +34,9 @@ def mentions(text: str, checkout: str) -> list[Mention]:
             found.append(Mention(_LEADING_STEPS.sub("", cue.detail), is_path=True))
         elif kind == "name":
             found.append(Mention(cue.text, is_path=False))
-    return [mention for mention in dict.fromkeys(found) if mention.name]
+    # Recall also takes "manual_commit" of "manual_commit.go" for an identifier.
+    stems = {Mention(name.partition(".")[0], is_path=False) for name, is_path in found if is_path}
+    return [mention for mention in dict.fromkeys(found) if mention.name and mention not in stems]
 
 
 def whole(name: str) -> re.Pattern[str]:
