@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from benchmarks import transcripts
 
 MB = 1024 * 1024
 PRODUCT = [sys.executable, "-m", "session_close"]
+# As the installed script starts it, without the cost of `-m`.
+INSTALLED = [sys.executable, "-c", "import re; from session_close.__main__ import main; main()"]
 BARE = [sys.executable, "-c", "pass"]
 LOADS = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 RECORDS = """
@@ -125,6 +128,19 @@ class Bench:
         given = {"session_id": session, "transcript_path": str(transcript), "cwd": str(self.project)}
         return [*PRODUCT, "hook", event], json.dumps(given)
 
+    def remember(self, lines):
+        """Give the project a memory file in which each line names a file and a function."""
+        file = Path(json.loads(self.run([*PRODUCT, "doctor", "--json"]).output)["memory_file"])
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("".join(f"- `load_part{n}` in `src/part{n}.py` retries twice\n" for n in range(lines)))
+
+    def tool_hook(self, tool_input):
+        """A call on which memory has nothing to say."""
+        (self.project / "other.py").write_text("".join(f"def other_{n}():\n    return {n}\n\n\n" for n in range(80)))
+        given = {"session_id": "bench", "cwd": str(self.project), "hook_event_name": "PostToolUse"}
+        given |= {"tool_input": tool_input, "tool_response": {"stdout": "12 passed in 0.31s"}}
+        return [*INSTALLED, "hook", "tool"], json.dumps(given)
+
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
@@ -137,6 +153,10 @@ def main(argv=None):
         bench.compare("--help", 8, lambda: ([*PRODUCT, "--help"],))
         bench.compare("propose --events", 25, bench.propose)
         bench.compare("apply", 25, bench.apply)
+        for lines in (5000, 50):
+            bench.remember(lines)
+            for name, tool_input in (("a read", {"file_path": "other.py"}), ("a command", {"command": "pytest -q"})):
+                bench.compare(f"hook tool on {name}, {lines:,} lines", 3, partial(bench.tool_hook, tool_input))
         for stored in ("", ", 1,000 records"):
             if stored:
                 bench.run([sys.executable, "-c", RECORDS])
