@@ -7,8 +7,6 @@ from typing import NamedTuple
 from session_close.git.run import QUICK, git_output, git_rows
 from session_close.model.trunks import TRUNKS
 
-__all__ = ["LOCAL", "TRUNKS", "Branch", "Branches"]
-
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/origin/"
 

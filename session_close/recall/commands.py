@@ -1,10 +1,7 @@
 """The commands that a shell script runs, and whether one of them is the command that a line names."""
 
-import re
+from session_close.shell import SEPARATORS, program_name, shell_words
 
-_HEREDOC = r"(?ms)<<-?[ \t]*\\?['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)"
-_WORD = re.compile(r"""(?s)[;&|()`\n]|(?:"(?:\\.|[^"\\])*+"|'[^']*'|\\.|[^\s;&|()`"'\\])++""")
-_SEPARATORS = frozenset(";&|()`\n")
 _KEYWORDS = ("if", "then", "else", "elif", "do", "while", "until", "!", "{")
 # Programs that run the rest of their command line, and those that do so after "run" or "exec".
 _LAUNCHERS = ("sudo", "env", "time", "timeout", "exec", "nohup", "nice", "xargs", "npx", "bunx", "uvx", "command")
@@ -16,22 +13,19 @@ READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Conten
 # What these print is the content of files, in which error text is only quoted.
 ONLY_SHOWING = (*READERS, "grep", "rg", "find", "ls", "cd", "echo", "wc", "sort", "diff", "which", "session-close")
 _DEEPEST = 3
-_LONGEST_SCRIPT = 50_000
+_LONGEST_SCRIPT = 500_000
 
 
 def simple_commands(script: str, depth: int = 0) -> list[list[str]]:
     """List the words of each command in a script, without quotes. `sudo make` is there as itself and as `make`."""
-    script = script.replace("\\\n", " ")
-    if "<<" in script:
-        script = re.sub(_HEREDOC, r"\2", script)
     commands: list[list[str]] = []
     words: list[str] = []
     in_comment = False
-    for word in [*_WORD.findall(script[:_LONGEST_SCRIPT]), "\n"]:
+    for word in [*shell_words(script[:_LONGEST_SCRIPT]), "\n"]:
         in_comment = word != "\n" and (in_comment or word.startswith("#"))
         if in_comment:
             continue
-        if word in _SEPARATORS:
+        if word in SEPARATORS:
             commands += _with_launched(words, depth)
             words = []
             continue
@@ -43,7 +37,7 @@ def simple_commands(script: str, depth: int = 0) -> list[list[str]]:
 
 def program_of(words: list[str]) -> str:
     """Name a command's program, without its folder."""
-    return words[0].replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    return program_name(words[0])
 
 
 def runs(command: list[str], named: list[str]) -> bool:

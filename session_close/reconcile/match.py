@@ -2,8 +2,6 @@
 
 from session_close.words import terms
 
-words = terms
-
 
 def likeness(first: str, second: str) -> float:
     """Measure how much of their wording two texts share, from 0 to 1."""

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from session_close.flows.resume.cache import CachedMemory
 from session_close.git import checkout
-from session_close.git.branches import TRUNKS, Branches
+from session_close.git.branches import Branches
 from session_close.git.merges import Merges
 from session_close.git.run import refusal, run_git
 from session_close.model.project import Project
+from session_close.model.trunks import TRUNKS
 from session_close.redact import redact
 from session_close.text import count
 

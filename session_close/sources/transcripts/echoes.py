@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from session_close.agents import PROGRAM
 from session_close.model.session import INJECTED_TAG
+from session_close.shell import shell_words
 from session_close.sources.transcripts import our_runs
 from session_close.sources.transcripts.entry import Entry, Mark
 
@@ -90,7 +91,7 @@ def command_mark(command: str) -> Mark:
             return "printing"
     if runs:
         return "call"
-    for word in our_runs.shell_words(command[:_INBOX_SEARCHED]):
+    for word in shell_words(command[:_INBOX_SEARCHED]):
         if _in_inbox(word) and " " not in word:
             return "call"
     return ""

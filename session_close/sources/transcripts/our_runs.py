@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from session_close.agents import PROGRAM
+from session_close.shell import SEPARATORS, program_name, shell_words
 
 # Words that can stand before the program that a command runs.
 _KEYWORDS = {"if", "then", "else", "do", "!", "{"}
@@ -12,30 +13,19 @@ _PYTHON_LAUNCHERS = {"uvx", "uv", "pipx", "poetry", "pdm", "tool", "run", "py"}
 _LAUNCHERS = _KEYWORDS | _WRAPPERS | _PYTHON_LAUNCHERS
 _OPTIONS_WITH_VALUE = ("--from", "--with", "--spec", "--project", "--directory")
 _SHELLS = {"sh", "bash", "zsh", "pwsh", "powershell", "tmux"}
-_SEPARATORS = ";&|()`\n"
 _SUBSTITUTION = '"$('
 _DEEPEST = 2  # scripts within scripts
-# Patterns are left to re's cache: few sessions need them, and a hook cannot afford to compile them all.
-_HEREDOC = r"(?ms)<<-?[ \t]*\\?['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)"
-_WORD = r"""(?s)[;&|()`\n]|(?:"(?:\\.|[^"\\])*+"|'[^']*'|\\.|[^\s;&|()`"'\\])++"""
 
 
 def runs_in(script: str) -> list[list[str]]:
     """The arguments of each run of our program."""
-    one_line_each = script.replace("\\\n", " ")
-    without_heredocs = re.sub(_HEREDOC, r"\2", one_line_each)
-    return list(_runs(without_heredocs, depth=0))
-
-
-def shell_words(script: str) -> list[str]:
-    """A script's words, with their quotes, and its separators."""
-    return re.findall(_WORD, script)
+    return list(_runs(script, depth=0))
 
 
 def _runs(script: str, depth: int) -> Iterator[list[str]]:
     command: list[str] = []
     for word in shell_words(script):
-        if word in _SEPARATORS:
+        if word in SEPARATORS:
             yield from _runs_in_command(command, depth)
             command = []
             continue
@@ -55,7 +45,7 @@ def _runs_in_command(words: list[str], depth: int) -> Iterator[list[str]]:
         if previous in _OPTIONS_WITH_VALUE or re.match(r"\w+=", word):
             continue
 
-        program = _program_name(word)
+        program = program_name(word)
         arguments = words[position + 1 :]
         is_our_module = previous == "-m" and program == "session_close"
         if is_our_module or program.partition("@")[0] == PROGRAM:
@@ -69,8 +59,3 @@ def _runs_in_command(words: list[str], depth: int) -> Iterator[list[str]]:
         is_option_or_number = word[0] in "-0123456789"
         if not (program in _LAUNCHERS or program.startswith("python") or is_option_or_number):
             return
-
-
-def _program_name(word: str) -> str:
-    path = word.strip("\"'").replace("\\", "/")
-    return path.rpartition("/")[2].removesuffix(".exe")
