@@ -11,6 +11,7 @@ from session_close.errors import SessionCloseError
 from session_close.home import store_folder
 
 SECTIONS = ("rules", "status", "backlog", "features", "stack", "decisions", "gotchas")
+SETTINGS_FILE = ".session-close.toml"  # a repository's own settings
 _MAY_BE_ZERO = ("keep_conversations_days", "decay_after_days", "prune_done_days")
 _LARGEST_NUMBER = 10**9
 
@@ -23,6 +24,7 @@ class ProjectSettings(NamedTuple):
     memory_lines: int = 0
     memory_bytes: int = 0
     resume_tokens: int = 0
+    shared_file: str = ""  # from the top of the checkout, with forward slashes
     problems: tuple[str, ...] = ()  # what was ignored, and why
 
 

@@ -38,6 +38,8 @@ COMMANDS = {
     "doctor": ("doctor", "Diagnose the set-up and this project's memory."),
     "demo": ("demo", "Close a sample session in a scratch folder."),
     "hook": ("sessions", "Answer an agent's hook (for hosts)."),
+    "share": ("share", "Keep the lasting lines in the repository, for the team."),
+    "resolve": ("share", "Settle git's conflict markers in the memory files."),
     "merge-file": ("merge_file", "Merge two versions of a memory file (for git)."),
     "serve": ("serve", "Serve the memory over HTTP."),
     "mcp": ("serve", "Serve the memory over MCP, on stdio."),

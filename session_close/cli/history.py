@@ -116,6 +116,10 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
         if trace.state == "superseded" and trace.text in shown_texts and shown_steps.issuperset(trace.history):
             continue
         lines = [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
+        if trace.committed:
+            committed = trace.committed
+            when = committed.date or "undated,"
+            lines.append(f"  {when} committed by {committed.author} in {committed.commit[:_SHORT_ID]}")
         versions = {trace.text} | {step.text for step in trace.history if step.applied}
         for step in trace.history:
             shown_steps.add(step)

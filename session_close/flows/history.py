@@ -44,6 +44,14 @@ class Step(Struct, frozen=True):
     applied: bool = True
 
 
+class Committed(Struct, frozen=True):
+    """What git says of a line in the shared memory."""
+
+    author: str
+    commit: str
+    date: str
+
+
 class Trace(Struct, frozen=True):
     text: str
     project: str
@@ -51,6 +59,7 @@ class Trace(Struct, frozen=True):
     section: str
     state: str  # current, superseded, or "written by hand"
     history: tuple[Step, ...] = ()  # newest first; it stops at versions that an earlier trace has
+    committed: Committed | None = None
 
 
 def why(context: Context, text: str, project_name: str = "") -> list[Trace]:
@@ -125,7 +134,8 @@ class Versions:
         for document, item in self._memory.items:
             key = bullet.key(item.text)
             listed.add(key)
-            state = "current" if key in self._worded_by_us else "written by hand"
+            is_known = key in self._worded_by_us or self._memory.is_shared(document)
+            state = "current" if is_known else "written by hand"
             history = self._steps([self._made_by.get(key)])
             facts.append(Trace(item.text, project.name, document.path, item.section.name, state, history))
 
@@ -156,7 +166,19 @@ class Versions:
         history = fact.history + self._steps(sorted(earlier, reverse=True))
         if fact.state != "superseded":
             history += _declined_rivals(fact.text, self._memory)
-        return replace(fact, history=history)
+        return self._with_commit(replace(fact, history=history))
+
+    def _with_commit(self, fact: Trace) -> Trace:
+        """Add the commit of a shared line. It is all that we know of one that a teammate wrote."""
+        memory = self._memory
+        if fact.state == "superseded" or not memory.project.is_shared(fact.file):
+            return fact
+        for document, item in memory.items:
+            if document.path == fact.file and item.text == fact.text and item.id in memory.authors:
+                author, commit, at = memory.authors[item.id]
+                committed = Committed(author, commit, iso_date(at) if at else "")
+                return replace(fact, committed=committed)
+        return fact
 
     def history_of(self, text: str) -> tuple[Step, ...]:
         """List the steps that made a text, back to its first version."""

@@ -45,6 +45,8 @@ def known_lines(memory: ProjectMemory) -> list[KnownLine]:
 def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
     if document.path in memory.project.own_files:
         return "main"
+    if memory.is_shared(document):
+        return "shared" if document is memory.lasting else "shared-topic"
     if memory.is_personal(document):
         return "personal"
     return "topic" if topics.topic_of(memory.project, document.place) else "host"
@@ -52,8 +54,9 @@ def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
 
 def watched_paths(context: Context, project: Project) -> list[str]:
     """List the files and folders on which a project's known lines depend. A cache is stale once one changes."""
-    paths = [*project.own_files, *memory_files.other_paths(context, project), project.memory_dir, project.personal_file]
-    paths += [os.path.splitext(file)[0] for file in project.own_files]
+    paths = [*project.main_files, *memory_files.other_paths(context, project)]
+    paths += [project.memory_dir, project.personal_file]
+    paths += [os.path.splitext(file)[0] for file in project.main_files]
     for folder in dict.fromkeys(filter(None, (project.checkout, project.root))):
         paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
     if project.host_dir:

@@ -3,11 +3,13 @@
 import contextlib
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
+from session_close.flows.authors import authors
 from session_close.git import cloned
 from session_close.memory.document import Document
 from session_close.model import places
@@ -36,7 +38,8 @@ def other_paths(context: Context, project: Project) -> list[str]:
     in_folder = [os.path.join(project.memory_dir, name) for name in fs.names_in(Path(project.memory_dir), ".md")]
     taken = context.projects.claimed_by_others(project)
     by_real_path = {}
-    for path in (*in_folder, *project.earlier_files, *_in_topic_folders(project), project.personal_file):
+    in_topic_folders = _in_topic_folders(project)
+    for path in (project.shared_file, *in_folder, *project.earlier_files, *in_topic_folders, project.personal_file):
         if path not in taken and os.path.isfile(path):
             by_real_path[os.path.realpath(path)] = path
     by_real_path.pop(os.path.realpath(project.memory_file), None)
@@ -46,7 +49,7 @@ def other_paths(context: Context, project: Project) -> list[str]:
 def _in_topic_folders(project: Project) -> list[str]:
     """List the topic files of a memory file that is not in the memory folder. They lie in a folder of its name."""
     paths = []
-    for file in project.own_files:
+    for file in project.main_files:
         folder = Path(os.path.splitext(file)[0])
         for name in fs.names_in(folder, ".md"):
             # The folder can hold other documents too, as docs/ does beside docs.md.
@@ -71,8 +74,14 @@ def read_memory(context: Context, project: Project, writes: Sequence[Write], git
     main = document(context, project, project.memory_file)
     others = []
     for path in other_paths(context, project):
-        # One of the other files that cannot be read stops nothing. `doctor` names it.
-        with contextlib.suppress(SessionCloseError):
+        # Unless it is the shared file, one that cannot be read stops nothing. `doctor` names it.
+        try:
             others.append(document(context, project, path))
+        except SessionCloseError:
+            if path == project.shared_file:
+                raise
     history = WriteHistory(project.key, writes, context.store.proposals.rejections(project.key), context.now())
-    return ProjectMemory(project, main, others, history, git)
+    memory = ProjectMemory(project, main, others, history, git)
+    memory.main_is_tracked = bool(project.root) and cloned.may_be_committed(project, main.path)
+    memory.find_authors = partial(authors, context, project)
+    return memory

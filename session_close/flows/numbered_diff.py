@@ -37,6 +37,7 @@ def _project_data(project: Project) -> dict[str, Any]:
         "name": project.name,
         "root": project.root,
         "memory_file": project.memory_file,
+        "shared_file": project.shared_file or None,
         "reasons": list(project.reasons),
     }
 
@@ -59,6 +60,7 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "session": change.source.id or None,
         "to_file": proposal.destination_of(change) or None,
         "to_section": change.to_section or None,
+        "shared": proposal.is_shared(change),
         "merged": [line.text for line in change.merged],
     }
 
@@ -69,6 +71,8 @@ def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str
         lines = [_title(proposal), *_changes(proposal, preview), *_record_lines(proposal)]
     elif proposal.origin == "tidy":
         lines = ["Nothing to tidy"]
+    elif proposal.origin == "share":
+        lines = [f"Already shared in {proposal.projects[0].shared_file}"]
     elif proposal.origin == "remember":
         lines = ["Nothing to add"]
     else:
@@ -103,6 +107,14 @@ def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
     return [(label, line) for label, line in notes if line]
 
 
+def audience(proposal: Proposal, change: Change) -> str:
+    """Say whether a change's file is shared or private. It is empty where nothing is shared."""
+    project = proposal.project_of(change)
+    if not project.shared_file or change.origin == "setup":
+        return ""
+    return "shared" if places.is_shared(project, change.file) else "private"
+
+
 def destination(change: Change) -> str:
     """Name where a change moves its item: the file or, within one file, the section."""
     return change.to_section if change.to_file == change.file else places.name_of(change.to_file)
@@ -120,10 +132,14 @@ def _title(proposal: Proposal) -> str:
 
 def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
     for path, in_file in groupby(proposal.changes, proposal.path_of):
-        yield f"\n{path}"
-        for section, group in groupby(in_file, lambda change: change.section):
+        file_changes = list(in_file)
+        readers = audience(proposal, file_changes[0])
+        yield f"\n{path} ({readers})" if readers else f"\n{path}"
+        for section, group in groupby(file_changes, lambda change: change.section):
             changes = list(group)
-            heading = f"  {section or os.path.basename(path)} · {changes[0].strategy}"
+            heading = f"  {section or os.path.basename(path)}"
+            if not changes[0].is_verbatim:
+                heading += f" · {changes[0].strategy}"
             kept = proposal.kept_beside(changes[0])
             yield f"{heading} · {len(kept)} kept" if kept else heading
             for change in changes:
@@ -161,7 +177,8 @@ def _record_lines(proposal: Proposal) -> list[str]:
 
 def _body(change: Change, preview: Preview) -> Iterator[str]:
     if change.op == "add":
-        yield f"+ {change.after}"
+        for line in (change.after or "").split("\n"):
+            yield f"+ {line}"
     elif change.op == "move":
         yield f"→ {destination(change)}: {shorten(change.before or '', _MOVED_CHARACTERS)}"
     elif change.op in ("revise", "merge"):

@@ -128,6 +128,6 @@ def _close_key(one: Proposal | Write) -> tuple[str, ...]:
     session_ids = [closed.source.id for closed in one.sessions if closed.source.id]
     if session_ids:
         return (*session_ids, *project_keys)
-    if one.origin == "tidy":
-        return ("tidy", *project_keys)
+    if one.origin in ("tidy", "share", "resolve"):
+        return (one.origin, *project_keys)
     return (one.id,)

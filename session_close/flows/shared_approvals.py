@@ -81,7 +81,7 @@ def _identities(writes: Iterable[Write]) -> set[tuple[str, ...]]:
     for write in writes:
         for change in write.applied:
             # A change of several steps is refused when it is made twice, so no two writes share one.
-            if change.op != "delete" and len(steps.of(change)) == 1:
+            if change.op != "delete" and not change.is_verbatim and len(steps.of(change)) == 1:
                 found.add(_identity(change))
     return found
 

@@ -10,7 +10,7 @@ from session_close.reconcile import topics
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.redact import redact
 
-FileKind = Literal["main", "topic", "personal", "index", "other"]
+FileKind = Literal["main", "shared", "topic", "personal", "index", "other"]
 
 
 class ShownFile(NamedTuple):
@@ -33,6 +33,8 @@ def files(context: Context, project: Project) -> list[ShownFile]:
 def _kind(memory: ProjectMemory, document: Document) -> FileKind:
     if document is memory.main:
         return "main"
+    if memory.is_shared(document):
+        return "shared"
     if memory.is_personal(document):
         return "personal"
     if memory.is_index(document):

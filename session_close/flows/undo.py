@@ -13,7 +13,7 @@ from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.flows import apply, record
 from session_close.flows.log import path_of, project_of
 from session_close.flows.shared_approvals import SharedApprovals
-from session_close.memory import catalog
+from session_close.memory import catalog, plain_text
 from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.memory.revert import revert
 from session_close.model import places
@@ -86,7 +86,9 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         path = edit.path if edit else path_of(context, entry, file)
         current = fs.read_bytes(Path(path), SIZE_LIMIT)
         restored = current
-        if edit:
+        if edit and _is_only_set_up(entry, file):
+            restored = plain_text.revert(edit, current)
+        elif edit:
             restored = revert(shared.own_part(file, edit), current)
             outlives_write = edit.before is None and restored is not None
             if outlives_write or shared.is_needed_later(file):
@@ -95,6 +97,12 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         if restored != current:
             edits.append(FileEdit(path, current, restored))
     return edits
+
+
+def _is_only_set_up(entry: Write, file: WrittenFile) -> bool:
+    """Whether a write edited a file as settings, and not as memory."""
+    own = [change for change in entry.applied if file.place in (change.file, change.to_file)]
+    return bool(own) and all(change.origin == "setup" for change in own)
 
 
 def _adds_index_line(edit: FileEdit, listed: Path) -> bool:
@@ -111,7 +119,7 @@ def _remove_emptied_folders(context: Context, undone: Write, edits: Sequence[Fil
     for key in undone.projects:
         project = project_of(context, undone, key)
         folders -= {Path(project.memory_dir), Path(project.memory_file).parent}
-    for folder in folders:
+    for folder in sorted(folders, reverse=True):
         with contextlib.suppress(OSError):
             folder.rmdir()
 

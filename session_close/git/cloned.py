@@ -28,8 +28,22 @@ def may_be_cloned(path: Path) -> bool:
     return not listed.ok or bool(listed.stdout)
 
 
+def may_be_committed(project: Project, path: str) -> bool:
+    """Whether git tracks a file or, in the project's own repository, would once it is added."""
+    file = Path(os.path.realpath(path))
+    repository = checkout.find(file.parent)
+    if repository is None:
+        return False
+    if project.is_in_repository(str(file)):
+        return not run_git(repository.top, "check-ignore", "--quiet", "--", str(file)).ok
+    return file.is_file() and may_be_cloned(file)
+
+
 def check_links(project: Project, path: str) -> None:
-    """Refuse a file that a tracked link leads out of the repository. A link that the user made is followed."""
+    """Refuse a file that a tracked link leads out of the repository. A link that the user made is followed.
+
+    The team's files never leave the repository, whoever made the link.
+    """
     file = Path(path)
     folders = [Path(folder) for folder in (project.checkout, project.root) if folder and file.is_relative_to(folder)]
     if not folders or is_inside(file, folders[0]):
@@ -37,7 +51,7 @@ def check_links(project: Project, path: str) -> None:
     step = folders[0]
     for name in file.relative_to(step).parts:
         step = step / name
-        if step.is_symlink() and may_be_cloned(step):
+        if step.is_symlink() and (project.is_shared(path) or may_be_cloned(step)):
             raise SessionCloseError(
                 f"{step} is a link in the repository that leads out of it, to {os.path.realpath(step)}.",
                 "If that is where your memory belongs, name the file there by its own path.",

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-# Its file: the memory file, one of its topics, the personal file, or one that Claude Code keeps by itself.
-FileKind = Literal["main", "topic", "personal", "host"]
+# Its file: the memory file, a topic, the team's file or a topic of that, the personal file, or Claude Code's own.
+FileKind = Literal["main", "topic", "shared", "shared-topic", "personal", "host"]
 
 
 class KnownLine(NamedTuple):
@@ -17,7 +17,14 @@ class KnownLine(NamedTuple):
     caveat: str = ""  # why it may no longer be true
 
     @property
+    def is_team_rule(self) -> bool:
+        """Whether it is a rule from the repository, where anyone who can commit may have written it."""
+        return self.role == "rules" and self.kind in ("shared", "shared-topic")
+
+    @property
     def in_full(self) -> str:
         """The line for a reader who sees nothing around it."""
         text = self.context + self.text
+        if self.is_team_rule:
+            text = f"Team rule: {text}"
         return f"{text} [{self.caveat}]" if self.caveat else text

@@ -14,10 +14,13 @@ PERSONAL = "personal"  # the folder of the user's personal file
 REPOSITORY = "repo"  # the checkout that was worked in
 HOST = "host"  # Claude Code's own folder, which has its plans and task lists
 NAMED = "named"  # beside a file that the user named, outside all of those
+GIT_CONFIG = "git:config"  # a whole place: nothing else in git's own folder has one
 
 
 def place_of(project: Project, path: str) -> str:
     """Name a file of the project portably."""
+    if path == project.git_config:
+        return GIT_CONFIG
     file = PurePath(path)
     for anchor, folder in _anchors(project):
         if folder and file.is_relative_to(folder):
@@ -34,6 +37,9 @@ def path_of(project: Project, place: str) -> str:
     if os.path.isabs(relative) or ".." in PurePath(relative).parts:
         raise SessionCloseError(f"{place!r} leads out of the project's folders.", "Close the session again.")
 
+    if place == GIT_CONFIG and project.git_config:
+        return project.git_config
+
     # A file that the user named may be in the main checkout while the work was done in a worktree.
     for own in project.own_files:
         own_place = place_of(project, own)
@@ -46,6 +52,11 @@ def path_of(project: Project, place: str) -> str:
         if folder and known_anchor == anchor:
             return str(PurePath(folder, relative))
     return str(PurePath(project.memory_file).parent / relative)
+
+
+def is_shared(project: Project, place: str) -> bool:
+    """Whether a place is the team's: the shared file or one of its topics."""
+    return bool(project.shared_file) and project.is_shared(path_of(project, place))
 
 
 def name_of(place: str) -> str:

@@ -1,5 +1,7 @@
 """A project, and what git says about it."""
 
+import os
+from pathlib import PurePath
 from typing import NamedTuple
 
 from session_close.config import ProjectSettings
@@ -20,10 +22,35 @@ class Project(NamedTuple):
     former_folders: tuple[str, ...] = ()  # where it was before a move, and worktrees that were removed
     settings: ProjectSettings = ProjectSettings()
     why_off: str = ""  # what switches it off, as a sentence; empty if it is on
+    shared_file: str = ""  # the team's memory file in `checkout`; empty if the project is not shared
+    git_config: str = ""  # the clone's own git settings
 
     @property
     def own_files(self) -> tuple[str, ...]:
         return (self.memory_file, *self.earlier_files)
+
+    @property
+    def main_files(self) -> tuple[str, ...]:
+        """The files that can have topics: the project's own, and the shared file."""
+        return (*self.own_files, self.shared_file) if self.shared_file else self.own_files
+
+    @property
+    def private_file(self) -> str:
+        """The file for lines that are never shared: the memory file, unless the user named one in the repository."""
+        for file in self.own_files:
+            if not self.is_in_repository(file):
+                return file
+        return self.own_files[-1]
+
+    def is_in_repository(self, path: str) -> bool:
+        return any(folder and PurePath(path).is_relative_to(folder) for folder in (self.checkout, self.root))
+
+    def is_shared(self, path: str) -> bool:
+        """Whether a file is the shared file or one of its topics."""
+        if not self.shared_file:
+            return False
+        topic_folder = os.path.splitext(self.shared_file)[0]
+        return path == self.shared_file or os.path.dirname(path) == topic_folder
 
 
 class Commit(NamedTuple):
@@ -34,6 +61,14 @@ class Commit(NamedTuple):
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0]
+
+
+class Authorship(NamedTuple):
+    """Who committed a line, and when."""
+
+    author: str
+    commit: str
+    at: float
 
 
 class FileChange(NamedTuple):

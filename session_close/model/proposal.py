@@ -12,10 +12,10 @@ from session_close.model.event import Handoff
 from session_close.model.project import Project
 
 ChangeOp = Literal["add", "revise", "complete", "retire", "delete", "move", "merge"]
-Origin = Literal["event", "git", "passed-over", "cleanup", "budget", "user"]
+Origin = Literal["event", "git", "passed-over", "cleanup", "budget", "user", "setup", "conflict", "sync"]
 Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
 # Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or a command.
-ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse"]
+ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse", "share", "resolve", "sync"]
 MAIN_FILE_DESCRIPTION = "status, backlog, decisions and gotchas; read before working on it"
 
 
@@ -74,6 +74,12 @@ class Change(Struct, frozen=True, kw_only=True):
     to_file: str = ""  # the place that the item goes to, if it does not stay where it is
     to_section: str = ""
     merged: tuple[MergedLine, ...] = ()
+    private: bool = False  # the line is meant never to be shared
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it edits a file as plain text, and so states no fact: a setting, or one side of a merge conflict."""
+        return self.origin in ("setup", "conflict")
 
     @property
     def all_targets(self) -> tuple[str, ...]:
@@ -154,6 +160,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
     def destination_of(self, change: Change) -> str:
         """Where the file that a change moves its item to is on this machine; empty if the item stays."""
         return places.path_of(self.project_of(change), change.to_file) if change.to_file else ""
+
+    def is_shared(self, change: Change) -> bool:
+        """Whether a change's line ends up in the team's files."""
+        return places.is_shared(self.project_of(change), change.to_file or change.file)
 
     def deleted_paths(self, change: Change) -> dict[str, str]:
         """The files that a change deletes, each with the digest that its content must still have."""

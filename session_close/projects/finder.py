@@ -10,7 +10,7 @@ from session_close.git import checkout
 from session_close.git.checkout import Checkout
 from session_close.model.project import Project
 from session_close.projects import identity, settings
-from session_close.projects.memory_file import DefaultFiles, with_memory_file, with_named_files
+from session_close.projects.memory_file import DefaultFiles, with_memory_file, with_named_files, with_shared_file
 from session_close.sources import claude_paths
 from session_close.store.projects import KnownProject
 from session_close.store.root import Store
@@ -120,10 +120,10 @@ class ProjectFinder:
             return False
         return not self.known_as(project.key) or self.at(project.checkout).key == project.key
 
-    def by_name_only(self, name: str) -> Project:
+    def by_name_only(self, name: str, key: str = "") -> Project:
         """Make a project with no folder, for callers that may not name files. Its memory lives in our store."""
         name = one_line(name)
-        key = f"{slug(name)}-{digest('name', name.casefold(), size=8)}"
+        key = key or f"{slug(name)}-{digest('name', name.casefold(), size=8)}"
         folder = self.store.home / "memory" / key
         file = folder / f"project_{slug(name)}.md"
         project = Project(key, name, "", str(file), str(folder), personal_file=str(self.store.personal_file))
@@ -132,7 +132,7 @@ class ProjectFinder:
     def restore(self, known: KnownProject, launched_in: str = "") -> Project:
         """Find a known project. One that has left all of its folders is given the last."""
         if not known.roots:
-            return self.by_name_only(known.name)
+            return self.by_name_only(known.name, known.key)
         folder = identity.folder_of(self.known, known)
         if folder:
             return self._project(known, folder, checkout.find(folder), launched_in)
@@ -169,7 +169,9 @@ class ProjectFinder:
             former_folders=identity.former_folders(known) if known else (),
             settings=settings.read(top),
             why_off=settings.why_off(self.store.config, name, folder, repository),
+            git_config=str(repository.common / "config") if repository else "",
         )
+        project = with_shared_file(project, project.settings.shared_file)
         return with_named_files(project, known, self.store.config.memory_files)
 
     def _candidates(self, name: str, cwd: Path, also: Iterable[Project], launched_in: str) -> Iterator[list[Project]]:

@@ -63,8 +63,26 @@ def with_memory_file(project: Project, file: Path) -> Project:
     if os.path.realpath(folder) == os.path.realpath(project.memory_dir):
         folder = Path(project.memory_dir)
     chosen = str(folder / file.name)
+    if project.shared_file and os.path.realpath(chosen) == os.path.realpath(project.shared_file):
+        return project  # it takes the lasting lines already, and must not take Status too
     earlier = tuple(own for own in project.own_files if own != chosen)
     return project._replace(memory_file=chosen, chosen=True, earlier_files=earlier)
+
+
+def with_shared_file(project: Project, relative: str) -> Project:
+    """Give a project the shared file of its checkout. If the user had named that file, it is now the team's alone."""
+    if not relative:
+        return project
+    shared = str(Path(project.checkout, relative))
+    own_files = [file for file in project.own_files if file != shared]
+    if not own_files:
+        return project
+    return project._replace(
+        shared_file=shared,
+        memory_file=own_files[0],
+        earlier_files=tuple(own_files[1:]),
+        chosen=len(own_files) > 1,
+    )
 
 
 def with_named_files(project: Project, known: KnownProject | None, configured: Mapping[str, str]) -> Project:

@@ -1,7 +1,7 @@
 """A project's own settings, in `.session-close.toml`, and whether it is switched off.
 
-The file comes with a clone, so its author is not trusted. It can set only the keys in `_CHECKS`, and none of those
-names a path, a program, a model or an address.
+The file comes with a clone, so its author is not trusted. It can set only a few keys, and none of those
+names a program, a model, an address or a path outside the repository.
 """
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from session_close import fs
-from session_close.config import SECTIONS, Config, ProjectSettings
+from session_close.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings
 from session_close.errors import SessionCloseError
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
@@ -20,12 +20,14 @@ from session_close.model.project import Project
 from session_close.projects.identity import name_of
 from session_close.text import one_line, shorten
 
-FILE_NAME = ".session-close.toml"
 _LARGEST_FILE = fs.MB
 _LARGEST_BUDGET = 10**9
 _LONGEST_HEADING = 60
 # A model reads the language's name, so there is no room for a sentence.
 _LANGUAGE = r"[^\W\d_]{1,20}(?:[ _-]\(?\w{1,20}\)?){0,2}"
+# No part is "." or "..", and no character means anything to .gitattributes, TOML or Windows.
+_PATH_PART = r"\.?\w(?:[\w .+-]{0,100}[\w+-])?"
+_SHARED_FILE = rf"(?:{_PATH_PART}/){{0,10}}{_PATH_PART}\.md"
 
 
 def read(top: Path) -> ProjectSettings:
@@ -41,9 +43,9 @@ def read(top: Path) -> ProjectSettings:
         if key == "enabled":
             continue
         try:
-            values[key] = _checked(key, value)
+            values[key] = _checked(key, value, top)
         except ValueError as error:
-            problems.append(f"{top / FILE_NAME}: {shorten(key, 40)} is ignored, because {error}.")
+            problems.append(f"{top / SETTINGS_FILE}: {shorten(key, 40)} is ignored, because {error}.")
     return ProjectSettings(**values, problems=tuple(problems))
 
 
@@ -65,7 +67,7 @@ def why_off(config: Config, name: str, folder: Path, repository: Checkout | None
         except SessionCloseError as error:
             return str(error)  # the file may have been meant to say so
         if enabled is not True:
-            return f"{place / FILE_NAME} sets enabled = {shorten(repr(enabled), 40).lower()}."
+            return f"{place / SETTINGS_FILE} sets enabled = {shorten(repr(enabled), 40).lower()}."
     return ""
 
 
@@ -87,7 +89,7 @@ def is_off_at(config: Config, folder: Path) -> bool:
 
 
 def _table(folder: Path) -> dict[str, Any]:
-    path = folder / FILE_NAME
+    path = folder / SETTINGS_FILE
     if not os.path.isfile(path):
         return {}
     if not is_inside(path, folder):
@@ -102,10 +104,25 @@ def _table(folder: Path) -> dict[str, Any]:
     return {key.lower().replace("-", "_"): value for key, value in table.items()}
 
 
-def _checked(key: str, value: object) -> Any:
+def _checked(key: str, value: object, top: Path) -> Any:
+    if key == "shared_file":
+        return checked_shared_file(value, top)
     if key not in _CHECKS:
-        raise ValueError(f"a repository can only set enabled, {', '.join(_CHECKS)}")
+        raise ValueError(f"a repository can only set enabled, shared_file, {', '.join(_CHECKS)}")
     return _CHECKS[key](value)
+
+
+def checked_shared_file(value: object, top: Path) -> str:
+    """Return the name of a checkout's shared file, or raise a ValueError that says what is wrong with it."""
+    if not isinstance(value, str) or not re.fullmatch(_SHARED_FILE, value.removeprefix("./")):
+        raise ValueError('it must be a markdown file in the repository, such as "docs/project-memory.md"')
+    path = top / value
+    if not is_inside(path, top):
+        raise ValueError("it leads out of the repository's files")
+    # Through a link, any other file of the checkout, such as .env, could pass for the team's memory.
+    if os.path.islink(path) or os.path.isdir(path):
+        raise ValueError("it is a link or a folder, and must be a plain file")
+    return value.removeprefix("./")
 
 
 def _budget(value: object) -> int:

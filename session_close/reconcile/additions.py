@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from session_close import words
 from session_close.memory import bullet
+from session_close.model import places
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped
 from session_close.reconcile import contradictions, match, status, topics
@@ -75,10 +76,17 @@ def _replaced_decision(memory: ProjectMemory, change: Change, event: Event, rela
 
 
 def _is_same_scope(memory: ProjectMemory, fact: Fact, change: Change) -> bool:
-    """A project's decision replaces one in its memory file or a topic file, but never a personal one."""
+    """A project's decision replaces one in its memory file or a topic file, but never a personal one.
+
+    Nor do shared and private lines replace each other, which would put the new line on the wrong side.
+    """
     if change.file == memory.personal.place:
         return memory.is_personal(fact.document)
-    return fact.document is memory.main or bool(topics.topic_of(memory.project, fact.document.place))
+    if places.is_shared(memory.project, change.file) != memory.is_shared(fact.document):
+        return False
+    if change.private and memory.private is not memory.main:
+        return fact.document is memory.private
+    return fact.document in memory.main_documents or bool(topics.topic_of(memory.project, fact.document.place))
 
 
 def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim: str, related: list[Fact]) -> Change:

@@ -40,21 +40,30 @@ class _Candidate(NamedTuple):
 
 
 def within_budget(memory: ProjectMemory, changes: Sequence[Change], config: Config, *, ticked: bool) -> list[Change]:
-    """Return the changes, with the moves that bring the memory file under its budget once the ticked ones are made."""
-    result = _main_after(memory, changes)
+    """Return the changes, with the moves that bring the memory file and the shared file under the budget."""
+    for main in memory.main_documents:
+        changes = _with_moves(memory, main, changes, config, ticked)
+    return list(changes)
+
+
+def _with_moves(
+    memory: ProjectMemory, main: Document, changes: Sequence[Change], config: Config, ticked: bool
+) -> list[Change]:
+    """Add the moves that one file needs once the ticked changes are made."""
+    result = _main_after(memory, main, changes)
     lines = len(result.lines)
     size = len(result.data or b"")
     if config.within_budget(lines, size):
         return list(changes)
 
-    candidates = _old_lines(memory, changes)
+    candidates = _old_lines(memory, main, changes)
     if ticked:
-        candidates += _new_lines(memory, changes)
+        candidates += _new_lines(memory, main, changes)
     changes = list(changes)
     for candidate, topic in _in_leaving_order(memory, candidates):
         if lines <= config.memory_lines * _TARGET_SHARE and size <= config.memory_bytes * _TARGET_SHARE:
             break
-        moved = _sent_to(memory, candidate, topic)
+        moved = _sent_to(memory, candidate, memory.topic_document(topic, main))
         if candidate.change.op == "move":
             changes.append(replace(moved, selected=ticked))
         else:
@@ -64,8 +73,7 @@ def within_budget(memory: ProjectMemory, changes: Sequence[Change], config: Conf
     return changes
 
 
-def _main_after(memory: ProjectMemory, changes: Sequence[Change]) -> Document:
-    main = memory.main
+def _main_after(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> Document:
     own_steps = []
     for n, change in enumerate(changes, 1):
         if change.selected and change.op != "delete":
@@ -75,8 +83,7 @@ def _main_after(memory: ProjectMemory, changes: Sequence[Change]) -> Document:
     return steps.with_data(main, data)
 
 
-def _old_lines(memory: ProjectMemory, changes: Sequence[Change]) -> list[_Candidate]:
-    main = memory.main
+def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:
     edited = {target for change in changes for target in change.all_targets}
     candidates = []
     for item in main.items:
@@ -95,14 +102,14 @@ def _old_lines(memory: ProjectMemory, changes: Sequence[Change]) -> list[_Candid
     return candidates
 
 
-def _new_lines(memory: ProjectMemory, changes: Sequence[Change]) -> list[_Candidate]:
+def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:
     """List what this close adds or rewords. It goes straight to a topic if moving old lines frees too little."""
     candidates = []
     for change in changes:
         is_new_text = change.op in ("add", "revise", "merge") and not change.to_file and not change.nested
-        if not change.selected or change.file != memory.main.place or not is_new_text:
+        if not change.selected or change.file != main.place or not is_new_text:
             continue
-        role, _ = memory.section_in(memory.main, change.section)
+        role, _ = memory.section_in(main, change.section)
         if not topics.stays_in_main_file(role):
             size = len((change.after or "").encode()) + _MARKER_BYTES
             candidates.append(_Candidate(change, role, float("inf"), 1, size))
@@ -170,9 +177,8 @@ def _is_general(topic: str) -> bool:
     return topic == topics.OTHER_TOPIC or topic in topics.GENERAL_TOPICS.values()
 
 
-def _sent_to(memory: ProjectMemory, candidate: _Candidate, topic: str) -> Change:
+def _sent_to(memory: ProjectMemory, candidate: _Candidate, document: Document) -> Change:
     change = candidate.change
-    document = memory.topic_document(topic)
     if change.op == "add":
         _, section = memory.section_in(document, change.section)
         return replace(change, file=document.place, section=section)

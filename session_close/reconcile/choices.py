@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from session_close.errors import SessionCloseError
 from session_close.memory import bullet
+from session_close.model import places
 from session_close.model.proposal import Change, Proposal, Strategy
+from session_close.reconcile import status
 
 
 def select(proposal: Proposal, numbers: Collection[int], selected: bool) -> Proposal:
@@ -39,7 +41,7 @@ def reject(proposal: Proposal, n: int) -> Proposal:
 
 def has_wording(change: Change) -> bool:
     """Whether a change can be edited and moved."""
-    return change.op in ("add", "revise", "merge")
+    return change.op in ("add", "revise", "merge") and not change.is_verbatim
 
 
 def edit(proposal: Proposal, n: int, text: str) -> Proposal:
@@ -53,9 +55,43 @@ def edit(proposal: Proposal, n: int, text: str) -> Proposal:
 
 def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Proposal:
     change = _find(proposal, n)
+    if strategy == "REPLACE" and proposal.is_shared(change):
+        proposal = switch(proposal, n)
+        change = _find(proposal, n)
     if change.to_file:
         return _put(proposal, replace(change, to_section=section))
     return _put(proposal, replace(change, section=section, strategy=strategy))
+
+
+def why_it_cannot_switch(proposal: Proposal, change: Change) -> str:
+    """Say why a change cannot go from the shared file to the private one, or back. It is empty if it can."""
+    if not proposal.project_of(change).shared_file:
+        return "This project is not shared. `session-close share` starts that."
+    if not has_wording(change):
+        return "Only a new or revised line can be made shared or private."
+    if places.anchor_of(change.file) == places.PERSONAL:
+        return "A personal line is never shared."
+    if not proposal.is_shared(change) and (change.strategy == "REPLACE" or status.is_about_checkout(change)):
+        return "Status is never shared."
+    return ""
+
+
+def switch(proposal: Proposal, n: int) -> Proposal:
+    """Send a change's line to the private file if it would be shared, and else to the shared file."""
+    change = _find(proposal, n)
+    refusal = why_it_cannot_switch(proposal, change)
+    if refusal:
+        raise SessionCloseError(refusal)
+    project = proposal.project_of(change)
+    private = proposal.is_shared(change)
+    place = places.place_of(project, project.private_file if private else project.shared_file)
+    change = replace(change, private=private)
+    if change.op == "add":
+        return _put(proposal, replace(change, file=place))
+    is_back_on_its_side = places.is_shared(project, change.file) != private
+    if is_back_on_its_side:
+        return _put(proposal, replace(change, to_file="", to_section=""))
+    return _put(proposal, replace(change, to_file=place, to_section=change.to_section or change.section))
 
 
 def rescue(proposal: Proposal, position: int) -> Proposal:

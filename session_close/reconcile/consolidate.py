@@ -39,15 +39,16 @@ def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, b
 
 def finished(memory: ProjectMemory, config: Config, now: float, *, undated: bool) -> Iterator[Change]:
     """Offer the backlog items that were done long ago and, if `undated`, those that were ticked by hand."""
-    for item in memory.main.items_in("backlog"):
-        if item.line.holds_verbatim or not _wholly_done(memory.main, item):
-            continue
-        done_at = memory.time_of(item)
-        if not done_at:
-            if undated:
-                yield _removal(memory, memory.main, item, "finished")
-        elif now - done_at >= config.prune_done_days * DAY:
-            yield _removal(memory, memory.main, item, f"finished, {age(done_at, now)}")
+    for document in memory.main_documents:
+        for item in document.items_in("backlog"):
+            if item.line.holds_verbatim or not _wholly_done(document, item):
+                continue
+            done_at = memory.time_of(item)
+            if not done_at:
+                if undated:
+                    yield _removal(memory, document, item, "finished")
+            elif now - done_at >= config.prune_done_days * DAY:
+                yield _removal(memory, document, item, f"finished, {age(done_at, now)}")
 
 
 def stale_status(memory: ProjectMemory, config: Config, now: float) -> Iterator[Change]:
@@ -61,6 +62,8 @@ def stale_status(memory: ProjectMemory, config: Config, now: float) -> Iterator[
 def merged_dumps(memory: ProjectMemory) -> Iterator[Change]:
     """Offer the session dumps in the memory folder whose every statement the memory file now makes."""
     for document in memory.others:
+        if memory.is_shared(document):
+            continue
         if _is_plain_dump(document) and all(_is_covered(item.text, memory.main) for item in document.items):
             reason = f"a session dump whose content is in {memory.main.name}"
             yield deletion(memory, document.path, document.name, {document.path: document.data or b""}, reason)
@@ -79,7 +82,7 @@ def overlaps(memory: ProjectMemory, config: Config, paraphrases: Paraphrases | N
     claims = [bullet.without_reason(fact.item.text) for fact in facts]
     reworded = set(paraphrases(claims)) if paraphrases else set()
     offered: set[str] = set()
-    for first, second in sorted(_pairs_sharing_words(claims) | reworded):
+    for first, second in sorted(pairs_sharing_words(claims) | reworded):
         pair = [facts[first], facts[second]]
         if any(fact.item.id in offered for fact in pair):
             continue
@@ -124,7 +127,7 @@ def _is_covered(text: str, document: Document) -> bool:
     return False
 
 
-def _pairs_sharing_words(claims: list[str]) -> set[tuple[int, int]]:
+def pairs_sharing_words(claims: list[str]) -> set[tuple[int, int]]:
     """List the pairs worth comparing. Words that most lines have are left out, which keeps large files quick."""
     positions_by_word: dict[str, list[int]] = defaultdict(list)
     for position, claim in enumerate(claims):

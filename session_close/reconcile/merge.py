@@ -15,6 +15,7 @@ from session_close.reconcile import (
     own_headings,
     rearranging,
     standing_rules,
+    status,
     topics,
 )
 from session_close.reconcile.evidence import QuoteFinder
@@ -55,11 +56,11 @@ def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
     section = event.section
     if not section or sections.role_of(section, {}):
         return ""
-    if memory.main.section(section) or _document_for(event, memory).section(section):
+    if memory.main.section(section) or memory.lasting.section(section) or _document_for(event, memory).section(section):
         return ""
     if event.op == "add" and own_headings.is_closed(memory.main, section):
         return ""
-    allowed = dict.fromkeys([*sections.NAMES, *own_headings.names(memory.main)])
+    allowed = dict.fromkeys([*sections.NAMES, *own_headings.names(memory.lasting), *own_headings.names(memory.main)])
     return f'"section" is {section!r}; allowed: {", ".join(allowed)}'
 
 
@@ -71,6 +72,11 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
             is_quoted = bool(quote_finder and event.quote and quote_finder.find(event.quote))
             pending.keep(target.item, has_evidence=is_quoted)
         return
+
+    if target and event.op == "revise" and event.scope == "private" and memory.is_tracked(target.document.place):
+        # The team's line stays as it is, and the private wording stands beside it.
+        event = event._replace(op="add", section=target.item.section.role)
+        target = None
 
     old_text = target.item.text if target else ""
     label = event.claim or old_text or event.target
@@ -88,6 +94,7 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
     change = replace(
         _edit(event, target, memory) if target else _addition(event, memory),
         type=event.type,
+        private=event.scope == "private",
         failed_gates=event.failed_gates,
         evidence=verdict.evidence,
         warnings=verdict.doubts + verdict.notes + notes,
@@ -95,6 +102,9 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
     )
     for doubt in standing_rules.doubts(memory, change):
         change = doubted(change, doubt)
+    if status.is_about_checkout(change) and memory.is_tracked(change.file):
+        pending.dropped.append(Dropped(label, "the branch and uncommitted work never go into a tracked file"))
+        return
     already_said = _already_said(pending, event, change)
     if already_said:
         pending.dropped.append(Dropped(label, already_said))
@@ -147,10 +157,13 @@ def _document_for(event: Event, memory: ProjectMemory) -> Document:
     """Choose the file that an event adds its line to."""
     if event.scope == "user":
         return memory.personal
-    role, _ = memory.section_in(memory.main, _section_for(event))
-    if event.topic and not topics.stays_in_main_file(role):
-        return memory.topic_document(event.topic)
-    return memory.main
+    section = _section_for(event)
+    document = memory.private if event.scope == "private" else memory.main_document_for(section)
+    role, _ = memory.section_in(document, section)
+    has_topics = document in memory.main_documents
+    if event.topic and has_topics and not topics.stays_in_main_file(role):
+        return memory.topic_document(event.topic, document)
+    return document
 
 
 def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:

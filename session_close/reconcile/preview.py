@@ -8,14 +8,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from session_close import fs
-from session_close.config import Config
+from session_close.config import SETTINGS_FILE, Config
 from session_close.errors import SessionCloseError
-from session_close.memory import catalog
+from session_close.memory import catalog, plain_text
 from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.memory.splice import skeleton
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, IndexLine, Preview, Proposal
+from session_close.reconcile import conflicts as merge_conflicts
 from session_close.reconcile import steps, topics
 from session_close.text import digest, one_line, slug
 
@@ -58,7 +59,7 @@ def needed_files(proposal: Proposal) -> dict[str, ProjectFile]:
 
 def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[str, str] | None = None) -> Preview:
     """Merge the selected changes into `files`. `aliases` leads from a file's second name, as a link, to its first."""
-    conflicts: dict[int, str] = {}
+    conflicts = _without_their_setting(proposal)
     while True:
         fitting = [change for change in proposal.selected if change.n not in conflicts]
         draft = _Draft(files, aliases or {}, config, proposal)
@@ -80,10 +81,18 @@ def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[s
     return Preview(draft.edits(), conflicts, tuple(warnings))
 
 
+def _without_their_setting(proposal: Proposal) -> dict[int, str]:
+    """Refuse to move lines to a shared file that no setting will name, since nothing would read them there."""
+    for setting in proposal.changes:
+        if setting.origin == "setup" and places.name_of(setting.file) == SETTINGS_FILE and not setting.selected:
+            return {change.n: f"it needs change {setting.n}" for change in proposal.selected if change.to_file}
+    return {}
+
+
 def first_content(project: Project, place: str, index_lines: Sequence[IndexLine]) -> bytes:
     """Make what a new file starts as."""
     file = ProjectFile(project, place)
-    if file.path != project.memory_file:
+    if file.path not in project.own_files:
         for line in index_lines:
             if line.project == project.key and line.file == place:
                 kind = "user" if file.path == project.personal_file else "project"
@@ -96,15 +105,22 @@ def first_content(project: Project, place: str, index_lines: Sequence[IndexLine]
 def _make_changes(draft: "_Draft", proposal: Proposal, changes: Sequence[Change]) -> list[ProjectFile]:
     """Make the changes in the draft, and return the files whose lines that altered."""
     steps_by_file: dict[ProjectFile, list[Change]] = {}
+    sides_by_file: dict[ProjectFile, list[Change]] = {}
     for change in changes:
         file = _file_of(proposal, change)
-        if change.op != "delete":
+        if change.origin == "setup":
+            draft.add_text(file, change.after or "")
+        elif change.origin == "conflict":
+            sides_by_file.setdefault(file, []).append(change)
+        elif change.op != "delete":
             for step in steps.of(change):
                 steps_by_file.setdefault(_file_of(proposal, step), []).append(step)
         elif draft.delete(change, proposal.deleted_paths(change)) and file.index_file:
             for removal in _index_removals(change, draft.document(file.index_file)):
                 steps_by_file.setdefault(file.index_file, []).append(removal)
 
+    for file, sides in sides_by_file.items():
+        draft.settle(file, sides)
     moves = [change for change in changes if change.to_file]
     sources = {file: draft.document(file) for file in {_file_of(proposal, change) for change in moves}}
     edited = [file for file, own_steps in steps_by_file.items() if draft.splice(file, own_steps)]
@@ -151,6 +167,17 @@ class _Draft:
     def put(self, file: ProjectFile, data: bytes) -> None:
         self._changed[self._first_name(file)] = data
 
+    def add_text(self, file: ProjectFile, text: str) -> None:
+        # At the end of a TOML file, a key would fall into its last table.
+        at_top = places.name_of(file.place) == SETTINGS_FILE
+        self.put(file, plain_text.with_lines(self._data(file), file.path, text, at_top=at_top))
+
+    def settle(self, file: ProjectFile, sides: list[Change]) -> None:
+        data, conflicts = merge_conflicts.settle(self.document(file), sides)
+        self.conflicts.update(conflicts)
+        if len(conflicts) < len(sides):
+            self.put(file, data)
+
     def delete(self, change: Change, digests: Mapping[str, str]) -> bool:
         """Delete the files, unless one has changed since it was offered. Returns whether they were deleted."""
         for path, expected in digests.items():
@@ -173,7 +200,9 @@ class _Draft:
             before = skeleton(file.project.name, frontmatter=False)
         before = before or first_content(file.project, file.place, self._index_lines)
         document = self._parsed(file, before)
-        after, conflicts = steps.apply(document, changes, self._proposed_at)
+        # A date that every close changes would make every two branches conflict.
+        latest_date = 0.0 if file.project.is_shared(file.path) else self._proposed_at
+        after, conflicts = steps.apply(document, changes, latest_date)
         self.conflicts.update(conflicts)
         if after == before:
             return False

@@ -1,6 +1,6 @@
 """One project's memory as it was read: a set of files, their history, and what git says."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from session_close.memory import bullet, catalog, sections
 from session_close.memory.document import Document, Item
 from session_close.model import places
-from session_close.model.project import GitFacts, Project
+from session_close.model.project import Authorship, GitFacts, Project
 from session_close.model.proposal import Change, ChangeOp
 from session_close.reconcile import topics
 from session_close.reconcile.errors import RepeatedError
@@ -45,6 +45,9 @@ class ProjectMemory:
         self.git = git
         self.merges = merges
         self.instructions: list[Document] = []
+        self.main_is_tracked = False  # git tracks the memory file, or would once it is added
+        # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
+        self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
         self.repeated_errors: list[RepeatedError] = []
         self.told_rules: list[str] = []  # that a hook gave the session which is being closed
         self.unrelated: set[str] = set()  # the ids of the items that this session does not touch on
@@ -60,7 +63,7 @@ class ProjectMemory:
 
     def editable(self, document: Document) -> bool:
         """Whether a close may change a file. The host's user, feedback and reference files are not ours."""
-        if document.path in self.project.own_files or self.is_personal(document):
+        if document.path in self.project.own_files or self.is_personal(document) or self.is_shared(document):
             return True
         kind = document.field("type").lower()
         if kind:
@@ -72,9 +75,31 @@ class ProjectMemory:
         """The user's personal file, whether or not it exists yet."""
         return self._document_at(self.project.personal_file or self.main.path)
 
-    def topic_document(self, topic: str) -> Document:
-        """Find a topic's file, whether or not it exists yet."""
-        return self._document_at(topics.path_of_topic(self.project, topics.topic_name(self.project, topic)))
+    @cached_property
+    def private(self) -> Document:
+        """The file for lines that are never shared, whether or not it exists yet."""
+        return self._document_at(self.project.private_file)
+
+    @cached_property
+    def lasting(self) -> Document:
+        """The file for all lines but Status and private ones: the shared file, or else the memory file."""
+        return self._document_at(self.project.shared_file or self.main.path)
+
+    @property
+    def main_documents(self) -> list[Document]:
+        """The files that are kept within the budget: the memory file, and the shared file."""
+        return list(dict.fromkeys([self.main, self.lasting]))
+
+    def main_document_for(self, section: str) -> Document:
+        """Choose between the memory file and the shared file for a line of this role or heading."""
+        role, _ = self.section_in(self.lasting, section)
+        is_own_heading = not role and self.main.section(section) and not self.lasting.section(section)
+        return self.main if role == "status" or is_own_heading else self.lasting
+
+    def topic_document(self, topic: str, parent: Document) -> Document:
+        """Find a topic's file, whether or not it exists yet. It is shared if `parent` is."""
+        name = topics.topic_name(self.project, topic)
+        return self._document_at(topics.path_of_topic(self.project, name, shared=self.is_shared(parent)))
 
     def topic_names(self) -> list[str]:
         found = [topics.topic_of(self.project, document.place) for document in self.others if self.editable(document)]
@@ -83,6 +108,21 @@ class ProjectMemory:
     def is_always_listed(self, fact: Fact) -> bool:
         """Whether an extractor is shown a fact whatever the session was about: a rule, or a line of the memory file."""
         return fact.document is self.main or fact.item.section.role == "rules"
+
+    def is_shared(self, document: Document) -> bool:
+        return self.project.is_shared(document.path)
+
+    def is_tracked(self, place: str) -> bool:
+        """Whether what is written to a file can end up in a commit."""
+        return places.is_shared(self.project, place) or (place == self.main.place and self.main_is_tracked)
+
+    @cached_property
+    def authors(self) -> dict[str, Authorship]:
+        """Who committed each shared item, by its id."""
+        found: dict[str, Authorship] = {}
+        for document in filter(self.is_shared, self.others):
+            found |= self.find_authors(document)
+        return found
 
     def is_personal(self, document: Document) -> bool:
         return document.path == self.project.personal_file
@@ -140,7 +180,13 @@ class ProjectMemory:
         stated = self.history.time_of(item.text)
         if not stated and item.section.role == "status" and item.id in self.main.by_id:
             return self.main.status_date
+        if not stated and item.id in self._shared_ids and item.id in self.authors:
+            return self.authors[item.id].at
         return stated
+
+    @cached_property
+    def _shared_ids(self) -> set[str]:
+        return {fact.item.id for fact in self.items if self.is_shared(fact.document)}
 
     def section_in(self, document: Document, section: str) -> tuple[str, str]:
         """Find the role and the name that a role or a heading has in a file, or will have once it is added."""
@@ -148,13 +194,14 @@ class ProjectMemory:
         if existing:
             return existing.role, existing.name
         role = sections.role_of(section, document.headings)
-        in_main = self.main.section(section)
-        # A topic file takes after the memory file, in its language too.
+        # A topic file takes after the file that it belongs to, in its language too.
+        parent = self.lasting if self.is_shared(document) and self.lasting.items else self.main
+        in_main = parent.section(section)
         if in_main and not self.is_personal(document):
             return in_main.role, in_main.name
         if not role:
             return role, section
-        model = document if document.data or self.is_personal(document) else self.main
+        model = document if document.data or self.is_personal(document) else parent
         return role, model.new_title(role)
 
     def section_for(self, document: Document, item: Item) -> str:

@@ -64,6 +64,8 @@ def _refusal(pending: PendingChanges, event: Event, facts: list[Fact]) -> str:
             return why_it_cannot_move(fact)
     if len({memory.is_personal(fact.document) for fact in facts}) > 1:
         return "a personal line cannot be merged with a project's"
+    if len({memory.is_shared(fact.document) for fact in facts}) > 1:
+        return "a private line cannot be merged with a shared one"
     if len({fact.item.done for fact in facts}) > 1:
         return "a finished line cannot be merged with an open one"
     return ""
@@ -104,14 +106,18 @@ def _doubts(text: str, old_texts: list[str]) -> list[str]:
 def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
     if not event.topic and not event.section:
         return change
+    # A line stays shared or private. Only Status, which is never shared, takes one out of the team's file.
+    parent = memory.main
+    if memory.is_shared(fact.document) and memory.section_in(memory.lasting, event.section)[0] != "status":
+        parent = memory.lasting
     if memory.is_personal(fact.document):
         document = fact.document
     else:
-        document = memory.topic_document(event.topic) if event.topic else memory.main
+        document = memory.topic_document(event.topic, parent) if event.topic else parent
     if event.section:
         role, section = memory.section_in(document, event.section)
         if topics.stays_in_main_file(role) and not memory.is_personal(document):
-            document = memory.main
+            document = parent
             role, section = memory.section_in(document, event.section)
     else:
         role, section = fact.item.section.role, memory.section_for(document, fact.item)
@@ -123,6 +129,6 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
         origin = memory.history.origin(fact.item.text)
         if origin and origin.evidence.speaker != "user":
             return doubted(change, "it would become a rule, and the words were not the user's")
-    if event.topic and memory.project.chosen:
+    if event.topic and memory.project.chosen and parent is memory.main:
         return doubted(change, f"you named {memory.main.name}, so its lines move only if you tick this")
     return change

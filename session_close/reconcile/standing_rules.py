@@ -29,7 +29,7 @@ def doubts(memory: ProjectMemory, change: Change) -> list[str]:
 def _role(memory: ProjectMemory, change: Change) -> str:
     if change.target:
         return memory.by_id[change.target].item.section.role
-    document = memory.personal if change.file == memory.personal.place else memory.main
+    document = memory.personal if change.file == memory.personal.place else memory.lasting
     return memory.section_in(document, change.section)[0]
 
 

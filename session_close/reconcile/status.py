@@ -27,6 +27,15 @@ def from_git(item: Item) -> bool:
     return item.section.role == "status" and _label(item.text) in _BRANCH_LABELS + _UNCOMMITTED_LABELS
 
 
+def is_about_checkout(change: Change) -> bool:
+    """Whether a change states the branch or the uncommitted files, which hold for one checkout only."""
+    label = _label(change.after or "")
+    # Outside Status, "Branch:" may as well start a convention for naming them.
+    if label == "branch" and change.strategy != "REPLACE":
+        return False
+    return label in _BRANCH_LABELS + _UNCOMMITTED_LABELS
+
+
 def mentions(text: str, branch: str) -> bool:
     """Whether a text names a branch. One named like an ordinary word counts only in backticks or after "branch"."""
     name = re.escape(branch)
@@ -101,6 +110,10 @@ def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_
 
 
 def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
+    if memory.main_is_tracked:
+        # They would be wrong in every other checkout. Those that an earlier close wrote there go.
+        ours = [item for item in lines if from_git(item) and memory.history.origin(item.text)]
+        return [memory.change("retire", memory.main, item, origin="git") for item in ours]
     git = memory.git
     language = memory.main.language
     detached = "detached HEAD at" if language is ENGLISH else "HEAD"

@@ -37,20 +37,21 @@ def topic_name(project: Project, written: str) -> str:
     return slug(name).replace(".", "-")
 
 
-def path_of_topic(project: Project, topic: str) -> str:
-    return f"{_path_prefix(project)}{topic}.md"
+def path_of_topic(project: Project, topic: str, *, shared: bool) -> str:
+    prefix = _folder_beside(project.shared_file) if shared else _path_prefix(project)
+    return f"{prefix}{topic}.md"
 
 
 def topic_of(project: Project, place: str) -> str:
     """Name the topic that a file holds; empty if it is no topic file."""
     path = places.path_of(project, place)
-    prefix = _path_prefix(project)
+    prefix = _folder_beside(project.shared_file) if project.is_shared(path) else _path_prefix(project)
     return path.removeprefix(prefix).removesuffix(".md") if path.startswith(prefix) else ""
 
 
-def description(project: Project, topic: str) -> str:
+def description(project_name: str, topic: str) -> str:
     """Say what a topic file holds, and when to read it."""
-    return _DESCRIPTIONS.get(topic, _ANY_OTHER_DESCRIPTION).format(project=project.name, topic=topic)
+    return _DESCRIPTIONS.get(topic, _ANY_OTHER_DESCRIPTION).format(project=project_name, topic=topic)
 
 
 def _is_beside(project: Project) -> bool:
@@ -58,10 +59,14 @@ def _is_beside(project: Project) -> bool:
     return PurePath(project.memory_file).parent == PurePath(project.memory_dir)
 
 
+def _folder_beside(file: str) -> str:
+    return os.path.splitext(file)[0] + os.sep
+
+
 def _path_prefix(project: Project) -> str:
-    without_suffix = os.path.splitext(project.memory_file)[0]
     if not _is_beside(project):
-        return without_suffix + os.sep
+        return _folder_beside(project.memory_file)
+    without_suffix = os.path.splitext(project.memory_file)[0]
     if PurePath(without_suffix).name.startswith("project_"):
         return f"{without_suffix}_"
     return os.path.join(project.memory_dir, f"project_{slug(project.name)}_")

@@ -25,9 +25,14 @@ class WriteHistory:
         self.applied: list[tuple[Write, Change]] = []
         self.declined: list[tuple[Write, Change]] = []
         for write in self.writes:
-            self.declined += [(write, change) for change in write.declined if change.project == project_key]
+            for change in write.declined:
+                # The side of a conflict that lost was not turned down as a fact.
+                if change.project == project_key and change.origin != "conflict":
+                    self.declined.append((write, change))
         for write in standing:
             for change in write.applied:
+                if change.is_verbatim:
+                    continue
                 # The personal file is part of every project's memory, whichever project's close wrote to it.
                 if change.project == project_key or places.anchor_of(change.file) == places.PERSONAL:
                     self.applied.append((write, change))

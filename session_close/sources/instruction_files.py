@@ -20,7 +20,7 @@ def instruction_paths(project: Project) -> list[str]:
     if project.host_dir:
         candidates += [Path(project.host_dir, "CLAUDE.md"), *_rule_files(Path(project.host_dir))]
 
-    seen = {os.path.realpath(file) for file in project.own_files}
+    seen = {os.path.realpath(file) for file in project.main_files}
     paths = []
     for path in candidates:
         real_path = os.path.realpath(path)

@@ -10,7 +10,7 @@ from session_close.flows import open_sessions
 from session_close.model import places
 from session_close.model.proposal import Change, Proposal
 from session_close.model.session import Session
-from session_close.reconcile import consolidate, offers
+from session_close.reconcile import consolidate, offers, rivals
 from session_close.reconcile.preview import over_budget
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.sources import finished_files
@@ -25,9 +25,15 @@ def cleanup(
     for memory in memories:
         own = [change for change in proposal.changes if change.project == memory.project.key]
         all_warnings += warnings(context, memory, own)
+        edited = {target for change in own if change.selected and change.op != "move" for target in change.all_targets}
+        removals: list[Change] = []
+        for rivalry in rivals.find(memory):
+            if edited.isdisjoint(removal.target for removal in rivalry.removals):
+                all_warnings.append(rivalry.warning)
+                removals += rivalry.removals
         # Cleanup alone never makes a proposal.
         if own:
-            for offer in offers.new_offers(memory, own, finished_work(context, memory, session)):
+            for offer in offers.new_offers(memory, own, removals + finished_work(context, memory, session)):
                 changes.append(replace(offer, source=proposal.latest_source))
     return replace(proposal, changes=offers.numbered(changes), warnings=tuple(all_warnings))
 

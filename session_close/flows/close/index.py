@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from session_close.memory.document import Document
+from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import MAIN_FILE_DESCRIPTION, IndexLine, Proposal
 from session_close.reconcile import topics
@@ -15,7 +16,7 @@ from session_close.reconcile.project_memory import ProjectMemory
 def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
     lines = []
     for memory in memories:
-        for document in memory.documents:
+        for document in dict.fromkeys([*memory.documents, memory.private]):
             has_index = ProjectFile(memory.project, document.place).index_file is not None
             if has_index and memory.editable(document):
                 lines.append(index_line(memory.project, document))
@@ -24,7 +25,7 @@ def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
 
 
 def index_line(project: Project, document: Document) -> IndexLine:
-    if document.path == project.memory_file:
+    if document.path in (project.memory_file, project.private_file):
         return IndexLine(project.key, document.place, project.name, MAIN_FILE_DESCRIPTION)
     title = document.field("name") or document.name.removesuffix(".md")
     description = document.field("description") or f"notes on {project.name}"
@@ -44,6 +45,10 @@ def _of_new_files(proposal: Proposal, memory: ProjectMemory) -> list[IndexLine]:
             continue
         if place == memory.personal.place:
             lines.append(IndexLine(project.key, place, "Personal", "the user's rules and notes for every project"))
+        elif topic and places.is_shared(project, place):
+            # Clones can have different names, and two that start the same topic must write the same head.
+            lines.append(IndexLine(project.key, place, topic, topics.description("this project", topic)))
         elif topic:
-            lines.append(IndexLine(project.key, place, f"{project.name}: {topic}", topics.description(project, topic)))
+            description = topics.description(project.name, topic)
+            lines.append(IndexLine(project.key, place, f"{project.name}: {topic}", description))
     return lines

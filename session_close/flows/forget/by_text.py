@@ -38,7 +38,7 @@ _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
     | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "extractor", "failed_gates", "stamp"}
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
-    | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir"}
+    | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
 _RECORD_STRUCTURE = re.compile(
     r"(?:format|time|project_key|agent|session|via): \S+\s*|## (?:Last task|Decisions|Open threads|Next action)\s*"

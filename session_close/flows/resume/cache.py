@@ -59,17 +59,18 @@ def memory(context: Context, project: Project) -> CachedMemory:
 
         # Taken first, so that a change during the reading makes the cache stale.
         read_stamps = stamps(known_lines.watched_paths(context, project))
-        return _read_memory(context, project)._asdict() | {"stamps": read_stamps}
+        return _read_memory(context, project)._asdict() | {"stamps": read_stamps, "shared_file": project.shared_file}
 
     def fresh(stored: dict[str, Any]) -> bool:
-        is_for_these_files = all(file in stored["stamps"] for file in project.own_files)
+        is_for_these_files = all(file in stored["stamps"] for file in project.main_files)
+        is_for_these_files = is_for_these_files and stored["shared_file"] == project.shared_file
         return is_for_these_files and stored["stamps"] == stamps(list(stored["stamps"]))
 
-    has_files = any(stamp(path) for path in (project.memory_file, project.memory_dir, project.personal_file))
+    has_files = any(stamp(path) for path in (*project.main_files, project.memory_dir, project.personal_file))
     if not has_files and not context.projects.known_as(project.key):
         return CachedMemory([])
     path = context.store.cache / f"{project.key}.memory.json"
-    stored = _cached(path, (*CachedMemory._fields, "stamps"), fresh, make)
+    stored = _cached(path, (*CachedMemory._fields, "stamps", "shared_file"), fresh, make)
     cached = CachedMemory(**files.known_fields(stored, CachedMemory._fields))
     return cached._replace(lines=[KnownLine(*line) for line in cached.lines])
 

@@ -146,11 +146,11 @@ def _memories(context: Context, projects: list[Project]) -> list[_Memory]:
     journal = fs.stamp(context.store.home / "journal")
     memories = []
     for project in projects:
-        own_files = [fs.stamp(file) for file in project.own_files]
+        own_files = [fs.stamp(file) for file in project.main_files]
         in_folder = _stamps(Path(project.memory_dir), ".md")
         if in_folder or any(own_files) or project.key in known:
             # A memory file outside the memory folder has its topics in a folder of its own name.
-            topics = [_stamps(Path(os.path.splitext(file)[0]), ".md") for file in project.own_files]
+            topics = [_stamps(Path(os.path.splitext(file)[0]), ".md") for file in project.main_files]
             state = (project.memory_file, own_files, in_folder, topics, journal, context.config.headings)
             memories.append(_Memory(project, digest(repr(state))))
     return memories

@@ -1,0 +1,75 @@
+"""What tells git to merge the shared files with `merge-file`: lines for .gitattributes and for its config."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from session_close.agents import PROGRAM
+
+_HEADER = f'[merge "{PROGRAM}"]'
+# The header, and the indented settings below it.
+_SECTION = re.compile(rf"(?m)^{re.escape(_HEADER)}[ \t]*\r?\n(?:[ \t]+\w.*\n?)*")
+
+
+def attributes(shared_file: str) -> list[str]:
+    """Make the .gitattributes lines for a shared file and its topics."""
+    lines = []
+    for pattern in (shared_file, shared_file.removesuffix(".md") + "/*.md"):
+        # A pattern without a slash would match in every folder.
+        anchored = pattern if "/" in pattern else f"/{pattern}"
+        quoted = f'"{anchored}"' if " " in anchored else anchored
+        lines.append(f"{quoted} merge={PROGRAM}")
+    return lines
+
+
+def section(program: Sequence[str]) -> str:
+    """Make the config section that runs `program`, else the one on the PATH, else git's own merge.
+
+    Git takes a driver that cannot start for a conflict, and would leave our side without markers.
+    """
+    attempts = []
+    for path, *arguments in dict.fromkeys([tuple(program), (PROGRAM,)]):
+        # Git runs the driver in the repository, whose own modules must not stand in for ours.
+        safe_path = ["-P"] if arguments[:1] == ["-m"] else []
+        # It uses sh on every system, and reads % as the start of a placeholder.
+        start = shlex.quote(path.replace(os.sep, "/")).replace("%", "%%")
+        command = " ".join([start, *safe_path, *arguments])
+        attempts.append(f"command -v {start} >/dev/null && exec {command} merge-file --marker-size %L %O %A %B")
+    attempts.append("exec git merge-file --marker-size %L -L ours -L base -L theirs %A %O %B")
+    value = "; ".join(attempts).replace("\\", "\\\\").replace('"', '\\"')
+    return f'{_HEADER}\n\tdriver = "{value}"'
+
+
+def is_in(config: str) -> bool:
+    return _HEADER in config
+
+
+def with_section(config: str, program: Sequence[str]) -> str:
+    """Add the section to a config file's text, or point the one that is there at `program`."""
+    line_end = "\r\n" if "\r\n" in config else "\n"
+    text = (section(program) + "\n").replace("\n", line_end)
+    if is_in(config):
+        return _SECTION.sub(lambda _: text, config)
+    if not config or config.endswith("\n"):
+        return config + text
+    # The file ends as it did, without a line end, so that taking the section out leaves no trace.
+    return config + line_end + text.removesuffix(line_end)
+
+
+def without_section(config: str) -> str:
+    rest = _SECTION.sub("", config)
+    if config.endswith(("\n", rest)):
+        return rest
+    return rest.removesuffix("\n").removesuffix("\r")
+
+
+def user_config() -> Path:
+    """Find the file that `git config --global` writes to."""
+    chosen = os.environ.get("GIT_CONFIG_GLOBAL")
+    if chosen:
+        return Path(chosen).absolute()
+    classic = Path.home() / ".gitconfig"
+    xdg = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "config")
+    return xdg if os.path.isfile(xdg) and not os.path.lexists(classic) else classic

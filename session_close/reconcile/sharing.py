@@ -1,0 +1,94 @@
+"""Which of a project's private lines `share` moves to the shared file, and where in it they go."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from session_close.memory import bullet, sections
+from session_close.memory.document import Document, Item
+from session_close.model.proposal import Change, Dropped
+from session_close.reconcile import status, topics
+from session_close.reconcile.project_memory import Fact, ProjectMemory
+from session_close.reconcile.rearranging import why_it_cannot_move
+
+
+class Moves(NamedTuple):
+    changes: list[Change]
+    staying: list[Dropped]  # lasting lines that cannot move
+
+
+def lasting_lines(memory: ProjectMemory) -> Moves:
+    """Move each lasting line of the memory file and its topics, but for those that were meant to be private."""
+    moves = Moves([], [])
+    private_keys = _private_keys(memory)
+    for document, item in memory.editable_items:
+        topic = topics.topic_of(memory.project, document.place)
+        if memory.is_shared(document) or not (topic or document is memory.main):
+            continue
+        if item.line.depth or item.section.role == "status" or bullet.key(item.text) in private_keys:
+            continue
+        destination = memory.topic_document(topic, memory.lasting) if topic else memory.lasting
+        move = _move(memory, Fact(document, item), destination)
+        reason = _why_it_stays(Fact(document, item), move, destination)
+        if reason:
+            moves.staying.append(Dropped(item.text, reason))
+        else:
+            moves.changes.append(move)
+    return moves
+
+
+def status_lines(memory: ProjectMemory) -> list[Change]:
+    """Move Status out of a file that was the user's memory file and becomes the team's."""
+    changes = []
+    for item in memory.lasting.items_in("status"):
+        fact = Fact(memory.lasting, item)
+        if not item.line.depth and not why_it_cannot_move(fact):
+            changes.append(_move(memory, fact, memory.main))
+    return changes
+
+
+def _private_keys(memory: ProjectMemory) -> set[str]:
+    """Collect the keys of the lines that were saved as private, and of what they were reworded to."""
+    keys: set[str] = set()
+    for _, change in memory.history.applied:
+        was_private = any(bullet.key(text) in keys for text in change.old_texts)
+        if change.after and (change.private or was_private):
+            keys.add(bullet.key(change.after))
+    return keys
+
+
+def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
+    move = memory.change("move", fact.document, fact.item, fact.item.text, origin="user")
+    _, section = memory.section_in(destination, _heading_for(fact.document, fact.item))
+    return replace(move, to_file=destination.place, to_section=section)
+
+
+def _heading_for(document: Document, item: Item) -> str:
+    """Name an item's section in a file that has neither its title nor its subheadings."""
+    section = item.section
+    if not section.role:
+        return section.name if section.level > 1 else "Notes"
+    if not (section.inherited or section.closed):
+        return section.name
+    above = [other for other in document.sections if other.start < section.start and other.level < section.level]
+    if not above:
+        return section.name
+    # Under "Features", the subheading "Planned" changes what a line means, and so must go along.
+    with_subheading = f"{above[-1].name} ({section.name})"
+    keeps_its_role = sections.role_of(with_subheading, document.headings) == section.role
+    return section.role if keeps_its_role else with_subheading
+
+
+def _why_it_stays(fact: Fact, move: Change, destination: Document) -> str:
+    document, item = fact
+    if status.is_about_checkout(move):
+        return "it is about this checkout"
+    if item.section.closed and not item.section.role:
+        return f"it is part of a log entry or a nested section, {item.section.name}; move it by hand"
+    for member in (item, *document.nested(item)):
+        reason = why_it_cannot_move(Fact(document, member))
+        if reason:
+            return reason
+    if move.nested and any(bullet.key(other.text) == bullet.key(item.text) for other in destination.items):
+        return f"{destination.name} has it already; move the lines below it by hand"
+    return ""

@@ -1,0 +1,130 @@
+"""Merging two teammates' closes: with the driver, without the program, and afterwards with `resolve`."""
+
+import pytest
+
+from session_close.git import merge_driver
+
+PULLS = [("pull", "--no-rebase", "--no-edit"), ("pull", "--rebase")]
+
+
+def both_add(ana, ben):
+    ana.decide("Orders are immutable")
+    ana.publish()
+    ben.decide("Invoices go out by email")
+    ben.commit()
+
+
+def both_add_and_edit_one_line(ana, ben):
+    ana.edit("in cents", "in whole cents")
+    ben.edit("in cents", "as decimals")
+    both_add(ana, ben)
+
+
+def has_both_additions(teammate):
+    text = teammate.shared.read_text()
+    return text.count("Orders are immutable") == text.count("Invoices go out by email") == 1
+
+
+def has_markers(teammate):
+    return "<<<<<<<" in teammate.shared.read_text()
+
+
+@pytest.mark.parametrize("pull", PULLS)
+def test_with_the_driver_two_closes_merge_cleanly(ana, ben, pull):
+    ben.run("share", "--yes")
+    both_add(ana, ben)
+    assert ben.tries(*pull)
+    assert has_both_additions(ben)
+    assert not has_markers(ben)
+
+
+def test_once_the_program_is_gone_git_merges_as_it_would(ana, ben, monkeypatch):
+    monkeypatch.setattr(merge_driver, "PROGRAM", "no-such-program")
+    with (ben.root / ".git/config").open("a") as config:
+        config.write(merge_driver.section(['/gone/100% "odd" name\'s/session-close']) + "\n")
+    ana.edit("twice", "three times")
+    ana.publish()
+    ben.decide("Invoices go out by email")
+    ben.commit()
+    assert ben.tries(*PULLS[0])
+    assert "three times" in ben.shared.read_text()
+
+    ana.decide("Orders are immutable")
+    ana.publish()
+    assert not ben.tries(*PULLS[0])
+    assert has_both_additions(ben)
+    assert has_markers(ben)
+
+
+@pytest.mark.parametrize("pull", PULLS)
+def test_resolve_merges_from_the_index_and_can_be_undone(ana, ben, pull):
+    both_add(ana, ben)
+    assert not ben.tries(*pull)
+    conflicted = ben.shared.read_bytes()
+    assert ben.run("resolve").code == 1
+    assert ben.shared.read_bytes() == conflicted
+
+    result = ben.run("resolve", "--yes")
+    assert result.code == 0
+    assert "git add docs/project-memory.md" in result.out
+    assert has_both_additions(ben)
+    assert not has_markers(ben)
+    assert ben.run("undo").code == 0
+    assert ben.shared.read_bytes() == conflicted
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+@pytest.mark.parametrize("pull", PULLS)
+def test_two_edits_of_one_line_go_to_the_review(ana, ben, pull, style, committed):
+    both_add_and_edit_one_line(ana, ben)
+    assert not ben.tries("-c", f"merge.conflictStyle={style}", *pull)
+    if committed:
+        ben.commit()
+    assert ben.run("resolve", "--yes").code == 1
+    assert has_both_additions(ben)
+
+    [proposal] = ben.run("review", "--json").json["proposals"]
+    numbers = {change["after"]: change["n"] for change in proposal["changes"] if not change["selected"]}
+    assert numbers.keys() == {"Prices are stored in whole cents", "Prices are stored as decimals"}
+    assert ben.run("apply", proposal["id"], "--only", numbers["Prices are stored as decimals"]).code == 0
+    assert not has_markers(ben)
+    assert "cents" not in ben.shared.read_text()
+    assert ben.run("resolve", "--yes").out.startswith("No memory file")
+
+
+def test_an_edit_made_by_hand_during_the_conflict_stays(ana, ben):
+    both_add(ana, ben)
+    assert not ben.tries(*PULLS[0])
+    ben.edit("- [ ] Rotate the signing keys\n", "")
+    assert ben.run("resolve", "--yes").code == 0
+    assert has_both_additions(ben)
+    assert "Rotate" not in ben.shared.read_text()
+
+
+def test_windows_line_ends_stay(ana, ben):
+    both_add(ana, ben)
+    ben.git("config", "core.autocrlf", "true")
+    assert not ben.tries(*PULLS[0])
+    assert ben.run("resolve", "--yes").code == 0
+    data = ben.shared.read_bytes()
+    assert data.count(b"\n") == data.count(b"\r\n")
+
+
+@pytest.mark.parametrize(
+    ("theirs", "code"), [("- Invoices go out by email\n", 0), ("- Orders are mutable\n", 1), ("", 1)]
+)
+def test_with_no_ancestor_only_unrelated_lines_are_combined(ben, theirs, code):
+    ben.edit("cents\n", f"cents\n<<<<<<< a\n- Orders are immutable\n=======\n{theirs}>>>>>>> b\n")
+    assert ben.run("resolve", "--yes").code == code
+    assert has_markers(ben) == bool(code)
+    assert "- Orders are immutable\n" in ben.shared.read_text()
+    assert theirs in ben.shared.read_text()
+
+
+def test_half_resolved_markers_are_left_alone(ben):
+    ben.edit("cents\n", "cents\n<<<<<<< a\n- Orders are immutable\n")
+    before = ben.shared.read_bytes()
+    result = ben.run("resolve", "--yes")
+    assert (result.code, ben.shared.read_bytes()) == (1, before)
+    assert "by hand" in result.err

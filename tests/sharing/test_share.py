@@ -1,0 +1,135 @@
+"""`share`: what it writes, what it leaves, and taking it back."""
+
+import pytest
+
+from tests import kit
+from tests.kit import event
+from tests.sharing.team import MEMORY, SHARED
+
+DRIVER = "merge.session-close.driver"
+
+
+def files(teammate):
+    found = kit.snapshot(teammate.root) | kit.snapshot(teammate.private.parent)
+    return {path: data for path, data in found.items() if ".git" not in path.parts or path.name == "config"}
+
+
+def test_without_yes_it_only_shows(ana):
+    before = files(ana)
+    shown = ana.run("share")
+    assert "→ project-memory.md: Prices are stored in cents" in shown.out
+    assert files(ana) == before
+
+
+def test_lasting_lines_move_and_status_stays(ana):
+    head = ana.git("rev-parse", "HEAD")
+    result = ana.run("share", "--yes")
+    lasting = MEMORY[MEMORY.index("## Rules") :]
+    assert ana.shared.read_text() == f"# Project memory\n\n{lasting}"
+    assert [line for line in ana.private.read_text().splitlines() if "- " in line] == ["- Deployed to staging"]
+    assert (ana.root / ".session-close.toml").read_text() == f'shared_file = "{SHARED}"\n'
+    for file in (SHARED, "docs/project-memory/deploy.md"):
+        assert ana.git("check-attr", "merge", file).endswith(": session-close")
+    assert "merge-file" in ana.git("config", "--local", DRIVER)
+    assert not (ana.root / "AGENTS.md").exists()
+    assert ana.git("rev-parse", "HEAD") == head
+    assert ana.git("diff", "--cached") == ""
+    assert f"git add .session-close.toml .gitattributes {SHARED}" in result.out
+
+
+def test_undo_restores_every_byte(ana):
+    (ana.root / ".gitattributes").write_bytes(b"*.png binary\r\n*.sh eol=lf")
+    (ana.root / ".session-close.toml").write_text('[headings]\nbacklog = ["Later"]\n')
+    (ana.root / "AGENTS.md").write_text("# Agents\n\n- Be brief\n")
+    (ana.private.parent / "MEMORY.md").write_text("- [shop](project_shop.md)\n")
+    before = files(ana)
+    assert ana.run("apply", ana.run("share", "--json").json["id"], "--all").code == 0
+    assert f"- Be brief\n\nRead `{SHARED}`" in (ana.root / "AGENTS.md").read_text()
+    assert "Prices" in ana.run("resume").out
+    assert ana.run("undo").code == 0
+    assert files(ana) == before
+    assert not (ana.root / "docs").exists()
+
+
+def test_undo_keeps_what_git_and_the_user_added_since(ana):
+    ana.run("share", "--yes")
+    ana.git("remote", "add", "fork", "../fork")
+    attributes = ana.root / ".gitattributes"
+    attributes.write_text("*.png binary\n" + attributes.read_text())
+    assert ana.run("undo").code == 0
+    assert attributes.read_text() == "*.png binary\n"
+    assert ana.git("remote").split() == ["fork", "origin"]
+    assert not ana.tries("config", DRIVER)
+    assert ana.private.read_text() == MEMORY
+
+
+def test_a_second_run_does_nothing(ana):
+    ana.run("share", "--yes")
+    before = files(ana)
+    assert ana.run("share", "--yes").out.startswith("Already shared in")
+    assert files(ana) == before
+    assert "already shared" in ana.run("share", "other.md").err
+
+
+def test_in_a_teammates_clone_it_adds_only_the_driver(ben):
+    ben.start_with("# shop\n\n## Gotchas\n\n- My laptop needs the VPN\n")
+    result = ben.run("share", "--yes", "--json").json
+    assert result["written"]["files"] == [str(ben.root / ".git/config")]
+    assert [change["selected"] for change in result["changes"] if change["op"] == "move"] == [False]
+    assert ben.git("status", "--porcelain") == ""
+
+
+def test_private_lines_and_secrets_stay(ana):
+    ana.start_with(MEMORY + "- Staging takes password=hunter2hunter2\n")
+    ana.close(event("My test database is on port 5544", scope="private"))
+    result = ana.run("share", "--yes")
+    assert "holds a secret" in result.out
+    for text in ("5544", "hunter2"):
+        assert text in ana.private.read_text()
+        assert text not in ana.shared.read_text()
+
+
+def test_topics_and_the_owners_headings_go_along(ana):
+    ana.start_with("# shop\n\n## Features\n\n### Planned\n\n- Gift cards\n\n## Vendors\n\n- Stripe bills monthly\n")
+    ana.close(event("Releases are signed", topic="deploy"))
+    ana.run("share", "--yes")
+    assert "(Planned)\n\n- Gift cards\n" in ana.shared.read_text()
+    assert "## Vendors\n\n- Stripe bills monthly\n" in ana.shared.read_text()
+    assert "- Releases are signed" in (ana.root / "docs/project-memory/deploy.md").read_text()
+
+
+def test_lines_do_not_move_without_the_setting(ana):
+    before = files(ana)
+    refused = ana.run("apply", ana.run("share", "--json").json["id"], "--skip", "1")
+    assert "it needs change 1" in refused.err
+    assert files(ana) == before
+
+
+def test_a_named_memory_file_becomes_the_teams_and_loses_its_status(home, shop):
+    file = shop / "NOTES.md"
+    file.write_text(MEMORY)
+    kit.close(kit.Chat(shop, "Orders are immutable"), event("Orders are immutable"), options=("--memory-file", file))
+    assert kit.run("share", "NOTES.md", "--yes", cwd=shop).code == 0
+    kit.close(kit.Chat(shop, "Version 2 is out"), event("Version 2 is out", type="STATUS_CHANGE"))
+    assert "Orders are immutable" in file.read_text()
+    for text in ("Deployed to staging", "Version 2 is out"):
+        assert text in kit.memory_file(shop).read_text()
+        assert text not in file.read_text()
+
+
+def test_a_name_with_spaces_gets_the_driver(ana):
+    assert ana.run("share", "team notes.md", "--yes").code == 0
+    assert ana.git("check-attr", "merge", "team notes.md").endswith(": session-close")
+    assert ana.git("check-attr", "merge", "src/team notes.md").endswith(": unspecified")
+
+
+@pytest.mark.parametrize("name", ["../out.md", "/out.md", ".git/notes.md", "notes.txt", "a*b.md", 'a"b.md'])
+def test_a_bad_name_is_refused(ana, name):
+    before = files(ana)
+    assert "cannot be the shared file" in ana.run("share", name, "--yes").err
+    assert files(ana) == before
+
+
+def test_outside_git_it_says_so(home):
+    (home / "notes").mkdir()
+    assert "not a git checkout" in kit.run("share", "--yes", cwd=home / "notes").err
