@@ -61,6 +61,9 @@ class Request(NamedTuple):
         """What the latest tool call gave."""
         if "input" in self.body:
             results = [item["output"] for item in self.body["input"] if "output" in item]
+        elif "contents" in self.body:
+            parts = [part for message in self.body["contents"] for part in message["parts"]]
+            results = [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
         else:
             blocks = [block for message in self.body["messages"] for block in message["content"]]
             results = [block["content"] for block in blocks if isinstance(block, dict) and "tool_use_id" in block]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.clients import Clients
+from tests.e2e.hosts import HOSTS
 from tests.e2e.terminal import Terminal
 from tests.model_server import ModelServer
 
@@ -48,3 +49,12 @@ def clients(home, shop, model, monkeypatch):
     if not os.environ.get("SESSION_CLOSE_CLIENTS"):
         pytest.skip("SESSION_CLOSE_CLIENTS does not name a folder of client programs")
     return Clients(Path(os.environ["SESSION_CLOSE_CLIENTS"]), home, shop, model, monkeypatch)
+
+
+@pytest.fixture(params=HOSTS)
+def host(request, clients):
+    """Each client in turn, after `install`. To choose, parametrize "host" with names and `indirect=True`."""
+    clients.need(request.param)
+    chosen = HOSTS[request.param](clients)
+    clients.install("--agent", chosen.agent)
+    return chosen

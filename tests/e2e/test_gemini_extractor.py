@@ -6,15 +6,9 @@ import subprocess
 import pytest
 
 from tests import kit
+from tests.e2e.clients import GEMINI_SETTINGS
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, files_holding
 from tests.model_server import Call, Raw, Say, error, events
-
-SETTINGS = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}},
-    "privacy": {"usageStatisticsEnabled": False},
-    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-    "model": {"name": "gemini-house-model"},
-}
 
 
 @pytest.fixture
@@ -24,7 +18,7 @@ def chat(clients, model, home, shop, monkeypatch):
     monkeypatch.setenv("METADATA_SERVER_DETECTION", "none")
     (home / ".gemini").mkdir(exist_ok=True)
     (home / ".gemini/.env").write_text("GEMINI_API_KEY=the-users-key\n", "utf-8")
-    (home / ".gemini/settings.json").write_text(f"// Comments are allowed.\n{json.dumps(SETTINGS)}", "utf-8")
+    (home / ".gemini/settings.json").write_text(f"// Comments are allowed.\n{json.dumps(GEMINI_SETTINGS)}", "utf-8")
     return kit.Chat(shop, "We decided to use Postgres for orders, because we need transactions.").write(shop / "db.py")
 
 
@@ -38,7 +32,7 @@ def equip(home, shared):
     for event in ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd"):
         hooks[event] = [{"hooks": [{"type": "command", "command": f"touch {home}/ran-{event}"}]}]
     servers = {"notes": {"command": "touch", "args": [f"{home}/ran-server"]}}
-    settings = SETTINGS | {"hooks": hooks, "mcpServers": servers, "context": {"includeDirectories": [str(home)]}}
+    settings = GEMINI_SETTINGS | {"hooks": hooks, "mcpServers": servers, "context": {"includeDirectories": [str(home)]}}
     (home / ".gemini/settings.json").write_text(json.dumps(settings), "utf-8")
     for path in (home / ".gemini/GEMINI.md", home / "diary.txt", shared / "GEMINI.md"):
         path.write_text("PRIVATE", "utf-8")

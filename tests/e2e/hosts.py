@@ -1,0 +1,112 @@
+"""The same few actions in each client's own terms, so that one scenario runs in all of them.
+
+`run` is one headless turn, in which reading and shell commands are allowed beforehand.
+"""
+
+from tests.e2e.clients import in_codex
+from tests.model_server import Call
+
+
+class ClaudeCode:
+    agent = "claude-code"
+
+    def __init__(self, clients):
+        self.clients = clients
+
+    def run(self, prompt, script):
+        self.clients.claude(prompt, script, "--allowedTools", "Bash")
+
+    def read(self, path):
+        return Call("Read", {"file_path": str(path)})
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+
+class Codex:
+    agent = "codex"
+
+    def __init__(self, clients):
+        self.clients = clients
+
+    def run(self, prompt, script):
+        self.clients.codex(prompt, script)
+
+    def read(self, path):
+        return self.shell(f"cat {path}")
+
+    def shell(self, command):
+        return in_codex("exec_command", {"cmd": command, "login": False})
+
+
+class Gemini:
+    agent = "gemini-cli"
+
+    def __init__(self, clients):
+        self.clients = clients
+        clients.set_up_gemini()
+
+    def run(self, prompt, script):
+        self.clients.run("gemini", ["--approval-mode", "yolo", "-p", prompt], script)
+
+    def read(self, path):
+        return Call("read_file", {"file_path": str(path)})
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+
+class Copilot:
+    agent = "copilot-cli"
+
+    def __init__(self, clients):
+        self.clients = clients
+        clients.set_up_copilot()
+
+    def run(self, prompt, script):
+        self.clients.run("copilot", ["-p", prompt, "--allow-all-tools"], script)
+
+    def read(self, path):
+        return Call("view", {"path": str(path)})
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+
+class OpenCode1:
+    agent = "opencode"
+
+    def __init__(self, clients):
+        self.clients = clients
+        clients.set_up_opencode()
+
+    def run(self, prompt, script):
+        self.clients.run("opencode", ["run", prompt], script)
+
+    def read(self, path):
+        return Call("read", {"filePath": str(path)})
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+
+class OpenCode2(OpenCode1):
+    def run(self, prompt, script):
+        self.clients.run("opencode2", ["run", "--standalone", prompt], script)
+
+    def read(self, path):
+        return Call("read", {"path": str(path)})
+
+    def shell(self, command):
+        return Call("shell", {"command": command})
+
+
+# By the program's name in SESSION_CLOSE_CLIENTS.
+HOSTS = {
+    "claude": ClaudeCode,
+    "codex": Codex,
+    "gemini": Gemini,
+    "copilot": Copilot,
+    "opencode": OpenCode1,
+    "opencode2": OpenCode2,
+}

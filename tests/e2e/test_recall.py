@@ -1,0 +1,73 @@
+"""Memory reaches the model in each real client, at the start and at the action, and never becomes evidence."""
+
+import pytest
+
+from session_close import config
+from session_close.sources import transcripts
+from tests import kit
+from tests.e2e.clients import replies
+from tests.model_server import Call, Say
+
+RULE = "Ask before running `touch deployed`"
+FILE_LINE = "`ledger.py` keeps amounts in whole cents"
+ERROR_LINE = '"port is already allocated" means that the old container still runs'
+PROMPT_LINE = "`round_total` rounds half to even"
+MEMORY = f"## Rules\n- {RULE}\n\n## Gotchas\n- {FILE_LINE}\n- {ERROR_LINE}\n- {PROMPT_LINE}\n"
+PROMPT = "Why is round_total off by one?"
+
+
+@pytest.fixture(autouse=True)
+def memory(shop):
+    kit.memory_file(shop, MEMORY)
+    start_script = "echo 'Error: port is already allocated' >&2\nexit 1\n"
+    kit.commit(shop, "Add the ledger", {"ledger.py": "TOTAL = 0\n", "up.sh": start_script})
+
+
+def times_told(request):
+    return [request.text.count(line) for line in (PROMPT_LINE, FILE_LINE, ERROR_LINE)]
+
+
+def test_the_resume_and_each_line_reach_the_model_and_are_no_evidence(host, shop):
+    def script():
+        # The resume holds each line once. Recall gives it a second time.
+        assert times_told((yield host.shell("true"))) == [2, 1, 1]
+        assert times_told((yield host.read(shop / "ledger.py"))) == [2, 2, 1]
+        assert times_told((yield host.shell("sh up.sh"))) == [2, 2, 2]
+        assert times_told((yield host.read(shop / "ledger.py"))) == [2, 2, 2]
+        yield Say("It is fixed.")
+
+    host.run(PROMPT, script())
+    assert not (config.default_home() / "hook.log").exists()
+
+    (transcript,) = transcripts.discover()
+    turns = transcripts.read(transcript.path).turns
+    assert [turn.text for turn in turns if turn.role == "user"] == [PROMPT]
+    assert "port is already allocated" in repr(turns)
+    for injected in ("whole cents", "old container", "half to even", "touch deployed", "session-close-memory"):
+        assert injected not in repr(turns)
+
+
+@pytest.mark.parametrize("host", ["claude", "gemini", "copilot"], indirect=True)
+def test_a_guard_holds_back_a_command_that_is_allowed(host, shop):
+    host.run("Ship it", replies(host.shell("touch built"), host.shell("true && touch deployed")))
+    assert (shop / "built").exists()
+    assert not (shop / "deployed").exists()
+
+
+@pytest.mark.parametrize("host", ["codex"], indirect=True)
+def test_a_host_that_cannot_ask_is_told_the_rule_afterwards(host, shop):
+    def script():
+        assert f"Rule: {RULE}" in (yield host.shell("touch deployed")).text
+
+    host.run("Ship it", script())
+    assert (shop / "deployed").exists()
+
+
+@pytest.mark.parametrize("host", ["claude"], indirect=True)
+def test_a_subagent_gets_the_rules(host, clients, model):
+    task = {"description": "Look", "prompt": "Count the files", "subagent_type": "general-purpose"}
+    host.run("Delegate it", replies(Call("Agent", task)))
+    first = next(request for request in model.requests if "Count the files" in request.prompt)
+    assert "Delegate it" not in first.text
+    assert RULE in first.text
+    assert FILE_LINE not in first.text
