@@ -32,7 +32,7 @@ class HookEvent(NamedTuple):
     """The agent's event on which one of our hooks runs."""
 
     name: str
-    timeout: int  # in the agent's own unit
+    timeout: int = 0  # in the agent's own unit
     matcher: str = ""  # the tools or sources that it is limited to
 
 
@@ -64,6 +64,12 @@ def nested_reply(event: str, context: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
 
 
+def nested_question(event: str, reason: str, transcript: str) -> Json:
+    """A guard's question in Claude Code's shape."""
+    decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": event, **decision}}
+
+
 class Hooks(NamedTuple):
     """How an agent is told to run our hooks, what it gives them and what it takes back."""
 
@@ -75,9 +81,11 @@ class Hooks(NamedTuple):
     reply: Callable[[str, str], Json] = nested_reply  # from the event's name and the text for the model
     # Recall's events, by when they come: "prompt", "before", "after" or "failure" of a tool, "subagent", "compact".
     recall_events: Mapping[str, HookEvent] = MappingProxyType({})
-    ask: Callable[[str, str], Json] | None = None  # from the event's name and the reason; None if it cannot ask
+    # A guard's question, from the event's name, the reason and the transcript's path. None if the agent cannot ask.
+    ask: Callable[[str, str, str], Json] | None = None
     takes_context_before_tool: bool = True
     loads_claude_memory: bool = False  # it gives its model Claude Code's MEMORY.md by itself
+    script: Path | None = None  # a plugin that runs our hooks. It is copied to `Files.hooks`, in place of entries.
 
     def to_install(self, *, recall: bool) -> list[tuple[str, HookEvent]]:
         """List our hooks by name, each with an event that it runs on."""

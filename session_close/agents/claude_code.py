@@ -17,6 +17,7 @@ from session_close.agents._record import (
     Transcripts,
     command_and_args,
     has_message_content,
+    nested_question,
 )
 from session_close.config import agent_home
 
@@ -49,11 +50,6 @@ def _run(command: HookCommand) -> Json:
     if sys.platform == "win32" and command.posix != command.powershell:
         return command_and_args(command.words)
     return {"command": command.posix}
-
-
-def _ask(event: str, reason: str) -> Json:
-    decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": event, **decision}}
 
 
 def _user_files() -> Files:
@@ -99,7 +95,7 @@ AGENT = Agent(
             "failure": HookEvent("PostToolUseFailure", timeout=10, matcher=_SHELL_TOOLS),
             "subagent": HookEvent("SubagentStart", timeout=10),
         },
-        ask=_ask,
+        ask=nested_question,
         loads_claude_memory=True,
     ),
     setup=Setup(_user_files, _project_files, advice=_advice, plugins_key="enabledPlugins"),

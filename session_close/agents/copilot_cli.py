@@ -46,7 +46,7 @@ def _reply(event: str, context: str) -> Json:
     return {"additionalContext": context}
 
 
-def _ask(event: str, reason: str) -> Json:
+def _ask(event: str, reason: str, transcript: str) -> Json:
     return {"permissionDecision": "ask", "permissionDecisionReason": reason}
 
 

@@ -1,8 +1,19 @@
-"""Cursor."""
+"""Cursor. Its hooks follow its documentation, and have not been run in it."""
 
 from pathlib import Path
 
-from session_close.agents._record import Agent, Files, Json, Setup, Transcripts, has_message_content, shared_skills
+from session_close.agents._record import (
+    Agent,
+    Files,
+    HookEvent,
+    HookInput,
+    Hooks,
+    Json,
+    Setup,
+    Transcripts,
+    has_message_content,
+    shared_skills,
+)
 from session_close.config import agent_home
 
 
@@ -18,12 +29,22 @@ def _recognise(record: Json) -> bool:
     return "role" in record and has_message_content(record)
 
 
+def _entry(run: Json, event: HookEvent) -> Json:
+    return {**run, "timeout": event.timeout}
+
+
+def _reply(event: str, context: str) -> Json:
+    if event == "beforeSubmitPrompt":
+        return {"continue": True, "additional_context": context}
+    return {"additional_context": context}
+
+
 def _user_files() -> Files:
-    return Files(skills=shared_skills(Path.home()), hooks=None, mcp=folder() / "mcp.json")
+    return Files(skills=shared_skills(Path.home()), hooks=folder() / "hooks.json", mcp=folder() / "mcp.json")
 
 
 def _project_files(root: Path) -> Files:
-    return Files(skills=shared_skills(root), hooks=None, mcp=root / ".cursor/mcp.json")
+    return Files(skills=shared_skills(root), hooks=root / ".cursor/hooks.json", mcp=root / ".cursor/mcp.json")
 
 
 AGENT = Agent(
@@ -33,5 +54,21 @@ AGENT = Agent(
     rank=6,
     folder=folder,
     transcripts=Transcripts(_transcripts_folder, _recognise, reader="cursor"),
+    hooks=Hooks(
+        events={
+            "start": HookEvent("sessionStart", timeout=10),
+            "end": HookEvent("sessionEnd", timeout=10),
+        },
+        entry=_entry,
+        new_file='{\n  "version": 1\n}\n',
+        input_keys=HookInput("conversation_id", "transcript_path", "cwd", "prompt"),
+        reply=_reply,
+        # No guards: a hook before a command has to give a verdict on each one, and we never answer "allow".
+        recall_events={
+            "prompt": HookEvent("beforeSubmitPrompt", timeout=10),
+            "after": HookEvent("postToolUse", timeout=10),
+            "compact": HookEvent("preCompact", timeout=10),
+        },
+    ),
     setup=Setup(_user_files, _project_files),
 )

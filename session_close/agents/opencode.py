@@ -3,8 +3,22 @@
 import os
 from pathlib import Path
 
-from session_close.agents._record import Agent, Files, Json, Server, Setup, Transcripts, shared_skills
+from session_close.agents._record import (
+    PROGRAM,
+    Agent,
+    Files,
+    HookEvent,
+    Hooks,
+    Json,
+    Server,
+    Setup,
+    Transcripts,
+    nested_question,
+    shared_skills,
+)
 from session_close.config import agent_home
+
+_PLUGIN = f"plugins/{PROGRAM}.js"
 
 
 def folder() -> Path:
@@ -31,11 +45,11 @@ def _settings_in(parent: Path) -> Path:
 
 
 def _user_files() -> Files:
-    return Files(skills=shared_skills(Path.home()), hooks=None, mcp=_settings_in(folder()))
+    return Files(skills=shared_skills(Path.home()), hooks=folder() / _PLUGIN, mcp=_settings_in(folder()))
 
 
 def _project_files(root: Path) -> Files:
-    return Files(skills=shared_skills(root), hooks=None, mcp=_settings_in(root))
+    return Files(skills=shared_skills(root), hooks=root / ".opencode" / _PLUGIN, mcp=_settings_in(root))
 
 
 AGENT = Agent(
@@ -46,5 +60,18 @@ AGENT = Agent(
     folder=folder,
     transcripts=Transcripts(_data_folder, _recognise, reader="opencode", has_database=True),
     session_variables=("OPENCODE_SESSION_ID",),
+    hooks=Hooks(
+        # The plugin chooses OpenCode's events, and talks to our hooks as Claude Code would.
+        script=Path(__file__).with_name("opencode_plugin.js"),
+        events={"start": HookEvent("SessionStart"), "end": HookEvent("SessionEnd")},
+        recall_events={
+            "prompt": HookEvent("UserPromptSubmit"),
+            "before": HookEvent("PreToolUse"),
+            "after": HookEvent("PostToolUse"),
+            "subagent": HookEvent("SubagentStart"),
+        },
+        ask=nested_question,
+        takes_context_before_tool=False,
+    ),
     setup=Setup(_user_files, _project_files, Server("mcp", _server_command, defaults={"type": "local"})),
 )

@@ -9,6 +9,9 @@ import os
 from session_close.home import CHILD_MARKER
 from session_close.hooks import host
 
+_ACTION_HOOKS = ("tool", "prompt", "compact")
+_SESSION_HOOKS = ("start", "end", "subagent")
+
 
 def main(hook: str, options: list[str]) -> None:
     gc.disable()
@@ -22,17 +25,28 @@ def main(hook: str, options: list[str]) -> None:
 
 
 def _run(hook: str, agent: str) -> None:
-    if hook in ("tool", "prompt", "compact"):
-        from session_close.hooks import action
-
-        action.run(hook, host.read_payload(), agent)
-    elif hook in ("start", "end", "subagent"):
-        from session_close.hooks import session
-
-        session.run(hook, host.read_payload(), agent)
-    else:
+    if hook not in _ACTION_HOOKS + _SESSION_HOOKS:
         # A newer plugin may name a hook that this release lacks, and any status but 0 could block the agent.
         host.log(hook, "this release has no such hook; upgrade session-close")
+        return
+
+    payload = host.read_payload()
+    if "cursor_version" in payload and agent != "cursor":
+        from session_close.hooks import borrowed
+
+        if not borrowed.is_needed(hook, payload):
+            host.reply({})  # before a tool, Cursor may take no reply at all for a refusal
+            return
+        agent = "cursor"
+
+    if hook in _ACTION_HOOKS:
+        from session_close.hooks import action
+
+        action.run(hook, payload, agent)
+    else:
+        from session_close.hooks import session
+
+        session.run(hook, payload, agent)
 
 
 def _agent_name(options: list[str]) -> str:

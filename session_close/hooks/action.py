@@ -45,8 +45,7 @@ def run(hook: str, given: dict[str, Any], agent: str) -> None:
     if rules or (has_news and session_id):
         from session_close.hooks import answer
 
-        event_name = payload.text(given, "hook_event_name")
-        answer.answer(agent, stage, event_name, rules, found if session_id else [], deliveries)
+        answer.answer(agent, stage, given, rules, found if session_id else [], deliveries)
 
 
 def _built_index(folder: str) -> index.Index:

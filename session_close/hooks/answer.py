@@ -1,11 +1,12 @@
 """What a tool or prompt hook says when it has something to say: a guard's question, or lines of memory."""
 
 from pathlib import Path
+from typing import Any
 
 from session_close import agents, fs
 from session_close.hooks import host
 from session_close.model.injection import CLOSING, OPENING, inert
-from session_close.recall import delivered
+from session_close.recall import delivered, payload
 from session_close.recall.matching import Match
 from session_close.text import count
 
@@ -16,14 +17,16 @@ _LOCK_SECONDS = 2
 
 
 def answer(
-    agent: str, stage: str, event_name: str, guarding_rules: list[str], found: list[Match], deliveries: str
+    agent: str, stage: str, given: dict[str, Any], guarding_rules: list[str], found: list[Match], deliveries: str
 ) -> None:
     hooks = agents.hooks_of(agent)
+    event_name = payload.text(given, "hook_event_name")
     if not event_name and stage in hooks.recall_events:
         event_name = hooks.recall_events[stage].name
     if guarding_rules and hooks.ask:
         reason = "A rule in this project's memory: " + "; ".join(inert(rule, _LONGEST_LINE) for rule in guarding_rules)
-        host.reply(hooks.ask(event_name, reason))
+        transcript = agents.hook_input(agent, given).transcript
+        host.reply(hooks.ask(event_name, reason, transcript))
         return
     if stage == "before" and not hooks.takes_context_before_tool:
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from session_close import fs
 from session_close.agents import PROGRAM
-from session_close.install import ledger, skill
+from session_close.install import ledger, script, skill
 from session_close.install.ledger import Entry
 from session_close.install.settings import Settings
 from session_close.install.steps import Step
@@ -120,7 +120,31 @@ class Draft:
         if skill.is_our_copy(path, data, entry) and (entry is None or entry.created):
             self._write(path, None)
         else:
-            self.notes.append(f"Kept {path}: you edited it or put it there. Delete it if you no longer want it.")
+            self._note_kept(path)
+
+    def add_script(self, path: Path, template: Path, setup: script.ScriptSetup) -> None:
+        data = self._read(path)
+        entry = self.ledger.files.get(str(path))
+        if data is not None and not script.is_our_copy(path, data, template, entry):
+            self.notes.append(f"Kept your own {path}. To get this version's plugin, move it away and install again.")
+            return
+        content = script.content(template, setup)
+        self._write(path, content)
+        self.ledger.files[str(path)] = Entry(digest=digest(content))
+
+    def remove_script(self, path: Path, template: Path) -> None:
+        data = self._read(path)
+        entry = self.ledger.files.get(str(path))
+        self.forget(path)
+        if data is None:
+            return
+        if script.is_our_copy(path, data, template, entry):
+            self._write(path, None)
+        else:
+            self._note_kept(path)
+
+    def _note_kept(self, path: Path) -> None:
+        self.notes.append(f"Kept {path}: you edited it or put it there. Delete it if you no longer want it.")
 
     def _read(self, path: Path) -> bytes | None:
         if path not in self._steps:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from session_close import agents, fs
-from session_close.agents import Agent
+from session_close.agents import Agent, Hooks
 from session_close.errors import SessionCloseError
-from session_close.install import codex_config, command, skill
+from session_close.install import codex_config, command, script, skill
 from session_close.install.draft import mentions_us
 from session_close.install.settings import Settings
 from session_close.install.targets import Target, is_present, target
@@ -102,6 +102,9 @@ class _Findings:
     def _inspect_hooks(self, target: Target) -> None:
         if not target.hooks or not mentions_us(target.hooks):
             return
+        if target.agent.hooks and target.agent.hooks.script:
+            self._inspect_script(target.hooks, target.agent.hooks)
+            return
         settings = Settings(target.hooks, _text(target.hooks), {})
         plugins_key = target.agent.setup.plugins_key
         if plugins_key and settings.enables_plugin(plugins_key):
@@ -109,6 +112,13 @@ class _Findings:
         for hook in settings.hooks():
             self.events.add(hook.event.lower())
             self._check_program(target.hooks, hook.program)
+
+    def _inspect_script(self, path: Path, hooks: Hooks) -> None:
+        setup = script.setup_of(fs.read_bytes(path) or b"")
+        if setup:
+            self._check_program(path, setup.program[0])
+            for _, event in hooks.to_install(recall=setup.recall):
+                self.events.add(event.name.lower())
 
     def _inspect_server(self, target: Target) -> None:
         if not mentions_us(target.mcp):

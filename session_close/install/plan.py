@@ -11,6 +11,7 @@ from session_close.agents import PROGRAM, Options
 from session_close.install import codex_config, command
 from session_close.install.draft import Draft, mentions_us
 from session_close.install.ledger import Ledger
+from session_close.install.script import ScriptSetup
 from session_close.install.steps import Step
 from session_close.install.targets import Target, target
 
@@ -64,13 +65,21 @@ def _plan(draft: Draft, todo: list[str]) -> Plan:
 
 def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
     hooks = target.agent.hooks
-    if hooks and target.hooks:
+    if not hooks or not target.hooks:
+        return
+    if hooks.script:
+        draft.add_script(target.hooks, hooks.script, ScriptSetup(program, recall))
+    else:
         with draft.settings(target.hooks, hooks.new_file) as settings:
             settings.add_hooks(target.agent.name, hooks, program, recall=recall)
 
 
 def _remove_hooks(draft: Draft, target: Target) -> None:
-    if target.hooks and mentions_us(target.hooks):
+    if not target.agent.hooks or not target.hooks:
+        return
+    if target.agent.hooks.script:
+        draft.remove_script(target.hooks, target.agent.hooks.script)
+    elif mentions_us(target.hooks):
         with draft.settings(target.hooks) as settings:
             settings.remove_hooks()
 
@@ -98,7 +107,7 @@ def _remove_server(draft: Draft, target: Target) -> None:
 
 def _restore_files(draft: Draft, target: Target, hooks_stay: bool) -> None:
     """Put back the files that are now empty, and drop from the ledger those that we are done with."""
-    if target.hooks and target.agent.hooks:
+    if target.hooks and target.agent.hooks and not target.agent.hooks.script:
         draft.restore_if_empty(target.hooks, target.agent.hooks.new_file)
         if not (hooks_stay and draft.still_mentions_us(target.hooks)):
             draft.forget(target.hooks)

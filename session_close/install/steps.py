@@ -33,8 +33,8 @@ class Step(NamedTuple):
     @property
     def diff(self) -> str:
         """The change as shown: redacted, since settings hold keys."""
-        if self.path.name == "SKILL.md":
-            return ""  # a verbatim copy, so its name says enough
+        if self.path.name in ("SKILL.md", f"{PROGRAM}.js"):
+            return ""  # a copy of a file of ours, so its name says enough
         old = self._shown_lines(self.before)
         new = self._shown_lines(self.after)
         lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))

@@ -1,6 +1,6 @@
 """The same few actions in each client's own terms, so that one scenario runs in all of them.
 
-`run` is one headless turn, in which reading and shell commands are allowed beforehand.
+`run` is one headless turn, in which reading, writing and shell commands are allowed beforehand.
 """
 
 from tests.e2e.clients import in_codex
@@ -14,10 +14,13 @@ class ClaudeCode:
         self.clients = clients
 
     def run(self, prompt, script):
-        self.clients.claude(prompt, script, "--allowedTools", "Bash")
+        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write")
 
     def read(self, path):
         return Call("Read", {"file_path": str(path)})
+
+    def write(self, path, text):
+        return Call("Write", {"file_path": str(path), "content": text})
 
     def shell(self, command):
         return Call("Bash", {"command": command})
@@ -34,6 +37,9 @@ class Codex:
 
     def read(self, path):
         return self.shell(f"cat {path}")
+
+    def write(self, path, text):
+        return in_codex("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text.strip()}\n*** End Patch")
 
     def shell(self, command):
         return in_codex("exec_command", {"cmd": command, "login": False})
@@ -52,6 +58,9 @@ class Gemini:
     def read(self, path):
         return Call("read_file", {"file_path": str(path)})
 
+    def write(self, path, text):
+        return Call("write_file", {"file_path": str(path), "content": text})
+
     def shell(self, command):
         return Call("run_shell_command", {"command": command})
 
@@ -68,6 +77,9 @@ class Copilot:
 
     def read(self, path):
         return Call("view", {"path": str(path)})
+
+    def write(self, path, text):
+        return Call("create", {"path": str(path), "file_text": text})
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
@@ -86,6 +98,9 @@ class OpenCode1:
     def read(self, path):
         return Call("read", {"filePath": str(path)})
 
+    def write(self, path, text):
+        return Call("write", {"filePath": str(path), "content": text})
+
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
@@ -96,6 +111,9 @@ class OpenCode2(OpenCode1):
 
     def read(self, path):
         return Call("read", {"path": str(path)})
+
+    def write(self, path, text):
+        return Call("write", {"path": str(path), "content": text})
 
     def shell(self, command):
         return Call("shell", {"command": command})

@@ -19,8 +19,10 @@ class Terminal:
         command = ["tmux", "-S", self.socket, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
 
-    def type(self, line):
+    def type(self, line, pause=0):
+        """Some programs need a `pause` in seconds before Enter, or they take it for part of a paste."""
         self.tmux("send-keys", "-l", line)
+        time.sleep(pause)
         self.press("Enter")
 
     def run(self, *command):

@@ -47,14 +47,14 @@ def test_the_resume_and_each_line_reach_the_model_and_are_no_evidence(host, shop
         assert injected not in repr(turns)
 
 
-@pytest.mark.parametrize("host", ["claude", "gemini", "copilot"], indirect=True)
+@pytest.mark.parametrize("host", ["claude", "gemini", "copilot", "opencode2"], indirect=True)
 def test_a_guard_holds_back_a_command_that_is_allowed(host, shop):
     host.run("Ship it", replies(host.shell("touch built"), host.shell("true && touch deployed")))
     assert (shop / "built").exists()
     assert not (shop / "deployed").exists()
 
 
-@pytest.mark.parametrize("host", ["codex"], indirect=True)
+@pytest.mark.parametrize("host", ["codex", "opencode"], indirect=True)
 def test_a_host_that_cannot_ask_is_told_the_rule_afterwards(host, shop):
     def script():
         assert f"Rule: {RULE}" in (yield host.shell("touch deployed")).text
@@ -71,3 +71,30 @@ def test_a_subagent_gets_the_rules(host, clients, model):
     assert "Delegate it" not in first.text
     assert RULE in first.text
     assert FILE_LINE not in first.text
+
+
+@pytest.mark.parametrize("host", ["gemini"], indirect=True)
+def test_geminis_own_screen_asks_with_the_rule_and_quitting_leaves_one_record(host, model, shop, open_terminal):
+    write = host.write(shop / "notes.txt", "Shipped\n")
+    model.follow(replies(host.shell("touch deployed"), write, Say("It is shipped.")))
+    terminal = open_terminal(shop)
+    terminal.run("gemini", "--approval-mode", "yolo", "-i", "Ship the release to production")
+    assert RULE.replace("`", "") in terminal.wait_for("Allow once").replace("`", "")
+    assert not (shop / "deployed").exists()
+    terminal.press("Enter")
+    terminal.wait_for("It is shipped.")
+    assert (shop / "deployed").exists()
+
+    terminal.type("/quit", pause=1)
+    terminal.finish()
+    assert len(kit.run("sessions", "--json", cwd=shop).json["records"]) == 1
+    assert not (config.default_home() / "hook.log").exists()
+
+
+def test_a_session_leaves_one_record_without_any_later_command(host, shop):
+    task = "Add a retry limit to the payment webhook"
+    host.run(task, replies(host.write(shop / "webhook.py", "RETRIES = 5\n"), Say("It gives up after 5 tries.")))
+    records = [path for path in config.default_home().rglob("*.md") if task in path.read_text("utf-8")]
+    assert len(records) == 1
+    (record,) = kit.run("sessions", "--json", cwd=shop).json["records"]
+    assert record["agent"] == host.agent

@@ -52,9 +52,9 @@ def test_the_plugin_is_seen_and_hooks_beside_it_are_a_problem(home, enabled):
 def test_installing_twice_and_uninstalling_leaves_an_empty_home_empty(home):
     before = snapshot(home)
     output = run("install", "--agent", "all", "--mcp", "--yes").stdout
-    assert all(word in output for word in ("trust", "excludedCommands", "handoff"))
+    assert all(word in output for word in ("trust", "excludedCommands"))
     assert (home / SKILL).read_bytes() == (REPOSITORY / "SKILL.md").read_bytes()
-    assert [host[2:6] for host in status(None)] == [("current", hooks, True, ()) for hooks in [True] * 4 + [False] * 2]
+    assert [host[2:6] for host in status(None)] == [("current", True, True, ())] * 6
     installed = snapshot(home)
     assert "Already set up" in run("install", "--agent", "all", "--mcp", "--yes").stdout
     assert snapshot(home) == installed

@@ -112,7 +112,12 @@ def test_a_guard_asks_every_time(hook, command, asks):
 def test_each_host_that_can_ask_does_and_codex_is_told_the_rule(hook):
     call = before("terraform apply")
     assert "Ask before running" in hook(**call)["hookSpecificOutput"]["permissionDecisionReason"]
-    assert hook(agent="gemini-cli", **call)["decision"] == "ask"
+    # Gemini CLI asks only where its transcript shows a person. A headless run would wait for ever.
+    transcript = config.default_home() / "gemini.jsonl"
+    for after_start_text, decision in (("", "ask"), ("\n\nShip it", "deny")):
+        message = {"type": "user", "content": [{"text": f"<hook_context>Memory</hook_context>{after_start_text}"}]}
+        transcript.write_text(json.dumps(message, separators=(",", ":")), "utf-8")
+        assert hook(agent="gemini-cli", transcript_path=str(transcript), **call)["decision"] == decision
     assert hook(agent="copilot-cli", toolArgs=call["tool_input"])["permissionDecision"] == "ask"
     assert "Rule: Ask before running" in context(hook(agent="codex", **call))
 
