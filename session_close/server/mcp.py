@@ -8,26 +8,28 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 
 import msgspec
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context as Call
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.request_state import RequestStateSecurity
 from mcp.shared.exceptions import MCPError
-from mcp.types import INVALID_PARAMS, ToolAnnotations
+from mcp.types import INVALID_PARAMS, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 from session_close.context import StrPath
 from session_close.errors import SessionCloseError, explain
 from session_close.extract import payload
 from session_close.extract.rubric import SHAPE
-from session_close.flows import apply as applying
-from session_close.flows import close, history, numbered_diff, resume, saving
-from session_close.flows.review import Review
-from session_close.server import shapes
-from session_close.server.service import Service, reason
+from session_close.flows import close, history, resume, saving
+from session_close.server import approval, calling_session, shapes
+from session_close.server.service import Service, apply_proposal, reason
 from session_close.server.shapes import Tenant, Timestamp
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Json = str | dict[str, Any] | list[Any] | int | float | bool | None
 ProjectName = Annotated[str | None, Field(description="A name, never a path. By default, the working folder's.")]
+Events = Annotated[list[dict[str, Any]] | None, Field(description=f"A target may be a line's text.\n{SHAPE}")]
+SessionId = Annotated[str, Field(description="By default this one, or the project's newest open one.")]
 
 INSTRUCTIONS = """\
 Reviewed project memory that all of the user's agents share. Call cross_session_context when work starts, \
@@ -39,12 +41,22 @@ session with cross_session_start, _message, _tool_use, _stop and _end."""
 def create_server(folder: Path, home: StrPath | None = None, *, allow_apply: bool = False) -> MCPServer:
     service = Service(home, "mcp", folder)
     server = MCPServer(
-        "session-close", instructions=INSTRUCTIONS, version=version("session-close"), log_level="WARNING"
+        "session-close",
+        instructions=INSTRUCTIONS,
+        version=version("session-close"),
+        log_level="WARNING",
+        request_state_security=RequestStateSecurity.ephemeral(ttl=approval.ANSWER_SECONDS),
     )
     _add_lifecycle(server, service)
     _add_reading(server, service)
-    _add_proposals(server, service, allow_apply)
+    _add_propose(server, service, folder)
+    if allow_apply:
+        _add_apply(server, service)
+    _add_resume_prompt(server, service)
+    return server
 
+
+def _add_resume_prompt(server: MCPServer, service: Service) -> None:
     @server.prompt(name="resume")
     def resume_prompt(project: str = "", user_prompt: str = "") -> str:
         """Start from the project's memory: status, backlog, recent sessions, decisions and gotchas."""
@@ -53,18 +65,20 @@ def create_server(folder: Path, home: StrPath | None = None, *, allow_apply: boo
         except SessionCloseError as error:
             raise MCPError(INVALID_PARAMS, reason(error)) from None
 
-    return server
-
 
 def _tool(server: MCPServer, *, reads: bool = False, destroys: bool = False) -> Callable[[Callable[P, T]], None]:
+    """Make a decorator that adds a function as a tool, whose expected failures reach the caller."""
+
     def add(function: Callable[P, T]) -> None:
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> T:
             # The SDK hides the message of any other exception from the caller.
             try:
                 return function(*args, **kwargs)
-            except (SessionCloseError, OSError) as error:
-                raise ToolError(reason(explain(error) if isinstance(error, OSError) else error)) from None
+            except SessionCloseError as error:
+                raise ToolError(reason(error)) from None
+            except OSError as error:
+                raise ToolError(reason(explain(error))) from None
 
         hints = ToolAnnotations(read_only_hint=reads, destructive_hint=destroys, open_world_hint=False)
         server.add_tool(call, annotations=hints)
@@ -82,15 +96,14 @@ def _add_lifecycle(server: MCPServer, service: Service) -> None:
         timestamp: Timestamp = None,
     ) -> shapes.Started:
         """Begin recording a session. Returns its id, and the project's memory as context for the prompt."""
-        return service.start(
-            shapes.StartRequest(
-                tenant_id=tenant_id,
-                content_session_id=content_session_id,
-                project=project or "",
-                user_prompt=user_prompt,
-                timestamp=timestamp,
-            )
+        request = shapes.StartRequest(
+            tenant_id=tenant_id,
+            content_session_id=content_session_id,
+            project=project or "",
+            user_prompt=user_prompt,
+            timestamp=timestamp,
         )
+        return service.start(request)
 
     @_tool(server)
     def cross_session_message(
@@ -154,39 +167,44 @@ def _add_reading(server: MCPServer, service: Service) -> None:
     @_tool(server, reads=True)
     def why(text: shapes.Query, project: ProjectName = None, tenant_id: Tenant = None) -> dict[str, Any]:
         """The quote, speaker, session and history of the remembered facts that hold this text."""
-        return {"facts": msgspec.to_builtins(history.why(service.context(tenant_id), text, project or ""))}
+        facts = history.why(service.context(tenant_id), text, project or "")
+        return {"facts": msgspec.to_builtins(facts)}
 
 
-def _add_proposals(server: MCPServer, service: Service, allow_apply: bool) -> None:
+def _add_propose(server: MCPServer, service: Service, folder: Path) -> None:
     @_tool(server)
     def propose(
-        events: Annotated[
-            list[dict[str, Any]] | None, Field(description=f"A target may be a line's text.\n{SHAPE}")
-        ] = None,
+        call: Call,
+        events: Events = None,
         handoff: dict[str, Any] | None = None,
         project: ProjectName = None,
-        session: Annotated[str, Field(description="By default this one, or the project's newest open one.")] = "",
+        session: SessionId = "",
         tenant_id: Tenant = None,
-    ) -> dict[str, Any]:
+    ) -> dict[str, Any] | InputRequiredResult:
         """Offer lasting facts for the project's memory, each with an exact quote from the session.
 
-        Without events, offline rules pick them. Nothing is written to memory: show the user the diff, and tell them
-        to run `session-close review ID`.
+        Without events, offline rules pick them. If the client can, it asks the user which changes to write, and the
+        result's `message` says what came of that. Otherwise nothing is written to memory: show the user the diff, and
+        tell them to run `session-close review ID`.
         """
+        context = service.up_to_date_context(tenant_id, session=session)
+        if call.request_state:
+            return approval.take_answer(call, context)
+
         given = None
         if events is not None or handoff is not None:
             given = payload.parse({"events": events or [], "handoff": handoff})
+        calling = ""
         if not session:
             project = service.project(project, tenant_id)
-        context = service.up_to_date_context(tenant_id, session=session)
-        request = close.Request(project or "", session, events=given, extractor="rules")
+            calling = calling_session.find(call.request_context.meta or {}, folder)
+        request = close.Request(project or "", session, events=given, extractor="rules", calling=calling)
         proposal = saving.propose_and_save(context, request)
-        return numbered_diff.data(proposal, Review(context).preview(proposal))
+        return approval.ask(call, context, proposal)
 
+
+def _add_apply(server: MCPServer, service: Service) -> None:
+    @_tool(server, destroys=True)
     def apply(proposal_id: str, only: list[int] | None = None, tenant_id: Tenant = None) -> shapes.Applied:
         """Write a proposal's ticked changes, or those numbered in `only`. First get the user's yes to its diff."""
-        receipt = applying.apply(service.context(tenant_id), proposal_id, only=only)
-        return shapes.Applied(id=receipt.id, changes=receipt.changes)
-
-    if allow_apply:
-        _tool(server, destroys=True)(apply)
+        return apply_proposal(service.context(tenant_id), proposal_id, only)

@@ -17,7 +17,7 @@ from session_close.redact import redact
 from session_close.server import shapes
 from session_close.store import tenants
 from session_close.store.live import Live
-from session_close.text import printable
+from session_close.text import count, printable
 
 log = logging.getLogger("session_close")
 
@@ -146,8 +146,18 @@ class Service:
 
     def apply_session(self, session_id: str, only: Collection[int] | None) -> shapes.Applied:
         context = self.context(session=session_id)
-        receipt = apply.apply(context, _proposal_id(context, session_id), only=only)
-        return shapes.Applied(id=receipt.id, changes=receipt.changes)
+        return apply_proposal(context, _proposal_id(context, session_id), only)
+
+
+def apply_proposal(context: Context, proposal_id: str, only: Collection[int] | None) -> shapes.Applied:
+    receipt = apply.apply(context, proposal_id, only=only)
+    if receipt.is_waiting:
+        message = "Nothing was saved, because no change is ticked. The proposal still waits: name changes in `only`."
+    elif receipt.files:
+        message = f"Saved {count(receipt.changes, 'change')}."
+    else:
+        message = "No file changed. What was left out is not offered again."
+    return shapes.Applied(id=receipt.id, changes=receipt.changes, waiting=receipt.is_waiting, message=message)
 
 
 def _log_line(line: str) -> None:

@@ -118,6 +118,8 @@ class Health(BaseModel):
 class Applied(BaseModel):
     id: str = Field(description="What `session-close undo` takes.")
     changes: int
+    waiting: bool = Field(description="Nothing was ticked, so nothing was saved and the proposal still waits.")
+    message: str
 
 
 class Problem(BaseModel):

@@ -37,6 +37,7 @@ class Request(NamedTuple):
     extractor: str = ""
     live: LiveSession | None = None
     output_limit: int = FULL_OUTPUT
+    calling: str = ""  # the id of the session that asks, where its host says so apart from the environment
 
 
 class Subject(NamedTuple):
@@ -153,7 +154,7 @@ def _find_session(context: Context, request: Request) -> Session | None:
     if context.store.is_tenant:
         return _newest_session(context, request)
 
-    calling = transcripts.calling_session()
+    calling = request.calling or transcripts.calling_session()
     presumed = _session_by_id(context, calling, request) if calling else _newest_session(context, request)
     session = quoted_session.best_session(context, presumed, _quotes(request), request.project, request.output_limit)
     if session and calling and session is not presumed:
