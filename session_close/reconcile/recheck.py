@@ -1,4 +1,4 @@
-"""Old backlog items and "unmerged" notes, checked against what git has merged since."""
+"""Old backlog items, Status lines and "unmerged" notes, checked against what git has merged since."""
 
 import re
 
@@ -19,6 +19,7 @@ _UNMERGED = re.compile(
     re.IGNORECASE,
 )
 _AWAITED = re.compile(r"\b(?:waiting (?:for|on)|waits for|(?:in|under) review|blocked (?:on|by))\b", re.IGNORECASE)
+_LANDED = re.compile(r"\b(?:merged|landed|released|deployed|shipped)\b", re.IGNORECASE)
 _SINCE = "has since merged"
 
 
@@ -26,7 +27,7 @@ def waiting(item: Item) -> bool:
     """Whether a merge could make the item out of date."""
     if item.done or _SINCE in item.text:
         return False
-    return item.section.role == "backlog" or _says_it_waits(item.text)
+    return item.section.role == "backlog" or _says_it_waits(item.text) or _is_work_in_flight(item)
 
 
 def recheck(memory: ProjectMemory) -> list[Change]:
@@ -46,6 +47,9 @@ def recheck(memory: ProjectMemory) -> list[Change]:
 
         if _is_done_by_merging(item):
             offer = memory.change("complete", document, item, selected=all_merged and _asks_only_to_merge(item.text))
+        elif not _says_it_waits(item.text):
+            # The line may say more than how far the work got, so the merge alone does not prove it needless.
+            offer = memory.change("retire", document, item, selected=False)
         else:
             text, is_proven = _reworded(item.text, merged[0], all_merged)
             # Rewording would write the redaction mark over a secret that the user keeps in that line.
@@ -59,6 +63,11 @@ def recheck(memory: ProjectMemory) -> list[Change]:
 
 def _says_it_waits(text: str) -> bool:
     return bool(_UNMERGED.search(text) or _AWAITED.search(text))
+
+
+def _is_work_in_flight(item: Item) -> bool:
+    """Whether an item is a Status line that does not know of any merge yet."""
+    return item.section.role == "status" and not status.from_git(item) and not _LANDED.search(item.text)
 
 
 def _is_done_by_merging(item: Item) -> bool:

@@ -82,6 +82,7 @@ def test_an_unticked_status_event_brings_no_ticked_line_from_git(shop):
             False,
         ),
         ("Status", "Waiting for review of #54", "Waiting for review of #54 (#54 has since merged)", False),
+        ("Status", "Upload retries (#54) are done, with tests", None, False),
         ("Backlog", "Review and merge #54", "Review and merge #54", True),
         ("Backlog", "Merge #54 and deploy", "Merge #54 and deploy", False),
         ("Backlog", "Write docs for #54", "Write docs for #54", False),
