@@ -14,6 +14,7 @@ COMMANDS = {
     "close": ("close", "Review and save what a session changed (the default)."),
     "brief": ("close", "Print what an extractor needs."),
     "propose": ("close", "Save a proposal and print its numbered diff."),
+    "catch-up": ("catch_up", "Close all open sessions, with one review."),
     "review": ("review", "Review a proposal, or everything that waits."),
     "apply": ("review", "Write a proposal's ticked changes, or the named ones."),
     "remember": ("memory", "Add one line, such as a rule, to the memory."),

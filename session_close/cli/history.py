@@ -79,7 +79,9 @@ def _say_write(write: Write) -> None:
     projects = ", ".join(write.projects.values())
     source = write.latest_source
     origin = write.extractor
-    if source.id:
+    if len(write.sessions) > 1:
+        origin = count(len(write.sessions), "session")
+    elif source.id:
         origin = f"{source.agent} {source.id[:_SHORT_ID]}"
     heading = f"{write.id}  {iso_date(write.at)}  {projects}  {origin}"
     if write.undone:

@@ -7,6 +7,7 @@ import click
 
 from session_close.cli.console import has_terminal, json_option, note, say, say_json
 from session_close.install import AGENTS, Plan, carry_out, choose, plan_install, plan_uninstall, repository
+from session_close.sources import transcripts
 from session_close.text import count
 
 Command = Callable[..., None]
@@ -40,6 +41,8 @@ def install(names: tuple[str, ...], project: bool, no_hooks: bool, no_recall: bo
     agents = choose(names)
     plan = plan_install(agents, _repository_if(project), hooks=not no_hooks, recall=not no_recall, mcp=mcp)
     _offer(plan, agents, f"Already set up for {', '.join(agents)}.", **how)
+    if not how["as_json"] and transcripts.discover(most=1):
+        say("\nYou have past sessions. In a project's folder, `session-close catch-up` builds its memory from them.")
 
 
 @click.command()

@@ -15,6 +15,7 @@ from session_close.flows import missed_sessions
 from session_close.flows import resume as resuming
 from session_close.flows import sessions as session_flows
 from session_close.flows.resume import cache, summary_lines
+from session_close.sources import transcripts
 from session_close.store.records import Record
 from session_close.text import count, iso_date, shorten
 
@@ -157,8 +158,8 @@ def import_(files: tuple[str, ...], project: str, days: int, as_json: bool) -> N
         console.say(
             "\n".join([f"Imported {count(len(imported.records), 'session')}", *map(_record_line, imported.records)])
         )
-        if imported.records:
-            console.say("`session-close PROJECT` closes a project's newest open session, and `--session ID` any other.")
+        if imported.records or transcripts.discover(most=1):
+            console.say("`session-close catch-up PROJECT` builds a project's memory from its past sessions.")
     for problem in imported.problems:
         console.note(f"Skipped: {problem}")
     if imported.problems and files:

@@ -9,12 +9,14 @@ from session_close.flows import record
 from session_close.memory import bullet, catalog
 from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import Change, Preview, Proposal
+from session_close.model.proposal import Change, ClosedSession, Preview, Proposal, Source
 from session_close.reconcile.diff import text_lines, unified
 from session_close.text import count, iso_date, printable, shorten
 
 NOTHING = "No durable state changes detected"
 _MOVED_CHARACTERS = 60  # a moved line does not change, so its start is enough to know it by
+_SHORT_ID = 8
+_MOST_DROPPED_OF_MANY_SESSIONS = 20
 SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git"}
 
 
@@ -22,6 +24,7 @@ def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
     return {
         "id": proposal.id or None,
         "session": proposal.latest_source.id or None,
+        "sessions": [_session_data(closed) for closed in proposal.sessions if closed.source.id],
         "extractor": proposal.extractor,
         "projects": [_project_data(project) for project in proposal.projects],
         "diff": unified(preview.edits),
@@ -30,6 +33,11 @@ def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
         "warnings": [*proposal.warnings, *preview.warnings],
         "tokens": {"input": proposal.input_tokens, "output": proposal.output_tokens},
     }
+
+
+def _session_data(closed: ClosedSession) -> dict[str, Any]:
+    source = closed.source
+    return {"id": source.id, "agent": source.agent, "date": iso_date(source.at), "stays_open": not closed.projects}
 
 
 def _project_data(project: Project) -> dict[str, Any]:
@@ -61,6 +69,7 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "to_file": proposal.destination_of(change) or None,
         "to_section": change.to_section or None,
         "shared": proposal.is_shared(change),
+        "done": change.done or change.op == "complete",
         "merged": [line.text for line in change.merged],
     }
 
@@ -78,8 +87,7 @@ def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str
     else:
         lines = [NOTHING]
     if proposal.dropped:
-        lines += ["", f"Not saved ({len(proposal.dropped)})"]
-        lines += [f"  {shorten(dropped.claim, 100)}: {dropped.reason}" for dropped in proposal.dropped]
+        lines += ["", *_not_saved(proposal)]
     warnings = (*proposal.warnings, *preview.warnings)
     if warnings:
         lines.append("")
@@ -98,7 +106,7 @@ def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
         return []
     notes = []
     changed = [change.after for change in proposal.changes if change.after]
-    for closed in proposal.sessions:
+    for closed in proposal.sessions[-1:]:
         handoff = closed.handoff
         notes.append(("Last task", handoff.last_task))
         notes += [("Decided", line) for line in record.unlike(handoff.decisions, changed)]
@@ -120,10 +128,38 @@ def destination(change: Change) -> str:
     return change.to_section if change.to_file == change.file else places.name_of(change.to_file)
 
 
+def names_session(proposal: Proposal, change: Change) -> bool:
+    """Whether a change must say which session it is from: there are several, and it is not code's own offer."""
+    return len(proposal.sessions) > 1 and change.origin in ("event", "passed-over")
+
+
+def session_name(source: Source) -> str:
+    return f"{source.agent} session {source.id[:_SHORT_ID]}, {iso_date(source.at)}"
+
+
+def span_of_sessions(proposal: Proposal) -> str:
+    days = [iso_date(proposal.sessions[0].source.at), iso_date(proposal.latest_source.at)]
+    return f"{count(len(proposal.sessions), 'session')}, {' to '.join(dict.fromkeys(days))}"
+
+
+def _not_saved(proposal: Proposal) -> list[str]:
+    shown = proposal.dropped
+    if len(proposal.sessions) > 1:
+        shown = shown[-_MOST_DROPPED_OF_MANY_SESSIONS:]
+    lines = [f"Not saved ({len(proposal.dropped)})"]
+    lines += [f"  {shorten(dropped.claim, 100)}: {dropped.reason}" for dropped in shown]
+    earlier = len(proposal.dropped) - len(shown)
+    if earlier:
+        lines.append(f"  and {earlier} more from earlier sessions, which the review and --json list")
+    return lines
+
+
 def _title(proposal: Proposal) -> str:
     source = proposal.latest_source
     parts = [f"Proposal {proposal.id}", ", ".join(project.name for project in proposal.projects)]
-    if source.id:
+    if len(proposal.sessions) > 1:
+        parts.append(span_of_sessions(proposal))
+    elif source.id:
         parts += [source.agent, iso_date(source.at)]
     parts.append(f"via {proposal.extractor}")
     parts.append(f"{len(proposal.selected)} of {count(len(proposal.changes), 'change')} ticked")
@@ -146,6 +182,8 @@ def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
                 box = "[x]" if change.selected else "[ ]"
                 first, *rest = _body(change, preview)
                 yield f"  {change.n:>2}. {box} {first}"
+                if names_session(proposal, change):
+                    rest.append(f"from {session_name(change.source)}")
                 for line in rest:
                     yield f"          {line}"
 
@@ -193,6 +231,8 @@ def _body(change: Change, preview: Preview) -> Iterator[str]:
         yield f"- {change.before}"
         for line in change.nested:
             yield f"-   {line}"
+    if change.done and change.op != "complete":
+        yield "✓ marked as done"
     if change.to_file and change.op != "move":
         yield f"→ {destination(change)}"
     if change.evidence.speaker and change.evidence.quote and change.evidence.quote in (change.after or ""):

@@ -58,13 +58,19 @@ def on_disk(project: Project, since: float = 0, most: int = 0, problems: list[st
     return transcripts.discover(since=since, most=most, under=under, problems=problems)
 
 
-def sessions_of(context: Context, project: Project, output_limit: int, *, only_open: bool) -> Iterator[Session]:
+def sessions_of(
+    context: Context, project: Project, output_limit: int, *, only_open: bool, since: float = 0
+) -> Iterator[Session]:
     """Yield a project's sessions, newest first, reading one at a time."""
     for candidate in _candidates(context, project, only_open):
-        session = _load(context, candidate.id, candidate.transcript, output_limit)
+        if not candidate.is_tracked and candidate.at < since:
+            continue
+        session = load(context, candidate.id, candidate.transcript, output_limit)
         if not session or not session.turns:
             continue
-        projects = [project] if candidate.is_tracked else _touched_within(context, session, project)
+        projects = [project]
+        if not candidate.is_tracked:
+            projects = [one.project for one in touched_within(context, session, project)]
         if only_open:
             projects = [one for one in projects if not is_closed(context, one, session)]
         if projects:
@@ -76,7 +82,7 @@ def by_id(context: Context, session_id: str, output_limit: int) -> Session | Non
     found = None if context.store.is_tenant else transcripts.find(session_id)
     if found:
         return transcripts.read(Path(found.path), output_limit=output_limit)
-    return _load(context, session_id, _tracked_transcript(context, session_id), output_limit)
+    return load(context, session_id, _tracked_transcript(context, session_id), output_limit)
 
 
 def _last_turn(session: Session) -> str:
@@ -123,7 +129,7 @@ def _tracked_transcript(context: Context, session_id: str) -> str:
     return ""
 
 
-def _load(context: Context, session_id: str, path: str, output_limit: int) -> Session | None:
+def load(context: Context, session_id: str, path: str, output_limit: int) -> Session | None:
     """Read a transcript or, if that fails, the session's stored conversation."""
     if path:
         with contextlib.suppress(SessionCloseError):
@@ -132,12 +138,12 @@ def _load(context: Context, session_id: str, path: str, output_limit: int) -> Se
     return stored[0].session if len(stored) == 1 else None
 
 
-def _touched_within(context: Context, session: Session, project: Project) -> list[Project]:
+def touched_within(context: Context, session: Session, project: Project) -> list[touching.Touched]:
     """List what a session touched of a project. A folder of repositories stands for all of them."""
     is_repository = os.path.exists(os.path.join(project.root, ".git"))
-    projects = []
+    touched = []
     for one in touching.identify(session, context.projects).touched:
         is_inside = not is_repository and touching.within(one.project.root, project.root)
         if one.project.key == project.key or is_inside:
-            projects.append(one.project)
-    return projects
+            touched.append(one)
+    return touched

@@ -50,8 +50,8 @@ def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project
     refused = _refused_texts(proposal)
 
     given = closed.handoff
-    # What the offline rules put in a handoff was not shown in the review.
-    reviewed = proposal.origin != "rules"
+    # The review shows only the last session's handoff, and none that the offline rules made.
+    reviewed = proposal.origin != "rules" and closed is proposal.sessions[-1]
     earlier = None if any(given) else _last_record(store, project, closed.source.id)
     if earlier:
         given = earlier.handoff._replace(decisions=())

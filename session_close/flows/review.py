@@ -33,8 +33,12 @@ class Review:
         written_ids = {write.id for write in writes}
         last_written = {_close_key(write): write.at for write in writes}
         latest = {_close_key(proposal): proposal for proposal in self._store.proposals.all()}
+        caught_up = _times_of_catch_ups([*writes, *latest.values()])
         waiting = []
         for key, proposal in latest.items():
+            closes = _sessions_in_projects(proposal)
+            if closes and all(caught_up.get(close, 0) > proposal.created for close in closes):
+                continue
             if proposal.id not in written_ids and last_written.get(key, 0) < proposal.created:
                 waiting.append(self._relocated(proposal))
         return sorted(waiting, key=lambda proposal: proposal.latest_source.at or proposal.created)
@@ -117,6 +121,25 @@ class Review:
         if places.anchor_of(place) != places.NAMED:
             memory_file = places.path_of(current, place)
         return current._replace(memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
+
+
+def _times_of_catch_ups(attempts: list[Proposal | Write]) -> dict[tuple[str, str], float]:
+    """Say when each session was last one of many in a proposal, which takes the place of the earlier ones for it."""
+    times: dict[tuple[str, str], float] = {}
+    for attempt in attempts:
+        if len(attempt.sessions) > 1:
+            at = attempt.created if isinstance(attempt, Proposal) else attempt.at
+            for close in _sessions_in_projects(attempt):
+                times[close] = max(at, times.get(close, 0))
+    return times
+
+
+def _sessions_in_projects(one: Proposal | Write) -> list[tuple[str, str]]:
+    """List what approving closes, as pairs of a session's id and a project's key."""
+    pairs = []
+    for closed in one.sessions:
+        pairs += [(closed.source.id, key) for key in closed.projects]
+    return pairs
 
 
 def _close_key(one: Proposal | Write) -> tuple[str, ...]:

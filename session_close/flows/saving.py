@@ -33,10 +33,7 @@ def save_close(context: Context, made: Close) -> None:
         register(context.projects, project)
     capture.keep_conversation(context.store, session, proposal.projects, proposal.created)
 
-    # A quote that was not found is the extractor's failure, and no sign that there is nothing to save.
-    lost_a_quote = any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)
-    # Nor is the silence of the offline rules, which miss most of what a model finds.
-    stays_open = bool(proposal.changes) or lost_a_quote or proposal.origin == "rules"
+    stays_open = bool(proposal.changes) or proves_nothing(proposal)
     closed = proposal.sessions[-1]
     for project in proposal.projects:
         if open_sessions.is_closed(context, project, session):
@@ -44,6 +41,13 @@ def save_close(context: Context, made: Close) -> None:
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=stays_open)
         if not stays_open:
             record.write(context.store, project, closed.source, closed.handoff, "model")
+
+
+def proves_nothing(proposal: Proposal) -> bool:
+    """Whether a close's lack of changes is no sign that there was nothing to save."""
+    # A quote that was not found is the extractor's failure, and the offline rules miss most of what a model finds.
+    lost_a_quote = any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)
+    return lost_a_quote or proposal.origin == "rules"
 
 
 def waiting_proposal_for(context: Context, request: Request) -> Proposal | None:

@@ -74,6 +74,7 @@ class Change(Struct, frozen=True, kw_only=True):
     to_file: str = ""  # the place that the item goes to, if it does not stay where it is
     to_section: str = ""
     merged: tuple[MergedLine, ...] = ()
+    done: bool = False  # the item ends up ticked off, as when a later session of a catch-up finished it
     private: bool = False  # the line is meant never to be shared
 
     @property

@@ -67,10 +67,10 @@ def _replaced_decision(memory: ProjectMemory, change: Change, event: Event, rela
     said = f"{event.claim}. {event.why}. {event.quote}"
     replaced = []
     for fact in related:
-        in_same_section = fact.item.section.name == change.section and _is_same_scope(memory, fact, change)
-        if fact.item.section.closed:
+        if fact.item.section.name != change.section or fact.item.section.closed:
             continue
-        if in_same_section and contradictions.supersedes(event.claim, said, bullet.without_reason(fact.item.text)):
+        is_superseded = contradictions.supersedes(event.claim, said, bullet.without_reason(fact.item.text))
+        if is_superseded and _is_same_scope(memory, fact, change):
             replaced.append(fact)
     return replaced[0] if len(replaced) == 1 else None
 

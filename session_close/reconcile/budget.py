@@ -110,7 +110,7 @@ def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
         if not change.selected or change.file != main.place or not is_new_text:
             continue
         role, _ = memory.section_in(main, change.section)
-        if not topics.stays_in_main_file(role):
+        if not topics.stays_in_main_file(role, done=change.done):
             size = len((change.after or "").encode()) + _MARKER_BYTES
             candidates.append(_Candidate(change, role, float("inf"), 1, size))
     return candidates

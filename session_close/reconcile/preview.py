@@ -66,7 +66,7 @@ def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[s
         edited = _make_changes(draft, proposal, fitting)
         conflicts.update(draft.conflicts)
         # A change of several steps may have been made in part, so the rest are made again without it.
-        if not any(change.n in draft.conflicts and len(steps.of(change)) > 1 for change in fitting):
+        if not any(change.n in draft.conflicts and (change.done or len(steps.of(change)) > 1) for change in fitting):
             break
 
     warnings: list[str] = []
@@ -128,6 +128,9 @@ def _make_changes(draft: "_Draft", proposal: Proposal, changes: Sequence[Change]
         file = _file_of(proposal, change)
         if change.n not in draft.conflicts:
             draft.complete_move(sources[file], ProjectFile(file.project, change.to_file), change)
+    for change in changes:
+        if change.done and change.n not in draft.conflicts:
+            draft.tick_off(ProjectFile(proposal.project_of(change), change.to_file or change.file), change)
     return edited
 
 
@@ -217,6 +220,13 @@ class _Draft:
             self.conflicts[change.n] = "the lines below it cannot move with it; move it by hand"
         else:
             self.put(destination, data)
+
+    def tick_off(self, file: ProjectFile, change: Change) -> None:
+        data = steps.ticked_off(self.document(file), change)
+        if data is None:
+            self.conflicts[change.n] = "it cannot be marked as done"
+        else:
+            self.put(file, data)
 
     def edits(self) -> tuple[FileEdit, ...]:
         edits = []

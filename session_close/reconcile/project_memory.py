@@ -1,5 +1,6 @@
 """One project's memory as it was read: a set of files, their history, and what git says."""
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import MappingProxyType
@@ -51,6 +52,17 @@ class ProjectMemory:
         self.repeated_errors: list[RepeatedError] = []
         self.told_rules: list[str] = []  # that a hook gave the session which is being closed
         self.unrelated: set[str] = set()  # the ids of the items that this session does not touch on
+
+    def with_files(self, documents: list[Document], history: WriteHistory, git: GitFacts) -> "ProjectMemory":
+        """Return this memory as other writes would leave it. The memory file is the first of `documents`."""
+        memory = copy.copy(self)
+        for name, member in vars(ProjectMemory).items():
+            if isinstance(member, cached_property):
+                vars(memory).pop(name, None)
+        memory.main, *memory.others = documents
+        memory.history = history
+        memory.git = git
+        return memory
 
     @property
     def documents(self) -> list[Document]:

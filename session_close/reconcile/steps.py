@@ -32,8 +32,9 @@ def apply(document: Document, steps: Sequence[Change], now: float = math.inf) ->
     if not steps:
         return document.data or b"", {}
     # Moving a line is no news about Status, so it does not date the heading.
-    times = [step.source.at for step in steps if step.origin != "budget"]
-    latest_session = max(times, default=0.0)
+    news = [step for step in steps if step.origin != "budget"]
+    about_status = [step for step in news if step.strategy == "REPLACE"]
+    latest_session = max((step.source.at for step in about_status or news), default=0.0)
     # A session whose clock was ahead must not date the heading in the future.
     return splice(document, steps, min(latest_session, now))
 
@@ -51,7 +52,15 @@ def complete_move(source: Document, destination: Document, change: Change) -> by
         return None
     if change.nested and tuple(child.text for child in destination.nested(arrived)) != change.nested:
         return None
-    if not old.done or arrived.done:
+    return ticked_off(destination, change) if old.done else destination.data
+
+
+def ticked_off(destination: Document, change: Change) -> bytes | None:
+    """Tick off the line that a change has just written. None if that cannot be done."""
+    arrived = _arrived(destination, change)
+    if arrived is None:
+        return None
+    if arrived.done:
         return destination.data
     tick = replace(change, op="complete", target=arrived.id, before=arrived.text)
     data, conflicts = splice(destination, [tick], 0)

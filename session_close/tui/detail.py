@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from session_close.flows.numbered_diff import SPEAKERS, destination
+from session_close.flows.numbered_diff import SPEAKERS, destination, names_session, session_name
 from session_close.model.event import GATES
 from session_close.model.proposal import Change, Dropped, Evidence
 from session_close.text import one_line
@@ -71,12 +71,16 @@ def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
     notes = []
     if change.to_file:
         notes += prose(f"Goes to {destination(change)}", QUIET, 2)
+    if change.done and change.op != "complete":
+        notes += prose("Marked as done", QUIET, 2)
     if conflict:
         notes.append(caution(f"Conflict: {conflict}", REMOVED))
     notes += map(caution, change.warnings)
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
     parts = [_edit(change, state) + notes, _evidence(change)]
+    if names_session(state.proposal, change):
+        parts.append(prose(f"From {session_name(change.source)}", QUIET))
     if change.proposed and change.proposed != change.after:
         parts.append(prose(f"Before your edit: {change.proposed}", QUIET))
     kept = state.proposal.kept_beside(change)

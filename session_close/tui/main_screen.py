@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from rich.text import Text
 
+from session_close.flows.numbered_diff import span_of_sessions
 from session_close.model.proposal import Change, Proposal
 from session_close.reconcile import choices
 from session_close.tui import detail
@@ -78,6 +79,8 @@ def _title(proposal: Proposal) -> Text:
     source = proposal.latest_source
     via = "" if proposal.origin == "caller" else f"via {proposal.extractor}"
     about = [source.agent, day_and_time(source.at or proposal.created), via]
+    if len(proposal.sessions) > 1:
+        about = [span_of_sessions(proposal), via]
     names = ", ".join(project.name for project in proposal.projects)
     details = "".join(f" · {part}" for part in about if part)
     return Text.assemble(label(names, "bold"), " ", label(details, QUIET))

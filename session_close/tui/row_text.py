@@ -124,11 +124,14 @@ def _change_line(claim: str, change: Change) -> Line:
     # A move stands under the row of its destination.
     gap = "   " if change.op == "move" else " "
     margin = Text.assemble(box, gap, _SIGNS[change.op], " ")
+    if change.done and change.op != "complete":
+        margin.append("✓ ", ADDED)
     return Line(label(claim, style), margin)
 
 
 def _change_note(row: Row, change: Change, line: Line, width: int) -> Text:
-    kind = label(change.type or change.origin.replace("-", " "), QUIET)
+    # Among many sessions' changes, the session's day takes the place of the type.
+    kind = label(row.note or change.type or change.origin.replace("-", " "), QUIET)
     if change.rejected:
         flag = label("rejected", QUIET)
     elif row.conflict:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from session_close.flows.numbered_diff import destination
+from session_close.flows.numbered_diff import destination, names_session
 from session_close.model.proposal import Change, Dropped, Proposal
 from session_close.reconcile.choices import has_wording
-from session_close.text import count
+from session_close.text import count, iso_date
 from session_close.tui.state import ReviewState
 
 ReviewKind = Literal["warnings", "project", "file", "section", "change", "moves", "not-saved", "dropped", "destination"]
@@ -144,6 +144,7 @@ def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> It
         yield Row(
             kind="change",
             title=claim or "",
+            note=iso_date(change.source.at) if names_session(state.proposal, change) else "",
             number=change.n,
             changes=(change,),
             group=group,

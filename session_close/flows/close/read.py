@@ -16,14 +16,19 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
     memories = []
     for touched in subject.touched:
         memory = memory_files.read_memory(context, touched.project, writes, touched.git)
-        memory.instructions = memory_files.read_instructions(context, touched.project)
-        # Listing the merges takes git a while, so it is asked only if some line waits for one.
-        if touched.git.head and any(recheck.waiting(fact.item) for fact in memory.items):
-            memory.merges = Repository(touched.project).merges()
-        if subject.session and _may_be_about_errors(request):
-            memory.repeated_errors = repeats.repeated_errors(context, touched.project, subject.session)
+        add_surroundings(context, request, subject.session, memory)
         memories.append(memory)
     return memories
+
+
+def add_surroundings(context: Context, request: Request, session: Session | None, memory: ProjectMemory) -> None:
+    """Give a memory what is known apart from its own files."""
+    memory.instructions = memory_files.read_instructions(context, memory.project)
+    # Listing the merges takes git a while, so it is asked only if some line waits for one.
+    if memory.git.head and any(recheck.waiting(fact.item) for fact in memory.items):
+        memory.merges = Repository(memory.project).merges()
+    if session and _may_be_about_errors(request):
+        memory.repeated_errors = repeats.repeated_errors(context, memory.project, session)
 
 
 def unclosed_turns(session: Session | None, memories: Sequence[ProjectMemory]) -> list[Turn]:

@@ -1,0 +1,83 @@
+"""The one proposal that a catch-up ends in: what all of its sessions together change in the real files."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from session_close.context import Context
+from session_close.flows.catch_up.trial import Trial
+from session_close.flows.close import cleanup, index, present, reconcile
+from session_close.flows.review import Review
+from session_close.model.proposal import Change, ClosedSession, Proposal, Source
+from session_close.reconcile import offers
+from session_close.reconcile.net_changes import LineKey, line_key
+from session_close.reconcile.pending import doubted
+from session_close.text import count
+
+
+def proposal(context: Context, trial: Trial, closes: Sequence[Proposal]) -> Proposal:
+    memories = list(trial.real.values())
+    changes, dropped = trial.offers.combined_with(trial.net)
+    changes = _within_budgets(context, trial, changes, closes[-1].latest_source if closes else Source())
+    by_rules = bool(closes) and all(close.origin == "rules" for close in closes)
+    made = Proposal(
+        id=present.new_id() if changes else "",
+        created=context.now(),
+        origin="rules" if by_rules else "model",
+        extractor=", ".join(dict.fromkeys(close.extractor for close in closes)),
+        projects=tuple(memory.project for memory in memories),
+        sessions=_sessions(closes, trial),
+        changes=offers.numbered(changes),
+        dropped=tuple(dropped),
+        warnings=_warnings(closes),
+        input_tokens=sum(close.input_tokens for close in closes),
+        output_tokens=sum(close.output_tokens for close in closes),
+    )
+    made = index.index(made, memories)
+    made = _without_conflicts(context, made)
+    return cleanup.cleanup(context, made, memories, None)
+
+
+def _within_budgets(context: Context, trial: Trial, changes: list[Change], latest: Source) -> list[Change]:
+    result = []
+    for key, memory in trial.real.items():
+        own = [change for change in changes if change.project == key]
+        if own:
+            result += reconcile.within_budget(context, memory, own)
+    return [change if change.source.id else replace(change, source=latest) for change in result]
+
+
+def _sessions(closes: Sequence[Proposal], trial: Trial) -> tuple[ClosedSession, ...]:
+    """List the sessions, each with only those of its confirmed Status lines that no later one replaced."""
+    standing: set[LineKey] = set()
+    for real in trial.real.values():
+        for document, item in trial.memory(real.project, real.git).items:
+            standing.add(line_key(real.project.key, document.place, item.text))
+    sessions = []
+    for close in closes:
+        closed = close.sessions[-1]
+        kept = [line for line in closed.kept if line_key(line.project, line.file, line.text) in standing]
+        sessions.append(replace(closed, kept=tuple(kept)))
+    return tuple(sessions)
+
+
+def _warnings(closes: Sequence[Proposal]) -> tuple[str, ...]:
+    warnings = []
+    left_open = sum(not close.sessions[-1].projects for close in closes)
+    if left_open:
+        warnings.append(
+            f"Nothing could be proved in {count(left_open, 'session')}, which will stay open. "
+            "Try another --extractor, or close them unread with --dismiss."
+        )
+    for close in closes:
+        warnings += [warning for warning in close.warnings if warning != present.RULES_FOUND_NOTHING]
+    return tuple(dict.fromkeys(warnings))
+
+
+def _without_conflicts(context: Context, made: Proposal) -> Proposal:
+    """Untick what does not fit the real files, as when they were edited meanwhile, so that the rest can be written."""
+    conflicts = Review(context).preview(made).conflicts
+    changes = []
+    for change in made.changes:
+        changes.append(doubted(change, conflicts[change.n]) if change.n in conflicts else change)
+    return replace(made, changes=tuple(changes))

@@ -1,0 +1,235 @@
+"""`catch-up`, through the real SDK against a scripted model."""
+
+import random
+import time
+
+import pytest
+
+from session_close.text import iso_date
+from tests import kit
+from tests.kit import DAY, event
+from tests.model_server import ModelServer, error, events
+
+MEMORY = """\
+# shop
+
+## Status
+- Deployed: staging
+
+## Backlog
+- [ ] Add OAuth support
+
+## Decisions
+- Prices are stored in cents
+- Carts live in Redis
+"""
+
+
+class History:
+    """A project whose sessions each say some things, and a model that answers for a session with its events."""
+
+    def __init__(self, root, server):
+        self.root = root
+        self.file = kit.memory_file(root, MEMORY)
+        self.chats = []
+        self.asked = []
+        self.failing = None
+        self._events = []
+        server.respond = self._respond
+
+    def session(self, *found):
+        number = len(self.chats)
+        said = [one["quote"] for one in found if "quote" in one]
+        chat = kit.Chat(self.root, f"This is errand-{number}.", *said, at=time.time() - (60 - number) * DAY)
+        chat.write(self.root / "app.py")
+        self.chats.append(chat)
+        self._events.append(found)
+        return chat
+
+    def _respond(self, request):
+        number = next(n for n, chat in enumerate(self.chats) if f"This is errand-{n}." in request.text)
+        self.asked.append(number)
+        self.last_prompt = request.text
+        if number == self.failing:
+            return error(400, "invalid_request_error", "No.")
+        return events(*self._events[number], handoff={"last_task": f"Ran errand-{number}"})
+
+    def run(self, *options):
+        return kit.run("catch-up", "--extractor", "api", *options, cwd=self.root)
+
+    def net(self, *options):
+        changes = kit.stated(self.run("--json", *options).json)
+        return [(change["op"], change["before"], change["after"]) for change in changes]
+
+    def open_ids(self):
+        listing = kit.run("sessions", "--json", cwd=self.root).json
+        return {session["session"] for session in listing["open"]}
+
+
+@pytest.fixture
+def history(home, monkeypatch):
+    with ModelServer() as server:
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        yield History(kit.repository(home / "shop"), server)
+
+
+def revise(old, new, **fields):
+    return event(new, op="revise", target=old, **fields)
+
+
+def retire(old):
+    return {"type": "DECISION", "op": "retire", "target": old, "quote": f"We dropped this: {old}"}
+
+
+def complete(old):
+    return event(old, f"We finished this: {old}", "IMPLEMENTATION", op="complete", target=old)
+
+
+def to_do(claim):
+    return event(claim, type="STATUS_CHANGE", section="backlog")
+
+
+def test_one_proposal_holds_the_net_result_and_each_change_its_session(history):
+    history.session(event("Mail goes through Postmark"), event("Search runs on Solr"))
+    second = history.session(revise("Mail goes through Postmark", "Mail goes through Resend"))
+    history.session(retire("Search runs on Solr"), revise("Carts live in Redis", "Carts live in Valkey"))
+    last = history.session(revise("Carts live in Valkey", "Carts live in Postgres"))
+    result = history.run("--json")
+    proposal = result.json
+
+    assert "4 model calls" in result.err.splitlines()[0]
+    assert history.asked == [0, 1, 2, 3]
+    assert "Mail goes through Resend" in history.last_prompt
+    assert [(change["before"], change["after"], change["session"]) for change in proposal["changes"]] == [
+        (None, "Mail goes through Resend", second.id),
+        ("Carts live in Redis", "Carts live in Postgres", last.id),
+    ]
+    assert [session["id"] for session in proposal["sessions"]] == [chat.id for chat in history.chats]
+    assert history.file.read_text() == MEMORY
+    assert f"{second.id[:8]}, {iso_date(second.at)}" in kit.run("review", cwd=history.root).out
+
+
+def test_approving_closes_every_session_and_undo_opens_them(history):
+    first = history.session(event("Mail goes through Postmark"))
+    history.session()
+    history.session(event("Search runs on Solr"))
+    assert history.run("--yes").code == 0
+    assert not history.open_ids()
+    assert "no open sessions" in history.run().out
+    assert history.run("--json").json["changes"] == []
+    assert first.id in kit.run("why", "Postmark", cwd=history.root).out
+    assert kit.run("undo", cwd=history.root).code == 0
+    assert history.file.read_text() == MEMORY
+    assert history.open_ids() == {chat.id for chat in history.chats}
+
+
+def test_lines_that_end_as_they_began_close_the_sessions_without_a_review(history):
+    history.session(revise("Carts live in Redis", "Carts live in Valkey"), retire("Prices are stored in cents"))
+    history.session(revise("Carts live in Valkey", "Carts live in Redis"), event("Prices are stored in cents"))
+    assert history.net() == []
+    assert not history.open_ids()
+
+
+def test_a_to_do_that_was_added_or_reworded_and_then_finished_ends_ticked(history):
+    history.session(to_do("Import the old catalogue"), revise("Add OAuth support", "Add OAuth support for GitHub"))
+    history.session(complete("Import the old catalogue"), complete("Add OAuth support for GitHub"))
+    history.run("--yes")
+    assert "- [x] Add OAuth support for GitHub\n- [x] Import the old catalogue\n" in history.file.read_text()
+
+
+def test_a_merge_of_an_old_line_with_a_new_one_is_a_revision(history):
+    history.session(event("Carts expire after a week"))
+    merged = "Carts live in Redis and expire after a week"
+    history.session({"op": "merge", "targets": ["Carts expire after a week", "Carts live in Redis"], "claim": merged})
+    assert history.net() == [("revise", "Carts live in Redis", merged)]
+
+
+def test_a_doubted_correction_of_a_new_line_is_not_lost(history):
+    history.session(event("The pool holds 10 connections"))
+    history.session(revise("The pool holds 10 connections", "The pool holds 25 connections", quote="a larger pool"))
+    added, correction = history.run("--json").json["changes"]
+    assert (added["selected"], correction["selected"]) == (True, False)
+    assert correction["after"] in added["warnings"][0]
+
+
+def test_status_is_dated_by_the_last_session_that_restated_it(history):
+    history.file.write_text(MEMORY.replace("## Status", "## Status (2020-01-01)"))
+    restating = history.session(revise("Deployed: staging", "Deployed: production", type="STATUS_CHANGE"))
+    history.session(event("Search runs on Solr"))
+    history.run("--yes")
+    assert f"## Status ({iso_date(restating.at)})" in history.file.read_text()
+
+
+def test_a_failed_call_names_its_session_and_none_is_paid_for_twice(history):
+    history.session(event("Mail goes through Postmark"))
+    history.session(revise("Mail goes through Postmark", "Mail goes through Resend"))
+    failing = history.session(event("Search runs on Solr"))
+    history.failing = 2
+    stopped = history.run()
+    assert stopped.code == 1
+    assert failing.id in stopped.err.partition("Error")[2]
+
+    history.failing = None
+    assert "1 model call," in history.run().err
+    assert history.asked == [0, 1, 2, 2]
+    assert history.net() == [("add", None, "Mail goes through Resend"), ("add", None, "Search runs on Solr")]
+
+
+def test_it_takes_the_place_of_the_proposals_that_waited_for_its_sessions(history):
+    kit.propose(history.session(event("Mail goes through Postmark")), event("Mail goes through Postmark"))
+    history.session(event("Search runs on Solr"))
+    history.run()
+    history.session(event("Images are served by Bunny"))
+    latest = history.run("--json").json
+    waiting = kit.run("review", "--json", cwd=history.root).json["proposals"]
+    assert [proposal["id"] for proposal in waiting] == [latest["id"]]
+
+
+def test_since_and_dismiss_choose_by_day_and_dismiss_calls_no_model(history):
+    old = history.session(event("Mail goes through Postmark"))
+    new = history.session(event("Search runs on Solr"))
+    assert history.net("--since", iso_date(new.at), "--yes") == [("add", None, "Search runs on Solr")]
+    assert kit.run("catch-up", "--dismiss", "--json", cwd=history.root).json == {"dismissed": [old.id]}
+    assert history.asked == [1]
+    assert "no open sessions" in history.run().out
+
+
+def test_a_session_in_which_the_offline_rules_find_nothing_stays_open(history):
+    silent = history.session()
+    history.session(event("Never commit generated protobuf files."))
+    proposal = kit.run("catch-up", "--extractor", "rules", "--json", cwd=history.root).json
+    assert kit.run("apply", proposal["id"], "--all", cwd=history.root).code == 0
+    assert history.open_ids() == {silent.id}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_sessions_leave_just_the_lines_that_stood_at_the_end_and_within_budget(history, seed):
+    chance = random.Random(seed)
+    (history.root / ".session-close.toml").write_text("memory_lines = 24\n")
+    standing = ["Prices are stored in cents", "Carts live in Redis"]
+    names = iter(f"Widget{a}{b} needs gadget{b}{a}" for a in "bcdfghk" for b in "lmnpqrt")
+    for _ in range(8):
+        old = standing.pop(chance.randrange(len(standing)))
+        new = [next(names) for _ in range(4)]
+        move = {"op": "move", "target": old, "topic": "parts"}
+        found, stays = chance.choice([(revise(old, new[0]), [new[0]]), (retire(old), []), (move, [old])])
+        standing += stays + new[1:]
+        history.session(found, *map(event, new[1:]))
+    before = kit.snapshot(history.file.parent)
+
+    assert history.run("--yes").code == 0
+    files = kit.run("show", "--json", cwd=history.root).json["files"]
+    lines = [line["text"] for file in files for line in file["lines"] if line["section"] == "Decisions"]
+    assert sorted(lines) == sorted(standing)
+    assert history.file.read_text().count("\n") <= 24
+    kit.run("undo", cwd=history.root)
+    assert kit.snapshot(history.file.parent) == before
+
+
+def test_install_and_import_point_to_it_when_there_is_history(history):
+    install = ("install", "--agent", "claude-code", "--yes")
+    assert "session-close catch-up" not in kit.run(*install).out
+    history.session(event("Never commit generated protobuf files."))
+    assert "session-close catch-up" in kit.run(*install).out
+    assert "session-close catch-up" in kit.run("import", cwd=history.root).out
