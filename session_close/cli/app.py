@@ -34,6 +34,7 @@ COMMANDS = {
     "tidy": ("close", "Propose consolidation and cleanup."),
     "check": ("check", "Find conflicts, and lines that name what is gone (for CI)."),
     "forget": ("search", "Erase a session or a text from the store."),
+    "sync": ("sync", "Keep your machines alike through a private git remote."),
     "install": ("install", "Set up the skill and hooks for your agents."),
     "uninstall": ("install", "Take that set-up out again."),
     "doctor": ("doctor", "Diagnose the set-up and this project's memory."),

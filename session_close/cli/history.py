@@ -33,10 +33,13 @@ def undo(write_id: str, project: str, as_json: bool) -> None:
     if as_json:
         console.say_json(receipt_data(receipt))
     else:
-        changes = count(receipt.changes, "change")
+        # A sync's write has files, and no changes of its own.
+        changes = count(receipt.changes, "change") if receipt.changes else count(len(receipt.files), "file")
         console.say(f"Undid write {receipt.id} ({changes})")
         for file in receipt.files:
             console.say(f"  {file}")
+        for warning in receipt.warnings:
+            console.note(warning)
 
 
 @click.command()
@@ -70,6 +73,7 @@ def _write_data(context: Context, write: Write) -> dict[str, Any]:
         "agent": write.latest_source.agent,
         "extractor": write.extractor,
         "undone": bool(write.undone),
+        "elsewhere": write.elsewhere,
         "files": write_log.paths_of(context, write),
         "changes": changes,
     }
@@ -84,12 +88,17 @@ def _say_write(write: Write) -> None:
     elif source.id:
         origin = f"{source.agent} {source.id[:_SHORT_ID]}"
     heading = f"{write.id}  {iso_date(write.at)}  {projects}  {origin}"
+    if write.elsewhere:
+        heading += "  (another machine)"
     if write.undone:
         heading += "  (undone)"
     console.say(heading)
     for change in write.applied:
         text = shorten(change.after or change.before or "", _LONGEST_LINE)
         console.say(f"  {_SIGNS[change.op]} {text}")
+    if not write.applied:
+        for file in dict.fromkeys(write.files):
+            console.say(f"  ~ {file.place.partition(':')[2]}")
 
 
 @click.command()

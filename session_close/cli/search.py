@@ -160,5 +160,7 @@ def _describe_erasure(result: "Forgotten") -> str:
         lines.append(f"These still hold {held}, and are yours to edit:")
         for file in result.remaining:
             lines.append(f"  {file}")
+    if result.remote:
+        lines.append(result.remote)
     lines.append("The agents' own transcripts are not changed.")
     return "\n".join(lines)

@@ -24,6 +24,11 @@ from session_close.projects.register import forget_named_file
 from session_close.store.images import Images
 from session_close.store.root import Store
 
+_AFTER_SYNC = (
+    "Your other machines keep those changes. Syncs leave these files alone until you choose: "
+    "`session-close sync --after-undo restore` takes the changes in again, and `spread` removes them everywhere."
+)
+
 
 def undo(context: Context, write_id: str = "", project_name: str = "") -> Receipt:
     """Take back a write. Without an id, that is the project's latest or, outside any project, the latest of all."""
@@ -36,6 +41,11 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
             raise NotFoundError(f"There is no write {write_id!r}.", "`session-close log` lists them.")
         if entry.undone:
             raise ConflictError(f"Write {entry.id} is already undone.", "`session-close log` lists the others.")
+        if entry.elsewhere:
+            raise SessionCloseError(
+                f"Write {entry.id} was made on another machine, and only that one can undo it.",
+                "Undo it there and sync, or edit the file here.",
+            )
         images = store.journal.images(entry.id)
         if images is None and entry.files:
             raise SessionCloseError(
@@ -51,7 +61,8 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
             _remove_emptied_folders(context, entry, edits)
             _forget_named_files(context, entry)
             record.of_undo(context, entry)
-    return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied))
+    warnings = (_AFTER_SYNC,) if entry.origin == "sync" and not entry.applied else ()
+    return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied), warnings)
 
 
 def _relocated_edits(context: Context, entry: Write, images: Images) -> list[FileEdit]:
@@ -144,7 +155,8 @@ def _latest(store: Store, project: Project | None) -> Write:
             store.journal.get(Path(name).stem)
 
     for write in reversed(writes):
-        if write.files and not write.undone and (project is None or write.concerns(project)):
+        can_be_undone = write.files and not write.undone and not write.elsewhere
+        if can_be_undone and (project is None or write.concerns(project)):
             return write
     scope = f" for {project.name}" if project else ""
     raise NotFoundError(f"There is nothing to undo{scope}.", "`session-close log --all` lists every write.")

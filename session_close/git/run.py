@@ -42,6 +42,7 @@ _OUR_VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",
     "LC_ALL": "C",
 }
+_NO_PASSWORD_WINDOWS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _OUR_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "log.showSignature=false")
 
 
@@ -62,18 +63,24 @@ class GitResult(NamedTuple):
         return self.stdout.decode("utf-8", "replace")
 
 
-def run_git(folder: Path | str, *arguments: str, stdin: bytes = b"", timeout: float = QUICK) -> GitResult:
-    """Run git in a folder. Every failure is a result, never an exception."""
+def run_git(
+    folder: Path | str, *arguments: str, stdin: bytes = b"", timeout: float = QUICK, may_prompt: bool | None = None
+) -> GitResult:
+    """Run git in a folder. Every failure is a result, never an exception.
+
+    A command that contacts a remote says with `may_prompt` whether someone is there to type a password.
+    """
     import subprocess
 
     try:
         done = subprocess.run(
             ["git", *_OUR_OPTIONS, *arguments],
             cwd=folder,
-            env=_environment(),
+            env=_environment(may_prompt),
             input=stdin,
             capture_output=True,
             timeout=timeout,
+            start_new_session=may_prompt is False,  # ssh asks on the terminal if it has one, whatever stdin is
         )
     except subprocess.TimeoutExpired:
         return GitResult(NOT_RUN, b"", f"git gave no answer within {timeout:g} seconds")
@@ -107,8 +114,13 @@ def refusal(folder: Path | str, result: GitResult) -> str:
     )
 
 
-def _environment() -> dict[str, str]:
+def _environment(may_prompt: bool | None) -> dict[str, str]:
     environment = dict(os.environ)
     for name in _REPOSITORY_VARIABLES + _OPTION_VARIABLES:
         environment.pop(name, None)
-    return environment | _OUR_VARIABLES
+    environment |= _OUR_VARIABLES
+    if may_prompt:
+        environment["GIT_TERMINAL_PROMPT"] = os.environ.get("GIT_TERMINAL_PROMPT", "1")
+    elif may_prompt is False:
+        environment |= _NO_PASSWORD_WINDOWS
+    return environment

@@ -25,6 +25,7 @@ class Write(Struct, frozen=True, kw_only=True):
     declined: tuple[Change, ...] = ()
     undone: float = 0.0
     moved_to: float = 0.0  # its position, if `at` would have put it before a write that it followed
+    elsewhere: bool = False  # it was made on another machine, and came with a sync
 
     @property
     def position(self) -> float:

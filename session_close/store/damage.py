@@ -11,6 +11,7 @@ from session_close.store import files, images, records, typed
 from session_close.store.live import Live
 from session_close.store.proposals import Rejections
 from session_close.store.root import Store
+from session_close.store.sync_state import SyncState
 
 _Reader = Callable[[Path], object]
 
@@ -25,6 +26,7 @@ def problems(store: Store) -> Iterator[str]:
         "proposals/*.json": partial(typed.load, kind=Proposal),
         "rejections/*.json": partial(typed.load, kind=Rejections),
         "projects/**/*.json": files.load,
+        "sync/state.json": partial(typed.load, kind=SyncState),
         "tickets/*.json": files.load,
         "seen/*.json": files.load,
         "conversations/*.json": store.sessions.read_conversation,

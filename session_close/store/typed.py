@@ -42,6 +42,14 @@ def load(path: Path, kind: type[T]) -> T | None:
     if loaded is None:
         return None
     content, version = loaded
+    value = convert(content, kind, version)
+    if value is None:
+        raise files.DamagedError(path)
+    return value
+
+
+def convert(content: dict[str, Any], kind: type[T], version: int = files.FORMAT) -> T | None:
+    """Turn stored JSON into a value, using up `content`. None if it has the wrong shape."""
     try:
         if version == 1:
             from session_close.store import format1
@@ -53,7 +61,7 @@ def load(path: Path, kind: type[T]) -> T | None:
             session["handoff"] = _in_field_order(Handoff, session.get("handoff", {}))
         return msgspec.convert(content, kind)
     except (ValueError, TypeError, AttributeError, LookupError, msgspec.ValidationError):
-        raise files.DamagedError(path) from None
+        return None
 
 
 def load_all(folder: Path, kind: type[T]) -> list[T]:

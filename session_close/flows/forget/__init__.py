@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from session_close.flows.forget import by_session, by_text
 from session_close.flows.forget.erasure import Erasure
 from session_close.flows.forget.leak import Leak
 from session_close.flows.log import paths_of
+from session_close.flows.sync import forgetting
 from session_close.store import tenants
 from session_close.store.root import Store
 from session_close.store.search.index import Index
@@ -25,15 +26,17 @@ class Forgotten(NamedTuple):
     lost_undos: tuple[str, ...]  # the ids of writes that can no longer be taken back
     remaining: tuple[str, ...]  # files that still hold the text, or facts from the session
     dry_run: bool
+    remote: str = ""  # what the remote of `sync` still holds, in words
 
 
 def forget(context: Context, *, session: str = "", text: str = "", dry_run: bool = False) -> Forgotten:
     """Erase either a session or a text."""
     if bool(session) == bool(text):
         raise SessionCloseError("Name one thing to forget.", "Give either a session or a text.")
-    if session:
-        return _forget_session(context, session, Erasure(dry_run=dry_run))
-    return _forget_text(context, Leak(text), Erasure(dry_run=dry_run))
+    with forgetting.without_sync(context.store):
+        if session:
+            return _forget_session(context, session, Erasure(dry_run=dry_run))
+        return _forget_text(context, Leak(text), Erasure(dry_run=dry_run))
 
 
 def _forget_session(context: Context, given_id: str, erasure: Erasure) -> Forgotten:
@@ -42,10 +45,12 @@ def _forget_session(context: Context, given_id: str, erasure: Erasure) -> Forgot
     agents, session_id = by_session.identify(store, given_id)
     with _exclusive(store, erasure):
         by_session.erase(Context(store, context.cwd), agents, session_id, erasure)
-    return _outcome(session_id, erasure)
+    remote = _erase_sync_clone(store, lambda data: session_id.encode() in data, erasure)
+    return _outcome(session_id, erasure, remote)
 
 
 def _forget_text(context: Context, leak: Leak, erasure: Erasure) -> Forgotten:
+    remote = _erase_sync_clone(context.store, leak.is_in, erasure)
     for store in (context.store, *tenants.every(context.store)):
         if not store.home.is_dir():
             continue
@@ -58,16 +63,25 @@ def _forget_text(context: Context, leak: Leak, erasure: Erasure) -> Forgotten:
     # A file's name can hold the text, which is never repeated.
     for names in (erasure.files, erasure.lost_undos, erasure.remaining):
         names[:] = map(leak.erased, names)
-    return _outcome("", erasure)
+    return _outcome("", erasure, leak.erased(remote))
 
 
-def _outcome(session_id: str, erasure: Erasure) -> Forgotten:
+def _erase_sync_clone(store: Store, is_in: Callable[[bytes], bool], erasure: Erasure) -> str:
+    """Delete the clone if it holds what is being forgotten, and return what to say about the remote."""
+    on_remote = forgetting.erase_clone(store, is_in, dry_run=erasure.dry_run)
+    if on_remote.clone:
+        erasure.files.append(on_remote.clone)
+    return on_remote.note
+
+
+def _outcome(session_id: str, erasure: Erasure, remote: str) -> Forgotten:
     return Forgotten(
         session=session_id,
         files=_without_repeats(erasure.files),
         lost_undos=_without_repeats(erasure.lost_undos),
         remaining=_without_repeats(erasure.remaining),
         dry_run=erasure.dry_run,
+        remote=remote,
     )
 
 

@@ -1,0 +1,141 @@
+"""`sync`."""
+
+from collections import Counter
+from typing import Any
+
+import click
+
+from session_close.cli import console
+from session_close.cli.console import json_option
+from session_close.errors import SessionCloseError
+from session_close.flows import sync as syncing
+from session_close.flows.sync import Synced
+from session_close.flows.sync.plan import Plan, Secret
+from session_close.flows.sync.planning import AfterUndo
+from session_close.model.proposal import FileEdit
+from session_close.reconcile.diff import text_lines, unified
+from session_close.text import count, shorten
+
+_LONGEST_LINE = 100
+_AFTER_UNDO = (
+    "`session-close sync --after-undo restore` takes those changes in again; "
+    "`--after-undo spread` removes them from your other machines too."
+)
+
+
+@click.command()
+@click.argument("remote", metavar="[REMOTE]", default="")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Without a terminal, only this writes or sends anything.")
+@click.option(
+    "--after-undo",
+    type=click.Choice(["restore", "spread"]),
+    help="After you undid a sync: take its changes in again, or remove them from your other machines too.",
+)
+@json_option
+def sync(remote: str, yes: bool, after_undo: AfterUndo | None, as_json: bool) -> None:
+    """Keep your machines' memory and history alike through REMOTE, a private git repository. It is remembered."""
+    has_terminal = console.has_terminal()
+
+    def approve(address: str, plan: Plan) -> bool:
+        will_ask = has_terminal and not yes
+        if not as_json:
+            console.say(_preview(address, plan))
+        elif will_ask:
+            console.note(_preview(address, plan))
+        return click.confirm("Sync?", err=True) if will_ask else yes
+
+    result = syncing.sync(console.context(), remote, approve, may_prompt=has_terminal, after_undo=after_undo)
+    if as_json:
+        console.say_json(_data(result))
+    else:
+        console.say("\n".join(_summary(result, has_terminal)))
+    plan = result.plans[-1]
+    for warning in _warnings(result):
+        console.note(f"Warning: {warning}")
+    if plan.secrets:
+        raise _secrets_error(plan.secrets)
+
+
+def _preview(address: str, plan: Plan) -> str:
+    lines = []
+    if plan.incoming or plan.incoming_history:
+        lines.append(f"From {address}:")
+    if plan.incoming:
+        lines.append(unified(plan.edits, context=1).removesuffix("\n"))
+    if plan.incoming_history:
+        lines.append(f"  {count(len(plan.incoming_history), 'file')} of history and session records")
+    if plan.outgoing:
+        lines.append(f"To {address}:")
+    lines += [f"  {edit.path}  ({_extent(edit)})" for edit in plan.sent_memory]
+    if plan.sent_history:
+        lines.append(f"  {count(plan.sent_history, 'file')} of history and session records")
+    if plan.outgoing and not plan.sent_memory and not plan.sent_history:
+        lines.append("  what identifies a project")
+    return "\n".join(lines)
+
+
+def _extent(edit: FileEdit) -> str:
+    if edit.after is None:
+        return "deleted"
+    before, after = map(Counter, text_lines(edit))
+    return f"+{(after - before).total()} -{(before - after).total()} lines"
+
+
+def _summary(result: Synced, has_terminal: bool) -> list[str]:
+    plan = result.plans[-1]
+    if not result.is_approved:
+        lines = ["Not synced." if has_terminal else "This was a preview. To sync: session-close sync --yes"]
+    elif any(one.needs_approval for one in result.plans):
+        lines = ["Synced."]
+    elif plan.secrets or plan.held or plan.questions:
+        lines = ["Nothing else to sync."]
+    else:
+        lines = [f"Already in sync with {result.remote}."]
+    lines += [f"To take back what came in: session-close undo {write_id}" for write_id in result.writes]
+
+    if plan.questions:
+        lines.append(f"{count(len(plan.questions), 'conflict')}, in which each machine keeps its own version for now:")
+    for question in plan.questions:
+        change = question.change
+        lines.append(f"  {question.project.name}: {shorten(change.before or change.after or '', _LONGEST_LINE)}")
+    if result.proposal:
+        lines.append(f"To decide: session-close review {result.proposal}")
+
+    if plan.held:
+        lines.append("You undid a sync, so these files are left as they are on both sides:")
+        lines += [f"  {path}" for path in plan.held]
+        lines.append(_AFTER_UNDO)
+    return lines
+
+
+def _data(result: Synced) -> dict[str, Any]:
+    plan = result.plans[-1]
+    edits = [edit for one in result.plans for edit in one.edits]
+    return {
+        "remote": result.remote,
+        "synced": result.is_approved,
+        "incoming": [edit.path for edit in edits],
+        "diff": unified(edits, context=1),
+        "outgoing": [edit.path for edit in plan.sent_memory],
+        "history": {"in": sum(len(one.incoming_history) for one in result.plans), "out": plan.sent_history},
+        "writes": result.writes,
+        "conflicts": len(plan.questions),
+        "proposal": result.proposal or None,
+        "held": plan.held,
+        "secrets": [secret._asdict() for secret in plan.secrets],
+        "warnings": _warnings(result),
+    }
+
+
+def _warnings(result: Synced) -> list[str]:
+    warnings = [warning for plan in result.plans for warning in plan.warnings]
+    return list(dict.fromkeys(warnings))
+
+
+def _secrets_error(secrets: list[Secret]) -> SessionCloseError:
+    lines = ["A file that holds a secret is not sent:"]
+    for secret in secrets:
+        where = f"{secret.file}, line {secret.line}" if secret.line else secret.file
+        lines.append(f"  {where}\n    {secret.text}")
+    hint = "Take it out of the file, or erase it from history with `session-close forget`, and sync again."
+    return SessionCloseError("\n".join(lines), hint)

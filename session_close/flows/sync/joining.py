@@ -1,0 +1,50 @@
+"""Two machines that each began a file have worded its fixed parts differently. The remote's wording stays."""
+
+import contextlib
+
+from session_close.errors import SessionCloseError
+from session_close.memory import catalog
+from session_close.memory.document import Document
+
+
+def aligned(name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """Change our version so that a merge with theirs gives one title, and in the index one line for each file."""
+    with contextlib.suppress(SessionCloseError):
+        their_document = Document(name, theirs, {})
+        if not base:
+            ours = _with_their_title(Document(name, ours, {}), their_document)
+        if name == catalog.INDEX:
+            ours = _without_rival_entries(Document(name, base, {}), Document(name, ours, {}), their_document)
+    return ours
+
+
+def _with_their_title(ours: Document, theirs: Document) -> bytes:
+    our_title = _title_line(ours)
+    their_title = _title_line(theirs)
+    lines = list(ours.lines)
+    if our_title is not None and their_title is not None:
+        lines[our_title] = lines[our_title].replace(ours.text_at(our_title), theirs.text_at(their_title))
+    return ours.encode("".join(lines))
+
+
+def _title_line(document: Document) -> int | None:
+    """Find a lone "# shop" that is no section of its own."""
+    titles = [section for section in document.sections if section.level == 1]
+    if len(titles) != 1 or titles[0].role or not document.text_at(titles[0].start).startswith("# "):
+        return None
+    return titles[0].start
+
+
+def _without_rival_entries(base: Document, ours: Document, theirs: Document) -> bytes:
+    newly_listed = {link.target for link in catalog.links(theirs)}
+    newly_listed -= {link.target for link in catalog.links(base)}
+    links = catalog.links(ours)
+    leading_elsewhere = {link.item for link in links if link.target not in newly_listed}
+    their_texts = {item.text for item in theirs.items}
+
+    lines = list(ours.lines)
+    for item in {link.item for link in links} - leading_elsewhere:
+        is_one_line = item.line.stop == item.line.start + 1
+        if item.line.marker and is_one_line and item.text not in their_texts:
+            lines[item.line.start] = ""
+    return ours.encode("".join(lines))

@@ -1,0 +1,64 @@
+"""What `sync` remembers between runs. It holds ids and names, and no text of memory."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from session_close import fs
+from session_close.errors import SessionCloseError
+from session_close.store import typed
+
+Bases = dict[str, str]  # by a file's name on the remote: the id of a content, or empty for no file
+_LOCK_SECONDS = 60
+
+
+class Step(Struct, frozen=True):
+    """A write or a push that is about to be made, and the bases that hold once it is.
+
+    It is saved first, so that the next sync can tell how far a killed one came.
+    """
+
+    bases: Bases
+    write: str = ""
+    commit: str = ""
+
+
+class SyncState(Struct):
+    remote: str = ""
+    commit: str = ""  # the remote's, as of `bases`
+    keys: dict[str, str] = {}  # each project's key here, with its key on the remote
+    bases: Bases = {}  # what this machine and the remote last agreed on
+    earlier_bases: dict[str, Bases] = {}  # by the id of a sync's write: those that it replaced
+    conflicts: dict[str, str] = {}  # each conflict's id, with the proposal that asks about it
+    step: Step | None = None
+
+
+class SyncFolder:
+    def __init__(self, home: Path) -> None:
+        self.folder = home / "sync"
+        self.state_file = self.folder / "state.json"
+        self.clone = self.folder / "clone.git"
+
+    def load(self) -> SyncState:
+        return typed.load(self.state_file, SyncState) or SyncState()
+
+    def save(self, state: SyncState) -> None:
+        typed.save(self.state_file, state)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other syncs out. Take it before the journal's lock, which is not held while git waits for a remote."""
+        from filelock import FileLock, Timeout
+
+        fs.make_private(self.folder)
+        lock = FileLock(self.folder / "lock", timeout=_LOCK_SECONDS, mode=0o600)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise SessionCloseError("Another sync has been running for a minute.", "Let it finish first.") from None
+        try:
+            yield
+        finally:
+            lock.release()
