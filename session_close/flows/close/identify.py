@@ -56,7 +56,7 @@ def identify(context: Context, request: Request) -> Subject:
         request = request._replace(project=request.project or stopped_in)
 
     session = _find_session(context, request)
-    subject = of_session(context, session, request) if session else _without_session(context, request)
+    subject = _of_session(context, session, request) if session else _without_session(context, request)
     if request.memory_file:
         return _with_memory_file(context, subject, request.memory_file)
     return subject
@@ -84,7 +84,7 @@ def _project_of_stopped_session(context: Context, session_id: str) -> str:
     return state.project.name if context.store.is_tenant else state.project.key
 
 
-def of_session(context: Context, session: Session, request: Request) -> Subject:
+def _of_session(context: Context, session: Session, request: Request) -> Subject:
     def git_facts(project: Project) -> GitFacts:
         return Repository(project).facts(session.started, session.ended, session.branch)
 
