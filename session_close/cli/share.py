@@ -36,7 +36,7 @@ def share(file: str, yes: bool, as_json: bool) -> None:
     proposal = sharing.share(context, file, command.program())
     saving.save_proposal(context, proposal)
     reviewing = console.has_terminal() and not yes and not as_json
-    review.conclude(context, proposal, yes=yes, as_json=as_json, reviewing=reviewing)
+    review.conclude(context, proposal, yes=yes, as_json=as_json, reviewing=reviewing, with_diff=True)
     if not as_json:
         _say_what_to_commit(context, proposal)
 

@@ -20,6 +20,9 @@ def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator
     yield f"# Project {project.name}\n"
     yield f"Root: {project.root} ({'; '.join(project.reasons)})"
     yield f"Memory: {project.memory_file} ({_size(memory.main, config)})"
+    if project.shared_file:
+        yield f"Shared with the team: {project.shared_file} ({_size(memory.lasting, config)})"
+        yield 'Lasting lines go there and are committed, unless their "scope" is "private". Status is never shared.'
     if config.language:
         yield f"Write its claims in this language: {config.language}"
     if memory.instructions:
@@ -59,6 +62,7 @@ def project_data(memory: ProjectMemory, config: Config, now: float) -> dict[str,
         "name": project.name,
         "root": project.root,
         "memory_file": project.memory_file,
+        "shared_file": project.shared_file or None,
         "reasons": list(project.reasons),
         "git": memory.git.lines(),
         "language": config.with_settings(project.settings).language,
@@ -77,6 +81,8 @@ def _size(main: Document, config: Config) -> str:
 def _file_label(memory: ProjectMemory, document: Document) -> str:
     if document is memory.main:
         return ""
+    if memory.is_shared(document):
+        return f"{document.name} (shared): "
     if memory.editable(document):
         return f"{document.name}: "
     return f"{document.name} (read-only): "

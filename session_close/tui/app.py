@@ -109,6 +109,10 @@ class ReviewApp(ListApp[Receipt]):
     def action_reject(self) -> None:
         self._choose(choices.reject(self.state.proposal, self._current_change().n))
 
+    def action_switch(self) -> None:
+        n = self._current_change().n
+        self._choose(choices.switch(self.state.proposal, n), ("change", n))
+
     async def action_edit(self) -> None:
         change = self._editable_change()
 

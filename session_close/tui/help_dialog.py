@@ -12,6 +12,7 @@ _KEYS = {
     "a": "tick or untick the whole section",
     "e": "edit the wording",
     "m": "move to another section",
+    "s": "make the line shared or private",
     "x": "reject for good, or take that back",
     "v": "show the turns around the quote",
     "d": "show the whole file's diff",

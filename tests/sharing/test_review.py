@@ -1,0 +1,74 @@
+"""Shared and private lines in the review, and the key that switches one."""
+
+from session_close.flows.review import Review
+from session_close.reconcile import choices
+from tests import kit
+from tests.kit import event
+from tests.tui.driver import LARGE, reviewing, synchronous
+
+
+def opened(teammate, *events):
+    review = Review(kit.context(teammate.root))
+    return review.proposal(teammate.propose(*events)["id"]), review
+
+
+@synchronous
+async def test_one_key_makes_a_line_private(ben):
+    with ben.at_home():
+        async with reviewing(*opened(ben, event("Orders are immutable")), LARGE) as user:
+            assert "project-memory.md (shared)" in user.screen
+            assert "make private" in user.screen
+            await user.press("s")
+            assert "project_shop.md (private)" in user.screen
+            assert "immutable" in user.cursor
+            await user.press("w")
+            await user.rest()
+            await user.press("enter")
+    assert "- Orders are immutable" in ben.private.read_text()
+    assert "project_shop.md" in ben.private.with_name("MEMORY.md").read_text()
+    assert ben.git("status", "--porcelain") == ""
+
+
+@synchronous
+async def test_status_cannot_be_shared(ben):
+    with ben.at_home():
+        async with reviewing(*opened(ben, event("Version 2 is out", type="STATUS_CHANGE")), LARGE) as user:
+            await user.press("s")
+            assert "Status is never shared" in user.screen
+
+
+@synchronous
+async def test_a_revised_private_line_can_be_shared(ben):
+    ben.close(event("Tests need Docker 24", scope="private"))
+    revision = event("Tests need Docker 26", op="revise", target="Tests need Docker 24")
+    with ben.at_home():
+        proposal, review = opened(ben, revision)
+        assert choices.switch(choices.switch(proposal, 1), 1).changes[0].to_file == ""
+        async with reviewing(proposal, review, LARGE) as user:
+            await user.press("s")
+            assert "→ shared" in user.cursor
+            await user.press("w")
+            await user.rest()
+            await user.press("enter")
+    assert "Docker" not in ben.private.read_text()
+    assert "- Tests need Docker 26" in ben.shared.read_text()
+
+
+def test_a_shared_line_that_is_moved_to_status_becomes_private(ben):
+    with ben.at_home():
+        proposal, review = opened(ben, event("Orders are immutable"))
+        moved = choices.move(proposal, 1, "Status", "REPLACE")
+        assert str(ben.shared) not in [edit.path for edit in review.preview(moved).edits]
+
+
+@synchronous
+async def test_the_set_up_and_the_moves_are_reviewed_together(ana):
+    with ana.at_home():
+        review = Review(kit.context(ana.root))
+        async with reviewing(review.proposal(ana.run("share", "--json").json["id"]), review, LARGE) as user:
+            assert "[ ]" in user.row("Read `docs/project-memory.md`")
+            assert "[x]" in user.row("6 lines to project-memory.md")
+            await user.press("w")
+            await user.rest()
+            await user.press("enter")
+    assert "in cents" in ana.shared.read_text()
