@@ -9,6 +9,7 @@ from pathlib import Path
 from session_close.agents import PROGRAM
 
 _HEADER = f'[merge "{PROGRAM}"]'
+_FALLBACK = "exec git merge-file --marker-size %L -L ours -L base -L theirs %A %O %B"
 # The header, and the indented settings below it.
 _SECTION = re.compile(rf"(?m)^{re.escape(_HEADER)}[ \t]*\r?\n(?:[ \t]+\w.*\n?)*")
 
@@ -37,13 +38,18 @@ def section(program: Sequence[str]) -> str:
         start = shlex.quote(path.replace(os.sep, "/")).replace("%", "%%")
         command = " ".join([start, *safe_path, *arguments])
         attempts.append(f"command -v {start} >/dev/null && exec {command} merge-file --marker-size %L %O %A %B")
-    attempts.append("exec git merge-file --marker-size %L -L ours -L base -L theirs %A %O %B")
+    attempts.append(_FALLBACK)
     value = "; ".join(attempts).replace("\\", "\\\\").replace('"', '\\"')
     return f'{_HEADER}\n\tdriver = "{value}"'
 
 
 def is_in(config: str) -> bool:
     return _HEADER in config
+
+
+def is_the_users_own(config: str) -> bool:
+    """Whether a config has a driver of this name that we did not write."""
+    return is_in(config) and not any(_FALLBACK in found for found in _SECTION.findall(config))
 
 
 def with_section(config: str, program: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ class Entry(msgspec.Struct):
     blank: str | None = None  # the whitespace that a settings file held, if that was all
     empty: dict[str, str] = {}  # see Settings
     digest: str = ""  # of the skill as we wrote it
-    agents: list[str] = []  # that use this copy of the skill
+    agents: list[str] = []  # that use this copy of the skill, or for which the merge driver is registered
 
 
 class Ledger(msgspec.Struct):

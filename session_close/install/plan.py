@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from session_close import agents
 from session_close.agents import PROGRAM, Options
-from session_close.install import codex_config, command
+from session_close.install import codex_config, command, git_config
 from session_close.install.draft import Draft, mentions_us
 from session_close.install.ledger import Ledger
 from session_close.install.script import ScriptSetup
@@ -37,6 +37,7 @@ def plan_install(
             _add_hooks(draft, one, program, recall)
         if mcp:
             _add_server(draft, one, program)
+    git_config.add_driver(draft, names, root)
     return _plan(draft, _still_to_do(targets, root, Options(hooks, mcp)))
 
 
@@ -55,6 +56,7 @@ def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = Tru
     for path in dict.fromkeys(one.skill for one in leaving):
         sharers = [one for one in staying if one.skill == path]
         draft.remove_skill(path, sharers)
+    git_config.remove_driver(draft, names, root)
     return _plan(draft, todo=[])
 
 
