@@ -71,7 +71,9 @@ class Browser:
     def destinations(self, fact: Fact) -> list[Destination]:
         """List the sections and the topics that a line can go to."""
         memory = self._memory
-        document = fact.document if memory.is_personal(fact.document) else memory.main
+        document = memory.lasting if memory.is_shared(fact.document) else memory.main
+        if memory.is_personal(fact.document):
+            document = fact.document
         names = [memory.section_in(document, role)[1] for role in sections.NAMES]
         names += [section.name for section in document.sections if section.level > 1 and not section.closed]
         found = [Destination(section=name) for name in dict.fromkeys(names)]

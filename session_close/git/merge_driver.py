@@ -55,13 +55,13 @@ def is_the_users_own(config: str) -> bool:
 def with_section(config: str, program: Sequence[str]) -> str:
     """Add the section to a config file's text, or point the one that is there at `program`."""
     line_end = "\r\n" if "\r\n" in config else "\n"
-    text = (section(program) + "\n").replace("\n", line_end)
+    text = section(program).replace("\n", line_end)
     if is_in(config):
-        return _SECTION.sub(lambda _: text, config)
+        return _SECTION.sub(lambda old: text + line_end if old[0].endswith("\n") else text, config)
     if not config or config.endswith("\n"):
-        return config + text
+        return config + text + line_end
     # The file ends as it did, without a line end, so that taking the section out leaves no trace.
-    return config + line_end + text.removesuffix(line_end)
+    return config + line_end + text
 
 
 def without_section(config: str) -> str:

@@ -118,8 +118,8 @@ class ProjectMemory:
         return [topic for topic in found if topic]
 
     def is_always_listed(self, fact: Fact) -> bool:
-        """Whether an extractor is shown a fact whatever the session was about: a rule, or a line of the memory file."""
-        return fact.document is self.main or fact.item.section.role == "rules"
+        """Whether an extractor is shown a fact whatever the session was about: a rule, or a line of a main file."""
+        return fact.document in self.main_documents or fact.item.section.role == "rules"
 
     def is_shared(self, document: Document) -> bool:
         return self.project.is_shared(document.path)

@@ -28,6 +28,7 @@ class MainScreen(ListScreen):
             "x": "app.reject",
             "e": "app.edit",
             "m": "app.move",
+            "s": "app.switch",
             "v": "app.turns",
             "d": "app.file_diff",
             "w": "app.final_diff",
@@ -91,7 +92,7 @@ def _keys(row: Row | None, proposal: Proposal) -> list[tuple[str, str]]:
     if row is None:
         return []
     if row.change:
-        return _change_keys(row.change)
+        return _change_keys(row.change, proposal)
     if row.kind == "moves":
         fold_key = ("→", "unfold") if row.folded else ("←", "fold")
         return [("space", "toggle all"), fold_key, ("d", "file diff")]
@@ -102,11 +103,13 @@ def _keys(row: Row | None, proposal: Proposal) -> list[tuple[str, str]]:
     return []
 
 
-def _change_keys(change: Change) -> list[tuple[str, str]]:
+def _change_keys(change: Change, proposal: Proposal) -> list[tuple[str, str]]:
     editable = choices.has_wording(change)
     keys = [("space", "toggle")]
     if editable:
         keys.append(("e", "edit"))
+    if not choices.why_it_cannot_switch(proposal, change):
+        keys.append(("s", "make private" if proposal.is_shared(change) else "share"))
     keys.append(("d", "file diff"))
     keys.append(("x", "restore" if change.rejected else "reject"))
     if change.evidence.context:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
-from session_close.flows.numbered_diff import destination, names_session
+from session_close.flows.numbered_diff import audience, destination, names_session
 from session_close.model.proposal import Change, Dropped, Proposal
-from session_close.reconcile.choices import has_wording
 from session_close.text import count, iso_date
 from session_close.tui.state import ReviewState
 
@@ -99,6 +98,9 @@ def _file_rows(
     is_folded = fold in folded
     title = PurePath(file).name or "Files to delete"
     size = state.sizes.get(file, "")
+    readers = audience(state.proposal, changes[0]) if file else ""
+    if readers:
+        title += f" ({readers})"
     yield Row("file", title, size, changes=changes, group=changes, fold=fold, folded=is_folded)
     if is_folded:
         return
@@ -107,7 +109,7 @@ def _file_rows(
         return
     edits = [change for change in changes if change.op != "move"]
     for section, group in _grouped(edits, lambda change: change.section):
-        note: str = group[0].strategy
+        note = "" if group[0].is_verbatim else group[0].strategy
         kept = state.proposal.kept_beside(group[0])
         if kept:
             note += f" · {len(kept)} kept"
@@ -140,10 +142,11 @@ def _move_rows(state: ReviewState, moves: tuple[Change, ...], fold: str, *, is_f
 
 def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
     for change in group:
-        claim = change.after if has_wording(change) else change.before
+        claim = change.before if change.op in ("move", "complete") else change.after or change.before
         yield Row(
             kind="change",
             title=claim or "",
+            note=_new_audience(state.proposal, change),
             note=iso_date(change.source.at) if names_session(state.proposal, change) else "",
             number=change.n,
             changes=(change,),
@@ -151,6 +154,14 @@ def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> It
             fold=fold,
             conflict=state.conflicts.get(change.n, ""),
         )
+
+
+def _new_audience(proposal: Proposal, change: Change) -> str:
+    """Say where a reworded line goes, if it leaves the shared or private file that it is listed under."""
+    if change.op == "move" or not change.to_file:
+        return ""
+    new = "shared" if proposal.is_shared(change) else "private"
+    return "" if audience(proposal, change) in ("", new) else f"→ {new}"
 
 
 def _not_saved_rows(claims: Sequence[Dropped], *, is_folded: bool) -> Iterator[Row]:
