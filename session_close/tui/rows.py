@@ -143,11 +143,11 @@ def _move_rows(state: ReviewState, moves: tuple[Change, ...], fold: str, *, is_f
 def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
     for change in group:
         claim = change.before if change.op in ("move", "complete") else change.after or change.before
+        day = iso_date(change.source.at) if names_session(state.proposal, change) else ""
         yield Row(
             kind="change",
             title=claim or "",
-            note=_new_audience(state.proposal, change),
-            note=iso_date(change.source.at) if names_session(state.proposal, change) else "",
+            note=_new_audience(state.proposal, change) or day,
             number=change.n,
             changes=(change,),
             group=group,

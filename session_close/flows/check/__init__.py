@@ -89,7 +89,9 @@ def _conflicts(document: Document) -> list[Finding]:
 
 
 def _over_budget(document: Document, project: Project, config: Config) -> list[Finding]:
-    if document.path != project.memory_file and not _looks_like_a_memory_file(document, project):
+    if document.path not in (project.memory_file, project.shared_file) and not _looks_like_a_memory_file(
+        document, project
+    ):
         return []
     return [
         Finding(document.path, 1, "budget", gone.text_at(document, 0), one) for one in over_budget(document, config)
