@@ -109,7 +109,7 @@ def _file_rows(
         return
     edits = [change for change in changes if change.op != "move"]
     for section, group in _grouped(edits, lambda change: change.section):
-        note = "" if group[0].is_verbatim else group[0].strategy
+        note: str = "" if group[0].is_verbatim else group[0].strategy
         kept = state.proposal.kept_beside(group[0])
         if kept:
             note += f" · {len(kept)} kept"
