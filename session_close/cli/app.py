@@ -1,76 +1,105 @@
-"""The command table and the one error boundary."""
+"""Finding the command that was asked for, and the one error boundary."""
 
+import contextlib
 import io
 import os
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from session_close.errors import SessionCloseError, explain
+from session_close.cli.commands import BY_TASK, COMMANDS, COMPLETION_VARIABLE
+from session_close.errors import NotFoundError, SessionCloseError, explain
 
-# Name: module and summary. The summaries are here so that --help imports no command.
-COMMANDS = {
-    "close": ("close", "Review and save what a session changed (the default)."),
-    "brief": ("close", "Print what an extractor needs."),
-    "propose": ("close", "Save a proposal and print its numbered diff."),
-    "catch-up": ("catch_up", "Close all open sessions, with one review."),
-    "review": ("review", "Review a proposal, or everything that waits."),
-    "apply": ("review", "Write a proposal's ticked changes, or the named ones."),
-    "remember": ("memory", "Add one line, such as a rule, to the memory."),
-    "show": ("memory", "Print the memory with its paths."),
-    "browse": ("memory", "Look through the memory, and reword, move or retire lines."),
-    "undo": ("history", "Take back a write."),
-    "log": ("history", "List writes."),
-    "why": ("history", "Show a fact's quote, speaker, session and history."),
-    "resume": ("sessions", "Print the resume that a session starts from."),
-    "recall": ("recall", "Print the lines about a file, a command or an error."),
-    "summarize": ("sessions", "Print the project summary."),
-    "handoff": ("sessions", "Write a session record by hand."),
-    "sessions": ("sessions", "List session records and open sessions."),
-    "import": ("sessions", "Take in past sessions."),
-    "search": ("search", "Search facts, their history, records and conversations."),
-    "stats": ("search", "Count what is stored."),
-    "tidy": ("close", "Propose consolidation and cleanup."),
-    "check": ("check", "Find conflicts, and lines that name what is gone (for CI)."),
-    "forget": ("search", "Erase a session or a text from the store."),
-    "sync": ("sync", "Keep your machines alike through a private git remote."),
-    "install": ("install", "Set up the skill and hooks for your agents."),
-    "uninstall": ("install", "Take that set-up out again."),
-    "doctor": ("doctor", "Diagnose the set-up and this project's memory."),
-    "demo": ("demo", "Close a sample session in a scratch folder."),
-    "hook": ("sessions", "Answer an agent's hook (for hosts)."),
-    "share": ("share", "Keep the lasting lines in the repository, for the team."),
-    "resolve": ("share", "Settle git's conflict markers in the memory files."),
-    "merge-file": ("merge_file", "Merge two versions of a memory file (for git)."),
-    "serve": ("serve", "Serve the memory over HTTP."),
-    "mcp": ("serve", "Serve the memory over MCP, on stdio."),
-}
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_FIRST_WORDS = (*COMMANDS, "--help", "-h", "--version")  # any other starts the arguments of `close`
+_LEAST_LIKENESS = 0.7  # of a mistyped word and the command that it may mean
 
 
 class _Commands(click.Group):
+    """Imports a command's module only when it is used, and runs `close` when no command is named."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        members = vars(import_module(f"session_close.cli.{COMMANDS[cmd_name][0]}")).values()
-        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+        command = _imported(cmd_name)
+        if ctx.resilient_parsing:
+            from session_close.cli import completion
+
+            completion.add_to(command)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        width = max(len(name) for name in COMMANDS)
+        for task, commands in BY_TASK.items():
+            rows = [(name.ljust(width), entry.summary) for name, entry in commands.items()]
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        is_command = args and args[0] in (*COMMANDS, "--help", "-h", "--version")
-        return super().parse_args(ctx, args if is_command else ["close", *args])
+        is_completing_first_word = ctx.resilient_parsing and not args
+        names_a_command = bool(args) and args[0] in _FIRST_WORDS
+        if names_a_command or is_completing_first_word:
+            return super().parse_args(ctx, args)
+        ctx.meta["typed"] = list(args)
+        return super().parse_args(ctx, ["close", *args])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run the command. If `close` fails on a word that it took for a project, say which command that may be."""
+        words = [word for word in ctx.meta.get("typed", ()) if not word.startswith("-")]
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            likely = _likely_command(words[0]) if words else ""
+            if not likely:
+                raise
+            advice = f"{words[0]!r} was taken for a project. Did you mean `session-close {likely}`?"
+            raise click.UsageError(f"{error.format_message()}\n{advice}", error.ctx) from None
+        except NotFoundError as error:
+            if not words or f"project named {words[0]!r}" not in error.message:
+                raise
+            likely = _likely_command(words[0])
+            if likely:
+                hint = f"Did you mean the command `session-close {likely}`?\n{error.hint}"
+            else:
+                hint = f"{error.hint}\n`session-close --help` lists the commands."
+            raise NotFoundError(error.message, hint) from None
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from session_close.cli import completion
+
+        if incomplete.startswith("-"):
+            return _imported("close").shell_complete(ctx, incomplete)
+        return completion.first_words(incomplete)
+
+
+def _imported(name: str) -> click.Command:
+    module = import_module(f"session_close.cli.{COMMANDS[name].module}")
+    for member in vars(module).values():
+        if isinstance(member, click.Command) and member.name == name:
+            return member
+    raise LookupError(f"{module.__name__} has no command {name}")
+
+
+def _likely_command(word: str) -> str:
+    """Name the command that a word is most like; empty if it is like none."""
+    import difflib
+
+    alike = difflib.get_close_matches(word.lower(), _FIRST_WORDS, n=1, cutoff=_LEAST_LIKENESS)
+    return alike[0] if alike else ""
 
 
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"]},
     subcommand_metavar="[PROJECT | COMMAND ...]",
+    epilog="`session-close COMMAND --help` lists a command's options.",
 )
 @click.version_option(package_name="session-close")
 def cli() -> None:
@@ -86,6 +115,8 @@ def main(arguments: list[str]) -> None:
         # Agents and pipes read UTF-8, whatever the locale says.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if os.environ.get(COMPLETION_VARIABLE):
+        _complete()
     try:
         cli.main(arguments, prog_name="session-close", windows_expand_args=False)
     except SessionCloseError as error:
@@ -99,9 +130,17 @@ def main(arguments: list[str]) -> None:
         _fail(SessionCloseError(f"Unexpected {type(error).__name__}: {error}", hint))
 
 
-def _fail(error: SessionCloseError) -> None:
+def _complete() -> NoReturn:
+    """Answer a shell's Tab. An error would land in the middle of the line being typed, so a failure offers nothing."""
+    with contextlib.suppress(Exception), contextlib.redirect_stderr(io.StringIO()):
+        cli.main([], prog_name="session-close", complete_var=COMPLETION_VARIABLE)
+    sys.exit(0)
+
+
+def _fail(error: SessionCloseError) -> NoReturn:
     from session_close.redact import redact
     from session_close.text import printable
 
-    click.echo(printable(redact(f"Error: {error.message}\n{error.hint}".strip())), err=True)
+    text = f"Error: {error.message}\n{error.hint}".strip()
+    click.echo(printable(redact(text)), err=True)
     sys.exit(1)

@@ -59,13 +59,15 @@ def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[s
 
 
 @click.command()
-@click.argument("proposal_id", metavar="ID")
+@click.argument("proposal_id", metavar="ID", default="")
 @click.option("--only", metavar="1,3", multiple=True, callback=_numbers, help="Write just these changes.")
 @click.option("--skip", metavar="2", multiple=True, callback=_numbers, help="Write the ticked changes but these.")
 @click.option("--all", "everything", is_flag=True, help="Write the unticked changes too.")
 @json_option
 def apply(proposal_id: str, only: list[int] | None, skip: list[int] | None, everything: bool, as_json: bool) -> None:
     """Write a proposal's ticked changes, or the named ones. What is left out is not offered again."""
+    if not proposal_id:
+        raise click.UsageError("Missing argument 'ID'. `session-close review` shows the proposals that wait.")
     given = [option for option in (only, skip, everything) if option]
     if len(given) > 1:
         raise click.UsageError("Give only one of --only, --skip and --all.")

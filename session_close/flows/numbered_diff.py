@@ -180,7 +180,7 @@ def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
             yield f"{heading} · {len(kept)} kept" if kept else heading
             for change in changes:
                 box = "[x]" if change.selected else "[ ]"
-                first, *rest = _body(change, preview)
+                first, *rest = describe(change, preview)
                 yield f"  {change.n:>2}. {box} {first}"
                 if names_session(proposal, change):
                     rest.append(f"from {session_name(change.source)}")
@@ -213,7 +213,8 @@ def _record_lines(proposal: Proposal) -> list[str]:
     return ["\nFor the session record", *notes] if notes else []
 
 
-def _body(change: Change, preview: Preview) -> Iterator[str]:
+def describe(change: Change, preview: Preview) -> Iterator[str]:
+    """Yield the lines that show one change: its texts, its evidence and its warnings."""
     if change.op == "add":
         for line in (change.after or "").split("\n"):
             yield f"+ {line}"

@@ -25,7 +25,7 @@ def question(proposal: Proposal, preview: Preview, client: str) -> ElicitRequest
     cuts_text = client in _CLIENTS_THAT_CUT_TEXT
     fields: Fields = {}
     for change in proposal.changes:
-        lines = [*numbered_diff._body(change, preview), _place(change, proposal)]
+        lines = [*numbered_diff.describe(change, preview), _place(change, proposal)]
         if cuts_text:
             first, *rest = _wrapped(lines)
             fields[_key(change)] = _toggle(change, preview, first)
