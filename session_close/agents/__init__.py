@@ -13,6 +13,7 @@ from session_close.agents._record import PROGRAM, Agent, Files, HookCommand, Hoo
 __all__ = [
     "DEFAULT",
     "PROGRAM",
+    "WORKSPACE_INBOX",
     "Agent",
     "Files",
     "HookCommand",
@@ -29,6 +30,7 @@ __all__ = [
 ]
 
 DEFAULT = "claude-code"  # assumed when no agent is named or found
+WORKSPACE_INBOX = f".{PROGRAM}-inbox"  # for an agent that `keeps_to_workspace`
 
 
 @cache

@@ -155,6 +155,8 @@ class Agent(NamedTuple):
     setup: Setup
     hooks: Hooks | None = None
     session_variables: tuple[str, ...] = ()  # where the commands that it runs find the session's id
+    marker_variable: str = ""  # set in those commands, by an agent that may give them no id
+    keeps_to_workspace: bool = False  # it refuses, or asks about, a file outside the folder that it was started in
 
 
 def has_message_content(record: Json) -> bool:

@@ -74,6 +74,7 @@ AGENT = Agent(
     folder=folder,
     transcripts=Transcripts(_transcripts_folder, _recognise, reader="copilot_cli"),
     session_variables=("COPILOT_AGENT_SESSION_ID",),
+    keeps_to_workspace=True,
     hooks=Hooks(
         events={
             "start": HookEvent("sessionStart", timeout=10),

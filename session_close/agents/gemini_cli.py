@@ -65,6 +65,8 @@ AGENT = Agent(
     rank=3,
     folder=folder,
     transcripts=Transcripts(_transcripts_folder, _recognise, reader="gemini_cli"),
+    marker_variable="GEMINI_CLI",
+    keeps_to_workspace=True,
     hooks=Hooks(
         events={
             "start": HookEvent("SessionStart", _TIMEOUT_MILLISECONDS),

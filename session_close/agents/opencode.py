@@ -60,6 +60,8 @@ AGENT = Agent(
     folder=folder,
     transcripts=Transcripts(_data_folder, _recognise, reader="opencode", has_database=True),
     session_variables=("OPENCODE_SESSION_ID",),
+    marker_variable="OPENCODE",
+    keeps_to_workspace=True,
     hooks=Hooks(
         # The plugin chooses OpenCode's events, and talks to our hooks as Claude Code would.
         script=Path(__file__).with_name("opencode_plugin.js"),

@@ -1,19 +1,16 @@
 """close, brief, propose and tidy: the commands that make a proposal."""
 
-import contextlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from session_close import config, fs
 from session_close.cli import console, review
 from session_close.cli.console import json_option, project_argument
 from session_close.errors import SessionCloseError
 from session_close.extract import extractors, payload
-from session_close.flows import saving
+from session_close.flows import inbox, saving
 from session_close.flows.close import Request
 
 Command = Callable[..., None]
@@ -80,7 +77,7 @@ def brief(no_turns: bool, page: int | None, as_json: bool, **options: Any) -> No
     if page and as_json:
         raise click.UsageError("Give --page or --json, not both.")
     made = briefing.brief(console.context(), _request(**options), with_turns=not no_turns)
-    make_inbox()
+    inbox.make()
     if as_json:
         console.say_json(made.data())
     elif page:
@@ -122,20 +119,9 @@ def _request(
     return Request(project, session, transcript, memory_file, payload.given(events_text), extractor or "")
 
 
-def make_inbox() -> None:
-    """Create the folder for the events file, which some hosts' file tools will not. A sandbox may forbid it."""
-    with contextlib.suppress(OSError):
-        fs.make_private(config.inbox())
-
-
 def _clear_inbox(events: str | None) -> None:
-    """The skill's events file is unredacted, so it goes whether or not it could be used. Any other file stays."""
-    path = Path(events or "-").expanduser().absolute()
-    if os.path.realpath(path.parent) == os.path.realpath(config.inbox()):
-        try:
-            fs.remove(path)
-        except SessionCloseError as error:
-            console.note(f"Warning: the events file was not deleted. {error}")
-        with contextlib.suppress(OSError):
-            path.parent.rmdir()
-            path.parent.parent.rmdir()
+    """The skill's events file goes whether or not it could be used."""
+    try:
+        inbox.clear(Path(events or "-").expanduser().absolute())
+    except SessionCloseError as error:
+        console.note(f"Warning: the events file was not deleted. {error}")

@@ -1,9 +1,8 @@
 """`brief`: the first two phases of a close, written out for a model that does the third."""
 
-from session_close import config
 from session_close.context import Context
 from session_close.extract.brief import OUTPUT_LIMIT, Brief
-from session_close.flows import briefing
+from session_close.flows import briefing, inbox
 from session_close.flows.close import Request, identify, read
 from session_close.model.event import Extraction
 from session_close.model.session import Session, Turn
@@ -31,7 +30,7 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
         else:
             turns = []
 
-    events_file = config.inbox() / f"{slug(session.id) if session else 'events'}.json"
+    events_file = inbox.folder() / f"{slug(session.id) if session else 'events'}.json"
     return Brief(session, memories, turns, notes, context.config, context.now(), str(events_file))
 
 

@@ -36,7 +36,7 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
     """Run every check. One that fails is itself a problem, and stops no other."""
     store = context.store
     problems: list[str] = []
-    for check in (_settings, _memory, _index, _identity, _store):
+    for check in (_settings, _memory, _cloud_memory, _index, _identity, _store):
         try:
             problems.extend(check(context, project))
         except SessionCloseError as error:
@@ -74,6 +74,15 @@ def _memory(context: Context, project: Project) -> Iterator[str]:
     main = memory_files.document(context, project, project.memory_file)
     yield from main.conflict_warnings()
     yield from over_budget(main, context.config_for(project))
+
+
+def _cloud_memory(context: Context, project: Project) -> Iterator[str]:
+    backups = claude_paths.cloud_backups(Path(project.memory_file))
+    if backups:
+        yield (
+            f"Claude Code's cloud memory has set this project's memory aside in {backups}, where it is not read. "
+            "Make this folder's memory local again in Claude Code's /memory, and remove that copy once it is back."
+        )
 
 
 def _index(context: Context, project: Project) -> Iterator[str]:

@@ -13,6 +13,7 @@ from session_close.git import cloned
 
 LONGEST_NAME = 200
 _LARGEST_SETTINGS = 4 * fs.MB
+_CLOUD_BACKUPS = ".cloud-memory-backups"
 _BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
@@ -88,6 +89,20 @@ def memory_enabled(root: Path) -> bool:
         if isinstance(value, bool):
             return value
     return True
+
+
+def cloud_backups(memory_file: Path) -> Path | None:
+    """The folder in which Claude Code's cloud memory has set a memory file aside, if it has.
+
+    Only that folder's name is known, so it is sought at each level from the file up to Claude Code's own folder.
+    """
+    for folder in memory_file.parents:
+        backups = folder / _CLOUD_BACKUPS
+        if os.path.isdir(backups) and any(memory_file.name in names for _, _, names in os.walk(backups)):
+            return backups
+        if folder == config_dir():
+            break
+    return None
 
 
 def _may_choose(settings_file: Path, folder: Path, root: Path) -> bool:

@@ -14,7 +14,7 @@ class ClaudeCode:
         self.clients = clients
 
     def run(self, prompt, script):
-        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write")
+        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write,Skill")
 
     def read(self, path):
         return Call("Read", {"file_path": str(path)})
@@ -24,6 +24,9 @@ class ClaudeCode:
 
     def shell(self, command):
         return Call("Bash", {"command": command})
+
+    def skill(self, name):
+        return Call("Skill", {"skill": name})
 
 
 class Codex:
@@ -64,6 +67,9 @@ class Gemini:
     def shell(self, command):
         return Call("run_shell_command", {"command": command})
 
+    def skill(self, name):
+        return Call("activate_skill", {"name": name})
+
 
 class Copilot:
     agent = "copilot-cli"
@@ -83,6 +89,9 @@ class Copilot:
 
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
+
+    def skill(self, name):
+        return Call("skill", {"skill": name})
 
 
 class OpenCode1:
@@ -104,6 +113,9 @@ class OpenCode1:
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
+    def skill(self, name):
+        return Call("skill", {"name": name})
+
 
 class OpenCode2(OpenCode1):
     def run(self, prompt, script):
@@ -117,6 +129,9 @@ class OpenCode2(OpenCode1):
 
     def shell(self, command):
         return Call("shell", {"command": command})
+
+    def skill(self, name):
+        return Call("skill", {"id": name})
 
 
 # By the program's name in SESSION_CLOSE_CLIENTS.

@@ -1,6 +1,7 @@
 """Finding sessions in the agents' own folders."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 
 from session_close import agents
@@ -10,8 +11,10 @@ from session_close.model.session import Transcript
 from session_close.sources import claude_paths
 from session_close.sources.transcripts.places import Place, Recent, modified_at
 from session_close.sources.transcripts.reading import reader_of
+from session_close.text import DAY
 
 SHORTEST_PREFIX = 6
+_LONGEST_WAIT_FOR_APPROVAL = DAY  # of the command that runs us
 
 
 def discover(
@@ -62,9 +65,27 @@ def calling_session() -> str:
     An agent that was started by another has both ids. Its own session is the one that was written to last.
     """
     ids = agents.calling_sessions()
+    for agent in agents.every():
+        if _is_calling_without_id(agent):
+            ids += _latest_here(agent)
     if len(ids) > 1:
         ids.sort(key=_last_written, reverse=True)
     return ids[0] if ids else ""
+
+
+def _is_calling_without_id(agent: Agent) -> bool:
+    has_id = any(os.environ.get(variable) for variable in agent.session_variables)
+    return bool(agent.marker_variable) and agent.marker_variable in os.environ and not has_id
+
+
+def _latest_here(agent: Agent) -> list[str]:
+    """The id of the agent's session in this folder that was written last, as it is just before a command runs."""
+    try:
+        found = discover(under=[os.getcwd()], since=time.time() - _LONGEST_WAIT_FOR_APPROVAL)
+    except FileNotFoundError:
+        return []  # the working folder was deleted
+    ids = [transcript.id for transcript in found if transcript.agent == agent.name]
+    return ids[:1]
 
 
 def _last_written(session_id: str) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from session_close.agents import PROGRAM
+from session_close.agents import PROGRAM, WORKSPACE_INBOX
 from session_close.model.session import INJECTED_TAG
 from session_close.shell import shell_words
 from session_close.sources.transcripts import our_runs
@@ -127,7 +127,7 @@ def without_echoes(entries: list[Entry]) -> Iterator[Entry]:
 
 
 def _in_inbox(path: str) -> bool:
-    return f".cache/{PROGRAM}/inbox" in path.replace("\\", "/")
+    return WORKSPACE_INBOX in path or f".cache/{PROGRAM}/inbox" in path.replace("\\", "/")
 
 
 def _is_bare_answer(text: str) -> bool:

@@ -1,0 +1,47 @@
+"""The skill from start to end in each client: its own session, the events file, and a write after approval."""
+
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from tests import kit
+from tests.model_server import Say
+
+PROMPT = "We'll use Postgres for orders, because we need transactions. Now close the session."
+CLAIM = "Orders are stored in Postgres, through `orders_db`"
+EVENT = kit.event(CLAIM, "We'll use Postgres for orders", why="they need transactions")
+
+
+# Codex's sandbox needs settings of its own, and is in test_skill.py.
+@pytest.mark.parametrize("host", ["claude", "gemini", "copilot", "opencode", "opencode2"], indirect=True)
+def test_the_skill_closes_its_own_session(host, clients, shop):
+    if host.agent == "opencode":
+        clients.need("rg")  # OpenCode 1 would download it to list the skill's files
+    rival = kit.Chat(shop, "We decided to keep the cart in Redis.", at=time.time() + 600).write(shop / "cart.py")
+
+    def script():
+        assert "# Close the session" in (yield host.skill("session-close")).text
+        brief = (yield host.shell("session-close brief --no-turns --page 1")).result
+        assert host.agent in brief
+        assert rival.id not in brief
+        path = Path(re.search(r"^Events file: (\S+\.json)", brief, re.MULTILINE)[1])
+        written = yield host.write(path, json.dumps({"events": [EVENT]}))
+        assert path.exists(), written.result
+        assert kit.git(shop, "status", "--porcelain") == "?? cart.py"
+
+        proposed = (yield host.shell(f"session-close propose --events '{path}'")).result
+        assert f"1. [x] + {CLAIM}" in proposed
+        assert "unverified" not in proposed
+        assert not path.parent.exists()
+        assert not kit.memory_file(shop).exists()
+        yield host.shell(re.search(r"session-close apply \w+", proposed)[0])
+        yield Say("Saved.")
+
+    host.run(PROMPT, script())
+    assert f"- {CLAIM}" in kit.memory_file(shop).read_text("utf-8")
+    still_open = json.dumps(kit.run("sessions", "--json", cwd=shop).json["open"])
+    assert rival.id in still_open
+    assert host.agent == "claude-code" or host.agent not in still_open
