@@ -21,6 +21,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
 from session_close.model.write import Receipt, Write, WrittenFile
 from session_close.projects.register import forget_named_file
+from session_close.reconcile import set_up
 from session_close.store.images import Images
 from session_close.store.root import Store
 
@@ -46,6 +47,7 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
                 f"Write {entry.id} was made on another machine, and only that one can undo it.",
                 "Undo it there and sync, or edit the file here.",
             )
+        _check_nothing_was_shared_since(context, entry)
         images = store.journal.images(entry.id)
         if images is None and entry.files:
             raise SessionCloseError(
@@ -63,6 +65,21 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
             record.of_undo(context, entry)
     warnings = (_AFTER_SYNC,) if entry.origin == "sync" and not entry.applied else ()
     return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied), warnings)
+
+
+def _check_nothing_was_shared_since(context: Context, entry: Write) -> None:
+    """Once sharing is taken back, nothing reads the shared file, so a later write's lines would be lost in it."""
+    if not any(map(set_up.starts_sharing, entry.applied)):
+        return
+    project = project_of(context, entry, entry.applied[0].project)
+    for write in reversed(context.store.journal.writes()):
+        if write.undone or write.position <= entry.position:
+            continue
+        if any(file.project == project.key and places.is_shared(project, file.place) for file in write.files):
+            raise ConflictError(
+                f"Nothing was undone: write {write.id} has since changed the shared memory.",
+                f"Undo that first: session-close undo {write.id}",
+            )
 
 
 def _relocated_edits(context: Context, entry: Write, images: Images) -> list[FileEdit]:

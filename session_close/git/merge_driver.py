@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from session_close.agents import PROGRAM
+from session_close.git.run import git_output
 
 _HEADER = f'[merge "{PROGRAM}"]'
 _FALLBACK = "exec git merge-file --marker-size %L -L ours -L base -L theirs %A %O %B"
@@ -41,6 +42,11 @@ def section(program: Sequence[str]) -> str:
     attempts.append(_FALLBACK)
     value = "; ".join(attempts).replace("\\", "\\\\").replace('"', '\\"')
     return f'{_HEADER}\n\tdriver = "{value}"'
+
+
+def is_registered(folder: str) -> bool:
+    """Whether any of git's config files gives a checkout the driver."""
+    return bool(git_output(folder, "config", f"merge.{PROGRAM}.driver"))
 
 
 def is_in(config: str) -> bool:

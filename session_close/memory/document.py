@@ -122,7 +122,7 @@ class Document:
         places = ", ".join(f"{span.start + 1}-{span.stop}" for span in self.conflicts)
         return [
             f"{self.path} has an unresolved merge conflict at lines {places}. "
-            "Those lines are neither read nor edited until you resolve it."
+            "Those lines are neither read nor edited until you settle it, by hand or with `session-close resolve`."
         ]
 
     def encode(self, text: str) -> bytes:

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from session_close import fs
-from session_close.config import SETTINGS_FILE, Config
+from session_close.config import Config
 from session_close.errors import SessionCloseError
-from session_close.memory import catalog, plain_text
+from session_close.memory import catalog
 from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.memory.splice import skeleton
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, IndexLine, Preview, Proposal
 from session_close.reconcile import conflicts as merge_conflicts
-from session_close.reconcile import steps, topics
+from session_close.reconcile import set_up, steps, topics
 from session_close.text import digest, one_line, slug
 
 Files = Mapping[str, bytes | None]
@@ -59,7 +59,7 @@ def needed_files(proposal: Proposal) -> dict[str, ProjectFile]:
 
 def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[str, str] | None = None) -> Preview:
     """Merge the selected changes into `files`. `aliases` leads from a file's second name, as a link, to its first."""
-    conflicts = _without_their_setting(proposal)
+    conflicts = set_up.moves_without_their_setting(proposal)
     while True:
         fitting = [change for change in proposal.selected if change.n not in conflicts]
         draft = _Draft(files, aliases or {}, config, proposal)
@@ -79,14 +79,6 @@ def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[s
     for index in indexes.values():
         warnings += catalog.warnings(draft.document(index))
     return Preview(draft.edits(), conflicts, tuple(warnings))
-
-
-def _without_their_setting(proposal: Proposal) -> dict[int, str]:
-    """Refuse to move lines to a shared file that no setting will name, since nothing would read them there."""
-    for setting in proposal.changes:
-        if setting.origin == "setup" and places.name_of(setting.file) == SETTINGS_FILE and not setting.selected:
-            return {change.n: f"it needs change {setting.n}" for change in proposal.selected if change.to_file}
-    return {}
 
 
 def first_content(project: Project, place: str, index_lines: Sequence[IndexLine]) -> bytes:
@@ -109,7 +101,7 @@ def _make_changes(draft: "_Draft", proposal: Proposal, changes: Sequence[Change]
     for change in changes:
         file = _file_of(proposal, change)
         if change.origin == "setup":
-            draft.add_text(file, change.after or "")
+            draft.set_up(file, change)
         elif change.origin == "conflict":
             sides_by_file.setdefault(file, []).append(change)
         elif change.op != "delete":
@@ -170,10 +162,12 @@ class _Draft:
     def put(self, file: ProjectFile, data: bytes) -> None:
         self._changed[self._first_name(file)] = data
 
-    def add_text(self, file: ProjectFile, text: str) -> None:
-        # At the end of a TOML file, a key would fall into its last table.
-        at_top = places.name_of(file.place) == SETTINGS_FILE
-        self.put(file, plain_text.with_lines(self._data(file), file.path, text, at_top=at_top))
+    def set_up(self, file: ProjectFile, change: Change) -> None:
+        data = set_up.apply(self._data(file), file.path, change)
+        if data is None:
+            self.conflicts[change.n] = "the project was shared in another file after the proposal was made"
+        else:
+            self.put(file, data)
 
     def settle(self, file: ProjectFile, sides: list[Change]) -> None:
         data, conflicts = merge_conflicts.settle(self.document(file), sides)

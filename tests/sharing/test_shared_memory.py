@@ -86,6 +86,16 @@ def test_a_fresh_clone_resumes_recalls_and_searches(ben):
     assert "in cents" in ben.run("search", "prices").out
 
 
+def test_the_brief_lists_all_of_the_shared_file(ben):
+    lines = [f"- Region {number} has a warehouse that ships on weekdays only\n" for number in range(40)]
+    ben.edit("## Gotchas\n\n", "## Gotchas\n\n" + "".join(lines))
+    with ben.at_home():
+        Chat(ben.root, "Hello")
+    brief = ben.run("brief").out
+    assert brief.count("has a warehouse") == 40
+    assert f"Shared with the team: {ben.shared}" in brief
+
+
 def test_a_pull_shows_in_the_next_resume(ana, ben):
     ben.run("resume")
     ana.close(event("Releases are signed", topic="deploy"))
