@@ -233,3 +233,29 @@ def test_install_and_import_point_to_it_when_there_is_history(history):
     history.session(event("Never commit generated protobuf files."))
     assert "session-close catch-up" in kit.run(*install).out
     assert "session-close catch-up" in kit.run("import", cwd=history.root).out
+
+
+def test_in_a_shared_project_each_line_stays_on_its_side(history):
+    assert kit.run("share", "--yes", cwd=history.root).code == 0
+    history.session(event("Mail goes through Postmark"), event("My sandbox is called Orca", scope="private"))
+    history.session(
+        revise("Mail goes through Postmark", "Mail goes through Resend"),
+        revise("My sandbox is called Orca", "My sandbox is called Narwhal"),
+    )
+    assert history.run("--yes").code == 0
+    shared = (history.root / "docs" / "project-memory.md").read_text()
+    assert "Mail goes through Resend" in shared
+    assert "sandbox" not in shared
+    assert "My sandbox is called Narwhal" in history.file.read_text()
+
+
+def test_a_folder_of_repositories_stands_for_each_that_was_worked_on(history, home):
+    roots = [kit.repository(home / "work" / name) for name in ("blog", "wiki")]
+    for root in roots:
+        history.root = root
+        history.session(event(f"The {root.name} is built with Hugo"), event("Answer in Spanish", scope="user"))
+    history.root = home / "work"
+    assert history.run("--yes").code == 0
+    for root in roots:
+        assert f"The {root.name} is built with Hugo" in kit.memory_file(root).read_text()
+    assert kit.context().store.personal_file.read_text().count("Spanish") == 1
