@@ -27,10 +27,12 @@ class NetOffers:
             offer = self._edits.pop(line_key(change.project, change.file, change.before), None)
             if offer and change.op == "move":
                 self._edits[line_key(change.project, change.to_file, change.before)] = offer
+            if change.strategy == "REPLACE" and change.origin == "event":
+                self._drop_status_lines(change.project)
 
-        restated = {change.project for change in made if change.strategy == "REPLACE" and change.origin == "event"}
+    def _drop_status_lines(self, project: str) -> None:
         for key, offer in list(self._additions.items()):
-            if offer.strategy == "REPLACE" and offer.project in restated:
+            if offer.strategy == "REPLACE" and offer.project == project:
                 del self._additions[key]
                 self.drop(Dropped(offer.after or "", "Status is from a newer session", offer))
 
@@ -48,6 +50,22 @@ class NetOffers:
 
     def combined_with(self, net: NetChanges) -> tuple[list[Change], list[Dropped]]:
         """Return the net changes with the offers that stand, all for the real files, and what was dropped."""
+        # First, since an offer can add a doubt to a line or take the place of its move.
+        offers = self._standing_offers(net)
+        changes = []
+        for line in net.lines:
+            for change in net.changes_of(line):
+                warnings = (*change.warnings, *line.doubts)
+                changes.append(replace(change, warnings=warnings))
+        dropped = []
+        for one in self._dropped.values():
+            if one.rescue and _fits_real_files(net, one.rescue):
+                dropped.append(one)
+            else:
+                dropped.append(replace(one, rescue=None))
+        return changes + offers, dropped
+
+    def _standing_offers(self, net: NetChanges) -> list[Change]:
         offers = list(self._additions.values())
         for key, offer in self._edits.items():
             line = net.present.get(key)
@@ -57,16 +75,7 @@ class NetOffers:
                 offers += _about_changed_line(net, line, offer)
             elif _fits_real_files(net, offer):
                 offers.append(offer)
-
-        changes = []
-        for line in net.lines:
-            for change in net.changes_of(line):
-                changes.append(replace(change, warnings=(*change.warnings, *line.doubts)))
-        dropped = []
-        for one in self._dropped.values():
-            can_be_rescued = one.rescue and _fits_real_files(net, one.rescue)
-            dropped.append(one if can_be_rescued else replace(one, rescue=None))
-        return changes + offers, dropped
+        return offers
 
 
 def _claim_key(change: Change) -> LineKey:
@@ -77,10 +86,13 @@ def _fits_real_files(net: NetChanges, change: Change) -> bool:
     """Whether all the lines that a change is about are real ones which no session has changed."""
     if change.op == "add":
         return True
-    own = [(change.file, change.before), *((line.file, line.text) for line in change.merged)]
-    if any(line_key(change.project, place, text) in net.present for place, text in own):
+    keys = [line_key(change.project, change.file, change.before)]
+    for line in change.merged:
+        keys.append(line_key(change.project, line.file, line.text))
+    if any(key in net.present for key in keys):
         return False
-    return all(target in net.real[change.project].by_id for target in change.all_targets)
+    real_items = net.real[change.project].by_id
+    return all(target in real_items for target in change.all_targets)
 
 
 def _about_changed_line(net: NetChanges, line: Line, offer: Change) -> list[Change]:

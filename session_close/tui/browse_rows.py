@@ -1,7 +1,6 @@
 """What the browser shows: a row for each line under its file and section, and the details of one line."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 
 from rich.text import Text
 
@@ -19,14 +18,20 @@ _SHORT_ID = 8
 def outline(facts: Sequence[Fact], edits: Mapping[int, Change], wanted: str) -> list[Row]:
     """List the lines that hold every word of `wanted`. `edits` and the rows' numbers are positions in `facts`."""
     words = wanted.casefold().split()
-    numbers = [number for number, fact in enumerate(facts) if _matches(fact, words)]
     rows = []
-    for document, in_file in groupby(numbers, lambda number: facts[number].document):
-        rows.append(Row("document", document.name))
-        for section, in_section in groupby(in_file, lambda number: facts[number].item.section.name):
-            if section:
-                rows.append(Row("section", section))
-            rows += [_line_row(number, facts[number], edits.get(number)) for number in in_section]
+    document = None
+    section = ""
+    for number, fact in enumerate(facts):
+        if not _matches(fact, words):
+            continue
+        if fact.document is not document:
+            document = fact.document
+            section = ""
+            rows.append(Row("document", document.name))
+        if fact.item.section.name != section:
+            section = fact.item.section.name
+            rows.append(Row("section", section))
+        rows.append(_line_row(number, fact, edits.get(number)))
     return rows
 
 
@@ -56,7 +61,8 @@ def describe(fact: Fact, edit: Change | None, history: Sequence[Step]) -> list[L
 def _text(fact: Fact, edit: Change | None) -> list[Line]:
     text = fact.item.text
     if edit and edit.op == "retire":
-        return diff.replaced([text, *(f"  {line}" for line in edit.nested)], [])
+        nested = [f"  {line}" for line in edit.nested]
+        return diff.replaced([text, *nested], [])
     if edit and edit.op == "revise":
         return diff.replaced([text], [edit.after or ""])
     return [Line(label(text))]
@@ -64,13 +70,18 @@ def _text(fact: Fact, edit: Change | None) -> list[Line]:
 
 def _step(step: Step, present_text: str) -> list[Line]:
     verb = VERBS[step.op].removesuffix(" to").removesuffix(" into")
-    origin = f"{step.agent} {step.session[:_SHORT_ID]}" if step.session else f"write {step.write}"
-    lines = [Line(Text.assemble((f"{step.date} {verb}", "bold"), " ", label(f"· {origin}", QUIET)))]
+    origin = f"write {step.write}"
+    if step.session:
+        origin = f"{step.agent} {step.session[:_SHORT_ID]}"
+    when = label(f"{step.date} {verb}", "bold")
+    where = label(f"· {origin}", QUIET)
+    lines = [Line(Text.assemble(when, " ", where))]
     if step.text != present_text:
         lines += prose(step.text, QUIET)
     if step.quote:
         speaker = SPEAKERS.get(step.speaker, "Unverified")
-        lines.append(Line(Text.assemble(f"{speaker}: ", label(f"“{step.quote}”", "italic"))))
+        quote = label(f"“{step.quote}”", "italic")
+        lines.append(Line(Text.assemble(f"{speaker}: ", quote)))
     elif step.speaker == "git":
         lines += prose("From git.", QUIET)
     return lines
