@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import subprocess
 import tempfile
 import threading
 import time
@@ -66,7 +67,10 @@ def seconds(home, sessions, server):
         draft.rename(draft.with_stem(session))
 
     server.calls = 0
-    taken = bench.run([*PRODUCT, "catch-up", "--extractor", "openai", "--yes"]).seconds
+    command = [*PRODUCT, "catch-up", "--extractor", "openai", "--yes"]
+    start = time.perf_counter()
+    subprocess.run(command, cwd=bench.project, env=bench.environment, capture_output=True, check=True)
+    taken = time.perf_counter() - start
     written = "".join(file.read_text() for file in (host_folder / "memory").iterdir())
     if written.count("is sharded") != 3 * server.calls or server.calls < sessions:
         raise SystemExit(f"{server.calls} calls for {sessions} sessions wrote {written.count('is sharded')} lines")
