@@ -40,6 +40,9 @@ def doctor(project: str, as_json: bool) -> None:
     _say_row("Extractor", "; ".join([found.extractor, *exceptions]))
     _say_row("Project", f"{found.project} ({found.root})")
     _say_row("Memory", memory)
+    if found.shared_file:
+        driver = "on" if found.merge_driver else "off (`session-close share` adds it)"
+        _say_row("Shared", f"{found.shared_file}, merge driver {driver}")
     _say_row("Waiting", count(found.waiting, "proposal"))
     for host in hosts:
         _say_row(host.agent, _describe(host))

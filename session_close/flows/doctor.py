@@ -11,6 +11,7 @@ from session_close.errors import SessionCloseError
 from session_close.extract import extractors
 from session_close.flows import memory_files
 from session_close.flows.review import Review
+from session_close.git import merge_driver
 from session_close.git.run import git_output, refusal, run_git
 from session_close.memory import catalog
 from session_close.model.project import Project
@@ -28,6 +29,8 @@ class Diagnosis(NamedTuple):
     project: str
     root: str
     memory_file: str
+    shared_file: str  # empty if the project is not shared
+    merge_driver: bool  # git has one for the shared file
     waiting: int
     problems: list[str]
 
@@ -48,6 +51,8 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
         project=project.name,
         root=project.root,
         memory_file=project.memory_file,
+        shared_file=project.shared_file,
+        merge_driver=bool(project.shared_file) and merge_driver.is_registered(project.checkout),
         waiting=len(Review(context).waiting()),
         problems=problems,
     )

@@ -63,6 +63,37 @@ def test_undo_keeps_what_git_and_the_user_added_since(ana):
     assert ana.private.read_text() == MEMORY
 
 
+def test_undo_does_not_strand_later_lines_in_the_shared_file(ana):
+    shared = ana.run("share", "--yes", "--json").json["id"]
+    later = ana.decide("Orders are immutable")["id"]
+    assert f"session-close undo {later}" in ana.run("undo", shared).err
+    assert [ana.run("undo", write).code for write in (later, shared)] == [0, 0]
+    assert ana.git("status", "--porcelain") == ""
+
+
+def test_an_older_proposal_for_another_file_no_longer_fits(ana):
+    older = ana.run("share", "old.md", "--json").json["id"]
+    ana.run("share", "--yes")
+    assert "shared in another file" in ana.run("apply", older, "--only", "1").err
+
+
+def test_in_a_worktree_it_writes_there_and_registers_the_clones_driver(ana):
+    worktree = ana.home / "feature"
+    ana.git("worktree", "add", "-b", "feature", str(worktree))
+    with ana.at_home():
+        assert kit.run("share", "--yes", cwd=worktree).code == 0
+        assert "in cents" in (worktree / SHARED).read_text()
+        assert ana.git("status", "--porcelain") == ""
+        assert ana.tries("config", DRIVER)
+        assert kit.run("undo", cwd=worktree).code == 0
+    assert not ana.tries("config", DRIVER)
+
+
+def test_doctor_says_whether_the_clone_has_the_driver(ana, ben):
+    assert "merge driver on" in ana.run("doctor").out
+    assert "merge driver off" in ben.run("doctor").out
+
+
 def test_a_second_run_does_nothing(ana):
     ana.run("share", "--yes")
     before = files(ana)
