@@ -63,10 +63,17 @@ def test_a_host_that_cannot_ask_is_told_the_rule_afterwards(host, shop):
     assert (shop / "deployed").exists()
 
 
-@pytest.mark.parametrize("host", ["claude"], indirect=True)
-def test_a_subagent_gets_the_rules(host, clients, model):
-    task = {"description": "Look", "prompt": "Count the files", "subagent_type": "general-purpose"}
-    host.run("Delegate it", replies(Call("Agent", task)))
+@pytest.mark.parametrize(
+    ("host", "tool", "kind"),
+    [
+        ("claude", "Agent", {"subagent_type": "general-purpose"}),
+        ("opencode", "task", {"subagent_type": "general"}),
+        ("opencode2", "subagent", {"agent": "general"}),
+    ],
+    indirect=["host"],
+)
+def test_a_subagent_gets_the_rules(host, model, tool, kind):
+    host.run("Delegate it", replies(Call(tool, {"description": "Look", "prompt": "Count the files", **kind})))
     first = next(request for request in model.requests if "Count the files" in request.prompt)
     assert "Delegate it" not in first.text
     assert RULE in first.text

@@ -42,6 +42,7 @@ def test_the_skill_closes_its_own_session(host, clients, shop):
 
     host.run(PROMPT, script())
     assert f"- {CLAIM}" in kit.memory_file(shop).read_text("utf-8")
-    still_open = json.dumps(kit.run("sessions", "--json", cwd=shop).json["open"])
-    assert rival.id in still_open
-    assert host.agent == "claude-code" or host.agent not in still_open
+    # The end hook came after the close, and has neither opened the session again nor added a record.
+    sessions = kit.run("sessions", "--json", cwd=shop).json
+    assert [one["session"] for one in sessions["open"]] == [rival.id]
+    assert [one["via"] for one in sessions["records"] if one["session"] != rival.id] == ["close"]

@@ -91,6 +91,8 @@ def _project_root(path: Path) -> str:
 
 
 def _user(conversation: Conversation, message: Record) -> None:
+    if any("functionResponse" in part for part in tables(message.get("content"))):
+        return  # a tool's result, which its call also holds
     text = joined(message.get("displayContent") or message.get("content")).strip()
     if "<state_snapshot>" in text:
         conversation.compacted = True
