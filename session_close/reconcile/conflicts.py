@@ -17,7 +17,7 @@ def offers(project: Project, document: Document) -> list[Change]:
     changes: dict[str, Change] = {}
     for number, hunk in enumerate(markers.hunks(document), 1):
         for side in _SIDES:
-            change = _offer(project, document, hunk, side, f"conflict {number}, {side}")
+            change = _offer(project, document, hunk, side, f"{side} in conflict {number}")
             changes.setdefault(change.target, change)
     return list(changes.values())
 

@@ -3,6 +3,7 @@
 import pytest
 
 from session_close.git import merge_driver
+from tests.kit import event
 
 PULLS = [("pull", "--no-rebase", "--no-edit"), ("pull", "--rebase")]
 
@@ -36,6 +37,20 @@ def test_with_the_driver_two_closes_merge_cleanly(ana, ben, pull):
     assert ben.tries(*pull)
     assert has_both_additions(ben)
     assert not has_markers(ben)
+
+
+@pytest.mark.parametrize("has_driver", [True, False])
+def test_two_teammates_start_the_same_topic(ana, ben, has_driver):
+    if has_driver:
+        ben.run("share", "--yes")
+    ana.close(event("Releases are signed", topic="deploy"))
+    ana.publish()
+    ben.close(event("Deploys need the VPN", topic="deploy"))
+    ben.commit()
+    assert ben.tries(*PULLS[0]) == has_driver
+    assert ben.run("resolve", "--yes").code == 0
+    text = (ben.root / "docs/project-memory/deploy.md").read_text()
+    assert text.endswith("# deploy\n\n## Decisions\n\n- Deploys need the VPN\n- Releases are signed\n")
 
 
 def test_once_the_program_is_gone_git_merges_as_it_would(ana, ben, monkeypatch):

@@ -1,9 +1,13 @@
 """`share`: what it writes, what it leaves, and taking it back."""
 
+import itertools
+import os
+
 import pytest
 
 from tests import kit
 from tests.kit import event
+from tests.safety.crashes import killed
 from tests.sharing.team import MEMORY, SHARED
 
 DRIVER = "merge.session-close.driver"
@@ -92,6 +96,21 @@ def test_in_a_worktree_it_writes_there_and_registers_the_clones_driver(ana):
 def test_doctor_says_whether_the_clone_has_the_driver(ana, ben):
     assert "merge driver on" in ana.run("doctor").out
     assert "merge driver off" in ben.run("doctor").out
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_kill_at_any_step_leaves_all_of_it_or_none(ana):
+    before = files(ana)
+    for step in itertools.count():
+        was_killed = killed(lambda: ana.run("share", "--yes"), step, calls=("replace",))
+        if ana.run("log", "--json").json["writes"]:
+            break
+        assert was_killed
+        assert files(ana) == before
+    assert step > 5
+    assert "in cents" in ana.shared.read_text()
+    assert "in cents" not in ana.private.read_text()
+    assert ana.tries("config", DRIVER)
 
 
 def test_a_second_run_does_nothing(ana):
