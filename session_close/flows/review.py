@@ -31,15 +31,15 @@ class Review:
         """List the proposals that wait, oldest first. Of several for the same close, only the latest waits."""
         writes = [write for write in self._store.journal.writes() if not write.undone]
         written_ids = {write.id for write in writes}
-        last_written = {_close_key(write): write.at for write in writes}
+        last_written = {_close_key(write): write.position for write in writes}
         latest = {_close_key(proposal): proposal for proposal in self._store.proposals.all()}
-        caught_up = _times_of_catch_ups([*writes, *latest.values()])
+        caught_up = _positions_of_catch_ups([*writes, *latest.values()])
         waiting = []
         for key, proposal in latest.items():
             closes = _sessions_in_projects(proposal)
-            if closes and all(caught_up.get(close, 0) > proposal.created for close in closes):
+            if closes and all(caught_up.get(close, 0) > proposal.position for close in closes):
                 continue
-            if proposal.id not in written_ids and last_written.get(key, 0) < proposal.created:
+            if proposal.id not in written_ids and last_written.get(key, 0) < proposal.position:
                 waiting.append(self._relocated(proposal))
         return sorted(waiting, key=lambda proposal: proposal.latest_source.at or proposal.created)
 
@@ -123,15 +123,14 @@ class Review:
         return current._replace(memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
 
 
-def _times_of_catch_ups(attempts: list[Proposal | Write]) -> dict[tuple[str, str], float]:
+def _positions_of_catch_ups(attempts: list[Proposal | Write]) -> dict[tuple[str, str], float]:
     """Say when each session was last one of many in a proposal, which takes the place of the earlier ones for it."""
-    times: dict[tuple[str, str], float] = {}
+    positions: dict[tuple[str, str], float] = {}
     for attempt in attempts:
         if len(attempt.sessions) > 1:
-            at = attempt.created if isinstance(attempt, Proposal) else attempt.at
             for close in _sessions_in_projects(attempt):
-                times[close] = max(at, times.get(close, 0))
-    return times
+                positions[close] = max(attempt.position, positions.get(close, 0))
+    return positions
 
 
 def _sessions_in_projects(one: Proposal | Write) -> list[tuple[str, str]]:

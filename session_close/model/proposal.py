@@ -142,6 +142,12 @@ class Proposal(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
+    moved_to: float = 0.0  # its position, if `created` would have put it before something that it followed
+
+    @property
+    def position(self) -> float:
+        """Where it stands once stored: after every earlier proposal and write, and otherwise by the clock."""
+        return self.moved_to or self.created
 
     @property
     def selected(self) -> tuple[Change, ...]:

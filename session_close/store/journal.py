@@ -22,7 +22,7 @@ from session_close.store.journal_index import IndexedWrite
 
 PENDING_ENTRY = "pending.entry"
 _LOCK_SECONDS = 60
-_SMALLEST_STEP = 0.001  # between the positions of two writes, in seconds
+SMALLEST_STEP = 0.001  # between two positions, in seconds
 
 
 class Journal:
@@ -77,6 +77,11 @@ class Journal:
                 writes.insert(0, write)
         return writes
 
+    def last_position(self) -> float:
+        """The position of the newest entry; 0 if there is none."""
+        index = self._index()
+        return index[-1].position if index else 0
+
     def get(self, write_id: str) -> Write | None:
         if not write_id.isalnum():
             return None
@@ -110,9 +115,9 @@ class Journal:
 
     def _placed_last(self, write: Write) -> Write:
         """Put a new write after all the others, even if their clock was ahead of ours."""
-        index = self._index()
-        if index and index[-1].position >= write.position:
-            return replace(write, moved_to=index[-1].position + _SMALLEST_STEP)
+        last = self.last_position()
+        if last >= write.position:
+            return replace(write, moved_to=last + SMALLEST_STEP)
         return write
 
     def _settle(self) -> None:

@@ -1,5 +1,6 @@
 """Proposals that wait for approval, and the changes that were rejected for good."""
 
+import contextlib
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,7 +9,8 @@ from msgspec.structs import replace
 from session_close import fs
 from session_close.errors import NotFoundError
 from session_close.model.proposal import Change, Evidence, Proposal
-from session_close.store import typed
+from session_close.store import files, typed
+from session_close.store.journal import SMALLEST_STEP, Journal
 
 
 class Rejections(Struct):
@@ -16,12 +18,13 @@ class Rejections(Struct):
 
 
 class Proposals:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, journal: Journal) -> None:
+        self._journal = journal
         self.folder = home / "proposals"
         self.rejected = home / "rejections"
 
     def save(self, proposal: Proposal) -> None:
-        typed.save(self.folder / f"{proposal.id}.json", proposal)
+        typed.save(self.folder / f"{proposal.id}.json", self._placed(proposal))
         # Rejections outlive their proposal, and count even if it is never written.
         rejected = tuple(replace(change, evidence=Evidence()) for change in proposal.changes if change.rejected)
         if rejected:
@@ -37,8 +40,19 @@ class Proposals:
 
     def all(self) -> list[Proposal]:
         """Oldest first, without damaged ones."""
-        return sorted(typed.load_all(self.folder, Proposal), key=lambda proposal: proposal.created)
+        return sorted(typed.load_all(self.folder, Proposal), key=lambda proposal: proposal.position)
 
     def rejections(self, project_key: str) -> list[Change]:
         stored = typed.load_all(self.rejected, Rejections)
         return [change for one in stored for change in one.changes if change.project == project_key]
+
+    def _placed(self, proposal: Proposal) -> Proposal:
+        """Put a new proposal after every other and every write, whatever the clock says. A stored one stays put."""
+        with contextlib.suppress(NotFoundError, files.DamagedError):
+            return replace(proposal, moved_to=self.get(proposal.id).moved_to)
+
+        positions = [other.position for other in self.all()]
+        last = max([self._journal.last_position(), *positions])
+        if last >= proposal.position:
+            return replace(proposal, moved_to=last + SMALLEST_STEP)
+        return proposal

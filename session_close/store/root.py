@@ -38,7 +38,7 @@ class Store:
     def proposals(self) -> "Proposals":
         from session_close.store.proposals import Proposals
 
-        return Proposals(self.home)
+        return Proposals(self.home, self.journal)
 
     def check_format(self) -> int:
         """Refuse a store from a newer release. Returns its format, or 0 if store.json is missing or damaged."""
