@@ -52,10 +52,10 @@ BY_TASK = {
         "brief": Entry("close", "Print what an extractor needs."),
         "propose": Entry("close", "Save a proposal and print its numbered diff."),
         "apply": Entry("review", "Write a proposal's ticked changes, or the named ones."),
-        "handoff": Entry("sessions", "Write a session record by hand."),
+        "handoff": Entry("handoff", "Write a session record by hand."),
         "mcp": Entry("serve", "Serve the memory over MCP, on stdio."),
         "serve": Entry("serve", "Serve the memory over HTTP."),
-        "hook": Entry("sessions", "Answer an agent's hook."),
+        "hook": Entry("serve", "Answer an agent's hook."),
         "merge-file": Entry("merge_file", "Merge two versions of a memory file, as git's driver."),
     },
 }

@@ -20,7 +20,9 @@ project_option = click.option("--project", default="", help="A name or a path.  
 
 
 def context() -> Context:
-    return with_tickets_finished(Context(open_store(), Path.cwd(), note))
+    """Open the store for a command, and take in the sessions that have ended since the last one."""
+    opened = Context(open_store(), Path.cwd(), note)
+    return with_tickets_finished(opened)
 
 
 def say(text: str) -> None:
@@ -40,15 +42,22 @@ def has_terminal() -> bool:
 
 
 def timestamp(at: float) -> str:
-    return datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+    local_time = datetime.fromtimestamp(at).astimezone()
+    return local_time.isoformat(timespec="seconds")
 
 
 def read_input(name: str, limit: int) -> str:
-    """A file's text, or standard input's for "-"."""
-    if name != "-":
-        data = fs.read_bytes(Path(name).expanduser(), limit)
-    elif len(data := sys.stdin.buffer.read(limit + 1)) > limit:
-        raise SessionCloseError(f"Standard input is over the limit of {limit // fs.MB} MB.", "Send less.")
+    """Read a file's text, or standard input's for "-"."""
+    if name == "-":
+        return _read_standard_input(limit)
+    data = fs.read_bytes(Path(name).expanduser(), limit)
     if data is None:
         raise NotFoundError(f"There is no file {name!r}.", 'Check the path, or give "-" to read standard input.')
-    return fs.decode(data, "Standard input" if name == "-" else name)
+    return fs.decode(data, name)
+
+
+def _read_standard_input(limit: int) -> str:
+    data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        raise SessionCloseError(f"Standard input is over the limit of {limit // fs.MB} MB.", "Send less.")
+    return fs.decode(data, "Standard input")

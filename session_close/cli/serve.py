@@ -1,4 +1,4 @@
-"""serve and mcp."""
+"""The `serve`, `mcp` and `hook` commands, through which other programs call us."""
 
 import os
 from pathlib import Path
@@ -23,7 +23,11 @@ def serve(port: int, host: str, allow_apply: bool) -> None:
         from session_close.server import http, listener
 
     app = http.create_app(allow_apply=allow_apply)
-    listener.run(app, host, port, lambda url: console.note(f"Serving {url}/cross, described at {url}/docs"))
+    listener.run(app, host, port, _announce)
+
+
+def _announce(url: str) -> None:
+    console.note(f"Serving {url}/cross, described at {url}/docs")
 
 
 @click.command()
@@ -33,4 +37,19 @@ def mcp(allow_apply: bool) -> None:
     with extras.needed("mcp"):
         from session_close.server.mcp import create_server
 
-    create_server(Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()), allow_apply=allow_apply).run()
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+    server = create_server(Path(folder), allow_apply=allow_apply)
+    server.run()
+
+
+@click.command()
+@click.argument("event", type=click.Choice(["start", "end", "tool", "prompt", "subagent", "compact"]))
+@click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="The host that runs the hook.")
+def hook(event: str, agent: str) -> None:
+    """Read a host's hook input on stdin.
+
+    `start` prints the resume, `subagent` the rules, and `tool` and `prompt` the lines that bear on an action.
+    `compact` lets those lines come again, and `end` writes the session's record.
+    """
+    # __main__ runs a well-formed call itself; this command is here for its help and its usage errors.
+    raise click.UsageError(f"Put the event first: session-close hook {event} --agent {agent}")

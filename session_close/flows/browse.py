@@ -43,7 +43,9 @@ class Browser:
 
     def check_editable(self, fact: Fact) -> None:
         if not self._memory.editable(fact.document):
-            raise SessionCloseError(f"{fact.document.name} is not a project file, so it is never edited.")
+            raise SessionCloseError(
+                f"{fact.document.name} is not a project file, so it is never edited.", "Edit it by hand."
+            )
 
     def reword(self, fact: Fact, text: str, earlier: Change | None = None) -> Change | None:
         """Reword a line, which keeps the destination of an `earlier` edit. None if that leaves it as it is."""
@@ -52,7 +54,7 @@ class Browser:
         if not wording:
             raise SessionCloseError("The wording cannot be empty.", "To remove the line, retire it.")
         if MARK in fact.item.text:
-            raise SessionCloseError("The line holds a secret; edit it by hand.")
+            raise SessionCloseError("The line holds a secret.", "Edit it by hand.")
         change = self._memory.change("revise", fact.document, fact.item, wording)
         if earlier and earlier.to_file:
             change = replace(change, to_file=earlier.to_file, to_section=earlier.to_section)
@@ -65,7 +67,7 @@ class Browser:
     def retire(self, fact: Fact) -> Change:
         self.check_editable(fact)
         if fact.item.line.holds_verbatim:
-            raise SessionCloseError("The item holds code or a table; remove it by hand.")
+            raise SessionCloseError("The item holds code or a table.", "Remove it by hand.")
         return self._memory.change("retire", fact.document, fact.item)
 
     def destinations(self, fact: Fact) -> list[Destination]:
@@ -94,7 +96,9 @@ class Browser:
         else:
             refused = pending.dropped[0]
             if refused.rescue is None:
-                raise SessionCloseError(f"It cannot move: {refused.reason}.")
+                raise SessionCloseError(
+                    f"It cannot move: {refused.reason}.", "Choose another place, or move it by hand."
+                )
             move = refused.rescue
         if earlier and earlier.op == "revise":
             return replace(earlier, to_file=move.to_file, to_section=move.to_section)

@@ -97,7 +97,8 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
         return
     try:
         if not transcript:
-            raise SessionCloseError(f"No transcript was found for session {session_id!r}.")
+            hint = "If you have its file, `session-close import FILE` takes it in."
+            raise SessionCloseError(f"No transcript was found for session {session_id!r}.", hint)
         session = transcripts.read(Path(transcript))
     except SessionCloseError:
         fs.remove(path)

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+INPUT_HINT = "A hook is for an agent to run. `session-close doctor` checks how it is set up."
 _INPUT_SECONDS = 0.3
 _INPUT_BYTES = 16 * 1024 * 1024  # a tool's whole output can be in it
 _LOG_LINES = 200
@@ -36,7 +37,7 @@ def read_payload() -> dict[str, Any]:
     if not found or not isinstance(found[0], dict):
         from session_close.errors import SessionCloseError
 
-        raise SessionCloseError("The input on stdin was empty, unfinished or not a JSON object.")
+        raise SessionCloseError("The input on stdin was empty, unfinished or not a JSON object.", INPUT_HINT)
     return found[0]
 
 

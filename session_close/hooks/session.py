@@ -74,7 +74,7 @@ def _context(given: HookInput, hook: str) -> "Context":
     from session_close.context import Context, open_store
 
     if not os.path.isdir(given.cwd):
-        raise SessionCloseError("The input names no existing cwd.")
+        raise SessionCloseError("The input names no existing cwd.", host.INPUT_HINT)
     return Context(open_store(), Path(given.cwd), lambda problem: host.log(hook, problem))
 
 
@@ -83,7 +83,7 @@ def _end(given: HookInput, agent: str) -> None:
 
     home = config.default_home()
     if not given.session and not given.transcript:
-        raise SessionCloseError("The input names no session_id and no transcript_path.")
+        raise SessionCloseError("The input names no session_id and no transcript_path.", host.INPUT_HINT)
     if _is_off(home, given.cwd):
         return
     sessions = Sessions(home)

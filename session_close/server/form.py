@@ -64,9 +64,9 @@ def _toggle(change: Change, preview: Preview, description: str) -> dict[str, Any
 
 def _place(change: Change, proposal: Proposal) -> str:
     file = os.path.basename(proposal.path_of(change))
-    if change.section:
-        return f"In {change.section}, {file}"
-    return f"In {file}"
+    # The audience comes first, where no client cuts it off.
+    parts = (numbered_diff.audience(proposal, change), change.section, file)
+    return "In " + " · ".join(part for part in parts if part)
 
 
 def _notes(proposal: Proposal, preview: Preview) -> list[str]:

@@ -125,6 +125,6 @@ def _failure(error: SessionCloseError | OSError, home: str) -> HTTPException:
         return HTTPException(409, _FOLDERS.sub("", reason(error)))
     if isinstance(error, OSError) or home in str(error) or _FOLDERS.search(str(error)):
         # No caller names a file, so an error that does is about this machine.
-        log.error("%s", reason(SessionCloseError(str(error))))
+        log.error("%s", reason(error))
         return HTTPException(503, "The server cannot use one of its files. Its log says which, and why.")
     return HTTPException(422, reason(error))

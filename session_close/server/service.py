@@ -22,7 +22,7 @@ from session_close.text import count, printable
 log = logging.getLogger("session_close")
 
 
-def reason(error: SessionCloseError) -> str:
+def reason(error: SessionCloseError | OSError) -> str:
     """Return an error's text, fit to send to a caller."""
     return printable(redact(str(error)))
 

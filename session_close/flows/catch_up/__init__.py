@@ -55,7 +55,8 @@ def catch_up(context: Context, planned: Plan, starting: Callable[[int], None]) -
 def _read(context: Context, tracked: TrackedSession) -> Session:
     session = open_sessions.load(context, tracked.id, tracked.transcript, FULL_OUTPUT)
     if session is None or not session.turns:
-        raise NotFoundError("Its transcript can no longer be read.")
+        hint = "Put the file back, or mark the sessions closed unread with --dismiss."
+        raise NotFoundError("Its transcript can no longer be read.", hint)
     return session
 
 

@@ -142,7 +142,7 @@ class MemoryPlanner:
         try:
             self._merge_file(name, folder, copy, plan)
         except SessionCloseError as error:
-            plan.warnings.append(f"{path} is not synced. {error.message}")
+            plan.warnings.append(f"{path} is not synced. {error}")
             return False
         return True
 
@@ -175,7 +175,7 @@ class MemoryPlanner:
             return conflicts.agreed(ours)
         theirs = self._remote.data(name)
         if theirs is not None and (len(theirs) > SIZE_LIMIT or threeway.is_binary(theirs)):
-            raise SessionCloseError("The remote's version is too large, or is not text.")
+            raise SessionCloseError("The remote's version is too large, or is not text.", "Mend or remove it there.")
         if blob_id(ours) == base or ours is None:
             return conflicts.agreed(theirs)
         if theirs is None:
@@ -226,12 +226,12 @@ class MemoryPlanner:
 
 def _read(path: Path) -> bytes | None:
     if path.is_symlink():
-        raise SessionCloseError("It is a symbolic link.")
+        raise SessionCloseError("It is a symbolic link.", "To sync it, put the file itself there.")
     if path.exists() and not path.is_file():
-        raise SessionCloseError("It is not a regular file.")
+        raise SessionCloseError("It is not a regular file.", "Move it out of the memory folder.")
     data = fs.read_bytes(path, SIZE_LIMIT)
     if data and threeway.is_binary(data):
-        raise SessionCloseError("It is not text.")
+        raise SessionCloseError("It is not text.", "Save it as UTF-8, or move it out of the memory folder.")
     return data
 
 

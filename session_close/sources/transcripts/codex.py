@@ -110,7 +110,7 @@ def _find_parent(fork: Path, parent_id: str) -> Path:
         for place in search:
             if place.hint == parent_id:
                 return place.path
-    raise SessionCloseError(f"There is no rollout of session {parent_id}.")
+    raise SessionCloseError(f"There is no rollout of session {parent_id}.", "Put its file beside the fork's.")
 
 
 def _number(value: object) -> int | None:
