@@ -1,6 +1,7 @@
 """Planning the memory files: each is merged from its base, this machine's version and the remote's."""
 
 import os
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -56,6 +57,7 @@ class MemoryPlanner:
         self._held = held
         self._answered = answered
         self._planned: set[Path] = set()
+        self._folder_users = Counter(os.path.dirname(known.memory_file) for known in context.projects.known)
 
     def plan_personal_file(self, plan: Plan) -> None:
         project = self._context.projects.by_name_only(_PERSONAL)
@@ -136,7 +138,10 @@ class MemoryPlanner:
             plan.held.append(str(path))
             return False
         # Projects can share a folder. Each of its files travels once, and a main or topic file with its own project.
-        if path in self._planned or str(path) in self._context.projects.claimed_by_others(folder.project):
+        if path in self._planned:
+            return False
+        is_shared = self._folder_users[str(folder.path)] > 1
+        if is_shared and str(path) in self._context.projects.claimed_by_others(folder.project):
             return False
         self._planned.add(path)
         try:
@@ -155,6 +160,9 @@ class MemoryPlanner:
         if copy and copied is not None:
             ours = _combined(path.name, in_folder, copy.as_sent(name, copied))
 
+        is_unchanged = copied is None and blob_id(ours) == base == self._remote.blobs.get(name, "")
+        if is_unchanged:
+            return
         merge = self._merge(name, folder, base, ours)
         self._ask(name, folder, merge, plan)
         place = places.place_of(folder.project, str(path))
