@@ -36,12 +36,21 @@ def sync(remote: str, yes: bool, after_undo: AfterUndo | None, as_json: bool) ->
     """Keep your machines' memory and history alike through REMOTE, a private git repository. It is remembered."""
     has_terminal = console.has_terminal()
 
+    warned: set[str] = set()
+
+    def warn(plan: Plan) -> None:
+        for warning in plan.warnings:
+            if warning not in warned:
+                warned.add(warning)
+                console.note(f"Warning: {warning}")
+
     def approve(address: str, plan: Plan) -> bool:
         will_ask = has_terminal and not yes
         if not as_json:
             console.say(_preview(address, plan))
         elif will_ask:
             console.note(_preview(address, plan))
+        warn(plan)
         return click.confirm("Sync?", err=True) if will_ask else yes
 
     result = syncing.sync(console.context(), remote, approve, may_prompt=has_terminal, after_undo=after_undo)
@@ -50,8 +59,7 @@ def sync(remote: str, yes: bool, after_undo: AfterUndo | None, as_json: bool) ->
     else:
         console.say("\n".join(_summary(result, has_terminal)))
     plan = result.plans[-1]
-    for warning in _warnings(result):
-        console.note(f"Warning: {warning}")
+    warn(plan)
     if plan.secrets:
         raise _secrets_error(plan.secrets)
 
@@ -71,6 +79,8 @@ def _preview(address: str, plan: Plan) -> str:
         lines.append(f"  {count(plan.sent_history, 'file')} of history and session records")
     if plan.outgoing and not plan.sent_memory and not plan.sent_history:
         lines.append("  what identifies a project")
+    if plan.is_first_push:
+        lines.append("This is the first push there. It is not encrypted, so the remote must be private.")
     return "\n".join(lines)
 
 

@@ -107,3 +107,13 @@ def test_three_machines_that_sync_in_any_order_end_with_the_same_facts(home, sho
     [disputed] = [fact for fact in laptop.facts if "retry limit" in fact]
     expected = sorted([disputed, *(line for lines in own.values() for line in lines)])
     assert [machine.facts for machine in machines] == [expected] * 3
+
+
+def test_the_other_machines_version_keeps_its_evidence(laptop, desktop, synced):
+    laptop.decide("The cache lives for 10 minutes", op="revise", target="The cache lives for 5 minutes")
+    laptop.sync()
+    desktop.edit(CACHE, TWENTY)
+    assert desktop.run("apply", desktop.sync()["proposal"], "--all").code == 0
+
+    fact = desktop.run("why", "10 minutes", "--json").json["facts"][0]
+    assert (fact["history"][0]["speaker"], fact["history"][0]["quote"]) == ("user", "The cache lives for 10 minutes")

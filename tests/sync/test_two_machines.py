@@ -297,3 +297,18 @@ def test_a_forgotten_session_does_not_come_back(laptop, synced):
     laptop.sync()
     assert laptop.store.records.paths() == []
     assert QUEUE not in json.dumps([change.evidence.quote for change in laptop.store.journal.writes()[-1].applied])
+
+
+def test_the_start_hook_reads_a_copy_that_has_only_the_hosts_own_files(home, shop, remote, laptop):
+    laptop.file.parent.mkdir(parents=True)
+    (laptop.file.parent / "feedback_tests.md").write_text("---\ntype: feedback\n---\n\nNever mock the database.\n")
+    laptop.sync()
+    new = Machine(home / "new", remote)
+    new.sync()
+    new.clone(shop, "shop")
+
+    with new.in_use():
+        started = kit.spawn("hook", "start", stdin=kit.Chat(new.shop).hook_input(), cwd=new.shop)
+    assert "Never mock the database" in started.out
+    new.sync(cwd=new.home)
+    assert (new.file.parent / "feedback_tests.md").exists()

@@ -80,7 +80,7 @@ class _Sync:
             write_id = take_in(self._context, self._folder, state, plan)
             if write_id:
                 result.writes.append(write_id)
-            result.proposal = questions.save(self._context, state, plan)
+            result.proposal = questions.save(self._context, self._folder, state, plan)
             try:
                 self._send(state, plan)
             except RemoteError as refusal:

@@ -36,7 +36,7 @@ class Translation:
         self._outward: dict[str, _Target] = {}
         self._inward: dict[str, _Target] = {}
         for link in links:
-            for project in filter(None, (link.copy, link.project)):
+            for project in link.projects:
                 renaming = file_names.to_remote(project, link.identity)
                 if project.key != link.key or renaming.old != renaming.new:
                     self._outward[project.key] = _Target(link.key, renaming)
@@ -53,10 +53,10 @@ class Translation:
         return _translated_entry(content, self._inward)
 
 
-def read(data: bytes | None) -> Json | None:
+def read(data: bytes) -> Json | None:
     """Parse one of this machine's files. None if it is damaged, which `doctor` reports."""
     try:
-        content = json.loads(data or b"")
+        content = json.loads(data)
         is_current = content.pop("format") == files.FORMAT
         keys_in(content)
     except (ValueError, RecursionError, TypeError, LookupError, AttributeError):

@@ -3,167 +3,175 @@
 A file that is deleted on one side stays on the other, and does not come back.
 """
 
-import re
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from session_close import fs
-from session_close.flows.sync import entries, secrets
+from session_close.flows.sync import entries, records, secrets
 from session_close.flows.sync.matching import Link
 from session_close.flows.sync.plan import Plan, Secret
-from session_close.flows.sync.remote import SIZE_LIMIT, Remote, file_name, is_allowed, key_in
+from session_close.flows.sync.remote import SIZE_LIMIT, Remote, is_allowed, key_in
 from session_close.git.sync_clone import blob_id
+from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
 from session_close.store import files
 from session_close.store.root import Store
 from session_close.store.sync_state import Bases
-from session_close.text import slug
-
-_RECORD_KEY = re.compile(rb"(?m)^project_key: (\S+)$")
-_RECORD_NAME = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)-(?P<rest>.+-\d{6}(?:\.\d+)?\.md)")
 
 
 class LocalFile(NamedTuple):
+    name: str  # on the remote
     path: Path
     data: bytes
     as_sent: bytes
-    link: Link | None = None  # of a record
-    content: dict[str, Any] | None = None  # of a JSON file, as it is sent
+    content: entries.Json | None = None  # as it is sent; a record has none
     is_from_elsewhere: bool = False
 
 
+class NewFile(NamedTuple):
+    path: Path
+    data: bytes
+
+
 class HistoryPlanner:
-    def __init__(self, store: Store, remote: Remote, bases: Bases, links: Sequence[Link]) -> None:
+    """Adds the history to a plan."""
+
+    def __init__(self, store: Store, remote: Remote, plan: Plan, bases: Bases, links: Sequence[Link]) -> None:
         self._store = store
         self._remote = remote
+        self._plan = plan
         self._bases = bases
-        self._links = {link.key: link for link in links if not link.project.why_off}
         self._translation = entries.Translation(links)
-        self._projects = {}  # by key here
-        for link in self._links.values():
-            for project in filter(None, (link.project, link.copy)):
-                self._projects[project.key] = (project, link)
+        self._links = {link.key: link for link in links if not link.project.why_off}
 
-    def plan(self, plan: Plan) -> None:
-        local = dict(self._local_entries()) | dict(self._local_records())
-        names = {*local, *self._remote.names_in("journal"), *self._remote.names_in("rejections")}
-        for key in self._links:
-            names.update(self._remote.names_in(f"projects/{key}/records"))
-        for name in sorted(names):
-            self._plan_file(name, local.get(name), plan)
+    def add_all(self) -> None:
+        local = {}
+        for file in (*self._local_entries(), *self._local_records()):
+            if is_allowed(file.name):
+                local[file.name] = file
+                self._add(file)
 
-    def _plan_file(self, name: str, local: LocalFile | None, plan: Plan) -> None:
-        base = self._bases.get(name, "")
-        theirs = self._remote.blobs.get(name, "")
-        if local is None:
-            if not base:
-                self._take(name, None, plan)
-            return
+        folders = ["journal", "rejections"]
+        folders += [f"projects/{key}/records" for key in self._links]
+        for folder in folders:
+            for name in self._remote.names_in(folder):
+                if name not in local and name not in self._bases:
+                    self._take(name, None)
+
+    def _add(self, local: LocalFile) -> None:
+        base = self._bases.get(local.name, "")
+        theirs = self._remote.blobs.get(local.name, "")
         ours = blob_id(local.as_sent)
         if ours == theirs:
-            plan.bases_after_write[name] = theirs
-            if self._names_a_replaced_copy(local, plan):
-                self._take(name, local, plan)
-        elif theirs and theirs != base and (ours == base or self._is_older(name, local)):
-            self._take(name, local, plan)
-        elif theirs or ours != base:
-            self._send(name, local, plan)
+            self._plan.bases_after_write[local.name] = theirs
+            # What came in for a copy now belongs to the project that replaces it.
+            if any(key.encode() in local.data for key in self._plan.replaced_copies):
+                self._take(local.name, local)
+        elif ours == base:
+            if theirs:
+                self._take(local.name, local)
+        elif theirs not in ("", base) and self._is_older(local):
+            self._take(local.name, local)
+        else:
+            self._send(local)
 
-    def _is_older(self, name: str, local: LocalFile) -> bool:
+    def _is_older(self, local: LocalFile) -> bool:
         """Decide between two changed versions of an entry: a write can be undone, and then approved again."""
         if local.content is None:
             return False
-        return entries.last_event(local.content) < entries.last_event(self._remote.json(name) or {})
+        theirs = self._remote.json(local.name) or {}
+        return entries.last_event(local.content) < entries.last_event(theirs)
 
-    def _names_a_replaced_copy(self, local: LocalFile, plan: Plan) -> bool:
-        return any(key.encode() in local.data for key in plan.replaced_copies)
-
-    def _send(self, name: str, local: LocalFile, plan: Plan) -> None:
+    def _send(self, local: LocalFile) -> None:
+        plan = self._plan
+        if len(local.as_sent) > SIZE_LIMIT:
+            plan.warnings.append(f"{local.path} is not synced. It is over {SIZE_LIMIT // fs.MB} MB.")
+            return
         found = _secrets_in(local)
         if found:
             plan.secrets += found
-        elif len(local.as_sent) > SIZE_LIMIT:
-            plan.warnings.append(f"{local.path} is not synced, because it is over {SIZE_LIMIT // fs.MB} MB.")
+            return
+        plan.outgoing[local.name] = local.as_sent
+        plan.sent_history += 1
+        plan.bases_after_push[local.name] = blob_id(local.as_sent)
+        if local.content is None:
+            plan.used_keys.add(key_in(local.name))
         else:
-            plan.outgoing[name] = local.as_sent
-            plan.sent_history += 1
-            plan.bases_after_push[name] = blob_id(local.as_sent)
-            plan.used_keys.update([local.link.key] if local.link else entries.keys_in(local.content or {}))
+            plan.used_keys |= entries.keys_in(local.content)
 
-    def _take(self, name: str, local: LocalFile | None, plan: Plan) -> None:
-        if key_in(name):
-            path, data = self._incoming_record(name)
-        else:
-            path, data = self._incoming_entry(name, local)
-        if path is None or data is None:
+    def _take(self, name: str, local: LocalFile | None) -> None:
+        new = self._incoming_record(name) if key_in(name) else self._incoming_entry(name, local)
+        if new is None:
             self._remote.ignore(name)
             return
-        if local and local.path != path:
-            plan.incoming_history.append(FileEdit(str(local.path), local.data, None))
-            local = None
-        # Whatever else stands there is not ours to replace: a link, a note of the user's, or a sync's own write.
-        if local or not (path.exists() or path.is_symlink()):
-            plan.incoming_history.append(FileEdit(str(path), local.data if local else None, data))
-            plan.bases_after_write[name] = self._remote.blobs[name]
+        edits = self._plan.incoming_history
+        if local and local.path == new.path:
+            edits.append(FileEdit(str(new.path), local.data, new.data))
+        elif os.path.lexists(new.path):
+            return  # not ours to replace: a link, a note of the user's, or a write that stays on this machine
+        else:
+            edits.append(FileEdit(str(new.path), None, new.data))
+            if local:
+                edits.append(FileEdit(str(local.path), local.data, None))
+        self._plan.bases_after_write[name] = self._remote.blobs[name]
 
-    def _local_entries(self) -> Iterator[tuple[str, LocalFile]]:
+    def _local_entries(self) -> Iterator[LocalFile]:
         for folder in (self._store.journal.folder, self._store.proposals.rejected):
             for local_name in fs.names_in(folder, ".json"):
-                name = f"{folder.name}/{local_name}"
                 path = folder / local_name
-                data = None if path.is_symlink() else fs.read_bytes(path)
+                data = _read(path)
                 content = entries.read(data)
-                if data is None or content is None or not is_allowed(name) or not self._translation.travels(content):
+                if content is None or not self._translation.travels(content):
                     continue
                 is_from_elsewhere = bool(content.pop("elsewhere", False))
                 content = self._translation.to_remote(content)
-                yield name, LocalFile(path, data, files.encode(content), None, content, is_from_elsewhere)
+                name = f"{folder.name}/{local_name}"
+                yield LocalFile(name, path, data, files.encode(content), content, is_from_elsewhere)
 
-    def _incoming_entry(self, name: str, local: LocalFile | None) -> tuple[Path | None, bytes | None]:
+    def _incoming_entry(self, name: str, local: LocalFile | None) -> NewFile | None:
         content = self._remote.json(name)
         if content is None or not entries.is_sound(name, content):
-            return None, None
+            return None
         content = self._translation.to_here(content)
-        if name.startswith("journal/") and (local is None or local.is_from_elsewhere):
-            content["elsewhere"] = True
-        return self._store.home / name, files.encode(content)
+        was_made_here = local is not None and not local.is_from_elsewhere
+        if name.startswith("journal/"):
+            content["elsewhere"] = not was_made_here
+        return NewFile(self._store.home / name, files.encode(content))
 
-    def _local_records(self) -> Iterator[tuple[str, LocalFile]]:
-        """A record's name has its project's name after the day. On the remote, the folder says that."""
+    def _local_records(self) -> Iterator[LocalFile]:
+        owners: dict[str, tuple[Project, Link]] = {}
+        for link in self._links.values():
+            for project in link.projects:
+                owners[project.key] = (project, link)
+
         for path in self._store.records.paths():
-            data = None if path.is_symlink() or not path.is_file() else fs.read_bytes(path)
-            key = _record_key(data or b"")
-            parts = _RECORD_NAME.fullmatch(path.name)
-            if data is None or parts is None or key not in self._projects:
-                continue
-            project, link = self._projects[key]
-            rest = parts["rest"].removeprefix(f"{slug(project.name)}-")
-            name = f"projects/{link.key}/records/{parts['day']}-{rest}"
-            if is_allowed(name):
-                yield name, LocalFile(path, data, _with_record_key(data, link.key), link)
+            data = _read(path)
+            key = records.key_of(data)
+            if key in owners:
+                project, link = owners[key]
+                name = records.name_on_remote(path.name, project, link)
+                yield LocalFile(name, path, data, records.with_key(data, link.key))
 
-    def _incoming_record(self, name: str) -> tuple[Path | None, bytes | None]:
+    def _incoming_record(self, name: str) -> NewFile | None:
         link = self._links[key_in(name)]
         data = self._remote.data(name) or b""
-        parts = _RECORD_NAME.fullmatch(file_name(name))
-        if parts is None or _record_key(data) != link.key:
-            return None, None
-        path = self._store.records.folder / f"{parts['day']}-{slug(link.project.name)}-{parts['rest']}"
-        return path, _with_record_key(data, link.project.key)
+        local_name = records.name_here(name, link.project)
+        if not local_name or records.key_of(data) != link.key:
+            return None
+        path = self._store.records.folder / local_name
+        return NewFile(path, records.with_key(data, link.project.key))
+
+
+def _read(path: Path) -> bytes:
+    """Read a regular file. Anything else, such as a link, counts as empty."""
+    if path.is_symlink() or not path.is_file():
+        return b""
+    return fs.read_bytes(path) or b""
 
 
 def _secrets_in(local: LocalFile) -> list[Secret]:
-    if local.content is not None:
-        return secrets.in_json(str(local.path), local.content)
-    # The project's key is no secret, though its field is called one.
-    return secrets.in_text(str(local.path), _RECORD_KEY.sub(b"", local.as_sent, count=1))
-
-
-def _record_key(data: bytes) -> str:
-    found = _RECORD_KEY.search(data)
-    return found[1].decode("utf-8", "replace") if found else ""
-
-
-def _with_record_key(data: bytes, key: str) -> bytes:
-    return _RECORD_KEY.sub(lambda _: f"project_key: {key}".encode(), data, count=1)
+    if local.content is None:
+        return secrets.in_text(str(local.path), records.without_key(local.as_sent))
+    return secrets.in_json(str(local.path), local.content)

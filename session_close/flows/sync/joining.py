@@ -3,6 +3,7 @@
 import contextlib
 
 from session_close.errors import SessionCloseError
+from session_close.flows.sync import conflicts
 from session_close.memory import catalog
 from session_close.memory.document import Document
 
@@ -16,6 +17,17 @@ def aligned(name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         if name == catalog.INDEX:
             ours = _without_rival_entries(Document(name, base, {}), Document(name, ours, {}), their_document)
     return ours
+
+
+def joined(name: str, own: bytes | None, copied: bytes | None) -> bytes | None:
+    """Join a file that this machine began by itself with the synced copy. They have no common base."""
+    if copied is None:
+        return own
+    if own is None:
+        return copied
+    own = aligned(name, b"", own, copied)
+    merge = conflicts.merge(b"", own, copied, parse=lambda data: Document(name, data, {}), is_answered=lambda _: True)
+    return merge.ours
 
 
 def _with_their_title(ours: Document, theirs: Document) -> bytes:

@@ -1,7 +1,9 @@
 """Which project on the remote is which one here. Keys and names can differ, since both come from a folder."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,9 @@ class Identity(Struct, frozen=True):
     has_folder: bool = True  # on any machine; a project can exist only by name
 
 
+Identities = Mapping[str, Identity]  # by key
+
+
 class Link(NamedTuple):
     """A project of this machine, and what it is on the remote."""
 
@@ -37,22 +42,23 @@ class Link(NamedTuple):
     identity: Identity
     copy: Project | None = None  # what stood for it here, until this machine met it under a key of its own
 
+    @property
+    def projects(self) -> list[Project]:
+        """All that stand for it here. The project comes last."""
+        return [self.copy, self.project] if self.copy else [self.project]
+
 
 def link_projects(context: Context, remote: Remote, remembered: Mapping[str, str], plan: Plan) -> list[Link]:
     """Link every project of either side. One that this machine has not met gets a copy in the store."""
     finder = context.projects
     theirs = _read_identities(remote)
-    ours = {known.key: _identity_of(context, known) for known in finder.known}
-    copies = {known.key for known in finder.known if ours[known.key].has_folder and not known.roots}
-
-    keys = {key: synced for key, synced in remembered.items() if key in ours and synced in theirs}
-    for key, identity in ours.items():
-        if key not in keys and key in theirs and key not in keys.values() and not _differ(identity, theirs[key]):
-            keys[key] = key
-    _match_the_rest(keys, ours, theirs, copies)
-    for key in ours:
-        if key not in keys:
-            keys[key] = _free_key(key, {*theirs, *keys.values()})
+    ours = {}
+    copies = set()
+    for known in finder.known:
+        ours[known.key] = _identity_of(context, known)
+        if ours[known.key].has_folder and not known.roots:
+            copies.add(known.key)
+    keys = _remote_keys(ours, theirs, copies, remembered)
 
     links: dict[str, Link] = {}
     for known in sorted(finder.known, key=lambda known: known.key in copies):
@@ -108,21 +114,48 @@ def _identity_of(context: Context, known: KnownProject) -> Identity:
     return Identity(known.name, known.remote, known.first_commit, has_folder=not is_name_only)
 
 
-def _match_the_rest(
-    keys: dict[str, str], ours: Mapping[str, Identity], theirs: Mapping[str, Identity], copies: Collection[str]
-) -> None:
-    """Link by identity, the surest sign first. A match counts only if it is the only one on both sides."""
+def _remote_keys(
+    ours: Identities, theirs: Identities, copies: Collection[str], remembered: Mapping[str, str]
+) -> dict[str, str]:
+    """Give each of our keys its key on the remote, by the surest sign first."""
+    keys = {}
+    for key, synced in remembered.items():
+        if key in ours and synced in theirs:
+            keys[key] = synced
+    for key in ours.keys() & theirs.keys():
+        is_free = key not in keys and key not in keys.values()
+        if is_free and not _differ(ours[key], theirs[key]):
+            keys[key] = key
+
     for is_same in (_same_remote, _same_start_and_name, _same_start):
+        # A copy gives way to the real project.
         taken = {synced for key, synced in keys.items() if key not in copies}
-        free = [synced for synced in theirs if synced not in taken and theirs[synced].has_folder]
-        pairs = []
-        for key, identity in ours.items():
-            if key not in keys and key not in copies and identity.has_folder:
-                pairs += [(key, synced) for synced in free if is_same(identity, theirs[synced])]
-        for key, synced in pairs:
-            rivals = [pair for pair in pairs if pair[0] == key or pair[1] == synced]
-            if len(rivals) == 1:
-                keys[key] = synced
+        our_rest = _with_folders(ours, without={*keys, *copies})
+        their_rest = _with_folders(theirs, without=taken)
+        keys |= _sole_matches(our_rest, their_rest, is_same)
+
+    for key in ours:
+        if key not in keys:
+            keys[key] = _free_key(key, {*theirs, *keys.values()})
+    return keys
+
+
+def _with_folders(identities: Identities, without: Collection[str]) -> Identities:
+    """A project that exists only by name has the same key everywhere, and matches by nothing else."""
+    return {key: identity for key, identity in identities.items() if identity.has_folder and key not in without}
+
+
+def _sole_matches(
+    ours: Identities, theirs: Identities, is_same: Callable[[Identity, Identity], bool]
+) -> dict[str, str]:
+    """Pair the projects that match each other and nothing else."""
+    pairs = []
+    for key, synced in product(ours, theirs):
+        if is_same(ours[key], theirs[synced]):
+            pairs.append((key, synced))
+    our_uses = Counter(key for key, _ in pairs)
+    their_uses = Counter(synced for _, synced in pairs)
+    return {key: synced for key, synced in pairs if our_uses[key] == their_uses[synced] == 1}
 
 
 def _differ(one: Identity, other: Identity) -> bool:

@@ -47,6 +47,7 @@ class Plan:
     outgoing: dict[str, bytes | None] = field(default_factory=dict)  # by name on the remote; None deletes
     sent_memory: list[FileEdit] = field(default_factory=list)  # what changes on the remote, by the path here
     sent_history: int = 0
+    is_first_push: bool = False
     secrets: list[Secret] = field(default_factory=list)
 
     # What is remembered

@@ -28,19 +28,20 @@ def make_plan(
     _drop_lost_bases(clone, remote, state, plan)
     held = _settle_undos(context.store, state, after_undo)
 
-    changed = [name for name, blob in remote.blobs.items() if blob != state.bases.get(name)]
-    remote.load([*(remote.blobs[name] for name in changed), *(state.bases.get(name, "") for name in changed)])
+    _load_changed(remote, state.bases)
     links = matching.link_projects(context, remote, state.keys, plan)
-    memory = MemoryPlanner(context, remote, state.bases, held, questions.answered(context.store, state))
-    memory.plan_personal_file(plan)
+    answered = questions.answered(context.store, state)
+    memory = MemoryPlanner(context, remote, plan, state.bases, held, answered)
+    memory.add_personal_file()
     for link in links:
         if not link.project.why_off:
-            memory.plan_project(link, plan)
-    HistoryPlanner(context.store, remote, state.bases, links).plan(plan)
+            memory.add_project(link)
+    HistoryPlanner(context.store, remote, plan, state.bases, links).add_all()
 
     matching.send_identities(links, remote, plan)
     if plan.outgoing and not remote.commit:
         plan.outgoing[FORMAT_FILE] = files.encode({})
+        plan.is_first_push = True
     if remote.ignored:
         named = ", ".join(remote.ignored[:_MOST_NAMED])
         plan.warnings.append(f"Ignored {count(len(remote.ignored), 'file')} that sync cannot have made: {named}")
@@ -50,6 +51,16 @@ def make_plan(
 def advance(state: SyncState, bases: Bases) -> None:
     merged = state.bases | bases
     state.bases = {name: blob for name, blob in merged.items() if blob}
+
+
+def _load_changed(remote: Remote, bases: Bases) -> None:
+    """Read both versions of all that changed on the remote with one process."""
+    blobs = []
+    for name, blob in remote.blobs.items():
+        base = bases.get(name, "")
+        if blob != base:
+            blobs += [blob, base]
+    remote.load(blobs)
 
 
 def _finish_step(store: Store, clone: SyncClone, remote: Remote, state: SyncState) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import ConflictError
-from session_close.flows.close.present import new_id
 from session_close.flows.sync.plan import Plan
 from session_close.flows.sync.planning import advance
 from session_close.model.write import Write, WrittenFile
+from session_close.store.proposals import new_id
 from session_close.store.sync_state import Step, SyncFolder, SyncState
 
 

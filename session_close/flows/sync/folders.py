@@ -1,0 +1,110 @@
+"""The memory folders of this machine, as a sync sees them."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from session_close import fs, threeway
+from session_close.context import Context
+from session_close.errors import SessionCloseError
+from session_close.flows.sync import file_names
+from session_close.flows.sync.file_names import Renaming
+from session_close.flows.sync.matching import Link
+from session_close.flows.sync.remote import file_name
+from session_close.git.sync_clone import blob_id
+from session_close.memory import catalog
+from session_close.memory.document import SIZE_LIMIT
+from session_close.model import places
+from session_close.model.project import Project
+from session_close.sources import claude_paths
+from session_close.store.sync_state import Bases
+
+_PERSONAL = "personal"
+
+
+class Folder(NamedTuple):
+    """A memory folder, and the renaming that leads from it to the remote. A `name` is a file's on the remote."""
+
+    project: Project
+    path: Path
+    renaming: Renaming
+
+    def file(self, name: str) -> Path:
+        local_name = self.renaming.reversed().name(file_name(name))
+        return self.path / local_name
+
+    def place(self, name: str) -> str:
+        return places.place_of(self.project, str(self.file(name)))
+
+    def read(self, name: str) -> bytes | None:
+        """Read a file, or say why it cannot be synced."""
+        path = self.file(name)
+        if path.is_symlink():
+            raise SessionCloseError("It is a symbolic link.")
+        if path.exists() and not path.is_file():
+            raise SessionCloseError("It is not a regular file.")
+        data = fs.read_bytes(path, SIZE_LIMIT)
+        if data and threeway.is_binary(data):
+            raise SessionCloseError("It is not text.")
+        return data
+
+    def as_sent(self, name: str, data: bytes | None) -> bytes | None:
+        if data is None:
+            return None
+        return self.renaming.content(file_name(name), data)
+
+    def as_written(self, name: str, data: bytes | None) -> bytes | None:
+        if data is None:
+            return None
+        return self.renaming.reversed().content(file_name(name), data)
+
+
+def personal(context: Context) -> Folder:
+    project = context.projects.by_name_only(_PERSONAL)
+    path = context.store.personal_file.parent
+    return Folder(project, path, Renaming(_PERSONAL, _PERSONAL))
+
+
+def of_project(context: Context, link: Link) -> tuple[Folder, Folder | None]:
+    """Find a project's folder, and the synced copy that is to move into it now that this machine has met it."""
+    project = link.project
+    renaming = file_names.to_remote(project, link.identity)
+    if not project.root:
+        return Folder(project, Path(project.memory_dir), renaming), None
+
+    unmet = link.copy or context.projects.by_name_only(project.name, project.key)
+    if project.memory_dir == unmet.memory_dir:
+        host_folder = claude_paths.memory_dir(Path(project.root))
+        project = project._replace(memory_dir=str(host_folder))
+    folder = Folder(project, Path(project.memory_dir), renaming)
+    if link.copy is None and not os.path.isdir(unmet.memory_dir):
+        return folder, None
+    copy = Folder(project, Path(unmet.memory_dir), file_names.to_remote(unmet, link.identity))
+    return folder, copy
+
+
+def is_lost(context: Context, folder: Folder, bases: Bases) -> bool:
+    """Whether a folder has lost every file that was synced, as in a reinstall. That is no wish to delete them."""
+    files = [name for name in bases if file_name(name) != catalog.INDEX]
+    if not files or any(os.path.lexists(folder.file(name)) for name in files):
+        return False
+    # The host soon begins a new index, so only the old one shows that this is still the same folder.
+    for name in bases.keys() - files:
+        if folder.file(name).is_file():
+            index = folder.as_sent(name, fs.read_bytes(folder.file(name)))
+            if blob_id(index) == bases[name]:
+                return False
+    return not _was_undone(context, folder)
+
+
+def _was_undone(context: Context, folder: Folder) -> bool:
+    """Whether the last write that this machine made in a folder is undone, which can have emptied it."""
+    anchor = places.anchor_of(folder.place(catalog.INDEX))
+    for write in reversed(context.store.journal.writes()):
+        if write.elsewhere:
+            continue
+        for file in write.files:
+            is_own = anchor == places.PERSONAL or file.project == folder.project.key
+            if is_own and places.anchor_of(file.place) == anchor:
+                return bool(write.undone)
+    return False
