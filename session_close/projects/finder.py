@@ -156,7 +156,12 @@ class ProjectFinder:
         top = repository.top if repository else folder
         name = known.name if known else identity.name_of(root)
         key = known.key if known else identity.new_key(self.known, root, repository)
-        file = self._default_files.choose(key, name, _memory_folders(root, known, launched_in))
+        folders = _memory_folders(root, known, launched_in)
+        # What a sync brought before this machine met the project stays in our store until the next one.
+        synced_copy = self.store.home / "memory" / key
+        if fs.names_in(synced_copy, ".md") and not fs.names_in(folders[0], ".md"):
+            folders.insert(0, synced_copy)
+        file = self._default_files.choose(key, name, folders)
         project = Project(
             key=key,
             name=name,

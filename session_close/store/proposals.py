@@ -1,6 +1,7 @@
 """Proposals that wait for approval, and the changes that were rejected for good."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,6 +12,11 @@ from session_close.errors import NotFoundError
 from session_close.model.proposal import Change, Evidence, Proposal
 from session_close.store import files, typed
 from session_close.store.journal import SMALLEST_STEP, Journal
+
+
+def new_id() -> str:
+    """Make the id of a proposal or a write."""
+    return os.urandom(4).hex()
 
 
 class Rejections(Struct):

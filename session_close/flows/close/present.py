@@ -1,7 +1,5 @@
 """PRESENT: the changes as a numbered proposal. The review in `tui` and `flows.numbered_diff` both show one."""
 
-import os
-
 from session_close.context import Context
 from session_close.flows.close.extract import Extracted
 from session_close.flows.close.identify import Subject
@@ -9,6 +7,9 @@ from session_close.flows.close.reconcile import Reconciled
 from session_close.model.proposal import Proposal
 from session_close.reconcile import own_headings
 from session_close.reconcile.offers import numbered
+from session_close.store.proposals import new_id
+
+__all__ = ["RULES_FOUND_NOTHING", "new_id", "present"]
 
 RULES_FOUND_NOTHING = (
     "The offline rules could prove nothing new, so the session stays open. "
@@ -37,7 +38,3 @@ def present(context: Context, subject: Subject, extracted: Extracted, reconciled
         input_tokens=extracted.extraction.input_tokens,
         output_tokens=extracted.extraction.output_tokens,
     )
-
-
-def new_id() -> str:
-    return os.urandom(4).hex()

@@ -40,12 +40,12 @@ class Folder(NamedTuple):
         """Read a file, or say why it cannot be synced."""
         path = self.file(name)
         if path.is_symlink():
-            raise SessionCloseError("It is a symbolic link.")
+            raise SessionCloseError("It is a symbolic link.", "To sync it, put the file itself there.")
         if path.exists() and not path.is_file():
-            raise SessionCloseError("It is not a regular file.")
+            raise SessionCloseError("It is not a regular file.", "Move it out of the memory folder.")
         data = fs.read_bytes(path, SIZE_LIMIT)
         if data and threeway.is_binary(data):
-            raise SessionCloseError("It is not text.")
+            raise SessionCloseError("It is not text.", "Save it as UTF-8, or move it out of the memory folder.")
         return data
 
     def as_sent(self, name: str, data: bytes | None) -> bytes | None:

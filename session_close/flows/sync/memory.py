@@ -95,7 +95,7 @@ class MemoryPlanner:
         try:
             self._merge_file(name, folder, copy)
         except SessionCloseError as error:
-            self.plan.warnings.append(f"{path} is not synced. {error.message}")
+            self.plan.warnings.append(f"{path} is not synced. {error}")
             return False
         return True
 
@@ -138,7 +138,7 @@ class MemoryPlanner:
             return conflicts.agreed(ours)
         theirs = self.remote.content(their_blob)
         if theirs and (len(theirs) > SIZE_LIMIT or threeway.is_binary(theirs)):
-            raise SessionCloseError("The remote's version is too large, or is not text.")
+            raise SessionCloseError("The remote's version is too large, or is not text.", "Mend or remove it there.")
         if blob_id(ours) == base:
             return conflicts.agreed(theirs)
         # A change to a file outweighs its deletion.

@@ -91,7 +91,7 @@ def _asks_the_same(store: Store, old_id: str, new: Proposal) -> bool:
 
 def _subjects(proposal: Proposal) -> list[tuple[str | None, ...]]:
     """List what a proposal asks, whatever the reviewer has made of it since."""
-    subjects = []
+    subjects: list[tuple[str | None, ...]] = []
     for change in proposal.changes:
         offered = change.proposed or change.after
         subjects.append((proposal.path_of(change), change.target, change.before, offered))
