@@ -43,7 +43,9 @@ def resume(
     records: list[Record] = _attempt(
         context, lambda: list(islice(context.store.records.latest(project), _SESSIONS)), []
     )
-    if not with_host_files:
+    # The host does not know of the copy that a sync has left in our store.
+    is_synced_copy = project.memory_dir == str(context.store.home / "memory" / project.key)
+    if not with_host_files and not is_synced_copy:
         memory = memory._replace(lines=[line for line in memory.lines if line.kind != "host"], host_files=())
 
     # A submodule with no memory of its own starts from that of the repository around it.
