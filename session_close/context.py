@@ -32,11 +32,13 @@ class Context:
         report: Report = ignore,
         *,
         names_only: bool = False,
+        is_hook: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.store = store
         self.cwd = None if store.is_tenant else cwd
         self.report = report
+        self.is_hook = is_hook  # somebody waits, so git gets little time
         self.now = clock
         self.projects = ProjectFinder(store)
         if names_only or self.cwd is None:

@@ -90,13 +90,32 @@ def brief(no_turns: bool, page: int | None, as_json: bool, **options: Any) -> No
 @click.command()
 @project_argument
 @_memory_file
+@click.option("--brief", "as_brief", is_flag=True, help="Print the task for a model that audits the memory.")
+@click.option("--page", type=click.IntRange(1), metavar="N", help="Print one page of that task.")
+@click.option("--events", metavar="FILE|-", help="Take that model's verdicts from a JSON file.")
 @json_option
-def tidy(project: str, memory_file: str | None, as_json: bool) -> None:
-    """Propose removing what is finished, stale, repeated or contradicted. Every change starts unticked."""
+def tidy(
+    project: str, memory_file: str | None, as_brief: bool, page: int | None, events: str | None, as_json: bool
+) -> None:
+    """Propose removing what is finished, stale, repeated or contradicted, all unticked.
+
+    With --brief and then --events, a model also checks each line against the code.
+    """
+    from session_close.flows import audit
     from session_close.flows import tidy as tidying
 
+    verdicts = payload.given(_read_events(events))
+    if as_brief and (events or as_json):
+        raise click.UsageError("--brief goes with neither --events nor --json.")
+    if page and not as_brief:
+        raise click.UsageError("--page needs --brief.")
     context = console.context()
-    proposal = tidying.tidy(context, context.project(project, memory_file))
+    found = context.project(project, memory_file)
+    if as_brief:
+        console.say(audit.brief(context, found, page).rstrip())
+        inbox.make()
+        return
+    proposal = tidying.tidy(context, found) if verdicts is None else audit.audit(context, found, verdicts.events)
     review.conclude(context, proposal, as_json=as_json, reviewing=console.has_terminal() and not as_json)
 
 
@@ -108,15 +127,19 @@ def _request(
     events: str | None = None,
     extractor: str | None = None,
 ) -> Request:
-    try:
-        events_text = None if events is None else console.read_input(events, payload.SIZE_LIMIT)
-    finally:
-        _clear_inbox(events)
+    events_text = _read_events(events)
     if session and transcript:
         raise click.UsageError("Give --session or --transcript, not both.")
     if events and extractor:
         raise click.UsageError("Give --events or --extractor, not both.")
     return Request(project, session, transcript, memory_file, payload.given(events_text), extractor or "")
+
+
+def _read_events(events: str | None) -> str | None:
+    try:
+        return None if events is None else console.read_input(events, payload.SIZE_LIMIT)
+    finally:
+        _clear_inbox(events)
 
 
 def _clear_inbox(events: str | None) -> None:

@@ -147,6 +147,6 @@ def _step_lines(step: Step, subject: str) -> Iterator[str]:
     session = f"{step.agent} session {step.session}, " if step.session else ""
     yield f"  {step.date} {what} ({session}write {step.write})"
     if step.quote:
-        yield f'    {step.speaker or "unverified"}: "{step.quote}"'
+        yield f'    {step.file or step.speaker or "unverified"}: "{step.quote}"'
     elif step.speaker:
         yield f"    from {step.speaker}"

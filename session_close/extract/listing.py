@@ -5,7 +5,7 @@ from typing import Any
 
 from session_close.config import Config
 from session_close.memory.document import Document, Item
-from session_close.reconcile import status
+from session_close.reconcile import disputes, status
 from session_close.reconcile.errors import RepeatedError
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import DAY, age, count, shorten
@@ -19,9 +19,9 @@ def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator
     config = config.with_settings(project.settings)
     yield f"# Project {project.name}\n"
     yield f"Root: {project.root} ({'; '.join(project.reasons)})"
-    yield f"Memory: {project.memory_file} ({_size(memory.main, config)})"
+    yield f"Memory: {project.memory_file} ({size(memory.main, config)})"
     if project.shared_file:
-        yield f"Shared with the team: {project.shared_file} ({_size(memory.lasting, config)})"
+        yield f"Shared with the team: {project.shared_file} ({size(memory.lasting, config)})"
         yield 'Lasting lines go there and are committed, unless their "scope" is "private". Status is never shared.'
     if config.language:
         yield f"Write its claims in this language: {config.language}"
@@ -44,7 +44,7 @@ def item_lines(memory: ProjectMemory, now: float) -> Iterator[str]:
     """List the items under their files and headings, each with its id if a close may change it."""
     heading = None
     for document, item in memory.items:
-        if item.id in memory.unrelated:
+        if item.id in memory.unrelated and not memory.dispute_of(item):
             continue
         editable = memory.editable(document)
         if heading != (document.path, item.section.name):
@@ -72,7 +72,7 @@ def project_data(memory: ProjectMemory, config: Config, now: float) -> dict[str,
     }
 
 
-def _size(main: Document, config: Config) -> str:
+def size(main: Document, config: Config) -> str:
     if main.data is None:
         return "new"
     return f"{len(main.lines)} of {config.memory_lines} lines, {len(main.data)} of {config.memory_bytes} bytes"
@@ -95,6 +95,10 @@ def _remarks(memory: ProjectMemory, item: Item, now: float) -> list[str]:
         remarks.append("done")
     if status.from_git(item):
         remarks.append("from git; needs no verdict")
+    dispute = memory.dispute_of(item)
+    if dispute:
+        remarks.append(disputes.mark(dispute))
+    remarks += [f"gone: {fix.evidence.quote}" for fix in memory.fixes if fix.target == item.id]
     return remarks
 
 
@@ -102,7 +106,7 @@ def _unlisted_files(memory: ProjectMemory) -> Iterator[str]:
     """Name the files that have lines on which this session does not touch."""
     lines = []
     for document in memory.others:
-        unlisted = sum(item.id in memory.unrelated for item in document.items)
+        unlisted = sum(item.id in memory.unrelated and not memory.dispute_of(item) for item in document.items)
         if unlisted:
             description = shorten(document.field("description"), _DESCRIPTION_CHARACTERS)
             lines.append(f"- {document.name} ({count(unlisted, 'line')}) {description}".rstrip())
@@ -139,6 +143,7 @@ def _item_data(memory: ProjectMemory, document: Document, item: Item, now: float
         "text": item.text,
         "file": document.path,
         "done": item.done,
+        "disputed": memory.dispute_of(item) is not None,
         "editable": memory.editable(document),
         "age_days": max(0, int((now - stated_at) // DAY)) if stated_at else None,
     }

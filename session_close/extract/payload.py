@@ -16,7 +16,7 @@ MOST_EVENTS = 1000
 LONGEST_TEXT = 10_000
 _MOST_PROBLEMS_SHOWN = 20
 Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
-_TEXTS = ("claim", "why", "quote", "section", "target", "project", "topic")
+_TEXTS = ("claim", "why", "quote", "section", "target", "project", "topic", "file")
 # What each op cannot do without. One that needs no quote needs no type either.
 _NEEDED = {
     "add": ("claim", "quote"),
@@ -148,6 +148,9 @@ def _event(written: Any) -> Event:
     op = _choice(fields.get("op") or "add", "op", get_args(Op))
     needed = _NEEDED[op]
     default_type = None if "quote" in needed else "STATUS_CHANGE"
+    if texts["file"] and op not in ("move", "merge"):
+        needed = tuple(dict.fromkeys((*needed, "quote")))
+        default_type = "DISCOVERY"
     kind = _choice(fields.get("type") or default_type, "type", get_args(EventType))
     for name in needed:
         if not texts[name]:
@@ -171,6 +174,7 @@ def _event(written: Any) -> Event:
         scope=_choice(fields.get("scope") or "project", "scope", get_args(Scope)),
         topic=texts["topic"],
         targets=targets,
+        file=texts["file"],
     )
 
 

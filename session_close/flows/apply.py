@@ -97,7 +97,7 @@ def _journal_entry(context: Context, proposal: Proposal, preview: Preview) -> Wr
         origin=proposal.origin,
         extractor=proposal.extractor,
         projects={project.key: project.name for project in proposal.projects},
-        sessions=tuple(replace(closed, handoff=Handoff()) for closed in proposal.sessions),
+        sessions=tuple(replace(closed, handoff=Handoff(), disputes=()) for closed in proposal.sessions),
         files=tuple(WrittenFile(file.project.key, file.place) for file in written),
         applied=tuple(_without_context(change) for change in proposal.selected),
         declined=tuple(_without_context(change) for change in _declined(context, proposal)),

@@ -42,6 +42,7 @@ class Step(Struct, frozen=True):
     date: str
     write: str
     applied: bool = True
+    file: str = ""  # the tracked file that has the quote
 
 
 class Committed(Struct, frozen=True):
@@ -221,4 +222,5 @@ def _step(write: Write, change: Change, *, applied: bool = True) -> Step:
         date=iso_date(evidence.at or change.source.at or write.at),
         write=write.id,
         applied=applied,
+        file=evidence.file,
     )

@@ -3,7 +3,7 @@
 import os
 
 from session_close.context import Context
-from session_close.flows import memory_files
+from session_close.flows import caveats, memory_files
 from session_close.memory.document import Document, Item
 from session_close.model.known_line import FileKind, KnownLine
 from session_close.model.project import Project
@@ -18,9 +18,10 @@ _PARENT_CHARACTERS = 50
 _SETTINGS_FILES = (".session-close.toml", ".claude/settings.json", ".claude/settings.local.json")
 
 
-def known_lines(memory: ProjectMemory) -> list[KnownLine]:
+def known_lines(context: Context, memory: ProjectMemory) -> list[KnownLine]:
     """List memory's lines in the order of their files, without those that are done with."""
     kinds = {document.path: file_kind(memory, document) for document in memory.documents}
+    marks = caveats.caveats(context, memory)
     lines = []
     above: list[Item] = []  # the items that the current one is nested in
     for document, item in memory.items:
@@ -36,6 +37,7 @@ def known_lines(memory: ProjectMemory) -> list[KnownLine]:
                 kind=kinds[document.path],
                 context=_context(document, item, above),
                 from_git=status.from_git(item),
+                caveat=marks.get(item.id, ""),
             )
             lines.append(line)
         above.append(item)
@@ -61,6 +63,7 @@ def watched_paths(context: Context, project: Project) -> list[str]:
         paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
     if project.host_dir:
         paths.append(os.path.join(project.host_dir, "settings.json"))
+    paths += caveats.watched_paths(context, project)
     home = context.store.home
     return [*paths, str(home / "journal"), str(home / "config.toml")]
 

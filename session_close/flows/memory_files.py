@@ -84,4 +84,5 @@ def read_memory(context: Context, project: Project, writes: Sequence[Write], git
     memory = ProjectMemory(project, main, others, history, git)
     memory.main_is_tracked = bool(project.root) and cloned.may_be_committed(project, main.path)
     memory.find_authors = partial(authors, context, project)
+    memory.disputes = context.store.disputes.get(memory.line_key(one.place, item.text) for one, item in memory.items)
     return memory

@@ -17,7 +17,7 @@ NOTHING = "No durable state changes detected"
 _MOVED_CHARACTERS = 60  # a moved line does not change, so its start is enough to know it by
 _SHORT_ID = 8
 _MOST_DROPPED_OF_MANY_SESSIONS = 20
-SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git"}
+SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git", "file": "File"}
 
 
 def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
@@ -65,6 +65,7 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "origin": change.origin,
         "quote": change.evidence.quote,
         "speaker": change.evidence.speaker,
+        "evidence_file": change.evidence.file or None,
         "session": change.source.id or None,
         "to_file": proposal.destination_of(change) or None,
         "to_section": change.to_section or None,
@@ -237,7 +238,7 @@ def describe(change: Change, preview: Preview) -> Iterator[str]:
     if change.to_file and change.op != "move":
         yield f"→ {destination(change)}"
     if change.evidence.speaker and change.evidence.quote and change.evidence.quote in (change.after or ""):
-        yield f"{SPEAKERS[change.evidence.speaker]}, in these words"
+        yield f"{change.evidence.file or SPEAKERS[change.evidence.speaker]}, in these words"
     elif change.evidence.speaker:
         yield f'{SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
     for warning in _warnings(change, preview):

@@ -48,7 +48,7 @@ def build_index(context: Context, project: Project, folder: str) -> Index:
     # Taken first, so that a change during the reading makes the cache stale.
     read_stamps = stamps(known_lines.watched_paths(context, project))
     memory = memory_files.read_memory(context, project, writes=())
-    known = [line for line in known_lines.known_lines(memory) if not line.from_git and not project.why_off]
+    known = [line for line in known_lines.known_lines(context, memory) if not line.from_git and not project.why_off]
     tracked = git_output(project.checkout, "ls-files", "-z").split("\0") if known and project.checkout else []
 
     entries = []

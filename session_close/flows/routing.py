@@ -31,7 +31,7 @@ def route(
     routed = Routed([[] for _ in memories], [])
     problems = []
     for number, event in enumerate(events, 1):
-        event = _with_target_ids(event, memories)
+        event = with_target_ids(event, memories)
         candidates = _candidates(event, subject, memories, quote_finder)
         if not candidates:
             names = ", ".join(memory.project.name for memory in memories)
@@ -51,7 +51,7 @@ def route(
     return routed
 
 
-def _with_target_ids(event: Event, memories: Memories) -> Event:
+def with_target_ids(event: Event, memories: Memories) -> Event:
     if event.op == "add":
         return event
     if event.op == "merge":

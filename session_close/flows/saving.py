@@ -16,7 +16,9 @@ def propose_and_save(context: Context, request: Request) -> Proposal:
 
 
 def save_proposal(context: Context, proposal: Proposal) -> None:
-    """Store a proposal for review. One without changes is not stored."""
+    """Store a proposal for review. One without changes is not stored, but its disputes are."""
+    for closed in proposal.sessions:
+        context.store.disputes.record(closed.disputes, closed.source.at)
     if not proposal.changes:
         return
     for project in proposal.projects:

@@ -54,5 +54,5 @@ def _built_index(folder: str) -> index.Index:
     from session_close.context import Context, open_store
     from session_close.flows.recall import build_index
 
-    context = Context(open_store(), Path(folder))
+    context = Context(open_store(), Path(folder), is_hook=True)
     return build_index(context, context.project(), folder)

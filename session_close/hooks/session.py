@@ -75,7 +75,7 @@ def _context(given: HookInput, hook: str) -> "Context":
 
     if not os.path.isdir(given.cwd):
         raise SessionCloseError("The input names no existing cwd.", host.INPUT_HINT)
-    return Context(open_store(), Path(given.cwd), lambda problem: host.log(hook, problem))
+    return Context(open_store(), Path(given.cwd), lambda problem: host.log(hook, problem), is_hook=True)
 
 
 def _end(given: HookInput, agent: str) -> None:

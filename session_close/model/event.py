@@ -23,6 +23,7 @@ class Event(NamedTuple):
     scope: Scope = "project"
     topic: str = ""  # the topic file that a line is added or moved to
     targets: tuple[str, ...] = ()  # the item ids that a merge makes one line of
+    file: str = ""  # the tracked file that the quote is from, if it is not from the session
 
     @property
     def all_targets(self) -> tuple[str, ...]:

@@ -27,10 +27,11 @@ class Excerpt(Struct, frozen=True):
 
 class Evidence(Struct, frozen=True):
     quote: str = ""
-    speaker: str = ""  # user, assistant, tool or git; empty if the quote was not found or not checked
+    speaker: str = ""  # user, assistant, tool, git or file; empty if the quote was not found or not checked
     at: float = 0.0
     turn: str = ""
     context: tuple[Excerpt, ...] = ()  # the turns around the quote
+    file: str = ""  # the tracked file that has the quote, by its path in the checkout
 
 
 class Source(Struct, frozen=True):
@@ -99,6 +100,13 @@ class Dropped(Struct, frozen=True):
     rescue: Change | None = None  # what it becomes if the user wants it after all
 
 
+class DisputeUpdate(Struct, frozen=True):
+    """A line that a doubted change disputes or, without one, whose dispute is settled."""
+
+    line: str  # a ProjectMemory.line_key
+    doubted: Change | None = None
+
+
 class KeptLine(Struct, frozen=True):
     """A Status line that a session left standing."""
 
@@ -117,6 +125,7 @@ class ClosedSession(Struct, frozen=True, kw_only=True):
     heads: dict[str, str] = {}  # by project key: the commit that was checked out
     checked_out: bool = False  # that commit was on the session's branch
     kept: tuple[KeptLine, ...] = ()
+    disputes: tuple[DisputeUpdate, ...] = ()  # these count from the proposal on, whether or not it is approved
     handoff: Handoff = Handoff()  # for the session record
 
 

@@ -57,7 +57,7 @@ class QuoteFinder:
             if speaker not in self._passages:
                 self._passages[speaker] = self._passages_of(speaker)
             for passage in reversed(self._passages[speaker]):
-                if _holds(passage.text, wanted):
+                if holds(passage.text, wanted):
                     return self._evidence(quote, speaker, passage.position)
         return None
 
@@ -127,7 +127,7 @@ def _said_by(speaker: str, turn: Turn) -> str:
     return ""
 
 
-def _holds(text: str, quote: str) -> bool:
+def holds(text: str, quote: str) -> bool:
     if quote not in text:
         return False
     if len(quote) > _SHORT_QUOTE or not quote.isascii():

@@ -1,6 +1,7 @@
 """Events in, changes out: MERGE-LIST and PRESERVE, and what REPLACE shares with them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, Source
 from session_close.reconcile import (
     additions,
+    file_quotes,
     gates,
     instruction_files,
     own_headings,
@@ -19,6 +21,7 @@ from session_close.reconcile import (
     topics,
 )
 from session_close.reconcile.evidence import QuoteFinder
+from session_close.reconcile.file_quotes import QuotedFile
 from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 
@@ -27,15 +30,20 @@ _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEME
 
 
 def merge(
-    events: Sequence[Event], memory: ProjectMemory, quote_finder: QuoteFinder | None, source: Source
+    events: Sequence[Event],
+    memory: ProjectMemory,
+    quote_finder: QuoteFinder | None,
+    source: Source,
+    files: Mapping[str, QuotedFile] = MappingProxyType({}),
 ) -> PendingChanges:
+    """Turn events into changes. `files` has each file that an event gives as its evidence."""
     pending = PendingChanges(memory, source)
     # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
     for event in sorted(events, key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
         if event.op in ("move", "merge"):
             rearranging.rearrange(pending, event)
         else:
-            _merge_event(pending, event, quote_finder)
+            _merge_event(pending, event, quote_finder, files.get(event.file))
     return pending
 
 
@@ -64,13 +72,14 @@ def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
     return f'"section" is {section!r}; allowed: {", ".join(allowed)}'
 
 
-def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinder | None) -> None:
+def _merge_event(
+    pending: PendingChanges, event: Event, quote_finder: QuoteFinder | None, file: QuotedFile | None
+) -> None:
     memory = pending.memory
     target = None if event.op == "add" else memory.by_id.get(event.target)
     if event.op == "keep":
         if target:
-            is_quoted = bool(quote_finder and event.quote and quote_finder.find(event.quote))
-            pending.keep(target.item, has_evidence=is_quoted)
+            pending.keep(target.item, has_evidence=_is_quoted(event, quote_finder, file))
         return
 
     if target and event.op == "revise" and event.scope == "private" and memory.is_tracked(target.document.place):
@@ -81,6 +90,8 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
     old_text = target.item.text if target else ""
     label = event.claim or old_text or event.target
     refusal = problem_with(event, memory) or _why_not_editable(event, target, memory)
+    if file and not refusal:
+        refusal = file.refusal or _why_no_file_can(event, target, memory)
     if refusal:
         pending.dropped.append(Dropped(label, refusal))
         return
@@ -90,7 +101,10 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
         notes = (f'"{event.section}" is a log entry or another tool\'s block, so the line goes elsewhere',)
         event = event._replace(section="")
 
-    verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
+    if file:
+        verdict = file_quotes.judge(event, file, old_text)
+    else:
+        verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
     change = replace(
         _edit(event, target, memory) if target else _addition(event, memory),
         type=event.type,
@@ -119,6 +133,19 @@ def _merge_event(pending: PendingChanges, event: Event, quote_finder: QuoteFinde
         additions.add(pending, change, event)
     else:
         pending.add_edit(change)
+
+
+def _is_quoted(event: Event, quote_finder: QuoteFinder | None, file: QuotedFile | None) -> bool:
+    if file:
+        return file_quotes.find(file, event.quote) is not None
+    return bool(quote_finder and event.quote and quote_finder.find(event.quote))
+
+
+def _why_no_file_can(event: Event, target: Fact | None, memory: ProjectMemory) -> str:
+    change = _edit(event, target, memory) if target else _addition(event, memory)
+    if standing_rules.doubts(memory, change):
+        return "a rule or a personal line needs the user's own words, and a file is not enough"
+    return ""
 
 
 def _why_not_editable(event: Event, target: Fact | None, memory: ProjectMemory) -> str:

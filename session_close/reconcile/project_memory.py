@@ -14,6 +14,7 @@ from session_close.model.proposal import Change, ChangeOp
 from session_close.reconcile import topics
 from session_close.reconcile.errors import RepeatedError
 from session_close.reconcile.write_history import WriteHistory
+from session_close.text import digest
 
 
 class Fact(NamedTuple):
@@ -46,6 +47,8 @@ class ProjectMemory:
         self.git = git
         self.merges = merges
         self.instructions: list[Document] = []
+        self.disputes: dict[str, Change] = {}  # by line key: the doubted change
+        self.fixes: list[Change] = []  # offers for the lines that name something gone
         self.main_is_tracked = False  # git tracks the memory file, or would once it is added
         # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
         self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
@@ -186,6 +189,18 @@ class ProjectMemory:
             if fact:
                 return fact
         return None
+
+    def line_key(self, place: str, text: str) -> str:
+        """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
+        is_personal = places.anchor_of(place) == places.PERSONAL
+        return digest("" if is_personal else self.project.key, bullet.key(text), size=16)
+
+    def dispute_of(self, item: Item) -> Change | None:
+        """Find the doubted revision or retirement that disputes an item, unless the user has rejected it."""
+        if not self.disputes:
+            return None
+        change = self.disputes.get(self.line_key(self.by_id[item.id].document.place, item.text))
+        return None if change is None or self.history.is_rejected(change) else change
 
     def time_of(self, item: Item) -> float:
         """When an item was last known to be true; 0 if nobody knows."""

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from session_close.errors import SessionCloseError
-from session_close.model.proposal import Proposal
+from session_close.model.proposal import Change, Proposal
 from session_close.model.write import Write
 from session_close.store import files, images, records, typed
 from session_close.store.live import Live
@@ -25,6 +25,7 @@ def problems(store: Store) -> Iterator[str]:
         f"undo/*{images.PACK_SUFFIX}": images.load_pack,
         "proposals/*.json": partial(typed.load, kind=Proposal),
         "rejections/*.json": partial(typed.load, kind=Rejections),
+        "disputes/*.json": partial(typed.load, kind=Change),
         "projects/**/*.json": files.load,
         "sync/state.json": partial(typed.load, kind=SyncState),
         "tickets/*.json": files.load,

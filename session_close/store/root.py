@@ -11,12 +11,13 @@ from session_close.store.records import Records
 from session_close.store.sessions import Sessions
 
 if TYPE_CHECKING:
+    from session_close.store.disputes import Disputes
     from session_close.store.journal import Journal
     from session_close.store.proposals import Proposals
 
 
 class Store:
-    """The journal and the proposals load on first use, because the hooks cannot afford msgspec."""
+    """The journal, the proposals and the disputes load on first use, because the hooks cannot afford msgspec."""
 
     def __init__(self, home: Path, settings: config.Config | None = None, *, is_tenant: bool = False) -> None:
         self.home = home
@@ -39,6 +40,12 @@ class Store:
         from session_close.store.proposals import Proposals
 
         return Proposals(self.home, self.journal)
+
+    @cached_property
+    def disputes(self) -> "Disputes":
+        from session_close.store.disputes import Disputes
+
+        return Disputes(self.home)
 
     def check_format(self) -> int:
         """Refuse a store from a newer release. Returns its format, or 0 if store.json is missing or damaged."""

@@ -89,13 +89,11 @@ def _conflicts(document: Document) -> list[Finding]:
 
 
 def _over_budget(document: Document, project: Project, config: Config) -> list[Finding]:
-    if document.path not in (project.memory_file, project.shared_file) and not _looks_like_a_memory_file(
-        document, project
-    ):
+    is_main_file = document.path in (project.memory_file, project.shared_file)
+    if not is_main_file and not _looks_like_a_memory_file(document, project):
         return []
-    return [
-        Finding(document.path, 1, "budget", gone.text_at(document, 0), one) for one in over_budget(document, config)
-    ]
+    first_line = gone.text_at(document, 0) if document.lines else ""
+    return [Finding(document.path, 1, "budget", first_line, detail) for detail in over_budget(document, config)]
 
 
 def _looks_like_a_memory_file(document: Document, project: Project) -> bool:
@@ -103,7 +101,8 @@ def _looks_like_a_memory_file(document: Document, project: Project) -> bool:
     if document.path in instruction_paths(project) or Path(document.path).is_relative_to(project.memory_dir):
         return False
     roles = {section.role for section in document.sections} & _MEMORY_ROLES
-    return len(roles) > 1 or document.field("type") == "project"
+    # A topic file, which has no budget, never has Status or the open backlog.
+    return len(roles) > 1 and bool(roles & {"status", "backlog"})
 
 
 def _gone(context: Context, project: Project, documents: list[Document], notes: list[str]) -> list[Finding]:

@@ -47,7 +47,8 @@ class LineDates:
         if relative not in self._snapshots.paths_ending(relative, "HEAD"):
             return {}
         # A line that was only moved or indented keeps its age. The user's list of commits to skip may not exist here.
-        output = self._snapshots.git("blame", "--porcelain", "-w", "-M", "--no-ignore-revs-file", "--", relative)
+        options = ("-w", "-M", "-C", "--no-textconv", "--no-ignore-revs-file")
+        output = self._snapshots.git("blame", "--porcelain", *options, "--", relative)
         commits = {}
         for commit, number in _BLAMED_LINE.findall(output):
             commits[int(number) - 1] = commit if commit.strip("0") else NOW
@@ -58,7 +59,7 @@ def _closes_by_line(project_key: str, history: WriteHistory) -> dict[str, tuple[
     """Map each line that we wrote to the commit that was checked out then, if that is known, and to the time."""
     closes = {}
     for write, change in history.applied:
-        if change.op not in ("add", "revise", "merge") or not change.after:
+        if change.op not in ("add", "revise", "merge") or not change.after or change.is_verbatim:
             continue
         heads = [closed.heads.get(project_key, "") for closed in write.sessions if closed.source == change.source]
         closes[bullet.key(change.after)] = (heads[0] if heads else "", write.at)

@@ -195,7 +195,7 @@ def _newest_session(context: Context, request: Request) -> Session | None:
 
 
 def _quotes(request: Request) -> list[str]:
-    """List the quotes of the caller's own events."""
+    """List the caller's own quotes from the session."""
     if request.events is None:
         return []
-    return [event.quote for event in request.events.events if event.quote]
+    return [event.quote for event in request.events.events if event.quote and not event.file]

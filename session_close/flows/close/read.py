@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from session_close.context import Context
 from session_close.flows import memory_files, repeats
+from session_close.flows.check import fixes
 from session_close.flows.close.identify import Request, Subject
 from session_close.git.repository import Repository
 from session_close.model.session import Session, Turn
@@ -17,6 +18,7 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
     for touched in subject.touched:
         memory = memory_files.read_memory(context, touched.project, writes, touched.git)
         add_surroundings(context, request, subject.session, memory)
+        memory.fixes = fixes.offers(memory)
         memories.append(memory)
     return memories
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from session_close.context import Context
-from session_close.flows import capture, routing
+from session_close.flows import capture, quoted_files, routing
 from session_close.flows.close.extract import Extracted
 from session_close.flows.close.identify import Subject
 from session_close.flows.close.read import unclosed_turns
 from session_close.model.event import Handoff
-from session_close.model.proposal import Change, ClosedSession, Dropped, KeptLine, Source
+from session_close.model.proposal import Change, ClosedSession, DisputeUpdate, Dropped, KeptLine, Source
 from session_close.model.session import Session
 from session_close.projects.touched import within
-from session_close.reconcile import budget, merge, offers, recheck, status
+from session_close.reconcile import budget, disputes, merge, offers, recheck, status
 from session_close.reconcile.evidence import QuoteFinder
 from session_close.reconcile.pending import PendingChanges
 from session_close.reconcile.project_memory import ProjectMemory
@@ -36,9 +36,11 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
     changes: list[Change] = []
     dropped = list(routed.strays)
     kept: list[KeptLine] = []
+    dispute_updates: list[DisputeUpdate] = []
     for memory, events in zip(memories, routed.events, strict=True):
-        merged = merge.merge(events, memory, quote_finder, source)
+        merged = merge.merge(events, memory, quote_finder, source, quoted_files.read(context, memory, events))
         dropped += merged.dropped
+        dispute_updates += disputes.updates(merged)
         # What code offers by itself never makes a proposal: it only joins the changes from events.
         if any(change.origin == "event" for change in merged.changes):
             is_current = _checkout_is_as_session_left_it(subject.session, closed, memory)
@@ -52,7 +54,7 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
             extracted.extraction.handoff, quote_finder.planted_check if quote_finder else None
         )
     return Reconciled(
-        replace(closed, kept=tuple(kept), handoff=handoff),
+        replace(closed, kept=tuple(kept), disputes=tuple(dispute_updates), handoff=handoff),
         [replace(change, source=source) for change in changes],
         [_with_source(one, source) for one in dropped],
     )
@@ -102,9 +104,9 @@ def _worked_in(session: Session, checkout: str) -> bool:
 def _with_changes_from_git(
     memory: ProjectMemory, merged: PendingChanges, source: Source, is_current: bool
 ) -> list[Change]:
-    """Add the lines that a merge has outdated, git's own Status lines, and the Status lines that were passed over."""
+    """Add the lines that git shows outdated, git's own Status lines, and the Status lines that were passed over."""
     changes = [change for change in merged.changes if change.origin == "event" or not memory.history.settled(change)]
-    outdated = recheck.recheck(memory)
+    outdated = recheck.recheck(memory) + memory.fixes
     restated = status.restate(memory, source, changes, merged.kept, checkout_is_current=is_current)
     return changes + offers.new_offers(memory, changes, outdated + restated)
 

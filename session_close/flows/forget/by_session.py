@@ -67,6 +67,8 @@ def _known_sessions(store: Store, written: str) -> Iterator[tuple[str, str]]:
     for close in closes:
         for closed in close.sessions:
             yield closed.source.agent, closed.source.id
+    for change in store.disputes.get(store.disputes.keys()).values():
+        yield change.source.agent, change.source.id
     for name in fs.names_in(sessions.tickets, ".json"):
         ticket = files.load_or_skip(sessions.tickets / name) or {}
         yield str(ticket.get("agent", "")), str(ticket.get("session", ""))
@@ -83,6 +85,7 @@ def erase(context: Context, agents: set[str], session_id: str, erasure: Erasure)
         _erase_conversation(store, agent, session_id, erasure)
     _erase_records(store, session_id, erasure)
     _erase_proposals(store, session_id, erasure)
+    _erase_disputes(store, session_id, erasure)
     _erase_writes(context, session_id, erasure)
     _erase_log_lines(store, session_id, erasure)
 
@@ -133,6 +136,12 @@ def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
         if any(closed.source.id == session_id for closed in proposal.sessions):
             erasure.remove(store.proposals.rejected / f"{proposal.id}.json")
             erasure.remove(store.proposals.folder / f"{proposal.id}.json")
+
+
+def _erase_disputes(store: Store, session_id: str, erasure: Erasure) -> None:
+    for key, change in store.disputes.get(store.disputes.keys()).items():
+        if change.source.id == session_id:
+            erasure.remove(store.disputes.path(key))
 
 
 def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:

@@ -88,7 +88,7 @@ def _read_memory(context: Context, project: Project) -> CachedMemory:
         if known_lines.file_kind(memory, document) == "host" and document.field("description"):
             host_files.append((document.path, document.field("description")))
     cached = CachedMemory(
-        lines=known_lines.known_lines(memory),
+        lines=known_lines.known_lines(context, memory),
         status_at=max(status_times, default=0.0),
         decided=decided[-_RECENT_DECISIONS:],
         host_files=host_files,

@@ -1,0 +1,85 @@
+"""What becomes of lines that name something gone: a mark in the resume and recall, and an offer in a close."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from session_close.flows.check import gone
+from session_close.flows.check.mentions import whole
+from session_close.flows.check.removals import Removal
+from session_close.git import checkout
+from session_close.model.project import Project
+from session_close.model.proposal import Change, Evidence
+from session_close.reconcile.project_memory import Fact, ProjectMemory
+from session_close.reconcile.write_history import WriteHistory
+from session_close.redact import MARK
+
+_SECONDS_IN_A_CLOSE = 10
+
+
+def marks(memory: ProjectMemory, history: WriteHistory, seconds: float) -> dict[str, str]:
+    """Map item ids to what became of their names. Only commits count, so the answer holds until HEAD moves."""
+    found = {}
+    for item_id, removals in _removals(memory, history, seconds).items():
+        committed = [removal.what_happened for removal in removals if removal.commit]
+        if committed:
+            found[item_id] = f"may be out of date: {', '.join(committed)}"
+    return found
+
+
+def head_files(project: Project) -> list[str]:
+    """List the files of which one changes whenever HEAD moves."""
+    repository = checkout.find(Path(project.checkout)) if project.checkout else None
+    if repository is None:
+        return []
+    paths = [repository.own / "HEAD", repository.common / "reftable" / "tables.list"]
+    branch = repository.branch()
+    if branch:
+        paths.append(repository.common / "refs" / "heads" / branch)
+    return [os.fspath(path) for path in paths]
+
+
+def offers(memory: ProjectMemory) -> list[Change]:
+    """Offer to follow each rename, ticked, and to retire each line whose subject was removed, unticked."""
+    removals = _removals(memory, memory.history, _SECONDS_IN_A_CLOSE)
+    made = [_offer(memory, fact, removals[fact.item.id]) for fact in memory.editable_items if fact.item.id in removals]
+    return [offer for offer in made if offer]
+
+
+def _removals(memory: ProjectMemory, history: WriteHistory, seconds: float) -> dict[str, list[Removal]]:
+    project = memory.project
+    if not project.checkout or checkout.find(Path(project.checkout)) is None:
+        return {}
+    passages = []
+    for document in memory.documents:
+        if not memory.is_personal(document) and not memory.is_index(document):
+            passages += gone.item_passages(document)
+    by_item: dict[str, list[Removal]] = {}
+    for passage, _, removal in gone.search(project.checkout, passages, seconds, project.key, history).found:
+        if passage.item:
+            by_item.setdefault(passage.item.id, []).append(removal)
+    return by_item
+
+
+def _offer(memory: ProjectMemory, fact: Fact, removals: list[Removal]) -> Change | None:
+    document, item = fact
+    text = item.text
+    for removal in removals:
+        if removal.new_name:
+            text = whole(removal.name).sub(removal.new_name.replace("\\", r"\\"), text)
+    warnings = tuple(str(removal) for removal in removals)
+    fields: dict[str, Any] = {
+        "origin": "git",
+        "warnings": warnings,
+        "evidence": Evidence(removals[0].what_happened, "git"),
+    }
+
+    if not any(removal.new_name for removal in removals):
+        return None if item.line.holds_verbatim else memory.change("retire", document, item, selected=False, **fields)
+    # Rewording would write the redaction mark over a secret that the user keeps in that line.
+    if text == item.text or MARK in text:
+        return None
+    is_proven = all(removal.new_name for removal in removals)
+    # Only the user changes a rule, and a disputed line that we reworded would lose its mark.
+    needs_the_user = item.section.role == "rules" or memory.dispute_of(item) is not None
+    return memory.change("revise", document, item, text, selected=is_proven and not needs_the_user, **fields)

@@ -1,0 +1,57 @@
+"""Disputed lines: a correction that we doubted leaves a mark on the old line, so that it is not lost in silence."""
+
+from msgspec.structs import replace
+
+from session_close.model.proposal import Change, DisputeUpdate, Evidence
+from session_close.reconcile import file_quotes, gates, status
+from session_close.reconcile.pending import PendingChanges, warned
+from session_close.text import iso_date
+
+_UNPROVEN = (gates.NOT_FOUND, file_quotes.NOT_FOUND)
+
+
+def mark(dispute: Change) -> str:
+    """Say that a line is disputed. The doubted claim is never repeated, because it may have been planted."""
+    return f"disputed since {iso_date(dispute.source.at)}: verify it before relying on it"
+
+
+def updates(pending: PendingChanges) -> list[DisputeUpdate]:
+    """Work out which lines the events dispute, and which disputes they settle."""
+    memory = pending.memory
+    settled = _settled_lines(pending)
+    found = [DisputeUpdate(key) for key in sorted(settled)]
+    for change in _doubted(pending):
+        key = memory.line_key(change.file, change.before or "")
+        if _is_correction(pending, change) and key not in settled and not memory.history.is_rejected(change):
+            found.append(DisputeUpdate(key, replace(change, source=pending.source, evidence=Evidence())))
+    return found
+
+
+def _settled_lines(pending: PendingChanges) -> set[str]:
+    """List the keys of the lines that a found quote keeps, and of those in a change that nothing doubts."""
+    memory = pending.memory
+    keys = set()
+    for item_id in pending.shown_true:
+        document, item = memory.by_id[item_id]
+        keys.add(memory.line_key(document.place, item.text))
+    for change in pending.changes:
+        if change.origin == "event" and change.selected and change.op not in ("move", "merge"):
+            keys.update(memory.line_key(change.file, text) for text in (change.before, change.after) if text)
+    return keys
+
+
+def _doubted(pending: PendingChanges) -> list[Change]:
+    changes = [change for change in pending.changes if change.origin == "event" and not change.selected]
+    for dropped in pending.dropped:
+        if dropped.rescue and dropped.reason in _UNPROVEN:
+            changes.append(warned(dropped.rescue, dropped.reason))
+    return changes
+
+
+def _is_correction(pending: PendingChanges, change: Change) -> bool:
+    """Whether a change says that its line is false. One from an older session or another branch does not."""
+    if change.op not in ("revise", "retire") or file_quotes.DERIVABLE in change.warnings:
+        return False
+    memory = pending.memory
+    item = memory.by_id[change.target].item
+    return memory.time_of(item) <= pending.source.at and not status.other_branch(item, memory, pending.source)

@@ -1,0 +1,63 @@
+"""What the resume, recall, a close and `tidy` do with a line that names something gone."""
+
+import time
+
+import pytest
+
+from session_close.context import Context, open_store
+from session_close.flows import caveats, resume
+from tests import kit
+from tests.kit import DAY, Chat, commit, event, git
+
+CART = "`src/cart.py` rounds down, see `total_price`"
+MAIL = "`src/mail.py` needs a relay"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    folder = kit.repository(tmp_path / "store")
+    files = {"src/cart.py": "def total_price(cart):\n    return 0\n", "src/mail.py": "RELAY = None\n"}
+    commit(folder, "Add the shop", files, at=time.time() - 9 * DAY)
+    kit.close(Chat(folder, CART, MAIL), event(CART, type="DISCOVERY"), event(MAIL, type="DISCOVERY"))
+    return folder
+
+
+def reorganise(repo):
+    git(repo, "mv", "src/cart.py", "src/basket.py")
+    git(repo, "rm", "-q", "src/mail.py")
+    return commit(repo, "Reorganise")[:8]
+
+
+def test_the_marks_follow_head(repo):
+    assert "out of date" not in kit.run("resume", cwd=repo).out
+    assert "out of date" not in kit.run("recall", "--prompt", "fix total_price", cwd=repo).out
+    short_id = reorganise(repo)
+    assert f"{MAIL} [may be out of date: `src/mail.py` was removed in {short_id}]" in kit.run("resume", cwd=repo).out
+    assert "renamed to `src/basket.py`" in kit.run("recall", "--prompt", "fix total_price", cwd=repo).out
+    git(repo, "checkout", "-q", "HEAD^")
+    assert "out of date" not in kit.run("resume", cwd=repo).out
+
+
+def test_a_hook_that_runs_out_of_time_gives_the_line_unmarked(repo, monkeypatch):
+    reorganise(repo)
+    monkeypatch.setattr(caveats, "_SECONDS_IN_A_HOOK", 0)
+    context = Context(open_store(), repo, is_hook=True)
+    told = resume.resume(context, context.project())
+    assert MAIL in told
+    assert "out of date" not in told
+
+
+def test_a_close_and_tidy_offer_the_fixes(repo):
+    reorganise(repo)
+    chat = Chat(repo, "We bill monthly", at=time.time() - 60)
+    assert "gone: `src/mail.py` was removed" in kit.run("brief", "--session", chat.id, cwd=repo).out
+    renamed = CART.replace("cart.py", "basket.py")
+
+    def fixes(proposal):
+        return {
+            (one["op"], one["after"], one["selected"]) for one in proposal["changes"] if one["before"] in (CART, MAIL)
+        }
+
+    assert fixes(kit.run("tidy", "--json", cwd=repo).json) == {("revise", renamed, False), ("retire", None, False)}
+    assert fixes(kit.close(chat, event("We bill monthly"))) == {("revise", renamed, True), ("retire", None, False)}
+    assert renamed in kit.memory_file(repo).read_text()
