@@ -9,12 +9,13 @@ from tests.model_server import Call
 
 class ClaudeCode:
     agent = "claude-code"
+    resume_option = "--resume"
 
     def __init__(self, clients):
         self.clients = clients
 
-    def run(self, prompt, script):
-        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write,Skill")
+    def run(self, prompt, script, *options):
+        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write,Skill", *options)
 
     def read(self, path):
         return Call("Read", {"file_path": str(path)})
@@ -35,8 +36,8 @@ class Codex:
     def __init__(self, clients):
         self.clients = clients
 
-    def run(self, prompt, script):
-        self.clients.codex(prompt, script)
+    def run(self, prompt, script, *options):
+        self.clients.codex(prompt, script, *options)
 
     def read(self, path):
         return self.shell(f"cat {path}")
@@ -50,13 +51,14 @@ class Codex:
 
 class Gemini:
     agent = "gemini-cli"
+    resume_option = "--resume"
 
     def __init__(self, clients):
         self.clients = clients
         clients.set_up_gemini()
 
-    def run(self, prompt, script):
-        self.clients.run("gemini", ["--approval-mode", "yolo", "-p", prompt], script)
+    def run(self, prompt, script, *options):
+        self.clients.run("gemini", ["--approval-mode", "yolo", "-p", prompt, *options], script)
 
     def read(self, path):
         return Call("read_file", {"file_path": str(path)})
@@ -73,13 +75,14 @@ class Gemini:
 
 class Copilot:
     agent = "copilot-cli"
+    resume_option = "--resume"
 
     def __init__(self, clients):
         self.clients = clients
         clients.set_up_copilot()
 
-    def run(self, prompt, script):
-        self.clients.run("copilot", ["-p", prompt, "--allow-all-tools"], script)
+    def run(self, prompt, script, *options):
+        self.clients.run("copilot", ["-p", prompt, "--allow-all-tools", *options], script)
 
     def read(self, path):
         return Call("view", {"path": str(path)})
@@ -96,13 +99,14 @@ class Copilot:
 
 class OpenCode1:
     agent = "opencode"
+    resume_option = "--session"
 
     def __init__(self, clients):
         self.clients = clients
         clients.set_up_opencode()
 
-    def run(self, prompt, script):
-        self.clients.run("opencode", ["run", prompt], script)
+    def run(self, prompt, script, *options):
+        self.clients.run("opencode", ["run", *options, prompt], script)
 
     def read(self, path):
         return Call("read", {"filePath": str(path)})
@@ -118,8 +122,8 @@ class OpenCode1:
 
 
 class OpenCode2(OpenCode1):
-    def run(self, prompt, script):
-        self.clients.run("opencode2", ["run", "--standalone", prompt], script)
+    def run(self, prompt, script, *options):
+        self.clients.run("opencode2", ["run", "--standalone", *options, prompt], script)
 
     def read(self, path):
         return Call("read", {"path": str(path)})

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from session_close.sources import transcripts
 from tests import kit
+from tests.e2e.clients import replies
 from tests.model_server import Say
 
 PROMPT = "We'll use Postgres for orders, because we need transactions. Now close the session."
@@ -21,6 +23,7 @@ def test_the_skill_closes_its_own_session(host, clients, shop):
     if host.agent == "opencode":
         clients.need("rg")  # OpenCode 1 would download it to list the skill's files
     rival = kit.Chat(shop, "We decided to keep the cart in Redis.", at=time.time() + 600).write(shop / "cart.py")
+    apply_commands = []
 
     def script():
         assert "# Close the session" in (yield host.skill("session-close")).text
@@ -36,13 +39,16 @@ def test_the_skill_closes_its_own_session(host, clients, shop):
         assert f"1. [x] + {CLAIM}" in proposed
         assert "unverified" not in proposed
         assert not path.parent.exists()
-        assert not kit.memory_file(shop).exists()
-        yield host.shell(re.search(r"session-close apply \w+", proposed)[0])
-        yield Say("Saved.")
+        apply_commands.append(re.search(r"session-close apply \w+", proposed)[0])
+        yield Say(f"1. [x] + {CLAIM}\n\nShall I save it?")
 
     host.run(PROMPT, script())
+    assert not kit.memory_file(shop).exists()
+
+    (own,) = [transcript.id for transcript in transcripts.discover() if transcript.id != rival.id]
+    host.run("Yes", replies(host.shell(apply_commands[0]), Say("Saved.")), f"{host.resume_option}={own}")
     assert f"- {CLAIM}" in kit.memory_file(shop).read_text("utf-8")
     # The end hook came after the close, and has neither opened the session again nor added a record.
     sessions = kit.run("sessions", "--json", cwd=shop).json
     assert [one["session"] for one in sessions["open"]] == [rival.id]
-    assert [one["via"] for one in sessions["records"] if one["session"] != rival.id] == ["close"]
+    assert [one["session"] for one in sessions["records"]].count(own) == 1
