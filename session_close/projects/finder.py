@@ -54,21 +54,17 @@ class ProjectFinder:
         """Find a project by path, or by name among `also`, the working folder, known projects and past sessions."""
         cwd = cwd or Path.cwd()
         if _is_path(name):
-            folder = cwd / os.path.expanduser(name)
-            if not os.path.isdir(folder):
-                raise NotFoundError(f"There is no folder {name!r}.", "Name a project, or give the path of its folder.")
-            return self.at(folder, launched_in)
+            return self._at_path(name, cwd, launched_in)
 
-        seen: set[str] = set()
+        seen_names: set[str] = set()
         for group in self._candidates(name, cwd, also, launched_in):
-            seen.update(project.name for project in group)
-            matches = {project.key: project for project in group if _answers_to(project, name)}
-            if len(matches) > 1:
-                roots = ", ".join(sorted(project.root for project in matches.values()))
-                raise SessionCloseError(f"Several projects are named {name!r}: {roots}.", "Give the path of one.")
-            if matches:
-                return next(iter(matches.values()))
-        raise NotFoundError(f"There is no project named {name!r}.", f"{_suggestion(name, seen)} A path works too.")
+            match = _only_match(group, name)
+            if match:
+                return match
+            for project in group:
+                seen_names.add(project.name)
+        hint = f"{_suggestion(name, seen_names)} A path works too."
+        raise NotFoundError(f"There is no project named {name!r}.", hint)
 
     def choose(self, name: str, cwd: Path | None) -> Project:
         """Find the named project, or else the one in the working folder."""
@@ -87,21 +83,33 @@ class ProjectFinder:
 
     def superproject(self, project: Project) -> Project | None:
         """Find the project that has this one as a git submodule."""
-        repository = checkout.find(Path(project.checkout)) if project.checkout else None
-        outer = repository.superproject() if repository else None
-        return self.at(outer.top) if outer else None
+        if not project.checkout:
+            return None
+        repository = checkout.find(Path(project.checkout))
+        if repository is None:
+            return None
+        outer = repository.superproject()
+        if outer is None:
+            return None
+        return self.at(outer.top)
 
     def known_as(self, key: str) -> KnownProject | None:
-        return next((known for known in self.known if known.key == key), None)
+        for known in self.known:
+            if known.key == key:
+                return known
+        return None
 
     def with_key(self, key: str, name: str, cwd: Path | None = None) -> Project:
         """Find the project that a stored value names. One that this store has not met has no folder."""
         # Nothing may have registered a move yet, but a command that runs in the new folder can tell.
-        here = self.at(cwd) if cwd else None
-        if here and here.key == key:
-            return here
+        if cwd:
+            here = self.at(cwd)
+            if here.key == key:
+                return here
         known = self.known_as(key)
-        return self.restore(known) if known else self.by_name_only(name)
+        if known:
+            return self.restore(known)
+        return self.by_name_only(name)
 
     def current(self, project: Project, cwd: Path | None = None) -> Project:
         """Find a project again, as it is now: it may have moved, or the worktree may be gone."""
@@ -118,7 +126,9 @@ class ProjectFinder:
         """Whether the project's checkout is still there, and has not been replaced by another project."""
         if not os.path.isdir(project.checkout):
             return False
-        return not self.known_as(project.key) or self.at(project.checkout).key == project.key
+        if not self.known_as(project.key):
+            return True
+        return self.at(project.checkout).key == project.key
 
     def by_name_only(self, name: str, key: str = "") -> Project:
         """Make a project with no folder, for callers that may not name files. Its memory lives in our store."""
@@ -149,13 +159,30 @@ class ProjectFinder:
     def claimed_by_others(self, project: Project) -> set[str]:
         return self._default_files.of_others(project.key, project.memory_dir)
 
+    def _at_path(self, written: str, cwd: Path, launched_in: str) -> Project:
+        folder = cwd / os.path.expanduser(written)
+        if not os.path.isdir(folder):
+            raise NotFoundError(f"There is no folder {written!r}.", "Name a project, or give the path of its folder.")
+        return self.at(folder, launched_in)
+
     def _project(
         self, known: KnownProject | None, folder: Path, repository: Checkout | None, launched_in: str
     ) -> Project:
-        root = repository.root if repository else folder
-        top = repository.top if repository else folder
-        name = known.name if known else identity.name_of(root)
-        key = known.key if known else identity.new_key(self.known, root, repository)
+        root = folder  # the main worktree
+        top = folder  # the worktree that the folder is in
+        if repository:
+            root = repository.root
+            top = repository.top
+
+        if known:
+            name = known.name
+            key = known.key
+            former_folders = identity.former_folders(known)
+        else:
+            name = identity.name_of(root)
+            key = identity.new_key(self.known, root, repository)
+            former_folders = ()
+
         folders = _memory_folders(root, known, launched_in)
         # What a sync brought before this machine met the project stays in our store until the next one.
         synced_copy = self.store.home / "memory" / key
@@ -171,7 +198,7 @@ class ProjectFinder:
             checkout=str(top),
             personal_file=str(self.store.personal_file),
             host_dir=str(claude_paths.config_dir()),
-            former_folders=identity.former_folders(known) if known else (),
+            former_folders=former_folders,
             settings=settings.read(top),
             why_off=settings.why_off(self.store.config, name, folder, repository),
             git_config=str(repository.common / "config") if repository else "",
@@ -183,20 +210,28 @@ class ProjectFinder:
         """List the projects that a name may mean, in groups: the likeliest and cheapest first."""
         from session_close.sources import transcripts
 
-        def projects_at(folders: Iterable[Path]) -> list[Project]:
-            return [self.at(folder, launched_in) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
-
         yield list(also)
         here = self.at(cwd, launched_in)
         yield [here]
-        yield projects_at([cwd / name])
+        yield self._at_each([cwd / name], launched_in)
         yield [self.restore(known, launched_in) for known in self.known]
-        launch_folders = dict.fromkeys(Path(found.cwd) for found in transcripts.discover() if found.cwd)
-        yield projects_at(launch_folders)
+
+        launch_folders = [Path(found.cwd) for found in transcripts.discover() if found.cwd]
+        yield self._at_each(launch_folders, launched_in)
+
+        parents = [*launch_folders, Path(here.root).parent, cwd]
         nearby = []
-        for folder in (*launch_folders, Path(here.root).parent, cwd):
-            nearby += repositories_in(folder)
-        yield projects_at(nearby)
+        for parent in dict.fromkeys(parents):
+            nearby += repositories_in(parent)
+        yield self._at_each(nearby, launched_in)
+
+    def _at_each(self, folders: list[Path], launched_in: str) -> list[Project]:
+        """Find the project of each folder that exists, once."""
+        projects = []
+        for folder in dict.fromkeys(folders):
+            if os.path.isdir(folder):
+                projects.append(self.at(folder, launched_in))
+        return projects
 
 
 def repositories_in(folder: Path) -> list[Path]:
@@ -214,13 +249,28 @@ def _memory_folders(root: Path, known: KnownProject | None, launched_in: str) ->
     if known and known.memory_file:
         folders.append(Path(known.memory_file).parent)
     if launched_in:
-        repository = checkout.find(Path(launched_in))
-        folders.append(claude_paths.memory_dir(repository.root if repository else Path(launched_in)))
+        launch_root = Path(launched_in)
+        repository = checkout.find(launch_root)
+        if repository:
+            launch_root = repository.root
+        folders.append(claude_paths.memory_dir(launch_root))
     return folders
 
 
 def _is_path(name: str) -> bool:
     return name in (".", "..") or name.startswith("~") or "/" in name or os.sep in name
+
+
+def _only_match(projects: list[Project], name: str) -> Project | None:
+    """Find the one project that goes by a name. Several are an error."""
+    matches = {}
+    for project in projects:
+        if _answers_to(project, name):
+            matches[project.key] = project
+    if len(matches) > 1:
+        roots = ", ".join(sorted(project.root for project in matches.values()))
+        raise SessionCloseError(f"Several projects are named {name!r}: {roots}.", "Give the path of one.")
+    return next(iter(matches.values()), None)
 
 
 def _answers_to(project: Project, name: str) -> bool:
@@ -234,4 +284,5 @@ def _suggestion(name: str, names: set[str]) -> str:
     near = difflib.get_close_matches(name, names)
     if near:
         return f"Did you mean {' or '.join(near)}?"
-    return f"Known projects: {', '.join(sorted(names)[:_MOST_NAMES_IN_HINT])}."
+    shown = sorted(names)[:_MOST_NAMES_IN_HINT]
+    return f"Known projects: {', '.join(shown)}."

@@ -7,6 +7,7 @@ from pathlib import Path
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.git import checkout, cloned
+from session_close.git.checkout import Checkout
 from session_close.git.run import run_git
 from session_close.model.project import Project
 from session_close.store.projects import KnownProject
@@ -23,12 +24,10 @@ class DefaultFiles:
         """Take the first file that exists in one of the folders, or else a new one in the first folder."""
         plain = f"project_{slug(name)}.md"
         distinct = f"project_{key}.md"
-        wanted = (_loosely(plain), _loosely(distinct))
         for folder in dict.fromkeys(folders):
-            exact_first = sorted(fs.names_in(folder), key=lambda found: found not in (plain, distinct))
-            for found in exact_first:
-                if _loosely(found) in wanted and self._claim(folder / found, key):
-                    return folder / found
+            for file in _files_named(folder, (plain, distinct)):
+                if self._claim(file, key):
+                    return file
         if self._claim(folders[0] / plain, key):
             return folders[0] / plain
         return folders[0] / distinct
@@ -36,23 +35,20 @@ class DefaultFiles:
     def of_others(self, key: str, folder: str) -> set[str]:
         """List the other projects' default files, and their topic files in `folder`."""
         taken = {file for file, owner in self._owners.items() if owner != key}
-        # The longest name first, so that project_shop_api_deploy.md goes to shop_api and not to shop.
         neighbours = [file for file in self._owners if os.path.dirname(file) == folder]
-        neighbours.sort(key=len, reverse=True)
         if taken.isdisjoint(neighbours):
             return taken
 
         for name in fs.names_in(Path(folder), ".md"):
             path = os.path.join(folder, name)
-            for file in neighbours:
-                if path == file or path.startswith(file.removesuffix(".md") + "_"):
-                    if file in taken:
-                        taken.add(path)
-                    break
+            if _main_file_of(path, neighbours) in taken:
+                taken.add(path)
         return taken
 
     def _claim(self, file: Path, key: str) -> bool:
-        return self._owners.setdefault(str(file), key) == key
+        """Give a file to a project, unless it is another's."""
+        owner = self._owners.setdefault(str(file), key)
+        return owner == key
 
 
 def with_memory_file(project: Project, file: Path) -> Project:
@@ -89,7 +85,9 @@ def with_named_files(project: Project, known: KnownProject | None, configured: M
     """Use the file that the settings name or, failing that, the latest one named with --memory-file."""
     remembered = known.named_files if known else ()
     for written in remembered:
-        if any(os.path.isfile(Path(folder, written)) for folder in (project.checkout, project.root)):
+        in_checkout = Path(project.checkout, written)
+        in_root = Path(project.root, written)
+        if os.path.isfile(in_checkout) or os.path.isfile(in_root):
             project = with_memory_file(project, _copy_to_use(project, written))
     if not project.root:
         return project
@@ -104,7 +102,8 @@ def with_named_files(project: Project, known: KnownProject | None, configured: M
 
 def _copy_to_use(project: Project, written: str) -> Path:
     """Place a named file. Each worktree has its own copy of a tracked file, and all share one that git ignores."""
-    in_main = Path(os.path.normpath(Path(project.root, os.path.expanduser(written))))
+    joined = Path(project.root, os.path.expanduser(written))
+    in_main = Path(os.path.normpath(joined))
     if project.checkout == project.root or not in_main.is_relative_to(project.root):
         return in_main
     relative = in_main.relative_to(project.root)
@@ -114,14 +113,46 @@ def _copy_to_use(project: Project, written: str) -> Path:
         return here
 
     if repository.is_bare():
-        in_worktrees = [worktree / relative for worktree in repository.worktrees()]
-        at_hub = repository.own == repository.common
-        return next(filter(os.path.isfile, in_worktrees), here) if at_hub else here
+        return _copy_beside_bare(repository, relative) or here
     if os.path.lexists(in_main):
-        is_shared = not cloned.may_be_cloned(in_main)
+        is_ignored = not cloned.may_be_cloned(in_main)
     else:
-        is_shared = run_git(project.root, "check-ignore", "--quiet", "--", str(relative)).ok
-    return in_main if is_shared else here
+        is_ignored = run_git(project.root, "check-ignore", "--quiet", "--", str(relative)).ok
+    return in_main if is_ignored else here
+
+
+def _copy_beside_bare(repository: Checkout, relative: Path) -> Path | None:
+    """A bare repository's own folder has no files, so there the first worktree that has a copy stands in."""
+    is_in_a_worktree = repository.own != repository.common
+    if is_in_a_worktree:
+        return None
+    for worktree in repository.worktrees():
+        if os.path.isfile(worktree / relative):
+            return worktree / relative
+    return None
+
+
+def _files_named(folder: Path, names: Sequence[str]) -> list[Path]:
+    """List a folder's files of these names, then those that differ only in case or in separators."""
+    loose_names = [_loosely(name) for name in names]
+    exact = []
+    similar = []
+    for found in fs.names_in(folder):
+        if found in names:
+            exact.append(folder / found)
+        elif _loosely(found) in loose_names:
+            similar.append(folder / found)
+    return exact + similar
+
+
+def _main_file_of(path: str, main_files: list[str]) -> str | None:
+    """Find the main file that a path is, or is a topic file of."""
+    # The longest name first, so that project_shop_api_deploy.md goes to shop_api and not to shop.
+    for file in sorted(main_files, key=len, reverse=True):
+        topic_prefix = file.removesuffix(".md") + "_"
+        if path == file or path.startswith(topic_prefix):
+            return file
+    return None
 
 
 def _loosely(file_name: str) -> str:

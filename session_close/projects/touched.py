@@ -32,6 +32,13 @@ class Identified(NamedTuple):
     switched_off: tuple[Project, ...] = ()  # those that it ran or worked in; they are not among the touched
 
 
+class _Work(NamedTuple):
+    """What a session did in one project."""
+
+    project: Project  # in the checkout that was worked in last
+    kinds: dict[int, work.Kind]  # by the turn's position
+
+
 class _SessionProjects:
     """The project of each folder that a session names. A long session names the same few again and again."""
 
@@ -51,7 +58,9 @@ class _SessionProjects:
         if not os.path.isabs(folder) or "\0" in folder:
             return None
         path = Path(os.path.realpath(folder))
-        top = path if self._finder.formerly_at(path) else work.project_folder(path, self._launched_in)
+        top: Path | None = path
+        if not self._finder.formerly_at(path):
+            top = work.project_folder(path, self._launched_in)
         if top is None:
             return None
         if top not in self._by_checkout:
@@ -64,56 +73,53 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
     if finder.store.is_tenant:
         return Identified([], [])
     projects = _SessionProjects(session, finder)
-    worked_on, kinds_by_key = _work_by_project(session, projects)
+    worked_on = _work_by_project(session, projects)
     visited = _visited_keys(session, projects)
 
     touched = []
     warnings = []
-    for key, project in worked_on.items():
+    for project, kinds in worked_on.values():
         if project.why_off:
             continue
         git = facts(project) if facts else GitFacts()
         agreeing = _git_agrees(git)
-        if key in visited or within(project.root, session.cwd):
+        if project.key in visited or within(project.root, session.cwd):
             agreeing.append("the session worked in or above this folder")
         if facts and not agreeing:
             left_out = f"The conversation edits {project.name}, but git shows no change there, so it is left out."
             warnings.append(f"{left_out} {git.problem}".strip())
             continue
-        kinds = kinds_by_key[key]
         reasons = (_conversation_shows(list(kinds.values())), *agreeing)
         touched.append(Touched(project._replace(reasons=reasons), tuple(kinds), git))
 
     launched = projects.at(session.cwd)
-    is_only_talked_in = launched and launched.key not in worked_on and not launched.why_off
-    if launched and is_only_talked_in and (not touched or _decides_on(launched, session)):
+    if launched and launched.key not in worked_on and _is_talked_about(launched, session, touched):
         git = facts(launched) if facts else GitFacts()
         reasons = ("the conversation took place in this folder",)
         touched.append(Touched(launched._replace(reasons=reasons), (), git))
 
-    involved = [launched, *worked_on.values()]
-    switched_off = {project.key: project for project in involved if project and project.why_off}
-    return Identified(touched, warnings, tuple(switched_off.values()))
+    return Identified(touched, warnings, _switched_off(launched, worked_on))
 
 
 def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:
     """For each turn, list the projects worked on between its prompt and the next or, if none, before that."""
-    working = {}
+    project_by_turn = {}
     for one in touched:
-        working.update(dict.fromkeys(one.turns, one.project))
-    starts = []
-    for position, turn in enumerate(session.turns):
-        if position == 0 or (turn.role == "user" and turn.kind != "answer"):
-            starts.append(position)
+        for position in one.turns:
+            project_by_turn[position] = one.project
 
     # Until some work is done, the talk is about the project that is worked on first.
-    current = [working[min(working)]] if working else [one.project for one in touched]
+    if project_by_turn:
+        current = [project_by_turn[min(project_by_turn)]]
+    else:
+        current = [one.project for one in touched]
+
     found = []
-    for start, end in pairwise([*starts, len(session.turns)]):
-        worked_on = [working[position] for position in range(start, end) if position in working]
+    for exchange in _exchanges(session):
+        worked_on = [project_by_turn[position] for position in exchange if position in project_by_turn]
         if worked_on:
             current = list(dict.fromkeys(worked_on))
-        found += [current] * (end - start)
+        found += [current] * len(exchange)
     return found
 
 
@@ -130,29 +136,57 @@ def within(path: str, folder: str) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
-def _work_by_project(
-    session: Session, projects: _SessionProjects
-) -> tuple[dict[str, Project], dict[str, dict[int, work.Kind]]]:
-    """By project key: the project in the checkout last worked in, and the kind of work at each turn's position."""
-    worked_on = {}
-    kinds: dict[str, dict[int, work.Kind]] = {}
+def _exchanges(session: Session) -> list[range]:
+    """Split the turns' positions into runs, each from one prompt to the next."""
+    bounds = []
+    for position, turn in enumerate(session.turns):
+        is_prompt = turn.role == "user" and turn.kind != "answer"
+        if position == 0 or is_prompt:
+            bounds.append(position)
+    bounds.append(len(session.turns))
+    return [range(start, end) for start, end in pairwise(bounds)]
+
+
+def _work_by_project(session: Session, projects: _SessionProjects) -> dict[str, _Work]:
+    """Collect a session's work by project key."""
+    worked_on: dict[str, _Work] = {}
     for position, turn in enumerate(session.turns):
         for folder, kind in work.work_of(turn, session.cwd):
             project = projects.at(folder)
-            if project:
-                worked_on[project.key] = project
-                kinds.setdefault(project.key, {})[position] = kind
-    return worked_on, kinds
+            if project is None:
+                continue
+            earlier = worked_on.get(project.key)
+            kinds = earlier.kinds if earlier else {}
+            kinds[position] = kind
+            worked_on[project.key] = _Work(project, kinds)
+    return worked_on
 
 
 def _visited_keys(session: Session, projects: _SessionProjects) -> set[str]:
-    folders = {session.cwd} | {turn.cwd for turn in session.turns}
-    visited = [projects.at(folder) for folder in folders]
-    return {project.key for project in visited if project}
+    folders = {turn.cwd for turn in session.turns}
+    folders.add(session.cwd)
+    keys = set()
+    for folder in folders:
+        project = projects.at(folder)
+        if project:
+            keys.add(project.key)
+    return keys
+
+
+def _switched_off(launched: Project | None, worked_on: dict[str, _Work]) -> tuple[Project, ...]:
+    involved = [one.project for one in worked_on.values()]
+    by_key = {}
+    for project in (launched, *involved):
+        if project and project.why_off:
+            by_key[project.key] = project
+    return tuple(by_key.values())
 
 
 def _conversation_shows(kinds: list[work.Kind]) -> str:
-    counts = [count(kinds.count(kind), kind) for kind in ("edit", "commit") if kind in kinds]
+    counts = []
+    for kind in ("edit", "commit"):
+        if kind in kinds:
+            counts.append(count(kinds.count(kind), kind))
     return f"the conversation has {' and '.join(counts)}"
 
 
@@ -163,6 +197,13 @@ def _git_agrees(git: GitFacts) -> list[str]:
     if git.uncommitted:
         reasons.append(f"git shows {count(len(git.uncommitted), 'uncommitted file')}")
     return reasons
+
+
+def _is_talked_about(launched: Project, session: Session, touched: list[Touched]) -> bool:
+    """Whether the launch folder's project counts though nothing in it was edited."""
+    if launched.why_off:
+        return False
+    return not touched or _decides_on(launched, session)
 
 
 def _decides_on(project: Project, session: Session) -> bool:
@@ -183,6 +224,8 @@ def _speaks_of_commit(session: Session, touched: Touched) -> bool:
         if "commit" in command and work.find_commit(command):
             return True
     for turn in session.turns:
-        if turn.role == "assistant" and "committed" in turn.text.lower() and re.search(_SAYS_COMMITTED, turn.text):
+        # Looking for the word first spares most turns the slow pattern.
+        has_the_word = turn.role == "assistant" and "committed" in turn.text.lower()
+        if has_the_word and re.search(_SAYS_COMMITTED, turn.text):
             return True
     return False
