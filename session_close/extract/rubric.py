@@ -14,20 +14,22 @@ Look for these, in this order
    under "Repeated errors" and that memory lacks, even a quirk of this machine (then with "scope": "private").
 3. DECISION: a choice between real alternatives that the user made or accepted, with its reason, and that a later
    session might undo. So is an approach that was rejected or failed for a lasting reason: say what not to try again,
-   and why. A bug fix, a refactoring or a review comment that was dealt with is no decision.
-4. DISCOVERY: a lasting fact about the system or what it depends on, which the code does not show.
+   and why. So is the exact rule for a case that was argued over. A plain bug fix, a refactoring or a nitpick is none.
+4. DISCOVERY: a lasting fact about the system or what it depends on, which took work to find out. Above all, how an
+   outside program, service or protocol behaves and what that forces on the code, even if the code now copes with it.
 5. STATUS_CHANGE: where work stands now (released, merged, a pull request open, blocked). With "section": "backlog", a
    to-do: only work that the user put off or named as a next step, or a bug left unfixed. An open design question goes
    there too, as "Decide whether…". Review, test or merge of what Status already shows is no to-do.
-6. IMPLEMENTATION: what the project can now do, not how. Only if it is a new capability that its users would notice.
+6. IMPLEMENTATION: if the session's main work changed what the project does for its users, one line on what it now
+   does and in which cases. Status is overwritten, so it does not take this line's place.
 EXPLORATION (reading, searching, trying things) is never saved; leave it out.
 
 Gates. Leave out what fails one.
 - durable: still true in 30 days (for Status and Backlog: until something changes it).
 - specific: a concrete claim, with the names and values that make it usable.
 - retrievable: a later session would go wrong, or redo work, without it, even after reading the code and the README.
-  So leave out how the code now works or is laid out, what a new test or comment already guards, a bug that is fixed
-  for good, ordinary good practice, and what AGENTS.md or CLAUDE.md say.
+  So leave out how the code is laid out, which helper to call, a slip that is fixed for good, ordinary good practice,
+  and what AGENTS.md or CLAUDE.md say.
 
 Judge by how the session ended
 - If a choice, value or belief changed on the way, record only its last form.
@@ -63,8 +65,9 @@ Reconcile with the memory below
 - Check the other lines against what this session showed, above all one marked disputed or gone. Where one is now wrong
   or incomplete, revise or retire it rather than add another. Never add what memory already says.
 - If the user had to give a rule again that memory has, revise that rule to be sharper, or make it a guard.
-- Merge lines that say one thing. If the file outgrows its budget, code moves old lines to topic files; you may choose
-  the topics yourself with "topic" and "move". The nearer it is to its budget, the more a fact must matter."""
+- Merge lines that say one thing. Every session reads the main file, but a line in a topic file comes only when the
+  agent touches what it names. So once the file is past half its budget, give a "topic" to each new line that matters
+  in one part of the code only, and "move" old ones like it. Use few, broad topics. Over budget, code moves the rest."""
 
 SHAPE = """\
 {"events": [
