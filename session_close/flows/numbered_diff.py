@@ -240,7 +240,7 @@ def describe(change: Change, preview: Preview) -> Iterator[str]:
     if change.evidence.speaker and change.evidence.quote and change.evidence.quote in (change.after or ""):
         yield f"{change.evidence.file or SPEAKERS[change.evidence.speaker]}, in these words"
     elif change.evidence.speaker:
-        yield f'{SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
+        yield f'{change.evidence.file or SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
     for warning in _warnings(change, preview):
         yield f"! {warning}"
 

@@ -124,6 +124,7 @@ class ClosedSession(Struct, frozen=True, kw_only=True):
     turns: tuple[str, ...] = ()  # the ids of the turns that it closes
     heads: dict[str, str] = {}  # by project key: the commit that was checked out
     checked_out: bool = False  # that commit was on the session's branch
+    had_uncommitted: bool = False  # so its lines may name what only the next commit has
     kept: tuple[KeptLine, ...] = ()
     disputes: tuple[DisputeUpdate, ...] = ()  # these count from the proposal on, whether or not it is approved
     handoff: Handoff = Handoff()  # for the session record

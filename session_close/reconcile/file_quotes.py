@@ -39,7 +39,8 @@ def judge(event: Event, file: QuotedFile, old_text: str) -> Verdict:
     if found is None:
         return Verdict(Evidence(event.quote), NOT_FOUND, _doubts_about_op(event, old_text))
     doubts = verdict.doubts + _doubts_about_op(event, old_text) + _doubts_about_text(event, file, old_text)
-    return Verdict(found, verdict.veto, doubts)
+    is_refuted = event.op == "retire" and DERIVABLE not in doubts
+    return Verdict(found, verdict.veto, doubts, notes=(f"wrong: {event.claim}",) if is_refuted else ())
 
 
 def _doubts_about_op(event: Event, old_text: str) -> tuple[str, ...]:

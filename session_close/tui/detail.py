@@ -148,7 +148,7 @@ def _speaker(role: str) -> Text:
 
 
 def _speaker_and_time(evidence: Evidence) -> Text:
-    text = _speaker(evidence.speaker)
+    text = _speaker(evidence.file or evidence.speaker)
     if evidence.at:
         text.append(f", {day_and_time(evidence.at)}", QUIET)
     return text

@@ -134,3 +134,11 @@ def test_a_file_neither_makes_nor_changes_a_rule(repo, fields):
 def test_a_file_is_evidence_in_a_close_too(repo):
     (change,) = kit.stated(kit.propose(Chat(repo, "Have a look around"), correction()))
     assert (change["selected"], change["speaker"], change["evidence_file"]) == (True, "file", "src/net.py")
+
+
+def test_the_numbered_diff_names_the_file_and_what_was_refused(repo):
+    def shown(event):
+        return kit.run("tidy", "--events", "-", stdin=json.dumps([event]), cwd=repo).out
+
+    assert 'src/net.py: "MAX_RETRIES = 5"' in shown(correction())
+    assert "outside the repository" in shown(correction(file="../net.py"))

@@ -102,6 +102,15 @@ def test_the_journal_dates_a_private_line_and_nothing_is_written(repo, tmp_path)
     assert kit.snapshot(tmp_path) == before
 
 
+def test_work_that_was_not_yet_committed_at_the_close_counts_as_there(repo):
+    said = "src/tax.py rounds up, unlike src/cart.py"
+    kit.close(kit.Chat(repo, said).write(repo / "src/tax.py"), kit.event(said))
+    commit(repo, "Add tax")
+    shutil.rmtree(repo / "src")
+    commit(repo, "Start over")
+    assert sorted(details(repo)) == ["`src/cart.py` was removed", "`src/tax.py` was removed"]
+
+
 def test_a_file_of_another_branch_is_not_gone(repo):
     git(repo, "checkout", "-qb", "coupons")
     commit(repo, "Add coupons", {"src/coupon.py": "def apply_coupon(): ...\n"})

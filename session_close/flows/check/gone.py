@@ -45,7 +45,7 @@ class _Suspect(NamedTuple):
     passage: Passage
     line: int
     mention: Mention
-    written_at: str | None  # a commit
+    written_at: list[str]  # commits
 
 
 def search(
@@ -63,9 +63,10 @@ def search(
         for is_path in (True, False) if head else ():
             missing = _missing(snapshots, [pair for pair in named if pair[1].is_path == is_path])
             suspects = [_dated(passage, mention, dates) for passage, mention in missing]
-            undated.update((one.passage.document.path, one.line) for one in suspects if one.written_at is None)
+            undated.update((one.passage.document.path, one.line) for one in suspects if not one.written_at)
             for gone in _gone(snapshots, suspects):
-                found.append(gone)
+                if gone not in found:
+                    found.append(gone)
     except NoAnswerError as error:
         return Search(found, len(undated), redact(str(error)) or "git failed")
     return Search(found, len(undated))
@@ -117,14 +118,15 @@ def _dated(passage: Passage, mention: Mention, dates: LineDates) -> _Suspect:
     document = passage.document
     with_name = [number for number in passage.lines if whole(mention.name).search(document.lines[number])]
     line = with_name[0] if with_name else passage.lines.start
-    return _Suspect(passage, line, mention, dates.commit_of(document, passage.text, line))
+    return _Suspect(passage, line, mention, dates.commits_of(document, passage.text, line))
 
 
 def _gone(snapshots: Snapshots, suspects: list[_Suspect]) -> Iterator[Gone]:
     by_commit: dict[str, list[_Suspect]] = {}
     for suspect in suspects:
-        if suspect.written_at:
-            by_commit.setdefault(suspect.written_at, []).append(suspect)
+        for commit in suspect.written_at:
+            if commit != NOW:
+                by_commit.setdefault(commit, []).append(suspect)
 
     for commit, written_then in by_commit.items():
         present_then = _present(snapshots, {suspect.mention for suspect in written_then}, commit)

@@ -73,6 +73,7 @@ def _closed_session(session: Session | None, memories: list[ProjectMemory], now:
         turns=tuple(turn.id for turn in unclosed_turns(session, memories)),
         heads={memory.project.key: memory.git.head for memory in memories if memory.git.head},
         checked_out=source.branch == current_branch,
+        had_uncommitted=any(memory.git.uncommitted for memory in memories),
     )
 
 
