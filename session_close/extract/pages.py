@@ -8,24 +8,39 @@ _FOOTER_ROOM = 200
 
 def page(text: str, number: int, command: str, *, end_of_first: str = "") -> str:
     """Cut out one page, which says whether another follows. `command` is what is said before `--page N`."""
-    pages = _split(text, PAGE_CHARACTERS - _FOOTER_ROOM - len(command) - len(end_of_first))
-    if number > len(pages):
-        raise SessionCloseError(f"There is no page {number}.", f"The last is page {len(pages)}.")
-    if number < len(pages):
-        footer = f"Page {number} of {len(pages)}. Another follows: {command} --page {number + 1}"
+    room = PAGE_CHARACTERS - _FOOTER_ROOM - len(command) - len(end_of_first)
+    pages = _split(text, room)
+    total = len(pages)
+    if number > total:
+        raise SessionCloseError(f"There is no page {number}.", f"The last is page {total}.")
+
+    if number < total:
+        footer = f"Page {number} of {total}. Another follows: {command} --page {number + 1}\n"
     else:
-        footer = f"Page {number} of {len(pages)}. This is the last page."
-    ending = f"{end_of_first}\n" if number == 1 and end_of_first else ""
-    return f"{pages[number - 1].rstrip()}\n\n{footer}\n{ending}"
+        footer = f"Page {number} of {total}. This is the last page.\n"
+    if number == 1 and end_of_first:
+        footer += f"{end_of_first}\n"
+    body = pages[number - 1].rstrip()
+    return f"{body}\n\n{footer}"
 
 
 def _split(text: str, size: int) -> list[str]:
-    """Split at line ends or, in a line too long for that, between words."""
     pages = []
     start = 0
     while len(text) - start > size:
-        end = start + size
-        cut = text.rfind("\n", start + size // 2, end) + 1 or text.rfind(" ", start + size // 2, end) + 1 or end
-        pages.append(text[start:cut])
-        start = cut
-    return [*pages, text[start:]]
+        end = _page_end(text, start, size)
+        pages.append(text[start:end])
+        start = end
+    pages.append(text[start:])
+    return pages
+
+
+def _page_end(text: str, start: int, size: int) -> int:
+    """End a page in its second half, at a line's end or, in a line too long for that, between words."""
+    middle = start + size // 2
+    limit = start + size
+    for separator in ("\n", " "):
+        found = text.rfind(separator, middle, limit)
+        if found != -1:
+            return found + 1
+    return limit

@@ -2,7 +2,7 @@
 
 from session_close.context import Context
 from session_close.flows.recall import current_index
-from session_close.model.session import Session
+from session_close.model.session import Session, Turn
 from session_close.recall import delivered, keys
 from session_close.recall.matching import Action, matches
 from session_close.reconcile import names
@@ -18,16 +18,21 @@ _MOST_LINES_WITH_A_NAME = 8
 def add_briefing(context: Context, memory: ProjectMemory, session: Session | None) -> None:
     memory.unrelated = _unrelated_items(context, memory, session)
     if session:
-        memory.told_rules = delivered.Delivered(delivered.path_for(str(context.store.home), session.id)).rules
+        path = delivered.path_for(str(context.store.home), session.id)
+        memory.told_rules = delivered.Delivered(path).rules
 
 
 def _unrelated_items(context: Context, memory: ProjectMemory, session: Session | None) -> set[str]:
     """List the ids of the items in the other files that the brief only counts."""
     others = [fact for fact in memory.items if not memory.is_always_listed(fact)]
-    if sum(len(fact.item.text) for fact in others) < _ALL_IF_UNDER:
+    characters = sum(len(fact.item.text) for fact in others)
+    if characters < _ALL_IF_UNDER:
         return set()
-    touched = _by_cue(context, memory, session, others) + _by_name(session, others) if session else []
     unrelated = {fact.item.id for fact in others}
+    if session is None:
+        return unrelated
+
+    touched = _by_cue(context, memory, session, others) + _by_name(session, others)
     room = _MOST_CHARACTERS
     for fact in touched:
         if fact.item.id in unrelated and len(fact.item.text) <= room:
@@ -40,33 +45,57 @@ def _by_cue(context: Context, memory: ProjectMemory, session: Session, facts: li
     """Find the facts that the session's files, commands, errors and messages would have brought up."""
     index = current_index(context, memory.project)
     folder = memory.project.checkout
-    recalled: dict[str, dict[str, None]] = {}
+    recalled_by_file: dict[str, set[str]] = {}
     seen_files: set[str] = set()
     for turn in session.turns[-_LATEST_TURNS:]:
-        action = Action(folder, turn.cwd or folder)
+        action = _action_of(turn, folder)
         action.may_read_files = bool(context.cwd)
         action.files = [path for path in turn.paths if path not in seen_files]
         seen_files.update(turn.paths)
-        if turn.kind == "shell":
-            action.command = turn.text
-            action.error = turn.output if turn.failed else ""
-        elif turn.kind != "write":
-            action.prompt = turn.text
         for match in matches(index, action):
-            recalled.setdefault(match.line.file, {})[match.line.text] = None
-    return [fact for fact in facts if any(fact.item.text in text for text in recalled.get(fact.document.path, ()))]
+            recalled_by_file.setdefault(match.line.file, set()).add(match.line.text)
+
+    found = []
+    for fact in facts:
+        recalled = recalled_by_file.get(fact.document.path, ())
+        if any(fact.item.text in text for text in recalled):
+            found.append(fact)
+    return found
+
+
+def _action_of(turn: Turn, folder: str) -> Action:
+    action = Action(folder, turn.cwd or folder)
+    if turn.kind == "shell":
+        action.command = turn.text
+        if turn.failed:
+            action.error = turn.output
+    elif turn.kind != "write":
+        action.prompt = turn.text
+    return action
 
 
 def _by_name(session: Session, facts: list[Fact]) -> list[Fact]:
     """Find the facts that share a name such as "Redis" with the user's words. It is no cue, but may be what changed."""
-    said: set[str] = set()
-    for turn in session.turns[-_LATEST_TURNS:]:
-        if turn.role == "user":
-            said.update(token.rstrip(".-").casefold() for token in keys.TOKEN.findall(turn.text))
+    said = _users_words(session)
     by_name: dict[str, list[Fact]] = {}
     for fact in facts:
         for name in said.intersection(names.names(fact.item.text)):
             if name[0].isalpha():
                 by_name.setdefault(name, []).append(fact)
-    rare = [group for group in by_name.values() if len(group) <= _MOST_LINES_WITH_A_NAME]
-    return [fact for group in sorted(rare, key=len) for fact in group]
+
+    found = []
+    rarest_first = sorted(by_name.values(), key=len)
+    for group in rarest_first:
+        if len(group) <= _MOST_LINES_WITH_A_NAME:
+            found += group
+    return found
+
+
+def _users_words(session: Session) -> set[str]:
+    words = set()
+    for turn in session.turns[-_LATEST_TURNS:]:
+        if turn.role != "user":
+            continue
+        for token in keys.TOKEN.findall(turn.text):
+            words.add(token.rstrip(".-").casefold())
+    return words

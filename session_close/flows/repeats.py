@@ -28,33 +28,53 @@ def repeated_errors(context: Context, project: Project, session: Session) -> lis
     own = failures(session.turns)
     if not own or context.store.is_tenant:
         return []
+    earlier = _earlier_failures(context, project, session)
+
+    repeated = []
+    for failure in own:
+        same_before = earlier.get(failure.key)
+        if same_before:
+            worked = _first_way_past([failure, *same_before])
+            repeated.append(RepeatedError(failure._replace(worked=worked), len(same_before)))
+    repeated.sort(key=lambda error: error.earlier_sessions, reverse=True)
+    return repeated[:_MOST_LISTED]
+
+
+def _first_way_past(same_failures: list[Failure]) -> str:
+    for failure in same_failures:
+        if failure.worked:
+            return failure.worked
+    return ""
+
+
+def _earlier_failures(context: Context, project: Project, session: Session) -> dict[str, list[Failure]]:
+    """Collect the failures of the sessions before this one by key, newest first."""
     own_turns = {turn.id for turn in session.turns}
     earlier: dict[str, list[Failure]] = {}
     for entry in _other_sessions(context, project, session):
         # A fork has its parent's turns, and so its errors, without anything having come back.
-        if entry["started"] < session.started and entry["first_turn"] not in own_turns:
-            for stored in entry["failures"]:
-                earlier.setdefault(stored[0], []).append(Failure(*stored))
-
-    repeated = []
-    for failure in own:
-        if failure.key in earlier:
-            worked = failure.worked or next((other.worked for other in earlier[failure.key] if other.worked), "")
-            repeated.append(RepeatedError(failure._replace(worked=worked), len(earlier[failure.key])))
-    return sorted(repeated, key=lambda error: -error.earlier_sessions)[:_MOST_LISTED]
+        is_same_conversation = entry["first_turn"] in own_turns
+        if entry["started"] >= session.started or is_same_conversation:
+            continue
+        for stored in entry["failures"]:
+            failure = Failure(*stored)
+            earlier.setdefault(failure.key, []).append(failure)
+    return earlier
 
 
 def _other_sessions(context: Context, project: Project, session: Session) -> list[dict[str, Any]]:
     """Get the failures of the project's sessions, newest first. The cache outlives their transcripts."""
     path = context.store.cache / f"{project.key}.errors.json"
-    cached = (files.load_or_skip(path) or {}).get("sessions", {})
+    stored = files.load_or_skip(path) or {}
+    cached = stored.get("sessions", {})
     oldest_kept = context.now() - context.config.keep_conversations_days * DAY
     entries = {key: entry for key, entry in cached.items() if entry["read_at"] > oldest_kept}
 
     bytes_left = _MOST_BYTES_TO_READ
     for key, transcript in _transcripts(context, project).items():
         stamp = fs.stamp(transcript)
-        if key == session.key or not stamp or entries.get(key, {}).get("stamp") == stamp:
+        is_cached = entries.get(key, {}).get("stamp") == stamp
+        if key == session.key or not stamp or is_cached:
             continue
         size = os.path.getsize(transcript)
         if size <= bytes_left:
@@ -62,8 +82,8 @@ def _other_sessions(context: Context, project: Project, session: Session) -> lis
             with contextlib.suppress(SessionCloseError):
                 entries[key] = _entry(transcripts.read(Path(transcript)), stamp, context.now())
 
-    newest = sorted(entries, key=lambda key: -entries[key]["started"])[:_MOST_SESSIONS]
-    entries = {key: entries[key] for key in newest}
+    newest_first = sorted(entries, key=lambda key: entries[key]["started"], reverse=True)
+    entries = {key: entries[key] for key in newest_first[:_MOST_SESSIONS]}
     if entries != cached and context.config.keep_conversations_days:
         with contextlib.suppress(SessionCloseError):
             files.save(path, {"sessions": entries}, durable=False)
@@ -81,9 +101,12 @@ def _transcripts(context: Context, project: Project) -> dict[str, str]:
     for is_open in (True, False):
         for tracked in sessions.tracked(project.key, is_open=is_open)[:_MOST_SESSIONS]:
             found.append((tracked.agent, tracked.id, tracked.transcript))
-    return {
-        session_key(agent, own_id): path for agent, own_id, path in found if sessions.seen(agent, own_id) != FORGOTTEN
-    }
+
+    paths = {}
+    for agent, session_id, path in found:
+        if sessions.seen(agent, session_id) != FORGOTTEN:
+            paths[session_key(agent, session_id)] = path
+    return paths
 
 
 def _entry(session: Session, stamp: str, now: float) -> dict[str, Any]:

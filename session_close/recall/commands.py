@@ -22,7 +22,10 @@ def simple_commands(script: str, depth: int = 0) -> list[list[str]]:
     words: list[str] = []
     in_comment = False
     for word in [*shell_words(script[:_LONGEST_SCRIPT]), "\n"]:
-        in_comment = word != "\n" and (in_comment or word.startswith("#"))
+        if word == "\n":
+            in_comment = False
+        elif word.startswith("#"):
+            in_comment = True
         if in_comment:
             continue
         if word in SEPARATORS:
@@ -30,8 +33,9 @@ def simple_commands(script: str, depth: int = 0) -> list[list[str]]:
             words = []
             continue
         words.append(_unquoted(word))
-        if '"' in word and "$(" in word and not word.startswith("'") and depth < _DEEPEST:
-            commands += simple_commands(word[word.index("$(") + 2 : -1], depth + 1)
+        if _has_substitution(word) and depth < _DEEPEST:
+            _, _, inner = word[:-1].partition("$(")
+            commands += simple_commands(inner, depth + 1)
     return commands
 
 
@@ -46,7 +50,8 @@ def runs(command: list[str], named: list[str]) -> bool:
         return False
     arguments = command[1:]
     wanted = [word for word in named[1:] if not _is_placeholder(word)]
-    if wanted and not wanted[0].startswith("-") and wanted[0] not in _possible_subcommands(arguments):
+    names_subcommand = bool(wanted) and not wanted[0].startswith("-")
+    if names_subcommand and wanted[0] not in _possible_subcommands(arguments):
         return False
     return all(_has_argument(arguments, word) for word in wanted)
 
@@ -59,22 +64,33 @@ def _with_launched(words: list[str], depth: int) -> list[list[str]]:
         return []
     if depth >= _DEEPEST:
         return [words]
+    return [words, *_launched_by(words, depth + 1)]
+
+
+def _launched_by(words: list[str], depth: int) -> list[list[str]]:
     program = program_of(words)
-    launched: list[list[str]] = []
+    first_argument = words[1] if len(words) > 1 else ""
     if program in _LAUNCHERS:
-        launched = _with_launched(_after_options(words[1:]), depth + 1)
-    elif program in _RUNNERS and words[1:2] in (["run"], ["exec"]):
-        launched = _with_launched(_after_options(words[2:]), depth + 1)
-    elif program.startswith("python") and words[1:2] == ["-m"]:
-        launched = _with_launched(words[2:], depth + 1)
-    elif program == "eval" or (program in _SHELLS and len(words) > 2 and words[-2].lower().endswith(("c", "command"))):
-        launched = simple_commands(words[-1], depth + 1)
-    return [words, *launched]
+        return _with_launched(_after_options(words[1:]), depth)
+    if program in _RUNNERS and first_argument in ("run", "exec"):
+        return _with_launched(_after_options(words[2:]), depth)
+    if program.startswith("python") and first_argument == "-m":
+        return _with_launched(words[2:], depth)
+    if program == "eval" or (program in _SHELLS and _ends_with_script(words)):
+        return simple_commands(words[-1], depth)
+    return []
+
+
+def _ends_with_script(words: list[str]) -> bool:
+    """Whether a shell's last argument follows an option such as -c, -lc or -Command."""
+    return len(words) > 2 and words[-2].lower().endswith(("c", "command"))
 
 
 def _after_options(words: list[str]) -> list[str]:
+    """Skip a launcher's options, and numbers such as a time limit."""
     while words and words[0][:1] in "-0123456789":
-        words = words[2:] if words[0] in _LAUNCHER_OPTIONS_WITH_VALUE else words[1:]
+        length = 2 if words[0] in _LAUNCHER_OPTIONS_WITH_VALUE else 1
+        words = words[length:]
     return words
 
 
@@ -93,14 +109,20 @@ def _possible_subcommands(arguments: list[str]) -> list[str]:
 
 
 def _has_argument(arguments: list[str], wanted: str) -> bool:
-    if any(word in (wanted, f"./{wanted}") or word.startswith(f"{wanted}=") for word in arguments):
-        return True
+    for word in arguments:
+        if word in (wanted, f"./{wanted}") or word.startswith(f"{wanted}="):
+            return True
     letters = "".join(word[1:] for word in arguments if _is_short_options(word))
     if wanted == "--force":
         return "f" in letters
     if wanted == "-f" and "--force" in arguments:
         return True
     return _is_short_options(wanted) and all(letter in letters for letter in wanted[1:])
+
+
+def _has_substitution(word: str) -> bool:
+    """Whether a word runs a command inside double quotes, as in "$(date)"."""
+    return '"' in word and "$(" in word and not word.startswith("'")
 
 
 def _is_short_options(word: str) -> bool:

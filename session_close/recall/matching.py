@@ -45,11 +45,15 @@ def matches(index: Index, action: Action) -> list[Match]:
         search.in_file(file)
     search.in_prompt(action.prompt)
 
-    cues = search.exact | {position: cue for position, cue in search.by_word.items() if position not in search.exact}
-    found = {position: Match(index.line(position), cue) for position, cue in cues.items()}
+    found = {}
+    for position, cue in (search.by_word | search.exact).items():
+        found[position] = Match(index.line(position), cue)
 
     def order(position: int) -> tuple[bool, bool, bool, int]:
-        return position not in for_errors, found[position].line.role != "rules", position not in search.exact, position
+        is_for_error = position in for_errors
+        is_rule = found[position].line.role == "rules"
+        is_exact = position in search.exact
+        return not is_for_error, not is_rule, not is_exact, position
 
     return [found[position] for position in sorted(found, key=order)]
 
@@ -59,8 +63,12 @@ def guarding_rules(index: Index, script: str) -> list[str]:
     if not index.guards:
         return []
     own_commands = commands.simple_commands(script)
-    rules = [rule for named, rule in index.guards if any(commands.runs(command, named) for command in own_commands)]
-    return list(dict.fromkeys(rules))
+    rules = []
+    for named, rule in index.guards:
+        is_run = any(commands.runs(command, named) for command in own_commands)
+        if is_run and rule not in rules:
+            rules.append(rule)
+    return rules
 
 
 class _Search:
@@ -81,7 +89,10 @@ class _Search:
             for position, cue, named in self.index.entries(keys.folder(folder)):
                 if f"/{named}/" in f"/{relative}":
                     self.exact.setdefault(position, cue)
+        self._in_source_file(path, folders)
 
+    def _in_source_file(self, path: str, folders: list[str]) -> None:
+        """Look for what a file of code is called, what it defines and what its title says."""
         from session_close.recall import source_file
 
         self._files_read += 1
@@ -112,10 +123,13 @@ class _Search:
         if program == "cd" and len(command) > 1:
             self.action.cwd = os.path.join(self.action.cwd, command[1])
         if program in commands.READERS and self.action.may_read_files:
-            for word in command[1:]:
-                path = os.path.normpath(os.path.join(self.action.cwd, word))
-                if os.path.isfile(path):
-                    self.in_file(path)
+            self._in_files_among(command[1:])
+
+    def _in_files_among(self, arguments: list[str]) -> None:
+        for word in arguments:
+            path = os.path.normpath(os.path.join(self.action.cwd, word))
+            if os.path.isfile(path):
+                self.in_file(path)
 
     def in_error(self, error: str) -> None:
         """Look for what an error names. It is full of ordinary words and of folders, so those do not count."""
@@ -123,7 +137,8 @@ class _Search:
         for token in _tokens(error):
             self._by_path(token, may_be_shorter=True)
             for name in {token, *token.split(".")}:
-                if not (name.isalpha() and name[1:].islower()):
+                is_ordinary_word = name.isalpha() and name[1:].islower()
+                if not is_ordinary_word:
                     self._take(self.exact, keys.name(name))
 
     def in_prompt(self, prompt: str) -> None:
@@ -132,10 +147,13 @@ class _Search:
             self._by_path(token, may_be_shorter=True)
             for name in {token, *token.split(".")}:
                 self._take(self.exact, keys.name(name))
-            folder = token.strip("/")
-            for position, cue, named in self.index.entries(keys.folder(folder)):
-                if "/" in token and f"/{folder}".endswith(f"/{named}"):
-                    self.exact.setdefault(position, cue)
+            if "/" in token:
+                self._by_folder(token.strip("/"))
+
+    def _by_folder(self, folder: str) -> None:
+        for position, cue, named in self.index.entries(keys.folder(folder)):
+            if _ends_in(folder, named):
+                self.exact.setdefault(position, cue)
 
     def _take(self, found: dict[int, str], key: str) -> None:
         for position, cue, _ in self.index.entries(key):
@@ -143,7 +161,8 @@ class _Search:
 
     def _by_path(self, path: str, *, may_be_shorter: bool = False) -> None:
         for position, cue, named in self.index.entries(keys.file(path)):
-            if f"/{path}".endswith(f"/{named.lstrip('~/')}") or (may_be_shorter and named.endswith(f"/{path}")):
+            is_shortened = may_be_shorter and named.endswith(f"/{path}")
+            if is_shortened or _ends_in(path, named.lstrip("~/")):
                 self.exact.setdefault(position, cue)
 
     def _by_plain_definitions(self, defined: list[str]) -> None:
@@ -172,12 +191,22 @@ class _Search:
                     self.exact.setdefault(position, cue)
 
 
+def _ends_in(path: str, ending: str) -> bool:
+    """Whether a path's last parts are these, whole."""
+    return f"/{path}".endswith(f"/{ending}")
+
+
 def _both_ends(text: str) -> str:
     if len(text) <= _MOST_TEXT:
         return text
-    return f"{text[: _MOST_TEXT // 2]}\n{text[-_MOST_TEXT // 2 :]}"
+    half = _MOST_TEXT // 2
+    return f"{text[:half]}\n{text[-half:]}"
 
 
 def _tokens(text: str) -> list[str]:
-    tokens = keys.TOKEN.findall(_both_ends(text).replace("\\", "/"))
-    return list(dict.fromkeys(token.rstrip(".-").lstrip("@").removeprefix("./") for token in tokens))
+    """List a text's names and paths once each, without the punctuation around them."""
+    with_slashes = _both_ends(text).replace("\\", "/")
+    tokens = []
+    for token in keys.TOKEN.findall(with_slashes):
+        tokens.append(token.rstrip(".-").lstrip("@").removeprefix("./"))
+    return list(dict.fromkeys(tokens))

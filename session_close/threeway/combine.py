@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from session_close.memory import dates
 from session_close.threeway.lines import changed, clash, merge_lines
@@ -9,6 +10,11 @@ from session_close.threeway.order import Spacing, merged_order
 from session_close.threeway.result import Conflict, Piece
 from session_close.threeway.tree import Node
 from session_close.threeway.units import Unit, align
+
+
+class _Place(NamedTuple):
+    parent: Unit
+    unit: Unit
 
 
 class Combination:
@@ -20,35 +26,50 @@ class Combination:
         # What each unit writes, by its parent. A unit that the sides moved to two places has a conflict in each.
         self._written: dict[Unit, dict[Unit, list[Piece]]] = defaultdict(dict)
         self._in_conflict: set[Unit] = set()  # written as part of their parent's conflict
-        for unit in dict.fromkeys(self._units[node] for node in [*ours.below(), *theirs.below()]):
+        side_units = [self._units[node] for node in (*ours.below(), *theirs.below())]
+        for unit in dict.fromkeys(side_units):
             self._decide(unit)
         self._drop_doubles(ours, theirs)
 
         self.pieces: list[Piece] = []
         self.items: Counter[str] = Counter()
-        spacing = Spacing(root, self._units, line_end)
-        above = root
-        walked = list(self._walk(root))
-        last_place = {unit: place for place, (unit, _) in enumerate(walked)}
-        for place, (unit, pieces) in enumerate(walked):
-            if unit.node.kind == "text" and place != last_place[unit]:
-                continue
-            self.pieces += [spacing.gap(above, unit), *pieces]
-            if unit.node.kind == "item":
-                self.items[self._key_of(unit)] += 1
-            above = unit
+        self._lay_out(root, line_end)
 
     @property
     def is_whole(self) -> bool:
         """Whether everything found a place. It does not when each side moved one item below the other."""
         return not any(self._written.values())
 
+    def _lay_out(self, root: Unit, line_end: str) -> None:
+        """Put what is written in order, with the gaps between."""
+        spacing = Spacing(root, self._units, line_end)
+        walked = list(self._walk(root))
+        last_place = {}
+        for place, (unit, _) in enumerate(walked):
+            last_place[unit] = place
+
+        above = root
+        for place, (unit, pieces) in enumerate(walked):
+            if unit.node.kind == "text" and place != last_place[unit]:
+                continue
+            self.pieces.append(spacing.gap(above, unit))
+            self.pieces += pieces
+            if unit.node.kind == "item":
+                self.items[self._key_of(unit)] += 1
+            above = unit
+
     def _parent(self, node: Node | None) -> Unit | None:
-        return self._units[node.parent] if node and node.parent else None
+        if node is None or node.parent is None:
+            return None
+        return self._units[node.parent]
 
     def _write(self, unit: Unit, parent: Unit | None, pieces: list[Piece]) -> None:
         assert parent
         self._written[parent][unit] = pieces
+
+    def _write_as_it_is(self, unit: Unit) -> None:
+        node = unit.node
+        self._write(unit, self._parent(node), [node.text])
 
     def _decide(self, unit: Unit) -> None:
         if unit in self._in_conflict:
@@ -56,10 +77,10 @@ class Combination:
         if unit.ours and unit.theirs:
             self._keep(unit, unit.ours, unit.theirs)
         elif unit.base is None:
-            self._write(unit, self._parent(unit.node), [unit.node.text])
+            self._write_as_it_is(unit)
         elif unit.node.kind == "section":
             # A removed section stays for what the other side added to it. `_walk` leaves out an empty one.
-            self._write(unit, self._parent(unit.node), [unit.node.text])
+            self._write_as_it_is(unit)
         elif self._was_changed(unit.node):
             self._contest_removal(unit)
 
@@ -92,28 +113,43 @@ class Combination:
             if len(self._units[node].sides) == 1:
                 text += node.gap + node.text
                 self._in_conflict.add(self._units[node])
-        conflict = _conflict(unit, text, "") if unit.ours else _conflict(unit, "", text)
+        if unit.ours:
+            conflict = _conflict(unit, text, "")
+        else:
+            conflict = _conflict(unit, "", text)
         self._write(unit, self._parent(unit.node), [conflict])
 
     def _drop_doubles(self, ours: Node, theirs: Node) -> None:
         """Keep once a fact that the sides came to in different ways, as by adding it to different sections."""
         allowed = _facts(ours) | _facts(theirs)
-        places: dict[str, list[tuple[Unit, Unit]]] = defaultdict(list)
+        for key, places in self._places_of_facts().items():
+            places.sort(key=self._precedence)
+            for parent, unit in places[allowed[key] :]:
+                if not self._has_children(unit):
+                    del self._written[parent][unit]
+
+    def _places_of_facts(self) -> dict[str, list[_Place]]:
+        """By key, list where each fact that is in no conflict is written."""
+        places = defaultdict(list)
         for parent, children in self._written.items():
+            if parent.node.kind == "item":
+                continue
             for unit, pieces in children.items():
                 is_settled = not any(isinstance(piece, Conflict) for piece in pieces)
-                if is_settled and parent.node.kind != "item" and all(map(_is_fact, unit.sides)):
-                    places[self._key_of(unit)].append((parent, unit))
+                is_fact = all(_is_fact(node) for node in unit.sides)
+                if is_settled and is_fact:
+                    places[self._key_of(unit)].append(_Place(parent, unit))
+        return places
 
-        def precedence(place: tuple[Unit, Unit]) -> tuple[bool, bool, bool, str, str]:
-            parent, unit = place
-            is_done = any(node.done for node in unit.sides)
-            return not self._written.get(unit), not is_done, unit.base is None, parent.node.key, unit.node.text
+    def _precedence(self, place: _Place) -> tuple[bool, bool, bool, str, str]:
+        """Sort first the copy to keep: one with nested lines, then a ticked one, then one that the base has."""
+        unit = place.unit
+        is_done = any(node.done for node in unit.sides)
+        is_new = unit.base is None
+        return not self._has_children(unit), not is_done, is_new, place.parent.node.key, unit.node.text
 
-        for key, found in places.items():
-            for parent, unit in sorted(found, key=precedence)[allowed[key] :]:
-                if not self._written.get(unit):
-                    del self._written[parent][unit]
+    def _has_children(self, unit: Unit) -> bool:
+        return bool(self._written.get(unit))
 
     def _key_of(self, unit: Unit) -> str:
         if unit.base and unit.ours and unit.theirs:
@@ -123,7 +159,9 @@ class Combination:
     def _walk(self, parent: Unit) -> Iterator[tuple[Unit, list[Piece]]]:
         """Yield what is written below a unit, in order, and take it off the list of what is still to be written."""
         written = self._written.pop(parent, {})
-        base, ours, theirs = (self._children(node) for node in (parent.base, parent.ours, parent.theirs))
+        base = self._children(parent.base)
+        ours = self._children(parent.ours)
+        theirs = self._children(parent.theirs)
         for unit in merged_order(base, ours, theirs):
             if unit not in written:
                 continue
@@ -134,13 +172,16 @@ class Combination:
                 yield from below
 
     def _children(self, node: Node | None) -> list[Unit]:
-        return [self._units[child] for child in node.children] if node else []
+        if node is None:
+            return []
+        return [self._units[child] for child in node.children]
 
 
 def _is_fact(node: Node) -> bool:
     """Whether a node is an item that stands by itself. A nested one, or one in a log entry, may rightly recur."""
     is_nested = node.parent is not None and node.parent.kind == "item"
-    return node.kind == "item" and not is_nested and not (node.section and node.section.closed)
+    is_in_log = node.section is not None and node.section.closed
+    return node.kind == "item" and not is_nested and not is_in_log
 
 
 def _facts(root: Node) -> Counter[str]:
@@ -148,36 +189,49 @@ def _facts(root: Node) -> Counter[str]:
 
 
 def _conflict(unit: Unit, ours: str, theirs: str) -> Conflict:
-    section = unit.node.section
-    return Conflict(unit.base.text if unit.base else "", ours, theirs, section.name if section else "")
+    base = unit.base.text if unit.base else ""
+    return Conflict(base, ours, theirs, _section_name(unit.node))
+
+
+def _section_name(node: Node) -> str:
+    return node.section.name if node.section else ""
 
 
 def _merged_text(unit: Unit, ours: Node, theirs: Node) -> list[Piece]:
     """Merge the own lines of a unit that both sides have. No choice here depends on which side is ours."""
     base = unit.base
     if ours.kind not in ("section", "item"):
-        section_name = ours.section.name if ours.section else ""
-        return merge_lines(base.lines if base else [], ours.lines, theirs.lines, section_name)
+        base_lines = base.lines if base else []
+        return merge_lines(base_lines, ours.lines, theirs.lines, _section_name(ours))
     if base is None:
         return [max(ours, theirs, key=_progress).text]
 
     if not clash(base.content, ours.content, theirs.content):
-        markers = (base.marker, ours.marker, theirs.marker)
-        marker = max(ours.marker, theirs.marker) if clash(*markers) else changed(*markers)
-        return [marker + changed(base.content, ours.content, theirs.content)]
+        content = changed(base.content, ours.content, theirs.content)
+        return [_merged_marker(base, ours, theirs) + content]
     if _differ_only_in_form(ours, theirs):
         return [max(ours, theirs, key=_progress).text]
     return [_conflict(unit, ours.text, theirs.text)]
 
 
+def _merged_marker(base: Node, ours: Node, theirs: Node) -> str:
+    """Two different markers are not worth a conflict, so either will do, if it is the same one for both sides."""
+    if clash(base.marker, ours.marker, theirs.marker):
+        return max(ours.marker, theirs.marker)
+    return changed(base.marker, ours.marker, theirs.marker)
+
+
 def _differ_only_in_form(ours: Node, theirs: Node) -> bool:
     """Whether two edits agree: a heading that both dated, or an item that both ticked or reworded alike."""
     if ours.kind == "section" and ours.section and theirs.section:
-        return ours.level == theirs.level and ours.section.name == theirs.section.name and not ours.section.closed
+        is_same_heading = ours.level == theirs.level and ours.section.name == theirs.section.name
+        return is_same_heading and not ours.section.closed
     return ours.key == theirs.key and ours.done == theirs.done
 
 
 def _progress(node: Node) -> tuple[bool, float, str]:
     """Rank two forms of one thing: the one that is ticked, or has the later date, wins."""
-    heading = node.section.heading if node.kind == "section" and node.section else None
-    return node.done, dates.date_of(heading.title) if heading else 0.0, node.text
+    date = 0.0
+    if node.kind == "section" and node.section and node.section.heading:
+        date = dates.date_of(node.section.heading.title)
+    return node.done, date, node.text

@@ -21,13 +21,22 @@ def clash(base: T, ours: T, theirs: T) -> bool:
 def merge_lines(base: list[str], ours: list[str], theirs: list[str], section: str = "") -> list[Piece]:
     in_ours = matches(base, ours)
     in_theirs = matches(base, theirs)
-    kept_by_both = [(line, in_ours[line], in_theirs[line]) for line in in_ours if line in in_theirs]
+    # A run ends at a line that both sides kept, or at the end. These are its end's positions in the three versions.
+    run_ends = []
+    for line in in_ours:
+        if line in in_theirs:
+            run_ends.append((line, in_ours[line], in_theirs[line]))
+    run_ends.append((len(base), len(ours), len(theirs)))
 
     pieces: list[Piece] = []
     base_start = our_start = their_start = 0
-    for base_end, our_end, their_end in [*kept_by_both, (len(base), len(ours), len(theirs))]:
-        pieces += _merge_run(base[base_start:base_end], ours[our_start:our_end], theirs[their_start:their_end], section)
-        pieces += base[base_end : base_end + 1]
+    for base_end, our_end, their_end in run_ends:
+        base_run = base[base_start:base_end]
+        our_run = ours[our_start:our_end]
+        their_run = theirs[their_start:their_end]
+        pieces += _merge_run(base_run, our_run, their_run, section)
+        if base_end < len(base):
+            pieces.append(base[base_end])
         base_start = base_end + 1
         our_start = our_end + 1
         their_start = their_end + 1
@@ -39,8 +48,13 @@ def _merge_run(base: list[str], ours: list[str], theirs: list[str], section: str
     if not clash(base, ours, theirs):
         return list(changed(base, ours, theirs))
     head = common_start(ours, theirs)
-    tail = common_start(ours[head:][::-1], theirs[head:][::-1])
+    our_rest = ours[head:]
+    their_rest = theirs[head:]
+    tail = common_start(our_rest[::-1], their_rest[::-1])
     our_end = len(ours) - tail
     their_end = len(theirs) - tail
-    conflict = Conflict("".join(base), "".join(ours[head:our_end]), "".join(theirs[head:their_end]), section)
+
+    our_text = "".join(ours[head:our_end])
+    their_text = "".join(theirs[head:their_end])
+    conflict = Conflict("".join(base), our_text, their_text, section)
     return [*ours[:head], conflict, *ours[our_end:]]
