@@ -11,6 +11,7 @@ from typing import Any
 from session_close.agents import PROGRAM, HookCommand
 
 _AS_MODULE = ["-m", "session_close"]
+_THEN_SUCCEED = "; exit 0"  # in sh and in PowerShell
 _NEEDS_NO_QUOTES = re.compile(r"[\w./:-]+")
 _HOOK_ARGUMENTS = re.compile(r"hook [a-z-]+( --agent [\w-]+)?")
 # PowerShell also takes typographic apostrophes for single quotes. Inside quotes, each is written twice.
@@ -48,6 +49,11 @@ def hook_command(words: list[str]) -> HookCommand:
     )
 
 
+def never_failing(command: HookCommand) -> HookCommand:
+    """The command with status 0 even if the program is missing or too old, which would block the prompt or the call."""
+    return command._replace(posix=command.posix + _THEN_SUCCEED, powershell=command.powershell + _THEN_SUCCEED)
+
+
 def hook_program(entry: object) -> str:
     """The program that a hook of ours runs. Empty for any other hook, also one that only includes our command."""
     if not isinstance(entry, dict):
@@ -83,6 +89,7 @@ def _shell_words(line: object) -> list[str]:
     """The words of a command line for sh or PowerShell."""
     if not isinstance(line, str):
         return []
+    line = line.removesuffix(_THEN_SUCCEED)
     call = _POWERSHELL_CALL.fullmatch(line)
     if call:
         path = re.sub(f"([{_QUOTES}]).", r"\1", call["program"])

@@ -47,8 +47,10 @@ class Settings:
         if not recall:
             self._remove_hooks_on([event.name for event in hooks.recall_events.values()])
         for name, event in hooks.to_install(recall=recall):
-            words = [*program, "hook", name, "--agent", agent]
-            run = hooks.run(command.hook_command(words))
+            hook_command = command.hook_command([*program, "hook", name, "--agent", agent])
+            if event in hooks.recall_events.values():
+                hook_command = command.never_failing(hook_command)
+            run = hooks.run(hook_command)
             present = [hook for hook in self.hooks() if hook.event == event.name]
             if present:
                 self._repoint(present[0].pointer, run)

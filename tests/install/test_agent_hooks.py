@@ -1,6 +1,8 @@
 """OpenCode's plugin file, and Cursor's hooks with the payloads of its documentation."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -79,6 +81,16 @@ def from_cursor(shop):
     return call
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="uses sh")
+def test_a_hook_that_could_block_succeeds_in_a_clone_without_the_program(shop):
+    set_up("install", "--agent", "gemini-cli", "--project", cwd=shop)
+    hooks = json.loads((shop / ".gemini/settings.json").read_text("utf-8"))["hooks"]
+    for event in ("BeforeAgent", "BeforeTool", "AfterTool"):
+        line = hooks[event][0]["hooks"][0]["command"]
+        done = subprocess.run(line, shell=True, env={"PATH": str(shop)}, capture_output=True)
+        assert (done.returncode, done.stdout) == (0, b"")
+
+
 def test_cursors_entries_are_flat(home):
     set_up("install", "--agent", "cursor")
     settings = json.loads((home / ".cursor/hooks.json").read_text("utf-8"))
@@ -86,7 +98,7 @@ def test_cursors_entries_are_flat(home):
     assert list(settings["hooks"]) == ["sessionStart", "sessionEnd", "beforeSubmitPrompt", "postToolUse", "preCompact"]
     (entry,) = settings["hooks"]["postToolUse"]
     assert list(entry) == ["command", "timeout"]
-    assert entry["command"].endswith("hook tool --agent cursor")
+    assert entry["command"].endswith("hook tool --agent cursor; exit 0")
 
 
 @pytest.mark.parametrize("agent", ["cursor", "claude-code"])
