@@ -17,11 +17,16 @@ def caveats(context: Context, memory: ProjectMemory) -> dict[str, str]:
     """Map item ids to what a reader should know of them."""
     key = memory.project.key
     history = WriteHistory(key, context.store.journal.latest(key, _RECENT_WRITES), (), context.now())
-    found = fixes.marks(memory, history, _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS)
-    for _, item in memory.items if memory.disputes else ():
+    seconds = _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS
+    found = fixes.marks(memory, history, seconds)
+    for _, item in memory.items:
         dispute = memory.dispute_of(item)
-        if dispute:
-            found[item.id] = "; ".join(filter(None, (disputes.mark(dispute), found.get(item.id))))
+        if dispute is None:
+            continue
+        mark = disputes.mark(dispute)
+        if item.id in found:
+            mark += f"; {found[item.id]}"
+        found[item.id] = mark
     return found
 
 

@@ -42,8 +42,14 @@ def head_files(project: Project) -> list[str]:
 def offers(memory: ProjectMemory) -> list[Change]:
     """Offer to follow each rename, ticked, and to retire each line whose subject was removed, unticked."""
     removals = _removals(memory, memory.history, _SECONDS_IN_A_CLOSE)
-    made = [_offer(memory, fact, removals[fact.item.id]) for fact in memory.editable_items if fact.item.id in removals]
-    return [offer for offer in made if offer]
+    made = []
+    for fact in memory.editable_items:
+        if fact.item.id not in removals:
+            continue
+        offer = _offer(memory, fact, removals[fact.item.id])
+        if offer:
+            made.append(offer)
+    return made
 
 
 def _removals(memory: ProjectMemory, history: WriteHistory, seconds: float) -> dict[str, list[Removal]]:
@@ -75,7 +81,9 @@ def _offer(memory: ProjectMemory, fact: Fact, removals: list[Removal]) -> Change
     }
 
     if not any(removal.new_name for removal in removals):
-        return None if item.line.holds_verbatim else memory.change("retire", document, item, selected=False, **fields)
+        if item.line.holds_verbatim:
+            return None
+        return memory.change("retire", document, item, selected=False, **fields)
     # Rewording would write the redaction mark over a secret that the user keeps in that line.
     if text == item.text or MARK in text:
         return None

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from session_close.flows.check import removals
@@ -10,7 +11,6 @@ from session_close.flows.check.dating import LineDates
 from session_close.flows.check.mentions import Mention, mentions, whole
 from session_close.flows.check.removals import Removal
 from session_close.flows.check.snapshots import NOW, NoAnswerError, Snapshots
-from session_close.memory import spans
 from session_close.memory.document import Document, Item
 from session_close.reconcile import status
 from session_close.reconcile.write_history import WriteHistory
@@ -41,6 +41,11 @@ class Search(NamedTuple):
     problem: str = ""  # why the search stopped early
 
 
+class _Named(NamedTuple):
+    passage: Passage
+    mention: Mention
+
+
 class _Suspect(NamedTuple):
     passage: Passage
     line: int
@@ -52,24 +57,36 @@ def search(
     folder: str, passages: Sequence[Passage], seconds: float, project_key: str = "", history: WriteHistory | None = None
 ) -> Search:
     """Search a checkout for at most `seconds`. What was found by then is still right."""
-    named = [(passage, mention) for passage in passages for mention in mentions(passage.text, folder)]
+    paths: list[_Named] = []
+    identifiers: list[_Named] = []
+    for passage in passages:
+        for mention in mentions(passage.text, folder):
+            of_its_kind = paths if mention.is_path else identifiers
+            of_its_kind.append(_Named(passage, mention))
+    if not paths and not identifiers:
+        return Search([])
+
     snapshots = Snapshots(folder, seconds)
     dates = LineDates(snapshots, project_key, history)
     found: list[Gone] = []
-    undated: set[tuple[str, int]] = set()
+    undated = set()
+    problem = ""
     try:
-        head = snapshots.git("rev-parse", "-q", "--verify", "HEAD").strip() if named else ""
+        has_commits = snapshots.git("rev-parse", "-q", "--verify", "HEAD")
+        if not has_commits:
+            return Search([])
         # Paths come first, because they take git far less time.
-        for is_path in (True, False) if head else ():
-            missing = _missing(snapshots, [pair for pair in named if pair[1].is_path == is_path])
-            suspects = [_dated(passage, mention, dates) for passage, mention in missing]
-            undated.update((one.passage.document.path, one.line) for one in suspects if not one.written_at)
+        for named in (paths, identifiers):
+            suspects = [_dated(one, dates) for one in _missing(snapshots, named)]
+            for suspect in suspects:
+                if not suspect.written_at:
+                    undated.add((suspect.passage.document.path, suspect.line))
             for gone in _gone(snapshots, suspects):
                 if gone not in found:
                     found.append(gone)
     except NoAnswerError as error:
-        return Search(found, len(undated), redact(str(error)) or "git failed")
-    return Search(found, len(undated))
+        problem = redact(str(error)) or "git failed"
+    return Search(found, len(undated), problem)
 
 
 def item_passages(document: Document) -> list[Passage]:
@@ -83,13 +100,21 @@ def item_passages(document: Document) -> list[Passage]:
 
 
 def all_passages(document: Document) -> list[Passage]:
-    in_items = {number for item in document.items for number in range(item.line.start, item.line.end)}
-    in_log = [range(block.start, block.end) for one in document.sections if one.closed for block in one.blocks]
+    """List the items that speak of the present, and each other line that is in no conflict or log entry."""
+    left_out = list(document.conflicts)
+    for item in document.items:
+        left_out.append(range(item.line.start, item.line.end))
+    for section in document.sections:
+        if section.closed:
+            left_out += [range(block.start, block.end) for block in section.blocks]
+    left_out_lines = set(chain.from_iterable(left_out))
+
     passages = item_passages(document)
     for number in range(document.body, len(document.lines)):
-        is_left_out = number in in_items or spans.holds([*document.conflicts, *in_log], number)
-        if not is_left_out and not document.is_blank(number):
-            passages.append(Passage(document, text_at(document, number), range(number, number + 1)))
+        if number in left_out_lines or document.is_blank(number):
+            continue
+        text = text_at(document, number)
+        passages.append(Passage(document, text, range(number, number + 1)))
     return passages
 
 
@@ -97,28 +122,47 @@ def text_at(document: Document, number: int) -> str:
     return one_line(redact(document.text_at(number)))
 
 
-def _missing(snapshots: Snapshots, named: list[tuple[Passage, Mention]]) -> list[tuple[Passage, Mention]]:
-    distinct = {mention for _, mention in named}
-    present = _present(snapshots, distinct, NOW)
+def _missing(snapshots: Snapshots, named: list[_Named]) -> list[_Named]:
+    present = _present(snapshots, {one.mention for one in named}, NOW)
     missing = []
-    for passage, mention in named:
-        beside_the_file = os.path.join(os.path.dirname(passage.document.path), mention.name)
-        if mention not in present and not (mention.is_path and os.path.lexists(beside_the_file)):
-            missing.append((passage, mention))
+    for one in named:
+        if one.mention not in present and not _is_beside_its_file(one):
+            missing.append(one)
     return missing
 
 
+def _is_beside_its_file(named: _Named) -> bool:
+    """Whether a path is a link from one memory file to another, which git need not know."""
+    folder = os.path.dirname(named.passage.document.path)
+    path = os.path.join(folder, named.mention.name)
+    return named.mention.is_path and os.path.lexists(path)
+
+
 def _present(snapshots: Snapshots, wanted: set[Mention], commit: str) -> set[Mention]:
-    in_code = snapshots.in_code([mention.name for mention in wanted if not mention.is_path], commit)
-    present = {Mention(name, is_path=False) for name in in_code}
-    return present | {mention for mention in wanted if mention.is_path and snapshots.paths_ending(mention.name, commit)}
+    present = set()
+    identifiers = []
+    for mention in wanted:
+        if not mention.is_path:
+            identifiers.append(mention.name)
+        elif snapshots.paths_ending(mention.name, commit):
+            present.add(mention)
+    for name in snapshots.in_code(identifiers, commit):
+        present.add(Mention(name, is_path=False))
+    return present
 
 
-def _dated(passage: Passage, mention: Mention, dates: LineDates) -> _Suspect:
+def _dated(named: _Named, dates: LineDates) -> _Suspect:
+    """Find the line of a passage that has the name, and when that was written."""
+    passage, mention = named
     document = passage.document
-    with_name = [number for number in passage.lines if whole(mention.name).search(document.lines[number])]
-    line = with_name[0] if with_name else passage.lines.start
-    return _Suspect(passage, line, mention, dates.commits_of(document, passage.text, line))
+    pattern = whole(mention.name)
+    line = passage.lines.start
+    for number in passage.lines:
+        if pattern.search(document.lines[number]):
+            line = number
+            break
+    commits = dates.commits_of(document, passage.text, line)
+    return _Suspect(passage, line, mention, commits)
 
 
 def _gone(snapshots: Snapshots, suspects: list[_Suspect]) -> Iterator[Gone]:
@@ -135,9 +179,15 @@ def _gone(snapshots: Snapshots, suspects: list[_Suspect]) -> Iterator[Gone]:
             if mention in present_then and mention not in known:
                 known[mention] = _removal(snapshots, mention, commit)
             removal = known.get(mention)
-            # A line that has both names is about the rename.
-            if removal and not (removal.new_name and whole(removal.new_name).search(passage.text)):
+            if removal and not _tells_of_the_rename(passage, removal):
                 yield Gone(passage, line, removal)
+
+
+def _tells_of_the_rename(passage: Passage, removal: Removal) -> bool:
+    """Whether a passage has the new name as well as the old."""
+    if not removal.new_name:
+        return False
+    return whole(removal.new_name).search(passage.text) is not None
 
 
 def _removal(snapshots: Snapshots, mention: Mention, written_at: str) -> Removal | None:

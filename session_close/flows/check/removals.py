@@ -9,6 +9,8 @@ from session_close.redact import redact
 from session_close.text import shorten
 
 _MOST_STEPS = 10  # how often a name is followed to another file
+_DELETED = "--diff-filter=D"
+_LAST_COMMIT = ("log", "-1", "--format=%H %s", "--no-patch", "--no-renames", "--no-follow", "--no-textconv")
 _SHORT_ID = 8
 _SUBJECT_CHARACTERS = 72
 _TOKEN = re.compile(r"(?<![\w-])--\w[\w-]*|\w+|\S")
@@ -33,55 +35,71 @@ class Removal(NamedTuple):
 
 
 def of_path(snapshots: Snapshots, name: str, written_at: str) -> Removal | None:
-    """None if nothing on this branch removed it, as when the line was written on another."""
+    """Find what removed a path. None if nothing on this branch did, as when the line was written on another."""
     paths = snapshots.paths_ending(name, written_at)
-    if snapshots.paths_ending(name, "HEAD"):
-        removal = Removal(name)
-    else:
-        found = _last_commit(snapshots, name, written_at, paths, "--diff-filter=D")
-        if found is None:
-            return None
-        removal = found
-    if len(paths) > 1:
+    removal: Removal | None = Removal(name)
+    is_committed = not snapshots.paths_ending(name, "HEAD")
+    if is_committed:
+        removal = _last_commit(snapshots, name, written_at, paths, _DELETED)
+    # A name that stood for several files has no one successor.
+    if removal is None or len(paths) > 1:
         return removal
-    return removal._replace(new_name=_as_written(snapshots, _path_today(snapshots, paths[0], removal), paths[0], name))
+
+    old_path = paths[0]
+    new_path = _path_today(snapshots, old_path, removal)
+    new_name = _as_written(snapshots, new_path, old_path, name)
+    return removal._replace(new_name=new_name)
 
 
 def of_identifier(snapshots: Snapshots, name: str, written_at: str) -> Removal | None:
-    """None if nothing on this branch removed it. Only the files that had it are searched, which is much faster."""
+    """Find what removed an identifier. None if nothing on this branch did.
+
+    Only the history of the files that had it is searched, which is much faster. If it moved, the search goes on there.
+    """
     as_word = f"-S(^|[^A-Za-z0-9_]){name}([^A-Za-z0-9_]|$)"
     files = snapshots.files_with(name, written_at)
     since = written_at
     for _ in range(_MOST_STEPS):
         removal = _last_commit(snapshots, name, since, files, "--pickaxe-regex", as_word)
-        files_after = snapshots.files_with(name, removal.commit) if removal else files
-        if removal and not files_after:
-            return removal._replace(new_name=_new_identifier(snapshots, removal, files))
         if removal is None:
             break
+        files_after = snapshots.files_with(name, removal.commit)
+        if not files_after:
+            new_name = _new_identifier(snapshots, removal, files)
+            return removal._replace(new_name=new_name)
         since = removal.commit
         files = files_after
-    return Removal(name) if snapshots.in_code([name], "HEAD") else None
+
+    if snapshots.in_code([name], "HEAD"):
+        return Removal(name)
+    return None
 
 
 def _last_commit(snapshots: Snapshots, name: str, since: str, paths: list[str], *filters: str) -> Removal | None:
-    pathspecs = [f":(literal){path}" for path in paths[:NAMES_AT_ONCE]]
+    """Find the latest commit after `since` that changed one of the paths in the way that the filters ask."""
     for options in _LOG_OPTIONS:
-        log = ("log", "-1", "--format=%H %s", "--no-patch", "--no-renames", "--no-follow", "--no-textconv")
-        output = snapshots.git(*log, *options, *filters, f"{since}..HEAD", "--", *pathspecs)
-        if output.strip():
-            commit, _, subject = output.strip().splitlines()[0].partition(" ")
-            return Removal(name, commit, shorten(redact(subject), _SUBJECT_CHARACTERS))
+        output = snapshots.git(*_LAST_COMMIT, *options, *filters, f"{since}..HEAD", "--", *_literally(paths))
+        lines = output.strip().splitlines()
+        if lines:
+            commit, _, subject = lines[0].partition(" ")
+            subject = shorten(redact(subject), _SUBJECT_CHARACTERS)
+            return Removal(name, commit, subject)
     return None
+
+
+def _literally(paths: list[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths[:NAMES_AT_ONCE]]
 
 
 def _path_today(snapshots: Snapshots, path: str, removal: Removal) -> str:
     """Follow a path through its renames. The answer is empty if it was removed in the end."""
     for _ in range(_MOST_STEPS):
         path = _renamed_path(snapshots, path, removal.commit)
-        if not path or path in snapshots.paths_ending(path, NOW):
+        if path in snapshots.paths_ending(path, NOW):
             return path
-        later = _last_commit(snapshots, path, removal.commit, [path], "--diff-filter=D") if removal.commit else None
+        if not path or removal.commit == NOW:
+            break
+        later = _last_commit(snapshots, path, removal.commit, [path], _DELETED)
         if later is None:
             break
         removal = later
@@ -90,52 +108,86 @@ def _path_today(snapshots: Snapshots, path: str, removal: Removal) -> str:
 
 def _renamed_path(snapshots: Snapshots, path: str, commit: str) -> str:
     """Find where a commit moved a file, or most of a folder's files."""
-    compared = (f"{commit}^", commit) if commit else ("HEAD",)
-    fields = iter(snapshots.listed("diff", "-z", "--name-status", "-M", "--diff-filter=DR", *compared, "--"))
+    compared = ["HEAD"]
+    if commit != NOW:
+        compared = [f"{commit}^", commit]
+    listed = snapshots.listed("diff", "-z", "--name-status", "-M", "--diff-filter=DR", *compared, "--")
+
+    # A deletion has two fields, and a rename three. Each file has one vote, which is empty if it went nowhere.
+    fields = iter(listed)
     destinations: Counter[str] = Counter()
     for status in fields:
         old = next(fields)
-        new = next(fields) if status.startswith("R") else ""
-        if old == path or old.startswith(f"{path}/"):
-            inner = old.removeprefix(path)
-            destinations[new.removesuffix(inner) if new.endswith(inner) else ""] += 1
+        new = ""
+        if status.startswith("R"):
+            new = next(fields)
+        if old != path and not old.startswith(f"{path}/"):
+            continue
+        inner = old.removeprefix(path)
+        destination = ""
+        if new.endswith(inner):
+            destination = new.removesuffix(inner)
+        destinations[destination] += 1
     return _majority(destinations)
 
 
 def _as_written(snapshots: Snapshots, new_path: str, old_path: str, name: str) -> str:
     """Leave out of the new path the folders that the line left out of the old one."""
-    short = new_path.removeprefix(old_path.removesuffix(name))
-    return short if len(snapshots.paths_ending(short, NOW)) == 1 else new_path
+    left_out = old_path.removesuffix(name)
+    short = new_path.removeprefix(left_out)
+    is_unambiguous = len(snapshots.paths_ending(short, NOW)) == 1
+    if is_unambiguous:
+        return short
+    return new_path
 
 
 def _new_identifier(snapshots: Snapshots, removal: Removal, files: list[str]) -> str:
     """Find the new word that took an identifier's place in lines which are otherwise the same."""
     before = f"{removal.commit}^"
-    pathspecs = [f":(literal){path}" for path in files[:NAMES_AT_ONCE]]
-    patch = snapshots.git("diff-tree", "-r", "-U0", before, removal.commit, "--", *pathspecs)
+    patch = snapshots.git("diff-tree", "-r", "-U0", before, removal.commit, "--", *_literally(files))
     successors: Counter[str] = Counter()
     for hunk in patch.split("\n@@"):
         if removal.name in hunk:
             successors.update(_successors_in(hunk.splitlines(), removal.name))
     new_name = _majority(successors)
+    as_word = new_name.lstrip("-").replace("-", "_")
+    if not as_word.isidentifier():
+        return ""
     # A word that was there before is something else, which the callers now use instead.
-    is_new = new_name.lstrip("-").replace("-", "_").isidentifier() and not snapshots.in_code([new_name], before)
-    return new_name if is_new and snapshots.in_code([new_name], NOW) else ""
+    if snapshots.in_code([new_name], before):
+        return ""
+    if not snapshots.in_code([new_name], NOW):
+        return ""
+    return new_name
 
 
 def _successors_in(hunk: list[str], name: str) -> list[str]:
-    removed = [_TOKEN.findall(line[1:]) for line in hunk if line.startswith("-")]
-    added = [_TOKEN.findall(line[1:]) for line in hunk if line.startswith("+")]
-    return [_word_in_place_of(name, old, added) for old in removed if name in old]
+    """Give a vote to each removed line that had the name."""
+    removed = []
+    added = []
+    for line in hunk:
+        tokens = _TOKEN.findall(line[1:])
+        if line.startswith("-") and name in tokens:
+            removed.append(tokens)
+        elif line.startswith("+"):
+            added.append(tokens)
+    return [_word_in_place_of(name, old, added) for old in removed]
 
 
 def _word_in_place_of(name: str, old: list[str], added: list[list[str]]) -> str:
+    """Find the one word that turns an old line into an added one, if there is such a word."""
     position = old.index(name)
     candidates = set()
     for new in added:
-        if len(new) == len(old) and new == [new[position] if token == name else token for token in old]:
-            candidates.add(new[position])
-    return candidates.pop() if len(candidates) == 1 else ""
+        if len(new) != len(old):
+            continue
+        word = new[position]
+        renamed = [word if token == name else token for token in old]
+        if renamed == new:
+            candidates.add(word)
+    if len(candidates) == 1:
+        return candidates.pop()
+    return ""
 
 
 def _majority(votes: Counter[str]) -> str:
