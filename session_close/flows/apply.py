@@ -10,6 +10,7 @@ from session_close.context import Context
 from session_close.errors import ConflictError, SessionCloseError
 from session_close.flows import record
 from session_close.flows.review import Review
+from session_close.git.run import git_output
 from session_close.model.event import Handoff
 from session_close.model.proposal import Change, Preview, Proposal
 from session_close.model.write import Receipt, Write, WrittenFile
@@ -94,6 +95,7 @@ def _journal_entry(context: Context, proposal: Proposal, preview: Preview) -> Wr
     return Write(
         id=proposal.id,
         at=context.now(),
+        head=_head_without_session(proposal),
         origin=proposal.origin,
         extractor=proposal.extractor,
         projects={project.key: project.name for project in proposal.projects},
@@ -102,6 +104,14 @@ def _journal_entry(context: Context, proposal: Proposal, preview: Preview) -> Wr
         applied=tuple(_without_context(change) for change in proposal.selected),
         declined=tuple(_without_context(change) for change in _declined(context, proposal)),
     )
+
+
+def _head_without_session(proposal: Proposal) -> str:
+    """Find the commit by which `check` dates the lines of a write that closes no session."""
+    if len(proposal.projects) != 1 or any(closed.heads for closed in proposal.sessions):
+        return ""
+    folder = proposal.projects[0].checkout
+    return git_output(folder, "rev-parse", "-q", "--verify", "HEAD") if folder else ""
 
 
 def _declined(context: Context, proposal: Proposal) -> list[Change]:

@@ -23,6 +23,7 @@ class Write(Struct, frozen=True, kw_only=True):
     files: tuple[WrittenFile, ...]  # in the order of the undo images
     applied: tuple[Change, ...]
     declined: tuple[Change, ...] = ()
+    head: str = ""  # the commit that was checked out, if no session says so
     undone: float = 0.0
     moved_to: float = 0.0  # its position, if `at` would have put it before a write that it followed
     elsewhere: bool = False  # it was made on another machine, and came with a sync

@@ -111,6 +111,13 @@ def test_work_that_was_not_yet_committed_at_the_close_counts_as_there(repo):
     assert sorted(details(repo)) == ["`src/cart.py` was removed", "`src/tax.py` was removed"]
 
 
+def test_a_line_from_no_session_is_dated_by_its_commit_and_not_by_the_clock(repo):
+    assert kit.run("remember", "--yes", "Keep src/cart.py small", cwd=repo).code == 0
+    (repo / "src/cart.py").unlink()
+    commit(repo, "Drop the cart", at=time.time() - DAY)
+    assert details(repo) == ["`src/cart.py` was removed"]
+
+
 def test_a_file_of_another_branch_is_not_gone(repo):
     git(repo, "checkout", "-qb", "coupons")
     commit(repo, "Add coupons", {"src/coupon.py": "def apply_coupon(): ...\n"})

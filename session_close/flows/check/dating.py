@@ -74,9 +74,9 @@ def _closes_by_line(project_key: str, history: WriteHistory) -> dict[str, _Close
     for write, change in history.applied:
         if change.op not in ("add", "revise", "merge") or not change.after or change.is_verbatim:
             continue
-        close = _Close(write.at)
+        close = _Close(write.at, write.head)
         for closed in write.sessions:
             if closed.source == change.source:
-                close = _Close(write.at, closed.heads.get(project_key, ""), closed.had_uncommitted)
+                close = _Close(write.at, closed.heads.get(project_key, write.head), closed.had_uncommitted)
         closes[bullet.key(change.after)] = close
     return closes
