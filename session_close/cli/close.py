@@ -1,4 +1,4 @@
-"""close, brief, propose and tidy: the commands that make a proposal."""
+"""The `close`, `propose`, `brief` and `tidy` commands, which lead to a proposal."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,24 +16,32 @@ from session_close.flows.close import Request
 Command = Callable[..., None]
 _memory_file = click.option("--memory-file", metavar="FILE", help="Use this markdown file as the project's memory.")
 _yes = click.option("--yes", "-y", is_flag=True, help="Approve the ticked changes without a review.")
+_session = click.option(
+    "--session",
+    default="",
+    metavar="ID",
+    help="A session's id.  [default: the calling agent's, else the newest open one]",
+)
+_transcript = click.option("--transcript", metavar="FILE", help="A transcript of any supported agent.")
+_events = click.option("--events", metavar="FILE|-", help="Take events from a JSON file, not an extractor.")
+_extractor = click.option(
+    "--extractor",
+    type=click.Choice(extractors.NAMES, case_sensitive=False),
+    help="[default: auto, which goes by your API key and the session's agent]",
+)
 
 
 def _source(command: Command) -> Command:
-    command = click.option("--transcript", metavar="FILE", help="A transcript of any supported agent.")(command)
-    help_text = "A session's id.  [default: the calling agent's, else the newest open one]"
-    return project_argument(click.option("--session", default="", metavar="ID", help=help_text)(_memory_file(command)))
-
-
-def _extraction(command: Command) -> Command:
-    names = click.Choice(extractors.NAMES, case_sensitive=False)
-    help_text = "[default: auto, which goes by your API key and the session's agent]"
-    command = click.option("--extractor", type=names, help=help_text)(command)
-    return click.option("--events", metavar="FILE|-", help="Take events from a JSON file, not an extractor.")(command)
+    """Add the parameters that say what to close. The help lists the last one first."""
+    for add_parameter in (_transcript, _memory_file, _session, project_argument):
+        command = add_parameter(command)
+    return command
 
 
 @click.command()
 @_source
-@_extraction
+@_events
+@_extractor
 @_yes
 @json_option
 def close(yes: bool, as_json: bool, **options: Any) -> None:
@@ -44,8 +52,9 @@ def close(yes: bool, as_json: bool, **options: Any) -> None:
     context = console.context()
     request = _request(**options)
     reviewing = console.has_terminal() and not yes and not as_json
+    wants_new_proposal = request.events is not None or bool(request.extractor)
     proposal = None
-    if reviewing and request.events is None and not request.extractor:
+    if reviewing and not wants_new_proposal:
         proposal = saving.waiting_proposal_for(context, request)
     if proposal:
         console.note(f"Continuing with proposal {proposal.id}; --extractor makes a new one.")
@@ -56,12 +65,14 @@ def close(yes: bool, as_json: bool, **options: Any) -> None:
 
 @click.command()
 @_source
-@_extraction
+@_events
+@_extractor
 @json_option
 def propose(as_json: bool, **options: Any) -> None:
     """Save a proposal and print its numbered diff. This cannot write memory."""
     context = console.context()
-    proposal = saving.propose_and_save(context, _request(**options))
+    request = _request(**options)
+    proposal = saving.propose_and_save(context, request)
     review.conclude(context, proposal, as_json=as_json)
 
 
@@ -76,7 +87,9 @@ def brief(no_turns: bool, page: int | None, as_json: bool, **options: Any) -> No
 
     if page and as_json:
         raise click.UsageError("Give --page or --json, not both.")
-    made = briefing.brief(console.context(), _request(**options), with_turns=not no_turns)
+    context = console.context()
+    request = _request(**options)
+    made = briefing.brief(context, request, with_turns=not no_turns)
     inbox.make()
     if as_json:
         console.say_json(made.data())
@@ -115,8 +128,13 @@ def tidy(
         console.say(audit.brief(context, found, page).rstrip())
         inbox.make()
         return
-    proposal = tidying.tidy(context, found) if verdicts is None else audit.audit(context, found, verdicts.events)
-    review.conclude(context, proposal, as_json=as_json, reviewing=console.has_terminal() and not as_json)
+
+    if verdicts is None:
+        proposal = tidying.tidy(context, found)
+    else:
+        proposal = audit.audit(context, found, verdicts.events)
+    reviewing = console.has_terminal() and not as_json
+    review.conclude(context, proposal, as_json=as_json, reviewing=reviewing)
 
 
 def _request(
@@ -132,19 +150,29 @@ def _request(
         raise click.UsageError("Give --session or --transcript, not both.")
     if events and extractor:
         raise click.UsageError("Give --events or --extractor, not both.")
-    return Request(project, session, transcript, memory_file, payload.given(events_text), extractor or "")
+    return Request(
+        project=project,
+        session=session,
+        transcript=transcript,
+        memory_file=memory_file,
+        events=payload.given(events_text),
+        extractor=extractor or "",
+    )
 
 
-def _read_events(events: str | None) -> str | None:
+def _read_events(name: str | None) -> str | None:
+    """Read the events file, if one is named. The skill's goes afterwards, whether or not it could be used."""
     try:
-        return None if events is None else console.read_input(events, payload.SIZE_LIMIT)
+        if name is None:
+            return None
+        return console.read_input(name, payload.SIZE_LIMIT)
     finally:
-        _clear_inbox(events)
+        _clear_inbox(name or "-")
 
 
-def _clear_inbox(events: str | None) -> None:
-    """The skill's events file goes whether or not it could be used."""
+def _clear_inbox(name: str) -> None:
+    path = Path(name).expanduser().absolute()
     try:
-        inbox.clear(Path(events or "-").expanduser().absolute())
+        inbox.clear(path)
     except SessionCloseError as error:
         console.note(f"Warning: the events file was not deleted. {error}")

@@ -1,6 +1,7 @@
 """`why`: where a fact came from and what it replaced. The journal holds all of it, so no transcript is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -63,6 +64,11 @@ class Trace(Struct, frozen=True):
     committed: Committed | None = None
 
 
+class _Candidate(NamedTuple):
+    fact: Trace
+    versions: "Versions"  # of its project
+
+
 def why(context: Context, text: str, project_name: str = "") -> list[Trace]:
     """Trace the facts that hold a text: this project's or, if it has none and was not named, the others'."""
     if project_name or context.cwd:
@@ -87,20 +93,32 @@ def personal_traces(context: Context, writes: Sequence[Write]) -> list[Trace]:
 def _matching(context: Context, projects: Sequence[Project], text: str) -> list[Trace]:
     """Find the facts that hold the text or, failing that, most of its words."""
     writes = context.store.journal.writes()
-    facts: list[tuple[Trace, Versions]] = []
+    candidates = []
     for project in projects:
         versions = Versions(memory_files.read_memory(context, project, writes))
         for fact in versions.facts():
-            if project is projects[0] or fact.file != project.personal_file:
-                facts.append((fact, versions))
+            is_repeated_personal_fact = fact.file == project.personal_file and project is not projects[0]
+            if not is_repeated_personal_fact:
+                candidates.append(_Candidate(fact, versions))
 
+    found = _holding(text, candidates) or _nearest(text, candidates)
+    return [one.versions.with_whole_history(one.fact) for one in found]
+
+
+def _holding(text: str, candidates: list[_Candidate]) -> list[_Candidate]:
     wanted = bullet.key(bullet.clean(text))
-    found = [(fact, versions) for fact, versions in facts if wanted and wanted in bullet.key(fact.text)]
-    if not found:
-        near = [(fact, versions) for fact, versions in facts if match.coverage(text, fact.text) >= _NEAR_SHARE]
-        near.sort(key=lambda pair: match.coverage(text, pair[0].text), reverse=True)
-        found = near[:_MOST_NEAR]
-    return [versions.with_whole_history(fact) for fact, versions in found]
+    if not wanted:
+        return []
+    return [one for one in candidates if wanted in bullet.key(one.fact.text)]
+
+
+def _nearest(text: str, candidates: list[_Candidate]) -> list[_Candidate]:
+    def share_of_words(one: _Candidate) -> float:
+        return match.coverage(text, one.fact.text)
+
+    near = [one for one in candidates if share_of_words(one) >= _NEAR_SHARE]
+    near.sort(key=share_of_words, reverse=True)
+    return near[:_MOST_NEAR]
 
 
 class Versions:
@@ -117,54 +135,59 @@ class Versions:
         self._worded_by_us: set[str] = set()  # ticking off or moving a line of the user's does not make it ours
 
         for position, (_, change) in enumerate(self._changes):
-            old_keys = [bullet.key(text) for text in change.old_texts]
-            new_key = bullet.key(change.after or change.before or "")
-            self._previous[position] = [self._made_by[key] for key in old_keys if key in self._made_by]
-            self._made_by[new_key] = position
-            if change.op in ("add", "revise", "merge"):
-                self._worded_by_us.add(new_key)
-                for key in old_keys:
-                    if key != new_key:
-                        self._replaced_by[key] = position
+            self._link(position, change)
+
+    def _link(self, position: int, change: Change) -> None:
+        old_keys = [bullet.key(text) for text in change.old_texts]
+        new_key = bullet.key(change.after or change.before or "")
+        self._previous[position] = [self._made_by[key] for key in old_keys if key in self._made_by]
+        self._made_by[new_key] = position
+        if change.op not in ("add", "revise", "merge"):
+            return
+        self._worded_by_us.add(new_key)
+        for key in old_keys:
+            if key != new_key:
+                self._replaced_by[key] = position
 
     def facts(self) -> list[Trace]:
         """List the facts in memory now, then those that were replaced or removed, the latest first."""
+        current = self._current_facts()
+        return current + self._superseded_facts(current)
+
+    def _current_facts(self) -> list[Trace]:
         project = self._memory.project
         facts = []
-        listed = set()
         for document, item in self._memory.items:
             key = bullet.key(item.text)
-            listed.add(key)
             is_known = key in self._worded_by_us or self._memory.is_shared(document)
             state = "current" if is_known else "written by hand"
             history = self._steps([self._made_by.get(key)])
             facts.append(Trace(item.text, project.name, document.path, item.section.name, state, history))
+        return facts
 
+    def _superseded_facts(self, current: list[Trace]) -> list[Trace]:
+        project = self._memory.project
+        listed = {bullet.key(fact.text) for fact in current}
+        facts = []
         for _, change in reversed(self._changes):
             for text in (change.after, *change.old_texts):
                 key = bullet.key(text or "")
-                if text and key not in listed:
-                    listed.add(key)
-                    path = places.path_of(project, change.file)
-                    history = self._steps([self._replaced_by.get(key), self._made_by.get(key)])
-                    facts.append(Trace(text, project.name, path, change.section, "superseded", history))
+                if not text or key in listed:
+                    continue
+                listed.add(key)
+                path = places.path_of(project, change.file)
+                history = self._steps([self._replaced_by.get(key), self._made_by.get(key)])
+                facts.append(Trace(text, project.name, path, change.section, "superseded", history))
         return facts
 
     def with_whole_history(self, fact: Trace) -> Trace:
         """Add the earlier versions of a fact, back to the first or to one that an earlier call has told of."""
+        history = fact.history
         made_by = self._made_by.get(bullet.key(fact.text))
-        earlier = []
         if made_by is not None:
-            self._told.add(made_by)
-            waiting = list(self._previous[made_by])
-            while waiting:
-                position = waiting.pop()
-                if position not in self._told:
-                    self._told.add(position)
-                    earlier.append(position)
-                    waiting += self._previous[position]
-
-        history = fact.history + self._steps(sorted(earlier, reverse=True))
+            earlier = self._led_to(made_by, self._told)
+            self._told.update(earlier, [made_by])
+            history += self._steps(earlier)
         if fact.state != "superseded":
             history += _declined_rivals(fact.text, self._memory)
         return self._with_commit(replace(fact, history=history))
@@ -183,18 +206,29 @@ class Versions:
 
     def history_of(self, text: str) -> tuple[Step, ...]:
         """List the steps that made a text, back to its first version."""
-        positions = set()
         made_by = self._made_by.get(bullet.key(text))
-        waiting = [] if made_by is None else [made_by]
+        if made_by is None:
+            return ()
+        return self._steps([made_by, *self._led_to(made_by)])
+
+    def _led_to(self, position: int, stop_at: Container[int] = ()) -> list[int]:
+        """List the changes that made the earlier versions of a change's text, the latest first."""
+        found = set()
+        waiting = list(self._previous[position])
         while waiting:
-            position = waiting.pop()
-            if position not in positions:
-                positions.add(position)
-                waiting += self._previous[position]
-        return self._steps(sorted(positions, reverse=True))
+            earlier = waiting.pop()
+            if earlier not in found and earlier not in stop_at:
+                found.add(earlier)
+                waiting += self._previous[earlier]
+        return sorted(found, reverse=True)
 
     def _steps(self, positions: Sequence[int | None]) -> tuple[Step, ...]:
-        return tuple(_step(*self._changes[position]) for position in positions if position is not None)
+        steps = []
+        for position in positions:
+            if position is not None:
+                write, change = self._changes[position]
+                steps.append(_step(write, change))
+        return tuple(steps)
 
 
 def _declined_rivals(text: str, memory: ProjectMemory) -> tuple[Step, ...]:
@@ -211,12 +245,15 @@ def _declined_rivals(text: str, memory: ProjectMemory) -> tuple[Step, ...]:
 
 def _step(write: Write, change: Change, *, applied: bool = True) -> Step:
     evidence = change.evidence
+    speaker = evidence.speaker
+    if not speaker and change.origin == "git":
+        speaker = "git"
     return Step(
         op=change.op,
         text=change.after or change.before or "",
         replaced=change.before if change.op in ("revise", "merge") else None,
         quote=evidence.quote,
-        speaker=evidence.speaker or ("git" if change.origin == "git" else ""),
+        speaker=speaker,
         session=change.source.id,
         agent=change.source.agent,
         date=iso_date(evidence.at or change.source.at or write.at),

@@ -34,7 +34,8 @@ class SharedApprovals:
         return any(_changes_to(file, write.applied) for write in self._later)
 
     def inherited_files(self) -> list[WrittenFile]:
-        return list(dict.fromkeys(WrittenFile(change.project, change.file) for change in self._inherited))
+        written = [WrittenFile(change.project, change.file) for change in self._inherited]
+        return list(dict.fromkeys(written))
 
     def own_part(self, file: WrittenFile, edit: FileEdit) -> FileEdit:
         """Narrow an edit to what no later write approved, as if the rest had been there before it."""
@@ -44,8 +45,12 @@ class SharedApprovals:
             return edit
         if len(shared) == len(changes):
             return replace(edit, before=edit.after)
-        start = edit.before or _head(self._document(file, edit.path, edit.after))
-        with_shared, _ = steps.apply(self._document(file, edit.path, start), shared, self._entry.at)
+        start = edit.before
+        if not start:
+            new_file = self._document(file, edit.path, edit.after)
+            start = _head(new_file)
+        document = self._document(file, edit.path, start)
+        with_shared, _ = steps.apply(document, shared, self._entry.at)
         return replace(edit, before=with_shared)
 
     def without_inherited(self, file: WrittenFile, path: str, data: bytes | None) -> bytes | None:
@@ -60,8 +65,15 @@ class SharedApprovals:
             item = items.get(bullet.key(change.after or ""))
             if item is None or change.op not in ("add", "revise"):
                 continue
-            inverse = replace(change, target=item.id, section=item.section.name, before=item.text, after=change.before)
-            inverses.append(replace(inverse, op="retire") if change.op == "add" else inverse)
+            inverse = replace(
+                change,
+                op="retire" if change.op == "add" else "revise",
+                target=item.id,
+                section=item.section.name,
+                before=item.text,
+                after=change.before,
+            )
+            inverses.append(inverse)
         result, _ = steps.apply(document, inverses, 0)
         return result
 

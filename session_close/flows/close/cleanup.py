@@ -25,17 +25,32 @@ def cleanup(
     for memory in memories:
         own = [change for change in proposal.changes if change.project == memory.project.key]
         all_warnings += warnings(context, memory, own)
-        edited = {target for change in own if change.selected and change.op != "move" for target in change.all_targets}
         removals: list[Change] = []
-        for rivalry in rivals.find(memory):
-            if edited.isdisjoint(removal.target for removal in rivalry.removals):
-                all_warnings.append(rivalry.warning)
-                removals += rivalry.removals
+        for rivalry in _unsettled_rivals(memory, own):
+            all_warnings.append(rivalry.warning)
+            removals += rivalry.removals
         # Cleanup alone never makes a proposal.
-        if own:
-            for offer in offers.new_offers(memory, own, removals + finished_work(context, memory, session)):
-                changes.append(replace(offer, source=proposal.latest_source))
+        if not own:
+            continue
+        removals += finished_work(context, memory, session)
+        for offer in offers.new_offers(memory, own, removals):
+            changes.append(replace(offer, source=proposal.latest_source))
     return replace(proposal, changes=offers.numbered(changes), warnings=tuple(all_warnings))
+
+
+def _unsettled_rivals(memory: ProjectMemory, changes: Sequence[Change]) -> list[rivals.Rivalry]:
+    """Find the lines at odds with each other that no ticked change edits already."""
+    edited: set[str] = set()
+    for change in changes:
+        if change.selected and change.op != "move":
+            edited.update(change.all_targets)
+
+    unsettled = []
+    for rivalry in rivals.find(memory):
+        targets = [removal.target for removal in rivalry.removals]
+        if edited.isdisjoint(targets):
+            unsettled.append(rivalry)
+    return unsettled
 
 
 def finished_work(context: Context, memory: ProjectMemory, session: Session | None) -> list[Change]:
@@ -44,29 +59,45 @@ def finished_work(context: Context, memory: ProjectMemory, session: Session | No
     found = list(consolidate.finished(memory, context.config, context.now(), undated=False))
     found += consolidate.merged_dumps(memory)
     if project.root:
-        session_ids = {closed.source.id for closed in memory.history.sessions}
-        if session:
-            session_ids.add(session.id)
-        else:
-            session_ids.update(transcript.id for transcript in open_sessions.on_disk(project))
-        for file in (*finished_files.plans(project, session), *finished_files.task_lists(session_ids)):
+        plans = finished_files.plans(project, session)
+        task_lists = finished_files.task_lists(_session_ids(memory, session))
+        for file in (*plans, *task_lists):
             found.append(consolidate.deletion(memory, file.path, file.label, file.contents, file.reason))
     return [offer for offer in found if not _deletes_a_link(memory, offer)]
+
+
+def _session_ids(memory: ProjectMemory, session: Session | None) -> set[str]:
+    """List the sessions whose task lists can go: the closed ones, and this one or, in `tidy`, all on disk."""
+    ids = {closed.source.id for closed in memory.history.sessions}
+    if session:
+        ids.add(session.id)
+    else:
+        for transcript in open_sessions.on_disk(memory.project):
+            ids.add(transcript.id)
+    return ids
 
 
 def warnings(context: Context, memory: ProjectMemory, changes: Sequence[Change]) -> list[str]:
     main = memory.main
     to_write = [change for change in changes if change.file == main.place and change.selected]
     # A file that is about to change is measured afterwards, in the preview.
-    found = [] if to_write else over_budget(main, context.config_for(memory.project))
-
-    if any(change.strategy == "REPLACE" for change in to_write):
-        return found
-    now = context.now()
-    latest = max([main.status_date, *(memory.time_of(item) for item in main.items_in("status"))])
-    if latest and now - latest > context.config.stale_status_days * DAY:
-        found.append(f"The Status of {memory.project.name} is stale: {age(latest, now)}.")
+    found = []
+    if not to_write:
+        found += over_budget(main, context.config_for(memory.project))
+    changes_status = any(change.strategy == "REPLACE" for change in to_write)
+    if not changes_status:
+        found += _stale_status(context, memory)
     return found
+
+
+def _stale_status(context: Context, memory: ProjectMemory) -> list[str]:
+    latest = memory.main.status_date
+    for item in memory.main.items_in("status"):
+        latest = max(latest, memory.time_of(item))
+    now = context.now()
+    if latest and now - latest > context.config.stale_status_days * DAY:
+        return [f"The Status of {memory.project.name} is stale: {age(latest, now)}."]
+    return []
 
 
 def _deletes_a_link(memory: ProjectMemory, offer: Change) -> bool:

@@ -54,6 +54,12 @@ def _names(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
 
 def _known_sessions(store: Store, written: str) -> Iterator[tuple[str, str]]:
     """Yield the agent and id of each session that left a trace, in the store or among the agents' transcripts."""
+    yield from _sessions_taken_in(store, written)
+    yield from _sessions_of_changes(store)
+    yield from _sessions_not_taken_in(store)
+
+
+def _sessions_taken_in(store: Store, written: str) -> Iterator[tuple[str, str]]:
     sessions = store.sessions
     for kept in sessions.find_conversations(written):
         yield kept.session.agent, kept.session.id
@@ -63,14 +69,21 @@ def _known_sessions(store: Store, written: str) -> Iterator[tuple[str, str]]:
         for is_open in (True, False):
             for tracked in sessions.tracked(project.key, is_open=is_open):
                 yield tracked.agent, tracked.id
+
+
+def _sessions_of_changes(store: Store) -> Iterator[tuple[str, str]]:
     closes: list[Write | Proposal] = [*store.journal.writes(), *store.proposals.all()]
     for close in closes:
         for closed in close.sessions:
             yield closed.source.agent, closed.source.id
     for change in store.disputes.get(store.disputes.keys()).values():
         yield change.source.agent, change.source.id
-    for name in fs.names_in(sessions.tickets, ".json"):
-        ticket = files.load_or_skip(sessions.tickets / name) or {}
+
+
+def _sessions_not_taken_in(store: Store) -> Iterator[tuple[str, str]]:
+    tickets = store.sessions.tickets
+    for name in fs.names_in(tickets, ".json"):
+        ticket = files.load_or_skip(tickets / name) or {}
         yield str(ticket.get("agent", "")), str(ticket.get("session", ""))
     if not store.is_tenant:
         for transcript in transcripts.discover():
@@ -133,7 +146,7 @@ def _erase_log_lines(store: Store, session_id: str, erasure: Erasure) -> None:
 
 def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
     for proposal in store.proposals.all():
-        if any(closed.source.id == session_id for closed in proposal.sessions):
+        if _closes(proposal, session_id):
             erasure.remove(store.proposals.rejected / f"{proposal.id}.json")
             erasure.remove(store.proposals.folder / f"{proposal.id}.json")
 
@@ -151,19 +164,35 @@ def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
     """
     journal = context.store.journal
     for write in journal.writes():
-        if all(closed.source.id != session_id for closed in write.sessions):
+        if not _closes(write, session_id):
             continue
         _erase_images(journal.undo_images, write.id, erasure)
-        for change in write.applied:
-            if change.source.id == session_id and change.after and not write.undone:
-                erasure.remaining.append(path_of(context, write, WrittenFile(change.project, change.file)))
-        without_session = replace(
-            write,
-            sessions=tuple(closed for closed in write.sessions if closed.source.id != session_id),
-            applied=tuple(change for change in write.applied if change.source.id != session_id),
-            declined=tuple(change for change in write.declined if change.source.id != session_id),
-        )
-        erasure.rewrite(journal.folder / f"{write.id}.json", files.encode(typed.plain(without_session)))
+        if not write.undone:
+            erasure.remaining += _files_with_its_lines(context, write, session_id)
+        content = typed.plain(_without_session(write, session_id))
+        erasure.rewrite(journal.folder / f"{write.id}.json", files.encode(content))
+
+
+def _closes(close: Write | Proposal, session_id: str) -> bool:
+    return any(closed.source.id == session_id for closed in close.sessions)
+
+
+def _files_with_its_lines(context: Context, write: Write, session_id: str) -> list[str]:
+    paths = []
+    for change in write.applied:
+        if change.source.id == session_id and change.after:
+            file = WrittenFile(change.project, change.file)
+            paths.append(path_of(context, write, file))
+    return paths
+
+
+def _without_session(write: Write, session_id: str) -> Write:
+    return replace(
+        write,
+        sessions=tuple(closed for closed in write.sessions if closed.source.id != session_id),
+        applied=tuple(change for change in write.applied if change.source.id != session_id),
+        declined=tuple(change for change in write.declined if change.source.id != session_id),
+    )
 
 
 def _erase_images(undo_images: UndoImages, write_id: str, erasure: Erasure) -> None:
