@@ -17,10 +17,10 @@ from session_close.redact import MARK
 _SECONDS_IN_A_CLOSE = 10
 
 
-def marks(memory: ProjectMemory, history: WriteHistory, seconds: float) -> dict[str, str]:
+def marks(result: gone.Search) -> dict[str, str]:
     """Map item ids to what became of their names. Only commits count, so the answer holds until HEAD moves."""
     found = {}
-    for item_id, removals in _removals(memory, history, seconds).items():
+    for item_id, removals in _by_item(result).items():
         committed = [removal.what_happened for removal in removals if removal.commit]
         if committed:
             found[item_id] = f"may be out of date: {', '.join(committed)}"
@@ -41,7 +41,7 @@ def head_files(project: Project) -> list[str]:
 
 def offers(memory: ProjectMemory) -> list[Change]:
     """Offer to follow each rename, ticked, and to retire each line whose subject was removed, unticked."""
-    removals = _removals(memory, memory.history, _SECONDS_IN_A_CLOSE)
+    removals = _by_item(search(memory, memory.history, _SECONDS_IN_A_CLOSE))
     made = []
     for fact in memory.editable_items:
         if fact.item.id not in removals:
@@ -52,16 +52,21 @@ def offers(memory: ProjectMemory) -> list[Change]:
     return made
 
 
-def _removals(memory: ProjectMemory, history: WriteHistory, seconds: float) -> dict[str, list[Removal]]:
+def search(memory: ProjectMemory, history: WriteHistory, seconds: float) -> gone.Search:
+    """Search for what is gone of all that a project's own lines name."""
     project = memory.project
     if not project.checkout or checkout.find(Path(project.checkout)) is None:
-        return {}
+        return gone.Search([])
     passages = []
     for document in memory.documents:
         if not memory.is_personal(document) and not memory.is_index(document):
             passages += gone.item_passages(document)
+    return gone.search(project.checkout, passages, seconds, project.key, history)
+
+
+def _by_item(result: gone.Search) -> dict[str, list[Removal]]:
     by_item: dict[str, list[Removal]] = {}
-    for passage, _, removal in gone.search(project.checkout, passages, seconds, project.key, history).found:
+    for passage, _, removal in result.found:
         if passage.item:
             by_item.setdefault(passage.item.id, []).append(removal)
     return by_item
