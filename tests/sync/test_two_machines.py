@@ -312,3 +312,49 @@ def test_the_start_hook_reads_a_copy_that_has_only_the_hosts_own_files(home, sho
     assert "Never mock the database" in started.out
     new.sync(cwd=new.home)
     assert (new.file.parent / "feedback_tests.md").exists()
+
+
+def test_folders_outside_git_match_by_name(laptop, desktop):
+    for machine, rule in ((laptop, "Keep drafts short"), (desktop, "Date every letter")):
+        machine.shop = machine.home / "letters"
+        machine.shop.mkdir()
+        assert machine.run("remember", rule, "--yes").code == 0
+    for machine in (laptop, desktop, laptop):
+        machine.sync()
+    assert laptop.facts == desktop.facts == ["Date every letter", "Keep drafts short"]
+
+
+def test_projects_that_share_a_memory_folder_keep_their_own_files(home, laptop, desktop):
+    blog = kit.repository(home / "blog")
+    (laptop.home / ".claude").mkdir()
+    (laptop.home / ".claude" / "settings.json").write_text('{"autoMemoryDirectory": "~/memory"}')
+    shops = laptop.shop, desktop.shop
+    laptop.decide(QUEUE)
+    laptop.clone(blog, "blog").decide(SEARCH)
+    laptop.sync()
+    desktop.sync()
+    desktop.clone(blog, "blog").sync()
+
+    assert desktop.facts == [SEARCH]
+    assert QUEUE not in desktop.run("resume").out
+    desktop.edit("trigram", "GIN")
+    desktop.sync()
+    laptop.sync()
+    assert "GIN" in laptop.text
+    for machine, shop in zip((laptop, desktop), shops, strict=True):
+        assert QUEUE in machine.run("resume", cwd=shop).out
+        assert machine.run("sync").out.startswith("Already in sync")
+
+
+def test_a_shared_file_is_left_to_its_repository(laptop, desktop, remote):
+    laptop.decide(QUEUE)
+    assert laptop.run("share", "--yes").code == 0
+    laptop.decide("Version 2 is deployed to staging", type="STATUS_CHANGE")
+    laptop.sync()
+
+    assert desktop.sync()["warnings"] == []
+    assert "Version 2 is deployed" in desktop.text
+    assert "project-memory" not in kit.git(remote, "ls-tree", "-r", "--name-only", "session-close-sync")
+    assert kit.git(desktop.shop, "status", "--porcelain") == ""
+    assert desktop.run("log").code == desktop.run("why", "Version 2").code == 0
+    assert str(laptop.home) not in everything_on(remote)

@@ -13,6 +13,7 @@ from session_close.flows.sync import entries, records, secrets
 from session_close.flows.sync.matching import Link
 from session_close.flows.sync.plan import Plan, Secret
 from session_close.flows.sync.remote import SIZE_LIMIT, Remote, is_allowed, key_in
+from session_close.flows.sync.unchanged import UnchangedFiles
 from session_close.git.sync_clone import blob_id
 from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
@@ -45,13 +46,15 @@ class HistoryPlanner:
         self._bases = bases
         self._translation = entries.Translation(links)
         self._links = {link.key: link for link in links if not link.project.why_off}
+        self._unchanged = UnchangedFiles(store.cache, links, bases, remote.blobs)
 
     def add_all(self) -> None:
-        local = {}
+        local = set()
         for file in (*self._local_entries(), *self._local_records()):
             if is_allowed(file.name):
-                local[file.name] = file
+                local.add(file.name)
                 self._add(file)
+        self._unchanged.save()
 
         folders = ["journal", "rejections"]
         folders += [f"projects/{key}/records" for key in self._links]
@@ -64,6 +67,7 @@ class HistoryPlanner:
         base = self._bases.get(local.name, "")
         theirs = self._remote.blobs.get(local.name, "")
         ours = blob_id(local.as_sent)
+        self._unchanged.add(local.path, local.name, ours)
         if ours == theirs:
             self._plan.bases_after_write[local.name] = theirs
             # What came in for a copy now belongs to the project that replaces it.
@@ -119,15 +123,14 @@ class HistoryPlanner:
 
     def _local_entries(self) -> Iterator[LocalFile]:
         for folder in (self._store.journal.folder, self._store.proposals.rejected):
-            for local_name in fs.names_in(folder, ".json"):
-                path = folder / local_name
+            for path in self._unchanged.others_in(folder, ".json"):
                 data = _read(path)
                 content = entries.read(data)
                 if content is None or not self._translation.travels(content):
                     continue
                 is_from_elsewhere = bool(content.pop("elsewhere", False))
                 content = self._translation.to_remote(content)
-                name = f"{folder.name}/{local_name}"
+                name = f"{folder.name}/{path.name}"
                 yield LocalFile(name, path, data, files.encode(content), content, is_from_elsewhere)
 
     def _incoming_entry(self, name: str, local: LocalFile | None) -> NewFile | None:
@@ -146,8 +149,9 @@ class HistoryPlanner:
             for project in link.projects:
                 owners[project.key] = (project, link)
 
-        for path in self._store.records.paths():
-            data = _read(path)
+        for path in self._unchanged.others_in(self._store.records.folder, ".md"):
+            # The folder can be a vault, with many notes of the user's.
+            data = _read(path) if records.has_record_name(path.name) else b""
             key = records.key_of(data)
             if key in owners:
                 project, link = owners[key]

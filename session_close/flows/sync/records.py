@@ -15,6 +15,10 @@ _KEY_LINE = re.compile(rb"(?m)^project_key: (\S+)$")
 _NAME = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)-(?P<rest>.+-\d{6}(?:\.\d+)?\.md)")
 
 
+def has_record_name(local_name: str) -> bool:
+    return _NAME.fullmatch(local_name) is not None
+
+
 def name_on_remote(local_name: str, project: Project, link: Link) -> str:
     """It is empty for a file that is not named like a record."""
     parts = _NAME.fullmatch(local_name)
