@@ -11,7 +11,7 @@ from session_close.memory.document import Document, Item
 from session_close.model import places
 from session_close.model.proposal import Change
 from session_close.reconcile import contradictions, match
-from session_close.reconcile.project_memory import ProjectMemory
+from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.text import DAY, age, digest, shorten
 
 # Given texts, the pairs of positions that say the same in other words.
@@ -19,18 +19,22 @@ Paraphrases = Callable[[Sequence[str]], list[tuple[int, int]]]
 _DUMP_NAMES = ("session", "handoff", "dump")
 _COVERED_SHARE = 0.8  # of a dump's line that the memory file must have
 _COMMON_WORD_LINES = 60
+_RIVAL_CHARACTERS = 120
 
 
 def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, bytes], reason: str) -> Change:
     """Offer to delete a file, or the files of a folder."""
     project = memory.project
+    digests = []
+    for file, data in contents.items():
+        digests.append((places.place_of(project, file), digest(data)))
     return Change(
         project=project.key,
         file=places.place_of(project, path),
         section="Cleanup",
         op="delete",
         before=label,
-        deletes=tuple((places.place_of(project, file), digest(data)) for file, data in contents.items()),
+        deletes=tuple(digests),
         origin="cleanup",
         selected=False,
         warnings=(reason,),
@@ -62,11 +66,12 @@ def stale_status(memory: ProjectMemory, config: Config, now: float) -> Iterator[
 def merged_dumps(memory: ProjectMemory) -> Iterator[Change]:
     """Offer the session dumps in the memory folder whose every statement the memory file now makes."""
     for document in memory.others:
-        if memory.is_shared(document):
+        if memory.is_shared(document) or not _is_plain_dump(document):
             continue
-        if _is_plain_dump(document) and all(_is_covered(item.text, memory.main) for item in document.items):
+        if all(_is_covered(item.text, memory.main) for item in document.items):
             reason = f"a session dump whose content is in {memory.main.name}"
-            yield deletion(memory, document.path, document.name, {document.path: document.data or b""}, reason)
+            contents = {document.path: document.data or b""}
+            yield deletion(memory, document.path, document.name, contents, reason)
 
 
 def dead_links(memory: ProjectMemory, exists: Callable[[str], bool]) -> Iterator[Change]:
@@ -81,21 +86,39 @@ def overlaps(memory: ProjectMemory, config: Config, paraphrases: Paraphrases | N
     facts = [fact for fact in memory.editable_items if not fact.item.done and not fact.item.line.holds_verbatim]
     claims = [bullet.without_reason(fact.item.text) for fact in facts]
     reworded = set(paraphrases(claims)) if paraphrases else set()
+    pairs = pairs_sharing_words(claims) | reworded
+
     offered: set[str] = set()
-    for first, second in sorted(pairs_sharing_words(claims) | reworded):
-        pair = [facts[first], facts[second]]
-        if any(fact.item.id in offered for fact in pair):
+    for first, second in sorted(pairs):
+        one = facts[first]
+        other = facts[second]
+        if one.item.id in offered or other.item.id in offered:
             continue
+        is_reworded = (first, second) in reworded
         if contradictions.conflict(claims[first], claims[second]):
-            loser, winner = sorted(pair, key=lambda fact: memory.time_of(fact.item))
+            winner, loser = _newer_first(memory, one, other)
             reason = "may contradict"
-        elif (first, second) in reworded or match.likeness(claims[first], claims[second]) >= config.merge_similarity:
-            winner, loser = sorted(pair, key=lambda fact: -len(fact.item.text))
+        elif is_reworded or match.likeness(claims[first], claims[second]) >= config.merge_similarity:
+            winner, loser = _longer_first(one, other)
             reason = "near-duplicate of"
         else:
             continue
         offered.add(loser.item.id)
-        yield _removal(memory, loser.document, loser.item, f"{reason}: {shorten(winner.item.text, 120)}")
+        rival = shorten(winner.item.text, _RIVAL_CHARACTERS)
+        yield _removal(memory, loser.document, loser.item, f"{reason}: {rival}")
+
+
+def _newer_first(memory: ProjectMemory, upper: Fact, lower: Fact) -> tuple[Fact, Fact]:
+    """Of two lines of the same age, the lower one counts as the newer."""
+    if memory.time_of(upper.item) > memory.time_of(lower.item):
+        return upper, lower
+    return lower, upper
+
+
+def _longer_first(upper: Fact, lower: Fact) -> tuple[Fact, Fact]:
+    if len(upper.item.text) >= len(lower.item.text):
+        return upper, lower
+    return lower, upper
 
 
 def _removal(memory: ProjectMemory, document: Document, item: Item, reason: str) -> Change:
@@ -116,8 +139,10 @@ def _is_plain_dump(document: Document) -> bool:
         return False
     if document.field("type").lower() not in ("", "project") or not document.items:
         return False
-    kinds = {block.kind for section in document.sections for block in section.blocks}
-    return kinds.isdisjoint(("verbatim", "quote"))
+    for section in document.sections:
+        if any(block.kind in ("verbatim", "quote") for block in section.blocks):
+            return False
+    return True
 
 
 def _is_covered(text: str, document: Document) -> bool:

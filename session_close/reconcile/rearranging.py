@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from session_close import words
 from session_close.memory import bullet
+from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
 from session_close.reconcile import gates, match, names, topics
@@ -18,17 +19,18 @@ _LEAST_OLD_WORDS = 0.5
 def rearrange(pending: PendingChanges, event: Event) -> None:
     memory = pending.memory
     facts = [memory.by_id[target] for target in event.all_targets if target in memory.by_id]
-    label = event.claim or (facts[0].item.text if facts else event.target)
+    label = _label(event, facts)
     refusal = _refusal(pending, event, facts)
     if refusal:
         pending.dropped.append(Dropped(label, refusal))
         return
 
+    first = facts[0]
     if event.op == "move":
-        change = memory.change("move", facts[0].document, facts[0].item, facts[0].item.text)
+        change = memory.change("move", first.document, first.item, first.item.text)
     else:
         change = _merge(memory, event, facts)
-    change = _with_destination(memory, change, event, facts[0])
+    change = _with_destination(memory, change, event, first)
     if event.op == "move" and not change.to_file:
         pending.dropped.append(Dropped(label, "it is there already"))
     elif memory.history.is_rejected(change):
@@ -46,29 +48,48 @@ def why_it_cannot_move(fact: Fact) -> str:
     return ""
 
 
+def _label(event: Event, facts: list[Fact]) -> str:
+    """The text by which an event is listed if it is dropped."""
+    if event.claim:
+        return event.claim
+    return facts[0].item.text if facts else event.target
+
+
 def _refusal(pending: PendingChanges, event: Event, facts: list[Fact]) -> str:
-    memory = pending.memory
+    """Say why an event cannot be carried out; empty if it can."""
     if len(facts) < len(event.all_targets):
         return "an earlier close already changed that line"
     for fact in facts:
-        family = [fact.item, *fact.document.nested(fact.item)]
-        if not memory.editable(fact.document):
-            return f"{fact.document.name} is not a project file, so it is never edited"
-        if any(pending.change_to(member.id) for member in family):
-            return "another event changes the same line"
-        if event.topic and not topics.can_leave_main_file(fact.item):
-            return "rules, Status and open backlog stay in the main file"
-        if event.op == "merge" and len(family) > 1:
-            return "a line with lines below it cannot be merged"
-        if why_it_cannot_move(fact):
-            return why_it_cannot_move(fact)
-    if len({memory.is_personal(fact.document) for fact in facts}) > 1:
+        refusal = _refusal_of_line(pending, event, fact)
+        if refusal:
+            return refusal
+
+    memory = pending.memory
+    if _is_mixed([memory.is_personal(fact.document) for fact in facts]):
         return "a personal line cannot be merged with a project's"
-    if len({memory.is_shared(fact.document) for fact in facts}) > 1:
+    if _is_mixed([memory.is_shared(fact.document) for fact in facts]):
         return "a private line cannot be merged with a shared one"
-    if len({fact.item.done for fact in facts}) > 1:
+    if _is_mixed([fact.item.done for fact in facts]):
         return "a finished line cannot be merged with an open one"
     return ""
+
+
+def _refusal_of_line(pending: PendingChanges, event: Event, fact: Fact) -> str:
+    nested = fact.document.nested(fact.item)
+    if not pending.memory.editable(fact.document):
+        return f"{fact.document.name} is not a project file, so it is never edited"
+    for item in (fact.item, *nested):
+        if pending.change_to(item.id):
+            return "another event changes the same line"
+    if event.topic and not topics.can_leave_main_file(fact.item):
+        return "rules, Status and open backlog stay in the main file"
+    if event.op == "merge" and nested:
+        return "a line with lines below it cannot be merged"
+    return why_it_cannot_move(fact)
+
+
+def _is_mixed(answers: list[bool]) -> bool:
+    return any(answers) and not all(answers)
 
 
 def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
@@ -87,14 +108,16 @@ def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
 
 def _doubts(text: str, old_texts: list[str]) -> list[str]:
     all_old = " ".join(old_texts)
-    lost = [name for old_text in old_texts for name in names.missing_names(old_text, text)]
+    lost = []
+    for old_text in old_texts:
+        lost += names.missing_names(old_text, text)
     new = names.missing_names(text, all_old)
     doubts = []
     if lost:
         doubts.append(f"the merged line loses: {', '.join(dict.fromkeys(lost))}")
     if new:
         doubts.append(f"none of the lines has: {', '.join(new)}")
-    if bool(words.terms(all_old) & words.NEGATIONS) != bool(words.terms(text) & words.NEGATIONS):
+    if _has_negation(all_old) != _has_negation(text):
         doubts.append("a negation is lost or new")
     if not new and match.coverage(text, all_old) < _LEAST_OLD_WORDS:
         doubts.append("it says much that the lines did not")
@@ -103,25 +126,30 @@ def _doubts(text: str, old_texts: list[str]) -> list[str]:
     return doubts
 
 
+def _has_negation(text: str) -> bool:
+    return not words.terms(text).isdisjoint(words.NEGATIONS)
+
+
 def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
     if not event.topic and not event.section:
         return change
-    # A line stays shared or private. Only Status, which is never shared, takes one out of the team's file.
-    parent = memory.main
-    if memory.is_shared(fact.document) and memory.section_in(memory.lasting, event.section)[0] != "status":
-        parent = memory.lasting
+    parent = _main_file_for(memory, event, fact)
     if memory.is_personal(fact.document):
         document = fact.document
+    elif event.topic:
+        document = memory.topic_document(event.topic, parent)
     else:
-        document = memory.topic_document(event.topic, parent) if event.topic else parent
+        document = parent
+
     if event.section:
         role, section = memory.section_in(document, event.section)
         if topics.stays_in_main_file(role) and not memory.is_personal(document):
             document = parent
             role, section = memory.section_in(document, event.section)
     else:
-        role, section = fact.item.section.role, memory.section_for(document, fact.item)
-    if (document.place, section) == (change.file, change.section):
+        role = fact.item.section.role
+        section = memory.section_for(document, fact.item)
+    if document.place == change.file and section == change.section:
         return change
 
     change = replace(change, to_file=document.place, to_section=section)
@@ -132,3 +160,11 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
     if event.topic and memory.project.chosen and parent is memory.main:
         return doubted(change, f"you named {memory.main.name}, so its lines move only if you tick this")
     return change
+
+
+def _main_file_for(memory: ProjectMemory, event: Event, fact: Fact) -> Document:
+    """A line stays shared or private. Only Status, which is never shared, takes one out of the team's file."""
+    if not memory.is_shared(fact.document):
+        return memory.main
+    role, _ = memory.section_in(memory.lasting, event.section)
+    return memory.main if role == "status" else memory.lasting
