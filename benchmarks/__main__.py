@@ -1,7 +1,7 @@
 """Every benchmark: `python -m benchmarks`."""
 
-from benchmarks import catch_up, growth, merges, quality, recall, search, speed
+from benchmarks import catch_up, growth, merges, quality, recall, search, speed, sync
 
-for benchmark in (speed, growth, catch_up, search, quality, recall, merges):
+for benchmark in (speed, growth, catch_up, search, quality, recall, merges, sync):
     print(f"\n== {benchmark.__name__}", flush=True)
     benchmark.main([])

@@ -68,6 +68,8 @@ def _preview(address: str, plan: Plan) -> str:
     lines = []
     if plan.incoming or plan.incoming_history:
         lines.append(f"From {address}:")
+    if plan.incoming and plan.emptied_folders:
+        lines.append("  A project's synced copy moves to its memory folder, now that this machine has it.")
     if plan.incoming:
         lines.append(unified(plan.edits, context=1).removesuffix("\n"))
     if plan.incoming_history:
