@@ -14,6 +14,7 @@ check what the line says of it. Start with the lines marked disputed or gone.
 Give a line the first verdict that fits. One that is true and needed takes no event.
 1. False or out of date: revise it, changing only what is wrong, in its own language and form. If nothing of it is
    worth correcting, retire it, with a "claim" that says what is true instead. Complete a to-do that is done.
+   A line marked gone can be retired with no file or quote, since git is the evidence.
 2. Disputed, but true: keep it, with the file and quote that show so.
 3. Derivable: the README, the docs or the code plainly say all of it, where an agent would look anyway. Retire it with
    no claim. A reason, a rejected approach, a trap and a fact about the world outside the repository are not derivable.

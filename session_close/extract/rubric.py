@@ -64,6 +64,8 @@ Reconcile with the memory below
   A to-do about one branch's unfinished work names that branch, so that its merge brings the item up again.
 - Check the other lines against what this session showed, above all one marked disputed or gone. Where one is now wrong
   or incomplete, revise or retire it rather than add another. Never add what memory already says.
+- Retire a line marked gone if it means nothing without what was removed. Git is the evidence, so give no quote.
+  A disputed line that this session shows to be true gets a keep with a quote.
 - If the user had to give a rule again that memory has, revise that rule to be sharper, or make it a guard.
 - Merge lines that say one thing. Every session reads the main file, but a line in a topic file comes only when the
   agent touches what it names. So once the file is past half its budget, give a "topic" to each new line that matters
@@ -83,12 +85,13 @@ SHAPE = """\
  "handoff": {"last_task": "", "open_threads": [], "next_action": ""}}
 
 op: add (default), revise, complete, retire, keep, move or merge. A target is an item's id, or its whole text. keep,
-move, and retire in Status need no claim or quote; any other retire needs a quote, and merge only a claim.
+move, and retire in Status or of a gone line need no claim or quote; another retire needs a quote, and merge a claim.
 section (for add or move): rules, status, backlog, features, stack, decisions, gotchas, or an existing heading. By
 default DECISION goes to decisions, STATUS_CHANGE to status, IMPLEMENTATION to features and the rest to gotchas. Where
 one of the file's own headings fits the line, name it, so that the file gets no second section for the same thing.
 topic (for add, move or merge): a word, for a line that matters only in work on that. Not for rules, Status or to-dos.
 scope: project (default); private, for what holds only for this user or machine; user, for all of their projects.
 project: its name, if there are several.
+file (for revise, retire or keep): a tracked file that the quote is copied from, if the session does not say it.
 gates: optional, as {"durable": true, "specific": true, "retrievable": false}.
 handoff: short lines for the next session, with one next action. Do not repeat an event there."""

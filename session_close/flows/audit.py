@@ -41,7 +41,7 @@ def audit(context: Context, project: Project, events: Sequence[Event]) -> Propos
 
 
 def _checked(events: Sequence[Event], memory: ProjectMemory) -> list[Event]:
-    """Raise on a wrong target or section, which the model can mend. With no session, only a file is evidence."""
+    """Raise on a wrong target or section, which the model can mend. Only a file, or git, is evidence here."""
     checked = []
     problems = []
     for number, written in enumerate(events, 1):
@@ -49,7 +49,8 @@ def _checked(events: Sequence[Event], memory: ProjectMemory) -> list[Event]:
         problem = merge.problem_with(event, memory)
         if problem:
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
-        if not event.file and event.op not in _NEED_NO_EVIDENCE:
+        has_evidence = event.file or merge.removal_in_git(event, memory)
+        if not has_evidence and event.op not in _NEED_NO_EVIDENCE:
             event = event._replace(doubt='it gives no "file" as its evidence')
         checked.append(event)
     if problems:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from session_close.memory import bullet, sections
 from session_close.memory.document import Document
 from session_close.model.event import Event
-from session_close.model.proposal import Change, Dropped, Source
+from session_close.model.proposal import Change, Dropped, Evidence, Source
 from session_close.reconcile import (
     additions,
     file_quotes,
@@ -55,9 +55,20 @@ def problem_with(event: Event, memory: ProjectMemory) -> str:
     if event.op in ("add", "move", "merge"):
         return _problem_with_section(event, memory)
     target = memory.by_id.get(event.target)
-    if target and event.op == "retire" and not event.quote and target.item.section.role != "status":
-        return '"quote" is missing; only keep, and retire in Status, need none'
+    needs_quote = target and event.op == "retire" and target.item.section.role != "status"
+    if needs_quote and not event.quote and not removal_in_git(event, memory):
+        return '"quote" is missing; only keep, and retire in Status or of a line marked gone, need none'
     return ""
+
+
+def removal_in_git(event: Event, memory: ProjectMemory) -> Evidence | None:
+    """Find git's evidence for a retirement that brings none: what the line names has been removed."""
+    if event.op != "retire" or event.quote:
+        return None
+    for fix in memory.fixes:
+        if fix.op == "retire" and fix.target == event.target:
+            return fix.evidence
+    return None
 
 
 def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
@@ -110,7 +121,7 @@ def _merge_event(
         type=event.type,
         private=event.scope == "private",
         failed_gates=event.failed_gates,
-        evidence=verdict.evidence,
+        evidence=removal_in_git(event, memory) or verdict.evidence,
         warnings=verdict.doubts + verdict.notes + notes,
         selected=not verdict.doubts,
     )

@@ -74,3 +74,13 @@ def test_a_close_and_tidy_offer_the_fixes(repo):
     assert fixes(kit.run("tidy", "--json", cwd=repo).json) == {("revise", renamed, False), ("retire", None, False)}
     assert fixes(kit.close(chat, event("We bill monthly"))) == {("revise", renamed, True), ("retire", None, False)}
     assert renamed in kit.memory_file(repo).read_text()
+
+
+def test_a_model_retires_a_gone_line_on_gits_evidence_and_no_other_line(repo):
+    reorganise(repo)
+    chat = Chat(repo, "We bill monthly", at=time.time() - 60)
+    [retired] = [c for c in kit.propose(chat, {"op": "retire", "target": MAIL})["changes"] if c["before"] == MAIL]
+    assert retired["selected"]
+    assert "was removed" in retired["quote"]
+    with pytest.raises(AssertionError, match="is missing"):
+        kit.propose(chat, {"op": "retire", "target": CART})
