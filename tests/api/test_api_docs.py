@@ -42,7 +42,7 @@ def test_the_http_example():
 
 def test_each_public_call_has_the_parameters_and_defaults_that_the_page_gives():
     calls = re.findall(r"(?m)^\| `(\w+)\((.*?)\)` \|", PAGE)
-    assert len(calls) == 15
+    assert len(calls) == 16
     for name, written in calls:
         real = inspect.signature(Workspace if name == "Workspace" else getattr(Workspace(), name)).parameters
         promised = inspect.signature(eval(f"lambda {written}: None")).parameters.values()
