@@ -13,6 +13,7 @@ from session_close.model.project import Project
 
 ChangeOp = Literal["add", "revise", "complete", "retire", "delete", "move", "merge"]
 Origin = Literal["event", "git", "passed-over", "cleanup", "budget", "user", "setup", "conflict", "sync"]
+VERBATIM_ORIGINS = ("setup", "conflict")
 Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
 # Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or a command.
 ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse", "share", "resolve", "sync"]
@@ -81,7 +82,7 @@ class Change(Struct, frozen=True, kw_only=True):
     @property
     def is_verbatim(self) -> bool:
         """Whether it edits a file as plain text, and so states no fact: a setting, or one side of a merge conflict."""
-        return self.origin in ("setup", "conflict")
+        return self.origin in VERBATIM_ORIGINS
 
     @property
     def all_targets(self) -> tuple[str, ...]:

@@ -354,6 +354,8 @@ def test_a_shared_file_is_left_to_its_repository(laptop, desktop, remote):
 
     assert desktop.sync()["warnings"] == []
     assert "Version 2 is deployed" in desktop.text
+    assert "merge-file" in (laptop.shop / ".git" / "config").read_text()
+    assert "merge-file" not in everything_on(remote)
     assert "project-memory" not in kit.git(remote, "ls-tree", "-r", "--name-only", "session-close-sync")
     assert kit.git(desktop.shop, "status", "--porcelain") == ""
     assert desktop.run("log").code == desktop.run("why", "Version 2").code == 0

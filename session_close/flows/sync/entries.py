@@ -11,13 +11,14 @@ from session_close.flows.sync.file_names import Renaming
 from session_close.flows.sync.matching import Link
 from session_close.flows.sync.remote import KEY
 from session_close.model import places
-from session_close.model.proposal import Change
+from session_close.model.proposal import VERBATIM_ORIGINS, Change
 from session_close.model.write import Write
 from session_close.store import files, typed
 from session_close.store.proposals import Rejections
 
 Json = dict[str, Any]
 _PLACE_FIELDS = ("file", "to_file", "place")
+_CHANGE_FIELDS = ("applied", "declined", "changes")
 _LATEST_TIME = 2**35  # seconds; every platform can still print it as a date
 
 
@@ -47,7 +48,7 @@ class Translation:
         return content.get("origin") != "sync" and self._switched_off.isdisjoint(keys_in(content))
 
     def to_remote(self, content: Json) -> Json:
-        return _translated_entry(content, self._outward)
+        return _translated_entry(_without_verbatim_changes(content), self._outward)
 
     def to_here(self, content: Json) -> Json:
         return _translated_entry(content, self._inward)
@@ -58,7 +59,9 @@ def read(data: bytes) -> Json | None:
     try:
         content = json.loads(data)
         is_current = content.pop("format") == files.FORMAT
+        # Both fail on a shape that sync could not work with.
         keys_in(content)
+        _without_verbatim_changes(content)
     except (ValueError, RecursionError, TypeError, LookupError, AttributeError):
         return None
     return dict(content) if is_current else None
@@ -114,6 +117,15 @@ def _is_sound_place(place: str) -> bool:
 
 def _is_sound_time(at: float) -> bool:
     return 0 <= at < _LATEST_TIME
+
+
+def _without_verbatim_changes(content: Json) -> Json:
+    """Leave out set-up and the sides of git's conflicts. They state no fact, and can name this machine's programs."""
+    result = dict(content)
+    for field in _CHANGE_FIELDS:
+        if field in content:
+            result[field] = [change for change in content[field] if change.get("origin") not in VERBATIM_ORIGINS]
+    return result
 
 
 def _translated_entry(content: Json, targets: Mapping[str, _Target]) -> Json:
