@@ -19,8 +19,15 @@ Give a line the first verdict that fits. One that is true and needed takes no ev
 3. Derivable: the README, the docs or the code plainly say all of it, where an agent would look anyway. Retire it with
    no claim. A reason, a rejected approach, a trap and a fact about the world outside the repository are not derivable.
 4. The same as another line: merge them, keeping every name and number.
-5. Needed only in work on one subject, and the file is near its budget: move it to a topic. Move a line that is under
-   the wrong heading to its section.
+5. Not needed by most sessions: if the file is past half its budget, move it to a topic. The main file is for how to
+   build and test, conventions and traps that hold across the code, and open work. A line in a topic file still comes
+   when the agent touches what it names. Use few, broad topics, and "done" for finished to-dos.
+6. Under the wrong heading: move it to its section.
+
+Work that never landed. A line may describe code that is not here. Look in `git log --all` and `git branch --all`.
+- Retire a Status line, with no file, if its work has landed, or if it is weeks old and git shows no sign of that work.
+- If the code here does the same job in another way, a line about the missing code is out of date: see verdict 1.
+- Otherwise keep its lesson. Revise it to say that this was tried on a branch and is not in the code, or move it.
 
 Leave alone
 - Rules and personal lines. They are the user's, and no file can change them. If the code is at odds with one, say so

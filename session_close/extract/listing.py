@@ -12,6 +12,7 @@ from session_close.text import DAY, age, count, shorten
 
 _MOST_FILES_NAMED = 30
 _DESCRIPTION_CHARACTERS = 90
+_HALF_FULL = 'The file is past half its budget: give a "topic" to a new line that matters in one feature only.'
 
 
 def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator[str]:
@@ -23,6 +24,8 @@ def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator
     if project.shared_file:
         yield f"Shared with the team: {project.shared_file} ({size(memory.lasting, config)})"
         yield 'Lasting lines go there and are committed, unless their "scope" is "private". Status is never shared.'
+    if _is_half_full(memory.lasting, config) and not project.chosen:
+        yield _HALF_FULL
     if config.language:
         yield f"Write its claims in this language: {config.language}"
     if memory.instructions:
@@ -76,6 +79,10 @@ def size(main: Document, config: Config) -> str:
     if main.data is None:
         return "new"
     return f"{len(main.lines)} of {config.memory_lines} lines, {len(main.data)} of {config.memory_bytes} bytes"
+
+
+def _is_half_full(main: Document, config: Config) -> bool:
+    return not config.within_budget(2 * len(main.lines), 2 * len(main.data or b""))
 
 
 def _file_label(memory: ProjectMemory, document: Document) -> str:

@@ -68,8 +68,8 @@ Reconcile with the memory below
   A disputed line that this session shows to be true gets a keep with a quote.
 - If the user had to give a rule again that memory has, revise that rule to be sharper, or make it a guard.
 - Merge lines that say one thing. Every session reads the main file, but a line in a topic file comes only when the
-  agent touches what it names. So once the file is past half its budget, give a "topic" to each new line that matters
-  in one part of the code only, and "move" old ones like it. Use few, broad topics. Over budget, code moves the rest."""
+  agent touches what it names. So once the file is past half its budget, it is for what most sessions need: give a
+  "topic" to the rest, and move finished to-dos to "done". Use few, broad topics. Over budget, code moves lines."""
 
 SHAPE = """\
 {"events": [

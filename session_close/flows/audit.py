@@ -40,6 +40,14 @@ def audit(context: Context, project: Project, events: Sequence[Event]) -> Propos
     return tidy.save_with_offers(context, memory, verdicts, merged.dropped)
 
 
+def _needs_a_file(event: Event, memory: ProjectMemory) -> bool:
+    if event.op in _NEED_NO_EVIDENCE or merge.removal_in_git(event, memory):
+        return False
+    target = memory.by_id.get(event.target)
+    is_status = target is not None and target.item.section.role == "status"
+    return not (is_status and event.op == "retire")
+
+
 def _checked(events: Sequence[Event], memory: ProjectMemory) -> list[Event]:
     """Raise on a wrong target or section, which the model can mend. Only a file, or git, is evidence here."""
     checked = []
@@ -49,8 +57,7 @@ def _checked(events: Sequence[Event], memory: ProjectMemory) -> list[Event]:
         problem = merge.problem_with(event, memory)
         if problem:
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
-        has_evidence = event.file or merge.removal_in_git(event, memory)
-        if not has_evidence and event.op not in _NEED_NO_EVIDENCE:
+        if not event.file and _needs_a_file(event, memory):
             event = event._replace(doubt='it gives no "file" as its evidence')
         checked.append(event)
     if problems:

@@ -142,3 +142,19 @@ def test_the_numbered_diff_names_the_file_and_what_was_refused(repo):
 
     assert 'src/net.py: "MAX_RETRIES = 5"' in shown(correction())
     assert "outside the repository" in shown(correction(file="../net.py"))
+
+
+def test_only_a_status_line_is_retired_without_a_file(repo):
+    memory_file(repo, f"## Status\n- The proxy work is uncommitted\n\n## Gotchas\n- {TESTS}\n")
+    retirements = [
+        {"op": "retire", "target": "The proxy work is uncommitted"},
+        {"op": "retire", "target": TESTS, "quote": "Run the tests"},
+    ]
+    assert [change["selected"] for change in audit(repo, *retirements)["changes"]] == [True, False]
+
+
+def test_a_brief_asks_for_topics_from_half_the_budget_on(repo):
+    Chat(repo, "We bill monthly")
+    assert "The file is past half" not in kit.run("brief", cwd=repo).out
+    memory_file(repo, "## Gotchas\n" + "".join(f"- Port {8000 + number} is taken\n" for number in range(41)))
+    assert "The file is past half" in kit.run("brief", cwd=repo).out
