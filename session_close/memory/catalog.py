@@ -1,4 +1,4 @@
-"""INDEX: MEMORY.md, the one file that the host loads at start-up, and only its first part."""
+"""The index, MEMORY.md: the one file that the host loads at start-up, and only its first part."""
 
 import re
 from typing import NamedTuple
@@ -70,24 +70,28 @@ def lists(index: Document, name: str) -> bool:
 
 def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
     """Add a line for the file `name`, under a fitting heading and in the part that loads. `hook` sums it up."""
+    # The number of lines that will still load once the entry is in.
     room = min(loaded(index, spare=_ENTRY_CHARACTERS), LOADED_LINES - _ENTRY_LINES)
     entries = [link for link in links(index) if link.item.line.marker and link.item.line.depth == 0]
     text = _entry_text(entries, name, title, hook)
+
     loading = [link for link in entries if link.item.line.stop <= room and not index.is_generated(link.item)]
     section = _project_section(index, room)
     if section:
         choices = [link for link in loading if link.item.section is section]
     else:
-        fitting = [link for link in loading if _may_list_projects(link.item.section)]
-        choices = [link for link in fitting if link.target.startswith("project_")] or fitting
+        choices = _likely_neighbours(loading)
 
     if choices:
         # In an index that is nearly full, the last lines are the next to be cut off.
-        neighbour = choices[0] if len(index.lines) > room else choices[-1]
-        return patch.apply(index, [_below(index, neighbour.item, text)])
-    if section and (not section.blocks or section.blocks[-1].end <= room):
-        return patch.apply(index, [list_style.append(index, section, [text])])
-    return patch.apply(index, [_at_top(index, text, room)])
+        is_nearly_full = len(index.lines) > room
+        neighbour = choices[0] if is_nearly_full else choices[-1]
+        addition = _below(index, neighbour.item, text)
+    elif section and _loads_to_its_end(section, room):
+        addition = list_style.append(index, section, [text])
+    else:
+        addition = _at_top(index, text, room)
+    return patch.apply(index, [addition])
 
 
 def warnings(index: Document) -> list[str]:
@@ -126,9 +130,22 @@ def _project_section(index: Document, room: int) -> Section | None:
         if not section.heading or section.closed or spans.holds(index.conflicts, section.start):
             continue
         is_title = section.level == 1 and section.heading is index.titles[0]
-        if not is_title and section.heading.end <= room and _PROJECT_HEADING.fullmatch(sections.name_key(section.name)):
+        if is_title or section.heading.end > room:
+            continue
+        if _PROJECT_HEADING.fullmatch(sections.name_key(section.name)):
             return section
     return None
+
+
+def _likely_neighbours(entries: list[Link]) -> list[Link]:
+    """Choose the entries that a project's file can stand beside, in an index with no heading for such files."""
+    fitting = [link for link in entries if _may_list_projects(link.item.section)]
+    of_projects = [link for link in fitting if link.target.startswith("project_")]
+    return of_projects or fitting
+
+
+def _loads_to_its_end(section: Section, room: int) -> bool:
+    return not section.blocks or section.blocks[-1].end <= room
 
 
 def _may_list_projects(section: Section) -> bool:
@@ -142,7 +159,8 @@ def _below(index: Document, neighbour: Item, text: str) -> Patch:
     block = next(block for block in neighbour.section.blocks if line in block.lines)
     marker = list_style.advanced(line.marker, 1)
     above = patch.gap_if(list_style.is_loose(index, block))
-    below = patch.gap_if(line.stop == block.end and not patch.stands_alone(index, line.stop))
+    ends_the_list = line.stop == block.end
+    below = patch.gap_if(ends_the_list and not patch.stands_alone(index, line.stop))
     return Patch(line.stop, line.stop, [*above, marker + text, *below])
 
 

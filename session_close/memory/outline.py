@@ -10,6 +10,7 @@ from session_close.memory.blocks import LABEL_LEVEL, Block, Heading
 from session_close.memory.sections import Headings
 
 _LONGEST_PLAIN_LABEL = 79
+_Parents = dict[Heading, Heading | None]
 
 
 class Section(Struct, frozen=True):
@@ -44,8 +45,9 @@ def group(parts: Sequence[Heading | Block], extra: Headings, generated: Sequence
     own_headings = [heading for heading in headings if not spans.holds(generated, heading.start)]
     title = _title(own_headings)
     parents = _parents(headings, generated)
-    past, closed = _past_and_closed(headings, title, parents, extra)
-    closed.update(heading for heading in headings if spans.holds(generated, heading.start))
+    past = _in_log_entries(headings, title, parents, extra)
+    generated_headings = set(headings) - set(own_headings)
+    closed = past | generated_headings | _about_one_topic(headings, title, parents, extra)
 
     def own_role(heading: Heading) -> str:
         if heading in past:
@@ -55,7 +57,7 @@ def group(parts: Sequence[Heading | Block], extra: Headings, generated: Sequence
     candidates = [heading for heading in headings if heading is not title and heading not in closed]
     status = _status_heading(candidates, own_role)
 
-    found = [Section("", "", None, [])]
+    found = [Section(name="", role="", heading=None, blocks=[])]
     roles: dict[Heading | None, str] = {None: ""}
     for part in parts:
         if isinstance(part, Block):
@@ -63,12 +65,17 @@ def group(parts: Sequence[Heading | Block], extra: Headings, generated: Sequence
             continue
         parent_role = roles[parents[part]]
         role = own_role(part)
+        if role == "status" and part is not status:
+            role = ""
         # The "Features" of a roadmap are not built yet.
-        if (role == "status" and part is not status) or (role == "features" and parent_role == "backlog"):
+        if role == "features" and parent_role == "backlog":
             role = ""
         inherited = not role and _passes_on(parent_role)
-        roles[part] = parent_role if inherited else role
-        found.append(Section(dates.undated(part.title), roles[part], part, [], inherited, part in closed))
+        if inherited:
+            role = parent_role
+        roles[part] = role
+        name = dates.undated(part.title)
+        found.append(Section(name, role, part, blocks=[], inherited=inherited, closed=part in closed))
     return found
 
 
@@ -76,9 +83,10 @@ def _passes_on(role: str) -> bool:
     return sections.strategy(role) == "MERGE-LIST"
 
 
-def _parents(headings: list[Heading], generated: Sequence[range] = ()) -> dict[Heading, Heading | None]:
+def _parents(headings: list[Heading], generated: Sequence[range] = ()) -> _Parents:
     """Find the heading that each is below. One in a generated block has nothing below it outside."""
-    parents: dict[Heading, Heading | None] = {}
+    parents: _Parents = {}
+    # The headings that are still open, outermost first: the owner's, and those of the present generated block.
     own: list[Heading] = []
     inside: list[Heading] = []
     for heading in headings:
@@ -94,45 +102,52 @@ def _parents(headings: list[Heading], generated: Sequence[range] = ()) -> dict[H
     return parents
 
 
-def _past_and_closed(
-    headings: list[Heading],
-    title: Heading | None,
-    parents: dict[Heading, Heading | None],
-    extra: Headings,
-) -> tuple[set[Heading], set[Heading]]:
-    """Find the headings that belong to a log's entries, and all that take no new lines, which those are among."""
-    nested = [heading for heading in headings if parents[heading] not in (None, title)]
-    times = Counter(sections.name_key(heading.title) for heading in nested)
-    with_role = [heading for heading in nested if sections.role_of(heading.title, extra)]
-    roles_below = Counter(parents[heading] for heading in with_role)
+def _in_log_entries(headings: list[Heading], title: Heading | None, parents: _Parents, extra: Headings) -> set[Heading]:
+    """Find the headings that start an entry of a log, or are inside one."""
     past: set[Heading] = set()
-    closed: set[Heading] = set()
     planned: set[Heading] = set()
     for heading in headings:
         parent = parents[heading]
         role = sections.role_of(heading.title, extra)
-        if parent in past or (parent and parent is not title and entries.is_log(parent.title)):
+        is_below_log = parent and parent is not title and entries.is_log(parent.title)
+        if is_below_log or parent in past:
             past.add(heading)
         elif role == "backlog" or parent in planned:
             planned.add(heading)  # a date in a backlog is a deadline
         elif not role and heading is not title and entries.is_dated(heading.title):
             past.add(heading)
+    return past
 
-        if parent is None or parent is title:
-            continue
-        recurs = times[sections.name_key(heading.title)] > 1
-        # A lone "Conventions" under "Testing" is about testing.
-        is_about_parent = roles_below[parent] == 1 and not sections.basic_role_of(heading.title, extra)
-        if parent in closed or (role and (recurs or is_about_parent or entries.is_numbered(parent.title))):
-            closed.add(heading)
-    return past, closed | past
+
+def _about_one_topic(
+    headings: list[Heading], title: Heading | None, parents: _Parents, extra: Headings
+) -> set[Heading]:
+    """Find the headings whose role is about their parent and not the project, and all below those."""
+    nested = [heading for heading in headings if parents[heading] not in (None, title)]
+    with_role = {heading for heading in nested if sections.role_of(heading.title, extra)}
+    times_used = Counter(sections.name_key(heading.title) for heading in nested)
+    roles_below = Counter(parents[heading] for heading in with_role)
+
+    found: set[Heading] = set()
+    for heading in nested:
+        parent = parents[heading]
+        if parent in found:
+            found.add(heading)
+        elif parent and heading in with_role:
+            recurs = times_used[sections.name_key(heading.title)] > 1
+            # A lone "Conventions" under "Testing" is about testing.
+            is_lone = roles_below[parent] == 1 and not sections.basic_role_of(heading.title, extra)
+            if recurs or is_lone or entries.is_numbered(parent.title):
+                found.add(heading)
+    return found
 
 
 def _settle_labels(parts: Sequence[Heading | Block], extra: Headings) -> list[Heading | Block]:
     """Decide which label lines start a section. Below a heading with a role, one without a role only divides it."""
     real_headings = [heading for heading in _headings(parts) if not heading.is_label]
     title = _title(real_headings)
-    if real_headings in ([], [title]):
+    has_only_a_title = real_headings == [title]
+    if has_only_a_title or not real_headings:
         parts = [_plain_label(part, extra) or part for part in parts]
 
     def basic_role(heading: Heading) -> str:
@@ -140,7 +155,9 @@ def _settle_labels(parts: Sequence[Heading | Block], extra: Headings) -> list[He
 
     headings = _headings(parts)
     parents = _parents(headings)
-    status = _status_heading([heading for heading in headings if heading is not title], basic_role)
+    candidates = [heading for heading in headings if heading is not title]
+    status = _status_heading(candidates, basic_role)
+
     roles: dict[Heading | None, str] = {None: ""}
     settled: list[Heading | Block] = []
     for part in parts:
@@ -149,7 +166,8 @@ def _settle_labels(parts: Sequence[Heading | Block], extra: Headings) -> list[He
             role = basic_role(part)
             if role == "status" and part is not status:
                 role = ""
-            roles[part] = parent_role if not role and _passes_on(parent_role) else role
+            inherited = not role and _passes_on(parent_role)
+            roles[part] = parent_role if inherited else role
             if part.is_label and parent_role and not role:
                 part = Block("label", part.start, part.end)
         settled.append(part)
@@ -185,10 +203,15 @@ def _status_heading(headings: list[Heading], role_of: Callable[[Heading], str]) 
     candidates = [heading for heading in headings if role_of(heading) == "status"]
     if not candidates:
         return None
-    # A plain "Status" goes before a "Current Work" beside it.
-    first = min(candidates, key=lambda heading: (heading.level, not sections.basic_role_of(heading.title, {})))
+    first = min(candidates, key=_status_precedence)
     is_nested = any(other.level < first.level and other.start < first.start for other in headings)
     twins = [other for other in candidates if other.title == first.title and other.level == first.level]
     if is_nested and len(twins) > 1:
         return None
     return first
+
+
+def _status_precedence(heading: Heading) -> tuple[int, bool]:
+    """Sort the outermost heading first, and a plain "Status" before a "Current Work" beside it."""
+    has_plain_name = bool(sections.basic_role_of(heading.title, {}))
+    return heading.level, not has_plain_name

@@ -46,16 +46,20 @@ class _Reversal:
         self.before = before
         self.after = after
         self.now = now
-        # Both lead from positions in `after`.
+        # A position counts the lines that are not blank. Both of these lead from positions in `after`.
         self.position_before = matches(after.keys, before.keys)
         self.position_now = matches(after.keys, now.keys)
+
+        # The numbers of the lines that others have written since.
         known = {now.numbers[position] for position in self.position_now.values()}
         self.later_lines = [number for number in now.numbers if number not in known]
-        self.missing = Counter(before.text) - Counter(now.text)
+        self.missing_texts = Counter(before.text) - Counter(now.text)
 
     def patches(self) -> Iterator[Patch]:
-        ends = (len(self.after.keys), len(self.before.keys))
-        unchanged = [(-1, -1), *self.position_before.items(), ends]
+        # All that the edit did lies between two lines that it left alone, or the edges of the file.
+        above_first = (-1, -1)
+        below_last = (len(self.after.keys), len(self.before.keys))
+        unchanged = [above_first, *self.position_before.items(), below_last]
         for (start, old_start), (end, old_end) in pairwise(unchanged):
             written = range(start + 1, end)
             old = range(old_start + 1, old_end)
@@ -69,31 +73,44 @@ class _Reversal:
 
     def _take_back(self, written: range, old: range) -> Iterator[Patch]:
         """Take out one run of lines that the edit wrote, and put back those that were there."""
-        content = list(filter(self.after.is_content, written))
-        is_rewording = len(written) == len(old) == 1
+        content = [position for position in written if self.after.is_content(position)]
+        is_rewording = len(written) == 1 and len(old) == 1
         for position in content:
-            is_gone = position not in self.position_now
+            if position not in self.position_now:
+                raise self._line_was_changed(position)
             # Lines that someone has nested in ours would fall to another item.
-            if is_gone or (not is_rewording and self._has_later_children(position)):
-                shown = shorten(redact(self.after.text[position]), _LONGEST_SHOWN)
-                raise _refusal(self.now.document.path, f"had this line changed: {shown!r}")
+            if not is_rewording and self._has_later_children(position):
+                raise self._line_was_changed(position)
 
-        old_is_missing = any(self.missing[self.before.text[position]] for position in old)
-        if old and written.start in content:
-            yield self._put_back(old, self._line_now(written.start))
-        elif old and (content or old_is_missing):
-            yield self._put_back(old, self._old_place(written, old))
+        if old:
+            if written.start in content:
+                yield self._put_back(old, self._line_now(written.start))
+            elif content or self._is_any_missing(old):
+                yield self._put_back(old, self._old_place(written, old))
+
         for position in content:
             number = self._line_now(position)
             yield patch.remove(number, number + 1)
 
+    def _line_was_changed(self, position: int) -> ConflictError:
+        text = redact(self.after.text[position])
+        shown = shorten(text, _LONGEST_SHOWN)
+        return _refusal(self.now.document.path, f"had this line changed: {shown!r}")
+
+    def _is_any_missing(self, old: range) -> bool:
+        return any(self.before.text[position] in self.missing_texts for position in old)
+
     def _has_later_children(self, position: int) -> bool:
         number = self._line_now(position)
         items = self.now.document.items_between(number, number + 1)
-        return bool(items) and self._has_later_lines(number, items[0].line.stop)
+        if not items:
+            return False
+        return self._has_later_lines(number, items[0].line.stop)
 
     def _has_later_lines(self, start: int, stop: int) -> bool:
-        return bisect_left(self.later_lines, start) < bisect_left(self.later_lines, stop)
+        above_start = bisect_left(self.later_lines, start)
+        above_stop = bisect_left(self.later_lines, stop)
+        return above_start < above_stop
 
     def _old_place(self, written: range, old: range) -> int:
         """Find where removed lines go back in: below their old neighbour, or above the one that followed."""
@@ -102,13 +119,16 @@ class _Reversal:
         if neighbour is None:
             position = self.position_now.get(written.stop, len(now.text))
         else:
-            position = self._past_later_children(neighbour + 1, self.before.indent(old.start))
+            old_indent = self.before.indent(old.start)
+            position = self._past_later_children(neighbour + 1, old_indent)
         if position == 0:
             return 0
 
         at = now.numbers[position - 1] + 1
-        had_gap = self.before.document.is_blank(self.before.numbers[old.start] - 1)
-        if had_gap and at < len(now.document.lines) and now.document.is_blank(at):
+        old_number = self.before.numbers[old.start]
+        had_gap = self.before.document.is_blank(old_number - 1)
+        has_gap = at < len(now.document.lines) and now.document.is_blank(at)
+        if had_gap and has_gap:
             return at + 1
         return at
 
@@ -123,6 +143,7 @@ class _Reversal:
         return position
 
     def _put_back(self, old: range, at: int) -> Patch:
+        """Insert the old lines at line `at`, with the blank lines that they had around them."""
         document = self.before.document
         first = self.before.numbers[old.start]
         end = self.before.numbers[old[-1]] + 1
@@ -141,17 +162,22 @@ class _Reversal:
             old = self.before.text[old_position]
             if written == old or position not in self.position_now:
                 continue
-            if self.now.text[self.position_now[position]] == written:
+            present = self.now.text[self.position_now[position]]
+            if present == written:
                 yield patch.replace_line(self._line_now(position), old)
 
     def _empty_headings(self) -> Iterator[Patch]:
         """Remove a heading that the edit added, unless someone has written under it. A new file's title stays."""
-        added = {self._line_now(position) for position in self.position_now if position not in self.position_before}
+        added_positions = self.position_now.keys() - self.position_before.keys()
+        added_lines = {self._line_now(position) for position in added_positions}
         is_new_file = self.before.document.data is None
         for heading in self.now.document.titles:
-            if heading.start not in added or (is_new_file and heading.level == 1):
+            if heading.start not in added_lines:
                 continue
-            if not self._has_later_lines(heading.end, _end_of(self.now.document, heading)):
+            if is_new_file and heading.level == 1:
+                continue
+            section_end = _end_of(self.now.document, heading)
+            if not self._has_later_lines(heading.end, section_end):
                 yield patch.remove(heading.start, heading.end)
 
 
@@ -169,11 +195,13 @@ def _is_sound(before: Document, after: Document, now: Document, result: Document
     removed = _items(before) - _items(after)
     added_later = _items(now) - _items(after)
     restored = removed - added_later
-    if _items(result) != _items(now) - added + restored:
+    expected = _items(now) - added + restored
+    if _items(result) != expected:
         return False
 
     section_keys = {sections.name_key(section.name) for section in now.sections}
-    for section_key, item in _places(before) - _places(result):
+    out_of_place = _places(before) - _places(result)
+    for section_key, item in out_of_place:
         if section_key in section_keys and item in restored:
             return False
     return result.verbatim() == now.verbatim()
@@ -185,7 +213,11 @@ def _items(document: Document) -> Counter[str]:
 
 def _places(document: Document) -> set[tuple[str, str]]:
     """Pair each item with its section."""
-    return {(sections.name_key(item.section.name), item.line.box + item.text) for item in document.items}
+    places = set()
+    for item in document.items:
+        section_key = sections.name_key(item.section.name)
+        places.add((section_key, item.line.box + item.text))
+    return places
 
 
 def _refusal(path: str, what: str) -> ConflictError:

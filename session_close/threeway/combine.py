@@ -44,6 +44,7 @@ class Combination:
         """Put what is written in order, with the gaps between."""
         spacing = Spacing(root, self._units, line_end)
         walked = list(self._walk(root))
+        # Text can be written in two places (see `_keep`), and only the last one counts.
         last_place = {}
         for place, (unit, _) in enumerate(walked):
             last_place[unit] = place
@@ -85,24 +86,33 @@ class Combination:
             self._contest_removal(unit)
 
     def _keep(self, unit: Unit, ours: Node, theirs: Node) -> None:
-        parents = [self._parent(node) for node in (unit.base, ours, theirs)]
-        if not clash(*parents) or ours.kind == "section":
-            self._write(unit, changed(*parents), _merged_text(unit, ours, theirs))
+        """Write a unit that both sides have, below the parent that either has moved it to."""
+        base_parent = self._parent(unit.base)
+        our_parent = self._parent(ours)
+        their_parent = self._parent(theirs)
+        moved_apart = clash(base_parent, our_parent, their_parent)
+
+        if not moved_apart or ours.kind == "section":
+            parent = changed(base_parent, our_parent, their_parent)
+            self._write(unit, parent, _merged_text(unit, ours, theirs))
         elif ours.kind == "text":
             # Each side put a section above this text, so it goes below both: only its last place is used.
-            for side in (ours, theirs):
-                self._write(unit, self._parent(side), _merged_text(unit, ours, theirs))
+            pieces = _merged_text(unit, ours, theirs)
+            self._write(unit, our_parent, pieces)
+            self._write(unit, their_parent, pieces)
         else:
-            self._write(unit, self._parent(ours), [_conflict(unit, ours.text, "")])
-            self._write(unit, self._parent(theirs), [_conflict(unit, "", theirs.text)])
+            self._write(unit, our_parent, [_conflict(unit, ours.text, "")])
+            self._write(unit, their_parent, [_conflict(unit, "", theirs.text)])
 
     def _was_changed(self, node: Node) -> bool:
         """Whether the side that kept a node edited or moved it, or anything below it that the other side lacks."""
         for member in (node, *node.below()):
             unit = self._units[member]
-            if unit.base is None or self._parent(member) is not self._parent(unit.base):
+            if unit.base is None:
                 return True
-            if len(unit.sides) == 1 and member.content != unit.base.content:
+            was_moved = self._parent(member) is not self._parent(unit.base)
+            was_edited = member.content != unit.base.content
+            if was_moved or (was_edited and _is_on_one_side(unit)):
                 return True
         return False
 
@@ -110,9 +120,10 @@ class Combination:
         """Put an item that one side removed and the other changed in a conflict, with what is nested in it."""
         text = unit.node.text
         for node in unit.node.below():
-            if len(self._units[node].sides) == 1:
+            nested = self._units[node]
+            if _is_on_one_side(nested):
                 text += node.gap + node.text
-                self._in_conflict.add(self._units[node])
+                self._in_conflict.add(nested)
         if unit.ours:
             conflict = _conflict(unit, text, "")
         else:
@@ -121,10 +132,12 @@ class Combination:
 
     def _drop_doubles(self, ours: Node, theirs: Node) -> None:
         """Keep once a fact that the sides came to in different ways, as by adding it to different sections."""
-        allowed = _facts(ours) | _facts(theirs)
+        # A fact may stand as often as it does on the side that has it most.
+        times_allowed = _facts(ours) | _facts(theirs)
         for key, places in self._places_of_facts().items():
             places.sort(key=self._precedence)
-            for parent, unit in places[allowed[key] :]:
+            surplus = places[times_allowed[key] :]
+            for parent, unit in surplus:
                 if not self._has_children(unit):
                     del self._written[parent][unit]
 
@@ -146,7 +159,9 @@ class Combination:
         unit = place.unit
         is_done = any(node.done for node in unit.sides)
         is_new = unit.base is None
-        return not self._has_children(unit), not is_done, is_new, place.parent.node.key, unit.node.text
+        is_childless = not self._has_children(unit)
+        # The two texts settle a tie in the same way whichever side is ours.
+        return is_childless, not is_done, is_new, place.parent.node.key, unit.node.text
 
     def _has_children(self, unit: Unit) -> bool:
         return bool(self._written.get(unit))
@@ -166,7 +181,7 @@ class Combination:
             if unit not in written:
                 continue
             below = list(self._walk(unit))
-            is_removed_section = unit.node.kind == "section" and unit.base and len(unit.sides) == 1
+            is_removed_section = unit.node.kind == "section" and unit.base and _is_on_one_side(unit)
             if below or not is_removed_section:
                 yield unit, written[unit]
                 yield from below
@@ -175,6 +190,10 @@ class Combination:
         if node is None:
             return []
         return [self._units[child] for child in node.children]
+
+
+def _is_on_one_side(unit: Unit) -> bool:
+    return len(unit.sides) == 1
 
 
 def _is_fact(node: Node) -> bool:

@@ -1,7 +1,7 @@
 """Telling which node of one side is which node of the base. Files hold no ids, so this goes by text and place."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import product
 
 from session_close import words
@@ -27,7 +27,9 @@ class Matching:
         self._pair_downwards(base)
         # What has moved, and then what is below that.
         for kind in ("section", "item", "text"):
-            for moved in self._pair_by(self._unpaired(base, kind), self._unpaired(side, kind), _what_it_says):
+            old_nodes = self._unpaired(base, kind)
+            new_nodes = self._unpaired(side, kind)
+            for moved in self._pair_by(old_nodes, new_nodes, _what_it_says):
                 self._pair_downwards(moved)
         for node in base.below():
             self._pair_by_children(node)
@@ -39,7 +41,8 @@ class Matching:
 
     def added_keys(self) -> set[str]:
         """Return the keys of what the side has and the base lacks."""
-        return {node.key for node in self.in_side[self._base].below() if self._is_free(node)}
+        side = self.in_side[self._base]
+        return {node.key for node in self._free(side.below())}
 
     def pair(self, old: Node, new: Node) -> None:
         self.in_side[old] = new
@@ -47,30 +50,36 @@ class Matching:
 
     def place_of_children(self, parent: Node) -> dict[Node, Node | None]:
         """Map each unpaired child to the base's form of the nearest sibling above it that both versions have here."""
-        partner = self.in_side.get(parent) or self.in_base.get(parent)
+        partner = self._partner(parent)
         places: dict[Node, Node | None] = {}
         above = None
         for child in parent.children:
-            other = self.in_side.get(child) or self.in_base.get(child)
+            other = self._partner(child)
             if other is None:
                 places[child] = above
             elif other.parent is partner:
                 above = self.in_base.get(child, child)
         return places
 
+    def _partner(self, node: Node) -> Node | None:
+        return self.in_side.get(node) or self.in_base.get(node)
+
     def _is_free(self, node: Node) -> bool:
         return node not in self.in_side and node not in self.in_base
 
+    def _free(self, nodes: Iterable[Node]) -> list[Node]:
+        return [node for node in nodes if self._is_free(node)]
+
     def _unpaired(self, root: Node, kind: str) -> list[Node]:
-        return [node for node in root.below() if node.kind == kind and self._is_free(node) and _can_move(node)]
+        return [node for node in self._free(root.below()) if node.kind == kind and _can_move(node)]
 
     def _pair_by(self, old_nodes: list[Node], new_nodes: list[Node], key: Callable[[Node], Hashable]) -> list[Node]:
         """Pair free nodes of one kind that have the same key, in order. Returns the base's."""
         waiting: dict[Hashable, deque[Node]] = defaultdict(deque)
-        for new in filter(self._is_free, new_nodes):
+        for new in self._free(new_nodes):
             waiting[new.kind, key(new)].append(new)
         paired = []
-        for old in filter(self._is_free, old_nodes):
+        for old in self._free(old_nodes):
             candidates = waiting[old.kind, key(old)]
             if candidates:
                 self.pair(old, candidates.popleft())
@@ -89,44 +98,57 @@ class Matching:
         if not self._is_free(old):
             return
         parents = Counter(self.in_side[child].parent for child in old.children if child in self.in_side)
-        for new, count in parents.most_common(1):
-            has_most = 2 * count >= len(old.children)
-            if new and has_most and self._is_free(new) and _may_become(old, new):
-                self.pair(old, new)
+        if not parents:
+            return
+        new, children_there = parents.most_common(1)[0]
+        has_half = children_there >= len(old.children) / 2
+        if new and has_half and self._is_free(new) and _may_become(old, new):
+            self.pair(old, new)
 
     def _pair_edited_children(self, parent: Node) -> None:
         """Pair what is left between the same neighbours."""
-        old_by_place: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
-        new_by_place: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
-        for old, place in self.place_of_children(parent).items():
-            old_by_place[place, old.kind].append(old)
-        for new, place in self.place_of_children(self.in_side[parent]).items():
-            new_by_place[place, new.kind].append(new)
-
+        old_by_place = self._free_children_by_place(parent)
+        new_by_place = self._free_children_by_place(self.in_side[parent])
         for (place, kind), old_nodes in old_by_place.items():
-            new_nodes = new_by_place[place, kind]
+            new_nodes = new_by_place.get((place, kind), [])
             if kind != "section":
                 self._pair_similar(old_nodes, new_nodes)
-            rest = zip(list(filter(self._is_free, old_nodes)), list(filter(self._is_free, new_nodes)), strict=False)
-            for old, new in rest:
+            for old, new in zip(self._free(old_nodes), self._free(new_nodes), strict=False):
                 if kind == "text":
                     self.pair(old, new)
                 elif kind == "item":
                     self.guesses[old] = new
 
+    def _free_children_by_place(self, parent: Node) -> dict[tuple[Node | None, str], list[Node]]:
+        """Group the unpaired children by the paired sibling above them, and by their kind."""
+        groups = defaultdict(list)
+        for child, place in self.place_of_children(parent).items():
+            groups[place, child.kind].append(child)
+        return groups
+
     def _pair_similar(self, old_nodes: list[Node], new_nodes: list[Node]) -> None:
+        """Pair lines with their rewordings, the most alike first."""
         if len(old_nodes) * len(new_nodes) > _MOST_COMPARISONS:
             return
-        similar = []
+        scores = {}
         for old, new in product(old_nodes, new_nodes):
-            old_terms = words.terms(old.key)
-            new_terms = words.terms(new.key)
-            shared = len(old_terms & new_terms)
-            if shared and shared >= _SHARED_TERMS * min(len(old_terms), len(new_terms)):
-                similar.append((shared / len(old_terms | new_terms), old, new))
-        for _, old, new in sorted(similar, key=lambda found: -found[0]):
+            score = _rewording_score(old, new)
+            if score:
+                scores[old, new] = score
+        for old, new in sorted(scores, key=lambda pair: scores[pair], reverse=True):
             if self._is_free(old) and self._is_free(new):
                 self.pair(old, new)
+
+
+def _rewording_score(old: Node, new: Node) -> float:
+    """Return the share of all their terms that two nodes have in common; 0 if it is too few for a rewording."""
+    old_terms = words.terms(old.key)
+    new_terms = words.terms(new.key)
+    shared = len(old_terms & new_terms)
+    needed = _SHARED_TERMS * min(len(old_terms), len(new_terms))
+    if not shared or shared < needed:
+        return 0.0
+    return shared / len(old_terms | new_terms)
 
 
 def _may_become(old: Node, new: Node) -> bool:

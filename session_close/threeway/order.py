@@ -11,19 +11,14 @@ from session_close.threeway.units import Unit
 
 def merged_order(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> list[Unit]:
     """Order all that either side has. Each addition follows its own neighbour; at one place, ours come first."""
-    leading, following = ours, theirs
     if _is_reordered(base, theirs) and not _is_reordered(base, ours):
-        leading, following = theirs, ours
+        leading = theirs
+        following = ours
+    else:
+        leading = ours
+        following = theirs
 
-    in_leading = set(leading)
-    runs: dict[Unit | None, list[Unit]] = defaultdict(list)  # what only the following side has, by the unit above
-    above = None
-    for unit in following:
-        if unit in in_leading:
-            above = unit
-        else:
-            runs[above].append(unit)
-
+    runs = _runs_missing_from(leading, following)
     known = {*base, *following}
     order: list[Unit] = []
     waiting = runs[None]
@@ -38,9 +33,24 @@ def merged_order(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> list
     return sorted(order + waiting, key=_rank)
 
 
+def _runs_missing_from(leading: list[Unit], following: list[Unit]) -> dict[Unit | None, list[Unit]]:
+    """Group what only the following side has by the unit above it that both have; None is the top."""
+    in_leading = set(leading)
+    runs: dict[Unit | None, list[Unit]] = defaultdict(list)
+    above = None
+    for unit in following:
+        if unit in in_leading:
+            above = unit
+        else:
+            runs[above].append(unit)
+    return runs
+
+
 def _is_reordered(base: list[Unit], side: list[Unit]) -> bool:
     common = set(base) & set(side)
-    return [unit for unit in base if unit in common] != [unit for unit in side if unit in common]
+    base_order = [unit for unit in base if unit in common]
+    side_order = [unit for unit in side if unit in common]
+    return base_order != side_order
 
 
 def _rank(unit: Unit) -> int:
@@ -60,7 +70,7 @@ class Spacing:
 
     def __init__(self, root: Unit, units: dict[Node, Unit], line_end: str) -> None:
         self._line_end = line_end
-        self._between: list[dict[tuple[Unit, Unit], str]] = []
+        self._between: list[dict[tuple[Unit, Unit], str]] = []  # in the base, in ours and in theirs
         self._above: dict[tuple[str, Unit], str] = {}  # by the kind of what is above
         self._below: dict[tuple[Unit, str], str] = {}  # by the kind of what is below
         for version in (root.base, root.ours, root.theirs):
@@ -86,7 +96,10 @@ class Spacing:
         if upper_kind == "root" or lower_kind == "end":
             return ""
         if "text" not in (upper_kind, lower_kind):
-            for gap in (self._above.get((upper_kind, lower)), self._below.get((upper, lower_kind))):
-                if gap is not None:
-                    return gap
-        return "" if upper_kind == lower_kind == "item" else self._line_end
+            if (upper_kind, lower) in self._above:
+                return self._above[upper_kind, lower]
+            if (upper, lower_kind) in self._below:
+                return self._below[upper, lower_kind]
+        if upper_kind == "item" and lower_kind == "item":
+            return ""
+        return self._line_end
