@@ -11,7 +11,9 @@ from session_close.text import shorten
 _SAYS_ERROR = re.compile(
     r"(?i)error|fatal|not found|not recognized|cannot|can't|could not|couldn't|unable to|denied|refused|no such|"
     r"no module|missing|invalid|unknown|unsupported|timed out|already (?:in use|exists|allocated)|"
-    r"exception|not installed"
+    r"exception|not installed|undefined|not defined|undeclared|unresolved|unexpected|unrecognized|failed to|panic|"
+    r"not (?:set|allowed|permitted|supported)|(?:is|are) required|does not exist|"
+    r"^\S+\.\w+:\d+:\d+: "  # a compiler's message, whatever its words
 )
 # What a runner adds to any failure, and a test's own verdict, tell nothing of the cause.
 _SAYS_NOTHING = re.compile(

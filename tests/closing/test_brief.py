@@ -108,3 +108,13 @@ def test_the_brief_names_the_rules_that_the_session_was_given(shop):
     assert "was given" not in brief(chat)
     kit.spawn("hook", "start", stdin=chat.hook_input())
     assert "## Rules that this session was given\n- Never use emoji\n" in brief(chat)
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["pkg/env.go:{}:9: declared and not used: total", "ld: undefined symbol sum_all at {}", "PORT_{} is not set"],
+)
+def test_an_error_that_never_says_error_counts_as_repeated(shop, output):
+    failing(Chat(shop, "Build the client", at=time.time() - DAY), "make", output.format(40))
+    chat = failing(Chat(shop, "Build the server"), "make", output.format(40))
+    assert output.format(40) in brief(chat, "--no-turns").partition("## Repeated errors")[2]
