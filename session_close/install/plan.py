@@ -97,7 +97,8 @@ def _add_server(draft: Draft, target: Target, program: list[str]) -> None:
 
 
 def _remove_server(draft: Draft, target: Target) -> None:
-    if not mentions_us(target.mcp):
+    # The draft is asked, not the disk: the hooks may have been all that we had in this file.
+    if not draft.still_mentions_us(target.mcp):
         return
     if target.mcp_is_toml:
         text = draft.open(target.mcp)
