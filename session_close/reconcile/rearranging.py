@@ -7,6 +7,7 @@ from session_close.memory import bullet
 from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
+from session_close.recall import cues
 from session_close.reconcile import gates, match, names, topics
 from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory
@@ -103,7 +104,23 @@ def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
     roles = {fact.item.section.role for fact in facts}
     if "rules" in roles and len(roles) > 1:
         change = doubted(change, "it merges a rule with a line that is none")
+    elif "rules" in roles:
+        for doubt in _doubts_about_rules(text, [fact.item.text for fact in facts]):
+            change = doubted(change, doubt)
     return change
+
+
+def _doubts_about_rules(text: str, old_texts: list[str]) -> list[str]:
+    """A merge has no quote, so it may join the user's rules but not change what they ask."""
+    doubts = []
+    if words.terms(text) - words.terms(" ".join(old_texts)) - words.NEGATIONS:
+        doubts.append("it has words that the rules did not, and a rule needs the user's own")
+    still_guarded = cues.guarded_commands(text)
+    for old_text in old_texts:
+        for command in cues.guarded_commands(old_text):
+            if command not in still_guarded:
+                doubts.append(f"`{' '.join(command)}` would no longer be guarded")
+    return doubts
 
 
 def _doubts(text: str, old_texts: list[str]) -> list[str]:
@@ -153,6 +170,8 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
         return change
 
     change = replace(change, to_file=document.place, to_section=section)
+    if role != "rules" and fact.item.section.role == "rules":
+        return doubted(change, "it would no longer be a rule, which needs the user's own words")
     if role == "rules" and fact.item.section.role != "rules":
         origin = memory.history.origin(fact.item.text)
         if origin and origin.evidence.speaker != "user":
