@@ -32,7 +32,7 @@ def simple_commands(script: str, depth: int = 0) -> list[list[str]]:
             commands += _with_launched(words, depth)
             words = []
             continue
-        words.append(_unquoted(word))
+        words.append(_unquoted(_without_redirection(word)))
         if _has_substitution(word) and depth < _DEEPEST:
             _, _, inner = word[:-1].partition("$(")
             commands += simple_commands(inner, depth + 1)
@@ -78,6 +78,8 @@ def _launched_by(words: list[str], depth: int) -> list[list[str]]:
         return _with_launched(words[2:], depth)
     if program == "eval" or (program in _SHELLS and _ends_with_script(words)):
         return simple_commands(words[-1], depth)
+    if program in (*_SHELLS, "source", "."):
+        return _with_launched(_after_options(words[1:]), depth)
     return []
 
 
@@ -136,6 +138,14 @@ def _is_assignment(word: str) -> bool:
 
 def _is_placeholder(word: str) -> bool:
     return word.startswith(("<", "$", "[", "{")) or word in ("...", "…", "*")
+
+
+def _without_redirection(word: str) -> str:
+    """Cut `>log` off `publish>log`. A quoted word and a placeholder such as `<name>` stay whole."""
+    before, _, _ = word.partition(">")
+    if not before or before.isdigit() or any(sign in before for sign in "\"'<"):
+        return word
+    return before
 
 
 def _unquoted(word: str) -> str:
