@@ -49,6 +49,9 @@ def _cached_blame(context: Context, project: Project, document: Document) -> dic
             return cached.lines
 
     lines = blame(Path(document.path))
+    has_uncommitted_items = any(item.line.start not in lines for item in document.items)
+    if has_uncommitted_items and document.path != project.shared_file:
+        lines = blame(Path(document.path), moved_from=Path(project.shared_file)) | lines
     # Reading must not make a store where there is none.
     if lines and context.store.home.is_dir():
         with contextlib.suppress(SessionCloseError):

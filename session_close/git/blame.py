@@ -14,13 +14,17 @@ _HEADER = re.compile(r"(?P<commit>[0-9a-f]{40,64}) \d+ (?P<line>\d+)")
 _FOLLOW_MOVES = ("-M10", "-C10")
 
 
-def blame(path: Path) -> dict[int, Authorship]:
-    """Find the authorship of each committed line of a file as it is now, by line number from 0."""
+def blame(path: Path, moved_from: Path | None = None) -> dict[int, Authorship]:
+    """Find the authorship of each committed line of a file as it is now, by line number from 0.
+
+    With `moved_from`, the lines are looked up in that file: git follows a move only once it is committed.
+    """
     repository = checkout.find(path.parent)
     if repository is None:
         return {}
     options = ("--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w", *_FOLLOW_MOVES)
-    output = run_git(path.parent, "blame", *options, "--", path.name, timeout=PATIENT).output
+    subject = ["--contents", str(path), "--", str(moved_from)] if moved_from else ["--", path.name]
+    output = run_git(path.parent, "blame", *options, *subject, timeout=PATIENT).output
     # The oldest commit of a shallow clone seems to have written all that came before it.
     cut_off = (fs.read_bytes(repository.common / "shallow") or b"").decode("ascii", "replace").split()
 

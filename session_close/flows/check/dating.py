@@ -12,12 +12,14 @@ from session_close.reconcile.write_history import WriteHistory
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _BLAMED_LINE = re.compile(r"(?m)^([0-9a-f]{40,64}) \d+ (\d+)")
+_LATE_AFTER_SECONDS = 3600
 
 
 class _Close(NamedTuple):
     at: float
     head: str = ""  # the commit that was checked out, if that is known
     had_uncommitted: bool = False
+    session_end: float = 0.0
 
 
 class LineDates:
@@ -47,20 +49,43 @@ class LineDates:
             commits = [close.head]
         else:
             # A commit can be lost to a rebase, or be on another machine. Then the one of that time stands for it.
-            commits = git("rev-list", "-1", "--first-parent", f"--before=@{close.at:.0f} +0000", "HEAD").split()
+            commits = self._commit_at(close.at, "HEAD")
         if commits and close.had_uncommitted:
             commits += git("rev-list", "--ancestry-path", "--topo-order", f"{commits[0]}..HEAD").split()[-1:]
-        return commits
+        # A session that is closed late, as in a catch-up, speaks of the code as it was then.
+        is_late = close.session_end and close.at - close.session_end > _LATE_AFTER_SECONDS
+        if commits and is_late:
+            commits += self._commit_at(close.session_end, commits[0])
+        return list(dict.fromkeys(commits))
+
+    def _commit_at(self, time: float, start: str) -> list[str]:
+        return self._snapshots.git("rev-list", "-1", "--first-parent", f"--before=@{time:.0f} +0000", start).split()
 
     def _blame(self, path: str) -> dict[int, str]:
         real_path = Path(os.path.realpath(path))
         if not real_path.is_relative_to(self._snapshots.folder):
             return {}
-        relative = real_path.relative_to(self._snapshots.folder).as_posix()
+        commits = self._blame_as(real_path, real_path)
+        if commits and NOW not in commits.values():
+            return commits
+        # Git follows a line to a topic file, `<stem>/<topic>.md`, only once the move is committed.
+        main_file = Path(f"{real_path.parent}.md")
+        for number, commit in self._blame_as(real_path, main_file).items():
+            if commits.get(number, NOW) == NOW:
+                commits[number] = commit
+        return commits
+
+    def _blame_as(self, path: Path, tracked: Path) -> dict[int, str]:
+        """Blame a file's lines as if they stood in `tracked`."""
+        if not tracked.is_relative_to(self._snapshots.folder):
+            return {}
+        relative = tracked.relative_to(self._snapshots.folder).as_posix()
         if relative not in self._snapshots.paths_ending(relative, "HEAD"):
             return {}
         # A line that was only moved or indented keeps its age. The user's list of commits to skip may not exist here.
-        options = ("-w", "-M", "-C", "--no-textconv", "--no-ignore-revs-file")
+        options = ["-w", "-M", "-C", "--no-textconv", "--no-ignore-revs-file"]
+        if path != tracked:
+            options += ["--contents", str(path)]
         output = self._snapshots.git("blame", "--porcelain", *options, "--", relative)
         commits = {}
         for commit, number in _BLAMED_LINE.findall(output):
@@ -77,6 +102,8 @@ def _closes_by_line(project_key: str, history: WriteHistory) -> dict[str, _Close
         close = _Close(write.at, write.head)
         for closed in write.sessions:
             if closed.source == change.source:
-                close = _Close(write.at, closed.heads.get(project_key, write.head), closed.had_uncommitted)
+                close = _Close(
+                    write.at, closed.heads.get(project_key, write.head), closed.had_uncommitted, closed.source.at
+                )
         closes[bullet.key(change.after)] = close
     return closes
