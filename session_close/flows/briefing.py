@@ -1,9 +1,11 @@
 """What only a model extractor needs to know: which lines a session touches on, and which rules it was given."""
 
 from session_close.context import Context
-from session_close.flows.recall import current_index
+from session_close.flows import known_lines
+from session_close.flows.recall import encode_index
 from session_close.model.session import Session, Turn
 from session_close.recall import delivered, keys
+from session_close.recall.index import Index
 from session_close.recall.matching import Action, matches
 from session_close.reconcile import names
 from session_close.reconcile.project_memory import Fact, ProjectMemory
@@ -43,7 +45,9 @@ def _unrelated_items(context: Context, memory: ProjectMemory, session: Session |
 
 def _by_cue(context: Context, memory: ProjectMemory, session: Session, facts: list[Fact]) -> list[Fact]:
     """Find the facts that the session's files, commands, errors and messages would have brought up."""
-    index = current_index(context, memory.project)
+    # The cached index would not do: a catch-up's memory is not on the disk.
+    lines = known_lines.lines_of(memory, marks={})
+    index = Index(encode_index(memory.project, lines, memory.project.checkout, read_stamps={}))
     folder = memory.project.checkout
     recalled_by_file: dict[str, set[str]] = {}
     seen_files: set[str] = set()

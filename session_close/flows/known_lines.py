@@ -19,9 +19,13 @@ _SETTINGS_FILES = (".session-close.toml", ".claude/settings.json", ".claude/sett
 
 
 def known_lines(context: Context, memory: ProjectMemory) -> list[KnownLine]:
-    """List memory's lines in the order of their files, without those that are done with."""
+    """List the lines that an agent is told, with their marks."""
+    return _without_shared_copies(lines_of(memory, caveats.caveats(context, memory)))
+
+
+def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
+    """List memory's lines in the order of their files, without those that are done with. `marks` is by item id."""
     kinds = {document.path: file_kind(memory, document) for document in memory.documents}
-    marks = caveats.caveats(context, memory)
     lines = []
     above: list[Item] = []  # the items that the current one is nested in
     for document, item in memory.items:
@@ -42,6 +46,17 @@ def known_lines(context: Context, memory: ProjectMemory) -> list[KnownLine]:
             lines.append(line)
         above.append(item)
     return lines
+
+
+def _without_shared_copies(lines: list[KnownLine]) -> list[KnownLine]:
+    """Leave out a shared line that a private file has too, as when a teammate shares what both had saved."""
+    private = {(line.role, line.context, line.text, line.caveat) for line in lines if line.kind in ("main", "topic")}
+    kept = []
+    for line in lines:
+        is_shared = line.kind in ("shared", "shared-topic")
+        if not is_shared or (line.role, line.context, line.text, line.caveat) not in private:
+            kept.append(line)
+    return kept
 
 
 def file_kind(memory: ProjectMemory, document: Document) -> FileKind:

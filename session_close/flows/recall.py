@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,14 @@ from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows import known_lines, memory_files
 from session_close.git.run import git_output
+from session_close.model.known_line import KnownLine
 from session_close.model.project import Project
 from session_close.recall import cues, index
 from session_close.recall.index import Index, Line
 from session_close.recall.matching import Action, matches
 from session_close.stamps import stamps
+
+_NAME_IN_A_MARK = re.compile(r"`[^`]+`")
 
 
 class Recalled(NamedTuple):
@@ -48,21 +52,34 @@ def build_index(context: Context, project: Project, folder: str) -> Index:
     # Taken first, so that a change during the reading makes the cache stale.
     read_stamps = stamps(known_lines.watched_paths(context, project))
     memory = memory_files.read_memory(context, project, writes=())
-    known = [line for line in known_lines.known_lines(context, memory) if not line.from_git and not project.why_off]
-    tracked = git_output(project.checkout, "ls-files", "-z").split("\0") if known and project.checkout else []
-
-    entries = []
-    guards = []
-    for line, own_cues in zip(known, cues.telling_cues([line.text for line in known], tracked), strict=True):
-        entries.append((Line(line.in_full, line.file, line.role), own_cues))
-        if line.role == "rules":
-            guards += [(command, line.in_full) for command in cues.guarded_commands(line.text)]
-    data = index.encode(folder, read_stamps, entries, guards)
+    lines = [] if project.why_off else known_lines.known_lines(context, memory)
+    data = encode_index(project, lines, folder, read_stamps)
     if folder:
         # A cache that cannot be written is only slower.
         with contextlib.suppress(SessionCloseError):
             fs.write(Path(index.path_for(str(context.store.home), folder)), data, durable=False)
     return Index(data)
+
+
+def encode_index(project: Project, lines: list[KnownLine], folder: str, read_stamps: dict[str, str]) -> bytes:
+    known = [line for line in lines if not line.from_git]
+    tracked = []
+    if known and project.checkout:
+        tracked = git_output(project.checkout, "ls-files", "-z").split("\0")
+    all_cues = cues.telling_cues([_text_for_cues(line) for line in known], tracked)
+
+    entries = []
+    guards = []
+    for line, own_cues in zip(known, all_cues, strict=True):
+        entries.append((Line(line.in_full, line.file, line.role), own_cues))
+        if line.role == "rules":
+            guards += [(command, line.in_full) for command in cues.guarded_commands(line.text)]
+    return index.encode(folder, read_stamps, entries, guards)
+
+
+def _text_for_cues(line: KnownLine) -> str:
+    """Add the names in a line's mark, so that a line about a renamed file comes with its new name."""
+    return " ".join([line.text, *_NAME_IN_A_MARK.findall(line.caveat)])
 
 
 def current_index(context: Context, project: Project) -> Index:

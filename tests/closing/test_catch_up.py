@@ -259,3 +259,14 @@ def test_a_folder_of_repositories_stands_for_each_that_was_worked_on(history, ho
     for root in roots:
         assert f"The {root.name} is built with Hugo" in kit.memory_file(root).read_text()
     assert kit.context().store.personal_file.read_text().count("Spanish") == 1
+
+
+def test_a_later_session_is_shown_a_topics_line_that_is_not_yet_written(history):
+    others = [
+        event(f"Supplier number {n} ships its parts from depot number {n + 100}", topic="parts") for n in range(40)
+    ]
+    history.session(event("`app.py` must stay free of imports", topic="parts"), *others)
+    history.session(event("Mail goes through Postmark"))
+    assert history.run("--json").code == 0
+    assert "`app.py` must stay free of imports" in history.last_prompt
+    assert "Supplier number 7 " not in history.last_prompt

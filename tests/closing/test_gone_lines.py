@@ -84,3 +84,18 @@ def test_a_model_retires_a_gone_line_on_gits_evidence_and_no_other_line(repo):
     assert "was removed" in retired["quote"]
     with pytest.raises(AssertionError, match="is missing"):
         kit.propose(chat, {"op": "retire", "target": CART})
+
+
+def test_a_line_about_a_renamed_file_is_recalled_by_the_new_name(repo):
+    line = "`src/cart.py` assumes one currency"
+    kit.close(Chat(repo, line), event(line, type="DISCOVERY"))
+    reorganise(repo)
+    assert f"{line} [may be out of date" in kit.run("recall", "--file", "src/basket.py", cwd=repo).out
+
+
+def test_a_session_that_is_closed_late_speaks_of_the_code_as_it_was(repo):
+    line = "`src/cart.py` assumes one currency"
+    chat = Chat(repo, line, at=time.time() - 5 * DAY)
+    reorganise(repo)
+    kit.close(chat, event(line, type="DISCOVERY"))
+    assert f"{line} [may be out of date" in kit.run("resume", cwd=repo).out

@@ -1,0 +1,33 @@
+"""A teammate's line keeps what is known of it, and is told once."""
+
+from tests import kit
+from tests.sharing.team import Teammate
+
+
+def test_a_teammates_line_keeps_its_author_before_its_move_is_committed(ben):
+    ben.close({"op": "move", "target": "Prices are stored in cents", "topic": "money", "quote": "Tidy up"})
+    assert "Prices are stored in cents" in (ben.root / "docs/project-memory/money.md").read_text()
+    assert "committed by Ana" in ben.run("why", "Prices are stored in cents").out
+    assert "Prices are stored in cents  (40 days old)" in ben.run("tidy", "--brief").out
+
+
+def test_a_teammates_line_is_still_found_gone_before_its_move_is_committed(ana, remote):
+    (ana.root / "payments.py").write_text("RETRIES = 2\n")
+    ana.run("share", "--yes")
+    ana.publish()
+    ben = Teammate("Ben", remote)
+    ben.git("mv", "payments.py", "billing.py")
+    ben.commit()
+    line = "`payments.py` retries twice on a timeout"
+    ben.close({"op": "move", "target": line, "topic": "money", "quote": "Tidy up"})
+    assert "money.md:12: gone: `payments.py` was renamed" in ben.run("check").out
+
+
+def test_a_line_that_is_both_private_and_shared_is_told_once_as_the_users(ben):
+    rule = "Never run `make reset` on a shared database"
+    with ben.at_home():
+        kit.memory_file(ben.root, f"# shop\n\n## Rules\n\n- {rule}\n")
+    told = ben.run("resume").out
+    assert told.count(rule) == 1
+    assert "Team rule" not in told
+    assert [line["text"] for line in ben.run("recall", "--command", "make reset", "--json").json["lines"]] == [rule]
