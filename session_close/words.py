@@ -82,12 +82,25 @@ def stem(word: str) -> str:
     """Reduce a lower-case word to its Snowball stem. A stem need not be part of its word: `policy` gives `polici`."""
     if not word.isalpha():
         return word
-    # This is Snowball's C build, which loads in two milliseconds; its Python build takes thirty.
-    import Stemmer
-
     # A stemmer is cheap to make, and threads may not share one.
-    stemmer = Stemmer.Stemmer("english", 0)
-    return str(stemmer.stemWord(word))
+    if _has_c_stemmer():
+        import Stemmer
+
+        return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    return str(EnglishStemmer().stemWord(word))
+
+
+@cache
+def _has_c_stemmer() -> bool:
+    """Tell whether Snowball's C build is installed. It loads in two milliseconds; the Python build takes thirty."""
+    try:
+        import Stemmer  # noqa: F401
+    except ImportError:
+        return False
+    return True
 
 
 def without_contraction(word: str) -> str:

@@ -43,3 +43,13 @@ def test_a_word_that_tells_two_claims_apart_is_no_stop_word():
 def test_splitting_loads_no_stemmer():
     program = "import sys; from session_close import words; words.split('a b'); print('Stemmer' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+def test_without_the_c_stemmer_the_python_one_gives_the_same_stems():
+    text = "policies were deployed generously while running migrations"
+    program = (
+        "import sys; sys.modules['Stemmer'] = None; from session_close import words; "
+        "print(*words.sequence(sys.argv[1]))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, text], text=True)
+    assert printed.split() == words.sequence(text) == ["polici", "deploy", "generous", "run", "migrat"]
