@@ -16,7 +16,8 @@ from session_close.git.run import git_output, refusal, run_git
 from session_close.memory import catalog
 from session_close.model.project import Project
 from session_close.projects import settings
-from session_close.reconcile.preview import ProjectFile, over_budget
+from session_close.reconcile.preview import over_budget
+from session_close.reconcile.project_file import ProjectFile
 from session_close.sources import claude_paths
 from session_close.store import damage
 from session_close.text import count

@@ -17,9 +17,12 @@ from session_close.model.project import Project
 from session_close.model.proposal import Preview, Proposal, Strategy
 from session_close.model.write import Receipt, Write
 from session_close.reconcile import preview as previewing
+from session_close.reconcile.project_file import ProjectFile
 
 
 class Review:
+    """The backend of the review screen, which the commands that show or apply a proposal use too."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._store = context.store
@@ -34,12 +37,12 @@ class Review:
         last_written = {_close_key(write): write.position for write in writes}
         latest = {_close_key(proposal): proposal for proposal in self._store.proposals.all()}
         caught_up = _positions_of_catch_ups([*writes, *latest.values()])
+
         waiting = []
         for key, proposal in latest.items():
-            closes = _sessions_in_projects(proposal)
-            if closes and all(caught_up.get(close, 0) > proposal.position for close in closes):
+            if proposal.id in written_ids or _is_caught_up(proposal, caught_up):
                 continue
-            if proposal.id not in written_ids and last_written.get(key, 0) < proposal.position:
+            if proposal.position > last_written.get(key, 0):
                 waiting.append(self._relocated(proposal))
         return sorted(waiting, key=lambda proposal: proposal.latest_source.at or proposal.created)
 
@@ -54,14 +57,7 @@ class Review:
             files[path] = fs.read_bytes(Path(path), SIZE_LIMIT)
             aliases[path] = first_names.setdefault(fs.identity(path), path)
 
-        refused = {}
-        for change in proposal.selected:
-            for place in (change.file, change.to_file):
-                if reason := unusable.get((change.project, place)):
-                    refused[change.n] = reason
-            # Deleting through a link would remove a file that lives elsewhere.
-            if any(os.path.islink(path) for path in proposal.deleted_paths(change)):
-                refused[change.n] = "it is a symbolic link; remove it by hand"
+        refused = _refusals(proposal, unusable)
         allowed = tuple(change for change in proposal.changes if change.n not in refused)
         made = previewing.preview(files, replace(proposal, changes=allowed), self._context.config, aliases)
         return replace(made, conflicts=made.conflicts | refused)
@@ -92,7 +88,7 @@ class Review:
 
         return apply.write(self._context, proposal, shown)
 
-    def _why_unusable(self, file: previewing.ProjectFile) -> str:
+    def _why_unusable(self, file: ProjectFile) -> str:
         """Say why a file must not be written, or nothing if it may be."""
         project = file.project
         if places.anchor_of(file.place) == places.REPOSITORY and not self._context.projects.is_in_place(project):
@@ -121,6 +117,28 @@ class Review:
         if places.anchor_of(place) != places.NAMED:
             memory_file = places.path_of(current, place)
         return current._replace(memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
+
+
+def _refusals(proposal: Proposal, unusable: dict[tuple[str, str], str]) -> dict[int, str]:
+    """Say, by number, why ticked changes must not be made. `unusable` has the reasons by project key and place."""
+    refused = {}
+    for change in proposal.selected:
+        for place in (change.file, change.to_file):
+            reason = unusable.get((change.project, place))
+            if reason:
+                refused[change.n] = reason
+        # Deleting through a link would remove a file that lives elsewhere.
+        if any(os.path.islink(path) for path in proposal.deleted_paths(change)):
+            refused[change.n] = "it is a symbolic link; remove it by hand"
+    return refused
+
+
+def _is_caught_up(proposal: Proposal, caught_up: dict[tuple[str, str], float]) -> bool:
+    """Whether later catch-ups hold all that a proposal would close."""
+    closes = _sessions_in_projects(proposal)
+    if not closes:
+        return False
+    return all(caught_up.get(close, 0) > proposal.position for close in closes)
 
 
 def _positions_of_catch_ups(attempts: list[Proposal | Write]) -> dict[tuple[str, str], float]:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from session_close import words
 from session_close.config import Config
-from session_close.memory.document import Document
+from session_close.memory.document import Document, Item
 from session_close.model.proposal import Change
 from session_close.reconcile import names, steps, topics
-from session_close.reconcile.preview import first_content
+from session_close.reconcile.project_file import first_content
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.reconcile.rearranging import why_it_cannot_move
 
@@ -23,6 +23,7 @@ _SMALLEST_GROUP = 3
 _LEAVING_ORDER = {"backlog": 0, "features": 1, "decisions": 2, "gotchas": 2}
 _LAST = 3
 _MARKER_BYTES = len("- \n")
+_TOO_GENERAL_NAMES = ("src", "lib", "pr", "main", "index")
 
 
 class _Candidate(NamedTuple):
@@ -33,10 +34,16 @@ class _Candidate(NamedTuple):
     stated_at: float
     lines: int
     size: int
+    topic: str = ""
 
     @property
     def text(self) -> str:
         return self.change.after or ""
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the line is one that this close writes."""
+        return self.change.op != "move"
 
 
 def within_budget(memory: ProjectMemory, changes: Sequence[Change], config: Config, *, ticked: bool) -> list[Change]:
@@ -59,90 +66,120 @@ def _with_moves(
     candidates = _old_lines(memory, main, changes)
     if ticked:
         candidates += _new_lines(memory, main, changes)
+    candidates = _with_topics(memory, candidates)
+
+    target_lines = config.memory_lines * _TARGET_SHARE
+    target_size = config.memory_bytes * _TARGET_SHARE
     changes = list(changes)
-    for candidate, topic in _in_leaving_order(memory, candidates):
-        if lines <= config.memory_lines * _TARGET_SHARE and size <= config.memory_bytes * _TARGET_SHARE:
+    for candidate in _in_leaving_order(candidates):
+        if lines <= target_lines and size <= target_size:
             break
-        moved = _sent_to(memory, candidate, memory.topic_document(topic, main))
-        if candidate.change.op == "move":
-            changes.append(replace(moved, selected=ticked))
+        topic_file = memory.topic_document(candidate.topic, main)
+        moved = _sent_to(memory, candidate, topic_file)
+        if candidate.is_new:
+            position = changes.index(candidate.change)
+            changes[position] = moved
         else:
-            changes[changes.index(candidate.change)] = moved
+            changes.append(replace(moved, selected=ticked))
         lines -= candidate.lines
         size -= candidate.size
     return changes
 
 
 def _main_after(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> Document:
+    """Return the file as the ticked changes would leave it."""
     own_steps = []
     for n, change in enumerate(changes, 1):
-        if change.selected and change.op != "delete":
-            own_steps += [step for step in steps.of(replace(change, n=n)) if step.file == main.place]
-    before = steps.with_data(main, main.data or first_content(memory.project, main.place, ()))
-    data, _ = steps.apply(before, own_steps)
-    return steps.with_data(main, data)
+        if not change.selected or change.op == "delete":
+            continue
+        numbered = replace(change, n=n)
+        own_steps += [step for step in steps.of(numbered) if step.file == main.place]
+
+    before = main.data or first_content(memory.project, main.place, ())
+    after, _ = steps.apply(steps.with_data(main, before), own_steps)
+    return steps.with_data(main, after)
 
 
 def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:
-    edited = {target for change in changes for target in change.all_targets}
+    """List the file's lines that could move, each with the lines nested in it."""
+    edited_ids: set[str] = set()
+    for change in changes:
+        edited_ids.update(change.all_targets)
+
     candidates = []
     for item in main.items:
-        family = [item, *main.nested(item)]
-        if item.line.depth or why_it_cannot_move(Fact(main, item)):
-            continue
-        # Prose explains what is around it, so only list items leave.
-        if not item.line.marker or not all(topics.can_leave_main_file(member) for member in family):
+        if not _can_leave(main, item, edited_ids):
             continue
         move = memory.change("move", main, item, item.text, origin="budget")
-        if any(member.id in edited for member in family) or memory.history.is_rejected(move):
+        if memory.history.is_rejected(move):
             continue
         lines = main.lines[item.line.start : item.line.stop]
-        size = len(main.encode("".join(lines))) - len(main.encode(""))
+        byte_order_mark = main.encode("")
+        size = len(main.encode("".join(lines))) - len(byte_order_mark)
         candidates.append(_Candidate(move, item.section.role, memory.time_of(item), len(lines), size))
     return candidates
+
+
+def _can_leave(main: Document, item: Item, edited_ids: set[str]) -> bool:
+    if item.line.depth or why_it_cannot_move(Fact(main, item)):
+        return False
+    # Prose explains what is around it, so only list items leave.
+    if not item.line.marker:
+        return False
+    family = [item, *main.nested(item)]
+    if any(member.id in edited_ids for member in family):
+        return False
+    return all(topics.can_leave_main_file(member) for member in family)
 
 
 def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:
     """List what this close adds or rewords. It goes straight to a topic if moving old lines frees too little."""
     candidates = []
     for change in changes:
-        is_new_text = change.op in ("add", "revise", "merge") and not change.to_file and not change.nested
-        if not change.selected or change.file != main.place or not is_new_text:
+        if not change.selected or change.file != main.place:
+            continue
+        if change.op not in ("add", "revise", "merge") or change.to_file or change.nested:
             continue
         role, _ = memory.section_in(main, change.section)
         if not topics.stays_in_main_file(role, done=change.done):
             size = len((change.after or "").encode()) + _MARKER_BYTES
-            candidates.append(_Candidate(change, role, float("inf"), 1, size))
+            candidates.append(_Candidate(change, role, stated_at=float("inf"), lines=1, size=size))
     return candidates
 
 
-def _in_leaving_order(memory: ProjectMemory, candidates: list[_Candidate]) -> list[tuple[_Candidate, str]]:
-    """Give each line its topic. Old lines of one topic leave together, when the oldest of them does."""
+def _with_topics(memory: ProjectMemory, candidates: list[_Candidate]) -> list[_Candidate]:
+    """Give each line a topic: one that has a file, or a name that other lines share, or else its role's."""
     possible = [_possible_topics(memory, candidate.text) for candidate in candidates]
-    shared_by = Counter(topic for own in possible for topic in own)
+    shared_by: Counter[str] = Counter()
+    for own in possible:
+        shared_by.update(own)
     existing = memory.topic_names()
-    with_topic = []
+
+    with_topics = []
     for candidate, own in zip(candidates, possible, strict=True):
-        general = topics.GENERAL_TOPICS.get(candidate.role, topics.OTHER_TOPIC)
-        if candidate.role == "backlog":
-            with_topic.append((candidate, general))
-        else:
+        topic = ""
+        if candidate.role != "backlog":
             topic = _existing_topic(candidate.text, own, existing) or _new_topic(own, shared_by, len(candidates))
-            with_topic.append((candidate, topic or general))
+        if not topic:
+            topic = topics.GENERAL_TOPICS.get(candidate.role, topics.OTHER_TOPIC)
+        with_topics.append(candidate._replace(topic=topic))
+    return with_topics
 
+
+def _in_leaving_order(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Sort old lines before new ones, then by role and age. Those of one topic leave when the oldest of them does."""
     oldest: dict[str, float] = {}
-    for candidate, topic in with_topic:
-        oldest[topic] = min(oldest.get(topic, candidate.stated_at), candidate.stated_at)
+    for candidate in candidates:
+        earliest = oldest.get(candidate.topic, candidate.stated_at)
+        oldest[candidate.topic] = min(earliest, candidate.stated_at)
 
-    def order(entry: tuple[_Candidate, str]) -> tuple[bool, int, float, str]:
-        candidate, topic = entry
-        is_new = candidate.change.op != "move"
+    def order(candidate: _Candidate) -> tuple[bool, int, float, str]:
         rank = _LEAVING_ORDER.get(candidate.role, _LAST)
-        if _is_general(topic):
-            return is_new, rank, candidate.stated_at, ""
-        return is_new, rank, oldest[topic], topic
+        if _is_general(candidate.topic):
+            return candidate.is_new, rank, candidate.stated_at, ""
+        return candidate.is_new, rank, oldest[candidate.topic], candidate.topic
 
-    return sorted(with_topic, key=order)
+    return sorted(candidates, key=order)
 
 
 def _possible_topics(memory: ProjectMemory, text: str) -> list[str]:
@@ -151,10 +188,17 @@ def _possible_topics(memory: ProjectMemory, text: str) -> list[str]:
     for name in names.names(text):
         path = PurePosixPath(name)
         for part in (path.stem or name, path.parent.name):
-            if len(part) > 1 and part[0].isalpha() and not any(char.isdigit() for char in part[2:]):
+            if _reads_as_a_word(part):
                 found.append(topics.topic_name(memory.project, part))
-    too_general = (memory.project.name.casefold(), "src", "lib", "pr", "main", "index")
+    too_general = (memory.project.name.casefold(), *_TOO_GENERAL_NAMES)
     return [topic for topic in dict.fromkeys(found) if topic not in too_general]
+
+
+def _reads_as_a_word(name: str) -> bool:
+    """Whether a name is like `deploy` or `s3`, and not like a version or a ticket's number."""
+    if len(name) < 2 or not name[0].isalpha():
+        return False
+    return not any(char.isdigit() for char in name[2:])
 
 
 def _existing_topic(text: str, possible: list[str], existing: list[str]) -> str:

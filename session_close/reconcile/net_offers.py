@@ -13,6 +13,8 @@ _SHOWN_CHARACTERS = 120
 
 
 class NetOffers:
+    """The unticked changes and the dropped claims of the sessions so far. A later one replaces its earlier twin."""
+
     def __init__(self) -> None:
         self._additions: dict[LineKey, Change] = {}
         self._edits: dict[LineKey, Change] = {}  # by the line that each is about
@@ -24,9 +26,11 @@ class NetOffers:
             self._edits.pop(line_key(line.project, line.file, line.text), None)
         for change in made:
             self._additions.pop(_claim_key(change), None)
-            offer = self._edits.pop(line_key(change.project, change.file, change.before), None)
+            offer = self._edits.pop(_target_key(change), None)
             if offer and change.op == "move":
-                self._edits[line_key(change.project, change.to_file, change.before)] = offer
+                # The line has only moved, so the offer follows it.
+                moved_key = line_key(change.project, change.to_file, change.before)
+                self._edits[moved_key] = offer
             if change.strategy == "REPLACE" and change.origin == "event":
                 self._drop_status_lines(change.project)
 
@@ -40,10 +44,12 @@ class NetOffers:
         if offer.op == "add":
             self._additions[_claim_key(offer)] = offer
             return
-        key = line_key(offer.project, offer.file, offer.before)
+        key = _target_key(offer)
         earlier = self._edits.get(key)
-        if earlier is None or earlier.origin != "event" or offer.origin == "event":
-            self._edits[key] = offer
+        # What a session said outweighs what code offers by itself.
+        if earlier and earlier.origin == "event" and offer.origin != "event":
+            return
+        self._edits[key] = offer
 
     def drop(self, dropped: Dropped) -> None:
         self._dropped[dropped.claim, dropped.reason] = dropped
@@ -79,14 +85,19 @@ class NetOffers:
 
 
 def _claim_key(change: Change) -> LineKey:
-    return line_key(change.project, change.file, bullet.without_reason(change.after or ""))
+    claim = bullet.without_reason(change.after or "")
+    return line_key(change.project, change.file, claim)
+
+
+def _target_key(change: Change) -> LineKey:
+    return line_key(change.project, change.file, change.before)
 
 
 def _fits_real_files(net: NetChanges, change: Change) -> bool:
     """Whether all the lines that a change is about are real ones which no session has changed."""
     if change.op == "add":
         return True
-    keys = [line_key(change.project, change.file, change.before)]
+    keys = [_target_key(change)]
     for line in change.merged:
         keys.append(line_key(change.project, line.file, line.text))
     if any(key in net.present for key in keys):

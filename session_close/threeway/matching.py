@@ -121,7 +121,7 @@ class Matching:
 
     def _free_children_by_place(self, parent: Node) -> dict[tuple[Node | None, str], list[Node]]:
         """Group the unpaired children by the paired sibling above them, and by their kind."""
-        groups = defaultdict(list)
+        groups: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
         for child, place in self.place_of_children(parent).items():
             groups[place, child.kind].append(child)
         return groups

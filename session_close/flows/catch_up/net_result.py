@@ -18,7 +18,10 @@ from session_close.text import count
 def proposal(context: Context, trial: Trial, closes: Sequence[Proposal]) -> Proposal:
     memories = list(trial.real.values())
     changes, dropped = trial.offers.combined_with(trial.net)
-    changes = _within_budgets(context, trial, changes, closes[-1].latest_source if closes else Source())
+    changes = _within_budgets(context, trial, changes)
+    latest = closes[-1].latest_source if closes else Source()
+    changes = [_with_source(change, latest) for change in changes]
+
     by_rules = bool(closes) and all(close.origin == "rules" for close in closes)
     made = Proposal(
         id=present.new_id() if changes else "",
@@ -38,13 +41,20 @@ def proposal(context: Context, trial: Trial, closes: Sequence[Proposal]) -> Prop
     return cleanup.cleanup(context, made, memories, None)
 
 
-def _within_budgets(context: Context, trial: Trial, changes: list[Change], latest: Source) -> list[Change]:
+def _within_budgets(context: Context, trial: Trial, changes: list[Change]) -> list[Change]:
     result = []
     for key, memory in trial.real.items():
         own = [change for change in changes if change.project == key]
         if own:
             result += reconcile.within_budget(context, memory, own)
-    return [change if change.source.id else replace(change, source=latest) for change in result]
+    return result
+
+
+def _with_source(change: Change, latest: Source) -> Change:
+    """Credit a change that no session made, such as a move for the budget, to the latest one."""
+    if change.source.id:
+        return change
+    return replace(change, source=latest)
 
 
 def _sessions(closes: Sequence[Proposal], trial: Trial) -> tuple[ClosedSession, ...]:
@@ -79,5 +89,7 @@ def _without_conflicts(context: Context, made: Proposal) -> Proposal:
     conflicts = Review(context).preview(made).conflicts
     changes = []
     for change in made.changes:
-        changes.append(doubted(change, conflicts[change.n]) if change.n in conflicts else change)
+        if change.n in conflicts:
+            change = doubted(change, conflicts[change.n])
+        changes.append(change)
     return replace(made, changes=tuple(changes))

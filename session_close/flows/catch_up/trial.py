@@ -20,6 +20,8 @@ from session_close.reconcile.write_history import WriteHistory
 
 
 class Trial:
+    """Takes one session's proposal after another. `net` and `offers` keep what they amount to against `real`."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._writes = list(context.store.journal.writes())
@@ -48,7 +50,7 @@ class Trial:
     def take(self, proposal: Proposal) -> None:
         """Go on as if one session's ticked changes had been written."""
         # The lines below a moved one cannot be followed, so such a move is only offered.
-        ticked = tuple(change for change in proposal.selected if not (change.to_file and change.nested))
+        ticked = tuple(change for change in proposal.selected if not _moves_nested_lines(change))
         made = self._make(replace(proposal, changes=ticked))
         self._writes.append(self._as_write(proposal, made))
         self.net.take(made)
@@ -91,3 +93,7 @@ class Trial:
             files=(),
             applied=tuple(made),
         )
+
+
+def _moves_nested_lines(change: Change) -> bool:
+    return bool(change.to_file and change.nested)

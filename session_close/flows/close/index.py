@@ -9,7 +9,7 @@ from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import MAIN_FILE_DESCRIPTION, IndexLine, Proposal
 from session_close.reconcile import topics
-from session_close.reconcile.preview import ProjectFile
+from session_close.reconcile.project_file import ProjectFile
 from session_close.reconcile.project_memory import ProjectMemory
 
 
@@ -32,17 +32,25 @@ def index_line(project: Project, document: Document) -> IndexLine:
     return IndexLine(project.key, document.place, title, description)
 
 
+def _places_written(proposal: Proposal, project: Project) -> list[str]:
+    """List the project's files in which a change could leave a line. The review can bring a dropped one back."""
+    rescues = [dropped.rescue for dropped in proposal.dropped if dropped.rescue]
+    written = []
+    for change in (*proposal.changes, *rescues):
+        if change.project == project.key:
+            written.append(change.to_file or change.file)
+    return list(dict.fromkeys(written))
+
+
 def _of_new_files(proposal: Proposal, memory: ProjectMemory) -> list[IndexLine]:
     """Describe the topic files and the personal file that the proposal's changes would create."""
     project = memory.project
     existing = {document.place for document in memory.documents}
-    changes = [*proposal.changes, *(dropped.rescue for dropped in proposal.dropped if dropped.rescue)]
-    used = dict.fromkeys(change.to_file or change.file for change in changes if change.project == project.key)
     lines = []
-    for place in used:
-        topic = topics.topic_of(project, place)
+    for place in _places_written(proposal, project):
         if place in existing:
             continue
+        topic = topics.topic_of(project, place)
         if place == memory.personal.place:
             lines.append(IndexLine(project.key, place, "Personal", "the user's rules and notes for every project"))
         elif topic and places.is_shared(project, place):
