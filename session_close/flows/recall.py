@@ -73,8 +73,16 @@ def encode_index(project: Project, lines: list[KnownLine], folder: str, read_sta
     for line, own_cues in zip(known, all_cues, strict=True):
         entries.append((Line(line.in_full, line.file, line.role), own_cues))
         if line.role == "rules":
-            guards += [(command, line.in_full) for command in cues.guarded_commands(line.text)]
+            guards += [(command, line.in_full) for command in _guarded_commands(line)]
     return index.encode(folder, read_stamps, entries, guards)
+
+
+def _guarded_commands(rule: KnownLine) -> list[list[str]]:
+    """A rule can also list its commands below itself, after "Never run these:"."""
+    is_listed_command = rule.context.endswith(": › ") and "`" not in rule.context and rule.text.startswith("`")
+    if is_listed_command:
+        return cues.guarded_commands(rule.context + rule.text)
+    return cues.guarded_commands(rule.text)
 
 
 def _text_for_cues(line: KnownLine) -> str:
