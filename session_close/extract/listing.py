@@ -98,7 +98,7 @@ def _file_label(memory: ProjectMemory, document: Document) -> str:
 def _remarks(memory: ProjectMemory, item: Item, now: float) -> list[str]:
     stated_at = memory.time_of(item)
     remarks = [age(stated_at, now)] if stated_at else []
-    if item.done:
+    if item.is_finished:
         remarks.append("done")
     if status.from_git(item):
         remarks.append("from git; needs no verdict")

@@ -31,7 +31,7 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
     for document, item in memory.items:
         above = above[: item.line.depth]
         role = _role(document, item)
-        is_over = role in _OVER_ONCE_DONE and any(one.done for one in (*above, item))
+        is_over = role in _OVER_ONCE_DONE and any(one.is_finished for one in (*above, item))
         if not is_over:
             line = KnownLine(
                 text=item.text,

@@ -42,6 +42,15 @@ class Item(Struct, frozen=True):
     def done(self) -> bool:
         return self.line.done
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether it is done with. On a rule or a decision, a check mark only approves: "✅ Use pnpm"."""
+        if self.section.role not in ("rules", "decisions"):
+            return self.done
+        is_ticked = self.line.box.lower().startswith("[x")
+        without_check_marks = self.text.strip(f"{bullet.DONE_MARKS}\ufe0f ")
+        return is_ticked or bullet.shows_done(without_check_marks)
+
 
 class Document:
     """A parsed memory file. `data` is None for a file that does not exist yet.

@@ -94,7 +94,7 @@ def item_passages(document: Document) -> list[Passage]:
     passages = []
     for item in document.items:
         is_log_entry = item.section.closed and not document.is_generated(item)
-        if not (is_log_entry or item.done or status.from_git(item)):
+        if not (is_log_entry or item.is_finished or status.from_git(item)):
             passages.append(Passage(document, item.text, range(item.line.start, item.line.end), item))
     return passages
 
