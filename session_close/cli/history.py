@@ -127,6 +127,8 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
         if trace.state == "superseded" and trace.text in shown_texts and shown_steps.issuperset(trace.history):
             continue
         lines = [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
+        if trace.is_only_missing:
+            lines.append("  No close here removed it: it is on another branch, or you or a teammate changed the file.")
         if trace.committed:
             committed = trace.committed
             when = committed.date or "undated,"

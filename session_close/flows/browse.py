@@ -9,7 +9,7 @@ from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows import history, memory_files
 from session_close.flows.close import index, present
-from session_close.flows.history import Step
+from session_close.flows.history import Committed, Step
 from session_close.memory import bullet, sections
 from session_close.model.event import Event
 from session_close.model.project import Project
@@ -40,6 +40,10 @@ class Browser:
     def history(self, fact: Fact) -> tuple[Step, ...]:
         """List the changes that made a line, newest first. One that was written by hand has none."""
         return self._versions.history_of(fact.item.text)
+
+    def committed(self, fact: Fact) -> Committed | None:
+        """Say who committed a shared line."""
+        return history.committed(self._memory, fact.item) if self._memory.is_shared(fact.document) else None
 
     def check_editable(self, fact: Fact) -> None:
         if not self._memory.editable(fact.document):

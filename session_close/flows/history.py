@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from session_close.context import Context
 from session_close.flows import memory_files
 from session_close.memory import bullet
+from session_close.memory.document import Item
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change
@@ -62,6 +63,14 @@ class Trace(Struct, frozen=True):
     state: str  # current, superseded, or "written by hand"
     history: tuple[Step, ...] = ()  # newest first; it stops at versions that an earlier trace has
     committed: Committed | None = None
+
+    @property
+    def is_only_missing(self) -> bool:
+        """Whether it is no longer in its file, although no write removed or replaced it."""
+        if self.state != "superseded" or not self.history:
+            return False
+        latest = self.history[0]
+        return latest.op != "retire" and latest.text == self.text
 
 
 class _Candidate(NamedTuple):
@@ -198,10 +207,8 @@ class Versions:
         if fact.state == "superseded" or not memory.project.is_shared(fact.file):
             return fact
         for document, item in memory.items:
-            if document.path == fact.file and item.text == fact.text and item.id in memory.authors:
-                author, commit, at = memory.authors[item.id]
-                committed = Committed(author, commit, iso_date(at) if at else "")
-                return replace(fact, committed=committed)
+            if document.path == fact.file and item.text == fact.text:
+                return replace(fact, committed=committed(memory, item))
         return fact
 
     def history_of(self, text: str) -> tuple[Step, ...]:
@@ -229,6 +236,13 @@ class Versions:
                 write, change = self._changes[position]
                 steps.append(_step(write, change))
         return tuple(steps)
+
+
+def committed(memory: ProjectMemory, item: Item) -> Committed | None:
+    if item.id not in memory.authors:
+        return None
+    author, commit, at = memory.authors[item.id]
+    return Committed(author, commit, iso_date(at) if at else "")
 
 
 def _declined_rivals(text: str, memory: ProjectMemory) -> tuple[Step, ...]:

@@ -23,7 +23,8 @@ def find(memory: ProjectMemory) -> list[Rivalry]:
     facts = []
     for fact in memory.editable_items:
         item = fact.item
-        is_choice = item.section.role in _ROLES and not (item.done or item.section.closed or item.line.holds_verbatim)
+        is_over = item.is_finished or item.section.closed
+        is_choice = item.section.role in _ROLES and not is_over and not item.line.holds_verbatim
         if is_choice and memory.is_shared(fact.document):
             facts.append(fact)
     claims = [bullet.without_reason(fact.item.text) for fact in facts]
@@ -42,9 +43,13 @@ def find(memory: ProjectMemory) -> list[Rivalry]:
 
 
 def _written_together(memory: ProjectMemory, one: Fact, other: Fact) -> bool:
-    """Whether both came in one commit. Then their author has seen them side by side."""
+    """Whether both came in one commit, or in one close. Then their author has seen them side by side."""
     committed = memory.authors.get(one.item.id)
-    return committed is not None and committed == memory.authors.get(other.item.id)
+    if committed is not None:
+        return committed == memory.authors.get(other.item.id)
+    origin = memory.history.origin(one.item.text)
+    other_origin = memory.history.origin(other.item.text)
+    return origin is not None and other_origin is not None and origin.source == other_origin.source
 
 
 def _removal(memory: ProjectMemory, fact: Fact, rival: Fact) -> Change:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
-from session_close.flows.history import VERBS, Step
+from session_close.flows.history import VERBS, Committed, Step
 from session_close.flows.numbered_diff import SPEAKERS, destination
 from session_close.model.proposal import Change
 from session_close.reconcile.project_memory import Fact
@@ -42,18 +42,21 @@ def _matches(fact: Fact, words: list[str]) -> bool:
 
 def _line_row(number: int, fact: Fact, edit: Change | None) -> Row:
     if edit is None:
-        return Row("line", fact.item.text, "done" if fact.item.done else "", number)
+        return Row("line", fact.item.text, "done" if fact.item.is_finished else "", number)
     note = f"to {destination(edit)}" if edit.to_file else ""
     return Row("line", edit.after or fact.item.text, note, number, changes=(edit,))
 
 
-def describe(fact: Fact, edit: Change | None, history: Sequence[Step]) -> list[Line]:
+def describe(fact: Fact, edit: Change | None, history: Sequence[Step], committed: Committed | None) -> list[Line]:
     """Show a line or its edit, where it is, and how it came to be."""
     lines = _text(fact, edit)
     lines += prose(f"{short_path(fact.document.path)}:{fact.item.line.start + 1}", QUIET)
+    if committed:
+        summary = f"{committed.date} committed by {committed.author} in {committed.commit[:_SHORT_ID]}"
+        lines += [BLANK, *prose(summary.strip(), "bold")]
     for step in history:
         lines += [BLANK, *_step(step, fact.item.text)]
-    if not history:
+    if not history and not committed:
         lines += [BLANK, *prose("Written by hand, so there is no evidence for it.", QUIET)]
     return lines
 

@@ -63,7 +63,8 @@ class BrowseScreen(ListScreen):
         else:
             fact = self._browser.facts[row.number]
             edit = self._edits.get(row.number)
-            self._detail.show(browse_rows.describe(fact, edit, self._browser.history(fact)))
+            history = self._browser.history(fact)
+            self._detail.show(browse_rows.describe(fact, edit, history, self._browser.committed(fact)))
             if edit:
                 keys.append(("u", "undo"))
             keys += [("e", "reword"), ("x", "retire"), ("m", "move"), ("t", "topic")]

@@ -31,3 +31,31 @@ def test_a_line_that_is_both_private_and_shared_is_told_once_as_the_users(ben):
     assert told.count(rule) == 1
     assert "Team rule" not in told
     assert [line["text"] for line in ben.run("recall", "--command", "make reset", "--json").json["lines"]] == [rule]
+
+
+def test_why_does_not_blame_a_close_for_a_line_that_is_on_another_branch(ben):
+    ben.git("checkout", "-b", "mail")
+    ben.decide("Mail goes through Postmark")
+    ben.commit()
+    assert "another branch" not in ben.run("why", "Postmark").out
+    ben.git("checkout", "-")
+    assert "it is on another branch" in ben.run("why", "Postmark").out
+
+
+PORTS = [f"The proxy listens on port {port}" for port in range(8080, 8085)]
+
+
+def test_lines_that_one_close_wrote_are_no_rivals_before_they_are_committed(ben):
+    proposal = ben.propose(*map(kit.event, PORTS))
+    ben.run("apply", proposal["id"], "--all")
+    assert ben.shared.read_text().count("The proxy listens") == len(PORTS)
+    assert ben.propose(kit.event("Invoices are PDFs"))["warnings"] == []
+
+
+def test_a_close_raises_a_few_rivals_and_counts_the_rest(ben):
+    for line in PORTS:
+        ben.edit("- Prices", f"- {line}\n- Prices")
+        ben.commit()
+    *raised, rest = ben.propose(kit.event("Invoices are PDFs"))["warnings"]
+    assert len(raised) == 3
+    assert rest.endswith("later closes: 7.")

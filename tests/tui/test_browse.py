@@ -80,3 +80,13 @@ async def test_a_line_that_cannot_take_an_edit_says_why(shop):
         assert "do not go to a topic" in user.screen
         await user.press("G", "x")
         assert "never edited" in user.screen
+
+
+@synchronous
+async def test_a_teammates_line_names_its_author(home):
+    root = kit.repository(home / "team")
+    files = {".session-close.toml": 'shared_file = "notes.md"\n', "notes.md": "## Decisions\n\n- Prices are in cents\n"}
+    kit.commit(root, "Share", files)
+    async with browsing(root) as user:
+        assert f"committed by {kit.git(root, 'log', '-1', '--format=%an')}" in user.screen
+        assert "Written by hand" not in user.screen

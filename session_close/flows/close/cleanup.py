@@ -16,6 +16,8 @@ from session_close.reconcile.project_memory import ProjectMemory
 from session_close.sources import finished_files
 from session_close.text import DAY, age
 
+_MOST_RIVALRIES = 3  # in one close, so that they do not bury its own changes
+
 
 def cleanup(
     context: Context, proposal: Proposal, memories: Sequence[ProjectMemory], session: Session | None
@@ -26,9 +28,12 @@ def cleanup(
         own = [change for change in proposal.changes if change.project == memory.project.key]
         all_warnings += warnings(context, memory, own)
         removals: list[Change] = []
-        for rivalry in _unsettled_rivals(memory, own):
+        rivalries = _unsettled_rivals(memory, own)
+        for rivalry in rivalries[:_MOST_RIVALRIES]:
             all_warnings.append(rivalry.warning)
             removals += rivalry.removals
+        if len(rivalries) > _MOST_RIVALRIES:
+            all_warnings.append(f"Pairs of rival lines left for later closes: {len(rivalries) - _MOST_RIVALRIES}.")
         # Cleanup alone never makes a proposal.
         if not own:
             continue
