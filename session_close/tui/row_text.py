@@ -129,9 +129,18 @@ def _change_line(claim: str, change: Change) -> Line:
     return Line(label(claim, style), margin)
 
 
+def _kind_of(change: Change) -> str:
+    """Name a change by its event's type, or by what made it. An event without a type, such as a move, has its op."""
+    if change.type:
+        return change.type
+    if change.origin == "event":
+        return change.op
+    return change.origin.replace("-", " ")
+
+
 def _change_note(row: Row, change: Change, line: Line, width: int) -> Text:
     # Among many sessions' changes, the session's day takes the place of the type.
-    kind = label(row.note or change.type or change.origin.replace("-", " "), QUIET)
+    kind = label(row.note or _kind_of(change), QUIET)
     if change.rejected:
         flag = label("rejected", QUIET)
     elif row.conflict:

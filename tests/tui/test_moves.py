@@ -67,6 +67,13 @@ async def test_unfolded_moves_are_ticked_one_by_one(shop, file):
 
 
 @synchronous
+async def test_a_move_has_no_type_and_is_labelled_as_a_move(shop, file):
+    async with review(shop, *MOVES) as user:
+        await user.press("right", "j")
+        assert user.cursor.split()[-1] == "move"
+
+
+@synchronous
 async def test_the_file_diff_of_moves_covers_their_destination(shop, file):
     async with review(shop, *MOVES) as user:
         await user.press("d")
