@@ -132,7 +132,7 @@ def test_parallel_hooks_give_each_line_once_and_keep_to_the_limits(hook, shop):
     assert len(told) == len(set(told)) > 8
     assert max(map(len, texts)) <= 1200
     assert sum(map(len, texts)) <= 6000
-    assert any("1 more line" in text for text in texts)
+    assert any("2 more lines" in text for text in texts)  # two of a file's four lines fit at a time
 
 
 @pytest.mark.parametrize("name", ["tool", "prompt", "from-a-newer-plugin"])
