@@ -20,6 +20,7 @@ _SUBJECT_WORDS = 8
 _SHORTEST_WORD = 3
 _SHORTEST_PHRASE = 10
 
+_URL = re.compile(r"\w+://\S+")
 _CODE = re.compile(r"`([^`]+)`")
 _QUOTED = re.compile(r"\"([^\"]+)\"|“([^”]+)”|(?<!\w)'([^']+)'(?!\w)|(\b[\w-]+: command not found)")
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*")
@@ -60,7 +61,8 @@ def cues(text: str) -> list[Cue]:
     """Derive a line's cues from its text alone."""
     found = [*_names(text), *_commands(text), *_phrases(text)]
     # A line that names a file is about that file, whatever other words it has.
-    if not any(cue.key.startswith("file:") and "/" in cue.detail for cue in found):
+    names_a_path = any(cue.key.startswith("file:") and "/" in cue.detail for cue in found)
+    if not names_a_path:
         # Nor is one that names `npm test` about every use of npm.
         programs = {cue.key for cue in found if cue.key.startswith("command:")}
         found += [cue for cue in _words(text) if keys.command(cue.text) not in programs]
@@ -69,66 +71,96 @@ def cues(text: str) -> list[Cue]:
 
 def telling_cues(texts: Sequence[str], tracked_files: Sequence[str]) -> list[list[Cue]]:
     """Derive each line's cues, without those that many lines or many of the repository's files share."""
-    all_cues = [cues(text) for text in texts]
-    lines_with = Counter(shared for own in all_cues for shared in {(cue.key, cue.detail) for cue in own})
+    cues_by_line = [cues(text) for text in texts]
+    lines_with: Counter[tuple[str, str]] = Counter()
+    for own in cues_by_line:
+        lines_with.update({(cue.key, cue.detail) for cue in own})
     common = _common_in_repository(tracked_files)
 
     def is_telling(cue: Cue) -> bool:
-        is_word = cue.key.startswith("word:")
-        if lines_with[cue.key, cue.detail] > (_MOST_LINES_FOR_A_WORD if is_word else _MOST_LINES):
-            return False
-        return (cue.key if is_word else cue.detail) not in common
+        lines = lines_with[cue.key, cue.detail]
+        if cue.key.startswith("word:"):
+            return lines <= _MOST_LINES_FOR_A_WORD and cue.key not in common
+        return lines <= _MOST_LINES and cue.detail not in common
 
-    return [[cue for cue in own if is_telling(cue)] for own in all_cues]
+    telling = []
+    for own in cues_by_line:
+        telling.append([cue for cue in own if is_telling(cue)])
+    return telling
 
 
 def guarded_commands(rule: str) -> list[list[str]]:
     """List the commands that a rule says never to run, or to ask about. One that it recommends instead is not."""
     found = _GUARD.match(rule)
+    if not found:
+        return []
     guarded = []
-    for span in _CODE.findall(found[1]) if found else ():
+    for span in _CODE.findall(found[1]):
         guarded += commands.simple_commands(span)[:1]
     return guarded
 
 
 def _names(text: str) -> Iterator[Cue]:
     """Yield the files, folders and identifiers of a text."""
-    text = re.sub(r"\w+://\S+", " ", text.replace("\\", "/"))
+    text = _URL.sub(" ", text.replace("\\", "/"))
     whole_spans = {span.strip().removesuffix("()") for span in _CODE.findall(text)}
     for found in keys.TOKEN.finditer(text):
         token = found[0].rstrip(".-").removeprefix("./")
-        is_called = text[found.end() : found.end() + 1] == "(" and not text.startswith("(s)", found.end())
-        last_part = token.rpartition("/")[2]
-        if _FILE_NAME.fullmatch(last_part) and last_part not in ("e.g", "i.e"):
-            yield Cue(keys.file(token), token, token)
-        elif "/" in token.strip("/") or (token.endswith("/") and len(token) > 1):
-            yield Cue(keys.folder(token.strip("/")), token, token.strip("/"))
-        if token.startswith("--") and len(token) > len("--all"):
-            yield Cue(keys.name(token), token)
-        elif "/" not in token or not _FILE_NAME.fullmatch(last_part):
-            parts = re.split(r"[./]", token)
-            for part in parts:
-                is_marked = part == parts[-1] and (is_called or token in whole_spans)
-                if _is_identifier(part, is_marked):
-                    yield Cue(keys.name(part), part)
+        is_called = text.startswith("(", found.end()) and not text.startswith("(s)", found.end())
+        yield from _paths(token)
+        yield from _identifiers(token, is_marked_as_code=is_called or token in whole_spans)
+
+
+def _paths(token: str) -> Iterator[Cue]:
+    """Yield the file or the folder that a token names, if it does."""
+    last_part = token.rpartition("/")[2]
+    if _FILE_NAME.fullmatch(last_part) and last_part not in ("e.g", "i.e"):
+        yield Cue(keys.file(token), token, token)
+        return
+    folder = token.strip("/")
+    ends_in_slash = token.endswith("/") and token != "/"
+    if "/" in folder or ends_in_slash:
+        yield Cue(keys.folder(folder), token, folder)
+
+
+def _identifiers(token: str, is_marked_as_code: bool) -> Iterator[Cue]:
+    """Yield a long option, or the identifiers in a dotted name. A file's path has none."""
+    if token.startswith("--") and len(token) > len("--all"):
+        yield Cue(keys.name(token), token)
+        return
+    _, slash, last_part = token.rpartition("/")
+    if slash and _FILE_NAME.fullmatch(last_part):
+        return
+    parts = re.split(r"[./]", token)
+    for part in parts:
+        is_last = part == parts[-1]
+        if _is_identifier(part, is_marked_as_code and is_last):
+            yield Cue(keys.name(part), part)
 
 
 def _is_identifier(word: str, is_marked_as_code: bool) -> bool:
     if not word.isidentifier() or len(word) < _SHORTEST_WORD or word.lower() in _GENERIC:
         return False
-    return is_marked_as_code or "_" in word.strip("_") or bool(_HUMPS.search(word) or _ERROR_CODE.fullmatch(word))
+    if is_marked_as_code or "_" in word.strip("_"):
+        return True
+    return bool(_HUMPS.search(word) or _ERROR_CODE.fullmatch(word))
 
 
 def _commands(text: str) -> Iterator[Cue]:
+    """Yield the commands in backticks, and those of well-known programs in the prose."""
     for span in _CODE.findall(text):
         for command in commands.simple_commands(span):
             program = commands.program_of(command)
             if re.fullmatch(r"[a-z][\w.-]+", program) and not _is_everyday(command):
                 yield _command_cue(command)
     prose = _CODE.sub(";", text).split()
-    for program, argument in pairwise(prose):
-        command = [program.lstrip("("), argument.rstrip(".,;:)")]
-        if command[0] in _PROGRAMS and command[1] and command[1] not in words.STOP_WORDS and not _is_everyday(command):
+    for word, next_word in pairwise(prose):
+        program = word.lstrip("(")
+        argument = next_word.rstrip(".,;:)")
+        if program not in _PROGRAMS or not argument or argument in words.STOP_WORDS:
+            continue
+        command = [program, argument]
+        if not _is_everyday(command):
             yield _command_cue(command)
 
 
@@ -139,29 +171,43 @@ def _is_everyday(command: list[str]) -> bool:
 
 
 def _command_cue(command: list[str]) -> Cue:
-    return Cue(keys.command(commands.program_of(command)), " ".join(command), "\x1f".join(command))
+    key = keys.command(commands.program_of(command))
+    return Cue(key, text=" ".join(command), detail=keys.BETWEEN_WORDS.join(command))
 
 
 def _phrases(text: str) -> Iterator[Cue]:
     """Yield quoted text that an error could hold. Of one with a placeholder, the longest part stands for it."""
-    spans = _CODE.findall(text) + ["".join(groups) for groups in _QUOTED.findall(text)]
+    spans = _CODE.findall(text)
+    spans += ["".join(groups) for groups in _QUOTED.findall(text)]
     for span in spans:
         longest = max(_PLACEHOLDER.split(span), key=len)
         phrase = keys.plain_phrase(longest)
-        if " " in longest.strip() and " " in phrase and len(phrase) >= _SHORTEST_PHRASE:
-            yield Cue(keys.phrase(max(phrase.split(), key=len)), span, phrase)
+        has_several_words = " " in longest.strip() and " " in phrase
+        if has_several_words and len(phrase) >= _SHORTEST_PHRASE:
+            longest_word = max(phrase.split(), key=len)
+            yield Cue(keys.phrase(longest_word), span, phrase)
 
 
 def _words(text: str) -> Iterator[Cue]:
-    for position, token in enumerate(keys.TOKEN.findall(text)[:_SUBJECT_WORDS]):
+    """Yield the ordinary words of a line's subject. One with a capital is a proper name too."""
+    subject = keys.TOKEN.findall(text)[:_SUBJECT_WORDS]
+    for position, token in enumerate(subject):
         word = token.rstrip(".-")
-        if not word.replace("-", "").isalnum() or len(word) < _SHORTEST_WORD or not word[0].isalpha():
-            continue
-        if word.lower() in _GENERIC | _EVERYDAY_PROGRAMS or word.lower() in words.STOP_WORDS:
+        if not _is_telling_word(word):
             continue
         yield Cue(keys.word(word), word)
-        if word.isupper() or (word[0].isupper() and position):
+        is_capitalised = position > 0 and word[0].isupper()
+        if is_capitalised or word.isupper():
             yield Cue(keys.proper_name(word), word)
+
+
+def _is_telling_word(word: str) -> bool:
+    if len(word) < _SHORTEST_WORD or not word[0].isalpha():
+        return False
+    if not word.replace("-", "").isalnum():
+        return False
+    lowered = word.lower()
+    return not (lowered in _GENERIC or lowered in _EVERYDAY_PROGRAMS or lowered in words.STOP_WORDS)
 
 
 def _common_in_repository(tracked_files: Sequence[str]) -> set[str]:
@@ -171,12 +217,15 @@ def _common_in_repository(tracked_files: Sequence[str]) -> set[str]:
     for path in tracked_files:
         parts = path.split("/")
         files.update(_endings(parts))
-        files[keys.word(parts[-1].partition(".")[0])] += 1
+        stem = parts[-1].partition(".")[0]
+        files[keys.word(stem)] += 1
         folders.update({keys.word(part) for part in parts[:-1]})
         for depth in range(1, len(parts)):
             folders.update(_endings(parts[:depth]))
-    common = {ending for ending, number in files.items() if number > _MOST_FILES_OF_A_NAME}
-    return common | {ending for ending, number in folders.items() if number > _MOST_FILES_IN_A_FOLDER}
+
+    common_files = {ending for ending, number in files.items() if number > _MOST_FILES_OF_A_NAME}
+    large_folders = {ending for ending, number in folders.items() if number > _MOST_FILES_IN_A_FOLDER}
+    return common_files | large_folders
 
 
 def _endings(parts: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 
+BETWEEN_WORDS = "\x1f"  # joins a command's words in the index, since a word may hold spaces
 TOKEN = re.compile(r"[\w./@+-]+")
 
 

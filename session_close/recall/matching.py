@@ -111,7 +111,7 @@ class _Search:
     def in_command(self, command: list[str]) -> None:
         program = commands.program_of(command)
         for position, cue, named in self.index.entries(keys.command(program)):
-            if commands.runs(command, named.split("\x1f")):
+            if commands.runs(command, named.split(keys.BETWEEN_WORDS)):
                 self.exact.setdefault(position, cue)
         self._take(self.by_word, keys.word(program))
         for word in command[1:]:

@@ -37,6 +37,10 @@ class CachedMemory(NamedTuple):
     host_files: Sequence[tuple[str, str]] = ()  # each of Claude Code's own memory files, and what it says it holds
     warnings: Sequence[str] = ()
 
+    @property
+    def has_project_lines(self) -> bool:
+        return any(line.kind != "personal" for line in self.lines)
+
 
 def summary(store: Store, project: Project, now: float, *, force: bool = False) -> Summary:
     def make() -> dict[str, Any]:
@@ -50,7 +54,9 @@ def summary(store: Store, project: Project, now: float, *, force: bool = False) 
 
     if not project.root:
         return Summary("", {}, [], now)
-    return Summary(**_cached(store.cache / f"{project.key}.summary.json", Summary._fields, fresh, make))
+    path = store.cache / f"{project.key}.summary.json"
+    stored = _cached(path, Summary._fields, fresh, make)
+    return Summary(**stored)
 
 
 def memory(context: Context, project: Project) -> CachedMemory:
@@ -59,12 +65,16 @@ def memory(context: Context, project: Project) -> CachedMemory:
 
         # Taken first, so that a change during the reading makes the cache stale.
         read_stamps = stamps(known_lines.watched_paths(context, project))
-        return _read_memory(context, project)._asdict() | {"stamps": read_stamps, "shared_file": project.shared_file}
+        fields = _read_memory(context, project)._asdict()
+        return fields | {"stamps": read_stamps, "shared_file": project.shared_file}
 
     def fresh(stored: dict[str, Any]) -> bool:
-        is_for_these_files = all(file in stored["stamps"] for file in project.main_files)
-        is_for_these_files = is_for_these_files and stored["shared_file"] == project.shared_file
-        return is_for_these_files and stored["stamps"] == stamps(list(stored["stamps"]))
+        old_stamps: dict[str, str] = stored["stamps"]
+        if stored["shared_file"] != project.shared_file:
+            return False
+        if any(file not in old_stamps for file in project.main_files):
+            return False
+        return old_stamps == stamps(list(old_stamps))
 
     has_files = any(stamp(path) for path in (*project.main_files, project.memory_dir, project.personal_file))
     if not has_files and not context.projects.known_as(project.key):
@@ -78,8 +88,11 @@ def memory(context: Context, project: Project) -> CachedMemory:
 def _read_memory(context: Context, project: Project) -> CachedMemory:
     from session_close.flows import known_lines, memory_files
 
-    memory = memory_files.read_memory(context, project, context.store.journal.latest(project.key, _RECENT_WRITES))
-    status_times = [memory.time_of(item) for document in memory.own_documents for item in document.items_in("status")]
+    recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
+    memory = memory_files.read_memory(context, project, recent_writes)
+    status_times = []
+    for document in memory.own_documents:
+        status_times += [memory.time_of(item) for item in document.items_in("status")]
     decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
     host_files = []
     warnings: list[str] = []
@@ -106,7 +119,7 @@ def _read_memory(context: Context, project: Project) -> CachedMemory:
 def _cached(
     path: Path, fields: tuple[str, ...], fresh: Callable[[dict[str, Any]], bool], make: Callable[[], dict[str, Any]]
 ) -> dict[str, Any]:
-    """A cache that cannot be read or written is only slower."""
+    """Return what `path` holds if it is fresh, or else make and store it. A cache that fails is only slower."""
     with contextlib.suppress(SessionCloseError, TypeError):
         stored = files.load(path)
         if stored and tuple(stored) == fields and fresh(stored):

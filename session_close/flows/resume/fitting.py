@@ -38,17 +38,22 @@ def fit(heading: str, parts: Sequence[Part], budget: int, *, with_paths: bool) -
     """Write the resume. Also returns whether it has every entry."""
     head = f"{OPENING}\n{heading}\n"
     chosen = _choose(parts, head + CLOSING, budget)
-    left_out = _left_out(parts, chosen)
+    is_complete = not _left_out(parts, chosen)
     notice = ""
-    if left_out:
+    if not is_complete:
         # Room for the notice leaves more out, so room is kept for the longest that it could become.
-        longest = _notice(_left_out(parts, {}), budget, with_paths, longest_files_first=True)
+        every_entry = _left_out(parts, {})
+        longest = _notice(every_entry, budget, with_paths, longest_files_first=True)
         chosen = _choose(parts, head + longest + CLOSING, budget)
-        notice = _notice(_left_out(parts, chosen), budget, with_paths)
+        left_out = _left_out(parts, chosen)
+        notice = _notice(left_out, budget, with_paths)
         if len(notice) > len(longest):
-            notice = _notice(_left_out(parts, chosen), 0, with_paths)
+            notice = _shortest_notice(left_out)
+
     text = head + _body(parts, chosen) + notice + CLOSING
-    return (text if tokens(text + "\n") <= budget else ""), not left_out
+    if tokens(text + "\n") > budget:
+        text = ""
+    return text, is_complete
 
 
 def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[int]]:
@@ -64,9 +69,10 @@ def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[in
     characters_left = MOST_CHARACTERS - len(frame + "\n")
     chosen: dict[int, list[int]] = {}
     for number, position in shares + rest:
-        added = _line(parts[number].entries[position])
+        part = parts[number]
+        added = _line(part.entries[position])
         if number not in chosen:
-            added = _title(parts[number]) + added
+            added = _title(part) + added
         if tokens(added) <= tokens_left and len(added) <= characters_left:
             chosen.setdefault(number, []).append(position)
             tokens_left -= tokens(added)
@@ -100,6 +106,11 @@ def _notice(left_out: list[Entry], budget: int, with_paths: bool, *, longest_fil
         notice = f"\n({lines} left out{where}. `session-close search WORDS` finds them.)\n"
         if tokens(notice) * _NOTICE_SHARE <= budget:
             return notice
+    return _shortest_notice(left_out)
+
+
+def _shortest_notice(left_out: list[Entry]) -> str:
+    lines = count(len(left_out), "line")
     return f"\n({lines} left out: `session-close search`)\n"
 
 
@@ -118,8 +129,10 @@ def _file_list(files: list[str], with_folder: bool) -> str:
 def _body(parts: Sequence[Part], chosen: dict[int, list[int]]) -> str:
     pieces = []
     for number in sorted(chosen):
-        pieces.append(_title(parts[number]))
-        pieces += [_line(parts[number].entries[position]) for position in sorted(chosen[number])]
+        part = parts[number]
+        pieces.append(_title(part))
+        for position in sorted(chosen[number]):
+            pieces.append(_line(part.entries[position]))
     return "".join(pieces)
 
 

@@ -22,16 +22,23 @@ def for_prompt(prompt: str, texts: Sequence[str]) -> list[str]:
     wanted = words.terms(prompt[:_PROMPT_CHARACTERS])
     if not wanted:
         return []
-    starts = {term[: min(_STEM_START, max(len(term) - 1, 1))] for term in wanted}
+    starts = {_start_of_word(term) for term in wanted}
     shared = {}
     for text in texts:
         # Stemming is the slow part, and most texts can be ruled out without it.
         lowered = text.casefold()
         if any(start in lowered for start in starts):
             shared[text] = wanted & words.terms(text)
-    texts_with = Counter(term for terms in shared.values() for term in terms)
-    scores = {text: sum(1 / texts_with[term] for term in terms) for text, terms in shared.items() if terms}
-    return sorted(scores, key=lambda text: -scores[text])[:_MOST_FOR_PROMPT]
+
+    texts_with: Counter[str] = Counter()
+    for terms in shared.values():
+        texts_with.update(terms)
+    scores = {}
+    for text, terms in shared.items():
+        if terms:
+            scores[text] = sum(1 / texts_with[term] for term in terms)
+    best_first = sorted(scores, key=lambda text: -scores[text])
+    return best_first[:_MOST_FOR_PROMPT]
 
 
 def at_hand(project: Project, cwd: Path | None) -> re.Pattern[str] | None:
@@ -48,8 +55,16 @@ def at_hand(project: Project, cwd: Path | None) -> re.Pattern[str] | None:
             names.add(repository.branch())
         status = git_output(project.checkout, "status", "--porcelain", "-z", "--no-renames")
         for row in status.split("\0")[:_MOST_UNCOMMITTED]:
-            names.add(PurePosixPath(row.strip().partition(" ")[2].strip()).name)
+            _, _, path = row.strip().partition(" ")
+            names.add(PurePosixPath(path.strip()).name)
     names.discard("")
     if not names:
         return None
-    return re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, sorted(names)))})(?![\w-])")
+    any_name = "|".join(re.escape(name) for name in sorted(names))
+    return re.compile(rf"(?<![\w-])(?:{any_name})(?![\w-])")
+
+
+def _start_of_word(stem: str) -> str:
+    """Return the letters that every word with this stem starts with. A stem's last letter may differ."""
+    certain = stem[:-1] or stem
+    return certain[:_STEM_START]

@@ -12,6 +12,8 @@ _ASKING_TOOLS = ("AskUserQuestion", "ExitPlanMode", "exit_plan_mode", *_TASK_TOO
 
 
 class Calls:
+    """Adds calls and their results to a conversation, and keeps the task list that they build up."""
+
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self.asked: dict[str, tuple[str, Record]] = {}  # calls whose results say more than their text
@@ -69,9 +71,7 @@ class Calls:
 
     def _task(self, name: str, arguments: Record, details: Record, output: str) -> None:
         if name == "TaskCreate":
-            given = label(table(details.get("task")).get("id"))
-            printed = output.partition("#")[2].partition(" ")[0]
-            number = given or printed or str(len(self._tasks) + 1)
+            number = _task_number(details, output) or str(len(self._tasks) + 1)
             self._tasks[number] = dict(arguments)
         else:
             number = label(arguments.get("taskId"))
@@ -80,12 +80,22 @@ class Calls:
         self.conversation.say("tool", tools.checklist(self._tasks.values()), "tasks")
 
 
+def _task_number(details: Record, output: str) -> str:
+    """Read a new task's number from the details, or else from a text such as "Task #3 created"."""
+    task = table(details.get("task"))
+    _, _, from_number = output.partition("#")
+    printed, _, _ = from_number.partition(" ")
+    return label(task.get("id")) or printed
+
+
 def _answer(question: Record, details: Record, output: str) -> str:
     asked = string(question.get("question"))
     if "answers" not in details:
         # Older versions have only the text for the model: "Question"="Answer", "Next"="Answer". You can now...
         rest = output.partition(f'"{asked}"="')[2]
         return re.split(r'"(?:, "|\. You can now|\.?$)', rest, maxsplit=1)[0]
-    chosen = texts(table(details["answers"]).get(asked))
-    annotation = table(table(details.get("annotations")).get(asked))
+    answers = table(details["answers"])
+    annotations = table(details.get("annotations"))
+    chosen = texts(answers.get(asked))
+    annotation = table(annotations.get(asked))
     return ", ".join(chosen) + "\n" + first(annotation, "notes")

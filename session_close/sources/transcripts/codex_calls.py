@@ -3,14 +3,11 @@
 import re
 from typing import NamedTuple
 
-from session_close.sources.transcripts import tools
+from session_close.sources.transcripts import codex_scripts, tools
 from session_close.sources.transcripts.conversation import Conversation
 from session_close.sources.transcripts.entry import Entry
 from session_close.sources.transcripts.fields import Record, embedded, first, joined, label, string, table, texts
 
-# In a script: an argument whose value is one string literal, and a step of a plan.
-_LITERAL = r"""(?s)\b(cmd|workdir)["']?\s*:\s*("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\$])*+`)\s*[,}]"""
-_STEP = r"""\bstep["']?\s*:\s*(["'])((?:\\.|[^\\\n])*?)\1\s*,\s*["']?status["']?\s*:\s*["'](\w+)"""
 # In a result: the start of its header, and Codex's own words for a call that did not run.
 _HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time:", "Script ")
 _FAILED_EXIT = r"(?m)^(?:Exit code:|Process exited with code) -?[1-9]"
@@ -27,6 +24,8 @@ class _Result(NamedTuple):
 
 
 class Calls:
+    """Adds each call to a conversation once, in whichever forms the rollout has it."""
+
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self._calls: dict[str, Entry] = {}
@@ -41,22 +40,42 @@ class Calls:
         if step in ("function_call", "custom_tool_call", "local_shell_call"):
             self._call(call_id, item)
         elif step in ("function_call_output", "custom_tool_call_output"):
-            if call_id in self._scripts:
-                self._script_output(self._scripts.pop(call_id), item.get("output"))
-            else:
-                self._output(call_id, _unpacked(joined(item.get("output"))))
+            self._call_output(call_id, item.get("output"))
         elif step in ("CommandExecution", "exec_command_end"):
-            entry = self._scripted.pop(tools.command(item), None) or self._known(call_id, "shell", item)
-            output = first(item, "aggregated_output", "stdout") or entry.output
-            self._end(entry, item, output, _exited_badly(item))
+            self._command_event(call_id, item)
         elif step in ("FileChange", "patch_apply_end"):
-            entry = self._known(call_id, "apply_patch", item)
-            self._end(entry, item, "", item.get("success") is False)
+            self._patch_event(call_id, item)
         elif step == "McpToolCall":
-            name = f"mcp__{first(item, 'server')}__{first(item, 'tool')}"
-            entry = self._known(call_id, name, embedded(item.get("arguments")))
-            result = table(item.get("result"))
-            self._end(entry, item, joined(result.get("content")), result.get("isError") is True)
+            self._mcp_event(call_id, item)
+
+    def _call_output(self, call_id: str, output: object) -> None:
+        if call_id in self._scripts:
+            commands = self._scripts.pop(call_id)
+            self._script_output(commands, output)
+        else:
+            result = _unpacked(joined(output))
+            self._output(call_id, result)
+
+    def _command_event(self, call_id: str, event: Record) -> None:
+        entry = self._scripted.pop(tools.command(event), None)
+        if not entry:
+            entry = self._known(call_id, "shell", event)
+        output = first(event, "aggregated_output", "stdout") or entry.output
+        self._end(entry, event, output, failed=_exited_badly(event))
+
+    def _patch_event(self, call_id: str, event: Record) -> None:
+        entry = self._known(call_id, "apply_patch", event)
+        self._end(entry, event, "", failed=event.get("success") is False)
+
+    def _mcp_event(self, call_id: str, event: Record) -> None:
+        server = first(event, "server")
+        tool = first(event, "tool")
+        arguments = embedded(event.get("arguments"))
+        entry = self._known(call_id, f"mcp__{server}__{tool}", arguments)
+
+        result = table(event.get("result"))
+        output = joined(result.get("content"))
+        self._end(entry, event, output, failed=result.get("isError") is True)
 
     def _known(self, call_id: str, name: str, arguments: Record) -> Entry:
         """The call that an event reports, which is recorded now if it was not before."""
@@ -82,27 +101,24 @@ class Calls:
         else:
             self._calls[call_id] = self.conversation.call(name, arguments)
             if name == "request_user_input":
-                self._questions[call_id] = [first(question, "id") for question in tools.questions(arguments)]
+                questions = tools.questions(arguments)
+                self._questions[call_id] = [first(question, "id") for question in questions]
 
     def _script(self, call_id: str, script: str) -> None:
         """Take what a script spells out, since no event reports a plan or a command that the sandbox refused."""
         for call in script.split("tools.")[1:]:
             if call.startswith("exec_command("):
-                arguments: Record = {}
-                for key, literal in re.findall(_LITERAL, call):
-                    arguments.setdefault(key, _unescaped(literal[1:-1]))
+                arguments = codex_scripts.command_arguments(call)
                 command = arguments.get("cmd")
                 if command:
                     self._scripted[command] = self.conversation.call("exec_command", arguments)
                     self._scripts.setdefault(call_id, []).append(command)
             elif call.startswith("update_plan("):
-                steps = []
-                for _, step, status in re.findall(_STEP, call):
-                    steps.append({"step": _unescaped(step), "status": status})
-                self.conversation.call("update_plan", {"plan": steps})
+                self.conversation.call("update_plan", {"plan": codex_scripts.plan_steps(call)})
 
     def _script_output(self, commands: list[str], printed: object) -> None:
-        results = [result for result in map(embedded, texts(printed)) if "output" in result]
+        printed_values = [embedded(text) for text in texts(printed)]
+        results = [value for value in printed_values if "output" in value]
         if len(results) != len(commands):
             return  # there is no telling which belongs to which
         for command, result in zip(commands, results, strict=True):
@@ -123,10 +139,11 @@ class Calls:
             self.conversation.refuse(entry)
             return
         if call_id in self._questions:
-            self.conversation.answer(entry, _answers(result.output, self._questions[call_id]))
+            answers = _answers(result.output, self._questions[call_id])
+            self.conversation.answer(entry, answers)
 
         chunks.append(result.output)
-        del chunks[1:-_CHUNKS_KEPT]
+        del chunks[1:-_CHUNKS_KEPT]  # the first and the latest stay
         if result.process:
             self._running[result.process] = (entry, chunks)
         self.conversation.complete(entry, "".join(chunks), result.failed or entry.failed)
@@ -149,25 +166,15 @@ def _unpacked(text: str) -> _Result:
     """A result, which is JSON, or output under a header, or Codex's own words."""
     as_json = embedded(text) if text.startswith('{"output"') else {}
     if as_json:
-        return _Result(string(as_json.get("output")), _exited_badly(table(as_json.get("metadata"))))
+        metadata = table(as_json.get("metadata"))
+        return _Result(string(as_json.get("output")), _exited_badly(metadata))
 
     header, separator, output = text.partition("\nOutput:\n")
     if separator and text.startswith(_HEADERS):
-        process = header.partition("Process running with session ID ")[2].partition("\n")[0]
-        return _Result(output, bool(re.search(_FAILED_EXIT, header)), process)
+        _, _, from_process = header.partition("Process running with session ID ")
+        process, _, _ = from_process.partition("\n")
+        failed = bool(re.search(_FAILED_EXIT, header))
+        return _Result(output, failed, process)
 
     failed = bool(re.match(_DID_NOT_RUN, text))
     return _Result(text, failed, refused=failed and _REFUSED in text)
-
-
-def _unescaped(literal: str) -> str:
-    """The value of a JavaScript string, given without its quotes."""
-    as_json = re.sub(r'(?s)\\(["\\/bfnrtu])|\\(.)|"', _as_json_escape, literal)
-    return string(embedded(f'{{"text": "{as_json}"}}').get("text"))
-
-
-def _as_json_escape(found: re.Match[str]) -> str:
-    is_valid_in_json, other_escaped = found.groups()
-    if is_valid_in_json:
-        return found[0]
-    return other_escaped or '\\"'

@@ -62,12 +62,14 @@ def _final_state(path: Path, warnings: list[str]) -> tuple[Record, list[Record]]
             while rewound_to in messages:
                 messages.popitem()
         elif "type" in record:
-            messages[string(record.get("id")) or str(number)] = record
+            message_id = first(record, "id") or str(number)
+            messages[message_id] = record
         else:
             header |= table(record.get("$set")) or record
             listed = tables(header.pop("messages", None))
             for position, message in enumerate(listed):
-                messages.setdefault(string(message.get("id")) or f"{number}.{position}", message)
+                message_id = first(message, "id") or f"{number}.{position}"
+                messages.setdefault(message_id, message)
     return header, list(messages.values())
 
 
@@ -81,9 +83,10 @@ def _project_root(path: Path) -> str:
         if path.parent.name != "chats":
             return ""
         listing = fs.read_bytes(project.parent.parent / "projects.json", 16 * fs.MB)
-        names = table(embedded(fs.decode(listing or b"", project)).get("projects"))
+        listing_text = fs.decode(listing or b"", project)
     except SessionCloseError:
         return ""
+    names = table(embedded(listing_text).get("projects"))
     for root, name in names.items():
         if name == project.name:
             return root
@@ -106,12 +109,10 @@ def _user(conversation: Conversation, message: Record) -> None:
 
 def _call(conversation: Conversation, call: Record) -> None:
     arguments = table(call.get("args"))
-    written = first(table(call.get("resultDisplay")), "filePath")
+    display = table(call.get("resultDisplay"))
+    written = first(display, "filePath")
     if written:
-        # Older files name no folder, but the same path in its relative and absolute form gives it away.
-        relative = first(arguments, "file_path")
-        if not conversation.cwd and written.endswith((f"/{relative}", f"\\{relative}")):
-            conversation.move(written[: -len(relative) - 1])
+        _learn_folder(conversation, written, relative=first(arguments, "file_path"))
         arguments = arguments | {"file_path": written}
     entry = conversation.call(string(call.get("name")), arguments)
 
@@ -120,12 +121,29 @@ def _call(conversation: Conversation, call: Record) -> None:
     if status == "cancelled" and any(refusal in output for refusal in _REFUSALS):
         conversation.refuse(entry)
         return
-    exited_badly = entry.kind == "shell" and bool(re.search(_FAILED_EXIT, output[-_EXIT_NOTE_LENGTH:]))
-    conversation.complete(entry, output, status in ("error", "cancelled") or exited_badly)
+    exited_badly = entry.kind == "shell" and _has_failed_exit(output)
+    failed = exited_badly or status in ("error", "cancelled")
+    conversation.complete(entry, output, failed)
     if entry.kind == "question":
-        by_position = table(embedded(output).get("answers"))
-        asked = len(tables(arguments.get("questions")))
-        conversation.answer(entry, [string(by_position.get(str(position))) for position in range(asked)])
+        conversation.answer(entry, _answers(arguments, output))
+
+
+def _learn_folder(conversation: Conversation, absolute: str, relative: str) -> None:
+    """Older files name no folder, but the same path in its relative and absolute form gives it away."""
+    for ending in (f"/{relative}", f"\\{relative}"):
+        if not conversation.cwd and absolute.endswith(ending):
+            conversation.move(absolute.removesuffix(ending))
+
+
+def _has_failed_exit(output: str) -> bool:
+    exit_note = output[-_EXIT_NOTE_LENGTH:]
+    return bool(re.search(_FAILED_EXIT, exit_note))
+
+
+def _answers(arguments: Record, output: str) -> list[str]:
+    questions = tables(arguments.get("questions"))
+    by_position = table(embedded(output).get("answers"))
+    return [first(by_position, str(position)) for position in range(len(questions))]
 
 
 def _output(call: Record) -> str:
