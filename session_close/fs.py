@@ -85,6 +85,14 @@ def names_in(folder: Path, suffix: str = "") -> list[str]:
     return sorted(name for name in names if name.endswith(suffix) and not name.startswith("."))
 
 
+def modified_at(path: Path | str) -> float:
+    """Return when a file was last written; 0 if that cannot be told."""
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0.0
+
+
 def identity(path: str) -> object:
     """Return a value that is equal for two names of one file, such as a link or another letter case."""
     with contextlib.suppress(OSError):

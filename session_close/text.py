@@ -20,6 +20,7 @@ _ESCAPE_SEQUENCE = r"""(?x)
 # Control characters, bidirectional overrides and unpaired surrogates
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _LONGEST_SLUG = 48
+_SHORT_ID = 8
 
 
 def without_escapes(text: str) -> str:
@@ -84,6 +85,11 @@ def digest(*parts: str | bytes, size: int = 10) -> str:
         encoded.append(part)
     hashed = blake2b(b"\0".join(encoded), digest_size=16)
     return hashed.hexdigest()[:size]
+
+
+def short_id(full_id: str) -> str:
+    """Cut a commit's or a session's id to the start by which people know it."""
+    return full_id[:_SHORT_ID]
 
 
 def count(number: int, noun: str) -> str:

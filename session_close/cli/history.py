@@ -16,9 +16,8 @@ from session_close.flows import log as write_log
 from session_close.flows import undo as undoing
 from session_close.flows.history import Step, Trace
 from session_close.model.write import Write
-from session_close.text import count, iso_date, shorten
+from session_close.text import count, iso_date, short_id, shorten
 
-_SHORT_ID = 8
 _LONGEST_LINE = 110
 _SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-", "move": ">", "merge": "~"}
 
@@ -86,7 +85,7 @@ def _say_write(write: Write) -> None:
     if len(write.sessions) > 1:
         origin = count(len(write.sessions), "session")
     elif source.id:
-        origin = f"{source.agent} {source.id[:_SHORT_ID]}"
+        origin = f"{source.agent} {short_id(source.id)}"
     heading = f"{write.id}  {iso_date(write.at)}  {projects}  {origin}"
     if write.elsewhere:
         heading += "  (another machine)"
@@ -132,7 +131,7 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
         if trace.committed:
             committed = trace.committed
             when = committed.date or "undated,"
-            lines.append(f"  {when} committed by {committed.author} in {committed.commit[:_SHORT_ID]}")
+            lines.append(f"  {when} committed by {committed.author} in {short_id(committed.commit)}")
         versions = {trace.text} | {step.text for step in trace.history if step.applied}
         for step in trace.history:
             shown_steps.add(step)

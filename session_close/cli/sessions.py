@@ -15,9 +15,8 @@ from session_close.flows.resume import cache, summary_lines
 from session_close.sources import transcripts
 from session_close.store.records import Record
 from session_close.store.sessions import TrackedSession
-from session_close.text import count, iso_date, shorten
+from session_close.text import count, iso_date, short_id, shorten
 
-_SHORT_ID = 8
 _TITLE_CHARACTERS = 60
 _TASK_CHARACTERS = 80
 
@@ -133,7 +132,7 @@ def record_data(record: Record) -> dict[str, Any]:
 
 
 def _record_line(record: Record) -> str:
-    session = record.session[:_SHORT_ID]
+    session = short_id(record.session)
     task = shorten(record.handoff.last_task, _TASK_CHARACTERS)
     return f"  {iso_date(record.at)}  {record.project}  {record.agent}  {session}  {task}"
 

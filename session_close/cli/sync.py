@@ -122,7 +122,9 @@ def _summary(result: Synced, has_terminal: bool) -> list[str]:
 
 def _data(result: Synced) -> dict[str, Any]:
     plan = result.plans[-1]
-    edits = [edit for one in result.plans for edit in one.edits]
+    edits = []
+    for one in result.plans:
+        edits += one.edits
     return {
         "remote": result.remote,
         "synced": result.is_approved,
@@ -140,7 +142,9 @@ def _data(result: Synced) -> dict[str, Any]:
 
 
 def _warnings(result: Synced) -> list[str]:
-    warnings = [warning for plan in result.plans for warning in plan.warnings]
+    warnings = []
+    for plan in result.plans:
+        warnings += plan.warnings
     return list(dict.fromkeys(warnings))
 
 

@@ -62,11 +62,7 @@ def item_lines(memory: ProjectMemory, now: float) -> Iterator[str]:
 def project_data(memory: ProjectMemory, config: Config, now: float) -> dict[str, Any]:
     project = memory.project
     return {
-        "name": project.name,
-        "root": project.root,
-        "memory_file": project.memory_file,
-        "shared_file": project.shared_file or None,
-        "reasons": list(project.reasons),
+        **project.data(),
         "git": memory.git.lines(),
         "language": config.with_settings(project.settings).language,
         "items": [_item_data(memory, document, item, now) for document, item in memory.items],

@@ -67,7 +67,7 @@ def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
     """Do the work that end hooks have left, newest first."""
     folder = context.store.sessions.tickets
     tickets = [folder / name for name in fs.names_in(folder, ".json")]
-    for ticket in sorted(tickets, key=_modified, reverse=True):
+    for ticket in sorted(tickets, key=fs.modified_at, reverse=True):
         try:
             finish_ticket(context, ticket, budget)
         except SessionCloseError as error:
@@ -150,13 +150,6 @@ def _take_in_all(context: Context, found: list[Transcript], budget: Budget) -> N
             capture.take_in(context, session, stamp=stamp)
         if budget.is_spent():
             return
-
-
-def _modified(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return 0.0
 
 
 @contextlib.contextmanager

@@ -8,14 +8,14 @@ from typing import Any
 from session_close.flows import record
 from session_close.memory import bullet, catalog
 from session_close.model import places
-from session_close.model.project import Project
 from session_close.model.proposal import Change, ClosedSession, Preview, Proposal, Source
 from session_close.reconcile.diff import text_lines, unified
-from session_close.text import count, iso_date, printable, shorten
+from session_close.text import count, iso_date, printable, short_id, shorten
 
 NOTHING = "No durable state changes detected"
 _MOVED_CHARACTERS = 60  # a moved line does not change, so its start is enough to know it by
-_SHORT_ID = 8
+_DROPPED_CHARACTERS = 100
+_QUOTE_CHARACTERS = 160
 _MOST_DROPPED_OF_MANY_SESSIONS = 20
 SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git": "Git", "file": "File"}
 
@@ -26,7 +26,7 @@ def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
         "session": proposal.latest_source.id or None,
         "sessions": [_session_data(closed) for closed in proposal.sessions if closed.source.id],
         "extractor": proposal.extractor,
-        "projects": [_project_data(project) for project in proposal.projects],
+        "projects": [project.data() for project in proposal.projects],
         "diff": unified(preview.edits),
         "changes": [_change_data(change, proposal, preview) for change in proposal.changes],
         "dropped": [{"claim": dropped.claim, "reason": dropped.reason} for dropped in proposal.dropped],
@@ -38,16 +38,6 @@ def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
 def _session_data(closed: ClosedSession) -> dict[str, Any]:
     source = closed.source
     return {"id": source.id, "agent": source.agent, "date": iso_date(source.at), "stays_open": not closed.projects}
-
-
-def _project_data(project: Project) -> dict[str, Any]:
-    return {
-        "name": project.name,
-        "root": project.root,
-        "memory_file": project.memory_file,
-        "shared_file": project.shared_file or None,
-        "reasons": list(project.reasons),
-    }
 
 
 def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[str, Any]:
@@ -135,12 +125,16 @@ def names_session(proposal: Proposal, change: Change) -> bool:
 
 
 def session_name(source: Source) -> str:
-    return f"{source.agent} session {source.id[:_SHORT_ID]}, {iso_date(source.at)}"
+    return f"{source.agent} session {short_id(source.id)}, {iso_date(source.at)}"
 
 
 def span_of_sessions(proposal: Proposal) -> str:
-    days = [iso_date(proposal.sessions[0].source.at), iso_date(proposal.latest_source.at)]
-    return f"{count(len(proposal.sessions), 'session')}, {' to '.join(dict.fromkeys(days))}"
+    sessions = count(len(proposal.sessions), "session")
+    first_day = iso_date(proposal.sessions[0].source.at)
+    last_day = iso_date(proposal.latest_source.at)
+    if first_day == last_day:
+        return f"{sessions}, {first_day}"
+    return f"{sessions}, {first_day} to {last_day}"
 
 
 def _not_saved(proposal: Proposal) -> list[str]:
@@ -148,7 +142,7 @@ def _not_saved(proposal: Proposal) -> list[str]:
     if len(proposal.sessions) > 1:
         shown = shown[-_MOST_DROPPED_OF_MANY_SESSIONS:]
     lines = [f"Not saved ({len(proposal.dropped)})"]
-    lines += [f"  {shorten(dropped.claim, 100)}: {dropped.reason}" for dropped in shown]
+    lines += [f"  {shorten(dropped.claim, _DROPPED_CHARACTERS)}: {dropped.reason}" for dropped in shown]
     earlier = len(proposal.dropped) - len(shown)
     if earlier:
         lines.append(f"  and {earlier} more from earlier sessions, which the review and --json list")
@@ -168,25 +162,36 @@ def _title(proposal: Proposal) -> str:
 
 
 def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
+    """Yield the numbered changes under their files and sections."""
     for path, in_file in groupby(proposal.changes, proposal.path_of):
         file_changes = list(in_file)
         readers = audience(proposal, file_changes[0])
         yield f"\n{path} ({readers})" if readers else f"\n{path}"
-        for section, group in groupby(file_changes, lambda change: change.section):
-            changes = list(group)
-            heading = f"  {section or os.path.basename(path)}"
-            if not changes[0].is_verbatim:
-                heading += f" · {changes[0].strategy}"
-            kept = proposal.kept_beside(changes[0])
-            yield f"{heading} · {len(kept)} kept" if kept else heading
+        for _, in_section in groupby(file_changes, lambda change: change.section):
+            changes = list(in_section)
+            yield _section_heading(proposal, changes[0], path)
             for change in changes:
-                box = "[x]" if change.selected else "[ ]"
-                first, *rest = describe(change, preview)
-                yield f"  {change.n:>2}. {box} {first}"
-                if names_session(proposal, change):
-                    rest.append(f"from {session_name(change.source)}")
-                for line in rest:
-                    yield f"          {line}"
+                yield from _numbered(proposal, change, preview)
+
+
+def _section_heading(proposal: Proposal, first_change: Change, path: str) -> str:
+    parts = [first_change.section or os.path.basename(path)]
+    if not first_change.is_verbatim:
+        parts.append(first_change.strategy)
+    kept = proposal.kept_beside(first_change)
+    if kept:
+        parts.append(f"{len(kept)} kept")
+    return "  " + " · ".join(parts)
+
+
+def _numbered(proposal: Proposal, change: Change, preview: Preview) -> Iterator[str]:
+    box = "[x]" if change.selected else "[ ]"
+    first, *rest = describe(change, preview)
+    if names_session(proposal, change):
+        rest.append(f"from {session_name(change.source)}")
+    yield f"  {change.n:>2}. {box} {first}"
+    for line in rest:
+        yield f"          {line}"
 
 
 def _side_effects(proposal: Proposal, preview: Preview) -> list[str]:
@@ -204,7 +209,10 @@ def _side_effects(proposal: Proposal, preview: Preview) -> list[str]:
         before, after = text_lines(edit)
         old_lines = set(before)
         for line in after:
-            if line.strip() and line not in old_lines and not any(key in bullet.key(line) for key in own_keys):
+            if not line.strip() or line in old_lines:
+                continue
+            line_key = bullet.key(line)
+            if not any(key in line_key for key in own_keys):
                 effects.append(f"  {name}: {line}")
     return ["", "Also written", *effects] if effects else []
 
@@ -216,6 +224,26 @@ def _record_lines(proposal: Proposal) -> list[str]:
 
 def describe(change: Change, preview: Preview) -> Iterator[str]:
     """Yield the lines that show one change: its texts, its evidence and its warnings."""
+    yield from _texts(change)
+    if change.done and change.op != "complete":
+        yield "✓ marked as done"
+    if change.to_file and change.op != "move":
+        yield f"→ {destination(change)}"
+    if change.evidence.speaker:
+        yield _evidence(change)
+    for warning in _warnings(change, preview):
+        yield f"! {warning}"
+
+
+def _evidence(change: Change) -> str:
+    evidence = change.evidence
+    who = evidence.file or SPEAKERS[evidence.speaker]
+    if evidence.quote and evidence.quote in (change.after or ""):
+        return f"{who}, in these words"
+    return f'{who}: "{shorten(evidence.quote, _QUOTE_CHARACTERS)}"'
+
+
+def _texts(change: Change) -> Iterator[str]:
     if change.op == "add":
         for line in (change.after or "").split("\n"):
             yield f"+ {line}"
@@ -233,16 +261,6 @@ def describe(change: Change, preview: Preview) -> Iterator[str]:
         yield f"- {change.before}"
         for line in change.nested:
             yield f"-   {line}"
-    if change.done and change.op != "complete":
-        yield "✓ marked as done"
-    if change.to_file and change.op != "move":
-        yield f"→ {destination(change)}"
-    if change.evidence.speaker and change.evidence.quote and change.evidence.quote in (change.after or ""):
-        yield f"{change.evidence.file or SPEAKERS[change.evidence.speaker]}, in these words"
-    elif change.evidence.speaker:
-        yield f'{change.evidence.file or SPEAKERS[change.evidence.speaker]}: "{shorten(change.evidence.quote, 160)}"'
-    for warning in _warnings(change, preview):
-        yield f"! {warning}"
 
 
 def _warnings(change: Change, preview: Preview) -> list[str]:

@@ -83,4 +83,9 @@ def _last_record(store: Store, project: Project, session_id: str) -> Record | No
 
 def unlike(lines: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
     """Keep the lines that none of the others says too."""
-    return tuple(line for line in lines if all(match.coverage(line, other) < _SAME_LINE for other in others))
+    kept = []
+    for line in lines:
+        is_said_too = any(match.coverage(line, other) >= _SAME_LINE for other in others)
+        if not is_said_too:
+            kept.append(line)
+    return tuple(kept)

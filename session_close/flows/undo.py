@@ -40,14 +40,7 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
         entry = store.journal.get(write_id) if write_id else _latest(store, project)
         if entry is None:
             raise NotFoundError(f"There is no write {write_id!r}.", "`session-close log` lists them.")
-        if entry.undone:
-            raise ConflictError(f"Write {entry.id} is already undone.", "`session-close log` lists the others.")
-        if entry.elsewhere:
-            raise SessionCloseError(
-                f"Write {entry.id} was made on another machine, and only that one can undo it.",
-                "Undo it there and sync, or edit the file here.",
-            )
-        _check_nothing_was_shared_since(context, entry)
+        _check_it_can_be_undone(context, entry)
         images = store.journal.images(entry.id)
         if images is None and entry.files:
             raise SessionCloseError(
@@ -58,13 +51,26 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
         store.journal.begin()
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
         apply.track_sessions(store, entry, is_open=True)
-        store.journal.commit(replace(entry, undone=context.now()), edits, images.modes if images else None)
+        undone = replace(entry, undone=context.now())
+        modes = images.modes if images else None
+        store.journal.commit(undone, edits, modes)
         with contextlib.suppress(SessionCloseError):
             _remove_emptied_folders(context, entry, edits)
             _forget_named_files(context, entry)
             record.of_undo(context, entry)
     warnings = (_AFTER_SYNC,) if entry.origin == "sync" and not entry.applied else ()
     return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied), warnings)
+
+
+def _check_it_can_be_undone(context: Context, entry: Write) -> None:
+    if entry.undone:
+        raise ConflictError(f"Write {entry.id} is already undone.", "`session-close log` lists the others.")
+    if entry.elsewhere:
+        raise SessionCloseError(
+            f"Write {entry.id} was made on another machine, and only that one can undo it.",
+            "Undo it there and sync, or edit the file here.",
+        )
+    _check_nothing_was_shared_since(context, entry)
 
 
 def _check_nothing_was_shared_since(context: Context, entry: Write) -> None:
@@ -86,7 +92,8 @@ def _relocated_edits(context: Context, entry: Write, images: Images) -> list[Fil
     """Follow the files that have moved with their project. Each of the others is undone where it was written."""
     edits = []
     for file, edit in zip(entry.files, images.edits, strict=True):
-        folder = edit.path.removesuffix(os.path.normpath(file.place.partition(":")[2]))
+        _, _, relative_path = file.place.partition(":")
+        folder = edit.path.removesuffix(os.path.normpath(relative_path))
         if not os.path.isdir(folder) or _holds_another_project(context, folder, file):
             edit = replace(edit, path=path_of(context, entry, file))
         edits.append(edit)

@@ -40,10 +40,12 @@ def revert(edit: FileEdit, current: bytes | None) -> bytes | None:
     now = fs.decode(current, edit.path)
     if now.startswith(after):
         later = now.removeprefix(after)
-        needs_line_end = before and later and not before.endswith("\n")
-        return _encoded_like(current, before + "\n" + later if needs_line_end else before + later)
+        if before and later and not before.endswith("\n"):
+            before += "\n"
+        return _encoded_like(current, before + later)
 
-    added = after.removeprefix(before) if after.startswith(before) else after.removesuffix(before)
+    was_added_at_end = after.startswith(before)
+    added = after.removeprefix(before) if was_added_at_end else after.removesuffix(before)
     added = added.lstrip("\r\n")
     if added not in now:
         raise ConflictError(

@@ -2,9 +2,10 @@
 
 import os
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from session_close.config import ProjectSettings
+from session_close.text import short_id
 
 
 class Project(NamedTuple):
@@ -24,6 +25,16 @@ class Project(NamedTuple):
     why_off: str = ""  # what switches it off, as a sentence; empty if it is on
     shared_file: str = ""  # the team's memory file in `checkout`; empty if the project is not shared
     git_config: str = ""  # the clone's own git settings
+
+    def data(self) -> dict[str, Any]:
+        """Describe the project as every JSON output does."""
+        return {
+            "name": self.name,
+            "root": self.root,
+            "memory_file": self.memory_file,
+            "shared_file": self.shared_file or None,
+            "reasons": list(self.reasons),
+        }
 
     @property
     def own_files(self) -> tuple[str, ...]:
@@ -107,10 +118,10 @@ class GitFacts(NamedTuple):
 
     def lines(self) -> list[str]:
         """As shown to an extractor, and as searched for its quotes."""
-        lines = [f"Branch: {self.branch or 'detached HEAD'} at {self.head[:8]}"] if self.head else []
+        lines = [f"Branch: {self.branch or 'detached HEAD'} at {short_id(self.head)}"] if self.head else []
         if self.open_branches:
             lines.append(f"Unmerged branches: {', '.join(self.open_branches[:20])}")
-        lines += [f"Commit {commit.sha[:8]}: {commit.message}" for commit in self.commits]
+        lines += [f"Commit {short_id(commit.sha)}: {commit.message}" for commit in self.commits]
         lines += [f"Tag: {tag}" for tag in self.tags]
         lines += [f"Dependency in {dependency}" for dependency in self.dependencies]
         if self.changed:

@@ -72,8 +72,13 @@ def of_tool_call(payload: dict[str, Any]) -> Action:
     if not action.error and not _only_shows(action.command):
         action.output = _output(payload)
         lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
-        action.error = "\n".join(line for line in lines if any(word in line.lower() for word in _FAILURE_WORDS))
+        action.error = "\n".join(line for line in lines if _tells_of_failure(line))
     return action
+
+
+def _tells_of_failure(line: str) -> bool:
+    lowered = line.lower()
+    return any(word in lowered for word in _FAILURE_WORDS)
 
 
 def project_folder(place: str, cwd: str) -> str:

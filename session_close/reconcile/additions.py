@@ -37,8 +37,14 @@ def add(pending: PendingChanges, change: Change, event: Event) -> None:
     replaced = _replaced_decision(memory, change, event, related)
     if replaced:
         revision = memory.change("revise", replaced.document, replaced.item, change.after)
-        change = replace(change, op="revise", file=revision.file, target=revision.target)
-        change = replace(change, before=revision.before, nested=revision.nested)
+        change = replace(
+            change,
+            op="revise",
+            file=revision.file,
+            target=revision.target,
+            before=revision.before,
+            nested=revision.nested,
+        )
         pending.add_edit(warned(change, "another choice for the same thing, so it replaces the old line"))
     else:
         change = _with_warning_about_old_line(pending, change, event.claim, related)
@@ -91,24 +97,28 @@ def _is_same_scope(memory: ProjectMemory, fact: Fact, change: Change) -> bool:
 
 def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim: str, related: list[Fact]) -> Change:
     """Warn about the old line that an addition contradicts or repeats. The two are never merged unasked."""
+    memory = pending.memory
     for fact in related:
         old_claim = bullet.without_reason(fact.item.text)
         shown = shorten(fact.item.text, _SHOWN_CHARACTERS)
-        is_wider = change.file == pending.memory.personal.place and not pending.memory.is_personal(fact.document)
+        already_held = f"memory may hold this already: {shown}"
+        # A personal line holds in every project, so it does not repeat one project's.
+        is_wider = change.file == memory.personal.place and not memory.is_personal(fact.document)
         if _is_sentence_of(fact.item.text, claim) and not is_wider:
-            return doubted(change, f"memory may hold this already: {shown}")
+            return doubted(change, already_held)
+
         conflicts = contradictions.conflict(claim, old_claim)
         likeness = match.likeness(claim, old_claim)
-        if (conflicts or likeness >= _SAME_SUBJECT) and pending.memory.time_of(fact.item) > pending.source.at:
+        has_same_subject = conflicts or likeness >= _SAME_SUBJECT
+        if has_same_subject and memory.time_of(fact.item) > pending.source.at:
             return doubted(change, f"memory has a newer fact: {shown}")
         if conflicts:
             _offer_removal(pending, fact, claim)
             return warned(change, f"may conflict with: {shown}")
         if likeness >= _NEAR_DUPLICATE and not is_wider:
-            warning = f"memory may hold this already: {shown}"
             if _same_words_in_same_order(claim, old_claim):
-                return doubted(change, warning)
-            return warned(change, warning)
+                return doubted(change, already_held)
+            return warned(change, already_held)
     return change
 
 
@@ -153,9 +163,8 @@ def _reversed_later_in_session(pending: PendingChanges, change: Change) -> bool:
         first, last = sorted([other, change], key=lambda decision: decision.evidence.at)
         if not _reverses(last, first):
             continue
-        pending.dropped.append(
-            Dropped(bullet.without_reason(first.after or ""), "reversed later in the session", first)
-        )
+        claim = bullet.without_reason(first.after or "")
+        pending.dropped.append(Dropped(claim, "reversed later in the session", first))
         if first is change:
             return True
         pending.changes.remove(first)

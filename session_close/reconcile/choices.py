@@ -12,25 +12,38 @@ from session_close.reconcile import status
 
 
 def select(proposal: Proposal, numbers: Collection[int], selected: bool) -> Proposal:
-    changes = (replace(c, selected=selected, rejected=False) if c.n in numbers else c for c in proposal.changes)
+    changes = []
+    for change in proposal.changes:
+        if change.n in numbers:
+            change = replace(change, selected=selected, rejected=False)
+        changes.append(change)
     return replace(proposal, changes=tuple(changes))
 
 
 def choose(
     proposal: Proposal, *, only: Collection[int] | None = None, skip: Collection[int] = (), everything: bool = False
 ) -> Proposal:
-    """The selection that `apply` takes: just these numbers, the ticked ones but these, or all."""
-    known = {change.n for change in proposal.changes}
-    if unknown := sorted({*(only or ()), *skip} - known):
-        raise SessionCloseError(
-            f"Proposal {proposal.id} has no change {unknown[0]}.", f"Its changes are numbered 1 to {len(known)}."
-        )
-    if only is not None:
-        wanted = set(only)
-    else:
-        wanted = {change.n for change in proposal.changes if change.selected or (everything and not change.rejected)}
-    changes = (replace(c, selected=c.n in wanted and c.n not in skip) for c in proposal.changes)
+    """Make the selection that `apply` takes: just these numbers, the ticked ones but these, or all."""
+    _check_numbers(proposal, [*(only or ()), *skip])
+    changes = []
+    for change in proposal.changes:
+        if change.n in skip:
+            selected = False
+        elif only is not None:
+            selected = change.n in only
+        else:
+            selected = change.selected or (everything and not change.rejected)
+        changes.append(replace(change, selected=selected))
     return replace(proposal, changes=tuple(changes))
+
+
+def _check_numbers(proposal: Proposal, numbers: list[int]) -> None:
+    known = {change.n for change in proposal.changes}
+    unknown = set(numbers) - known
+    if unknown:
+        raise SessionCloseError(
+            f"Proposal {proposal.id} has no change {min(unknown)}.", f"Its changes are numbered 1 to {len(known)}."
+        )
 
 
 def reject(proposal: Proposal, n: int) -> Proposal:
@@ -83,15 +96,18 @@ def switch(proposal: Proposal, n: int) -> Proposal:
     if refusal:
         raise SessionCloseError(refusal)
     project = proposal.project_of(change)
-    private = proposal.is_shared(change)
-    place = places.place_of(project, project.private_file if private else project.shared_file)
-    change = replace(change, private=private)
+    becomes_private = proposal.is_shared(change)
+    path = project.private_file if becomes_private else project.shared_file
+    place = places.place_of(project, path)
+    began_private = not places.is_shared(project, change.file)
+
     if change.op == "add":
-        return _put(proposal, replace(change, file=place))
-    is_back_on_its_side = places.is_shared(project, change.file) != private
-    if is_back_on_its_side:
-        return _put(proposal, replace(change, to_file="", to_section=""))
-    return _put(proposal, replace(change, to_file=place, to_section=change.to_section or change.section))
+        change = replace(change, file=place)
+    elif becomes_private == began_private:
+        change = replace(change, to_file="", to_section="")
+    else:
+        change = replace(change, to_file=place, to_section=change.to_section or change.section)
+    return _put(proposal, replace(change, private=becomes_private))
 
 
 def rescue(proposal: Proposal, position: int) -> Proposal:

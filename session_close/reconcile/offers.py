@@ -12,7 +12,9 @@ def new_offers(
     memory: ProjectMemory, changes: Sequence[Change], offers: Iterable[Change], *, tidying: bool = False
 ) -> list[Change]:
     """Keep the offers that are about something which no change is about, and were not turned down before."""
-    taken_items = {target for change in changes for target in change.all_targets}
+    taken_items: set[str] = set()
+    for change in changes:
+        taken_items.update(change.all_targets)
     taken_files = {change.file for change in changes}
     kept = []
     for offer in offers:

@@ -6,11 +6,10 @@ from session_close.memory import bullet
 from session_close.model.proposal import Change, Evidence
 from session_close.reconcile import consolidate, contradictions
 from session_close.reconcile.project_memory import Fact, ProjectMemory
-from session_close.text import shorten
+from session_close.text import short_id, shorten
 
 _ROLES = ("decisions", "rules", "stack")
 _SHOWN_CHARACTERS = 80
-_SHORT_COMMIT = 8
 
 
 class Rivalry(NamedTuple):
@@ -70,4 +69,4 @@ def _described(memory: ProjectMemory, fact: Fact) -> str:
     committed = memory.authors.get(fact.item.id)
     if committed is None:
         return f'"{text}"'
-    return f'"{text}" ({committed.author}, {committed.commit[:_SHORT_COMMIT]})'
+    return f'"{text}" ({committed.author}, {short_id(committed.commit)})'

@@ -11,6 +11,7 @@ from session_close.memory.languages import ENGLISH, LANGUAGES, Language
 from session_close.model.project import GitFacts
 from session_close.model.proposal import Change, Source
 from session_close.reconcile.project_memory import ProjectMemory
+from session_close.text import short_id
 
 _LABEL = re.compile(r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)")
 _BRANCH_LABELS = ("active branch", "branch", *(bullet.key(language.branch) for language in LANGUAGES))
@@ -60,7 +61,10 @@ def is_late(memory: ProjectMemory, source: Source) -> bool:
     """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
     later_sources = []
     for write, change in memory.history.applied:
-        if change.strategy == "REPLACE" and memory.history.credible_time(write, change.source.at) > source.at:
+        if change.strategy != "REPLACE":
+            continue
+        stated_at = memory.history.credible_time(write, change.source.at)
+        if stated_at > source.at:
             later_sources.append(change.source)
     if later_sources and source.branch in memory.git.open_branches:
         return any(later.branch == source.branch for later in later_sources)
@@ -118,7 +122,7 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
     language = memory.main.language
     detached = "detached HEAD at" if language is ENGLISH else "HEAD"
     wanted = [
-        (_BRANCH_LABELS, language.branch, git.branch or f"{detached} {git.head[:8]}"),
+        (_BRANCH_LABELS, language.branch, git.branch or f"{detached} {short_id(git.head)}"),
         (_UNCOMMITTED_LABELS, language.uncommitted, _uncommitted(git, language)),
     ]
     stated_labels = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
@@ -136,14 +140,17 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
 def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
     """Make the change that gives one of git's lines its value. With no value, the line goes."""
     if old is None:
-        return memory.addition("status", bullet.clean(new_label + value), origin="git") if value else None
+        if not value:
+            return None
+        return memory.addition("status", bullet.clean(new_label + value), origin="git")
     if not value:
         return memory.change("retire", memory.main, old, origin="git")
     label = _LABEL.match(old.text)
     if label is None:
         return None
     # The owner may have put a remark in brackets after the value.
-    old_value = bullet.key(old.text[label.end() :]).partition(" (")[0]
+    after_label = old.text[label.end() :]
+    old_value, _, _ = bullet.key(after_label).partition(" (")
     if old_value == bullet.key(value):
         return None
     return memory.change("revise", memory.main, old, bullet.clean(label[0] + value), origin="git")

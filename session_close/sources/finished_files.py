@@ -11,7 +11,7 @@ from session_close.errors import SessionCloseError
 from session_close.model.project import Project
 from session_close.model.session import Session
 from session_close.sources import claude_paths
-from session_close.text import count
+from session_close.text import count, short_id
 
 _OPEN_STEP = re.compile(r"^\s*(?:[-*+]|\d+[.)]) \[ \]", re.MULTILINE)
 _FINISHED = re.compile(r"(?im)^\s*(?:[-*+]|\d+[.)]) \[x\]|^\W*status\W+(?:done|completed?|finished|implemented)\b")
@@ -62,7 +62,7 @@ def task_lists(session_ids: Collection[str]) -> Iterator[FinishedFile]:
         for name in fs.names_in(folder, ".json"):
             contents[str(folder / name)] = _read(folder / name)
         if contents and all(_completed(data) for data in contents.values()):
-            label = f"{count(len(contents), 'task')} of session {session_id[:8]}"
+            label = f"{count(len(contents), 'task')} of session {short_id(session_id)}"
             yield FinishedFile(str(folder), label, contents, "every task is completed")
 
 

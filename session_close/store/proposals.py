@@ -49,8 +49,10 @@ class Proposals:
         return sorted(typed.load_all(self.folder, Proposal), key=lambda proposal: proposal.position)
 
     def rejections(self, project_key: str) -> list[Change]:
-        stored = typed.load_all(self.rejected, Rejections)
-        return [change for one in stored for change in one.changes if change.project == project_key]
+        changes = []
+        for stored in typed.load_all(self.rejected, Rejections):
+            changes += [change for change in stored.changes if change.project == project_key]
+        return changes
 
     def _placed(self, proposal: Proposal) -> Proposal:
         """Put a new proposal after every other and every write, whatever the clock says. A stored one stays put."""

@@ -8,11 +8,10 @@ from session_close.flows.history import VERBS, Committed, Step
 from session_close.flows.numbered_diff import SPEAKERS, destination
 from session_close.model.proposal import Change
 from session_close.reconcile.project_memory import Fact
+from session_close.text import short_id
 from session_close.tui import diff
 from session_close.tui.lines import BLANK, QUIET, Line, label, prose, short_path
 from session_close.tui.rows import Row
-
-_SHORT_ID = 8
 
 
 def outline(facts: Sequence[Fact], edits: Mapping[int, Change], wanted: str) -> list[Row]:
@@ -41,23 +40,31 @@ def _matches(fact: Fact, words: list[str]) -> bool:
 
 
 def _line_row(number: int, fact: Fact, edit: Change | None) -> Row:
+    item = fact.item
     if edit is None:
-        return Row("line", fact.item.text, "done" if fact.item.is_finished else "", number)
+        note = "done" if item.is_finished else ""
+        return Row("line", item.text, note, number)
     note = f"to {destination(edit)}" if edit.to_file else ""
-    return Row("line", edit.after or fact.item.text, note, number, changes=(edit,))
+    text = edit.after or item.text
+    return Row("line", text, note, number, changes=(edit,))
 
 
 def describe(fact: Fact, edit: Change | None, history: Sequence[Step], committed: Committed | None) -> list[Line]:
     """Show a line or its edit, where it is, and how it came to be."""
+    path = short_path(fact.document.path)
+    line_number = fact.item.line.start + 1
     lines = _text(fact, edit)
-    lines += prose(f"{short_path(fact.document.path)}:{fact.item.line.start + 1}", QUIET)
+    lines += prose(f"{path}:{line_number}", QUIET)
     if committed:
-        summary = f"{committed.date} committed by {committed.author} in {committed.commit[:_SHORT_ID]}"
-        lines += [BLANK, *prose(summary.strip(), "bold")]
+        summary = f"{committed.date} committed by {committed.author} in {short_id(committed.commit)}"
+        lines.append(BLANK)
+        lines += prose(summary.strip(), "bold")
     for step in history:
-        lines += [BLANK, *_step(step, fact.item.text)]
+        lines.append(BLANK)
+        lines += _step(step, fact.item.text)
     if not history and not committed:
-        lines += [BLANK, *prose("Written by hand, so there is no evidence for it.", QUIET)]
+        lines.append(BLANK)
+        lines += prose("Written by hand, so there is no evidence for it.", QUIET)
     return lines
 
 
@@ -71,14 +78,19 @@ def _text(fact: Fact, edit: Change | None) -> list[Line]:
     return [Line(label(text))]
 
 
-def _step(step: Step, present_text: str) -> list[Line]:
+def _step_heading(step: Step) -> Line:
+    """Say when and where a step was made."""
     verb = VERBS[step.op].removesuffix(" to").removesuffix(" into")
     origin = f"write {step.write}"
     if step.session:
-        origin = f"{step.agent} {step.session[:_SHORT_ID]}"
+        origin = f"{step.agent} {short_id(step.session)}"
     when = label(f"{step.date} {verb}", "bold")
     where = label(f"· {origin}", QUIET)
-    lines = [Line(Text.assemble(when, " ", where))]
+    return Line(Text.assemble(when, " ", where))
+
+
+def _step(step: Step, present_text: str) -> list[Line]:
+    lines = [_step_heading(step)]
     if step.text != present_text:
         lines += prose(step.text, QUIET)
     if step.quote:

@@ -111,7 +111,9 @@ def _gone(context: Context, project: Project, documents: list[Document], notes: 
     if repository is None:
         notes.append(f"{project.checkout} is in no git repository, so nothing can be shown to be gone.")
         return []
-    passages = [passage for document in documents for passage in gone.all_passages(document)]
+    passages = []
+    for document in documents:
+        passages += gone.all_passages(document)
     result = gone.search(project.checkout, passages, _SECONDS, project.key, _history(context, project, notes))
     notes += _limits(repository, result)
     return [Finding(one.document.path, line + 1, "gone", one.text, str(removal)) for one, line, removal in result.found]

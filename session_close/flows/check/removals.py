@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from session_close.flows.check.snapshots import NAMES_AT_ONCE, NOW, Snapshots
 from session_close.redact import redact
-from session_close.text import shorten
+from session_close.text import short_id, shorten
 
 _MOST_STEPS = 10  # how often a name is followed to another file
 _DELETED = "--diff-filter=D"
 _LAST_COMMIT = ("log", "-1", "--format=%H %s", "--no-patch", "--no-renames", "--no-follow", "--no-textconv")
-_SHORT_ID = 8
 _SUBJECT_CHARACTERS = 72
 _TOKEN = re.compile(r"(?<![\w-])--\w[\w-]*|\w+|\S")
 # The usual log shows nothing of a merge, so what a merge itself removed needs the second way of asking.
@@ -27,7 +26,7 @@ class Removal(NamedTuple):
     @property
     def what_happened(self) -> str:
         verb = f"renamed to `{self.new_name}`" if self.new_name else "removed"
-        where = f"in {self.commit[:_SHORT_ID]}" if self.commit else "by a change that is not committed"
+        where = f"in {short_id(self.commit)}" if self.commit else "by a change that is not committed"
         return redact(f"`{self.name}` was {verb} {where}")
 
     def __str__(self) -> str:

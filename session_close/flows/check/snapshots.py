@@ -21,18 +21,22 @@ class NoAnswerError(Exception):
 
 
 class Snapshots:
+    """Answers questions about the working tree or a commit, until `seconds` have passed in all."""
+
     def __init__(self, folder: str, seconds: float) -> None:
         self.folder = folder
         self._deadline = time.monotonic() + seconds
-        self._paths: dict[str, dict[str, list[str]]] = {}
+        self._paths: dict[str, dict[str, list[str]]] = {}  # by commit, and then by last part
 
     def git(self, *arguments: str, stdin: str = "") -> str:
         seconds_left = self._deadline - time.monotonic()
         if seconds_left <= 0:
             raise NoAnswerError("the time ran out")
-        result = run_git(self.folder, *arguments, stdin=stdin.encode("utf-8", "replace"), timeout=seconds_left)
+        input_bytes = stdin.encode("utf-8", "replace")
+        result = run_git(self.folder, *arguments, stdin=input_bytes, timeout=seconds_left)
         if not result.ok and result.status != _NOTHING_MATCHED:
-            raise NoAnswerError(result.stderr.partition("\n")[0])
+            first_line, _, _ = result.stderr.partition("\n")
+            raise NoAnswerError(first_line)
         return result.output
 
     def listed(self, *arguments: str, stdin: str = "") -> list[str]:
@@ -43,21 +47,25 @@ class Snapshots:
         """List the files and folders that a path can mean, since people leave out its first folders."""
         if commit not in self._paths:
             self._paths[commit] = _by_last_part(self._files(commit))
-        same_name = self._paths[commit].get(ending.rpartition("/")[2], [])
+        _, _, last_part = ending.rpartition("/")
+        same_name = self._paths[commit].get(last_part, [])
         return [path for path in same_name if path == ending or path.endswith(f"/{ending}")]
 
     def is_kept_out_of_git(self, path: str) -> bool:
         """Whether a path is on disk after all, or is ignored, and so may be on other people's disks."""
         if os.path.lexists(os.path.join(self.folder, path)):
             return True
-        return bool(self.listed("check-ignore", "-z", "--stdin", stdin=f"./{path}\0./{path}/\0"))
+        as_file_and_folder = f"./{path}\0./{path}/\0"
+        ignored = self.listed("check-ignore", "-z", "--stdin", stdin=as_file_and_folder)
+        return bool(ignored)
 
     def in_code(self, names: Collection[str], commit: str) -> set[str]:
         """Find which of the names some file has as a whole word."""
         ordered = sorted(names)
         found: set[str] = set()
         for start in range(0, len(ordered), NAMES_AT_ONCE):
-            output = self._grep(ordered[start : start + NAMES_AT_ONCE], commit, "-h", "-o")
+            batch = ordered[start : start + NAMES_AT_ONCE]
+            output = self._grep(batch, commit, "-h", "-o")
             found.update(output.splitlines())
         return found
 

@@ -1,10 +1,10 @@
 """Reading conversations, session records and memory into entries for the index."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from session_close import fs
 from session_close.context import Context
 from session_close.model.hit import Entry
 from session_close.model.project import Project
@@ -100,7 +100,7 @@ def _with_origin(entry: Entry, trace: "Trace", writes_by_id: "dict[str, Write]")
     applied = [step for step in trace.history if step.applied]
     if not applied:
         # Of a line written by hand, only its file's date is known.
-        return entry._replace(at=_modified(trace.file))
+        return entry._replace(at=fs.modified_at(trace.file))
     in_these_words = [step for step in applied if step.text == trace.text]
     step = (in_these_words or applied)[0]
     write = writes_by_id[step.write]
@@ -111,10 +111,3 @@ def _with_origin(entry: Entry, trace: "Trace", writes_by_id: "dict[str, Write]")
         session=step.session,
         type=change.type.lower() or entry.type,
     )
-
-
-def _modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except OSError:
-        return 0.0

@@ -15,7 +15,9 @@ def aligned(name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
         if not base:
             ours = _with_their_title(Document(name, ours, {}), their_document)
         if name == catalog.INDEX:
-            ours = _without_rival_entries(Document(name, base, {}), Document(name, ours, {}), their_document)
+            base_index = Document(name, base, {})
+            our_index = Document(name, ours, {})
+            ours = _without_rival_entries(base_index, our_index, their_document)
     return ours
 
 
@@ -42,12 +44,16 @@ def _with_their_title(ours: Document, theirs: Document) -> bytes:
 def _title_line(document: Document) -> int | None:
     """Find a lone "# shop" that is no section of its own."""
     titles = [section for section in document.sections if section.level == 1]
-    if len(titles) != 1 or titles[0].role or not document.text_at(titles[0].start).startswith("# "):
+    if len(titles) != 1:
         return None
-    return titles[0].start
+    title = titles[0]
+    if title.role or not document.text_at(title.start).startswith("# "):
+        return None
+    return title.start
 
 
 def _without_rival_entries(base: Document, ours: Document, theirs: Document) -> bytes:
+    """Remove our index lines for the files that they have listed too, in other words."""
     newly_listed = {link.target for link in catalog.links(theirs)}
     newly_listed -= {link.target for link in catalog.links(base)}
     links = catalog.links(ours)

@@ -54,7 +54,8 @@ class MemoryPlanner:
 
         is_complete = True
         for name in sorted(names):
-            is_complete &= self._add_file(name, folder, copy)
+            if not self._add_file(name, folder, copy):
+                is_complete = False
             if name in self.plan.outgoing:
                 self.plan.used_keys.add(link.key)
         if copy and is_complete:
@@ -113,7 +114,8 @@ class MemoryPlanner:
         before = folder.read(name)
         in_folder = folder.as_sent(name, before)
         copied = copy.read(name) if copy else None
-        if copied is None and blob_id(in_folder) == base == their_blob:
+        is_unchanged = blob_id(in_folder) == base and their_blob == base
+        if is_unchanged and copied is None:
             return
 
         ours = in_folder
@@ -121,12 +123,16 @@ class MemoryPlanner:
             ours = joining.joined(file_name(name), in_folder, copy.as_sent(name, copied))
         merge = self._merge(name, folder, ours)
         self._ask(name, folder, merge)
+
         if merge.ours != in_folder:
-            edit = FileEdit(str(folder.file(name)), before, folder.as_written(name, merge.ours))
-            self._take(name, folder, edit, base)
+            after = folder.as_written(name, merge.ours)
+            edit = FileEdit(str(folder.file(name)), before, after)
+            self._take(name, folder, edit, base_after_undo=base)
         if copy and copied is not None:
             # If this is undone, the folder is again one that never had the base.
-            self._take(name, folder, FileEdit(str(copy.file(name)), copied, None), "")
+            deletion = FileEdit(str(copy.file(name)), copied, None)
+            self._take(name, folder, deletion, base_after_undo="")
+
         # An open conflict is found again only from a base that has neither side's version.
         self.plan.bases_after_write[name] = base if merge.open else their_blob
         self._send(name, folder, merge)
@@ -134,12 +140,13 @@ class MemoryPlanner:
     def _merge(self, name: str, folder: Folder, ours: bytes | None) -> FileMerge:
         base = self.bases.get(name, "")
         their_blob = self.remote.blobs.get(name, "")
-        if their_blob in (base, blob_id(ours)):
+        our_blob = blob_id(ours)
+        if their_blob in (base, our_blob):
             return conflicts.agreed(ours)
         theirs = self.remote.content(their_blob)
         if theirs and (len(theirs) > SIZE_LIMIT or threeway.is_binary(theirs)):
             raise SessionCloseError("The remote's version is too large, or is not text.", "Mend or remove it there.")
-        if blob_id(ours) == base:
+        if our_blob == base:
             return conflicts.agreed(theirs)
         # A change to a file outweighs its deletion.
         if ours is None:
@@ -158,6 +165,7 @@ class MemoryPlanner:
         return conflicts.merge(base_data, ours, theirs, parse, is_answered)
 
     def _ask(self, name: str, folder: Folder, merge: FileMerge) -> None:
+        """Put a merge's open conflicts to the user, and note those that are settled."""
         if merge.keeps_both:
             path = folder.file(name)
             self.plan.warnings.append(f"Both machines changed one passage of {path}. It keeps both versions.")
@@ -178,10 +186,12 @@ class MemoryPlanner:
                 self.plan.questions.append(Question(conflict_id, folder.project, change))
 
     def _take(self, name: str, folder: Folder, edit: FileEdit, base_after_undo: str) -> None:
+        """Plan an edit to this machine's file."""
         self.plan.incoming.append(Incoming(folder.project, folder.place(name), edit))
         self.plan.bases_after_undo[name] = base_after_undo
 
     def _send(self, name: str, folder: Folder, merge: FileMerge) -> None:
+        """Plan the remote's new version, unless it holds a secret."""
         plan = self.plan
         path = str(folder.file(name))
         if blob_id(merge.theirs) != self.remote.blobs.get(name, ""):

@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
-from session_close import agents
+from session_close import agents, fs
 from session_close.agents import Agent
 from session_close.errors import SessionCloseError
 from session_close.model.session import Transcript
 from session_close.sources import claude_paths
-from session_close.sources.transcripts.places import Place, Recent, modified_at
+from session_close.sources.transcripts.places import Place, Recent
 from session_close.sources.transcripts.reading import reader_of
 from session_close.text import DAY
 
@@ -111,7 +111,7 @@ def _places(under: Sequence[str], recent: Recent | None = None) -> Iterator[tupl
 
 
 def _describe(agent: Agent, place: Place, since: float, problems: list[str]) -> Transcript | None:
-    modified = place.modified or modified_at(place.path)
+    modified = place.modified or fs.modified_at(place.path)
     if modified < since:
         return None
     if place.problem:

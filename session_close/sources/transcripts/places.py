@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from session_close import fs
 from session_close.errors import SessionCloseError
 
 
@@ -50,7 +51,7 @@ def _recent_matching(folder: Path, pattern: str, recent: Recent) -> list[Path]:
     for parent in parents:
         prefix = os.path.join(parent, "")
         for name in fnmatch.filter(_names_in(prefix), name_pattern):
-            modified = modified_at(prefix + name)
+            modified = fs.modified_at(prefix + name)
             if modified >= recent.since:
                 found.append((modified, prefix + name))
     return [Path(path) for _, path in heapq.nlargest(recent.most, found)]
@@ -61,13 +62,6 @@ def _names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
-
-
-def modified_at(path: Path | str) -> float:
-    try:
-        return os.stat(path).st_mtime
-    except OSError:
-        return 0.0
 
 
 def unknown_shape(path: Path, agent_title: str, detail: str = "") -> SessionCloseError:

@@ -7,14 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
 
-from session_close import agents
+from session_close import agents, fs
 from session_close.agents import Agent
 from session_close.errors import SessionCloseError
 from session_close.model.outcome import FULL_OUTPUT
 from session_close.model.session import Session
 from session_close.sources.transcripts import plain
 from session_close.sources.transcripts.conversation import Conversation
-from session_close.sources.transcripts.places import Place, Recent, in_database, modified_at, unknown_shape
+from session_close.sources.transcripts.places import Place, Recent, in_database, unknown_shape
 from session_close.sources.transcripts.stream import COMPRESSED, records
 from session_close.text import shorten
 
@@ -56,7 +56,7 @@ def read(path: Path, *, output_limit: int = FULL_OUTPUT) -> Session:
     else:
         plain.parse(path, conversation)
     name = agent.name if agent else plain.NAME
-    return conversation.session(name, path, modified_at(database or path))
+    return conversation.session(name, path, fs.modified_at(database or path))
 
 
 def _agent_with_database() -> Agent:
