@@ -119,6 +119,7 @@ def _merge_event(
     change = replace(
         _edit(event, target, memory) if target else _addition(event, memory),
         type=event.type,
+        source=pending.source,
         private=event.scope == "private",
         failed_gates=event.failed_gates,
         evidence=removal_in_git(event, memory) or verdict.evidence,

@@ -11,7 +11,7 @@ from session_close.memory.languages import ENGLISH, LANGUAGES, Language
 from session_close.model.project import GitFacts
 from session_close.model.proposal import Change, Source
 from session_close.reconcile.project_memory import ProjectMemory
-from session_close.text import short_id
+from session_close.text import DAY, short_id
 
 _LABEL = re.compile(r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)")
 _BRANCH_LABELS = ("active branch", "branch", *(bullet.key(language.branch) for language in LANGUAGES))
@@ -58,7 +58,10 @@ def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
 
 
 def is_late(memory: ProjectMemory, source: Source) -> bool:
-    """Whether Status already reflects a later session. An open branch's news is only outdated by its own."""
+    """Whether Status already reflects a later session.
+
+    An open branch's news is only outdated by its own, and so is that of a session which ran beside the later ones.
+    """
     later_sources = []
     for write, change in memory.history.applied:
         if change.strategy != "REPLACE":
@@ -66,7 +69,8 @@ def is_late(memory: ProjectMemory, source: Source) -> bool:
         stated_at = memory.history.credible_time(write, change.source.at)
         if stated_at > source.at:
             later_sources.append(change.source)
-    if later_sources and source.branch in memory.git.open_branches:
+    ran_beside = all(source.branch and later.branch and later.at - source.at < DAY for later in later_sources)
+    if later_sources and (ran_beside or source.branch in memory.git.open_branches):
         return any(later.branch == source.branch for later in later_sources)
     return bool(later_sources) or memory.main.status_date > source.at
 

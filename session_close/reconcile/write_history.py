@@ -106,6 +106,8 @@ class WriteHistory:
         if self.is_rejected(change):
             return "you rejected this for good"
         for write, declined in self.declined:
+            if _is_a_new_verdict(change, declined):
+                continue
             if _refusal_counts(write, declined, tidying) and self._repeats(change, declined):
                 return "you left this out before, and there is no new evidence"
         if change.origin == "event" and any(self._repeats(change, applied) for _, applied in self.applied):
@@ -139,6 +141,15 @@ def _offer_key(change: Change) -> tuple[str, str]:
         text = change.proposed or change.after or ""
         return "says", bullet.key(bullet.without_reason(text))
     return change.op, bullet.key(change.before or "")
+
+
+def _is_a_new_verdict(change: Change, declined: Change) -> bool:
+    """Whether another session retires a line whose removal was only offered, with a doubt, and left as it was.
+
+    Such a verdict may need no quote, so it could never show new evidence.
+    """
+    is_verdict = change.origin == "event" and change.op == "retire" and not change.evidence.turn
+    return is_verdict and bool(declined.warnings) and change.source.id != declined.source.id
 
 
 def _refusal_counts(write: Write, declined: Change, tidying: bool) -> bool:

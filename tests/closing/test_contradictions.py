@@ -123,3 +123,29 @@ def test_the_resume_drops_undone_decisions_and_invents_no_merge(shop):
     assert "merged" not in run("resume", "shop").out
     run("undo", cwd=shop)
     assert "JWT" not in run("resume", "shop").out
+
+
+@pytest.mark.parametrize(
+    ("branch", "hours_older", "ticked"), [("paging", 2, True), ("uploads", 2, False), ("paging", 72, False)]
+)
+def test_status_from_a_session_that_ran_beside_a_newer_one_is_ticked(shop, branch, hours_older, ticked):
+    newer, older = "Upload retries are in review", "Cursor paging is half done"
+    close(Chat(shop, newer, branch="uploads"), event(newer, type="STATUS_CHANGE"))
+    late = Chat(shop, older, branch=branch, at=time.time() - hours_older * 3600)
+    assert propose(late, event(older, type="STATUS_CHANGE"))["changes"][0]["selected"] is ticked
+
+
+def test_a_status_line_that_was_passed_over_can_be_retired_later_but_not_against_a_refusal(shop):
+    old = "The importer is half done"
+    retirement = {"op": "retire", "target": old}
+    close(Chat(shop, old, at=time.time() - 3 * DAY), event(old, type="STATUS_CHANGE"))
+    news = "Billing is live"
+    passed_over = close(Chat(shop, news, at=time.time() - 2 * DAY), event(news, type="STATUS_CHANGE"))
+    assert [change["selected"] for change in passed_over["changes"] if change["before"] == old] == [False]
+
+    chat = Chat(shop, "Prices are in cents", at=time.time() - DAY)
+    changes = propose(chat, retirement, event("Prices are in cents"))["changes"]
+    [verdict] = [change for change in changes if change["before"] == old]
+    assert verdict["selected"]
+    close(chat, retirement, event("Prices are in cents"), choice=("--skip", verdict["n"]))
+    assert "left this out" in propose(Chat(shop, "Go on"), retirement)["dropped"][0]["reason"]
