@@ -55,7 +55,8 @@ def with_target_ids(event: Event, memories: Memories) -> Event:
     if event.op == "add":
         return event
     if event.op == "merge":
-        return event._replace(targets=tuple(_target_id(target, event, memories) for target in event.targets))
+        ids = tuple(_target_id(target, event, memories) for target in event.targets)
+        return event._replace(targets=ids)
     return event._replace(target=_target_id(event.target, event, memories))
 
 
@@ -94,10 +95,12 @@ def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder
     mentioned = [memory for memory in memories if _mentions(event, memory.project)]
     if len(mentioned) == 1:
         return mentioned
+    likely = mentioned or memories
     keys = _projects_at_quote(event, subject, quote_finder)
     if keys is None:
-        return mentioned or memories
-    return [memory for memory in mentioned or memories if memory.project.key in keys] or memories
+        return likely
+    worked_on = [memory for memory in likely if memory.project.key in keys]
+    return worked_on or memories
 
 
 def _is_personal(event: Event, memory: ProjectMemory) -> bool:
@@ -110,7 +113,10 @@ def _is_personal(event: Event, memory: ProjectMemory) -> bool:
 
 def _is_called(project: Project, name: str) -> bool:
     names = (project.name, project.key, project.root, project.checkout, os.path.basename(project.checkout))
-    return bool(name) and name.casefold().rstrip("/") in [own.casefold() for own in names]
+    if not name:
+        return False
+    wanted = name.casefold().rstrip("/")
+    return any(own.casefold() == wanted for own in names)
 
 
 def _is_folder_on_another_machine(name: str, subject: Subject) -> bool:
@@ -122,7 +128,8 @@ def _is_folder_on_another_machine(name: str, subject: Subject) -> bool:
 
 
 def _mentions(event: Event, project: Project) -> bool:
-    return bool(re.search(rf"(?<![\w-]){re.escape(project.name)}(?![\w-])", f"{event.claim} {event.quote}"))
+    whole_name = rf"(?<![\w-]){re.escape(project.name)}(?![\w-])"
+    return bool(re.search(whole_name, f"{event.claim} {event.quote}"))
 
 
 def _projects_at_quote(event: Event, subject: Subject, quote_finder: QuoteFinder | None) -> set[str] | None:

@@ -15,7 +15,8 @@ _SOURCES = (_PACKAGE / "SKILL.md", _PACKAGE.parent / "SKILL.md")
 
 def content() -> bytes:
     for path in _SOURCES:
-        if data := fs.read_bytes(path):
+        data = fs.read_bytes(path)
+        if data:
             return data
     raise SessionCloseError("This installation has no SKILL.md.", "Install session-close again.")
 

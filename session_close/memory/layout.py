@@ -69,6 +69,7 @@ def _place(document: Document, model: Section | None, role: str) -> int:
     """Find the line for a new section: before the model's first sibling that comes later in a new file, else last."""
     if model is None:
         return document.end
+    # The model's siblings lie between the nearest outer headings above and below it.
     outer = [title.start for title in document.titles if title.level < model.level]
     first = max((start for start in outer if start < model.start), default=0)
     end = min((start for start in outer if start > model.start), default=document.end)
@@ -78,7 +79,9 @@ def _place(document: Document, model: Section | None, role: str) -> int:
 
     for section in document.sections:
         is_sibling = first <= section.start < end and section.level == model.level
-        if is_sibling and section.own_role and not section.closed and _rank(section.role) > _rank(role):
+        if not is_sibling or section.closed or not section.own_role:
+            continue
+        if _rank(section.role) > _rank(role):
             return section.start
     return end
 

@@ -27,8 +27,10 @@ def fresh_marker(document: Document, at: int) -> str:
     """Choose the marker for a new list before line `at`: the file's usual one, too wide to adopt what follows."""
     marker = _usual_bullet(document)
     following = document.next_text(at)
-    if following < len(document.lines) and document.lines[following].expandtabs(4).startswith("  "):
-        return marker + "    "
+    if following < len(document.lines):
+        next_line = document.lines[following].expandtabs(4)
+        if next_line.startswith("  "):
+            return marker + "    "
     return marker + " "
 
 
@@ -126,7 +128,8 @@ def _continues_sentence(above: Block, block: Block) -> bool:
     if above.lines[0].text.rstrip("*_").endswith(_SENTENCE_ENDS):
         return False
     line = block.lines[0]
-    return line.marker.strip() == "+" or (line.text[:1].islower() and line.text.endswith(_SENTENCE_ENDS))
+    is_end_of_sentence = line.text[:1].islower() and line.text.endswith(_SENTENCE_ENDS)
+    return is_end_of_sentence or line.marker.strip() == "+"
 
 
 def _list_to_extend(document: Document, section: Section) -> Block | None:
@@ -134,7 +137,8 @@ def _list_to_extend(document: Document, section: Section) -> Block | None:
     if not choices:
         return None
     if section.role == "backlog":
-        choices = list(filter(_has_open_item, choices)) or choices
+        unfinished = [block for block in choices if _has_open_item(block)]
+        choices = unfinished or choices
     # Bold labels can divide a section into lists ("Done:", "Later:"); the one before any label is the general one.
     labels = [block for block in section.blocks if block.kind == "label"]
     if labels:

@@ -1,4 +1,4 @@
-"""CLEANUP inside memory files. Everything here is an unticked offer, and age alone never retires a decision."""
+"""What can go from memory files. Each is an unticked offer, and age alone never retires a decision."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

@@ -22,8 +22,10 @@ def updates(pending: PendingChanges) -> list[DisputeUpdate]:
     found = [DisputeUpdate(key) for key in sorted(settled)]
     for change in _doubted(pending):
         key = memory.line_key(change.file, change.before or "")
-        if _is_correction(pending, change) and key not in settled and not memory.history.is_rejected(change):
-            found.append(DisputeUpdate(key, replace(change, source=pending.source, evidence=Evidence())))
+        if not _is_correction(pending, change) or key in settled or memory.history.is_rejected(change):
+            continue
+        dispute = replace(change, source=pending.source, evidence=Evidence())
+        found.append(DisputeUpdate(key, dispute))
     return found
 
 
@@ -54,4 +56,6 @@ def _is_correction(pending: PendingChanges, change: Change) -> bool:
         return False
     memory = pending.memory
     item = memory.by_id[change.target].item
-    return memory.time_of(item) <= pending.source.at and not status.other_branch(item, memory, pending.source)
+    if memory.time_of(item) > pending.source.at:
+        return False
+    return not status.other_branch(item, memory, pending.source)

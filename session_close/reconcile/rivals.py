@@ -12,12 +12,12 @@ _ROLES = ("decisions", "rules", "stack")
 _SHOWN_CHARACTERS = 80
 
 
-class Rivalry(NamedTuple):
+class RivalPair(NamedTuple):
     warning: str
     removals: tuple[Change, Change]  # unticked, since only the team knows which line holds
 
 
-def find(memory: ProjectMemory) -> list[Rivalry]:
+def find(memory: ProjectMemory) -> list[RivalPair]:
     """List the pairs of shared lines that contradict each other, but for those where the user chose to keep both."""
     facts = []
     for fact in memory.editable_items:
@@ -37,7 +37,7 @@ def find(memory: ProjectMemory) -> list[Rivalry]:
         removals = (_removal(memory, one, other), _removal(memory, other, one))
         if not all(memory.history.settled(removal) for removal in removals):
             warning = f"Rival lines in the shared memory: {_described(memory, one)} and {_described(memory, other)}."
-            found.append(Rivalry(warning, removals))
+            found.append(RivalPair(warning, removals))
     return found
 
 

@@ -50,7 +50,8 @@ def complete_move(source: Document, destination: Document, change: Change) -> by
     arrived = _arrived(destination, change)
     if arrived is None:
         return None
-    if change.nested and tuple(child.text for child in destination.nested(arrived)) != change.nested:
+    arrived_children = tuple(child.text for child in destination.nested(arrived))
+    if change.nested and arrived_children != change.nested:
         return None
     return ticked_off(destination, change) if old.done else destination.data
 
@@ -68,21 +69,30 @@ def ticked_off(destination: Document, change: Change) -> bytes | None:
 
 
 def _arrived(destination: Document, change: Change) -> Item | None:
-    key = bullet.key(bullet.clean(change.after or ""))
-    return next((item for item in reversed(destination.items) if bullet.key(item.text) == key), None)
+    """Find the line that a change has just written: the last with its text."""
+    written = bullet.clean(change.after or "")
+    key = bullet.key(written)
+    for item in reversed(destination.items):
+        if bullet.key(item.text) == key:
+            return item
+    return None
 
 
 def _with_children(source: Document, old: Item, destination: Document, change: Change) -> Document:
+    """Copy the lines nested in `old` below its moved line, indented to suit that line's marker."""
     arrived = _arrived(destination, change)
     if arrived is None:
         return destination
     old_indent = len(old.line.marker.expandtabs(4))
-    new_indent = " " * len(arrived.line.marker.expandtabs(4))
+    new_indent = len(arrived.line.marker.expandtabs(4))
     children = []
     for line in source.lines[old.line.end : old.line.stop]:
         text = line.rstrip("\r\n").expandtabs(4)
-        deeper = max(len(text) - len(text.lstrip(" ")) - old_indent, 0)
-        children.append(f"{new_indent}{' ' * deeper}{text.lstrip(' ')}".rstrip())
+        content = text.lstrip(" ")
+        own_indent = len(text) - len(content)
+        deeper = max(own_indent - old_indent, 0)
+        indented = " " * (new_indent + deeper) + content
+        children.append(indented.rstrip())
     insertion = patch.Patch(arrived.line.stop, arrived.line.stop, children)
     return with_data(destination, patch.apply(destination, [insertion]))
 

@@ -43,13 +43,17 @@ def align(base: Node, ours: Node, theirs: Node) -> dict[Node, Unit]:
     our_additions: dict[Hashable, deque[Unit]] = defaultdict(deque)
     for node in ours.below():
         if node not in units:
-            units[node] = Unit(ours=node)
-            our_additions[_addition_key(node, units)].append(units[node])
+            unit = Unit(ours=node)
+            units[node] = unit
+            our_additions[_addition_key(node, units)].append(unit)
+
+    # What they added is one unit with our addition of the same, if there is one.
     for node in theirs.below():
         if node not in units:
             same = our_additions[_addition_key(node, units)]
-            units[node] = same.popleft() if same else Unit()
-            units[node].theirs = node
+            unit = same.popleft() if same else Unit()
+            unit.theirs = node
+            units[node] = unit
     return units
 
 
@@ -79,8 +83,11 @@ def _addition_key(node: Node, units: dict[Node, Unit]) -> Hashable:
     parent = units[node.parent]
     if node.kind == "text":
         siblings = node.parent.children
-        above = [units[sibling] for sibling in siblings[: siblings.index(node)] if units[sibling].base]
-        return parent, node.kind, tuple(above[-1:])
+        nearest_old_sibling = None
+        for sibling in siblings[: siblings.index(node)]:
+            if units[sibling].base:
+                nearest_old_sibling = units[sibling]
+        return parent, node.kind, nearest_old_sibling
     if node.kind == "section" and node.section and not node.section.closed:
         return parent, node.kind, standing_name(node)
     return parent, node.kind, node.key

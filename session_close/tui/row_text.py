@@ -37,7 +37,8 @@ def render(row: Row, width: int, most: int, console: Console) -> list[Text]:
         parts = list(line.body.wrap(console, room, overflow="fold"))
     if len(parts) > most:
         # The last line gets all that is left, and ends in an ellipsis.
-        parts[most - 1 :] = [Text(" ").join(parts[most - 1 :])]
+        overflow = Text(" ").join(parts[most - 1 :])
+        parts = [*parts[: most - 1], overflow]
     for part in parts:
         part.rstrip()
         part.truncate(room, overflow="ellipsis")
@@ -64,7 +65,8 @@ def _line_and_note(row: Row, width: int) -> tuple[Line, Text]:
         room = max(width // 3, width - claim.cell_len - _DROPPED_PADDING)
         return Line(claim, Text("  ")), _first_clause(row.note, room, QUIET)
     if row.kind in ("section", "destination"):
-        heading = Text.assemble(label(row.title, ACCENT), (f" · {row.note}" if row.note else "", QUIET))
+        note = f" · {row.note}" if row.note else ""
+        heading = Text.assemble(label(row.title, ACCENT), (note, QUIET))
         return Line(heading), Text()
     if row.kind == "project":
         return Line(label(row.title, "bold underline")), Text()

@@ -40,11 +40,13 @@ class Extractions:
         answer = self._kept.get(key)
         if answer:
             extractor = self.extractor(session)
-            return Extracted(Extraction(answer.events, answer.handoff), extractor.origin, extractor.name, memories)
+            extraction = Extraction(answer.events, answer.handoff)
+            return Extracted(extraction, extractor.origin, extractor.name, memories)
 
         extracted = extract.extract(self._context, self.request, subject, memories)
         if extracted.origin == "model" and unclosed_turns(session, memories):
-            self._kept.keep(key, Answer(extracted.extraction.events, extracted.extraction.handoff, withdrawn=()))
+            extraction = extracted.extraction
+            self._kept.keep(key, Answer(extraction.events, extraction.handoff, withdrawn=()))
         return extracted
 
     def _key(self, session: Session, memories: list[ProjectMemory]) -> str:

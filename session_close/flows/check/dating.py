@@ -34,10 +34,12 @@ class LineDates:
     def commits_of(self, document: Document, text: str, number: int) -> list[str]:
         """List the commits that show the code as a statement, or else line `number` (from 0) of its file, knew it."""
         close = self._closes.get(bullet.key(text))
-        if close and close not in self._commits:
-            self._commits[close] = self._commits_of_close(close)
-        if close and self._commits[close]:
-            return self._commits[close]
+        if close:
+            if close not in self._commits:
+                self._commits[close] = self._commits_of_close(close)
+            if self._commits[close]:
+                return self._commits[close]
+
         if document.path not in self._blames:
             self._blames[document.path] = self._blame(document.path)
         blamed = self._blames[document.path]
@@ -51,7 +53,9 @@ class LineDates:
             # A commit can be lost to a rebase, or be on another machine. Then the one of that time stands for it.
             commits = self._commit_at(close.at, "HEAD")
         if commits and close.had_uncommitted:
-            commits += git("rev-list", "--ancestry-path", "--topo-order", f"{commits[0]}..HEAD").split()[-1:]
+            # The work that was uncommitted at the close is in the next commit, which git lists last.
+            later = git("rev-list", "--ancestry-path", "--topo-order", f"{commits[0]}..HEAD").split()
+            commits += later[-1:]
         # A session that is closed late, as in a catch-up, speaks of the code as it was then.
         is_late = close.session_end and close.at - close.session_end > _LATE_AFTER_SECONDS
         if commits and is_late:
@@ -89,7 +93,8 @@ class LineDates:
         output = self._snapshots.git("blame", "--porcelain", *options, "--", relative)
         commits = {}
         for commit, number in _BLAMED_LINE.findall(output):
-            commits[int(number) - 1] = commit if commit.strip("0") else NOW
+            is_uncommitted = not commit.strip("0")
+            commits[int(number) - 1] = NOW if is_uncommitted else commit
         return commits
 
 
@@ -102,8 +107,7 @@ def _closes_by_line(project_key: str, history: WriteHistory) -> dict[str, _Close
         close = _Close(write.at, write.head)
         for closed in write.sessions:
             if closed.source == change.source:
-                close = _Close(
-                    write.at, closed.heads.get(project_key, write.head), closed.had_uncommitted, closed.source.at
-                )
+                head = closed.heads.get(project_key, write.head)
+                close = _Close(write.at, head, closed.had_uncommitted, session_end=closed.source.at)
         closes[bullet.key(change.after)] = close
     return closes

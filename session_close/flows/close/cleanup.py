@@ -16,7 +16,7 @@ from session_close.reconcile.project_memory import ProjectMemory
 from session_close.sources import finished_files
 from session_close.text import DAY, age
 
-_MOST_RIVALRIES = 3  # in one close, so that they do not bury its own changes
+_MOST_RIVAL_PAIRS = 3  # in one close, so that they do not bury its own changes
 
 
 def cleanup(
@@ -28,12 +28,12 @@ def cleanup(
         own = [change for change in proposal.changes if change.project == memory.project.key]
         all_warnings += warnings(context, memory, own)
         removals: list[Change] = []
-        rivalries = _unsettled_rivals(memory, own)
-        for rivalry in rivalries[:_MOST_RIVALRIES]:
-            all_warnings.append(rivalry.warning)
-            removals += rivalry.removals
-        if len(rivalries) > _MOST_RIVALRIES:
-            all_warnings.append(f"Pairs of rival lines left for later closes: {len(rivalries) - _MOST_RIVALRIES}.")
+        pairs = _unsettled_rivals(memory, own)
+        for pair in pairs[:_MOST_RIVAL_PAIRS]:
+            all_warnings.append(pair.warning)
+            removals += pair.removals
+        if len(pairs) > _MOST_RIVAL_PAIRS:
+            all_warnings.append(f"Pairs of rival lines left for later closes: {len(pairs) - _MOST_RIVAL_PAIRS}.")
         # Cleanup alone never makes a proposal.
         if not own:
             continue
@@ -43,7 +43,7 @@ def cleanup(
     return replace(proposal, changes=offers.numbered(changes), warnings=tuple(all_warnings))
 
 
-def _unsettled_rivals(memory: ProjectMemory, changes: Sequence[Change]) -> list[rivals.Rivalry]:
+def _unsettled_rivals(memory: ProjectMemory, changes: Sequence[Change]) -> list[rivals.RivalPair]:
     """Find the lines at odds with each other that no ticked change edits already."""
     edited: set[str] = set()
     for change in changes:
@@ -51,10 +51,10 @@ def _unsettled_rivals(memory: ProjectMemory, changes: Sequence[Change]) -> list[
             edited.update(change.all_targets)
 
     unsettled = []
-    for rivalry in rivals.find(memory):
-        targets = [removal.target for removal in rivalry.removals]
+    for pair in rivals.find(memory):
+        targets = [removal.target for removal in pair.removals]
         if edited.isdisjoint(targets):
-            unsettled.append(rivalry)
+            unsettled.append(pair)
     return unsettled
 
 

@@ -24,7 +24,8 @@ def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterato
 def head(path: Path) -> tuple[str, str]:
     start = table(first_record(path).get("data"))
     session_id = first(start, "sessionId") or path.parent.name
-    return session_id, first(table(start.get("context")), "cwd")
+    context = table(start.get("context"))
+    return session_id, first(context, "cwd")
 
 
 def parse(path: Path, conversation: Conversation) -> None:
@@ -82,6 +83,8 @@ def _result(conversation: Conversation, data: Record) -> None:
     failed = data.get("success") is False or exited_badly
     entry = conversation.result(first(data, "toolCallId"), output, failed)
     if error.startswith(_REFUSED):
-        conversation.refuse(entry, error.partition("User feedback:")[2])
+        _, _, feedback = error.partition("User feedback:")
+        conversation.refuse(entry, feedback)
     elif output.startswith(("User selected:", "User responded:")):
-        conversation.answer(entry, [output.partition(":")[2]])
+        _, _, answer = output.partition(":")
+        conversation.answer(entry, [answer])
