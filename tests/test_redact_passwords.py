@@ -111,3 +111,42 @@ def test_no_place_takes_quadratic_time():
     program = "import sys\nfrom session_close.redact import redact\n"
     program += f"for unit in {units!a}: redact({hints!r} + unit * (60_000 // len(unit)))"
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
+
+
+@pytest.mark.parametrize("value", STRONG)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        'expect "Password:"\nsend "@@\\r"',
+        'expect {\n  "*assword*" { send -- "@@\\n"; exp_continue }\n}',
+        'expect -re {[Pp]assword: }\nexp_send "@@\\r"',
+        "child.expect('Enter passphrase for key', timeout=5)\nchild.sendline('@@')",
+        "net use Z: //nas/share /user:me @@",
+        "User.objects.create_user('me', 'me@example.com', '@@')",
+        "User.objects.create_superuser('me', '', '@@')",
+        'variable "db_password" {\n  type    = string\n  default = "@@"\n}',
+        "| Role | Password | Since |\n|---|:-:|---|\n| clerk | `@@` | build2031 |\n| guest | none |\n| owner | @@ | |",
+    ],
+)
+def test_a_password_in_a_script_or_a_table_is_redacted(frame, value):
+    assert redact(frame.replace("@@", value)) == frame.replace("@@", MARK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'expect "Password:"\nsend "$env(DB_PASSWORD)\\r"',
+        'expect "Password:"\nsend "$secret\\r"\nexpect "$ "\nsend "uptime\\r"',
+        'We expect the password form to send "reset-requested" events',
+        "All tests pass: 1432/1432",
+        "pass: 99.5%",
+        "| Page | Password |\n|---|---|\n| admin2031 | required |",
+    ],
+)
+def test_what_only_stands_near_a_password_stays(text):
+    assert redact(text) == text
+
+
+def test_a_password_in_a_quoted_expect_script_is_redacted():
+    frame = 'expect -c "spawn ssh db; expect \\"password:\\"; send \\"@@\\r\\""'
+    assert STRONG[0] not in redact(frame.replace("@@", STRONG[0]))

@@ -18,6 +18,7 @@ _CREDENTIAL_NAME = r"""(?x)
     )$
 """
 _BARE_PASS = r"(?<![\w.-])pass$"
+_SCORE = r"\d+/\d+$|[\d.]+%$"
 _TELLING_WORD = r"(?i)pass|pw|secret|token|key|auth|credential|bearer|cookie|sig"
 
 _LETTERS_ONLY = r"[A-Za-z_ -]+$"
@@ -114,7 +115,7 @@ class Assignment(NamedTuple):
             return False
         if self._in_prose:
             return not values.is_unmistakable(self.value)
-        if self.value.startswith("Test"):
+        if self.value.startswith("Test") or regex(_SCORE).match(self.value):
             return True
         return ":" in self.sign and self.value.isalpha()
 

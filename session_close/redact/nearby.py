@@ -45,6 +45,8 @@ _DEFAULT_VALUE = rf"""(?x)
     (?<=[A-Z]) (?:{_QUOTE}?[)\]]?[ ](?:\|\||\?\?|or)[ ] | {_QUOTE},[ ]?(?={_QUOTE}[^,\n]{{3,200}}\)) | [ ](?=")){STRING}
   | (?<=[A-Z]):(?![?+])[-=]?+([^\s}}]{{3,200}})\}}
 """
+# Terraform's `variable "db_password" { default = "..." }`
+_DEFAULT_IN_BLOCK = rf"""(?x) {_QUOTE}[ ]\{{ [^{{}}]{{0,300}}? default[ ]{{0,12}}=[ ]{STRING}"""
 _ARGUMENT = rf"""(?x)
     (?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){STRING}
 """
@@ -54,6 +56,7 @@ _NEXT_LINE = rf"""(?x)
     [`"']?([^\s`"'\\=:/(]{{6,64}})[`"']?[ ]?(?={_LINE_END}|$)
 """
 _TABLE_CELL = r"[*`]{0,2}[ ]{0,20}\|[ ]{1,20}`?([^\s`|]{6,64})`?[ ]{1,20}\|"
+_ROWS_BELOW_HEADER = r"[*` ]{0,40}\|[^\n]{0,300}\n[ ]{0,8}\|[-:| ]{3,400}\r?\n((?:[ ]{0,8}\|[^\n]{0,400}\n?){1,100})"
 _AFTER_FOREIGN_WORD = r"""(?x)
     (?:\*\*|["'])?
     (?:[ ]?[:=：＝](?:\*\*)? | [ ](?:ist|lautet|est|es|é|è|is|är|er|to|je|on|là|—|-):?[ ] | [是为為は는은]：?)
@@ -99,8 +102,10 @@ def after_foreign_words(scan: Scan) -> list[Span]:
 def _near_password_word(text: str, start: int, end: int) -> Iterator[Span]:
     yield from _value_at(text, end, _PAIRED_VALUE, values.is_literal)
     yield from _value_at(text, end, _DEFAULT_VALUE, values.is_literal)
+    yield from _value_at(text, end, _DEFAULT_IN_BLOCK, values.is_literal)
     yield from _value_at(text, end, _ARGUMENT, _is_chosen)
     yield from _value_at(text, end, _TABLE_CELL, _is_chosen)
+    yield from _in_column(text, end)
     yield from _loosely_after(text, end)
     yield from _just_before(text, start)
 
@@ -121,6 +126,24 @@ def _loosely_after(text: str, offset: int) -> Iterator[Span]:
         value = token[0].rstrip(".?").strip("*-")
         if values.is_unmistakable(value):
             start = offset + token.start() + token[0].index(value)
+            yield start, start + len(value)
+
+
+def _in_column(text: str, offset: int) -> Iterator[Span]:
+    """Find the values in the column of a markdown table whose title ends at `offset`."""
+    rows = regex(_ROWS_BELOW_HEADER).match(text, offset)
+    if not rows:
+        return
+    header_start = text.rfind("\n", 0, offset) + 1
+    column = text.count("|", header_start, offset)
+    for row in regex(".+").finditer(text, *rows.span(1)):
+        cells = row[0].split("|")
+        if column >= len(cells):
+            continue
+        value = cells[column].strip(" `")
+        if _is_chosen(value):
+            cell_start = row.start() + len("|".join(cells[:column]))
+            start = text.index(value, cell_start)
             yield start, start + len(value)
 
 

@@ -35,6 +35,10 @@ _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n|(?<![ &])&){0,200}?"
 _READS_PASSWORD = r"""(?:sudo[ ](?:-\w+[ ]){0,3}(?-i:-[a-z]{0,2}S)|su[ ]|kinit|(?:sudo[ ])?(?:passwd|cryptsetup)
     |[^\n|;]{0,160}?(?:--pass\w{0,6}-(?:stdin|fd)|--with-token|[ ]login\b|[ ]secret[ ](?:set|put|create)))"""
 
+# The rest of a prompt that `expect` or pexpect waits for, and then what it sends, without the Enter key.
+_ANSWER_TO_PROMPT = r"""(?:[^\n"'{}]{0,60}["'}] | [:*]{1,3}) (?:,[ ]?timeout=\d{1,4})? (?:[\s){;]|\\n){1,40}
+    (?:exp_|[\w.]{1,40}\.)?send(?:line)? (?:[ ]-[-sh]){0,2} [ (] b?(?:\\?["'])? ([^\s"'\\]{3,200}) (?=[\\"'])"""
+
 
 def _flag(programs: str, flag: str, check: Callable[[str], bool] = _any_value, program_end: str = "") -> Place:
     """Describe a flag whose value is a password for these programs, and means something else for others."""
@@ -81,7 +85,9 @@ _COMMANDS = (
     Place("secret secrets", rf"[ ]set[ ]{_SAME_COMMAND}(?:--body|-b|--value)[ =]{SHELL_WORD}", needs=" set "),
     # Whatever the program, -p is a password if it looks like one and a user is named.
     Place("u", rf"(?<=[ ]-u)[ ]{_SAME_COMMAND}[ ]-p[ ]?{SHELL_WORD}", is_unmistakable, needs=" -u "),
+    Place("net", rf"[ ]use(?:{_OPERAND}){{1,3}}?[ ]/u(?:ser)?:\S{{1,80}}[ ]{SHELL_WORD}", looks_chosen, "net use "),
     # Standard input
+    Place("password assword passphrase", _ANSWER_TO_PROMPT, needs="expect"),
     Place(
         "echo printf", rf"""(?:[ ]-[ne]|[ ]["']%s(?:\\n)?["'])?[ ]{SHELL_WORD}[ ]?\|[ ]?{_READS_PASSWORD}""", needs="|"
     ),
@@ -107,6 +113,8 @@ _CALLS = (
         rf"(?:[ ]?[=:][ ]?)?[(\[]{_ARGUMENT}{STRING}",
         looks_chosen,
     ),
+    Place("user", rf"(?<=create_user)\({_ARGUMENT}{_ARGUMENT}{STRING}", looks_chosen, needs="create_user("),
+    Place("superuser", rf"\({_ARGUMENT}{_ARGUMENT}{STRING}", looks_chosen),
     Place("wifi", rf"\.begin\({_ARGUMENT}{STRING}"),
     # An address, a user's name and then a password
     Place("getconnection mysqli pdo", rf"(?:_connect)?\({_ARGUMENT}{_ARGUMENT}{STRING}"),

@@ -3,7 +3,7 @@
 from session_close.redact.scan import regex
 
 _PLACEHOLDER = r"""(?xi)
-      \$[({] | \$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+[A-Z][A-Za-z]+|\d)$ | \$env: | %[(\w]+[%)]     # variables
+      \$[({] | \$(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+[A-Z][A-Za-z]+|\d)$ | \$(?:::)?env[:(] | %[(\w]+[%)]  # variables
     | [<{].*[>}] | [<{\[(]+[a-z_. -]*\]?$ | (?:your|my)[_ -][a-z_ -]+$                              # blanks to fill in
     | [\w-]*(?:\.\.\.|…) | [\w-]{0,14}?[x*•]{3,}$ | [\W_]+$                                         # cut or masked
     | (?:~|\.\.?)/ | /[a-z_.-]+/ | [a-z]:\\ | [a-z]+://                                             # paths and URLs
