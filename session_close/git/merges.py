@@ -74,7 +74,9 @@ class Merges:
         # A branch that goes beyond the recorded merge may be a new one with an old name.
         if recorded and self._ancestry(branch.ref, recorded.tip) == 0:
             return recorded
-        if self._has_landed_commit(branch):
+        # Reverting a merge leaves the branch's own commits in the history.
+        was_taken_back = name in map(_merged_branch, self._reverted)
+        if not was_taken_back and self._has_landed_commit(branch):
             return Merge(f"{name} is merged into {self.branches.default}", branch.ref)
         return None
 
@@ -138,17 +140,27 @@ class Merges:
     @cached_property
     def _standing(self) -> list[_Commit]:
         """The default branch's latest commits, newest first, without reverts and what they took back."""
-        if not self.branches.mainline:
-            return []
         commits = []
         reverted = set()
-        for _, commit in self._log(f"-{_MOST_COMMITS}", *self.branches.mainline):
+        for commit in self._latest:
             revert = re.match(_REVERT_SUBJECT, commit.subject)
             if revert:
                 reverted.add(revert[1])
             elif commit.subject not in reverted:
                 commits.append(commit)
         return commits
+
+    @cached_property
+    def _reverted(self) -> list[str]:
+        """The subjects of the commits that were reverted."""
+        reverts = [re.match(_REVERT_SUBJECT, commit.subject) for commit in self._latest]
+        return [revert[1] for revert in reverts if revert]
+
+    @cached_property
+    def _latest(self) -> list[_Commit]:
+        if not self.branches.mainline:
+            return []
+        return [commit for _, commit in self._log(f"-{_MOST_COMMITS}", *self.branches.mainline)]
 
     def _reflog(self, ref: str) -> list[tuple[str, _Commit]]:
         # Git is asked, because a reftable repository has no .git/logs to read.

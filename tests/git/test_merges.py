@@ -130,3 +130,10 @@ def test_a_session_that_makes_the_root_commit_has_its_files_and_dependencies(hom
     facts = Repository(Project("", "", str(home / "shop"), "", "")).facts(time.time(), time.time())
     assert [file.path for file in facts.changed] == ["requirements.txt"]
     assert [str(found) for found in facts.dependencies] == ["requirements.txt: added flask 3.1"]
+
+
+def test_a_branch_whose_merge_commit_was_reverted_is_not_merged(repo):
+    work(repo, "fix/retry")
+    git(repo, "merge", "--no-ff", "--no-edit", "fix/retry")
+    git(repo, "revert", "--no-edit", "-m", "1", "HEAD")
+    assert merges(repo).all() == {}
