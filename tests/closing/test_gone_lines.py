@@ -99,3 +99,13 @@ def test_a_session_that_is_closed_late_speaks_of_the_code_as_it_was(repo):
     reorganise(repo)
     kit.close(chat, event(line, type="DISCOVERY"))
     assert f"{line} [may be out of date" in kit.run("resume", cwd=repo).out
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_tracked_file_is_dated_whatever_its_line_ends(repo, line_end):
+    text = line_end.join(["# Notes", "", "- Mail is sent by `src/mail.py`", ""])
+    (repo / "AGENTS.md").write_bytes(text.encode())
+    git(repo, "add", "AGENTS.md")
+    commit(repo, "Add notes")
+    reorganise(repo)
+    assert "AGENTS.md:3" in kit.run("check", cwd=repo).out

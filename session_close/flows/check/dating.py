@@ -43,7 +43,9 @@ class LineDates:
         if document.path not in self._blames:
             self._blames[document.path] = self._blame(document.path)
         blamed = self._blames[document.path]
-        return [blamed[number]] if number in blamed else []
+        # For git, a carriage return alone does not end a line.
+        git_line = sum(line.endswith("\n") for line in document.lines[:number])
+        return [blamed[git_line]] if git_line in blamed else []
 
     def _commits_of_close(self, close: _Close) -> list[str]:
         git = self._snapshots.git
