@@ -38,6 +38,7 @@ _STANDING_OPENING = r"(?:always|never|do not|don't|you (?:must|should)|make sure
 _OBLIGATIONS = (
     r"\b(?:always|never|must|should|shall|decided|todo)\b",
     r"\b(?:has|have|you need|required|expected) to\b",
+    r"\b(?:requires?|asks?|expects?|needs?|wants?) (?:that you|you to)\b",
     r"\bis (?:essential|important|critical|mandatory|recommended)\b",
     r"总是|必须|务必|不要|必ず|\b(?:immer|niemals|siempre|nunca|toujours|jamais)\b",
 )
