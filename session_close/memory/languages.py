@@ -33,10 +33,10 @@ ENGLISH = Language(
         "Next Action|Next Tasks|Next Priority|Next Priorities|Next|Next Up|Up Next|What's Next|What's Left|"
         "What's Left to Build|What's Left to Do|Remaining Work|Remaining Tasks|Open Tasks|Open Items|Open Work|"
         "Pending Tasks|Pending Work|Action Items|Follow-ups|Future Work|Planned|Planned Work|Planned Features|"
-        "Upcoming Work",
+        "Upcoming Work|Outstanding Work|Outstanding Tasks|Outstanding Items|Still to Do|Left to Do|Things to Do",
         "decisions": "Decisions|Key Decisions|Decisions Made|Decision Log|Decisions Log|Design Choices",
         "gotchas": "Gotchas|Known Issues|Known Problems|Known Bugs|Known Limitations|Pitfalls|Caveats|Quirks|"
-        "Lessons Learned|Learnings|Troubleshooting",
+        "Lessons Learned|Learnings|Troubleshooting|Footguns|Watch Out|Watch Out For|Things to Watch Out For",
     },
     branch="Current branch",
     uncommitted="Uncommitted work",
@@ -97,8 +97,9 @@ LANGUAGES = (
             "features": "功能|主要功能|核心功能|功能特性|已完成|已完成功能|已实现|已实现功能",
             "stack": "技术栈|技术选型",
             "status": "当前状态|状态|现状|项目状态|目前状态|当前进度|当前进展|当前焦点|当前重点|当前工作",
-            "backlog": "待办事项|待办|下一步|下一步计划|下一步行动|下一步工作|后续计划|后续工作|待完成|路线图|TODO",
-            "decisions": "决策|决定|关键决策|重要决策|技术决策|设计决策|架构决策|决策记录",
+            "backlog": "待办事项|待办|待办任务|待办清单|"
+            "下一步|下一步计划|下一步行动|下一步工作|后续计划|后续工作|待完成|路线图|TODO",
+            "decisions": "决策|决定|关键决策|重要决策|技术决策|设计决策|架构决策|决策记录|关键技术决策|关键设计决策",
             "gotchas": "已知问题|注意事项|常见问题|踩坑记录|踩坑|经验教训",
         },
         branch="当前分支",

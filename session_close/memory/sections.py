@@ -28,8 +28,8 @@ _BASIC_NAMES = {
 _NUMBERING = re.compile(r"^\W*(?:(?:\d+(?:\.\d+)*|[IVX]+(?=[.)]))\W*\s|\d+[.)](?=\D))")
 _EMOJI = re.compile(r"(?<!\w):[a-z_]+:(?!\w)|ℹ")  # Unicode counts that one as a letter
 _CHINESE_NUMBERING = re.compile(r"^[一二三四五六七八九十]+ ")
-# What parts a name from a second name or a remark: "Decisions & trade-offs", "下一步 (Next Steps)".
-_SECOND_PART = re.compile(r"[&/(（|]| (?:and|und|et|y|e|и|[+—–-]) |[与和及與]")
+# What parts a name from a second name or a remark: "Decisions & trade-offs", "下一步 (Next Steps)", "Done so far".
+_SECOND_PART = re.compile(r"[&/(（|]| (?:and|und|et|y|e|и|[+—–-]) |[与和及與]|(?i: (?:so far|to date)\b)")
 # A remark with one of these says that the section does not hold what is true now: "Features (planned)".
 _NOT_CURRENT = re.compile(
     r"\b(?:old|older|previous|past|history|historical|archived?|superseded|obsolete|deprecated|rejected|"

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from session_close.memory import sections
 from tests.memory.edits import add, edit, read, spliced
 
 
@@ -113,3 +114,19 @@ def test_the_outermost_of_two_backlogs_gets_the_item():
 def test_a_secret_in_a_heading_is_not_read_out():
     token = "ghp_" + "a1B2c3" * 6
     assert token not in read(f"## Token {token}\n- a\n").items[0].section.name
+
+
+@pytest.mark.parametrize(
+    ("title", "role"),
+    [
+        ("Decisions So Far", "decisions"),
+        ("Lessons learned to date", "gotchas"),
+        ("Still to do", "backlog"),
+        ("Outstanding Tasks", "backlog"),
+        ("Things to watch out for", "gotchas"),
+        ("三、待办任务", "backlog"),
+        ("The story so far", ""),
+    ],
+)
+def test_a_heading_in_everyday_words_has_its_role(title, role):
+    assert sections.role_of(title, {}) == role
