@@ -65,6 +65,9 @@ class Draft:
             self._changed[path] = None
         return True
 
+    def remove(self, file: ProjectFile) -> None:
+        self._changed[self._first_name(file)] = None
+
     def splice(self, file: ProjectFile, changes: list[Change]) -> bool:
         """Make the changes in a file, which need not exist yet. Returns whether that altered it."""
         if self._is_deleted(file):

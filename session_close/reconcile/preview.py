@@ -119,7 +119,29 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
     for change in changes:
         if change.done and change.n not in draft.conflicts:
             draft.tick_off(_final_file_of(proposal, change), change)
+
+    if proposal.origin == "share":
+        for file, move in {_file_of(proposal, move): move for move in moves}.items():
+            if file in edited and _is_emptied_topic(draft, file):
+                _remove_topic(draft, file, move)
+                edited.remove(file)
     return edited
+
+
+def _is_emptied_topic(draft: Draft, file: ProjectFile) -> bool:
+    """Whether a file is a topic file of which only the front matter and the headings are left."""
+    if not topics.topic_of(file.project, file.place):
+        return False
+    document = draft.document(file)
+    return not document.conflicts and not any(section.blocks for section in document.sections)
+
+
+def _remove_topic(draft: Draft, file: ProjectFile, move: Change) -> None:
+    """Delete a topic file, and its line in the index, as part of the move that emptied it."""
+    draft.remove(file)
+    if file.index_file:
+        deletion = Change(n=move.n, project=move.project, file=move.file, section="", op="delete")
+        draft.splice(file.index_file, _index_removals(deletion, draft.document(file.index_file)))
 
 
 def _file_of(proposal: Proposal, change: Change) -> ProjectFile:

@@ -183,3 +183,21 @@ def test_a_bad_name_is_refused(ana, name):
 def test_outside_git_it_says_so(home):
     (home / "notes").mkdir()
     assert "not a git checkout" in kit.run("share", "--yes", cwd=home / "notes").err
+
+
+def test_an_emptied_topic_file_goes_with_its_index_line(ana):
+    ana.close(event("Releases are signed", topic="deploy"), event("Mail goes through Postmark", topic="mail"))
+    folder = ana.private.parent
+    mail = folder / "project_shop_mail.md"
+    mail.write_text(mail.read_text() + "\n<!-- ask about the relay -->\n")
+    before = files(ana)
+    assert "project_shop_deploy.md" in (folder / "MEMORY.md").read_text()
+
+    assert ana.run("share", "--yes").code == 0
+    assert not (folder / "project_shop_deploy.md").exists()
+    assert "project_shop_deploy.md" not in (folder / "MEMORY.md").read_text()
+    assert "ask about the relay" in mail.read_text()
+    assert mail.name in (folder / "MEMORY.md").read_text()
+
+    assert ana.run("undo").code == 0
+    assert files(ana) == before
