@@ -15,6 +15,9 @@ _CLOSING_WORDS = {"end", "stop"}
 _FILLER_WORDS = {"of", "the", "here"}
 # Pairs of comments with these words enclose the owner's own text.
 _OWNERS_WORDS = {"manual", "custom", "user", "prettier", "markdownlint", "dprint"}
+_REST_IS_GENERATED = re.compile(
+    r"(?i)\b(?:do not|don't) (?:edit|modify|change) (?:\w+ )?below\b|\bbelow (?:this line )?is (?:auto-?)?generated"
+)
 
 
 def holds(spans: Iterable[range], number: int) -> bool:
@@ -72,14 +75,20 @@ def masked(source: list[str], found: Sequence[range]) -> list[str]:
 
 
 def generated(source: list[str], html_lines: list[int]) -> tuple[range, ...]:
-    """Find the blocks between two comments such as `BEGIN X` and `END X`, `x:start` and `x:end`, or `x` and `/x`."""
+    """Find the blocks between two comments such as `BEGIN X` and `END X`, `x:start` and `x:end`, or `x` and `/x`.
+
+    After a comment such as "do not edit below this line" that no block's end follows, the rest of the file is one.
+    """
     found = []
+    rest_start = None
     starts: dict[str, int] = {}  # of the blocks that say that they begin, by name
     comments: dict[str, int] = {}  # any other comment, by name
     for number in html_lines:
         comment = _COMMENT.match(source[number])
         if not comment:
             continue
+        if rest_start is None and _REST_IS_GENERATED.search(comment["text"]):
+            rest_start = number
         words = re.findall(r"[^\W_]+", comment["text"].lower())
         names = [word for word in words if word not in _OPENING_WORDS | _CLOSING_WORDS | _FILLER_WORDS]
         name = names[0] if names else ""
@@ -97,6 +106,10 @@ def generated(source: list[str], html_lines: list[int]) -> tuple[range, ...]:
             comments[name] = number
         if start is not None:
             found.append(range(start, number + 1))
+            rest_start = None
+    if rest_start is not None:
+        # It takes in the place after the last line, since a line added there would be overwritten too.
+        found.append(range(rest_start, len(source) + 1))
     return tuple(found)
 
 

@@ -175,3 +175,13 @@ def test_a_sign_that_is_part_of_the_claim_stays(claim, text):
 def test_the_index_line_goes_under_the_fitting_heading(index):
     result = catalog.with_entry(read(index.format("")), "project_shop.md", "shop", "notes")
     assert result.decode() == index.format("- [shop](project_shop.md) — notes\n")
+
+
+@pytest.mark.parametrize("own", ["", "# Shop\n\n", "# Shop\n\n## Gotchas\n- CDN caches 404s\n\n"])
+@pytest.mark.parametrize("comment", ["AUTO-GENERATED: do not edit below this line", "Everything below is generated"])
+@pytest.mark.parametrize("section", ["gotchas", "decisions"])
+def test_nothing_is_added_below_a_comment_that_gives_the_rest_to_a_tool(own, comment, section):
+    rest = f"<!-- {comment} -->\n## Decisions\n- Carts live in Redis\n"
+    after = spliced(own + rest, add(section, "Prices are in cents"))
+    assert "Prices are in cents" in after
+    assert after.endswith(rest)
