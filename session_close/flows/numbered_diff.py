@@ -21,6 +21,7 @@ SPEAKERS = {"user": "You", "assistant": "Assistant", "tool": "Tool output", "git
 
 
 def data(proposal: Proposal, preview: Preview) -> dict[str, Any]:
+    """Describe a proposal as data that can be written as JSON."""
     return {
         "id": proposal.id or None,
         "session": proposal.latest_source.id or None,
@@ -69,14 +70,8 @@ def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str
     """Write the numbered changes. Without the diff each fact is there once, and what else is written is listed."""
     if proposal.changes:
         lines = [_title(proposal), *_changes(proposal, preview), *_record_lines(proposal)]
-    elif proposal.origin == "tidy":
-        lines = ["Nothing to tidy"]
-    elif proposal.origin == "share":
-        lines = [f"Already shared in {proposal.projects[0].shared_file}"]
-    elif proposal.origin == "remember":
-        lines = ["Nothing to add"]
     else:
-        lines = [NOTHING]
+        lines = [_nothing_to_do(proposal)]
     if proposal.dropped:
         lines += ["", *_not_saved(proposal)]
     warnings = (*proposal.warnings, *preview.warnings)
@@ -91,18 +86,28 @@ def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str
     return printable("\n".join(lines))
 
 
+def _nothing_to_do(proposal: Proposal) -> str:
+    if proposal.origin == "tidy":
+        return "Nothing to tidy"
+    if proposal.origin == "share":
+        return f"Already shared in {proposal.projects[0].shared_file}"
+    if proposal.origin == "remember":
+        return "Nothing to add"
+    return NOTHING
+
+
 def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
-    """A model's notes for the next session, each with its label. The write approves them too."""
-    if proposal.origin == "rules":
+    """List a model's notes for the next session, each with its label. The write approves them too."""
+    if proposal.origin == "rules" or not proposal.sessions:
         return []
-    notes = []
+    handoff = proposal.sessions[-1].handoff
     changed = [change.after for change in proposal.changes if change.after]
-    for closed in proposal.sessions[-1:]:
-        handoff = closed.handoff
-        notes.append(("Last task", handoff.last_task))
-        notes += [("Decided", line) for line in record.unlike(handoff.decisions, changed)]
-        notes += [("Open", line) for line in handoff.open_threads]
-        notes.append(("Next", handoff.next_action))
+    notes = [("Last task", handoff.last_task)]
+    for line in record.unlike(handoff.decisions, changed):
+        notes.append(("Decided", line))
+    for line in handoff.open_threads:
+        notes.append(("Open", line))
+    notes.append(("Next", handoff.next_action))
     return [(label, line) for label, line in notes if line]
 
 
@@ -142,7 +147,9 @@ def _not_saved(proposal: Proposal) -> list[str]:
     if len(proposal.sessions) > 1:
         shown = shown[-_MOST_DROPPED_OF_MANY_SESSIONS:]
     lines = [f"Not saved ({len(proposal.dropped)})"]
-    lines += [f"  {shorten(dropped.claim, _DROPPED_CHARACTERS)}: {dropped.reason}" for dropped in shown]
+    for dropped in shown:
+        claim = shorten(dropped.claim, _DROPPED_CHARACTERS)
+        lines.append(f"  {claim}: {dropped.reason}")
     earlier = len(proposal.dropped) - len(shown)
     if earlier:
         lines.append(f"  and {earlier} more from earlier sessions, which the review and --json list")
@@ -151,13 +158,15 @@ def _not_saved(proposal: Proposal) -> list[str]:
 
 def _title(proposal: Proposal) -> str:
     source = proposal.latest_source
-    parts = [f"Proposal {proposal.id}", ", ".join(project.name for project in proposal.projects)]
+    project_names = ", ".join(project.name for project in proposal.projects)
+    parts = [f"Proposal {proposal.id}", project_names]
     if len(proposal.sessions) > 1:
         parts.append(span_of_sessions(proposal))
     elif source.id:
         parts += [source.agent, iso_date(source.at)]
     parts.append(f"via {proposal.extractor}")
-    parts.append(f"{len(proposal.selected)} of {count(len(proposal.changes), 'change')} ticked")
+    all_changes = count(len(proposal.changes), "change")
+    parts.append(f"{len(proposal.selected)} of {all_changes} ticked")
     return " · ".join(parts)
 
 
@@ -248,7 +257,8 @@ def _texts(change: Change) -> Iterator[str]:
         for line in (change.after or "").split("\n"):
             yield f"+ {line}"
     elif change.op == "move":
-        yield f"→ {destination(change)}: {shorten(change.before or '', _MOVED_CHARACTERS)}"
+        moved = shorten(change.before or "", _MOVED_CHARACTERS)
+        yield f"→ {destination(change)}: {moved}"
     elif change.op in ("revise", "merge"):
         for old_text in change.old_texts:
             yield f"- {old_text}"

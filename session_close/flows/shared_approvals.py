@@ -25,7 +25,8 @@ class SharedApprovals:
         self._approved_later = _identities(self._later)
 
         # An earlier write wrote these, and when it was undone they stayed for this one's sake.
-        undone_since = [write for write in others if write.position < entry.position and write.undone >= entry.at]
+        earlier = [write for write in others if write.position < entry.position]
+        undone_since = [write for write in earlier if write.undone >= entry.at]
         left_behind = _identities(undone_since) - _identities(standing)
         self._inherited = [change for change in entry.applied if _identity(change) in left_behind]
 
@@ -34,6 +35,7 @@ class SharedApprovals:
         return any(_changes_to(file, write.applied) for write in self._later)
 
     def inherited_files(self) -> list[WrittenFile]:
+        """List, once each, the files with a change that stood only for this write's sake."""
         written = [WrittenFile(change.project, change.file) for change in self._inherited]
         return list(dict.fromkeys(written))
 
@@ -79,10 +81,12 @@ class SharedApprovals:
 
     def _document(self, file: WrittenFile, path: str, data: bytes) -> Document:
         project = project_of(self._context, self._entry, file.project)
-        return Document(path, data, self._context.config_for(project).headings, file.place)
+        config = self._context.config_for(project)
+        return Document(path, data, config.headings, file.place)
 
 
 def _identity(change: Change) -> tuple[str, ...]:
+    """Return what is equal in two writes' approvals of the same change."""
     old = bullet.key(change.before or "")
     new = bullet.key(change.after or "")
     return change.project, change.file, change.op, old, new
@@ -92,8 +96,10 @@ def _identities(writes: Iterable[Write]) -> set[tuple[str, ...]]:
     found = set()
     for write in writes:
         for change in write.applied:
+            if change.op == "delete" or change.is_verbatim:
+                continue
             # A change of several steps is refused when it is made twice, so no two writes share one.
-            if change.op != "delete" and not change.is_verbatim and len(steps.of(change)) == 1:
+            if len(steps.of(change)) == 1:
                 found.add(_identity(change))
     return found
 
@@ -109,4 +115,5 @@ def _changes_to(file: WrittenFile, changes: Iterable[Change]) -> list[Change]:
 def _head(document: Document) -> bytes:
     """Return the frontmatter and title that a new file started with."""
     end = document.titles[0].end if document.titles else document.body
-    return document.encode("".join(document.lines[:end]))
+    head = "".join(document.lines[:end])
+    return document.encode(head)

@@ -58,8 +58,10 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
             _remove_emptied_folders(context, entry, edits)
             _forget_named_files(context, entry)
             record.of_undo(context, entry)
-    warnings = (_AFTER_SYNC,) if entry.origin == "sync" and not entry.applied else ()
-    return Receipt(entry.id, tuple(edit.path for edit in edits), len(entry.applied), warnings)
+    was_sync = entry.origin == "sync" and not entry.applied
+    warnings = (_AFTER_SYNC,) if was_sync else ()
+    paths = tuple(edit.path for edit in edits)
+    return Receipt(entry.id, paths, len(entry.applied), warnings)
 
 
 def _check_it_can_be_undone(context: Context, entry: Write) -> None:
@@ -75,13 +77,14 @@ def _check_it_can_be_undone(context: Context, entry: Write) -> None:
 
 def _check_nothing_was_shared_since(context: Context, entry: Write) -> None:
     """Once sharing is taken back, nothing reads the shared file, so a later write's lines would be lost in it."""
-    if not any(map(set_up.starts_sharing, entry.applied)):
+    if not any(set_up.starts_sharing(change) for change in entry.applied):
         return
     project = project_of(context, entry, entry.applied[0].project)
     for write in reversed(context.store.journal.writes()):
         if write.undone or write.position <= entry.position:
             continue
-        if any(file.project == project.key and places.is_shared(project, file.place) for file in write.files):
+        changed_places = [file.place for file in write.files if file.project == project.key]
+        if any(places.is_shared(project, place) for place in changed_places):
             raise ConflictError(
                 f"Nothing was undone: write {write.id} has since changed the shared memory.",
                 f"Undo that first: session-close undo {write.id}",
@@ -112,9 +115,10 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
     by_file = dict(zip(entry.files, written, strict=False))
     edits = []
     still_listed: list[Path] = []  # files that stay in use, and so keep their line in the index
-    files = dict.fromkeys([*by_file, *shared.inherited_files()])
-    index_last = sorted(files, key=lambda file: places.name_of(file.place) == catalog.INDEX)
-    for file in index_last:
+    files = list(by_file)
+    files += [file for file in shared.inherited_files() if file not in by_file]
+    # An index comes last, when it is known which files stay.
+    for file in sorted(files, key=_is_index):
         edit = by_file.get(file)
         if edit and any(_adds_index_line(edit, path) for path in still_listed):
             continue
@@ -132,6 +136,10 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         if restored != current:
             edits.append(FileEdit(path, current, restored))
     return edits
+
+
+def _is_index(file: WrittenFile) -> bool:
+    return places.name_of(file.place) == catalog.INDEX
 
 
 def _is_only_set_up(entry: Write, file: WrittenFile) -> bool:
@@ -175,12 +183,14 @@ def _latest(store: Store, project: Project | None) -> Write:
     # A damaged entry may be the latest, and undoing an older one instead would be a surprise. Reading it says so.
     readable = {write.id for write in writes}
     for name in fs.names_in(store.journal.folder, ".json"):
-        if Path(name).stem not in readable:
-            store.journal.get(Path(name).stem)
+        write_id = Path(name).stem
+        if write_id not in readable:
+            store.journal.get(write_id)
 
     for write in reversed(writes):
-        can_be_undone = write.files and not write.undone and not write.elsewhere
-        if can_be_undone and (project is None or write.concerns(project)):
+        if not write.files or write.undone or write.elsewhere:
+            continue
+        if project is None or write.concerns(project):
             return write
     scope = f" for {project.name}" if project else ""
     raise NotFoundError(f"There is nothing to undo{scope}.", "`session-close log --all` lists every write.")

@@ -27,7 +27,8 @@ def deletion(memory: ProjectMemory, path: str, label: str, contents: dict[str, b
     project = memory.project
     digests = []
     for file, data in contents.items():
-        digests.append((places.place_of(project, file), digest(data)))
+        place = places.place_of(project, file)
+        digests.append((place, digest(data)))
     return Change(
         project=project.key,
         file=places.place_of(project, path),
@@ -56,6 +57,7 @@ def finished(memory: ProjectMemory, config: Config, now: float, *, undated: bool
 
 
 def stale_status(memory: ProjectMemory, config: Config, now: float) -> Iterator[Change]:
+    """Offer the Status lines that nobody has restated for a long time."""
     for item in memory.main.items_in("status"):
         stated_at = memory.time_of(item)
         is_stale = stated_at and now - stated_at > config.stale_status_days * DAY
@@ -75,15 +77,18 @@ def merged_dumps(memory: ProjectMemory) -> Iterator[Change]:
 
 
 def dead_links(memory: ProjectMemory, exists: Callable[[str], bool]) -> Iterator[Change]:
-    for index in filter(memory.is_index, memory.others):
-        for link in catalog.links(index):
+    """Offer the lines of an index that link to a missing file."""
+    for document in memory.others:
+        if not memory.is_index(document):
+            continue
+        for link in catalog.links(document):
             if not exists(link.target) and not link.item.line.holds_verbatim:
-                yield _removal(memory, index, link.item, f"dead link: {link.target} does not exist")
+                yield _removal(memory, document, link.item, f"dead link: {link.target} does not exist")
 
 
 def overlaps(memory: ProjectMemory, config: Config, paraphrases: Paraphrases | None) -> Iterator[Change]:
     """Offer the older of two lines that conflict, and the shorter of two that say the same."""
-    facts = [fact for fact in memory.editable_items if not fact.item.done and not fact.item.line.holds_verbatim]
+    facts = [fact for fact in memory.editable_items if _is_open_prose(fact.item)]
     claims = [bullet.without_reason(fact.item.text) for fact in facts]
     reworded = set(paraphrases(claims)) if paraphrases else set()
     pairs = pairs_sharing_words(claims) | reworded
@@ -109,7 +114,7 @@ def overlaps(memory: ProjectMemory, config: Config, paraphrases: Paraphrases | N
 
 
 def _newer_first(memory: ProjectMemory, upper: Fact, lower: Fact) -> tuple[Fact, Fact]:
-    """Of two lines of the same age, the lower one counts as the newer."""
+    """Return the newer line and then the older. Of two of the same age, the lower one counts as the newer."""
     if memory.time_of(upper.item) > memory.time_of(lower.item):
         return upper, lower
     return lower, upper
@@ -129,15 +134,21 @@ def _wholly_done(document: Document, item: Item) -> bool:
     return item.done and all(child.done for child in document.nested(item))
 
 
+def _is_open_prose(item: Item) -> bool:
+    return not item.done and not item.line.holds_verbatim
+
+
 def _can_go_alone(item: Item) -> bool:
     return not item.line.depth and not item.line.holds_verbatim
 
 
 def _is_plain_dump(document: Document) -> bool:
     """Whether a file is named like a session dump, and has nothing in it that its items do not show."""
-    if not any(word in document.name.lower() for word in _DUMP_NAMES):
+    name = document.name.lower()
+    if not any(word in name for word in _DUMP_NAMES):
         return False
-    if document.field("type").lower() not in ("", "project") or not document.items:
+    declared_type = document.field("type").lower()
+    if declared_type not in ("", "project") or not document.items:
         return False
     for section in document.sections:
         if any(block.kind in ("verbatim", "quote") for block in section.blocks):

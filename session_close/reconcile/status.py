@@ -13,19 +13,19 @@ from session_close.model.proposal import Change, Source
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import DAY, short_id
 
+# The label that starts a line, as in "Branch: main" or "**Branch:** main", with its colon.
 _LABEL = re.compile(r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)")
-_BRANCH_LABELS = ("active branch", "branch", *(bullet.key(language.branch) for language in LANGUAGES))
-_UNCOMMITTED_LABELS = (
-    "uncommitted changes",
-    "uncommitted",
-    *(bullet.key(language.uncommitted) for language in LANGUAGES),
-)
+_BRANCH_LABELS = {bullet.key(language.branch) for language in LANGUAGES}
+_BRANCH_LABELS |= {"active branch", "branch"}
+_UNCOMMITTED_LABELS = {bullet.key(language.uncommitted) for language in LANGUAGES}
+_UNCOMMITTED_LABELS |= {"uncommitted changes", "uncommitted"}
+_GIT_LABELS = _BRANCH_LABELS | _UNCOMMITTED_LABELS
 _MOST_UNCOMMITTED_NAMED = 3
 
 
 def from_git(item: Item) -> bool:
     """Whether an item is one of the Status lines that we keep from git."""
-    return item.section.role == "status" and _label(item.text) in _BRANCH_LABELS + _UNCOMMITTED_LABELS
+    return item.section.role == "status" and _label(item.text) in _GIT_LABELS
 
 
 def is_about_checkout(change: Change) -> bool:
@@ -34,7 +34,7 @@ def is_about_checkout(change: Change) -> bool:
     # Outside Status, "Branch:" may as well start a convention for naming them.
     if label == "branch" and change.strategy != "REPLACE":
         return False
-    return label in _BRANCH_LABELS + _UNCOMMITTED_LABELS
+    return label in _GIT_LABELS
 
 
 def mentions(text: str, branch: str) -> bool:
@@ -52,7 +52,9 @@ def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
     origin = memory.history.origin(item.text)
     written_on = origin.source.branch if origin else ""
     for branch in memory.git.open_branches:
-        if branch != source.branch and (branch == written_on or mentions(item.text, branch)):
+        if branch == source.branch:
+            continue
+        if branch == written_on or mentions(item.text, branch):
             return branch
     return ""
 
@@ -69,10 +71,19 @@ def is_late(memory: ProjectMemory, source: Source) -> bool:
         stated_at = memory.history.credible_time(write, change.source.at)
         if stated_at > source.at:
             later_sources.append(change.source)
-    ran_beside = all(source.branch and later.branch and later.at - source.at < DAY for later in later_sources)
-    if later_sources and (ran_beside or source.branch in memory.git.open_branches):
+    if not later_sources:
+        return memory.main.status_date > source.at
+    ran_beside_all = all(_ran_beside(source, later) for later in later_sources)
+    if ran_beside_all or source.branch in memory.git.open_branches:
         return any(later.branch == source.branch for later in later_sources)
-    return bool(later_sources) or memory.main.status_date > source.at
+    return True
+
+
+def _ran_beside(source: Source, later: Source) -> bool:
+    """Whether two sessions ran within a day of each other, each on a known branch."""
+    if not source.branch or not later.branch:
+        return False
+    return later.at - source.at < DAY
 
 
 def restate(
@@ -83,7 +94,9 @@ def restate(
     `checkout_is_current` says that the branch and the uncommitted files are as this session left them.
     """
     restated = [change for change in changes if change.strategy == "REPLACE" and change.file == memory.main.place]
-    if not (restated or kept) or is_late(memory, source):
+    if not restated and not kept:
+        return []
+    if is_late(memory, source):
         return []
     edited = {change.target for change in changes}
     lines = []
@@ -105,12 +118,14 @@ def restate(
 
 
 def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_verdict: set[str]) -> list[Change]:
+    """Offer, unticked, to remove the older Status lines that the session gave no verdict on."""
     warning = "this session did not mention it; it stays unless you tick this"
     offers = []
     for item in lines:
         if item.line.depth or item.line.holds_verbatim or memory.time_of(item) >= source.at:
             continue
-        if any(member.id in with_verdict for member in (item, *memory.main.nested(item))):
+        with_nested = [item, *memory.main.nested(item)]
+        if any(member.id in with_verdict for member in with_nested):
             continue
         removal = memory.change("retire", memory.main, item, origin="passed-over")
         offers.append(replace(removal, selected=False, warnings=(warning,)))
@@ -118,6 +133,7 @@ def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_
 
 
 def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
+    """List the changes that bring the lines on the branch and the uncommitted files up to date."""
     if memory.main_is_tracked:
         # They would be wrong in every other checkout. Those that an earlier close wrote there go.
         ours = [item for item in lines if from_git(item) and memory.history.origin(item.text)]
@@ -125,8 +141,9 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
     git = memory.git
     language = memory.main.language
     detached = "detached HEAD at" if language is ENGLISH else "HEAD"
+    branch = git.branch or f"{detached} {short_id(git.head)}"
     wanted = [
-        (_BRANCH_LABELS, language.branch, git.branch or f"{detached} {short_id(git.head)}"),
+        (_BRANCH_LABELS, language.branch, branch),
         (_UNCOMMITTED_LABELS, language.uncommitted, _uncommitted(git, language)),
     ]
     stated_labels = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
@@ -134,11 +151,18 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
     for labels, new_label, value in wanted:
         if stated_labels.intersection(labels):
             value = ""  # an event's own line takes the place of ours
-        old = next((item for item in lines if _label(item.text) in labels), None)
+        old = _first_labelled(lines, labels)
         offer = _git_line(memory, old, new_label + language.colon, value)
         if offer:
             offers.append(offer)
     return offers
+
+
+def _first_labelled(lines: list[Item], labels: set[str]) -> Item | None:
+    for item in lines:
+        if _label(item.text) in labels:
+            return item
+    return None
 
 
 def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
@@ -157,7 +181,8 @@ def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: st
     old_value, _, _ = bullet.key(after_label).partition(" (")
     if old_value == bullet.key(value):
         return None
-    return memory.change("revise", memory.main, old, bullet.clean(label[0] + value), origin="git")
+    new_text = bullet.clean(label.group() + value)
+    return memory.change("revise", memory.main, old, new_text, origin="git")
 
 
 def _uncommitted(git: GitFacts, language: Language) -> str:

@@ -15,6 +15,11 @@ _GAP = 2  # columns between a row and its note
 _DROPPED_PADDING = 8  # columns that the reason for a dropped claim leaves free
 _SUBJECT = re.compile(r"^(?:the|this) (?:quote|session|instruction|line) (?:is |was )?")
 _CLAUSE_END = re.compile(r"[:;,] | \(")
+# Each tick box and each sign is a text with its style.
+_TICKED = ("[x]", "")
+_PARTLY_TICKED = ("[/]", "")
+_UNTICKED = ("[ ]", QUIET)
+_REJECTED = ("[-]", QUIET)
 _SIGNS = {
     "add": ("+", ADDED),
     "revise": ("~", ACCENT),
@@ -26,19 +31,20 @@ _SIGNS = {
 }
 
 
-def render(row: Row, width: int, most: int, console: Console) -> list[Text]:
-    """Draw a row in at most `most` lines, with its note at the right of the first."""
+def render(row: Row, width: int, most_lines: int, console: Console) -> list[Text]:
+    """Draw a row in at most `most_lines` lines, with its note at the right of the first."""
     line, note = _line_and_note(row, width)
     indent = line.margin.cell_len
     note_width = note.cell_len + _GAP if note else 0
     room = max(width - indent - note_width, 2)
     parts = [line.body]
-    if most > 1 and line.body.cell_len > room:
+    if most_lines > 1 and line.body.cell_len > room:
         parts = list(line.body.wrap(console, room, overflow="fold"))
-    if len(parts) > most:
+    if len(parts) > most_lines:
         # The last line gets all that is left, and ends in an ellipsis.
-        overflow = Text(" ").join(parts[most - 1 :])
-        parts = [*parts[: most - 1], overflow]
+        last = most_lines - 1
+        overflow = Text(" ").join(parts[last:])
+        parts = [*parts[:last], overflow]
     for part in parts:
         part.rstrip()
         part.truncate(room, overflow="ellipsis")
@@ -46,7 +52,8 @@ def render(row: Row, width: int, most: int, console: Console) -> list[Text]:
     first, *rest = parts
     lines = [left_and_right(Text.assemble(line.margin, first), note, width)]
     for part in rest:
-        lines.append(left_and_right(Text.assemble(" " * indent, part), Text(), width))
+        indented = Text.assemble(" " * indent, part)
+        lines.append(left_and_right(indented, Text(), width))
     return lines
 
 
@@ -95,11 +102,11 @@ def _fold_note(row: Row) -> str:
 def _moves_line(row: Row) -> Line:
     ticked = [change.selected for change in row.changes]
     if all(ticked):
-        box = ("[x]", "")
+        box = _TICKED
     elif any(ticked):
-        box = ("[/]", "")
+        box = _PARTLY_TICKED
     else:
-        box = ("[ ]", QUIET)
+        box = _UNTICKED
     return Line(label(row.title), Text.assemble(box, " ", _SIGNS["move"], " "))
 
 
@@ -117,11 +124,11 @@ def _moves_note(row: Row) -> Text:
 
 def _change_line(claim: str, change: Change) -> Line:
     if change.selected:
-        box = ("[x]", "")
+        box = _TICKED
     elif change.rejected:
-        box = ("[-]", QUIET)
+        box = _REJECTED
     else:
-        box = ("[ ]", QUIET)
+        box = _UNTICKED
     style = f"{QUIET} strike" if change.rejected else ""
     # A move stands under the row of its destination.
     gap = "   " if change.op == "move" else " "

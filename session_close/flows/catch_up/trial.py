@@ -41,10 +41,12 @@ class Trial:
         real = self.real[project.key]
 
         documents = {document.path: document for document in real.documents}
-        for path in (*documents, *self._changed_paths[project.key], project.personal_file):
+        paths = [*documents, *self._changed_paths[project.key], project.personal_file]
+        for path in paths:
             if path in self._changed:
                 documents[path] = self._changed[path]
-        history = WriteHistory(project.key, self._writes, self._rejections[project.key], self._context.now())
+        rejections = self._rejections[project.key]
+        history = WriteHistory(project.key, self._writes, rejections, self._context.now())
         return real.with_files(list(documents.values()), history, git)
 
     def take(self, proposal: Proposal) -> None:
@@ -68,14 +70,15 @@ class Trial:
         """Edit the files on trial, and return the changes that fitted."""
         needed = preview.needed_files(proposal)
         files = {path: self._data(path) for path in needed}
-        made = preview.preview(files, proposal, self._context.config)
-        for edit in made.edits:
+        result = preview.preview(files, proposal, self._context.config)
+        for edit in result.edits:
             project, place = needed[edit.path]
             headings = self._context.config_for(project).headings
             self._changed[edit.path] = Document(edit.path, edit.after, headings, place)
-            if edit.path not in self._changed_paths[project.key]:
-                self._changed_paths[project.key].append(edit.path)
-        return [change for change in proposal.changes if change.n not in made.conflicts]
+            changed_paths = self._changed_paths[project.key]
+            if edit.path not in changed_paths:
+                changed_paths.append(edit.path)
+        return [change for change in proposal.changes if change.n not in result.conflicts]
 
     def _data(self, path: str) -> bytes | None:
         if path in self._changed:

@@ -1,7 +1,6 @@
 """What a repository holds now and held at a commit, asked of git within a time limit."""
 
 import os
-import re
 import time
 from collections.abc import Collection
 
@@ -11,7 +10,9 @@ NOW = ""  # in place of a commit: the working tree
 # Prose does not count as having a name: a changelog keeps it for good, and the memory file has it too.
 _PROSE = ("*.md", "*.mdx", "*.mdc", "*.markdown", "*.rst", "*.adoc", "*CHANGELOG*", "*CHANGES*", "*NEWS*")
 _ONLY_CODE = [f":(exclude){pattern}" for pattern in _PROSE]
-_NOTHING_MATCHED = 1
+# These override the user's own settings for `git grep`.
+_PLAIN_OUTPUT = ("--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+_NOTHING_MATCHED = 1  # git's exit status
 # A command line has room for about 32,000 characters on Windows.
 NAMES_AT_ONCE = 200
 
@@ -41,7 +42,8 @@ class Snapshots:
 
     def listed(self, *arguments: str, stdin: str = "") -> list[str]:
         """Run a command that ends each of its answers with NUL."""
-        return self.git(*arguments, stdin=stdin).split("\0")[:-1]
+        output = self.git(*arguments, stdin=stdin)
+        return _split_at_nul(output)
 
     def paths_ending(self, ending: str, commit: str) -> list[str]:
         """List the files and folders that a path can mean, since people leave out its first folders."""
@@ -73,15 +75,15 @@ class Snapshots:
         return self._grep([name], commit, "-h").splitlines()
 
     def files_with(self, name: str, commit: str) -> list[str]:
-        listed = self._grep([name], commit, "-l", "-z").split("\0")[:-1]
-        return [path.removeprefix(f"{commit}:") for path in listed]
+        output = self._grep([name], commit, "-l", "-z")
+        return [path.removeprefix(f"{commit}:") for path in _split_at_nul(output)]
 
     def _grep(self, names: list[str], commit: str, *options: str) -> str:
-        # One pattern is many times faster than one for each name. The last options undo the user's settings.
-        pattern = "|".join(re.sub(r"([.+])", r"[\1]", name) for name in names)
-        plain = ("--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+        # One pattern is many times faster than one for each name.
+        escaped = [name.replace(".", "[.]").replace("+", "[+]") for name in names]
+        pattern = "|".join(escaped)
         where = commit or "--untracked"
-        return self.git("grep", "-I", "-w", "-E", *options, *plain, "-e", pattern, where, "--", *_ONLY_CODE)
+        return self.git("grep", "-I", "-w", "-E", *options, *_PLAIN_OUTPUT, "-e", pattern, where, "--", *_ONLY_CODE)
 
     def _files(self, commit: str) -> list[str]:
         if commit != NOW:
@@ -91,8 +93,13 @@ class Snapshots:
         return [file for file in files if file not in deleted]
 
 
+def _split_at_nul(output: str) -> list[str]:
+    """Split output in which every answer, the last one too, ends with NUL."""
+    return output.split("\0")[:-1]
+
+
 def _by_last_part(files: list[str]) -> dict[str, list[str]]:
-    """File each file, and each folder above it, under its own name."""
+    """Group the files, and the folders above them, by the last part of their paths."""
     seen: set[str] = set()
     paths: dict[str, list[str]] = {}
     for file in files:

@@ -49,10 +49,10 @@ class HistoryPlanner:
         self._unchanged = UnchangedFiles(store.cache, links, bases, remote.blobs)
 
     def add_all(self) -> None:
-        local = set()
+        local_names = set()
         for file in (*self._local_entries(), *self._local_records()):
             if is_allowed(file.name):
-                local.add(file.name)
+                local_names.add(file.name)
                 self._add(file)
         self._unchanged.save()
 
@@ -60,10 +60,11 @@ class HistoryPlanner:
         folders += [f"projects/{key}/records" for key in self._links]
         for folder in folders:
             for name in self._remote.names_in(folder):
-                if name not in local and name not in self._bases:
+                if name not in local_names and name not in self._bases:
                     self._take(name, None)
 
     def _add(self, local: LocalFile) -> None:
+        """Send one of this machine's files, take the remote's version of it, or leave both as they are."""
         base = self._bases.get(local.name, "")
         theirs = self._remote.blobs.get(local.name, "")
         ours = blob_id(local.as_sent)
@@ -76,7 +77,7 @@ class HistoryPlanner:
         elif ours == base:
             if theirs:
                 self._take(local.name, local)
-        elif theirs not in ("", base) and self._is_older(local):
+        elif theirs and theirs != base and self._is_older(local):
             self._take(local.name, local)
         else:
             self._send(local)
@@ -106,7 +107,11 @@ class HistoryPlanner:
             plan.used_keys |= entries.keys_in(local.content)
 
     def _take(self, name: str, local: LocalFile | None) -> None:
-        new = self._incoming_record(name) if key_in(name) else self._incoming_entry(name, local)
+        """Plan to write the remote's version of a file here, in place of `local` if there is one."""
+        if key_in(name):
+            new = self._incoming_record(name)
+        else:
+            new = self._incoming_entry(name, local)
         if new is None:
             self._remote.ignore(name)
             return

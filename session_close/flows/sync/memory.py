@@ -35,7 +35,8 @@ class MemoryPlanner:
     def __post_init__(self) -> None:
         self._planned: set[Path] = set()
         known_projects = self.context.projects.known
-        self._projects_in = Counter(os.path.dirname(known.memory_file) for known in known_projects)
+        memory_folders = [os.path.dirname(known.memory_file) for known in known_projects]
+        self._project_count_by_folder = Counter(memory_folders)
 
     def add_personal_file(self) -> None:
         folder = folders.personal(self.context)
@@ -43,6 +44,7 @@ class MemoryPlanner:
         self._add_file(PERSONAL_FILE, folder, None)
 
     def add_project(self, link: Link) -> None:
+        """Plan every memory file that a project has here or on the remote."""
         folder, copy = folders.of_project(self.context, link)
         on_remote = f"projects/{link.key}/memory"
         names = set(self.remote.names_in(on_remote))
@@ -104,11 +106,12 @@ class MemoryPlanner:
         """Projects can share a folder. Each of its files travels once, a main or topic file with its own project."""
         if path in self._planned:
             return True
-        if self._projects_in[str(folder.path)] <= 1:
+        if self._project_count_by_folder[str(folder.path)] <= 1:
             return False
         return str(path) in self.context.projects.claimed_by_others(folder.project)
 
     def _merge_file(self, name: str, folder: Folder, copy: Folder | None) -> None:
+        """Merge one file, and plan what that changes here and on the remote."""
         base = self.bases.get(name, "")
         their_blob = self.remote.blobs.get(name, "")
         before = folder.read(name)
@@ -194,7 +197,8 @@ class MemoryPlanner:
         """Plan the remote's new version, unless it holds a secret."""
         plan = self.plan
         path = str(folder.file(name))
-        if blob_id(merge.theirs) != self.remote.blobs.get(name, ""):
+        remote_blob = self.remote.blobs.get(name, "")
+        if blob_id(merge.theirs) != remote_blob:
             found = secrets.in_text(path, merge.theirs or b"")
             if found:
                 plan.secrets += found
