@@ -49,23 +49,28 @@ class Review:
     def preview(self, proposal: Proposal) -> Preview:
         """Merge the selected changes into the files as they are now."""
         files = {}
-        first_names: dict[object, str] = {}
+        first_paths: dict[object, str] = {}  # by the file's identity, since links give one file several paths
         aliases = {}
         unusable = {}
         for path, file in previewing.needed_files(proposal).items():
             unusable[file.project.key, file.place] = self._why_unusable(file)
             files[path] = fs.read_bytes(Path(path), SIZE_LIMIT)
-            aliases[path] = first_names.setdefault(fs.identity(path), path)
+            identity = fs.identity(path)
+            if identity not in first_paths:
+                first_paths[identity] = path
+            aliases[path] = first_paths[identity]
 
         refused = _refusals(proposal, unusable)
         allowed = tuple(change for change in proposal.changes if change.n not in refused)
-        made = previewing.preview(files, replace(proposal, changes=allowed), self._context.config, aliases)
+        without_refused = replace(proposal, changes=allowed)
+        made = previewing.preview(files, without_refused, self._context.config, aliases)
         return replace(made, conflicts=made.conflicts | refused)
 
     def sections(self, proposal: Proposal, n: int) -> list[tuple[str, Strategy]]:
         """List where change `n` can be moved: the usual sections, whether or not the file has them, then its own."""
         change = proposal.changes[n - 1]
-        document = memory_files.document(self._context, proposal.project_of(change), proposal.path_of(change))
+        project = proposal.project_of(change)
+        document = memory_files.document(self._context, project, proposal.path_of(change))
         roles = {}
         for role in sections.NAMES:
             existing = document.section(role)
@@ -101,7 +106,8 @@ class Review:
 
     def _relocated(self, proposal: Proposal) -> Proposal:
         """Point a proposal at its projects as they are now, since one may have moved while it waited."""
-        return replace(proposal, projects=tuple(self._relocated_project(project) for project in proposal.projects))
+        projects = tuple(self._relocated_project(project) for project in proposal.projects)
+        return replace(proposal, projects=projects)
 
     def _relocated_project(self, project: Project) -> Project:
         finder = self._context.projects
@@ -151,23 +157,24 @@ def _positions_of_catch_ups(attempts: list[Proposal | Write]) -> dict[tuple[str,
     return positions
 
 
-def _sessions_in_projects(one: Proposal | Write) -> list[tuple[str, str]]:
+def _sessions_in_projects(attempt: Proposal | Write) -> list[tuple[str, str]]:
     """List what approving closes, as pairs of a session's id and a project's key."""
     pairs = []
-    for closed in one.sessions:
-        pairs += [(closed.source.id, key) for key in closed.projects]
+    for closed in attempt.sessions:
+        for key in closed.projects:
+            pairs.append((closed.source.id, key))
     return pairs
 
 
-def _close_key(one: Proposal | Write) -> tuple[str, ...]:
-    """A value that is equal for two attempts at the same close. A close without a session has no second attempt."""
-    if isinstance(one, Proposal):
-        project_keys = [project.key for project in one.projects]
+def _close_key(attempt: Proposal | Write) -> tuple[str, ...]:
+    """Make a key that is equal for two attempts at one close. A close without a session has no second attempt."""
+    if isinstance(attempt, Proposal):
+        project_keys = [project.key for project in attempt.projects]
     else:
-        project_keys = list(one.projects)
-    session_ids = [closed.source.id for closed in one.sessions if closed.source.id]
+        project_keys = list(attempt.projects)
+    session_ids = [closed.source.id for closed in attempt.sessions if closed.source.id]
     if session_ids:
         return (*session_ids, *project_keys)
-    if one.origin in ("tidy", "share", "resolve"):
-        return (one.origin, *project_keys)
-    return (one.id,)
+    if attempt.origin in ("tidy", "share", "resolve"):
+        return (attempt.origin, *project_keys)
+    return (attempt.id,)

@@ -61,7 +61,9 @@ def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     related = []
     for fact in pending.memory.items:
         item = fact.item
-        if not item.done and item.id not in edited and subject & words.terms(item.text):
+        if item.done or item.id in edited:
+            continue
+        if subject & words.terms(item.text):
             related.append(fact)
     return related
 
@@ -75,15 +77,17 @@ def _replaced_decision(memory: ProjectMemory, change: Change, event: Event, rela
     for fact in related:
         if fact.item.section.name != change.section or fact.item.section.closed:
             continue
-        is_superseded = contradictions.supersedes(event.claim, said, bullet.without_reason(fact.item.text))
+        old_claim = bullet.without_reason(fact.item.text)
+        is_superseded = contradictions.supersedes(event.claim, said, old_claim)
         if is_superseded and _is_same_scope(memory, fact, change):
             replaced.append(fact)
     return replaced[0] if len(replaced) == 1 else None
 
 
 def _is_same_scope(memory: ProjectMemory, fact: Fact, change: Change) -> bool:
-    """A project's decision replaces one in its memory file or a topic file, but never a personal one.
+    """Whether an old line is in a file where a new decision may replace it.
 
+    A project's decision replaces one in its memory file or a topic file, but never a personal one.
     Nor do shared and private lines replace each other, which would put the new line on the wrong side.
     """
     if change.file == memory.personal.place:
@@ -92,7 +96,9 @@ def _is_same_scope(memory: ProjectMemory, fact: Fact, change: Change) -> bool:
         return False
     if change.private and memory.private is not memory.main:
         return fact.document is memory.private
-    return fact.document in memory.main_documents or bool(topics.topic_of(memory.project, fact.document.place))
+    if fact.document in memory.main_documents:
+        return True
+    return bool(topics.topic_of(memory.project, fact.document.place))
 
 
 def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim: str, related: list[Fact]) -> Change:
@@ -133,7 +139,8 @@ def _offer_removal(pending: PendingChanges, fact: Fact, claim: str) -> None:
     if has_verdict or status.other_branch(fact.item, memory, pending.source):
         return
     removal = memory.change("retire", fact.document, fact.item, origin="passed-over")
-    pending.changes.append(doubted(removal, f"may be outdated by: {shorten(claim, _SHOWN_CHARACTERS)}"))
+    shown = shorten(claim, _SHOWN_CHARACTERS)
+    pending.changes.append(doubted(removal, f"may be outdated by: {shown}"))
 
 
 def _is_sentence_of(line: str, claim: str) -> bool:

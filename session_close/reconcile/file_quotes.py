@@ -40,7 +40,8 @@ def judge(event: Event, file: QuotedFile, old_text: str) -> Verdict:
         return Verdict(Evidence(event.quote), NOT_FOUND, _doubts_about_op(event, old_text))
     doubts = verdict.doubts + _doubts_about_op(event, old_text) + _doubts_about_text(event, file, old_text)
     is_refuted = event.op == "retire" and DERIVABLE not in doubts
-    return Verdict(found, verdict.veto, doubts, notes=(f"wrong: {event.claim}",) if is_refuted else ())
+    notes = (f"wrong: {event.claim}",) if is_refuted else ()
+    return Verdict(found, verdict.veto, doubts, notes=notes)
 
 
 def _doubts_about_op(event: Event, old_text: str) -> tuple[str, ...]:
@@ -81,7 +82,9 @@ def _excerpt(file: QuotedFile, wanted: str) -> tuple[Excerpt, ...]:
     lines = file.text.splitlines()
     for number, line in enumerate(lines):
         if wanted in evidence.plain(line) and len(line) < _EXCERPT_CHARACTERS:
-            around = lines[max(number - _LINES_AROUND, 0) : number + _LINES_AROUND + 1]
-            text = "\n".join(one for one in around if len(one) < _EXCERPT_CHARACTERS)
+            start = max(number - _LINES_AROUND, 0)
+            stop = number + _LINES_AROUND + 1
+            short_lines = [nearby for nearby in lines[start:stop] if len(nearby) < _EXCERPT_CHARACTERS]
+            text = "\n".join(short_lines)
             return (Excerpt("file", text, quoted=True),)
     return ()

@@ -10,7 +10,11 @@ from session_close.reconcile.project_memory import ProjectMemory
 
 def names(document: Document) -> list[str]:
     """List the headings without a role that an event can name as its section."""
-    return [section.name for section in document.sections if section.name and not (section.role or section.closed)]
+    found = []
+    for section in document.sections:
+        if section.name and not section.role and not section.closed:
+            found.append(section.name)
+    return found
 
 
 def is_closed(document: Document, name: str) -> bool:
@@ -24,14 +28,18 @@ def is_closed(document: Document, name: str) -> bool:
 def warnings(memory: ProjectMemory, changes: Sequence[Change]) -> list[str]:
     """Point to the `headings` setting when a section is added beside headings whose role we cannot tell."""
     main = memory.main
-    is_owners_layout = memory.project.chosen or not any(section.role for section in main.sections)
-    unknown = [section for section in main.sections if section.level > 1 and section.name in names(main)]
-    if not is_owners_layout or not unknown:
+    has_known_heading = any(section.role for section in main.sections)
+    is_owners_layout = memory.project.chosen or not has_known_heading
+    own_names = names(main)
+    has_unknown_heading = any(section.level > 1 and section.name in own_names for section in main.sections)
+    if not is_owners_layout or not has_unknown_heading:
         return []
     for change in changes:
         is_ours = change.project == memory.project.key and change.file == main.place
+        if not is_ours or change.op != "add":
+            continue
         role = sections.role_of(change.section, main.headings)
-        if is_ours and change.op == "add" and role and not main.section(role):
+        if role and not main.section(role):
             return [
                 f'{main.name} gets a new "{change.section}" section. If it has one under another name, '
                 f'say so in the `headings` setting: {role} = ["Your heading"].'

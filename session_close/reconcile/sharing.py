@@ -21,15 +21,17 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
     """Move each lasting line of the memory file and its topics, but for those that were meant to be private."""
     moves = Moves([], [])
     private_keys = _private_keys(memory)
-    for document, item in memory.editable_items:
+    for fact in memory.editable_items:
+        document, item = fact
         topic = topics.topic_of(memory.project, document.place)
-        if memory.is_shared(document) or not (topic or document is memory.main):
+        is_main_or_topic = document is memory.main or bool(topic)
+        if memory.is_shared(document) or not is_main_or_topic:
             continue
         if item.line.depth or item.section.role == "status" or bullet.key(item.text) in private_keys:
             continue
         destination = memory.topic_document(topic, memory.lasting) if topic else memory.lasting
-        move = _move(memory, Fact(document, item), destination)
-        reason = _why_it_stays(Fact(document, item), move, destination)
+        move = _move(memory, fact, destination)
+        reason = _why_it_stays(fact, move, destination)
         if reason:
             moves.staying.append(Dropped(item.text, reason))
         else:
@@ -59,7 +61,8 @@ def _private_keys(memory: ProjectMemory) -> set[str]:
 
 def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
     move = memory.change("move", fact.document, fact.item, fact.item.text, origin="user")
-    _, section = memory.section_in(destination, _heading_for(fact.document, fact.item))
+    heading = _heading_for(fact.document, fact.item)
+    _, section = memory.section_in(destination, heading)
     return replace(move, to_file=destination.place, to_section=section)
 
 
@@ -89,6 +92,9 @@ def _why_it_stays(fact: Fact, move: Change, destination: Document) -> str:
         reason = why_it_cannot_move(Fact(document, member))
         if reason:
             return reason
-    if move.nested and any(bullet.key(other.text) == bullet.key(item.text) for other in destination.items):
+    if not move.nested:
+        return ""
+    key = bullet.key(item.text)
+    if any(bullet.key(other.text) == key for other in destination.items):
         return f"{destination.name} has it already; move the lines below it by hand"
     return ""

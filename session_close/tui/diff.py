@@ -26,15 +26,21 @@ def replaced(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     """Show lines that go and lines that come, with the words marked where one is a rewording of another."""
     removed = [Text(line.expandtabs(4), REMOVED) for line in old]
     added = [Text(line.expandtabs(4), ADDED) for line in new]
-    start = 0
-    for before in removed:
-        for index, after in enumerate(added[start : start + _LOOK_AHEAD], start):
-            if _mark_words(before, after):
-                start = index + 1
-                break
+    _mark_rewordings(removed, added)
     lines = [Line(text, Text("- ", REMOVED)) for text in removed]
     lines += [Line(text, Text("+ ", ADDED)) for text in added]
     return lines
+
+
+def _mark_rewordings(removed: list[Text], added: list[Text]) -> None:
+    """Pair each removed line with the next added line that rewords it, and underline what differs."""
+    start = 0  # the first added line after the last pair
+    for before in removed:
+        stop = min(start + _LOOK_AHEAD, len(added))
+        for index in range(start, stop):
+            if _mark_words(before, added[index]):
+                start = index + 1
+                break
 
 
 def _mark_words(before: Text, after: Text) -> bool:
@@ -90,12 +96,14 @@ def of_files(edits: Sequence[FileEdit], *, whole: bool = False) -> list[Line]:
 def _hunks(old: list[str], new: list[str], whole: bool) -> list[Line]:
     lines: list[Line] = []
     context = len(old) if whole else _CONTEXT_LINES
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(context):
+    matcher = SequenceMatcher(None, old, new)
+    for group in matcher.get_grouped_opcodes(context):
         if lines:
             lines += prose("⋮", QUIET, 2)
         for tag, old_start, old_end, new_start, new_end in group:
+            old_lines = old[old_start:old_end]
             if tag == "equal":
-                lines += prose("\n".join(old[old_start:old_end]), QUIET, 2)
+                lines += prose("\n".join(old_lines), QUIET, 2)
             else:
-                lines += replaced(old[old_start:old_end], new[new_start:new_end])
+                lines += replaced(old_lines, new[new_start:new_end])
     return lines

@@ -31,24 +31,28 @@ class ReviewState:
         self.sizes = {}
         known = set(self.conflicts)
         preview = self.backend.preview(self.proposal)
-        while preview.conflicts.keys() - self.conflicts.keys():
+        # Unticking one change can make another conflict.
+        while any(n not in self.conflicts for n in preview.conflicts):
             self.conflicts |= preview.conflicts
             self.proposal = choices.select(self.proposal, preview.conflicts, False)
             preview = self.backend.preview(self.proposal)
         self.preview = preview
         self.sizes = {edit.path: diff.size(edit) for edit in preview.edits}
-        return preview, sorted(self.conflicts.keys() - known)
+        unticked = sorted(n for n in self.conflicts if n not in known)
+        return preview, unticked
 
     def edits(self, changes: Sequence[Change], *, ticked: bool = False) -> list[FileEdit]:
         """Preview the files of these changes, as they are selected or with all of them ticked."""
         proposal = self.proposal
         if ticked:
-            proposal = choices.select(proposal, {change.n for change in changes}, True)
+            numbers = {change.n for change in changes}
+            proposal = choices.select(proposal, numbers, True)
         paths = set()
         for change in changes:
             paths.add(proposal.path_of(change))
             paths.add(proposal.destination_of(change))
-            paths.update(path_of(proposal.project_of(change), line.file) for line in change.merged)
+            for line in change.merged:
+                paths.add(path_of(proposal.project_of(change), line.file))
             paths.update(proposal.deleted_paths(change))
         preview = self.backend.preview(proposal)
         return [edit for edit in preview.edits if edit.path in paths]

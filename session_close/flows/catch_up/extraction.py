@@ -16,6 +16,8 @@ from session_close.text import digest
 
 
 class Extractions:
+    """Gives each session's events, from the cache or else from the extractor."""
+
     def __init__(self, context: Context, extractor_name: str) -> None:
         self._context = context
         self.request = Request(extractor=extractor_name or context.config.extractor)
@@ -50,7 +52,12 @@ class Extractions:
         return extracted
 
     def _key(self, session: Session, memories: list[ProjectMemory]) -> str:
-        """The key leaves the memory out: an event about a line that has changed since is dropped, and says so."""
-        model = (self.extractor(session).name, self._context.config.model)
+        """Make a session's key in the cache.
+
+        The memory's content is left out: an event about a line that has changed since is dropped, and says so.
+        """
+        extractor = self.extractor(session)
+        model = self._context.config.model
+        last_turn = session.turns[-1]
         projects = [memory.project.key for memory in memories]
-        return digest("session", session.key, session.turns[-1].id, *model, *projects, size=32)
+        return digest("session", session.key, last_turn.id, extractor.name, model, *projects, size=32)

@@ -76,7 +76,8 @@ def _sessions_of_changes(store: Store) -> Iterator[tuple[str, str]]:
     for close in closes:
         for closed in close.sessions:
             yield closed.source.agent, closed.source.id
-    for change in store.disputes.get(store.disputes.keys()).values():
+    disputes = store.disputes.get(store.disputes.keys())
+    for change in disputes.values():
         yield change.source.agent, change.source.id
 
 
@@ -152,7 +153,8 @@ def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
 
 
 def _erase_disputes(store: Store, session_id: str, erasure: Erasure) -> None:
-    for key, change in store.disputes.get(store.disputes.keys()).items():
+    disputes = store.disputes.get(store.disputes.keys())
+    for key, change in disputes.items():
         if change.source.id == session_id:
             erasure.remove(store.disputes.path(key))
 
@@ -169,8 +171,9 @@ def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
         _erase_images(journal.undo_images, write.id, erasure)
         if not write.undone:
             erasure.remaining += _files_with_its_lines(context, write, session_id)
-        content = typed.plain(_without_session(write, session_id))
-        erasure.rewrite(journal.folder / f"{write.id}.json", files.encode(content))
+        emptied = _without_session(write, session_id)
+        content = files.encode(typed.plain(emptied))
+        erasure.rewrite(journal.folder / f"{write.id}.json", content)
 
 
 def _closes(close: Write | Proposal, session_id: str) -> bool:

@@ -43,14 +43,22 @@ class CachedMemory(NamedTuple):
 
 
 def summary(store: Store, project: Project, now: float, *, force: bool = False) -> Summary:
+    """Return a project's summary. It is made again after `SUMMARY_DAYS`, or with `force`."""
+
     def make() -> dict[str, Any]:
         from session_close.sources import summary as source
 
         root = Path(project.checkout or project.root)
-        return Summary(source.pitch(root), dict(source.stack(root)), source.areas(root), now)._asdict()
+        pitch = source.pitch(root)
+        stack = dict(source.stack(root))
+        areas = source.areas(root)
+        return Summary(pitch, stack, areas, made=now)._asdict()
 
     def fresh(stored: dict[str, Any]) -> bool:
-        return not force and 0 <= now - stored["made"] < SUMMARY_DAYS * DAY
+        if force:
+            return False
+        age: float = now - stored["made"]
+        return 0 <= age < SUMMARY_DAYS * DAY
 
     if not project.root:
         return Summary("", {}, [], now)
@@ -60,6 +68,8 @@ def summary(store: Store, project: Project, now: float, *, force: bool = False) 
 
 
 def memory(context: Context, project: Project) -> CachedMemory:
+    """Return what a project's memory holds. It is read again when one of its files has changed."""
+
     def make() -> dict[str, Any]:
         from session_close.flows import known_lines
 
@@ -76,13 +86,17 @@ def memory(context: Context, project: Project) -> CachedMemory:
             return False
         return old_stamps == stamps(list(old_stamps))
 
-    has_files = any(stamp(path) for path in (*project.main_files, project.memory_dir, project.personal_file))
+    memory_paths = [*project.main_files, project.memory_dir, project.personal_file]
+    has_files = any(stamp(path) for path in memory_paths)
     if not has_files and not context.projects.known_as(project.key):
         return CachedMemory([])
     path = context.store.cache / f"{project.key}.memory.json"
-    stored = _cached(path, (*CachedMemory._fields, "stamps", "shared_file"), fresh, make)
+    stored_fields = (*CachedMemory._fields, "stamps", "shared_file")
+    stored = _cached(path, stored_fields, fresh, make)
     cached = CachedMemory(**files.known_fields(stored, CachedMemory._fields))
-    return cached._replace(lines=[KnownLine(*line) for line in cached.lines])
+    # JSON has no tuples, so each line was stored as a list.
+    lines = [KnownLine(*line) for line in cached.lines]
+    return cached._replace(lines=lines)
 
 
 def _read_memory(context: Context, project: Project) -> CachedMemory:
@@ -93,7 +107,10 @@ def _read_memory(context: Context, project: Project) -> CachedMemory:
     status_times = []
     for document in memory.own_documents:
         status_times += [memory.time_of(item) for item in document.items_in("status")]
-    decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
+    decided = []
+    for _, change in memory.history.applied:
+        if change.after and change.type == "DECISION":
+            decided.append(change.after)
     host_files = []
     warnings: list[str] = []
     for document in memory.documents:

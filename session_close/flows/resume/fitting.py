@@ -1,5 +1,6 @@
 """Fitting the parts of a resume into its budget, and saying what was left out."""
 
+import math
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from session_close.model.injection import CLOSING, OPENING, inert
 from session_close.text import count
 
 MOST_CHARACTERS = 9000  # hosts cut or set aside anything longer
+_ASCII_CHARACTERS_IN_A_TOKEN = 4
 _LONGEST_LINE = 700
 _MOST_TRIED_IN_A_PART = 200
 _MOST_FILES_NAMED = 6
@@ -31,7 +33,7 @@ def tokens(text: str) -> int:
     """Estimate a text's size: four ASCII characters, or one other, to a token."""
     plain = len(text.encode("ascii", "ignore"))
     other = len(text) - plain
-    return (plain + 3) // 4 + other
+    return math.ceil(plain / _ASCII_CHARACTERS_IN_A_TOKEN) + other
 
 
 def fit(heading: str, parts: Sequence[Part], budget: int, *, with_paths: bool) -> tuple[str, bool]:
@@ -91,14 +93,17 @@ def _left_out(parts: Sequence[Part], chosen: dict[int, list[int]]) -> list[Entry
     entries = []
     for number, part in enumerate(parts):
         taken = set(chosen.get(number, ()))
-        entries += [entry for position, entry in enumerate(part.entries) if position not in taken]
+        for position, entry in enumerate(part.entries):
+            if position not in taken:
+                entries.append(entry)
     return entries
 
 
 def _notice(left_out: list[Entry], budget: int, with_paths: bool, *, longest_files_first: bool = False) -> str:
     """Say how many lines are missing and where they are, as fully as the budget allows."""
     lines = count(len(left_out), "line")
-    files = list(dict.fromkeys(entry.file for entry in left_out if entry.file))
+    with_repeats = [entry.file for entry in left_out if entry.file]
+    files = list(dict.fromkeys(with_repeats))
     if longest_files_first:
         files.sort(key=len, reverse=True)
     for with_folder in (with_paths, False):
@@ -119,10 +124,16 @@ def _file_list(files: list[str], with_folder: bool) -> str:
     names_by_folder: dict[str, list[str]] = {}
     for file in files[:_MOST_FILES_NAMED]:
         folder, name = os.path.split(file)
-        names_by_folder.setdefault(folder if with_folder else "", []).append(name)
-    groups = [os.path.join(folder, ", ".join(names)) for folder, names in names_by_folder.items()]
-    if len(files) > _MOST_FILES_NAMED:
-        groups.append(count(len(files) - _MOST_FILES_NAMED, "more file"))
+        if not with_folder:
+            folder = ""
+        names_by_folder.setdefault(folder, []).append(name)
+
+    groups = []
+    for folder, names in names_by_folder.items():
+        groups.append(os.path.join(folder, ", ".join(names)))
+    unnamed = len(files) - _MOST_FILES_NAMED
+    if unnamed > 0:
+        groups.append(count(unnamed, "more file"))
     return inert("; ".join(groups), _LONGEST_LINE)
 
 

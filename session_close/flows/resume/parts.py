@@ -30,7 +30,10 @@ T = TypeVar("T")
 def summary_lines(summary: cache.Summary) -> list[str]:
     lines = [summary.pitch] if summary.pitch else []
     if summary.stack:
-        languages = [f"{language} ({count(number, 'file')})" for language, number in summary.stack.items()]
+        languages = []
+        for language, number in summary.stack.items():
+            files = count(number, "file")
+            languages.append(f"{language} ({files})")
         lines.append(f"Stack: {', '.join(languages)}")
     if summary.areas:
         lines.append(f"Recent areas: {', '.join(summary.areas)}")

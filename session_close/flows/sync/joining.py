@@ -27,8 +27,12 @@ def joined(name: str, own: bytes | None, copied: bytes | None) -> bytes | None:
         return own
     if own is None:
         return copied
+
+    def parse(data: bytes) -> Document:
+        return Document(name, data, {})
+
     own = aligned(name, b"", own, copied)
-    merge = conflicts.merge(b"", own, copied, parse=lambda data: Document(name, data, {}), is_answered=lambda _: True)
+    merge = conflicts.merge(b"", own, copied, parse, is_answered=lambda _: True)
     return merge.ours
 
 
@@ -37,7 +41,9 @@ def _with_their_title(ours: Document, theirs: Document) -> bytes:
     their_title = _title_line(theirs)
     lines = list(ours.lines)
     if our_title is not None and their_title is not None:
-        lines[our_title] = lines[our_title].replace(ours.text_at(our_title), theirs.text_at(their_title))
+        our_text = ours.text_at(our_title)
+        their_text = theirs.text_at(their_title)
+        lines[our_title] = lines[our_title].replace(our_text, their_text)
     return ours.encode("".join(lines))
 
 
@@ -57,11 +63,12 @@ def _without_rival_entries(base: Document, ours: Document, theirs: Document) -> 
     newly_listed = {link.target for link in catalog.links(theirs)}
     newly_listed -= {link.target for link in catalog.links(base)}
     links = catalog.links(ours)
+    linking_items = {link.item for link in links}
     leading_elsewhere = {link.item for link in links if link.target not in newly_listed}
     their_texts = {item.text for item in theirs.items}
 
     lines = list(ours.lines)
-    for item in {link.item for link in links} - leading_elsewhere:
+    for item in linking_items - leading_elsewhere:
         is_one_line = item.line.stop == item.line.start + 1
         if item.line.marker and is_one_line and item.text not in their_texts:
             lines[item.line.start] = ""

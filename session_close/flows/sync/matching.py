@@ -19,7 +19,7 @@ from session_close.store import files
 from session_close.store.projects import KnownProject
 from session_close.text import digest, one_line, slug
 
-_COMMIT = re.compile(r"[0-9a-f]{40}|")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 class Identity(Struct, frozen=True):
@@ -55,19 +55,22 @@ def link_projects(context: Context, remote: Remote, remembered: Mapping[str, str
     ours = {}
     copies = set()
     for known in finder.known:
-        ours[known.key] = _identity_of(context, known)
-        if ours[known.key].has_folder and not known.roots:
+        identity = _identity_of(context, known)
+        ours[known.key] = identity
+        if identity.has_folder and not known.roots:
             copies.add(known.key)
     keys = _remote_keys(ours, theirs, copies, remembered)
 
     links: dict[str, Link] = {}
-    for known in sorted(finder.known, key=lambda known: known.key in copies):
+    copies_last = sorted(finder.known, key=lambda known: known.key in copies)
+    for known in copies_last:
         synced = keys[known.key]
         project = finder.restore(known)
         if synced in links:
             links[synced] = links[synced]._replace(copy=project)
         else:
-            links[synced] = Link(project, synced, _completed(theirs.get(synced), ours[known.key]))
+            identity = _completed(theirs.get(synced), ours[known.key])
+            links[synced] = Link(project, synced, identity)
 
     for synced, identity in theirs.items():
         if synced not in links:
@@ -141,8 +144,12 @@ def _remote_keys(
 
 
 def _with_folders(identities: Identities, without: Collection[str]) -> Identities:
-    """A project that exists only by name has the same key everywhere, and matches by nothing else."""
-    return {key: identity for key, identity in identities.items() if identity.has_folder and key not in without}
+    """Keep the projects that have a folder. The others have the same key everywhere, and match by nothing else."""
+    kept = {}
+    for key, identity in identities.items():
+        if identity.has_folder and key not in without:
+            kept[key] = identity
+    return kept
 
 
 def _sole_matches(
@@ -155,13 +162,19 @@ def _sole_matches(
             pairs.append((key, synced))
     our_uses = Counter(key for key, _ in pairs)
     their_uses = Counter(synced for _, synced in pairs)
-    return {key: synced for key, synced in pairs if our_uses[key] == their_uses[synced] == 1}
+    matches = {}
+    for key, synced in pairs:
+        if our_uses[key] == 1 and their_uses[synced] == 1:
+            matches[key] = synced
+    return matches
 
 
 def _differ(one: Identity, other: Identity) -> bool:
     if one.remote and other.remote:
         return one.remote != other.remote
-    return bool(one.first_commit and other.first_commit) and one.first_commit != other.first_commit
+    if one.first_commit and other.first_commit:
+        return one.first_commit != other.first_commit
+    return False
 
 
 def _same_remote(one: Identity, other: Identity) -> bool:
@@ -187,7 +200,8 @@ def _completed(theirs: Identity | None, ours: Identity) -> Identity:
 
 def _free_key(key: str, taken: Collection[str]) -> str:
     while key in taken:
-        key = f"{key.rpartition('-')[0]}-{digest(key, size=8)}"
+        name, _, _ = key.rpartition("-")
+        key = f"{name}-{digest(key, size=8)}"
     return key
 
 
