@@ -46,7 +46,8 @@ def catch_up(
 
     plan = catching_up.plan(context, found, start, extractor or "")
     if not plan.sessions and not as_json:
-        console.say(f"{found.name} has no open sessions{f' since {iso_date(start)}' if since else ''}.")
+        period = f" since {iso_date(start)}" if since else ""
+        console.say(f"{found.name} has no open sessions{period}.")
         return
     console.note(_announcement(plan))
     reviewing = console.has_terminal() and not yes and not as_json
@@ -74,9 +75,12 @@ def _announcement(plan: Plan) -> str:
     text = f"{plan.project.name} has {count(len(plan.sessions), 'open session')}"
     if not plan.sessions:
         return f"{text}."
-    days = dict.fromkeys([iso_date(plan.sessions[0].at), iso_date(plan.sessions[-1].at)])
-    text += f" ({' to '.join(days)}). That takes {count(plan.calls.total(), 'model call')}"
-    text += f", through {' and '.join(plan.calls)}."
+    first_day = iso_date(plan.sessions[0].at)
+    last_day = iso_date(plan.sessions[-1].at)
+    days = first_day if first_day == last_day else f"{first_day} to {last_day}"
+    calls = count(plan.calls.total(), "model call")
+    extractor_names = " and ".join(plan.calls)
+    text += f" ({days}). That takes {calls}, through {extractor_names}."
     if plan.paid_for:
         text += f" The events of {count(plan.paid_for, 'session')} are kept from the last try."
     return text

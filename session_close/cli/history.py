@@ -125,29 +125,41 @@ def _blocks(traces: list[Trace]) -> Iterator[str]:
     for trace in traces:
         if trace.state == "superseded" and trace.text in shown_texts and shown_steps.issuperset(trace.history):
             continue
-        lines = [trace.text, f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"]
-        if trace.is_only_missing:
-            lines.append("  No close here removed it: it is on another branch, or you or a teammate changed the file.")
-        if trace.committed:
-            committed = trace.committed
-            when = committed.date or "undated,"
-            lines.append(f"  {when} committed by {committed.author} in {short_id(committed.commit)}")
-        versions = {trace.text} | {step.text for step in trace.history if step.applied}
         for step in trace.history:
             shown_steps.add(step)
-            shown_texts.update((step.text, step.replaced))
-            lines += _step_lines(step, trace.text)
-            if step.replaced and step.replaced not in versions:
-                lines.append(f"    replaced: {step.replaced}")
-        yield "\n".join(lines)
+            shown_texts.add(step.text)
+            shown_texts.add(step.replaced)
+        yield "\n".join(_trace_lines(trace))
+
+
+def _trace_lines(trace: Trace) -> Iterator[str]:
+    yield trace.text
+    yield f"  {trace.state} · {trace.project} · {trace.section} · {trace.file}"
+    if trace.is_only_missing:
+        yield "  No close here removed it: it is on another branch, or you or a teammate changed the file."
+    committed = trace.committed
+    if committed:
+        when = committed.date or "undated,"
+        yield f"  {when} committed by {committed.author} in {short_id(committed.commit)}"
+
+    versions = {step.text for step in trace.history if step.applied}
+    versions.add(trace.text)
+    for step in trace.history:
+        yield from _step_lines(step, trace.text)
+        if step.replaced and step.replaced not in versions:
+            yield f"    replaced: {step.replaced}"
 
 
 def _step_lines(step: Step, subject: str) -> Iterator[str]:
     what = history.VERBS[step.op] if step.applied else "offered and left out"
-    what = what.removesuffix(" to").removesuffix(" into") if step.text == subject else f"{what}: {step.text}"
+    if step.text == subject:
+        what = what.removesuffix(" to").removesuffix(" into")
+    else:
+        what = f"{what}: {step.text}"
     session = f"{step.agent} session {step.session}, " if step.session else ""
     yield f"  {step.date} {what} ({session}write {step.write})"
     if step.quote:
-        yield f'    {step.file or step.speaker or "unverified"}: "{step.quote}"'
+        source = step.file or step.speaker or "unverified"
+        yield f'    {source}: "{step.quote}"'
     elif step.speaker:
         yield f"    from {step.speaker}"

@@ -29,16 +29,18 @@ def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator
     if config.language:
         yield f"Write its claims in this language: {config.language}"
     if memory.instructions:
-        names = ", ".join(dict.fromkeys(document.name for document in memory.instructions[:_MOST_FILES_NAMED]))
-        yield f"Instruction files, which are not to be repeated: {names}"
+        names = dict.fromkeys(document.name for document in memory.instructions[:_MOST_FILES_NAMED])
+        yield f"Instruction files, which are not to be repeated: {', '.join(names)}"
     yield from item_lines(memory, now)
     yield from _unlisted_files(memory)
     if memory.told_rules:
         yield "\n## Rules that this session was given"
-        yield from (f"- {shorten(rule, _DESCRIPTION_CHARACTERS)}" for rule in memory.told_rules)
+        for rule in memory.told_rules:
+            yield f"- {shorten(rule, _DESCRIPTION_CHARACTERS)}"
     if memory.repeated_errors:
         yield "\n## Repeated errors"
-        yield from map(_repeated_error, memory.repeated_errors)
+        for error in memory.repeated_errors:
+            yield _repeated_error(error)
     yield "\n## Git"
     yield from memory.git.lines() or ["No repository or no commits here."]
 
@@ -47,16 +49,19 @@ def item_lines(memory: ProjectMemory, now: float) -> Iterator[str]:
     """List the items under their files and headings, each with its id if a close may change it."""
     heading = None
     for document, item in memory.items:
-        if item.id in memory.unrelated and not memory.dispute_of(item):
+        if _is_unlisted(memory, item):
             continue
         editable = memory.editable(document)
         if heading != (document.path, item.section.name):
             heading = (document.path, item.section.name)
             yield f"\n## {_file_label(memory, document)}{item.section.name}"
         label = f"[{item.id}]" if editable else "-"
-        line = f"{'  ' * item.line.depth}{label} {item.text}"
+        indent = "  " * item.line.depth
+        line = f"{indent}{label} {item.text}"
         remarks = _remarks(memory, item, now)
-        yield f"{line}  ({', '.join(remarks)})" if remarks else line
+        if remarks:
+            line += f"  ({', '.join(remarks)})"
+        yield line
 
 
 def project_data(memory: ProjectMemory, config: Config, now: float) -> dict[str, Any]:
@@ -79,6 +84,10 @@ def size(main: Document, config: Config) -> str:
 
 def _is_half_full(main: Document, config: Config) -> bool:
     return not config.within_budget(2 * len(main.lines), 2 * len(main.data or b""))
+
+
+def _is_unlisted(memory: ProjectMemory, item: Item) -> bool:
+    return item.id in memory.unrelated and not memory.dispute_of(item)
 
 
 def _file_label(memory: ProjectMemory, document: Document) -> str:
@@ -109,7 +118,7 @@ def _unlisted_files(memory: ProjectMemory) -> Iterator[str]:
     """Name the files that have lines on which this session does not touch."""
     lines = []
     for document in memory.others:
-        unlisted = sum(item.id in memory.unrelated and not memory.dispute_of(item) for item in document.items)
+        unlisted = sum(_is_unlisted(memory, item) for item in document.items)
         if unlisted:
             description = shorten(document.field("description"), _DESCRIPTION_CHARACTERS)
             lines.append(f"- {document.name} ({count(unlisted, 'line')}) {description}".rstrip())
@@ -124,7 +133,9 @@ def _unlisted_files(memory: ProjectMemory) -> Iterator[str]:
 def _repeated_error(error: RepeatedError) -> str:
     failure = error.failure
     line = f"- {failure.line}\n  From `{failure.command}`; also in {count(error.earlier_sessions, 'earlier session')}."
-    return f"{line} What worked afterwards: `{failure.worked}`" if failure.worked else line
+    if failure.worked:
+        line += f" What worked afterwards: `{failure.worked}`"
+    return line
 
 
 def _repeated_error_data(error: RepeatedError) -> dict[str, Any]:
@@ -139,6 +150,9 @@ def _repeated_error_data(error: RepeatedError) -> dict[str, Any]:
 
 def _item_data(memory: ProjectMemory, document: Document, item: Item, now: float) -> dict[str, Any]:
     stated_at = memory.time_of(item)
+    age_days = None
+    if stated_at:
+        age_days = max(0, int((now - stated_at) // DAY))
     return {
         "id": item.id,
         "section": item.section.name,
@@ -148,5 +162,5 @@ def _item_data(memory: ProjectMemory, document: Document, item: Item, now: float
         "done": item.done,
         "disputed": memory.dispute_of(item) is not None,
         "editable": memory.editable(document),
-        "age_days": max(0, int((now - stated_at) // DAY)) if stated_at else None,
+        "age_days": age_days,
     }

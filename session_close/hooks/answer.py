@@ -24,7 +24,8 @@ def answer(
     if not event_name and stage in hooks.recall_events:
         event_name = hooks.recall_events[stage].name
     if guarding_rules and hooks.ask:
-        reason = "A rule in this project's memory: " + "; ".join(inert(rule, _LONGEST_LINE) for rule in guarding_rules)
+        rules = "; ".join(inert(rule, _LONGEST_LINE) for rule in guarding_rules)
+        reason = f"A rule in this project's memory: {rules}"
         transcript = agents.hook_input(agent, given).transcript
         host.reply(hooks.ask(event_name, reason, transcript))
         return
@@ -43,20 +44,26 @@ def _deliver(found: list[Match], deliveries: str) -> str:
     fs.make_private(folder)
     with FileLock(folder / "delivered.lock", timeout=_LOCK_SECONDS, mode=0o600):
         told = delivered.Delivered(deliveries)
-        new = list({match.line.text: match for match in told.new(found)}.values())
+        new_by_text = {match.line.text: match for match in told.new(found)}
+        new = list(new_by_text.values())
         given: list[Match] = []
         for match in new:
-            if len(_text([*given, match], len(new) - len(given) - 1)) <= told.room:
+            with_match = [*given, match]
+            trial_text = _text(with_match, left_out=len(new) - len(with_match))
+            if len(trial_text) <= told.room:
                 given.append(match)
         if not given:
             return ""
-        text = _text(given, len(new) - len(given))
+        text = _text(given, left_out=len(new) - len(given))
         delivered.note(deliveries, given, len(text))
     return text
 
 
 def _text(given: list[Match], left_out: int) -> str:
-    lines = [f"- {_LABELS.get(match.line.role, '')}{inert(match.line.text, _LONGEST_LINE)}\n" for match in given]
+    lines = []
+    for match in given:
+        label = _LABELS.get(match.line.role, "")
+        lines.append(f"- {label}{inert(match.line.text, _LONGEST_LINE)}\n")
     if left_out:
         lines.append(f"({count(left_out, 'more line')}: see `session-close recall`)\n")
     return _HEAD + "".join(lines) + CLOSING

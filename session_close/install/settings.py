@@ -51,20 +51,25 @@ class Settings:
             if event in hooks.recall_events.values():
                 hook_command = command.never_failing(hook_command)
             run = hooks.run(hook_command)
-            present = [hook for hook in self.hooks() if hook.event == event.name]
+            present = self._first_hook_on([event.name])
             if present:
-                self._repoint(present[0].pointer, run)
+                self._repoint(present.pointer, run)
             else:
                 self._add(("hooks", event.name), None, hooks.entry(run, event))
 
     def remove_hooks(self) -> None:
-        # Each removal moves the later entries, so look again every time.
-        while hook := next(self.hooks(), None):
-            self._remove(hook.removable)
+        self._remove_hooks_on([hook.event for hook in self.hooks()])
 
     def _remove_hooks_on(self, events: list[str]) -> None:
-        while hook := next((hook for hook in self.hooks() if hook.event in events), None):
+        # Each removal moves the later entries, so look again every time.
+        while hook := self._first_hook_on(events):
             self._remove(hook.removable)
+
+    def _first_hook_on(self, events: list[str]) -> OurHook | None:
+        for hook in self.hooks():
+            if hook.event in events:
+                return hook
+        return None
 
     def enables_plugin(self, plugins_key: str) -> bool:
         """Whether our plugin is on. It is listed as `name@marketplace`."""

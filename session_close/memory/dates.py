@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from session_close.memory.languages import ENGLISH, LANGUAGES, Language
 from session_close.model import clock
@@ -31,6 +31,8 @@ _FIELD = re.compile(r"\d{1,4}(?:st|nd|rd|th)?|[^\W\d_]{3,}", re.IGNORECASE)
 _PACKED_DATE = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _ENDINGS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
+_DAY_ENDING_LETTERS = "stndrh"  # those of "st", "nd", "rd" and "th"
+_FIELDS_OF_A_FULL_DATE = 3
 _YEAR_DIGITS = 4
 _SHORT_NAME = 3
 _CENTURY = 2000
@@ -86,7 +88,7 @@ def dated(title: str, at: float, language: Language, titles: Sequence[str], text
 def _first_date(at: float, language: Language, titles: Sequence[str], text: str) -> str:
     for title in titles:
         model = _TRAILING_DATE.search(title)
-        if model and len(_fields(model["date"])) == len("ymd"):
+        if model and len(_fields(model["date"])) == _FIELDS_OF_A_FULL_DATE:
             return _in_form_of(model["date"], at, language)
     if language is ENGLISH and len(_ISO_DATE.findall(text)) < _FEWEST_DATES_FOR_A_HABIT:
         return long_date(at)
@@ -136,7 +138,7 @@ def _readings(written: str) -> dict[str, date]:
             year = int(fields["y"])
             if len(fields["y"]) < _YEAR_DIGITS:
                 year += _CENTURY
-            day = int(fields.get("d", "1").lower().rstrip("stndrh"))
+            day = int(fields.get("d", "1").lower().rstrip(_DAY_ENDING_LETTERS))
             days[order] = date(year, _month_number(fields["m"]), day)
         except (KeyError, ValueError):
             continue
@@ -148,7 +150,10 @@ def _month_number(field: str) -> int:
     if field.isdigit():
         return int(field)
     found = _find_month(field, ENGLISH)
-    return found[1] + 1 if found else 0
+    if not found:
+        return 0
+    _, position = found
+    return position + 1
 
 
 def _find_month(word: str, preferred: Language) -> tuple[list[str], int] | None:
@@ -194,7 +199,12 @@ def _likely_order(written: str, today: date, language: Language) -> str:
         return _orders(written)[0]
     if "dmy" in readings and language is not ENGLISH:
         return "dmy"
-    return min(readings, key=lambda order: (readings[order] > today, abs(today - readings[order])))
+
+    def past_then_nearest(order: str) -> tuple[bool, timedelta]:
+        day = readings[order]
+        return day > today, abs(today - day)
+
+    return min(readings, key=past_then_nearest)
 
 
 def _is_padded(written: str) -> bool:

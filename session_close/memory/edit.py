@@ -122,8 +122,10 @@ class Edit:
         return name
 
     def _is_inside_conflict(self, section: Section) -> bool:
+        if not section.heading:
+            return False
         end = section.blocks[-1].end if section.blocks else section.start
-        return any(section.start in span and end in span for span in self.document.conflicts if section.heading)
+        return any(section.start in span and end in span for span in self.document.conflicts)
 
     def _reword(self, item: Item, change: Change, text: str) -> None:
         self._reserve([item], change)

@@ -13,6 +13,7 @@ READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Conten
 # What these print is the content of files, in which error text is only quoted.
 ONLY_SHOWING = (*READERS, "grep", "rg", "find", "ls", "cd", "echo", "wc", "sort", "diff", "which", "session-close")
 _DEEPEST = 3
+_LONGEST_SHORT_OPTIONS = 5  # as in -fdxq
 _LONGEST_SCRIPT = 500_000
 
 
@@ -128,7 +129,7 @@ def _has_substitution(word: str) -> bool:
 
 
 def _is_short_options(word: str) -> bool:
-    return word.startswith("-") and word[1:].isalpha() and len(word) <= len("-fdxq")
+    return word.startswith("-") and word[1:].isalpha() and len(word) <= _LONGEST_SHORT_OPTIONS
 
 
 def _is_assignment(word: str) -> bool:

@@ -116,7 +116,8 @@ class _Search:
         self._take(self.by_word, keys.word(program))
         for word in command[1:]:
             if word.startswith("--"):
-                self._take(self.exact, keys.name(word.partition("=")[0]))
+                option, _, _ = word.partition("=")
+                self._take(self.exact, keys.name(option))
         # A script is the program itself, or an interpreter's first argument.
         for word in command[:2]:
             self._by_path(word.removeprefix("./"))

@@ -59,10 +59,13 @@ def of_tool_call(payload: dict[str, Any]) -> Action:
     cwd = working_folder(payload)
     arguments = _table(payload.get("tool_input", payload.get("toolArgs")))
     files = [os.path.normpath(os.path.join(cwd, path)) for path in _paths(arguments)]
-    folder = project_folder(os.path.dirname(files[0]) if files else cwd, cwd)
+    place = os.path.dirname(files[0]) if files else cwd
+    folder = project_folder(place, cwd)
     action = Action(folder, cwd)
     # A file outside the project, such as a plan or the memory file itself, brings up nothing.
-    action.files = [real for real in map(os.path.realpath, files) if real.startswith(os.path.join(folder, ""))]
+    inside_project = os.path.join(folder, "")
+    real_paths = [os.path.realpath(file) for file in files]
+    action.files = [path for path in real_paths if path.startswith(inside_project)]
     if not files:
         action.command = _command(arguments)
     if not action.command or payload.get("is_interrupt"):
@@ -96,8 +99,10 @@ def project_folder(place: str, cwd: str) -> str:
 def _table(value: object) -> dict[str, Any]:
     """Read arguments or a result, which some hosts send as JSON in a string."""
     if isinstance(value, str):
+        if not value.startswith("{"):
+            return {"output": value}
         try:
-            value = json.loads(value) if value.startswith("{") else {"output": value}
+            value = json.loads(value)
         except ValueError:
             return {"output": value}
     return value if isinstance(value, dict) else {}
@@ -112,7 +117,12 @@ def _paths(arguments: dict[str, Any]) -> list[str]:
     patch = text(arguments, "command", "input", "patch", "patchText", "output")
     if "*** Begin Patch" not in patch:
         return []
-    return [line.partition(": ")[2].strip() for line in patch.splitlines() if line.startswith(_PATCHED)]
+    paths = []
+    for line in patch.splitlines():
+        if line.startswith(_PATCHED):
+            _, _, path = line.partition(": ")
+            paths.append(path.strip())
+    return paths
 
 
 def _command(arguments: dict[str, Any]) -> str:
@@ -125,8 +135,12 @@ def _command(arguments: dict[str, Any]) -> str:
 
 
 def _output(payload: dict[str, Any]) -> str:
-    result = _table(next((payload[name] for name in _RESULT_FIELDS if name in payload), None))
-    return "\n".join(text(result, name) for name in _OUTPUT_FIELDS).strip()
+    for field in _RESULT_FIELDS:
+        if field in payload:
+            result = _table(payload[field])
+            outputs = [text(result, name) for name in _OUTPUT_FIELDS]
+            return "\n".join(outputs).strip()
+    return ""
 
 
 def _only_shows(script: str) -> bool:

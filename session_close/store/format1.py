@@ -76,7 +76,8 @@ def _projects(old: Json, changes: list[Json]) -> dict[str, Project]:
     for change in changes:
         folder = PurePath(change["file"]).parent
         if change["op"] == "delete" and folder.name in ("plans", "tasks"):
-            projects[change["project"]] = projects[change["project"]]._replace(host_dir=str(folder.parent))
+            key = change["project"]
+            projects[key] = projects[key]._replace(host_dir=str(folder.parent))
     return projects
 
 
@@ -145,11 +146,14 @@ def _target_in_file(change: Json, place: str) -> str:
 
 def _index_lines(changes: list[Json], projects: dict[str, Project]) -> list[Json]:
     lines = []
-    for key, place in dict.fromkeys((change["project"], change["file"]) for change in changes):
+    changed_files = [(change["project"], change["file"]) for change in changes]
+    for key, place in dict.fromkeys(changed_files):
         project = projects[key]
         if places.path_of(project, place) == project.memory_file:
-            title, description = project.name, MAIN_FILE_DESCRIPTION
+            title = project.name
+            description = MAIN_FILE_DESCRIPTION
         else:
-            title, description = places.name_of(place).removesuffix(".md"), f"notes on {project.name}"
+            title = places.name_of(place).removesuffix(".md")
+            description = f"notes on {project.name}"
         lines.append({"project": key, "file": place, "title": title, "description": description})
     return lines

@@ -33,7 +33,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
         mark, encoding = _setting([fs.sniff(data) for data in versions])
     except SessionCloseError:
         texts = [data.decode(_ANY_BYTES) for data in versions]
-        mark, encoding = b"", _ANY_BYTES
+        mark = b""
+        encoding = _ANY_BYTES
 
     line_end = _setting([_first_line_end(text) for text in texts])
     ends_in_line_end = _setting([not text or text.endswith(("\n", "\r")) for text in texts])
@@ -43,7 +44,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
 
     texts = [_with_line_end(text, line_end) for text in texts]
     merged = None
-    if encoding != _ANY_BYTES and max(map(len, versions)) <= SIZE_LIMIT:
+    fits_size_limit = all(len(data) <= SIZE_LIMIT for data in versions)
+    if encoding != _ANY_BYTES and fits_size_limit:
         merged = _by_item(texts, form)
     return merged or _by_line(texts, form)
 
@@ -76,7 +78,9 @@ def _by_item(texts: list[str], form: Form) -> Merged | None:
 def _doubles_a_line(texts: list[str], merged: Merged) -> bool:
     """Whether the settled text has a line more often than the two sides' changes account for."""
     base, ours, theirs = (Counter(text.splitlines()) for text in texts)
-    allowed = ours | theirs | (ours + theirs - base)
+    # `|` keeps the highest count of each line.
+    after_both_changes = ours + theirs - base
+    allowed = ours | theirs | after_both_changes
     settled = "".join(piece for piece in merged.pieces if isinstance(piece, str))
     surplus = Counter(settled.splitlines()) - allowed
     return any(line.strip() and line in allowed for line in surplus)
@@ -100,7 +104,9 @@ def _tree_of(text: str) -> tree.Node:
 def _setting(values: Sequence[T]) -> T:
     """Merge one thing about how the three files are saved, the same whichever side is ours."""
     base, ours, theirs = values
-    return max(ours, theirs) if clash(base, ours, theirs) else changed(base, ours, theirs)
+    if clash(base, ours, theirs):
+        return max(ours, theirs)
+    return changed(base, ours, theirs)
 
 
 def _first_line_end(text: str) -> str:

@@ -84,7 +84,8 @@ class Spacing:
 
     def gap(self, upper: Unit, lower: Unit) -> str:
         """Space two units as a version has them, or else as each is spaced from a neighbour of the other's kind."""
-        base, ours, theirs = (between.get((upper, lower)) for between in self._between)
+        neighbours = (upper, lower)
+        base, ours, theirs = [between.get(neighbours) for between in self._between]
         if ours is not None and theirs is not None:
             return changed(base, ours, theirs) or ""
         for gap in (ours, theirs, base):

@@ -13,6 +13,7 @@ from session_close.text import shorten
 _MOST_PULLS = 3
 _LINK_WITHIN = 5  # turns
 _ADDRESS = re.compile(r"/(?:pull|merge_requests)/(\d+)")
+_OPTIONS_THAT_DO_NOTHING_YET = ("--auto", "--help", "--dry-run")
 _STATE_AFTER = {"merge": "merged", "close": "closed"}
 _SAID_MERGED = re.compile(r"\b(?:is|was|been|got|i|i've|now|just|already) merged\b")
 _CONDITION = re.compile(r"\b(?:once|when|after|until|if|before|unless|not|whether)\b|\?")
@@ -83,7 +84,7 @@ def _retitle(found: dict[str, Pull], old_subject: str, new_subject: str) -> None
 
 def _action(command: Command) -> str:
     """Return what a command did to a pull request, such as "create", or nothing."""
-    if command.call.failed or not {"--auto", "--help", "--dry-run"}.isdisjoint(command.words):
+    if command.call.failed or any(option in command.words for option in _OPTIONS_THAT_DO_NOTHING_YET):
         return ""
     if command.runs("gh", "pr") or command.runs("glab", "mr"):
         return command.word(2)

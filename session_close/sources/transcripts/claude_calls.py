@@ -53,8 +53,8 @@ class Calls:
         if not output.startswith(_REFUSED):
             self.conversation.result(call_id, output, failed=True)
             return
-        reason = output.partition("the user said:")[2]
-        reason = reason.partition("\n\nNote: The user's next message")[0]
+        _, _, from_reason = output.partition("the user said:")
+        reason, _, _ = from_reason.partition("\n\nNote: The user's next message")
         call = self.conversation.result(call_id, "", failed=True)
         self.conversation.refuse(call, reason)
 

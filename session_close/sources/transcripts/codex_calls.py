@@ -78,7 +78,7 @@ class Calls:
         self._end(entry, event, output, failed=result.get("isError") is True)
 
     def _known(self, call_id: str, name: str, arguments: Record) -> Entry:
-        """The call that an event reports, which is recorded now if it was not before."""
+        """Return the call that an event reports, and record it now if it was not before."""
         if not call_id or call_id not in self._calls:
             self._calls[call_id] = self.conversation.call(name, arguments)
         return self._calls[call_id]
@@ -91,7 +91,8 @@ class Calls:
             self.conversation.complete(entry, output, failed or status == "failed")
 
     def _call(self, call_id: str, item: Record) -> None:
-        name = first(item, "namespace") + (first(item, "name") or "shell")
+        tool = first(item, "name") or "shell"
+        name = first(item, "namespace") + tool
         script = string(item.get("input"))
         arguments = embedded(item.get("arguments")) or table(item.get("action")) or {"input": script}
         if name == "exec":
@@ -163,7 +164,7 @@ def _answers(output: str, question_ids: list[str]) -> list[str]:
 
 
 def _unpacked(text: str) -> _Result:
-    """A result, which is JSON, or output under a header, or Codex's own words."""
+    """Read a result, which is JSON, or output under a header, or Codex's own words."""
     as_json = embedded(text) if text.startswith('{"output"') else {}
     if as_json:
         metadata = table(as_json.get("metadata"))

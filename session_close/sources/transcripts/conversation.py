@@ -17,7 +17,7 @@ from session_close.text import digest, one_line, shorten, without_escapes
 COMMAND_LIMIT = 4000
 SUBJECT_LIMIT = 300
 PLAN_OPENING = "Implement the following plan:"
-_UUID_PARTS = [8, 4, 4, 4, 12]
+_UUID_PART_LENGTHS = [8, 4, 4, 4, 12]
 _ABRIDGED = f"After the first {ROUTINE_TURNS:,} turns, repeated edits and other routine tool calls are not listed."
 
 
@@ -65,7 +65,8 @@ class Conversation:
             return
         if before_invocation.strip():
             self._typed(before_invocation)
-        self._add("user", "prose", "").mark = "invocation"
+        invocation = self._add("user", "prose", "")
+        invocation.mark = "invocation"
 
     def say(self, role: Role, text: str, kind: Kind = "prose") -> None:
         text = _clean(text).strip()
@@ -144,7 +145,8 @@ class Conversation:
             position = self._position_after(question)
             if position and answer.strip():
                 self._add("user", "answer", answer.strip())
-                self.entries.insert(position, self.entries.pop())
+                added = self.entries.pop()
+                self.entries.insert(position, added)
 
     def session(self, agent: str, path: Path, modified: float) -> Session:
         session_id = one_line(self.id) or fallback_id(path)
@@ -175,7 +177,7 @@ class Conversation:
         return entry
 
     def _position_after(self, entry: Entry) -> int:
-        """Where the entry after this one is, or 0 if it was rewound. It is near the end, so look from there."""
+        """Find the position after an entry, or 0 if it was rewound. It is near the end, so look from there."""
         for position in range(len(self.entries), 0, -1):
             if self.entries[position - 1] is entry:
                 return position
@@ -234,6 +236,7 @@ def _clean(text: str) -> str:
 
 def fallback_id(path: Path) -> str:
     """The id of a transcript that names no session: the UUID that its file is named after, or a digest of its place."""
-    if [len(part) for part in path.stem.split("-")] == _UUID_PARTS:
+    part_lengths = [len(part) for part in path.stem.split("-")]
+    if part_lengths == _UUID_PART_LENGTHS:
         return path.stem
     return digest(os.fsencode(os.path.realpath(path)), size=16)

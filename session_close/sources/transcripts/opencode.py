@@ -106,7 +106,8 @@ def _version_2(conversation: Conversation, message: Record) -> None:
             _part(conversation, kind, part)
     elif kind == "shell":
         entry = conversation.call("shell", message)
-        conversation.complete(entry, first(message, "output"), message.get("exit") not in (0, None))
+        failed = message.get("exit") not in (0, None)
+        conversation.complete(entry, first(message, "output"), failed)
     elif kind == "compaction":
         conversation.compacted = True
     elif kind == "location-switched":
@@ -142,7 +143,8 @@ def _tool(conversation: Conversation, name: str, state: Record) -> None:
     entry = conversation.call(name, table(state.get("input")))
     error = first(state, "error") or first(table(state.get("error")), "message")
     if error.startswith(_REFUSED):
-        conversation.refuse(entry, error.partition("with the following feedback:")[2])
+        _, _, feedback = error.partition("with the following feedback:")
+        conversation.refuse(entry, feedback)
         return
 
     details = table(state.get("metadata"))
