@@ -22,11 +22,20 @@ QUOTE = "layout because it is simpler"
 WORDS = ("amber", "birch", "cedar", "delta", "ember", "flint", "grove", "heron", "ivory", "jetty", "kelp", "lotus")
 
 
+def name_for(number):
+    """Spell a number in three words, as the digits of a base that has one word for each."""
+    name = ""
+    for _ in range(3):
+        number, digit = divmod(number, len(WORDS))
+        name += WORDS[digit]
+    return name
+
+
 def answer(prompt, number):
     """Answer as for a usual session: three new lines, a revision of one that is in memory, and a handoff."""
+    name = name_for(number)
     events = []
     for part in ("queue", "cache", "index"):
-        name = "".join(WORDS[number // len(WORDS) ** place % len(WORDS)] for place in range(3))
         events.append({"type": "DECISION", "claim": f"The {part} of `{name}_{part}.py` is sharded", "quote": QUOTE})
     deployed = re.findall(r"Deployed: \w+", prompt)[-1]
     status = {"type": "STATUS_CHANGE", "op": "revise", "target": deployed, "claim": f"Deployed: {name}", "quote": QUOTE}
@@ -37,7 +46,8 @@ class ScriptedModel(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls += 1
-        message = {"role": "assistant", "content": answer(body["messages"][-1]["content"], self.server.calls)}
+        prompt = body["messages"][-1]["content"]
+        message = {"role": "assistant", "content": answer(prompt, self.server.calls)}
         data = json.dumps({"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
@@ -72,8 +82,9 @@ def seconds(home, sessions, server):
     subprocess.run(command, cwd=bench.project, env=bench.environment, capture_output=True, check=True)
     taken = time.perf_counter() - start
     written = "".join(file.read_text() for file in (host_folder / "memory").iterdir())
-    if written.count("is sharded") != 3 * server.calls or server.calls < sessions:
-        raise SystemExit(f"{server.calls} calls for {sessions} sessions wrote {written.count('is sharded')} lines")
+    new_lines = written.count("is sharded")
+    if new_lines != 3 * server.calls or server.calls < sessions:
+        raise SystemExit(f"{server.calls} calls for {sessions} sessions wrote {new_lines} lines")
     return taken
 
 

@@ -129,7 +129,11 @@ def judge(call: Path) -> Counter[str]:
     counts["conflicts with the driver"] = len(merged.conflicts)
 
     base, ours, theirs = map(facts, versions)
-    changed_by_both = {module for module in base if base[module] not in (ours.get(module), theirs.get(module))}
+    changed_by_both = set()
+    for module, lines in base.items():
+        if lines != ours.get(module) and lines != theirs.get(module):
+            changed_by_both.add(module)
+
     needless = 0
     disputed = set()
     for conflict in merged.conflicts:
@@ -140,10 +144,13 @@ def judge(call: Path) -> Counter[str]:
             print(f"Not about one item: {conflict}")
     counts["of those, not about one item that both changed"] = needless
 
-    result = facts(merged.data(dict.fromkeys(range(len(merged.conflicts)), "ours")))
+    all_for_ours = dict.fromkeys(range(len(merged.conflicts)), "ours")
+    result = facts(merged.data(all_for_ours))
+    modules = {*base, *ours, *theirs}
     wrong = 0
-    for module in (base | ours | theirs).keys() - changed_by_both - disputed:
-        expected = theirs.get(module) if ours.get(module) == base.get(module) else ours.get(module)
+    for module in modules - changed_by_both - disputed:
+        we_left_it = ours.get(module) == base.get(module)
+        expected = theirs.get(module) if we_left_it else ours.get(module)
         if result.get(module) != expected:
             wrong += 1
     counts["other facts lost, doubled or misplaced"] = wrong

@@ -45,8 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         reason = "Set SESSION_CLOSE_CORPUS to a labelled corpus folder to run the quality benchmark."
         print(json.dumps({"skipped": reason}) if options.json else f"Skipped. {reason}")
         return 0
+    events = options.events.resolve() if options.events else None
     try:
-        report = measure(Path(corpus).resolve(), options.extractor, options.events and options.events.resolve())
+        report = measure(Path(corpus).resolve(), options.extractor, events)
     except SessionCloseError as error:
         print(error, file=sys.stderr)
         return 1
@@ -76,14 +77,18 @@ def measure(corpus: Path, extractor: str, events: Path | None) -> dict[str, Any]
     for run in runs:
         suspects += _suspects(run, labels[run.stem])
     score = runpy.run_path(str(corpus / "score.py"))["score"]
+    scores = score({run.stem: run.bullets for run in runs}, corpus / "labels")
+    ticked = sum(len(run.ticked) for run in runs)
+    brief_bytes = sum(run.brief_bytes for run in runs)
+    transcript_bytes = sum(run.transcript_bytes for run in runs)
     return {
         "source": str(events or extractor),
         "sessions": len(runs),
         "sessions_without_events": sorted(labels.keys() - set(stems)),
-        **score({run.stem: run.bullets for run in runs}, corpus / "labels"),
-        "ticked_per_session": round(sum(len(run.ticked) for run in runs) / len(runs), 1),
+        **scores,
+        "ticked_per_session": round(ticked / len(runs), 1),
         "most_changes": max(len(run.bullets) for run in runs),
-        "brief_share": round(sum(run.brief_bytes for run in runs) / sum(run.transcript_bytes for run in runs), 4),
+        "brief_share": round(brief_bytes / transcript_bytes, 4),
         "ticked_like_never": suspects,
     }
 
@@ -96,7 +101,8 @@ def _run(transcript: Path, source: list[str]) -> Run:
         session = [str(project), "--transcript", str(transcript)]
         brief = _command(home, "brief", *session)
         proposal = _command(home, "propose", *session, *source, "--memory-file", str(project / "memory.md"), "--json")
-    changes = [change for change in json.loads(proposal)["changes"] if change["origin"] == "event" and change["after"]]
+    all_changes = json.loads(proposal)["changes"]
+    changes = [change for change in all_changes if change["origin"] == "event" and change["after"]]
     bullets = [change["after"] for change in changes]
     ticked = [change["after"] for change in changes if change["selected"]]
     return Run(transcript.stem, bullets, ticked, len(brief), transcript.stat().st_size)
@@ -114,8 +120,9 @@ def _command(home: Path, *arguments: str) -> bytes:
 
 
 def _suspects(run: Run, labels: Path) -> list[dict[str, Any]]:
-    """Ticked changes that share many words with a `never` item. Words cannot show negation, so a person decides."""
-    nevers = [never["claim"] for never in json.loads(labels.read_text(encoding="utf-8")).get("never", [])]
+    """List the ticked changes that resemble a `never` item. Words cannot show negation, so a person decides."""
+    labelled = json.loads(labels.read_text(encoding="utf-8"))
+    nevers = [never["claim"] for never in labelled.get("never", [])]
     suspects = []
     for bullet in run.ticked:
         alike = [never for never in nevers if _resembles(bullet, never)]
@@ -139,7 +146,8 @@ def _render(report: dict[str, Any]) -> str:
         f"  characters a session  {report['chars_per_session']}",
         f"  brief / transcript    {report['brief_share']:.1%}",
     ]
-    if missing := report["sessions_without_events"]:
+    missing = report["sessions_without_events"]
+    if missing:
         lines.append(f"Not scored, for lack of an events file: {', '.join(missing)}")
     lines.append(f"\nTicked changes that resemble a `never` item, to be read: {len(report['ticked_like_never'])}")
     for suspect in report["ticked_like_never"]:

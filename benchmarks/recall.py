@@ -22,6 +22,7 @@ from session_close.recall.matching import matches
 from session_close.store.memory_file import read_document
 
 OTHER_LINES = 300
+SHORTEST_OTHER_LINE = 41
 
 
 def main(arguments=None):
@@ -41,15 +42,15 @@ def main(arguments=None):
 
 
 def tasks(corpus, home, show):
-    """Each task's lines stand among the other tasks' and 300 from real memory files."""
+    """Score recall on each task, whose lines stand among the other tasks' and 300 from real memory files."""
     all_tasks = json.loads((corpus / "recall.json").read_text("utf-8"))
-    others = set()
-    for path in (corpus / "memory").rglob("*.md"):
-        others.update(item.text for item in read_document(str(path), {}).items if item.line.marker)
-    lines = random.Random(0).sample(sorted(line for line in others if len(line) > 40), OTHER_LINES)
-    lines += [line for task in all_tasks.values() for line in task["lines"]]
+    lines = other_lines(corpus)
+    for task in all_tasks.values():
+        lines += task["lines"]
+    memory_text = "## Decisions\n\n" + "".join(f"- {line}\n" for line in lines)
 
-    complete = wrong = 0
+    complete = 0
+    wrong = 0
     for name, task in all_tasks.items():
         module = home / name / task["module"]
         module.parent.mkdir(parents=True)
@@ -57,11 +58,12 @@ def tasks(corpus, home, show):
         context = Context(open_store(home / "store"), home / name)
         project = context.project()
         Path(project.memory_dir).mkdir(parents=True)
-        Path(project.memory_file).write_text("## Decisions\n\n" + "".join(f"- {line}\n" for line in lines), "utf-8")
+        Path(project.memory_file).write_text(memory_text, "utf-8")
         found = {line.text: line.cue for line in recall(context, project, file=task["module"])}
         missed = [line for line in task["lines"] if line not in found]
         extra = [f"{cue}: {line}" for line, cue in found.items() if line not in task["lines"]]
-        complete += not missed
+        if not missed:
+            complete += 1
         wrong += len(extra)
         if show:
             for line in missed:
@@ -72,8 +74,18 @@ def tasks(corpus, home, show):
     print(f"Wrong lines a task: {wrong / len(all_tasks):.2f} (goal: under 1)")
 
 
+def other_lines(corpus):
+    """Sample the longer list items of the corpus's memory files."""
+    texts = set()
+    for path in (corpus / "memory").rglob("*.md"):
+        for item in read_document(str(path), {}).items:
+            if item.line.marker and len(item.text) >= SHORTEST_OTHER_LINE:
+                texts.add(item.text)
+    return random.Random(0).sample(sorted(texts), OTHER_LINES)
+
+
 def timeline(folder, home, memory, show):
-    """Every session's tool calls, against the last commit of the history and one fixed memory."""
+    """Replay every session's tool calls against the last commit of the history and one fixed memory."""
     checkout = home / "cli"
     subprocess.run(["git", "clone", "-q", "-b", "main", folder / "history.bundle", checkout], check=True)
     context = Context(open_store(home / "store"), checkout)
@@ -85,39 +97,61 @@ def timeline(folder, home, memory, show):
         shutil.copy(checkout / "CLAUDE.md", project.memory_file)
     index = build_index(context, project, str(checkout))
 
-    calls = spoken = 0
+    calls = 0
+    spoken = 0
     for packed in sorted(folder.glob("*.jsonl.gz")):
         text = gzip.decompress(packed.read_bytes()).decode().replace("/home/dev", str(home))
         told = set()
         for given in tool_calls(text, checkout):
             calls += 1
-            new = [match for match in matches(index, payload.of_tool_call(given)) if match.line.text not in told]
+            found = matches(index, payload.of_tool_call(given))
+            new = [match for match in found if match.line.text not in told]
             # The hook's own cap on a session would only make it speak less.
-            spoken += bool(new)
-            room = delivered.MOST_AT_A_TIME
-            for match in new:
-                room -= len(match.line.text)
-                if room > 0 or match is new[0]:
-                    told.add(match.line.text)
-                    if show:
-                        subject = str(next(iter(given["tool_input"].values()))).replace(str(checkout), "")
-                        print(f"{packed.name[:2]} {subject[:70]!r} [{match.cue}] {match.line.text[:110]}")
+            if new:
+                spoken += 1
+            for match in those_that_fit(new):
+                told.add(match.line.text)
+                if show:
+                    first_argument = next(iter(given["tool_input"].values()))
+                    subject = str(first_argument).replace(str(checkout), "")
+                    print(f"{packed.name[:2]} {subject[:70]!r} [{match.cue}] {match.line.text[:110]}")
     print(f"The tool hook speaks on {spoken} of {calls} calls, {spoken / calls:.1%} (goal: at most 10%)")
+
+
+def those_that_fit(found):
+    """Yield the matches that one delivery has room for, and the first in any case."""
+    room = delivered.MOST_AT_A_TIME
+    for match in found:
+        room -= len(match.line.text)
+        if room > 0 or match is found[0]:
+            yield match
 
 
 def tool_calls(transcript, checkout):
     """Yield each call as the payload of the hook that runs after it."""
     started = {}
+    for block in content_blocks(transcript):
+        if block.get("type") == "tool_use":
+            started[block["id"]] = block
+        elif block.get("type") == "tool_result" and block["tool_use_id"] in started:
+            call = started.pop(block["tool_use_id"])
+            given = {"cwd": str(checkout), "tool_name": call["name"], "tool_input": call["input"]}
+            result = block["content"] if isinstance(block.get("content"), str) else ""
+            if block.get("is_error"):
+                given["error"] = result
+            else:
+                given["tool_response"] = {"stdout": result}
+            yield given
+
+
+def content_blocks(transcript):
     for line in transcript.splitlines():
-        content = json.loads(line).get("message", {}).get("content") if line.startswith("{") else None
-        for block in content if isinstance(content, list) else ():
-            if block.get("type") == "tool_use":
-                started[block["id"]] = block
-            elif block.get("type") == "tool_result" and block["tool_use_id"] in started:
-                call = started.pop(block["tool_use_id"])
-                result = block["content"] if isinstance(block.get("content"), str) else ""
-                outcome = {"error": result} if block.get("is_error") else {"tool_response": {"stdout": result}}
-                yield {"cwd": str(checkout), "tool_name": call["name"], "tool_input": call["input"], **outcome}
+        if not line.startswith("{"):
+            continue
+        message = json.loads(line).get("message", {})
+        content = message.get("content")
+        if isinstance(content, list):
+            yield from content
 
 
 if __name__ == "__main__":

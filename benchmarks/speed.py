@@ -35,6 +35,11 @@ for n in range(1000):
 """
 
 
+class Command(NamedTuple):
+    words: list[str]
+    stdin: str = ""
+
+
 class Run(NamedTuple):
     seconds: float
     peak: float  # memory in MB; 0 where the platform does not tell
@@ -61,9 +66,10 @@ class Bench:
         self.usual = self.transcript(MB, transcripts.made_up(1, 40))
 
     def transcript(self, size, records):
-        """Named after its session, as the hosts do."""
+        """Write a transcript that is named after its session, as the hosts' are."""
         path = self.home / "new.jsonl"
-        return path.rename(path.with_stem(transcripts.write(path, records, size, self.project)))
+        session = transcripts.write(path, records, size, self.project)
+        return path.rename(path.with_stem(session))
 
     def run(self, command, stdin=""):
         with tempfile.TemporaryFile() as output:
@@ -84,8 +90,8 @@ class Bench:
             output.seek(0)
             return Run(seconds, peak, output.read(MB))
 
-    def compare(self, label, goal, prepare, baseline=lambda: (BARE,), runs=None):
-        """`prepare` returns the arguments of `run`, and is not timed."""
+    def compare(self, label, goal, prepare, baseline=lambda: Command(BARE), runs=None):
+        """Time two commands by turns. `prepare` and `baseline` each return a Command, and are not timed."""
         base_runs = []
         own_runs = []
         for _ in range((runs or self.runs) + 1):
@@ -100,46 +106,86 @@ class Bench:
         print(f"{label:<46} {own * 1000:7.0f} ms {own / base:6.2f}x {peak:4.0f} MB  {verdict}", flush=True)
 
     def propose(self, count=6, transcript=None, facts=40):
-        """A fresh store and a memory file of `facts` lines each time, so that there is always something to propose."""
+        """Prepare `propose` with a fresh journal and memory file, so that there is always something to propose."""
         shutil.rmtree(self.home / "store" / "journal", ignore_errors=True)
         memory = self.home / "memory.md"
-        memory.write_text(
-            "# shop\n\n## Status\n- Beta\n\n## Decisions\n"
-            + "".join(f"- Table t{n} has key k{n}\n" for n in range(facts))
-        )
+        decisions = "".join(f"- Table t{n} has key k{n}\n" for n in range(facts))
+        memory.write_text(f"# shop\n\n## Status\n- Beta\n\n## Decisions\n{decisions}")
         kinds = ("DECISION", "STATUS_CHANGE", "DISCOVERY")
-        events = [
-            {"type": kinds[n % 3], "claim": f"Part p{'x' * n} uses layout", "quote": "layout because it is simpler"}
-            for n in range(count)
-        ]
+        events = []
+        for n in range(count):
+            claim = f"Part p{'x' * n} uses layout"
+            events.append({"type": kinds[n % len(kinds)], "claim": claim, "quote": "layout because it is simpler"})
         source = ["--transcript", str(transcript or self.usual), "--memory-file", str(memory)]
-        return [*PRODUCT, "propose", *source, "--events", "-", "--json"], json.dumps(events)
+        return Command([*PRODUCT, "propose", *source, "--events", "-", "--json"], json.dumps(events))
 
     def apply(self):
         proposal = json.loads(self.run(*self.propose()).output)
-        return ([*PRODUCT, "apply", proposal["id"]],)
+        return Command([*PRODUCT, "apply", proposal["id"]])
 
     def hook(self, event, transcript=None):
-        """The end hook gets a new session each time, so it always has a record to write."""
+        """Prepare a hook. The end hook gets a new session each time, so it always has a record to write."""
         shutil.rmtree(self.home / "store" / "tickets", ignore_errors=True)
         if event == "end" and transcript is None:
             transcript = self.transcript(MB, transcripts.made_up(1, 40))
         session = transcript.stem if transcript else "bench"
         given = {"session_id": session, "transcript_path": str(transcript), "cwd": str(self.project)}
-        return [*PRODUCT, "hook", event], json.dumps(given)
+        return Command([*PRODUCT, "hook", event], json.dumps(given))
 
     def remember(self, lines):
         """Give the project a memory file in which each line names a file and a function."""
-        file = Path(json.loads(self.run([*PRODUCT, "doctor", "--json"]).output)["memory_file"])
+        doctor = self.run([*PRODUCT, "doctor", "--json"])
+        file = Path(json.loads(doctor.output)["memory_file"])
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("".join(f"- `load_part{n}` in `src/part{n}.py` retries twice\n" for n in range(lines)))
 
     def tool_hook(self, tool_input):
-        """A call on which memory has nothing to say."""
+        """Prepare the tool hook for a call on which memory has nothing to say."""
         (self.project / "other.py").write_text("".join(f"def other_{n}():\n    return {n}\n\n\n" for n in range(80)))
         given = {"session_id": "bench", "cwd": str(self.project), "hook_event_name": "PostToolUse"}
         given |= {"tool_input": tool_input, "tool_response": {"stdout": "12 passed in 0.31s"}}
-        return [*INSTALLED, "hook", "tool"], json.dumps(given)
+        return Command([*INSTALLED, "hook", "tool"], json.dumps(given))
+
+
+def time_tool_hook(bench):
+    read = partial(bench.tool_hook, {"file_path": "other.py"})
+    command = partial(bench.tool_hook, {"command": "pytest -q"})
+    for lines in (5000, 50):
+        bench.remember(lines)
+        bench.compare(f"hook tool on a read, {lines:,} lines", 3, read)
+        bench.compare(f"hook tool on a command, {lines:,} lines", 3, command)
+
+
+def time_session_hooks(bench, corpus):
+    end = partial(bench.hook, "end")
+    start = partial(bench.hook, "start")
+    bench.compare("hook end", 8, end)
+    bench.compare("hook start", 8, start)
+    bench.run([sys.executable, "-c", RECORDS])
+    bench.compare("hook end, 1,000 records", 8, end)
+    bench.compare("hook start, 1,000 records", 8, start)
+
+    ended = bench.transcript(MB, transcripts.made_up(1, 40))
+    bench.compare("hook end, transcript unchanged", 8, partial(bench.hook, "end", ended))
+    if corpus:
+        real = transcripts.from_corpus(Path(corpus))
+        bench.compare("hook end, corpus records", 8, lambda: bench.hook("end", bench.transcript(MB, real)))
+
+
+def time_large_transcripts(bench, corpus, megabytes):
+    shapes = {"made-up": transcripts.made_up(3, 40), "large tool results": transcripts.made_up(4, 400)}
+    if corpus:
+        shapes["corpus records"] = transcripts.from_corpus(Path(corpus))
+    for shape, records in shapes.items():
+        print(f"Against a json.loads loop over {megabytes} MB: {shape}")
+        large = bench.transcript(megabytes * MB, records)
+        brief = [*PRODUCT, "brief", "--transcript", str(large)]
+        loop = partial(Command, [sys.executable, "-c", LOADS, str(large)])
+        bench.compare("brief", 1.5, partial(Command, brief), baseline=loop, runs=3)
+        bench.compare("brief --json", 1.5, partial(Command, [*brief, "--json"]), baseline=loop, runs=3)
+        bench.compare("hook end (against a bare start)", 8, partial(bench.hook, "end", large), runs=3)
+        shutil.rmtree(bench.home / "store" / "tickets", ignore_errors=True)
+        large.unlink()
 
 
 def main(argv=None):
@@ -149,48 +195,20 @@ def main(argv=None):
     options = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder).resolve(), options.runs)
+        corpus = os.environ.get("SESSION_CLOSE_CORPUS")
         print("Against a bare Python start; the usual session is 1 MB")
-        bench.compare("--help", 8, lambda: ([*PRODUCT, "--help"],))
+        bench.compare("--help", 8, partial(Command, [*PRODUCT, "--help"]))
         bench.compare("propose --events", 25, bench.propose)
         bench.compare("apply", 25, bench.apply)
-        for lines in (5000, 50):
-            bench.remember(lines)
-            for name, tool_input in (("a read", {"file_path": "other.py"}), ("a command", {"command": "pytest -q"})):
-                bench.compare(f"hook tool on {name}, {lines:,} lines", 3, partial(bench.tool_hook, tool_input))
-        for stored in ("", ", 1,000 records"):
-            if stored:
-                bench.run([sys.executable, "-c", RECORDS])
-            for event in ("end", "start"):
-                bench.compare(f"hook {event}{stored}", 8, lambda event=event: bench.hook(event))
-
-        ended = bench.transcript(MB, transcripts.made_up(1, 40))
-        bench.compare("hook end, transcript unchanged", 8, lambda: bench.hook("end", ended))
-        if corpus := os.environ.get("SESSION_CLOSE_CORPUS"):
-            real = transcripts.from_corpus(Path(corpus))
-            bench.compare("hook end, corpus records", 8, lambda: bench.hook("end", bench.transcript(MB, real)))
+        time_tool_hook(bench)
+        time_session_hooks(bench, corpus)
 
         print("Against the usual size")
         tenfold = bench.transcript(10 * MB, transcripts.made_up(2, 40))
-        bench.compare(
-            "propose, 10 times the session, memory, events",
-            10,
-            lambda: bench.propose(60, tenfold, 400),
-            bench.propose,
-            3,
-        )
-
-        shapes = {"made-up": transcripts.made_up(3, 40), "large tool results": transcripts.made_up(4, 400)}
-        if corpus:
-            shapes["corpus records"] = transcripts.from_corpus(Path(corpus))
-        for shape, records in shapes.items() if options.megabytes else ():
-            print(f"Against a json.loads loop over {options.megabytes} MB: {shape}")
-            large = bench.transcript(options.megabytes * MB, records)
-            brief, loop = [*PRODUCT, "brief", "--transcript", str(large)], [sys.executable, "-c", LOADS, str(large)]
-            for label, command in (("brief", brief), ("brief --json", [*brief, "--json"])):
-                bench.compare(label, 1.5, lambda command=command: (command,), lambda loop=loop: (loop,), 3)
-            bench.compare("hook end (against a bare start)", 8, lambda large=large: bench.hook("end", large), runs=3)
-            shutil.rmtree(bench.home / "store" / "tickets")
-            large.unlink()
+        propose = partial(bench.propose, count=60, transcript=tenfold, facts=400)
+        bench.compare("propose, 10 times the session, memory, events", 10, propose, baseline=bench.propose, runs=3)
+        if options.megabytes:
+            time_large_transcripts(bench, corpus, options.megabytes)
 
 
 if __name__ == "__main__":

@@ -10,37 +10,38 @@ WORDS = "order cart price queue cache token retry index schema worker route batc
 
 
 def made_up(seed, output_lines):
-    """Endless records: a prompt, then twenty tool calls with a remark now and then, then a summary."""
-    rng, words = random.Random(seed), WORDS.split()
+    """Yield records without end: a prompt, then twenty tool calls with a remark now and then, then a summary."""
+    rng = random.Random(seed)
+    words = WORDS.split()
 
     def sentence(length):
         return " ".join(rng.choices(words, k=length)).capitalize() + "."
 
     for step in itertools.count():
-        yield _message(
-            "user", f"We decided to use the {rng.choice(words)} {step} layout because it is simpler. {sentence(30)}"
-        )
+        decision = f"We decided to use the {rng.choice(words)} {step} layout because it is simpler."
+        yield _message("user", f"{decision} {sentence(30)}")
         for call in range(20):
+            call_id = f"t{step}-{call}"
             path = f"src/{rng.choice(words)}/{rng.choice(words)}.py"
-            name, arguments = ("Edit", {"file_path": path}) if call % 4 == 0 else ("Bash", {"command": f"cat {path}"})
+            if call % 4 == 0:
+                use = {"type": "tool_use", "id": call_id, "name": "Edit", "input": {"file_path": path}}
+            else:
+                use = {"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": f"cat {path}"}}
             output = "\n".join(f"{n:5}  {sentence(9)}" for n in range(output_lines))
             if call % 5 == 0:
                 yield _message("assistant", [{"type": "text", "text": sentence(25)}])
-            yield _message(
-                "assistant", [{"type": "tool_use", "id": f"t{step}-{call}", "name": name, "input": arguments}]
-            )
-            result = [{"type": "tool_result", "tool_use_id": f"t{step}-{call}", "content": output}]
-            yield _message("user", result) | {"toolUseResult": {"stdout": output}}
-        yield _message("assistant", [{"type": "text", "text": " ".join(sentence(18) for _ in range(8))}])
+            yield _message("assistant", [use])
+            result = {"type": "tool_result", "tool_use_id": call_id, "content": output}
+            yield _message("user", [result]) | {"toolUseResult": {"stdout": output}}
+        summary = " ".join(sentence(18) for _ in range(8))
+        yield _message("assistant", [{"type": "text", "text": summary}])
 
 
 def from_corpus(folder):
-    """The corpus's own records, over and over."""
-    lines = [
-        line
-        for path in sorted(folder.glob("transcripts/claude-code/*.jsonl"))
-        for line in path.read_bytes().splitlines()
-    ]
+    """Yield the corpus's own records, over and over."""
+    lines = []
+    for path in sorted(folder.glob("transcripts/claude-code/*.jsonl")):
+        lines += path.read_bytes().splitlines()
     for line in itertools.cycle(lines):
         try:
             yield json.loads(line)
@@ -58,9 +59,13 @@ def write(path, records, size, cwd, at=None):
         for record in records:
             if "message" in record or "uuid" in record:
                 at += 0.1
-                record |= {"parentUuid": parent, "uuid": (parent := str(uuid.uuid4())), "cwd": str(cwd)}
+                record["parentUuid"] = parent
+                record["uuid"] = str(uuid.uuid4())
+                record["cwd"] = str(cwd)
                 record["timestamp"] = datetime.fromtimestamp(at, UTC).isoformat()
-            written += file.write(json.dumps(record | {"sessionId": session}, separators=(",", ":")) + "\n")
+                parent = record["uuid"]
+            line = json.dumps(record | {"sessionId": session}, separators=(",", ":"))
+            written += file.write(line + "\n")
             if written >= size:
                 break
     return session
