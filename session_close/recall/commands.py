@@ -50,11 +50,20 @@ def runs(command: list[str], named: list[str]) -> bool:
     if program_of(command) != program_of(named):
         return False
     arguments = command[1:]
-    wanted = [word for word in named[1:] if not _is_placeholder(word)]
+    wanted = [word for word in _with_values_apart(named[1:]) if not _is_placeholder(word)]
     names_subcommand = bool(wanted) and not wanted[0].startswith("-")
     if names_subcommand and wanted[0] not in _possible_subcommands(arguments):
         return False
-    return all(_has_argument(arguments, word) for word in wanted)
+    given = _with_values_apart(arguments)
+    return all(_has_argument(given, word) for word in wanted)
+
+
+def _with_values_apart(words: list[str]) -> list[str]:
+    """Spell `--env=prod` as `--env prod`, which means the same."""
+    apart = []
+    for word in words:
+        apart += word.split("=", 1) if word.startswith("-") else [word]
+    return apart
 
 
 def _with_launched(words: list[str], depth: int) -> list[list[str]]:

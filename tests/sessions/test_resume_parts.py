@@ -74,3 +74,12 @@ def test_what_is_fixed_or_only_planned_does_not_read_as_present(shop):
     assert "- [ ] Gift cards\n" in text
     assert "- Only in the beta › Wish lists\n" in text
     assert "## Hopes\n- Drone delivery\n" in text
+
+
+def test_a_topics_gotchas_take_no_room_from_the_memory_files_decisions(shop):
+    file = memory_file(shop, "## Decisions\n" + "".join(f"- Choice {n} stands\n" for n in range(20)))
+    traps = "".join(f"- Trap {n} lies in the database\n" for n in range(190))
+    file.with_name("project_shop_db.md").write_text(f"## Gotchas\n{traps}")
+    text = run("resume", "--budget", 500, cwd=shop).out
+    assert text.count("- Choice") == 20
+    assert 0 < text.count("- Trap") < 190

@@ -19,7 +19,7 @@ _NOTICE_SHARE = 4  # the notice may take a quarter of the budget, and gets short
 class Entry(NamedTuple):
     text: str  # further lines are indented below the first
     file: str = ""  # where the reader finds it, if it is left out
-    urgency: int = 0  # within its part, a higher one goes in first
+    urgency: int = 0  # within its part, a higher one goes in first; one below 0 waits for all parts' others
 
 
 class Part(NamedTuple):
@@ -59,18 +59,11 @@ def fit(heading: str, parts: Sequence[Part], budget: int, *, with_paths: bool) -
 
 
 def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[int]]:
-    """Choose the positions of each part's entries: first every part's share, then the rest, as far as they fit."""
-    shares = []
-    rest = []
-    for number, part in enumerate(parts):
-        positions = _most_needed_first(part)
-        shares += [(number, position) for position in positions[: part.share]]
-        rest += [(number, position) for position in positions[part.share : _MOST_TRIED_IN_A_PART]]
-
+    """Choose the positions of each part's entries, as far as they fit."""
     tokens_left = budget - tokens(frame + "\n")
     characters_left = MOST_CHARACTERS - len(frame + "\n")
     chosen: dict[int, list[int]] = {}
-    for number, position in shares + rest:
+    for number, position in _order_of_trying(parts):
         part = parts[number]
         added = _line(part.entries[position])
         if number not in chosen:
@@ -80,6 +73,23 @@ def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[in
             tokens_left -= tokens(added)
             characters_left -= len(added)
     return chosen
+
+
+def _order_of_trying(parts: Sequence[Part]) -> list[tuple[int, int]]:
+    """List entries by part and position: every part's share, then the rest, and last those that can wait."""
+    shares = []
+    rest = []
+    can_wait = []
+    for number, part in enumerate(parts):
+        positions = _most_needed_first(part)[:_MOST_TRIED_IN_A_PART]
+        for rank, position in enumerate(positions):
+            if part.entries[position].urgency < 0:
+                can_wait.append((number, position))
+            elif rank < part.share:
+                shares.append((number, position))
+            else:
+                rest.append((number, position))
+    return shares + rest + can_wait
 
 
 def _most_needed_first(part: Part) -> list[int]:
@@ -102,7 +112,8 @@ def _left_out(parts: Sequence[Part], chosen: dict[int, list[int]]) -> list[Entry
 def _notice(left_out: list[Entry], budget: int, with_paths: bool, *, longest_files_first: bool = False) -> str:
     """Say how many lines are missing and where they are, as fully as the budget allows."""
     lines = count(len(left_out), "line")
-    with_repeats = [entry.file for entry in left_out if entry.file]
+    most_needed_first = sorted(left_out, key=lambda entry: -entry.urgency)
+    with_repeats = [entry.file for entry in most_needed_first if entry.file]
     files = list(dict.fromkeys(with_repeats))
     if longest_files_first:
         files.sort(key=len, reverse=True)

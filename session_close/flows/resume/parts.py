@@ -20,7 +20,7 @@ from session_close.text import age, count, iso_date
 SESSIONS = 3
 _NOTES_OF_A_KIND = 3  # the decisions, and the open threads, shown of one session
 ALL = 200  # as a part's share: every entry
-# Within a part, a line about what is at hand goes in first, and one that was moved out of the memory file last.
+# A line about what is at hand goes first in its part. One outside the memory file waits until all of that is in.
 _AT_HAND = 1
 _IN_TOPIC_FILE = -1
 _Groups = dict[str, list[Entry]]
@@ -125,7 +125,7 @@ def _summary(context: Context, project: Project, now: float) -> list[str]:
 def _urgency(line: KnownLine, at_hand: re.Pattern[str] | None) -> int:
     if at_hand and not line.from_git and at_hand.search(line.text):
         return _AT_HAND
-    if line.kind in ("topic", "shared-topic", "host"):
+    if line.kind in ("topic", "shared-topic", "host") and line.role != "rules":
         return _IN_TOPIC_FILE
     return 0
 
