@@ -19,8 +19,10 @@ _NEED_NO_EVIDENCE = ("keep", "move", "merge")
 
 def brief(context: Context, project: Project, page: int | None) -> str:
     """Write the task, or one page of it."""
-    text = audit_brief.text(tidy.read(context, project), context.config_for(project), context.now())
-    events_line = f"Events file: {inbox.folder() / f'tidy-{slug(project.key)}.json'}"
+    memory = tidy.read(context, project)
+    text = audit_brief.text(memory, context.config_for(project), context.now())
+    events_file = inbox.folder() / f"tidy-{slug(project.key)}.json"
+    events_line = f"Events file: {events_file}"
     if page:
         return pages.page(text, page, "run the same command with", end_of_first=events_line)
     return f"{text}\n{events_line}"
@@ -31,7 +33,8 @@ def audit(context: Context, project: Project, events: Sequence[Event]) -> Propos
     memory = tidy.read(context, project)
     source = Source(at=context.now())
     checked = _checked(events, memory)
-    merged = merge.merge(checked, memory, None, source, quoted_files.read(context, memory, checked))
+    files = quoted_files.read(context, memory, checked)
+    merged = merge.merge(checked, memory, None, source, files)
     context.store.disputes.record(disputes.updates(merged), source.at)
 
     # A line that the model has just read and shown to be true is not offered for removal.

@@ -20,7 +20,9 @@ _SETTINGS_FILES = (".session-close.toml", ".claude/settings.json", ".claude/sett
 
 def known_lines(context: Context, memory: ProjectMemory) -> list[KnownLine]:
     """List the lines that an agent is told, with their marks."""
-    return _without_shared_copies(lines_of(memory, caveats.caveats(context, memory)))
+    marks = caveats.caveats(context, memory)
+    lines = lines_of(memory, marks)
+    return _without_shared_copies(lines)
 
 
 def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
@@ -50,13 +52,18 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
 
 def _without_shared_copies(lines: list[KnownLine]) -> list[KnownLine]:
     """Leave out a shared line that a private file has too, as when a teammate shares what both had saved."""
-    private = {(line.role, line.context, line.text, line.caveat) for line in lines if line.kind in ("main", "topic")}
+    private = {_as_told(line) for line in lines if line.kind in ("main", "topic")}
     kept = []
     for line in lines:
         is_shared = line.kind in ("shared", "shared-topic")
-        if not is_shared or (line.role, line.context, line.text, line.caveat) not in private:
+        if not is_shared or _as_told(line) not in private:
             kept.append(line)
     return kept
+
+
+def _as_told(line: KnownLine) -> tuple[str, ...]:
+    """Return what a line tells an agent, whichever file it is in."""
+    return line.role, line.context, line.text, line.caveat
 
 
 def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
@@ -74,8 +81,9 @@ def watched_paths(context: Context, project: Project) -> list[str]:
     paths = [*project.main_files, *memory_files.other_paths(context, project)]
     paths += [project.memory_dir, project.personal_file]
     paths += [os.path.splitext(file)[0] for file in project.main_files]
-    for folder in dict.fromkeys(filter(None, (project.checkout, project.root))):
-        paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
+    for folder in dict.fromkeys([project.checkout, project.root]):
+        if folder:
+            paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
     if project.host_dir:
         paths.append(os.path.join(project.host_dir, "settings.json"))
     paths += caveats.watched_paths(context, project)
@@ -84,10 +92,12 @@ def watched_paths(context: Context, project: Project) -> list[str]:
 
 
 def _role(document: Document, item: Item) -> str:
+    if item.section.role:
+        return item.section.role
     # Claude Code files each of the user's corrections under this type: first the rule, then why and how.
-    if not item.section.role and item is document.items[0] and document.field("type").lower() == "feedback":
+    if item is document.items[0] and document.field("type").lower() == "feedback":
         return "rules"
-    return item.section.role
+    return ""
 
 
 def _context(document: Document, item: Item, above: list[Item]) -> str:

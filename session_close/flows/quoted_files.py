@@ -28,19 +28,22 @@ def _read(context: Context, memory: ProjectMemory, name: str) -> QuotedFile:
     # A caller on another machine may not learn what our files hold.
     if not (checkout and context.cwd):
         return QuotedFile(refusal="a file is evidence only in the project's own folder")
-    path = Path(os.path.realpath(os.path.join(checkout, os.path.expanduser(name))))
+    named_path = os.path.join(checkout, os.path.expanduser(name))
+    path = Path(os.path.realpath(named_path))
     if _is_memory(context, memory, path):
         return QuotedFile(refusal=f"{name} is a memory file, and memory is no evidence for itself")
     if not cloned.is_inside(path, Path(checkout)):
         return QuotedFile(refusal=f"{name} is outside the repository")
 
     relative = path.relative_to(os.path.realpath(checkout)).as_posix()
-    tracked = run_git(checkout, "ls-files", "-z", "--", f":(literal){relative}", timeout=PATIENT).output.split("\0")
+    listing = run_git(checkout, "ls-files", "-z", "--", f":(literal){relative}", timeout=PATIENT)
+    tracked = listing.output.split("\0")
     if relative not in tracked or not os.path.isfile(path):
         return QuotedFile(refusal=f"{name} is not a file that git tracks")
     try:
         data = fs.read_bytes(path, _SIZE_LIMIT) or b""
-        return QuotedFile(relative, redact(fs.decode(data, relative)))
+        text = fs.decode(data, relative)
+        return QuotedFile(relative, redact(text))
     except SessionCloseError as error:
         return QuotedFile(refusal=error.message)
 
@@ -48,4 +51,7 @@ def _read(context: Context, memory: ProjectMemory, name: str) -> QuotedFile:
 def _is_memory(context: Context, memory: ProjectMemory, path: Path) -> bool:
     paths = [document.path for document in memory.documents]
     paths += context.projects.claimed_by_others(memory.project)
-    return os.path.isfile(path) and fs.identity(str(path)) in {fs.identity(one) for one in paths}
+    if not os.path.isfile(path):
+        return False
+    identities = {fs.identity(memory_path) for memory_path in paths}
+    return fs.identity(str(path)) in identities

@@ -80,7 +80,8 @@ def _other_sessions(context: Context, project: Project, session: Session) -> lis
         if size <= bytes_left:
             bytes_left -= size
             with contextlib.suppress(SessionCloseError):
-                entries[key] = _entry(transcripts.read(Path(transcript)), stamp, context.now())
+                other = transcripts.read(Path(transcript))
+                entries[key] = _entry(other, stamp, context.now())
 
     newest_first = sorted(entries, key=lambda key: entries[key]["started"], reverse=True)
     entries = {key: entries[key] for key in newest_first[:_MOST_SESSIONS]}
@@ -110,10 +111,12 @@ def _transcripts(context: Context, project: Project) -> dict[str, str]:
 
 
 def _entry(session: Session, stamp: str, now: float) -> dict[str, Any]:
+    """Make what the cache keeps of one session."""
+    kept_failures = failures(session.turns)[:_MOST_FAILURES_KEPT]
     return {
         "stamp": stamp,
         "read_at": now,
         "started": session.started,
         "first_turn": session.turns[0].id if session.turns else "",
-        "failures": [list(failure) for failure in failures(session.turns)[:_MOST_FAILURES_KEPT]],
+        "failures": [list(failure) for failure in kept_failures],
     }

@@ -45,7 +45,8 @@ def route(
         if problem:
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
             event = event._replace(section="")
-        routed.events[memories.index(memory)].append(event)
+        position = memories.index(memory)
+        routed.events[position].append(event)
     if strict and problems:
         raise payload.malformed(problems)
     return routed
@@ -69,13 +70,18 @@ def _target_id(target: str, event: Event, memories: Memories) -> str:
         fact = memory.holding(target)
         if fact:
             return fact.item.id
-    # An earlier close may have changed that line since.
-    for memory in named:
+    return _former_id(target, named) or target
+
+
+def _former_id(text: str, memories: Memories) -> str:
+    """Find the id that a line had before an earlier close changed it; empty if none did."""
+    key = bullet.key(text)
+    for memory in memories:
         for _, change in memory.history.applied:
-            for item_id, text in zip(change.all_targets, change.old_texts, strict=False):
-                if bullet.key(text) == bullet.key(target):
+            for item_id, old_text in zip(change.all_targets, change.old_texts, strict=False):
+                if bullet.key(old_text) == key:
                     return item_id
-    return target
+    return ""
 
 
 def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder: QuoteFinder | None) -> Memories:
@@ -120,11 +126,12 @@ def _is_called(project: Project, name: str) -> bool:
 
 
 def _is_folder_on_another_machine(name: str, subject: Subject) -> bool:
-    """A transcript from elsewhere knows the project that the user named by its folder's name there."""
+    """Whether `name` is the folder, on another machine, of the project that the user named."""
     session = subject.session
     if not subject.named or session is None or os.path.isdir(session.cwd):
         return False
-    return name == re.split(r"[\\/]", session.cwd)[-1]
+    folder_name = re.split(r"[\\/]", session.cwd)[-1]
+    return name == folder_name
 
 
 def _mentions(event: Event, project: Project) -> bool:
@@ -139,4 +146,5 @@ def _projects_at_quote(event: Event, subject: Subject, quote_finder: QuoteFinder
         return None
     turn_ids = [turn.id for turn in subject.session.turns]
     owners = touching.owners(subject.session, subject.touched)
-    return {project.key for project in owners[turn_ids.index(evidence.turn)]}
+    position = turn_ids.index(evidence.turn)
+    return {project.key for project in owners[position]}

@@ -75,7 +75,9 @@ def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
     section = event.section
     if not section or sections.role_of(section, {}):
         return ""
-    if memory.main.section(section) or memory.lasting.section(section) or _document_for(event, memory).section(section):
+    if memory.main.section(section) or memory.lasting.section(section):
+        return ""
+    if _document_for(event, memory).section(section):
         return ""
     if event.op == "add" and own_headings.is_closed(memory.main, section):
         return ""
@@ -117,7 +119,7 @@ def _merge_event(
     else:
         verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
     change = replace(
-        _edit(event, target, memory) if target else _addition(event, memory),
+        _change_for(event, target, memory),
         type=event.type,
         source=pending.source,
         private=event.scope == "private",
@@ -128,6 +130,12 @@ def _merge_event(
     )
     for doubt in standing_rules.doubts(memory, change):
         change = doubted(change, doubt)
+    _take_or_drop(pending, event, change, label, verdict.veto)
+
+
+def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: str, veto: str) -> None:
+    """Add an event's change to the pending ones, or list it under `label` with the reason why it is not saved."""
+    memory = pending.memory
     if status.is_about_checkout(change) and memory.is_tracked(change.file):
         pending.dropped.append(Dropped(label, "the branch and uncommitted work never go into a tracked file"))
         return
@@ -135,7 +143,7 @@ def _merge_event(
     if already_said:
         pending.dropped.append(Dropped(label, already_said))
         return
-    veto = verdict.veto or memory.history.settled(change)
+    veto = veto or memory.history.settled(change)
     if veto:
         pending.dropped.append(Dropped(label, veto, rescue=change))
         return
@@ -154,7 +162,7 @@ def _is_quoted(event: Event, quote_finder: QuoteFinder | None, file: QuotedFile 
 
 
 def _why_no_file_can(event: Event, target: Fact | None, memory: ProjectMemory) -> str:
-    change = _edit(event, target, memory) if target else _addition(event, memory)
+    change = _change_for(event, target, memory)
     if standing_rules.doubts(memory, change):
         return "a rule or a personal line needs the user's own words, and a file is not enough"
     return ""
@@ -174,6 +182,12 @@ def _why_not_editable(event: Event, target: Fact | None, memory: ProjectMemory) 
     if event.op == "complete" and target.item.done:
         return "already done"
     return ""
+
+
+def _change_for(event: Event, target: Fact | None, memory: ProjectMemory) -> Change:
+    if target:
+        return _edit(event, target, memory)
+    return _addition(event, memory)
 
 
 def _addition(event: Event, memory: ProjectMemory) -> Change:

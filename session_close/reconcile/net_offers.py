@@ -63,13 +63,13 @@ class NetOffers:
             for change in net.changes_of(line):
                 warnings = (*change.warnings, *line.doubts)
                 changes.append(replace(change, warnings=warnings))
-        dropped = []
-        for one in self._dropped.values():
-            if one.rescue and _fits_real_files(net, one.rescue):
-                dropped.append(one)
+        not_saved = []
+        for dropped in self._dropped.values():
+            if dropped.rescue and _fits_real_files(net, dropped.rescue):
+                not_saved.append(dropped)
             else:
-                dropped.append(replace(one, rescue=None))
-        return changes + offers, dropped
+                not_saved.append(replace(dropped, rescue=None))
+        return changes + offers, not_saved
 
     def _standing_offers(self, net: NetChanges) -> list[Change]:
         offers = list(self._additions.values())

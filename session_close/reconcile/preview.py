@@ -93,7 +93,8 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
         elif change.op == "delete":
             was_deleted = draft.delete(change, proposal.deleted_paths(change))
             if was_deleted and file.index_file:
-                for removal in _index_removals(change, draft.document(file.index_file)):
+                index = draft.document(file.index_file)
+                for removal in _index_removals(change, index):
                     steps_by_file[file.index_file].append(removal)
         else:
             for step in steps.of(change):
@@ -121,7 +122,8 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
             draft.tick_off(_final_file_of(proposal, change), change)
 
     if proposal.origin == "share":
-        for file, move in {_file_of(proposal, move): move for move in moves}.items():
+        last_move_by_file = {_file_of(proposal, move): move for move in moves}
+        for file, move in last_move_by_file.items():
             if file in edited and _is_emptied_topic(draft, file):
                 _remove_topic(draft, file, move)
                 edited.remove(file)
@@ -141,7 +143,8 @@ def _remove_topic(draft: Draft, file: ProjectFile, move: Change) -> None:
     draft.remove(file)
     if file.index_file:
         deletion = Change(n=move.n, project=move.project, file=move.file, section="", op="delete")
-        draft.splice(file.index_file, _index_removals(deletion, draft.document(file.index_file)))
+        index = draft.document(file.index_file)
+        draft.splice(file.index_file, _index_removals(deletion, index))
 
 
 def _file_of(proposal: Proposal, change: Change) -> ProjectFile:
@@ -166,7 +169,7 @@ def _list_in_index(draft: Draft, file: ProjectFile, proposal: Proposal) -> None:
 
 
 def _index_removals(deletion: Change, index: Document) -> list[Change]:
-    """A deleted file takes its line in the index with it, unless that line also leads to something else."""
+    """Make the changes that take a deleted file's lines out of the index. One that also leads elsewhere stays."""
     name = places.name_of(deletion.file)
     links = catalog.links(index)
     leading_elsewhere = {link.item.id for link in links if link.target != name}

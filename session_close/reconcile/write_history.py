@@ -22,20 +22,8 @@ class WriteHistory:
         standing = [write for write in writes if not write.undone]
         self.writes = [write for write in standing if project_key in write.projects]
         self.sessions: list[ClosedSession] = []
-        self.applied: list[tuple[Write, Change]] = []
-        self.declined: list[tuple[Write, Change]] = []
-        for write in self.writes:
-            for change in write.declined:
-                # The side of a conflict that lost was not turned down as a fact.
-                if change.project == project_key and change.origin != "conflict":
-                    self.declined.append((write, change))
-        for write in standing:
-            for change in write.applied:
-                if change.is_verbatim:
-                    continue
-                # The personal file is part of every project's memory, whichever project's close wrote to it.
-                if change.project == project_key or places.anchor_of(change.file) == places.PERSONAL:
-                    self.applied.append((write, change))
+        self.applied = _applied_changes(project_key, standing)
+        self.declined = _declined_changes(project_key, self.writes)
 
         self.closed_turns: set[str] = set()
         self._confirmed: dict[str, float] = {}
@@ -54,7 +42,8 @@ class WriteHistory:
             key = bullet.key(change.after)
             self._origins[key] = change
             if change.op == "merge":
-                self._stated_at[key] = max(self._stated_at.get(bullet.key(text), 0.0) for text in change.old_texts)
+                old_keys = [bullet.key(text) for text in change.old_texts]
+                self._stated_at[key] = max(self._stated_at.get(old_key, 0.0) for old_key in old_keys)
             else:
                 self._stated_at[key] = self.credible_time(write, change.source.at or write.at)
 
@@ -135,8 +124,32 @@ class WriteHistory:
         return match.likeness(new_text, old_text) >= _ALIKE_WITH_OTHER_QUOTE
 
 
+def _applied_changes(project_key: str, writes: Sequence[Write]) -> list[tuple[Write, Change]]:
+    """List the changes that were made to a project's facts, each with its write."""
+    applied = []
+    for write in writes:
+        for change in write.applied:
+            if change.is_verbatim:
+                continue
+            # The personal file is part of every project's memory, whichever project's close wrote to it.
+            if change.project == project_key or places.anchor_of(change.file) == places.PERSONAL:
+                applied.append((write, change))
+    return applied
+
+
+def _declined_changes(project_key: str, writes: Sequence[Write]) -> list[tuple[Write, Change]]:
+    """List the changes to a project's facts that the user left out, each with its write."""
+    declined = []
+    for write in writes:
+        for change in write.declined:
+            # The side of a conflict that lost was not turned down as a fact.
+            if change.project == project_key and change.origin != "conflict":
+                declined.append((write, change))
+    return declined
+
+
 def _offer_key(change: Change) -> tuple[str, str]:
-    """A value that is equal for the same offer, whatever its reason or its place."""
+    """Make a key that is equal for the same offer, whatever its reason or its place."""
     if change.op in ("add", "revise", "merge"):
         text = change.proposed or change.after or ""
         return "says", bullet.key(bullet.without_reason(text))

@@ -67,7 +67,8 @@ def outline(state: ReviewState, folded: Collection[str]) -> list[Row]:
     rows = []
     if state.warnings:
         first, *others = state.warnings
-        rows.append(Row("warnings", first, f"{len(others)} more" if others else ""))
+        note = f"{len(others)} more" if others else ""
+        rows.append(Row("warnings", first, note))
 
     def file_of(change: Change) -> str:
         # Whole files that would go share one heading, rather than each having its own.
@@ -142,7 +143,9 @@ def _move_rows(state: ReviewState, moves: tuple[Change, ...], fold: str, *, is_f
 
 def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
     for change in group:
-        claim = change.before if change.op in ("move", "complete") else change.after or change.before
+        claim = change.after or change.before
+        if change.op in ("move", "complete"):
+            claim = change.before
         day = iso_date(change.source.at) if names_session(state.proposal, change) else ""
         yield Row(
             kind="change",
@@ -160,8 +163,11 @@ def _new_audience(proposal: Proposal, change: Change) -> str:
     """Say where a reworded line goes, if it leaves the shared or private file that it is listed under."""
     if change.op == "move" or not change.to_file:
         return ""
+    old = audience(proposal, change)
     new = "shared" if proposal.is_shared(change) else "private"
-    return "" if audience(proposal, change) in ("", new) else f"→ {new}"
+    if not old or old == new:
+        return ""
+    return f"→ {new}"
 
 
 def _not_saved_rows(claims: Sequence[Dropped], *, is_folded: bool) -> Iterator[Row]:

@@ -51,14 +51,15 @@ def check(context: Context, named_files: Sequence[str]) -> Checked:
     for path in dict.fromkeys(paths):
         # A memory file may lie in another repository, such as one of dotfiles, and is still about this project.
         repository = None if path in own_paths else checkout.find(Path(path).parent)
-        by_checkout.setdefault(str(repository.top) if repository else here.checkout, []).append(path)
+        folder = str(repository.top) if repository else here.checkout
+        by_checkout.setdefault(folder, []).append(path)
 
     findings: list[Finding] = []
     notes: list[str] = []
-    for folder, own in by_checkout.items():
+    for folder, paths_in_checkout in by_checkout.items():
         project = here if folder == here.checkout else context.projects.at(folder)
         config = context.config_for(project)
-        documents = [_read(path, config) for path in own]
+        documents = [_read(path, config) for path in paths_in_checkout]
         for document in documents:
             findings += _conflicts(document) + _over_budget(document, project, config)
         findings += _gone(context, project, documents, notes)
@@ -67,7 +68,7 @@ def check(context: Context, named_files: Sequence[str]) -> Checked:
 
 
 def _default_paths(context: Context, project: Project) -> list[str]:
-    """The user's own instruction files and personal lines are about no one repository, so they are left out."""
+    """List a project's files. The user's own instructions and personal lines are about no one repository."""
     instructions = [path for path in instruction_paths(project) if Path(path).is_relative_to(project.checkout)]
     paths = [project.memory_file, *memory_files.other_paths(context, project), *instructions]
     return [path for path in dict.fromkeys(paths) if path != project.personal_file and os.path.isfile(path)]
@@ -84,7 +85,8 @@ def _conflicts(document: Document) -> list[Finding]:
     findings = []
     for span in document.conflicts:
         detail = f"a merge conflict is unresolved from here to line {span.stop}"
-        findings.append(Finding(document.path, span.start + 1, "conflict", gone.text_at(document, span.start), detail))
+        text = gone.text_at(document, span.start)
+        findings.append(Finding(document.path, span.start + 1, "conflict", text, detail))
     return findings
 
 
@@ -97,7 +99,7 @@ def _over_budget(document: Document, project: Project, config: Config) -> list[F
 
 
 def _looks_like_a_memory_file(document: Document, project: Project) -> bool:
-    """Where there is no store, nothing but its sections says that a file is a project's memory."""
+    """Whether a file has the sections of a project's memory. Where there is no store, nothing else says so."""
     if document.path in instruction_paths(project) or Path(document.path).is_relative_to(project.memory_dir):
         return False
     roles = {section.role for section in document.sections} & _MEMORY_ROLES
@@ -114,9 +116,13 @@ def _gone(context: Context, project: Project, documents: list[Document], notes: 
     passages = []
     for document in documents:
         passages += gone.all_passages(document)
-    result = gone.search(project.checkout, passages, _SECONDS, project.key, _history(context, project, notes))
+    history = _history(context, project, notes)
+    result = gone.search(project.checkout, passages, _SECONDS, project.key, history)
     notes += _limits(repository, result)
-    return [Finding(one.document.path, line + 1, "gone", one.text, str(removal)) for one, line, removal in result.found]
+    findings = []
+    for passage, line, removal in result.found:
+        findings.append(Finding(passage.document.path, line + 1, "gone", passage.text, str(removal)))
+    return findings
 
 
 def _history(context: Context, project: Project, notes: list[str]) -> WriteHistory | None:

@@ -23,7 +23,7 @@ class _Close(NamedTuple):
 
 
 class LineDates:
-    """Without a `history`, as where there is no store, only tracked files can be dated."""
+    """Finds the commits at which lines were written. Without a `history`, only tracked files can be dated."""
 
     def __init__(self, snapshots: Snapshots, project_key: str, history: WriteHistory | None) -> None:
         self._snapshots = snapshots
@@ -49,7 +49,7 @@ class LineDates:
 
     def _commits_of_close(self, close: _Close) -> list[str]:
         git = self._snapshots.git
-        if _COMMIT_ID.fullmatch(close.head) and git("rev-parse", "-q", "--verify", f"{close.head}^{{commit}}"):
+        if self._has_commit(close.head):
             commits = [close.head]
         else:
             # A commit can be lost to a rebase, or be on another machine. Then the one of that time stands for it.
@@ -64,8 +64,16 @@ class LineDates:
             commits += self._commit_at(close.session_end, commits[0])
         return list(dict.fromkeys(commits))
 
+    def _has_commit(self, commit: str) -> bool:
+        if not _COMMIT_ID.fullmatch(commit):
+            return False
+        found = self._snapshots.git("rev-parse", "-q", "--verify", f"{commit}^{{commit}}")
+        return bool(found)
+
     def _commit_at(self, time: float, start: str) -> list[str]:
-        return self._snapshots.git("rev-list", "-1", "--first-parent", f"--before=@{time:.0f} +0000", start).split()
+        """Find the last commit up to `start` that was made by `time`. The list is empty if there is none."""
+        output = self._snapshots.git("rev-list", "-1", "--first-parent", f"--before=@{time:.0f} +0000", start)
+        return output.split()
 
     def _blame(self, path: str) -> dict[int, str]:
         real_path = Path(os.path.realpath(path))

@@ -55,7 +55,8 @@ def _of_new_files(proposal: Proposal, memory: ProjectMemory) -> list[IndexLine]:
             lines.append(IndexLine(project.key, place, "Personal", "the user's rules and notes for every project"))
         elif topic and places.is_shared(project, place):
             # Clones can have different names, and two that start the same topic must write the same head.
-            lines.append(IndexLine(project.key, place, topic, topics.description("this project", topic)))
+            description = topics.description("this project", topic)
+            lines.append(IndexLine(project.key, place, topic, description))
         elif topic:
             description = topics.description(project.name, topic)
             lines.append(IndexLine(project.key, place, f"{project.name}: {topic}", description))

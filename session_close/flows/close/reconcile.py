@@ -38,7 +38,8 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
     kept: list[KeptLine] = []
     dispute_updates: list[DisputeUpdate] = []
     for memory, events in zip(memories, routed.events, strict=True):
-        merged = merge.merge(events, memory, quote_finder, source, quoted_files.read(context, memory, events))
+        files = quoted_files.read(context, memory, events)
+        merged = merge.merge(events, memory, quote_finder, source, files)
         dropped += merged.dropped
         dispute_updates += disputes.updates(merged)
         # What code offers by itself never makes a proposal: it only joins the changes from events.
@@ -50,9 +51,8 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
 
     handoff = Handoff()
     if changes or extracted.origin != "rules":
-        handoff = capture.without_planted(
-            extracted.extraction.handoff, quote_finder.planted_check if quote_finder else None
-        )
+        planted_check = quote_finder.planted_check if quote_finder else None
+        handoff = capture.without_planted(extracted.extraction.handoff, planted_check)
     return Reconciled(
         replace(closed, kept=tuple(kept), disputes=tuple(dispute_updates), handoff=handoff),
         [replace(change, source=source) for change in changes],
@@ -99,7 +99,10 @@ def _checkout_is_as_session_left_it(session: Session | None, closed: ClosedSessi
 def _worked_in(session: Session, checkout: str) -> bool:
     if within(session.cwd, checkout):
         return True
-    return any(within(path, checkout) for turn in session.turns for path in turn.paths)
+    for turn in session.turns:
+        if any(within(path, checkout) for path in turn.paths):
+            return True
+    return False
 
 
 def _with_changes_from_git(
@@ -133,4 +136,5 @@ def _kept_lines(merged: PendingChanges) -> list[KeptLine]:
 def _with_source(dropped: Dropped, source: Source) -> Dropped:
     if dropped.rescue is None:
         return dropped
-    return replace(dropped, rescue=replace(dropped.rescue, source=source))
+    rescue = replace(dropped.rescue, source=source)
+    return replace(dropped, rescue=rescue)
