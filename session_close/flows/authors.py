@@ -44,7 +44,8 @@ def _cached_blame(context: Context, project: Project, document: Document) -> dic
     state = f"{head} {digest(document.data or b'')}"
     path = context.store.cache / f"{project.key}.{digest(document.path, size=8)}.blame.json"
     with contextlib.suppress(SessionCloseError, msgspec.DecodeError):
-        cached = msgspec.json.decode(fs.read_bytes(path) or b"", type=_Cached)
+        stored = fs.read_bytes(path) or b""
+        cached = msgspec.json.decode(stored, type=_Cached)
         if cached.state == state:
             return cached.lines
 

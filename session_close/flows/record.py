@@ -36,9 +36,11 @@ def of_undo(context: Context, undone: Write) -> None:
     """Take back the decisions that an undone close recorded. Records are never changed, so that takes a new one."""
     for closed in undone.sessions:
         for key in closed.projects:
-            last = _last_record(context.store, project_of(context, undone, key), closed.source.id)
+            project = project_of(context, undone, key)
+            last = _last_record(context.store, project, closed.source.id)
             if last and last.via in ("close", "model"):
-                context.store.records.add(last._replace(via="undo", handoff=last.handoff._replace(decisions=())))
+                handoff = last.handoff._replace(decisions=())
+                context.store.records.add(last._replace(via="undo", handoff=handoff))
 
 
 def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project: Project) -> None:
@@ -59,11 +61,14 @@ def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project
     if not approved and not any(given):
         return
 
+    next_action = given.next_action
+    if _is_said_by(next_action, refused):
+        next_action = ""
     handoff = Handoff(
         last_task=given.last_task or f"Saved {count(len(approved), 'fact')} to memory",
         decisions=(*decided, *unlike(given.decisions, refused + decided)),
         open_threads=unlike(given.open_threads, refused),
-        next_action="".join(unlike([given.next_action], refused)),
+        next_action=next_action,
     )
     write(store, project, closed.source, handoff, "close" if reviewed else "model")
 
@@ -83,9 +88,8 @@ def _last_record(store: Store, project: Project, session_id: str) -> Record | No
 
 def unlike(lines: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
     """Keep the lines that none of the others says too."""
-    kept = []
-    for line in lines:
-        is_said_too = any(match.coverage(line, other) >= _SAME_LINE for other in others)
-        if not is_said_too:
-            kept.append(line)
-    return tuple(kept)
+    return tuple(line for line in lines if not _is_said_by(line, others))
+
+
+def _is_said_by(line: str, others: Sequence[str]) -> bool:
+    return any(match.coverage(line, other) >= _SAME_LINE for other in others)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from session_close.memory import markers
 from session_close.memory.document import Document
 from session_close.memory.markers import Hunk
@@ -39,20 +41,21 @@ def settle(document: Document, changes: Sequence[Change]) -> tuple[bytes, dict[i
 
 def _offer(project: Project, document: Document, hunk: Hunk, side: str, label: str) -> Change:
     above = [section for section in document.sections if section.start <= hunk.lines.start]
-    is_removal = not _text(hunk, side).strip()
-    shown = _shown(hunk.ours + hunk.theirs if is_removal else _text(hunk, side))
-    return Change(
+    offer = Change(
         project=project.key,
         file=document.place,
         section=above[-1].name if above else "",
-        op="retire" if is_removal else "add",
-        before=shown if is_removal else None,
-        after=None if is_removal else shown,
+        op="add",
         target=_target(hunk, side),
         origin="conflict",
         selected=False,
         warnings=(f"{label}: tick the side to keep, or both",),
     )
+    text = _text(hunk, side)
+    if text.strip():
+        return replace(offer, after=_shown(text))
+    # An empty side is shown as the removal of the other side's lines.
+    return replace(offer, op="retire", before=_shown(hunk.ours + hunk.theirs))
 
 
 def _target(hunk: Hunk, side: str) -> str:

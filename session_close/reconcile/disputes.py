@@ -38,7 +38,9 @@ def _settled_lines(pending: PendingChanges) -> set[str]:
         keys.add(memory.line_key(document.place, item.text))
     for change in pending.changes:
         if change.origin == "event" and change.selected and change.op not in ("move", "merge"):
-            keys.update(memory.line_key(change.file, text) for text in (change.before, change.after) if text)
+            for text in (change.before, change.after):
+                if text:
+                    keys.add(memory.line_key(change.file, text))
     return keys
 
 

@@ -41,8 +41,13 @@ def numbered(changes: Sequence[Change]) -> tuple[Change, ...]:
         project, file, section = _groups(change)
         return first_seen[project], first_seen[file], change.strategy != "REPLACE", first_seen[section]
 
-    return tuple(replace(change, n=n) for n, change in enumerate(sorted(changes, key=order), 1))
+    ordered = sorted(changes, key=order)
+    return tuple(replace(change, n=n) for n, change in enumerate(ordered, 1))
 
 
 def _groups(change: Change) -> tuple[tuple[str, ...], ...]:
-    return (change.project,), (change.project, change.file), (change.project, change.file, change.section)
+    """Return the keys of a change's project, file and section."""
+    project = (change.project,)
+    file = (change.project, change.file)
+    section = (change.project, change.file, change.section)
+    return project, file, section

@@ -50,7 +50,7 @@ def why_it_cannot_move(fact: Fact) -> str:
 
 
 def _label(event: Event, facts: list[Fact]) -> str:
-    """The text by which an event is listed if it is dropped."""
+    """Choose the text by which an event is listed if it is dropped."""
     if event.claim:
         return event.claim
     return facts[0].item.text if facts else event.target
@@ -94,26 +94,29 @@ def _is_mixed(answers: list[bool]) -> bool:
 
 
 def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
-    """The merged line takes the place of the first of its lines."""
+    """Make the change that merges lines. The new line takes the place of the first of them."""
     first, *others = facts
     text = bullet.compose(event.claim, event.why)
     merged = tuple(MergedLine(fact.document.place, fact.item.id, fact.item.text) for fact in others)
     change = memory.change("merge", first.document, first.item, text, merged=merged)
-    for doubt in _doubts(text, [fact.item.text for fact in facts]):
+    old_texts = [fact.item.text for fact in facts]
+    for doubt in _doubts(text, old_texts):
         change = doubted(change, doubt)
     roles = {fact.item.section.role for fact in facts}
     if "rules" in roles and len(roles) > 1:
         change = doubted(change, "it merges a rule with a line that is none")
     elif "rules" in roles:
-        for doubt in _doubts_about_rules(text, [fact.item.text for fact in facts]):
+        for doubt in _doubts_about_rules(text, old_texts):
             change = doubted(change, doubt)
     return change
 
 
 def _doubts_about_rules(text: str, old_texts: list[str]) -> list[str]:
-    """A merge has no quote, so it may join the user's rules but not change what they ask."""
+    """List how a merge changes what the user's rules ask. It has no quote, so it may only join them."""
     doubts = []
-    if words.terms(text) - words.terms(" ".join(old_texts)) - words.NEGATIONS:
+    old_words = words.terms(" ".join(old_texts))
+    new_words = words.terms(text) - old_words - words.NEGATIONS
+    if new_words:
         doubts.append("it has words that the rules did not, and a rule needs the user's own")
     still_guarded = cues.guarded_commands(text)
     for old_text in old_texts:
@@ -182,7 +185,7 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
 
 
 def _main_file_for(memory: ProjectMemory, event: Event, fact: Fact) -> Document:
-    """A line stays shared or private. Only Status, which is never shared, takes one out of the team's file."""
+    """Choose the main file for a line. It stays shared or private, unless it goes to Status, which is private."""
     if not memory.is_shared(fact.document):
         return memory.main
     role, _ = memory.section_in(memory.lasting, event.section)

@@ -40,8 +40,9 @@ def describe(row: Row | None, state: ReviewState) -> list[Line]:
         return [caution(warning) for warning in state.warnings]
     if row.kind == "not-saved":
         return prose("What came up in the session and was left out, each with its reason.", QUIET)
+    paths = [state.proposal.path_of(change) for change in row.changes]
     lines = []
-    for path in dict.fromkeys(map(state.proposal.path_of, row.changes)):
+    for path in dict.fromkeys(paths):
         lines += prose(short_path(path), QUIET)
     return lines
 
@@ -54,12 +55,12 @@ def _moves(row: Row) -> list[Line]:
     warnings: list[str] = []
     for change in row.changes:
         warnings += change.warnings
-    notes += map(caution, dict.fromkeys(warnings))
+    notes += [caution(warning) for warning in dict.fromkeys(warnings)]
     first = row.changes[0]
     lines = prose(f"These lines move unchanged to {destination(first)}.", QUIET)
     if first.origin == "budget":
         lines += prose("That brings this file back within its budget.", QUIET)
-    lines += map(_moved_line, row.changes)
+    lines += [_moved_line(change) for change in row.changes]
     return _spaced([notes, lines])
 
 
@@ -75,7 +76,7 @@ def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
         notes += prose("Marked as done", QUIET, 2)
     if conflict:
         notes.append(caution(f"Conflict: {conflict}", REMOVED))
-    notes += map(caution, change.warnings)
+    notes += [caution(warning) for warning in change.warnings]
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
     parts = [_edit(change, state) + notes, _evidence(change)]
@@ -103,7 +104,8 @@ def _edit(change: Change, state: ReviewState) -> list[Line]:
         nested = [f"  {one_line(line)}" for line in change.nested]
         return diff.replaced([before, *nested], [])
     if change.op == "move":
-        return [_moved_line(change), *map(_indented, change.nested)]
+        below = [_indented(text) for text in change.nested]
+        return [_moved_line(change), *below]
     if change.op in ("revise", "merge"):
         old = [one_line(text) for text in change.old_texts]
         return diff.replaced(old, [after])

@@ -23,11 +23,12 @@ def proposal(context: Context, trial: Trial, closes: Sequence[Proposal]) -> Prop
     changes = [_with_source(change, latest) for change in changes]
 
     by_rules = bool(closes) and all(close.origin == "rules" for close in closes)
+    extractors = dict.fromkeys(close.extractor for close in closes)
     made = Proposal(
         id=present.new_id() if changes else "",
         created=context.now(),
         origin="rules" if by_rules else "model",
-        extractor=", ".join(dict.fromkeys(close.extractor for close in closes)),
+        extractor=", ".join(extractors),
         projects=tuple(memory.project for memory in memories),
         sessions=_sessions(closes, trial),
         changes=offers.numbered(changes),
@@ -61,7 +62,8 @@ def _sessions(closes: Sequence[Proposal], trial: Trial) -> tuple[ClosedSession, 
     """List the sessions, each with only those of its confirmed Status lines that no later one replaced."""
     standing: set[LineKey] = set()
     for real in trial.real.values():
-        for document, item in trial.memory(real.project, real.git).items:
+        on_trial = trial.memory(real.project, real.git)
+        for document, item in on_trial.items:
             standing.add(line_key(real.project.key, document.place, item.text))
     sessions = []
     for close in closes:
@@ -73,10 +75,10 @@ def _sessions(closes: Sequence[Proposal], trial: Trial) -> tuple[ClosedSession, 
 
 def _warnings(closes: Sequence[Proposal]) -> tuple[str, ...]:
     warnings = []
-    left_open = sum(not close.sessions[-1].projects for close in closes)
+    left_open = [close for close in closes if not close.sessions[-1].projects]
     if left_open:
         warnings.append(
-            f"Nothing could be proved in {count(left_open, 'session')}, which will stay open. "
+            f"Nothing could be proved in {count(len(left_open), 'session')}, which will stay open. "
             "Try another --extractor, or close them unread with --dismiss."
         )
     for close in closes:

@@ -32,8 +32,9 @@ def cleanup(
         for pair in pairs[:_MOST_RIVAL_PAIRS]:
             all_warnings.append(pair.warning)
             removals += pair.removals
-        if len(pairs) > _MOST_RIVAL_PAIRS:
-            all_warnings.append(f"Pairs of rival lines left for later closes: {len(pairs) - _MOST_RIVAL_PAIRS}.")
+        postponed = len(pairs) - _MOST_RIVAL_PAIRS
+        if postponed > 0:
+            all_warnings.append(f"Pairs of rival lines left for later closes: {postponed}.")
         # Cleanup alone never makes a proposal.
         if not own:
             continue
@@ -106,4 +107,5 @@ def _stale_status(context: Context, memory: ProjectMemory) -> list[str]:
 
 
 def _deletes_a_link(memory: ProjectMemory, offer: Change) -> bool:
-    return any(os.path.islink(places.path_of(memory.project, place)) for place, _ in offer.deletes)
+    paths = [places.path_of(memory.project, place) for place, _ in offer.deletes]
+    return any(os.path.islink(path) for path in paths)

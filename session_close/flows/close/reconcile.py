@@ -97,12 +97,10 @@ def _checkout_is_as_session_left_it(session: Session | None, closed: ClosedSessi
 
 
 def _worked_in(session: Session, checkout: str) -> bool:
-    if within(session.cwd, checkout):
-        return True
+    paths = [session.cwd]
     for turn in session.turns:
-        if any(within(path, checkout) for path in turn.paths):
-            return True
-    return False
+        paths += turn.paths
+    return any(within(path, checkout) for path in paths)
 
 
 def _with_changes_from_git(

@@ -18,19 +18,33 @@ def in_text(path: str, data: bytes) -> list[Secret]:
     if not _has_secret(text):
         return []
     lines = text.split("\n")
-    found = [number for number, line in enumerate(lines) if _has_secret(line)]
-    if not found:
-        redacted = set(redact(text).split("\n"))
-        found = [number for number, line in enumerate(lines) if line not in redacted][:1]
-        # Alone, that line does not show what it is, so none of it can be printed.
-        return [Secret(path, found[0] + 1 if found else 0, MARK)]
-    return [Secret(path, number + 1, shorten(redact(lines[number]), _LONGEST_SHOWN)) for number in found]
+    found = []
+    for number, line in enumerate(lines, 1):
+        if _has_secret(line):
+            found.append(Secret(path, number, _shown(line)))
+    if found:
+        return found
+    # The secret spans lines. Alone, its first does not show what it is, so none of it can be printed.
+    return [Secret(path, _first_redacted_line(text), MARK)]
 
 
 def in_json(path: str, content: Any) -> list[Secret]:
     """Look at each text by itself, since a field's name and an id beside it would look like a secret."""
     texts = [text for text in dict.fromkeys(_texts(content)) if _has_secret(text)]
-    return [Secret(path, 0, shorten(redact(text), _LONGEST_SHOWN)) for text in texts]
+    return [Secret(path, 0, _shown(text)) for text in texts]
+
+
+def _first_redacted_line(text: str) -> int:
+    """Return the number, from 1, of the first line that redaction changes; 0 if that cannot be told."""
+    redacted_lines = set(redact(text).split("\n"))
+    for number, line in enumerate(text.split("\n"), 1):
+        if line not in redacted_lines:
+            return number
+    return 0
+
+
+def _shown(text: str) -> str:
+    return shorten(redact(text), _LONGEST_SHOWN)
 
 
 def _has_secret(text: str) -> bool:
@@ -40,6 +54,9 @@ def _has_secret(text: str) -> bool:
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for inner in value.values():
+            yield from _texts(inner)
+    elif isinstance(value, list):
+        for inner in value:
             yield from _texts(inner)
