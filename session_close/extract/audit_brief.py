@@ -9,23 +9,27 @@ RUBRIC = """\
 Audit a project's memory against its repository. Every later session starts from these lines and believes them, so a
 false one misleads it, and a needless one costs it attention. Take each line below in turn: open the code and the docs
 that it is about, and judge by what you read there, never by what you recall. A name that still exists proves little;
-check what the line says of it. Start with the lines marked disputed or gone.
+check what the line says of it, and its reason too. Start with the lines marked disputed or gone, and with those under
+"Names that the code does not have". Read the README and the instruction files (AGENTS.md, CLAUDE.md) first.
 
 Give a line the first verdict that fits. One that is true and needed takes no event.
 1. False or out of date: revise it, changing only what is wrong, in its own language and form. If nothing of it is
    worth correcting, retire it, with a "claim" that says what is true instead. Complete a to-do that is done.
    A line marked gone can be retired with no file or quote, since git is the evidence.
 2. Disputed, but true: keep it, with the file and quote that show so.
-3. Derivable: the README, the docs or the code plainly say all of it, where an agent would look anyway. Retire it with
-   no claim. A reason, a rejected approach, a trap and a fact about the world outside the repository are not derivable.
+3. Derivable: the README, the docs, the code or a comment in it plainly say it, where an agent would look anyway. A
+   reason, a rejected approach or a trap is derivable only if it is written there. Retire it with no claim; but in a
+   main file past half its budget, move it to a topic instead.
 4. The same as another line: merge them, keeping every name and number.
-5. Not needed by most sessions: if the file is past half its budget, move it to a topic. The main file is for how to
-   build and test, conventions and traps that hold across the code, and open work. A line in a topic file still comes
-   when the agent touches what it names. Use few, broad topics, and "done" for finished to-dos.
+5. Not needed by most sessions: if the file is past half its budget, move it to a topic. A line stays in the main file
+   only if you can say how a session that has read the docs and the code at hand would go wrong without it. Often half
+   do not. A line in a topic file still comes when the agent touches what it names. Use few, broad topics, and "done"
+   for finished to-dos. Retire, with a claim, an open to-do whose subject no longer exists or was never built.
 6. Under the wrong heading: move it to its section.
 
 Work that never landed. A line may describe code that is not here. Look in `git log --all` and `git branch --all`.
 - Retire a Status line, with no file, if its work has landed, or if it is weeks old and git shows no sign of that work.
+  Do the same if it calls work merged or on the main branch that is not there.
 - If the code here does the same job in another way, a line about the missing code is out of date: see verdict 1.
 - Otherwise keep its lesson. Revise it to say that this was tried on a branch and is not in the code, or move it.
 
@@ -55,7 +59,7 @@ SHAPE = """\
 A revised claim replaces the whole line, so give the old reason again in "why". If all is well: {"events": []}."""
 
 
-def text(memory: ProjectMemory, config: Config, now: float) -> str:
+def text(memory: ProjectMemory, not_in_code: dict[str, list[str]], config: Config, now: float) -> str:
     project = memory.project
     lines = [
         f"# Task\n\n{RUBRIC}\n\n# Event format\n\n{SHAPE}\n",
@@ -66,6 +70,10 @@ def text(memory: ProjectMemory, config: Config, now: float) -> str:
     if project.shared_file:
         lines.append(f"Shared with the team: {project.shared_file} ({listing.size(memory.lasting, config)})")
     lines += listing.item_lines(memory, now)
+    if not_in_code:
+        lines.append("\n# Names that the code does not have\n")
+        lines.append("A library's name, or a file outside the repository, is fine. Judge every other one.")
+        lines += [f"[{item_id}] {', '.join(names)}" for item_id, names in not_in_code.items()]
     if not memory.editable_items:
         lines.append("\nIt has no lines yet, so there is nothing to audit.")
     return printable("\n".join(lines)) + "\n"

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from session_close.context import Context
 from session_close.extract import audit_brief, pages, payload
 from session_close.flows import inbox, quoted_files, routing, tidy
+from session_close.flows.check import fixes
 from session_close.model.event import Event
 from session_close.model.project import Project
 from session_close.model.proposal import Proposal, Source
@@ -20,7 +21,7 @@ _NEED_NO_EVIDENCE = ("keep", "move", "merge")
 def brief(context: Context, project: Project, page: int | None) -> str:
     """Write the task, or one page of it."""
     memory = tidy.read(context, project)
-    text = audit_brief.text(memory, context.config_for(project), context.now())
+    text = audit_brief.text(memory, fixes.not_in_code(memory), context.config_for(project), context.now())
     events_file = inbox.folder() / f"tidy-{slug(project.key)}.json"
     events_line = f"Events file: {events_file}"
     if page:

@@ -158,3 +158,11 @@ def test_a_brief_asks_for_topics_from_half_the_budget_on(repo):
     assert "The file is past half" not in kit.run("brief", cwd=repo).out
     memory_file(repo, "## Gotchas\n" + "".join(f"- Port {8000 + number} is taken\n" for number in range(41)))
     assert "The file is past half" in kit.run("brief", cwd=repo).out
+
+
+def test_the_brief_lists_names_that_the_code_never_had(repo):
+    memory_file(repo, "## Gotchas\n- `MAX_RETRIES` in `src/net.py` is read by `retry_budget` in `src/proxy.py`\n")
+    brief = kit.run("tidy", "--brief", cwd=repo).out
+    listed = brief.partition("\n# Names that the code does not have")[2]
+    assert [name in listed for name in ("retry_budget", "src/proxy.py")] == [True, True]
+    assert [name in listed for name in ("MAX_RETRIES", "src/net.py")] == [False, False]

@@ -41,11 +41,9 @@ class LineDates:
                 return self._commits[close]
 
         if document.path not in self._blames:
-            self._blames[document.path] = self._blame(document.path)
+            self._blames[document.path] = _by_our_lines(document, self._blame(document.path))
         blamed = self._blames[document.path]
-        # For git, a carriage return alone does not end a line.
-        git_line = sum(line.endswith("\n") for line in document.lines[:number])
-        return [blamed[git_line]] if git_line in blamed else []
+        return [blamed[number]] if number in blamed else []
 
     def _commits_of_close(self, close: _Close) -> list[str]:
         git = self._snapshots.git
@@ -106,6 +104,18 @@ class LineDates:
             is_uncommitted = not commit.strip("0")
             commits[int(number) - 1] = NOW if is_uncommitted else commit
         return commits
+
+
+def _by_our_lines(document: Document, by_git_line: dict[int, str]) -> dict[int, str]:
+    """Renumber git's lines as ours. For git, a carriage return alone does not end a line."""
+    commits = {}
+    git_line = 0
+    for number, line in enumerate(document.lines):
+        if git_line in by_git_line:
+            commits[number] = by_git_line[git_line]
+        if line.endswith("\n"):
+            git_line += 1
+    return commits
 
 
 def _closes_by_line(project_key: str, history: WriteHistory) -> dict[str, _Close]:

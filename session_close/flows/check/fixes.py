@@ -55,13 +55,27 @@ def offers(memory: ProjectMemory) -> list[Change]:
 def search(memory: ProjectMemory, history: WriteHistory, seconds: float) -> gone.Search:
     """Search for what is gone of all that a project's own lines name."""
     project = memory.project
-    if not project.checkout or checkout.find(Path(project.checkout)) is None:
-        return gone.Search([])
+    return gone.search(project.checkout, _passages(memory), seconds, project.key, history)
+
+
+def not_in_code(memory: ProjectMemory) -> dict[str, list[str]]:
+    """Map item ids to names that the code lacks. That proves nothing, but tells an audit where to look."""
+    passages = _passages(memory)
+    if not passages:
+        return {}
+    return gone.not_in_code(memory.project.checkout, passages, _SECONDS_IN_A_CLOSE)
+
+
+def _passages(memory: ProjectMemory) -> list[gone.Passage]:
+    """List a project's own lines; none if it has no repository to hold them against."""
+    folder = memory.project.checkout
+    if not folder or checkout.find(Path(folder)) is None:
+        return []
     passages = []
     for document in memory.documents:
         if not memory.is_personal(document) and not memory.is_index(document):
             passages += gone.item_passages(document)
-    return gone.search(project.checkout, passages, seconds, project.key, history)
+    return passages
 
 
 def _by_item(result: gone.Search) -> dict[str, list[Removal]]:

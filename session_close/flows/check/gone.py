@@ -89,6 +89,20 @@ def search(
     return Search(found, len(undated), problem)
 
 
+def not_in_code(folder: str, passages: Sequence[Passage], seconds: float) -> dict[str, list[str]]:
+    """Map item ids to their names that the checkout lacks, whether or not it ever had them. Empty if git fails."""
+    named = [_Named(passage, mention) for passage in passages for mention in mentions(passage.text, folder)]
+    try:
+        missing = _missing(Snapshots(folder, seconds), named)
+    except NoAnswerError:
+        return {}
+    names: dict[str, list[str]] = {}
+    for passage, mention in missing:
+        if passage.item:
+            names.setdefault(passage.item.id, []).append(mention.name)
+    return names
+
+
 def item_passages(document: Document) -> list[Passage]:
     """List the items that speak of the present. A log entry, a finished item and a list of changed files do not."""
     passages = []
@@ -154,15 +168,18 @@ def _present(snapshots: Snapshots, wanted: set[Mention], commit: str) -> set[Men
 def _dated(named: _Named, dates: LineDates) -> _Suspect:
     """Find the line of a passage that has the name, and when that was written."""
     passage, mention = named
-    document = passage.document
-    pattern = whole(mention.name)
-    line = passage.lines.start
-    for number in passage.lines:
-        if pattern.search(document.lines[number]):
-            line = number
-            break
-    commits = dates.commits_of(document, passage.text, line)
+    line = _line_with(passage, mention.name)
+    commits = dates.commits_of(passage.document, passage.text, line)
     return _Suspect(passage, line, mention, commits)
+
+
+def _line_with(passage: Passage, name: str) -> int:
+    if len(passage.lines) > 1:
+        pattern = whole(name)
+        for number in passage.lines:
+            if pattern.search(passage.document.lines[number]):
+                return number
+    return passage.lines.start
 
 
 def _gone(snapshots: Snapshots, suspects: list[_Suspect]) -> Iterator[Gone]:
