@@ -19,6 +19,7 @@ _RECENT_WRITES = 200
 _SECONDS_IN_A_HOOK = 0.25
 _SECONDS = 5
 _MOST_RETRIES = 2  # at one HEAD, so that a repository which is always too slow holds up few hooks
+_MOST_ITEMS_FOR_A_RETRY = 500  # a retry builds the whole cache again, which takes seconds for thousands of lines
 
 
 def caveats(context: Context, memory: ProjectMemory) -> dict[str, str]:
@@ -27,7 +28,7 @@ def caveats(context: Context, memory: ProjectMemory) -> dict[str, str]:
     history = WriteHistory(key, context.store.journal.latest(key, _RECENT_WRITES), (), context.now())
     seconds = _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS
     result = fixes.search(memory, history, seconds)
-    if result.problem and context.is_hook:
+    if result.problem and context.is_hook and len(memory.items) <= _MOST_ITEMS_FOR_A_RETRY:
         _try_again_later(context, memory.project)
     found = fixes.marks(result)
     for _, item in memory.items:
