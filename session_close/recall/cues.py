@@ -60,9 +60,10 @@ class Cue(NamedTuple):
 def cues(text: str) -> list[Cue]:
     """Derive a line's cues from its text alone."""
     found = [*_names(text), *_commands(text), *_phrases(text)]
-    # A line that names a file is about that file, whatever other words it has.
+    # A line that names a file, or starts with a name in backticks, is about that, whatever other words it has.
     names_a_path = any(cue.key.startswith("file:") and "/" in cue.detail for cue in found)
-    if not names_a_path:
+    starts_with_a_name = bool(found) and text.startswith("`")
+    if not names_a_path and not starts_with_a_name:
         # Nor is one that names `npm test` about every use of npm.
         programs = {cue.key for cue in found if cue.key.startswith("command:")}
         found += [cue for cue in _words(text) if keys.command(cue.text) not in programs]
@@ -207,7 +208,8 @@ def _is_telling_word(word: str) -> bool:
     if not word.replace("-", "").isalnum():
         return False
     lowered = word.lower()
-    return not (lowered in _GENERIC or lowered in _EVERYDAY_PROGRAMS or lowered in words.STOP_WORDS)
+    is_program = lowered in _EVERYDAY_PROGRAMS or lowered.removesuffix("s") in _EVERYDAY_PROGRAMS
+    return not (is_program or lowered in _GENERIC or lowered in words.STOP_WORDS)
 
 
 def _common_in_repository(tracked_files: Sequence[str]) -> set[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from session_close import Workspace
+from session_close.recall import cues
 from tests import kit
 
 MEMORY = """\
@@ -118,3 +119,15 @@ def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
     (folder / "feedback_db.md").write_text("---\ntype: feedback\n---\n\nDo not mock `db.py` in tests.\n")
     line = {"text": "Do not mock `db.py` in tests.", "file": str(folder / "feedback_db.md"), "cue": "db.py"}
     assert kit.run("recall", "--file", "db.py", "--json", cwd=shop).json == {"lines": [line]}
+
+
+@pytest.mark.parametrize(
+    ("line", "word", "is_cue"),
+    [
+        ("The ledger rounds each line", "ledger", True),
+        ("`round_total` rounds each ledger line", "ledger", False),
+        ("The wrapper greps its settings", "greps", False),
+    ],
+)
+def test_an_ordinary_word_is_no_cue_beside_an_exact_subject_or_as_an_everyday_program(line, word, is_cue):
+    assert (word in [cue.text for cue in cues.cues(line)]) is is_cue
