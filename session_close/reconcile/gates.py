@@ -43,10 +43,10 @@ def judge(
     veto = _veto(event)
     doubts = _doubts_about_event(event)
     bare_quote = Evidence(event.quote)
-    if quote_finder is None:
-        return Verdict(bare_quote, veto, doubts, notes=(_UNVERIFIED,))
     if not event.quote:
         return Verdict(bare_quote, veto, doubts)
+    if quote_finder is None:
+        return Verdict(bare_quote, veto, doubts, notes=(_UNVERIFIED,))
 
     evidence = quote_finder.find(event.quote)
     if evidence is None:

@@ -150,7 +150,8 @@ def test_only_a_status_line_is_retired_without_a_file(repo):
         {"op": "retire", "target": "The proxy work is uncommitted"},
         {"op": "retire", "target": TESTS, "quote": "Run the tests"},
     ]
-    assert [change["selected"] for change in audit(repo, *retirements)["changes"]] == [True, False]
+    status, gotcha = audit(repo, *retirements)["changes"]
+    assert (status["selected"], status["warnings"], gotcha["selected"]) == (True, [], False)
 
 
 def test_a_brief_asks_for_topics_from_half_the_budget_on(repo):
