@@ -27,8 +27,12 @@ Give a line the first verdict that fits. One that is true and needed takes no ev
    for finished to-dos. Retire, with a claim, an open to-do whose subject no longer exists or was never built.
 6. Under the wrong heading: move it to its section.
 
+Half the budget is when moving starts, not a size to stop at. When you have your verdicts, read the main file's
+remaining decisions and gotchas once more, and search the instruction files and the code for each. Move every one that
+they already show, or that is about code which is not here.
+
 Work that never landed. A line may describe code that is not here. Look in `git log --all` and `git branch --all`.
-- Retire a Status line, with no file, if its work has landed, or if it is weeks old and git shows no sign of that work.
+- Retire a Status line, with no file, if its work has landed or been overtaken, or is weeks old with no sign in git.
   Do the same if it calls work merged or on the main branch that is not there.
 - If the code here does the same job in another way, a line about the missing code is out of date: see verdict 1.
 - Otherwise keep its lesson. Revise it to say that this was tried on a branch and is not in the code, or move it.
