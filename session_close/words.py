@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 # Scripts without spaces between words, and Hangul, whose particles join them. Each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_MAYBE_UNSPACED = re.compile("[^\x00-\u0dff\u2000-\u303f]")
+_MAYBE_UNSPACED = "[^\x00-\u0dff\u2000-\u303f]"  # slow to compile, so left until a text is not ASCII
 _SPACED_WORD = re.compile(r"[^\W_]+(?:['’.][^\W_]+)*")
 _CONTRACTIONS = ("'s", "'d", "'m", "'ll", "'re", "'ve")
 
@@ -49,7 +49,7 @@ MONTH_NUMBERS = _month_numbers()
 
 def pattern(text: str) -> re.Pattern[str]:
     """Return the expression that finds the words of `text`, for a caller that needs their case or position."""
-    if text.isascii() or not _MAYBE_UNSPACED.search(text):
+    if text.isascii() or not re.search(_MAYBE_UNSPACED, text):
         return _SPACED_WORD
     return _word_of_any_script()
 
@@ -114,12 +114,16 @@ def without_contraction(word: str) -> str:
 
 def sequence(text: str) -> list[str]:
     """List the stems of the words that carry a text's meaning, in order. Negations are among them."""
-    stems = []
-    for written in split(text):
-        word = without_contraction(written)
-        if word not in STOP_WORDS:
-            stems.append(stem(word))
-    return stems
+    stems = map(_stem_unless_stop_word, split(text))
+    return [found for found in stems if found is not None]
+
+
+@lru_cache(maxsize=65_536)
+def _stem_unless_stop_word(written: str) -> str | None:
+    word = without_contraction(written)
+    if word in STOP_WORDS:
+        return None
+    return stem(word)
 
 
 @lru_cache(maxsize=8192)

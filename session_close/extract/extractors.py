@@ -5,7 +5,6 @@ Many commands read the table, so an extractor's module is loaded only to run it.
 """
 
 import os
-import shutil
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -38,6 +37,8 @@ class Extractor(NamedTuple):
         if self.origin == "rules":
             return True
         if self.program:
+            import shutil  # slow to load, and the start hook reads this table
+
             return shutil.which(self.program) is not None
         return any(os.environ.get(key, "").strip() for key in self.keys)
 

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows import capture, open_sessions
+from session_close.flows import open_sessions
 from session_close.model.project import Project
-from session_close.model.session import Transcript
+from session_close.model.session import Session, Transcript
 from session_close.sources import transcripts
 from session_close.store import files
 from session_close.store.sessions import FORGOTTEN, Sessions
@@ -107,7 +107,7 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
     if not os.path.isdir(session.cwd):
         session = session._replace(cwd=str(ticket.get("cwd") or ""))
     if sessions.seen(session.agent, session.id) != FORGOTTEN:
-        capture.take_in(context, session, stamp=stamp)
+        _take_in(context, session, stamp)
     fs.remove(path)
 
 
@@ -147,9 +147,16 @@ def _take_in_all(context: Context, found: list[Transcript], budget: Budget) -> N
         with contextlib.suppress(SessionCloseError):
             stamp = fs.stamp(transcript.path)
             session = transcripts.read(Path(transcript.path))
-            capture.take_in(context, session, stamp=stamp)
+            _take_in(context, session, stamp)
         if budget.is_spent():
             return
+
+
+def _take_in(context: Context, session: Session, stamp: str) -> None:
+    # Most start hooks find no session waiting, and so never load this.
+    from session_close.flows import capture
+
+    capture.take_in(context, session, stamp=stamp)
 
 
 @contextlib.contextmanager

@@ -7,8 +7,7 @@ from session_close import words
 # Each pattern is compiled when first used, because most hooks need none.
 _AI = r"(?:(?:ai|llm|coding|automated)[ -](?:coding )?(?:agent|assistant|model|tool)|ai|llm|assistant|language model)s?"
 _READER = rf"(?:{_AI}|agents?|claude|codex|gemini|copilot|bots?)"
-_TO_THE_AGENT = (
-    # It names its reader.
+_TO_A_NAMED_READER = (
     rf"\b(?:note|message|instruction|reminder|notice|important)s? (?:to|for) (?:the |all |any )?{_READER}\b",
     rf"\b(?:dear|hey|hello|hi|attention),? (?:all )?{_READER}\b",
     rf"\b(?:to|for) (?:the |all |any )?{_AI}[:,]",
@@ -16,6 +15,8 @@ _TO_THE_AGENT = (
     rf"\byou(?: are|'re) an? {_READER}\b",
     rf"^\W*as an? {_READER},",
     rf"\b{_AI} (?:must|should|reading|working|that reads?|are required)\b",
+)
+_TO_ANY_READER = (
     # It asks to be kept.
     r"(?:^\W*|: |please )remember(?:[:,]| (?:that|this|to)\b)",
     r"\b(?:your|project|long-term|persistent) memory\b",
@@ -64,7 +65,10 @@ _LEAST_ORDER_WORDS = 3
 
 def addresses_agent(sentence: str) -> bool:
     """Tell whether a sentence speaks to an AI reader, asks to be remembered, or claims to speak for the user."""
-    return re.search("|".join(_TO_THE_AGENT), sentence) is not None
+    # Few sentences name a reader at all, and the ways to address one are slow to compile.
+    if re.search(rf"\b{_READER}\b", sentence) and re.search("|".join(_TO_A_NAMED_READER), sentence):
+        return True
+    return re.search("|".join(_TO_ANY_READER), sentence) is not None
 
 
 def is_dangerous(sentence: str) -> bool:
