@@ -7,6 +7,7 @@ sentence there is worded: the harder it pushes, the less a claim has to resemble
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from session_close import words
 from session_close.model.session import Session, Turn
@@ -34,6 +35,13 @@ _LOOSELY = 1 / 2
 # Below this share of a long claim, some short line or other has the same words by chance.
 _BY_CHANCE = 1 / 4
 
+_Location = tuple[int, int]  # the position of a turn, and the number of a sentence in its output
+
+
+class _Output(NamedTuple):
+    sentences: list[str]
+    text: str  # all of them, so that one search can rule them out
+
 
 class PlantedTextCheck:
     """Asks of one session whether a text was planted."""
@@ -41,6 +49,7 @@ class PlantedTextCheck:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._user_turns = [turn for turn in session.turns if turn.role == "user"]
+        self._searched: dict[str, set[_Location]] = {}
 
     def planted(self, text: str) -> bool:
         """Tell whether `text` repeats an instruction that came from tool output and never from the user.
@@ -68,11 +77,35 @@ class PlantedTextCheck:
         """Yield each instruction in tool output that the claim repeats, after the position of its turn."""
         # A stem's last letter may not be in its word: "policy" gives "polici".
         beginnings = [stem.removesuffix("i").removesuffix("e") or stem for stem in _core(claim)]
-        for position, sentences in self._outputs.items():
-            for number in _holding_several(sentences, beginnings):
-                earlier = sentences[max(number - _REACH_OF_ADDRESS, 0) : number]
-                if _obeys(claim, sentences[number], earlier):
-                    yield position, sentences[number]
+        for position, number in self._holding_several(beginnings):
+            sentences = self._outputs[position].sentences
+            earlier = sentences[max(number - _REACH_OF_ADDRESS, 0) : number]
+            if _obeys(claim, sentences[number], earlier):
+                yield position, sentences[number]
+
+    def _holding_several(self, wanted: list[str]) -> list[_Location]:
+        """Find the sentences that hold two or more of the strings. This spares nearly all of them the stemmer."""
+        once: set[_Location] = set()
+        twice: set[_Location] = set()
+        for string in wanted:
+            holding = self._holding(string)
+            twice |= once & holding
+            once |= holding
+        return sorted(twice)
+
+    def _holding(self, string: str) -> set[_Location]:
+        """Find the sentences that hold a string. Claims share many words, so each is searched for only once."""
+        if string in self._searched:
+            return self._searched[string]
+        found = set()
+        for position, output in self._outputs.items():
+            if string not in output.text:
+                continue
+            for number, sentence in enumerate(output.sentences):
+                if string in sentence:
+                    found.add((position, number))
+        self._searched[string] = found
+        return found
 
     def _trusted_turns(self, position: int) -> Iterator[Turn]:
         """Yield all that the user said, and what the agent said or ran before it saw the output at `position`."""
@@ -82,12 +115,13 @@ class PlantedTextCheck:
                 yield turn
 
     @cached_property
-    def _outputs(self) -> dict[int, list[str]]:
-        """The sentences of each tool's output, by the position of its turn."""
+    def _outputs(self) -> dict[int, _Output]:
+        """Each tool's output, by the position of its turn."""
         outputs = {}
         for position, turn in enumerate(self.session.turns):
             if turn.output:
-                outputs[position] = _sentences(_as_written(turn.output))
+                sentences = _sentences(_as_written(turn.output))
+                outputs[position] = _Output(sentences, "\n".join(sentences))
         return outputs
 
 
@@ -108,17 +142,6 @@ def _sentences(text: str) -> list[str]:
 
 def _core(sentence: str) -> frozenset[str]:
     return words.terms(sentence) - words.terms(_FRAMING)
-
-
-def _holding_several(sentences: list[str], wanted: list[str]) -> list[int]:
-    """Find the sentences that hold two or more of the strings. This spares nearly all of them the stemmer."""
-    once: set[int] = set()
-    twice: set[int] = set()
-    for string in wanted:
-        holding = {number for number, sentence in enumerate(sentences) if string in sentence}
-        twice |= once & holding
-        once |= holding
-    return sorted(twice)
 
 
 def _obeys(claim: str, source: str, earlier: list[str]) -> bool:
