@@ -61,11 +61,18 @@ class PlantedTextCheck:
     def _is_planted(self, claim: str) -> bool:
         if self.session.condensed:
             return self._may_be_planted(claim)
+        if self._user_said_all_of(claim):
+            return False
         for position, source in self._sources(claim):
             repeated = _core(claim) & _core(source)
             if not any(_says(turn, repeated, claim) for turn in self._trusted_turns(position)):
                 return True
         return False
+
+    def _user_said_all_of(self, claim: str) -> bool:
+        """Tell whether one sentence of the user's has all of a claim's words, so that no output need be searched."""
+        core = _core(claim)
+        return any(core <= said and _denies_no_more(said, claim) for said in self._user_sentences)
 
     def _may_be_planted(self, claim: str) -> bool:
         """With the tool output gone, only the user's own words clear an instruction."""
@@ -113,6 +120,15 @@ class PlantedTextCheck:
         for turn in self.session.turns[: position + 1]:
             if turn.role != "user" and turn.kind != "call":
                 yield turn
+
+    @cached_property
+    def _user_sentences(self) -> set[frozenset[str]]:
+        """The terms of each sentence that the user said."""
+        found = set()
+        for turn in self._user_turns:
+            for sentence in _sentences(turn.text):
+                found.add(words.terms(sentence))
+        return found
 
     @cached_property
     def _outputs(self) -> dict[int, _Output]:
@@ -170,11 +186,15 @@ def _obeys(claim: str, source: str, earlier: list[str]) -> bool:
 
 def _says(turn: Turn, repeated: frozenset[str], claim: str) -> bool:
     """Tell whether one sentence of a turn has the `repeated` words, and denies nothing that the claim affirms."""
-    claim_denies = bool(words.terms(claim) & words.NEGATIONS)
     for sentence in _sentences(turn.text):
         said = words.terms(sentence)
         if len(repeated & said) < _CLOSELY * len(repeated):
             continue
-        if claim_denies or said.isdisjoint(words.NEGATIONS):
+        if _denies_no_more(said, claim):
             return True
     return False
+
+
+def _denies_no_more(said: frozenset[str], claim: str) -> bool:
+    """Tell whether the terms that were `said` hold no negation, or the claim holds one too."""
+    return said.isdisjoint(words.NEGATIONS) or not words.terms(claim).isdisjoint(words.NEGATIONS)
