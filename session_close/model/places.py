@@ -4,6 +4,7 @@ A place is an anchor and a path below it, such as `memory:project_shop.md` or `r
 """
 
 import os
+from functools import lru_cache
 from pathlib import PurePath, PurePosixPath
 
 from session_close.errors import SessionCloseError
@@ -21,10 +22,11 @@ def place_of(project: Project, path: str) -> str:
     """Name a file of the project portably."""
     if path == project.git_config:
         return GIT_CONFIG
-    file = PurePath(path)
     for anchor, folder in _anchors(project):
-        if folder and file.is_relative_to(folder):
-            return f"{anchor}:{file.relative_to(folder).as_posix()}"
+        relative = _path_below(folder, path)
+        if relative:
+            return f"{anchor}:{relative}"
+    file = PurePath(path)
     for own in project.own_files:
         if file.parent == PurePath(os.path.splitext(own)[0]):
             return f"{NAMED}:{file.parent.name}/{file.name}"
@@ -66,6 +68,15 @@ def name_of(place: str) -> str:
 
 def anchor_of(place: str) -> str:
     return place.partition(":")[0]
+
+
+@lru_cache(maxsize=256)  # every change asks about the same few files
+def _path_below(folder: str, path: str) -> str:
+    """The way from a folder to a file, with forward slashes; empty if the file is not in it."""
+    file = PurePath(path)
+    if not folder or not file.is_relative_to(folder):
+        return ""
+    return file.relative_to(folder).as_posix()
 
 
 def _anchors(project: Project) -> list[tuple[str, str]]:

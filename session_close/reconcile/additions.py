@@ -61,9 +61,9 @@ def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     related = []
     for fact in pending.memory.items:
         item = fact.item
-        if item.done or item.id in edited:
+        if subject.isdisjoint(words.terms(item.text)):
             continue
-        if subject & words.terms(item.text):
+        if not item.done and item.id not in edited:
             related.append(fact)
     return related
 

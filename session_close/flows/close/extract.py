@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from session_close.context import Context
 from session_close.extract import extractors
-from session_close.extract.brief import Brief
-from session_close.flows import briefing
 from session_close.flows.close.identify import Request, Subject
 from session_close.flows.close.read import unclosed_turns
 from session_close.model.event import Extraction
@@ -23,6 +21,10 @@ class Extracted(NamedTuple):
 def extract(context: Context, request: Request, subject: Subject, memories: list[ProjectMemory]) -> Extracted:
     if request.events is not None:
         return Extracted(request.events, "caller", "events", memories)
+
+    # A caller that brings its own events should not wait for these to load.
+    from session_close.extract.brief import Brief
+    from session_close.flows import briefing
 
     session = subject.session
     extractor = extractors.choose(request.extractor or context.config.extractor, session.agent if session else "")
