@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows import memory_files
 from session_close.git import cloned
 from session_close.memory import sections
 from session_close.memory.document import SIZE_LIMIT
@@ -68,6 +67,8 @@ class Review:
 
     def sections(self, proposal: Proposal, n: int) -> list[tuple[str, Strategy]]:
         """List where change `n` can be moved: the usual sections, whether or not the file has them, then its own."""
+        from session_close.flows import memory_files  # slow to load, and `apply` does without it
+
         change = proposal.changes[n - 1]
         project = proposal.project_of(change)
         document = memory_files.document(self._context, project, proposal.path_of(change))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,8 +11,10 @@ from session_close.memory.document import Item
 from session_close.memory.languages import ENGLISH, LANGUAGES, Language
 from session_close.model.project import GitFacts
 from session_close.model.proposal import Change, Source
-from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import DAY, short_id
+
+if TYPE_CHECKING:
+    from session_close.reconcile.project_memory import ProjectMemory
 
 # The label that starts a line, as in "Branch: main" or "**Branch:** main", with its colon.
 _LABEL = re.compile(r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)")
@@ -45,7 +48,7 @@ def mentions(text: str, branch: str) -> bool:
     return bool(re.search(rf"(?<![\w/-]){name}(?![\w/-])", text))
 
 
-def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
+def other_branch(item: Item, memory: "ProjectMemory", source: Source) -> str:
     """Name the open branch, other than the session's, that a Status line belongs to."""
     if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
         return ""
@@ -59,7 +62,7 @@ def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
     return ""
 
 
-def is_late(memory: ProjectMemory, source: Source) -> bool:
+def is_late(memory: "ProjectMemory", source: Source) -> bool:
     """Whether Status already reflects a later session.
 
     An open branch's news is only outdated by its own, and so is that of a session which ran beside the later ones.
@@ -87,7 +90,12 @@ def _ran_beside(source: Source, later: Source) -> bool:
 
 
 def restate(
-    memory: ProjectMemory, source: Source, changes: Sequence[Change], kept: Sequence[Item], *, checkout_is_current: bool
+    memory: "ProjectMemory",
+    source: Source,
+    changes: Sequence[Change],
+    kept: Sequence[Item],
+    *,
+    checkout_is_current: bool,
 ) -> list[Change]:
     """List what else changes when a session restates Status: git's lines, and the lines that it passed over.
 
@@ -117,7 +125,7 @@ def restate(
     return offers + _passed_over(memory, source, lines, with_verdict)
 
 
-def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_verdict: set[str]) -> list[Change]:
+def _passed_over(memory: "ProjectMemory", source: Source, lines: list[Item], with_verdict: set[str]) -> list[Change]:
     """Offer, unticked, to remove the older Status lines that the session gave no verdict on."""
     warning = "this session did not mention it; it stays unless you tick this"
     offers = []
@@ -132,7 +140,7 @@ def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_
     return offers
 
 
-def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
+def _git_lines(memory: "ProjectMemory", lines: list[Item], changes: Sequence[Change]) -> list[Change]:
     """List the changes that bring the lines on the branch and the uncommitted files up to date."""
     if memory.main_is_tracked:
         # They would be wrong in every other checkout. Those that an earlier close wrote there go.
@@ -165,7 +173,7 @@ def _first_labelled(lines: list[Item], labels: set[str]) -> Item | None:
     return None
 
 
-def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
+def _git_line(memory: "ProjectMemory", old: Item | None, new_label: str, value: str) -> Change | None:
     """Make the change that gives one of git's lines its value. With no value, the line goes."""
     if old is None:
         if not value:
