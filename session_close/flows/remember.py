@@ -13,7 +13,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, Dropped, Proposal, Source
 from session_close.model.session import Session, Turn
 from session_close.projects import settings
-from session_close.reconcile import merge, offers
+from session_close.reconcile import merge
 from session_close.reconcile.evidence import QuoteFinder
 from session_close.reconcile.pending import warned
 from session_close.reconcile.project_memory import ProjectMemory
@@ -52,15 +52,8 @@ def remember(
     if changes and scope != "user":
         changes = within_budget(context, memory, changes)
 
-    proposal = Proposal(
-        id=present.new_id() if changes else "",
-        created=source.at,
-        origin="remember",
-        extractor="remember",
-        projects=(project,),
-        changes=offers.numbered([replace(change, source=source) for change in changes]),
-        dropped=tuple(dropped),
-    )
+    changes = [replace(change, source=source) for change in changes]
+    proposal = present.of_command("remember", project, changes, created=source.at, dropped=tuple(dropped))
     return index.index(proposal, [memory])
 
 

@@ -21,7 +21,7 @@ from session_close.model.proposal import Change, FileEdit, Proposal, Source
 from session_close.model.write import Receipt, Write, WrittenFile
 from session_close.projects import settings
 from session_close.projects.register import register
-from session_close.reconcile import conflicts, contradictions, match, offers
+from session_close.reconcile import conflicts, contradictions, match
 
 # Two lines that are at least this alike may be two edits of one.
 _ALIKE = 0.4
@@ -80,13 +80,11 @@ def what_is_left(context: Context, project: Project, documents: Sequence[Documen
         changes += conflicts.offers(project, document)
         if len(markers.hunks(document)) < len(document.conflicts):
             warnings.append(f"{document.path} has a conflict whose markers are not whole; finish it by hand.")
-    return Proposal(
-        id=present.new_id() if changes else "",
+    return present.of_command(
+        "resolve",
+        project,
+        changes,
         created=context.now(),
-        origin="resolve",
-        extractor="resolve",
-        projects=(project,),
-        changes=offers.numbered(changes),
         warnings=tuple(warnings),
     )
 

@@ -21,7 +21,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal
 from session_close.projects import settings
 from session_close.projects.memory_file import with_shared_file
-from session_close.reconcile import offers, sharing
+from session_close.reconcile import sharing
 from session_close.reconcile.project_memory import ProjectMemory
 
 DEFAULT_FILE = "docs/project-memory.md"
@@ -45,13 +45,11 @@ def share(context: Context, file: str, program: Sequence[str]) -> Proposal:
     if project.shared_file in found.own_files:
         changes += sharing.status_lines(memory)
 
-    proposal = Proposal(
-        id=present.new_id() if changes else "",
+    proposal = present.of_command(
+        "share",
+        project,
+        changes,
         created=context.now(),
-        origin="share",
-        extractor="share",
-        projects=(project,),
-        changes=offers.numbered(changes),
         dropped=() if found.shared_file else tuple(moves.staying),
         warnings=tuple(_warnings(project, relative)),
     )

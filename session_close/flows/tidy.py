@@ -35,13 +35,11 @@ def save_with_offers(
     project = memory.project
     changes = verdicts + offers.new_offers(memory, verdicts, _candidates(context, memory), tidying=True)
     changes = budget.within_budget(memory, changes, context.config_for(project), ticked=False)
-    proposal = Proposal(
-        id=present.new_id() if changes else "",
+    proposal = present.of_command(
+        "tidy",
+        project,
+        changes,
         created=context.now(),
-        origin="tidy",
-        extractor="tidy",
-        projects=(project,),
-        changes=offers.numbered(changes),
         dropped=tuple(dropped),
         warnings=tuple(cleanup.warnings(context, memory, changes)),
     )

@@ -4,7 +4,8 @@ from session_close.context import Context
 from session_close.flows.close.extract import Extracted
 from session_close.flows.close.identify import Subject
 from session_close.flows.close.reconcile import Reconciled
-from session_close.model.proposal import Proposal
+from session_close.model.project import Project
+from session_close.model.proposal import Change, Dropped, Proposal, ProposalOrigin
 from session_close.reconcile import own_headings
 from session_close.reconcile.offers import numbered
 from session_close.store.proposals import new_id
@@ -37,4 +38,26 @@ def present(context: Context, subject: Subject, extracted: Extracted, reconciled
         warnings=warnings,
         input_tokens=extracted.extraction.input_tokens,
         output_tokens=extracted.extraction.output_tokens,
+    )
+
+
+def of_command(
+    command: ProposalOrigin,
+    project: Project,
+    changes: list[Change],
+    *,
+    created: float,
+    dropped: tuple[Dropped, ...] = (),
+    warnings: tuple[str, ...] = (),
+) -> Proposal:
+    """Make the proposal of a command that closes no session, such as `tidy`. One without changes has no id."""
+    return Proposal(
+        id=new_id() if changes else "",
+        created=created,
+        origin=command,
+        extractor=command,
+        projects=(project,),
+        changes=numbered(changes),
+        dropped=dropped,
+        warnings=warnings,
     )
