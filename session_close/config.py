@@ -1,6 +1,7 @@
 """Where our state lives, and the settings in its config.toml."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -14,6 +15,7 @@ SECTIONS = ("rules", "status", "backlog", "features", "stack", "decisions", "got
 SETTINGS_FILE = ".session-close.toml"  # a repository's own settings
 _MAY_BE_ZERO = ("keep_conversations_days", "decay_after_days", "prune_done_days")
 _LARGEST_NUMBER = 10**9
+_MOST_BAD_LINES = 20
 
 
 class ProjectSettings(NamedTuple):
@@ -26,6 +28,7 @@ class ProjectSettings(NamedTuple):
     resume_tokens: int = 0
     shared_file: str = ""  # from the top of the checkout, with forward slashes
     problems: tuple[str, ...] = ()  # what was ignored, and why
+    is_cloned: bool = False  # git tracks the file, so it has no say in how the user's own files are read
 
 
 class Config(NamedTuple):
@@ -52,18 +55,16 @@ class Config(NamedTuple):
     memory_files: Mapping[str, str] = MappingProxyType({})
     language: str = ""
     disabled_projects: Sequence[str] = ()
+    problem: SessionCloseError | None = None  # no setting: the first thing that is wrong with the file
 
     def with_settings(self, project: ProjectSettings) -> "Config":
-        """Put a project's own settings before the user's."""
-        headings = {role: list(names) for role, names in self.headings.items()}
-        for role, name in reversed(project.headings):
-            headings.setdefault(role, []).insert(0, name)
+        """Put a project's own settings before the user's. For headings, see `Project.headings_for`."""
+        least_tokens = self.resume_tokens if project.is_cloned else 0
         return self._replace(
-            headings=headings,
             language=project.language or self.language,
             memory_lines=project.memory_lines or self.memory_lines,
             memory_bytes=project.memory_bytes or self.memory_bytes,
-            resume_tokens=project.resume_tokens or self.resume_tokens,
+            resume_tokens=max(project.resume_tokens or self.resume_tokens, least_tokens),
         )
 
     def within_budget(self, lines: int, size: int) -> bool:
@@ -89,54 +90,72 @@ def inbox() -> Path:
 
 
 def load(home: Path) -> Config:
-    """Read and check a store's settings."""
+    """Read a store's settings. Those that are sound hold even if the file has a `problem`."""
     path = home / "config.toml"
-    data = fs.read_bytes(path, fs.MB)
-    if data is None:
-        return Config()
-    import tomllib
-
-    text = fs.decode(data, path)
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        table = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise SessionCloseError(
-            f"{path} is not valid TOML: {error}.", "Put text in quotes, and a Windows path in single quotes."
-        ) from None
-    settings = {}
-    for key, value in _known(table, Config._fields, path).items():
-        if key == "extractor" and isinstance(value, str):
-            value = value.strip().lower()
-        if key == "headings" and isinstance(value, dict):
-            value = _headings(value, path)
-        expected = _expected(key, value)
-        if expected:
-            raise SessionCloseError(f"{path}: {key} = {value!r} is not allowed.", f"It must be {expected}.")
-        settings[key] = value
-    return Config(**settings)
+        table, problem = parse_toml(fs.read_bytes(path, fs.MB) or b"", path)
+    except SessionCloseError as error:
+        return Config(problem=error)
+    keys = [key for key in Config._fields if key != "problem"]
+    settings: dict[str, Any] = {}
+    for written, value in table.items():
+        try:
+            key = _known_key(written, keys, settings, path)
+            settings[key] = _checked(key, value, path)
+        except SessionCloseError as error:
+            problem = problem or error
+    return Config(**settings, problem=problem)
+
+
+def parse_toml(data: bytes, path: Path) -> tuple[dict[str, Any], SessionCloseError | None]:
+    """Read a settings file, and say what is wrong with it. A bad line is passed over, so that it ends no rules."""
+    try:
+        lines = re.split(r"\r\n?|\n", fs.decode(data, path))
+    except SessionCloseError as error:
+        return {}, error
+    problem = None
+    for _ in range(_MOST_BAD_LINES if any(lines) else 0):
+        import tomllib
+
+        try:
+            return tomllib.loads("\n".join(lines) + "\n"), problem
+        except (ValueError, RecursionError) as error:
+            hint = "Put text in quotes, and a Windows path in single quotes."
+            problem = problem or SessionCloseError(f"{path} is not valid TOML: {error}.", hint)
+            number = re.search(r"at line (\d+)", str(error))
+            if not number:
+                break
+            lines[int(number[1]) - 1] = ""
+    return {}, problem
+
+
+def _checked(key: str, value: Any, path: Path) -> Any:
+    if key == "extractor" and isinstance(value, str):
+        value = value.strip().lower()
+    if key == "headings" and isinstance(value, dict):
+        value = _headings(value, path)
+    expected = _expected(key, value)
+    if expected:
+        raise SessionCloseError(f"{path}: {key} = {value!r} is not allowed.", f"It must be {expected}.")
+    return value
 
 
 def _headings(table: dict[str, Any], path: Path) -> dict[str, Any]:
     """Read the `headings` table, in which a single name stands for a list of one."""
-    headings = _known(table, SECTIONS, path)
-    for section, names in headings.items():
-        if isinstance(names, str):
-            headings[section] = [names]
+    headings: dict[str, Any] = {}
+    for written, names in table.items():
+        headings[_known_key(written, SECTIONS, headings, path)] = [names] if isinstance(names, str) else names
     return headings
 
 
-def _known(table: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, Any]:
-    """Return the table under our own spelling of its keys."""
-    known = {}
-    for written, value in table.items():
-        key = written.lower().replace("-", "_")
-        if key not in keys:
-            raise SessionCloseError(f"{path}: unknown key {written!r}.", _hint_for_unknown(key, keys))
-        if key in known:
-            raise SessionCloseError(f"{path}: {key} is set twice, in different spellings.", "Keep one.")
-        known[key] = value
-    return known
+def _known_key(written: str, keys: Sequence[str], so_far: Mapping[str, Any], path: Path) -> str:
+    """Return our own spelling of a key."""
+    key = written.lower().replace("-", "_")
+    if key not in keys:
+        raise SessionCloseError(f"{path}: unknown key {written!r}.", _hint_for_unknown(key, keys))
+    if key in so_far:
+        raise SessionCloseError(f"{path}: {key} is set twice, in different spellings.", "Keep one.")
+    return key
 
 
 def _hint_for_unknown(key: str, keys: Sequence[str]) -> str:

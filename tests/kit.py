@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+from session_close import config
 from session_close.cli import app
 from session_close.context import Context, open_store
 from session_close.sources import claude_paths
@@ -144,6 +145,32 @@ def spawn(*arguments, stdin="", cwd=None, **environment):
     command = [*COMMAND, *map(str, arguments)]
     done = subprocess.run(command, input=stdin.encode(), cwd=cwd, env=os.environ | environment, capture_output=True)
     return Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def hook(name, cwd, agent="claude-code", environment=None, **payload):
+    """A hook as a host runs it. Returns the JSON objects that it printed, merged into one."""
+    given = json.dumps({"session_id": str(uuid.uuid4()), "cwd": str(cwd)} | payload)
+    result = spawn("hook", name, "--agent", agent, stdin=given, **(environment or {}))
+    assert (result.code, result.err) == (0, "")
+    merged = {}
+    for line in result.out.splitlines():
+        merged |= json.loads(line)
+    return merged | merged.pop("hookSpecificOutput", {})
+
+
+def is_guarded(command, cwd, **arguments):
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command, **arguments}}
+    return "permissionDecision" in hook("tool", cwd, **call)
+
+
+def configure(text):
+    path = store() / "config.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def store():
+    return config.default_home()
 
 
 def propose(chat, *events, options=(), handoff=None):

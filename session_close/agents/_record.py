@@ -70,6 +70,14 @@ def nested_question(event: str, reason: str, transcript: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": event, **decision}}
 
 
+def with_system_message(reply: Json, notice: str) -> list[Json]:
+    return [reply | {"systemMessage": notice}]
+
+
+def without_notice(reply: Json, notice: str) -> list[Json]:
+    return [reply]
+
+
 class Hooks(NamedTuple):
     """How an agent is told to run our hooks, what it gives them and what it takes back."""
 
@@ -83,6 +91,8 @@ class Hooks(NamedTuple):
     recall_events: Mapping[str, HookEvent] = MappingProxyType({})
     # A guard's question, from the event's name, the reason and the transcript's path. None if the agent cannot ask.
     ask: Callable[[str, str, str], Json] | None = None
+    # What to print so that the person sees a line which the model does not get, from the reply and that line.
+    with_notice: Callable[[Json, str], list[Json]] = with_system_message
     takes_context_before_tool: bool = True
     loads_claude_memory: bool = False  # it gives its model Claude Code's MEMORY.md by itself
     script: Path | None = None  # a plugin that runs our hooks. It is copied to `Files.hooks`, in place of entries.

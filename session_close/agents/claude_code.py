@@ -21,7 +21,7 @@ from session_close.agents._record import (
 )
 from session_close.config import agent_home
 
-_SHELL_TOOLS = "Bash|PowerShell"
+_SHELL_TOOLS = "Bash|PowerShell|Monitor"
 _FILE_TOOLS = "Read|Edit|MultiEdit|Write|NotebookEdit"
 
 

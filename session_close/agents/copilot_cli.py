@@ -50,6 +50,10 @@ def _ask(event: str, reason: str, transcript: str) -> Json:
     return {"permissionDecision": "ask", "permissionDecisionReason": reason}
 
 
+def _with_notice(reply: Json, notice: str) -> list[Json]:
+    return [{"type": "progress", "message": notice}, reply]
+
+
 def _user_files() -> Files:
     return Files(
         skills=shared_skills(Path.home()),
@@ -93,6 +97,7 @@ AGENT = Agent(
             "compact": HookEvent("preCompact", timeout=10),
         },
         ask=_ask,
+        with_notice=_with_notice,
     ),
     setup=Setup(_user_files, _project_files, Server(defaults={"type": "local", "tools": ["*"]})),
 )

@@ -13,6 +13,7 @@ from session_close.agents._record import (
     Transcripts,
     has_message_content,
     shared_skills,
+    without_notice,
 )
 from session_close.config import agent_home
 
@@ -63,6 +64,7 @@ AGENT = Agent(
         new_file='{\n  "version": 1\n}\n',
         input_keys=HookInput("conversation_id", "transcript_path", "cwd", "prompt"),
         reply=_reply,
+        with_notice=without_notice,
         # No guards: a hook before a command has to give a verdict on each one, and we never answer "allow".
         recall_events={
             "prompt": HookEvent("beforeSubmitPrompt", timeout=10),

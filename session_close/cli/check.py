@@ -26,6 +26,7 @@ def check(files: tuple[str, ...], as_json: bool) -> None:
     """
     # The store is not opened as usual, because that may migrate it or finish an interrupted write.
     context = Context(Store(default_home()), Path.cwd(), console.note)
+    context.store.check_settings()
     checked = checking.check(context, files)
     findings = [finding._replace(file=_from_here(finding.file)) for finding in checked.findings]
     if as_json:

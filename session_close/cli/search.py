@@ -35,7 +35,8 @@ def search(
     """Search facts, their history, session records and kept conversations. QUERY is plain text."""
     query = " ".join(words)
     home = config.default_home()
-    if semantic and not config.load(home).semantic_model:
+    settings = config.load(home)
+    if semantic and not (settings.semantic_model or settings.problem):
         raise SessionCloseError(
             "Matching by meaning is off.",
             f'Install the `semantic` extra and put semantic_model = "{_MODEL}" in {home / "config.toml"}. '

@@ -1,5 +1,6 @@
 """What only a model extractor needs to know: which lines a session touches on, and which rules it was given."""
 
+from session_close import shell
 from session_close.context import Context
 from session_close.flows import known_lines
 from session_close.flows.recall import encode_index
@@ -70,7 +71,7 @@ def _by_cue(context: Context, memory: ProjectMemory, session: Session, facts: li
 def _action_of(turn: Turn, folder: str) -> Action:
     action = Action(folder, turn.cwd or folder)
     if turn.kind == "shell":
-        action.command = turn.text
+        action.commands = shell.commands(turn.text)
         if turn.failed:
             action.error = turn.output
     elif turn.kind != "write":

@@ -4,9 +4,11 @@ import os
 
 from session_close.context import Context
 from session_close.flows import caveats, memory_files
+from session_close.git.branches import LOCAL, REMOTE
 from session_close.memory.document import Document, Item
 from session_close.model.known_line import FileKind, KnownLine
 from session_close.model.project import Project
+from session_close.model.trunks import TRUNKS
 from session_close.reconcile import status, topics
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import shorten
@@ -20,14 +22,23 @@ _SETTINGS_FILES = (".session-close.toml", ".claude/settings.json", ".claude/sett
 
 def known_lines(context: Context, memory: ProjectMemory) -> list[KnownLine]:
     """List the lines that an agent is told, with their marks."""
-    marks = caveats.caveats(context, memory)
-    lines = lines_of(memory, marks)
+    project = memory.project
+    if project.tells == "nothing":
+        return []
+    lines = lines_of(memory, caveats.caveats(context, memory))
+    if project.tells == "rules":
+        return [line for line in lines if line.role == "rules" and not line.is_teams]
+    copies = memory_files.default_branch_copies(context, project)
+    if copies:
+        as_if_here = project._replace(shared_file=copies[0].path)
+        lines += lines_of(ProjectMemory(as_if_here, copies[0], copies[1:], memory.history, memory.git), {})
     return _without_shared_copies(lines)
 
 
 def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
     """List memory's lines in the order of their files, without those that are done with. `marks` is by item id."""
     kinds = {document.path: file_kind(memory, document) for document in memory.documents}
+    teams = {document.path for document in memory.documents if memory.is_teams(document)}
     lines = []
     above: list[Item] = []  # the items that the current one is nested in
     for document, item in memory.items:
@@ -44,6 +55,7 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
                 context=_context(document, item, above),
                 from_git=status.from_git(item),
                 caveat=marks.get(item.id, ""),
+                is_teams=document.path in teams,
             )
             lines.append(line)
         above.append(item)
@@ -67,28 +79,38 @@ def _as_told(line: KnownLine) -> tuple[str, ...]:
 
 
 def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
-    if document.path in memory.project.own_files:
+    if document.path in memory.project.own_files or memory.is_private(document):
         return "main"
     if memory.is_shared(document):
         return "shared" if document is memory.lasting else "shared-topic"
     if memory.is_personal(document):
         return "personal"
+    if os.path.dirname(document.path) == memory.project.cloned_dir and document.name.startswith("project_"):
+        return "shared"
     return "topic" if topics.topic_of(memory.project, document.place) else "host"
 
 
 def watched_paths(context: Context, project: Project) -> list[str]:
     """List the files and folders on which a project's known lines depend. A cache is stale once one changes."""
     paths = [*project.main_files, *memory_files.other_paths(context, project)]
-    paths += [project.memory_dir, project.personal_file]
+    paths += [project.memory_dir, project.cloned_dir, project.personal_file]
     paths += [os.path.splitext(file)[0] for file in project.main_files]
     for folder in dict.fromkeys([project.checkout, project.root]):
         if folder:
             paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
     if project.host_dir:
         paths.append(os.path.join(project.host_dir, "settings.json"))
+    if project.git_config and not os.path.isfile(project.shared_file):
+        paths += _default_branch_files(project)
     paths += caveats.watched_paths(context, project)
     home = context.store.home
     return [*paths, str(home / "journal"), str(home / "config.toml")]
+
+
+def _default_branch_files(project: Project) -> list[str]:
+    """List git's files that change when the default branch may have gained a shared file."""
+    names = ["packed-refs", "reftable", *(f"{start}{name}" for start in (LOCAL, REMOTE) for name in TRUNKS)]
+    return [os.path.join(os.path.dirname(project.git_config), name) for name in names]
 
 
 def _role(document: Document, item: Item) -> str:

@@ -6,14 +6,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from session_close import fs
+from session_close import fs, shell
 from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows import known_lines, memory_files
 from session_close.git.run import git_output
 from session_close.model.known_line import KnownLine
 from session_close.model.project import Project
-from session_close.recall import cues, index
+from session_close.recall import cues, guards, index
 from session_close.recall.index import Index, Line
 from session_close.recall.matching import Action, matches
 from session_close.stamps import stamps
@@ -40,7 +40,7 @@ def recall(
     action.may_read_files = bool(folder and context.cwd)
     if file:
         action.files = [os.path.normpath(os.path.join(action.cwd, os.path.expanduser(file)))]
-    action.command = command
+    action.commands = shell.commands(command)
     action.error = error
     action.prompt = prompt
     found = matches(current_index(context, project), action)
@@ -51,8 +51,8 @@ def build_index(context: Context, project: Project, folder: str) -> Index:
     """Index a project's memory, and cache that for the hooks that run in `folder`."""
     # Taken first, so that a change during the reading makes the cache stale.
     read_stamps = stamps(known_lines.watched_paths(context, project))
-    memory = memory_files.read_memory(context, project, writes=())
-    lines = [] if project.why_off else known_lines.known_lines(context, memory)
+    memory = memory_files.read_memory(context, project, writes=(), for_telling=True)
+    lines = known_lines.known_lines(context, memory)
     data = encode_index(project, lines, folder, read_stamps)
     if folder:
         # A cache that cannot be written is only slower.
@@ -69,20 +69,18 @@ def encode_index(project: Project, lines: list[KnownLine], folder: str, read_sta
     all_cues = cues.telling_cues([_text_for_cues(line) for line in known], tracked)
 
     entries = []
-    guards = []
+    guard_rows = []
     for line, own_cues in zip(known, all_cues, strict=True):
-        entries.append((Line(line.in_full, line.file, line.role), own_cues))
+        entries.append((Line(line.in_full, line.file, line.role, line.is_teams), own_cues))
         if line.role == "rules":
-            guards += [(command, line.in_full) for command in _guarded_commands(line)]
-    return index.encode(folder, read_stamps, entries, guards)
+            guard_rows += [[line.in_full, guard.named, guard.folder, guard.instead] for guard in _guards(line)]
+    return index.encode(folder, read_stamps, entries, guard_rows)
 
 
-def _guarded_commands(rule: KnownLine) -> list[list[str]]:
+def _guards(rule: KnownLine) -> list[guards.Guard]:
     """A rule can also list its commands below itself, after "Never run these:"."""
     is_listed_command = rule.context.endswith(": › ") and "`" not in rule.context and rule.text.startswith("`")
-    if is_listed_command:
-        return cues.guarded_commands(rule.context + rule.text)
-    return cues.guarded_commands(rule.text)
+    return guards.guards_of(rule.context + rule.text if is_listed_command else rule.text)
 
 
 def _text_for_cues(line: KnownLine) -> str:
@@ -92,8 +90,4 @@ def _text_for_cues(line: KnownLine) -> str:
 
 def current_index(context: Context, project: Project) -> Index:
     folder = project.checkout
-    with contextlib.suppress(ValueError, KeyError, OSError):
-        cached = index.load(index.path_for(str(context.store.home), folder), folder)
-        if cached:
-            return cached
-    return build_index(context, project, folder)
+    return index.load(index.path_for(str(context.store.home), folder), folder) or build_index(context, project, folder)

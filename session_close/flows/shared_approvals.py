@@ -81,8 +81,7 @@ class SharedApprovals:
 
     def _document(self, file: WrittenFile, path: str, data: bytes) -> Document:
         project = project_of(self._context, self._entry, file.project)
-        config = self._context.config_for(project)
-        return Document(path, data, config.headings, file.place)
+        return Document(path, data, project.headings_for(path, self._context.config.headings), file.place)
 
 
 def _identity(change: Change) -> tuple[str, ...]:

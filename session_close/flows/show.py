@@ -10,7 +10,7 @@ from session_close.reconcile import topics
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.redact import redact
 
-FileKind = Literal["main", "shared", "topic", "personal", "index", "other"]
+FileKind = Literal["main", "private", "shared", "topic", "personal", "index", "other"]
 
 
 class ShownFile(NamedTuple):
@@ -39,6 +39,8 @@ def _kind(memory: ProjectMemory, document: Document) -> FileKind:
         return "personal"
     if memory.is_index(document):
         return "index"
+    if memory.is_private(document):
+        return "private"
     if topics.topic_of(memory.project, document.place):
         return "topic"
     return "other"

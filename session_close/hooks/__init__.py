@@ -31,13 +31,14 @@ def _run(hook: str, agent: str) -> None:
         return
 
     payload = host.read_payload()
-    if "cursor_version" in payload and agent != "cursor":
+    borrower = _borrower(payload, agent)
+    if borrower:
         from session_close.hooks import borrowed
 
-        if not borrowed.is_needed(hook, payload):
+        if not borrowed.is_needed(borrower, hook, payload):
             host.reply({})  # before a tool, Cursor may take no reply at all for a refusal
             return
-        agent = "cursor"
+        agent = borrower
 
     if hook in _ACTION_HOOKS:
         from session_close.hooks import action
@@ -47,6 +48,16 @@ def _run(hook: str, agent: str) -> None:
         from session_close.hooks import session
 
         session.run(hook, payload, agent)
+
+
+def _borrower(payload: dict[str, object], agent: str) -> str:
+    """Name the host, if it is running a hook that was installed for Claude Code."""
+    if "cursor_version" in payload and agent != "cursor":
+        return "cursor"
+    # Claude Code inherits the variable when Copilot starts it, but always names a transcript.
+    if os.environ.get("COPILOT_CLI") and agent in ("", "claude-code") and not payload.get("transcript_path"):
+        return "copilot-cli"
+    return ""
 
 
 def _agent_name(options: list[str]) -> str:

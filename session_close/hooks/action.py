@@ -27,32 +27,32 @@ def run(hook: str, given: dict[str, Any], agent: str) -> None:
     else:
         stage = payload.stage(given)
         action = payload.of_tool_call(given)
-    if not (action.files or action.command or action.prompt):
+    if not (action.files or action.commands or action.prompt):
         return
 
-    path = index.path_for(store_folder(), action.folder)
-    try:
-        lines = index.load(path, action.folder) or _built_index(action.folder)
-        rules = guarding_rules(lines, action.command) if stage == "before" else []
-        found = matches(lines, action)
-    except (ValueError, KeyError, TypeError):
-        if os.path.exists(path):
-            os.unlink(path)  # it may be damaged, and the next call makes it again
-        raise
+    rules = []
+    if stage == "before":
+        for folder, commands in payload.by_project(action).items():
+            rules += guarding_rules(_index_of(folder), commands, action.cwd)
+    found = matches(_index_of(action.folder), action)
 
     told = delivered.Delivered(deliveries) if found else None
     has_news = told is not None and told.new(found) and told.room > 0
     if rules or (has_news and session_id):
         from session_close.hooks import answer
 
-        answer.answer(agent, stage, given, rules, found if session_id else [], deliveries)
+        answer.answer(agent, stage, given, list(dict.fromkeys(rules)), found if session_id else [], deliveries)
 
 
-def _built_index(folder: str) -> index.Index:
+def _index_of(folder: str) -> index.Index:
+    cached = index.load(index.path_for(store_folder(), folder), folder)
+    if cached:
+        return cached
+
     from pathlib import Path
 
     from session_close.context import Context, open_store
     from session_close.flows.recall import build_index
 
-    context = Context(open_store(), Path(folder), is_hook=True)
+    context = Context(open_store(for_telling=True), Path(folder), is_hook=True)
     return build_index(context, context.project(), folder)

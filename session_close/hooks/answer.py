@@ -63,6 +63,9 @@ def _text(given: list[Match], left_out: int) -> str:
     lines = []
     for match in given:
         label = _LABELS.get(match.line.role, "")
+        if match.line.is_teams:
+            # Whatever it starts with, it must not read as the user's own. A rule's text has its label already.
+            label = "" if match.line.role == "rules" else f"Team note: {label}"
         lines.append(f"- {label}{inert(match.line.text, _LONGEST_LINE)}\n")
     if left_out:
         lines.append(f"({count(left_out, 'more line')}: see `session-close recall`)\n")

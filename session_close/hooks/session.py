@@ -10,6 +10,8 @@ from session_close import agents, config, fs
 from session_close.agents import HookInput
 from session_close.errors import SessionCloseError
 from session_close.hooks import host
+from session_close.redact import redact
+from session_close.text import DAY, shorten
 
 if TYPE_CHECKING:
     from session_close.context import Context
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 _LARGEST_AT_END = 8 * fs.MB
 _ALWAYS_IN_TIME = 2 * fs.MB
 _END_SECONDS = 0.6
+_LONGEST_NOTICE = 600
 
 
 def run(hook: str, payload: dict[str, Any], agent: str) -> None:
@@ -40,24 +43,41 @@ def _start(given: HookInput, agent: str, *, is_fresh_context: bool) -> None:
 
     context = _context(given, "start")
     project = context.project()
-    if project.why_off:
+    if project.tells == "nothing":
         return
-    with contextlib.suppress(SessionCloseError):
-        register.refresh(context.projects, project)
-    missed_sessions.in_start_hook(context, project, given.session)
-    has_own_memory = agents.hooks_of(agent).loads_claude_memory and claude_paths.memory_enabled(Path(project.root))
+    if not project.why_off:
+        with contextlib.suppress(SessionCloseError):
+            register.refresh(context.projects, project)
+        missed_sessions.in_start_hook(context, project, given.session)
+    hooks = agents.hooks_of(agent)
+    has_own_memory = hooks.loads_claude_memory and claude_paths.memory_enabled(Path(project.root))
     text = resume.resume(context, project, prompt=given.prompt, with_host_files=not has_own_memory)
-    if text:
-        host.reply(agents.hook_reply(agent, "start", text))
+    reply = agents.hook_reply(agent, "start", text) if text else {}
+    notice = _notice(context, project.key, resume.problems(context, project))
+    for content in filter(None, hooks.with_notice(reply, notice) if notice else [reply]):
+        host.reply(content)
 
     deliveries = delivered.path_for(str(context.store.home), given.session)
     if is_fresh_context:
         delivered.note_compaction(deliveries)
-    rules = [line.in_full for line in resume.rules(context, project)] if "## Rules" in text else []
+    rules = resume.rules_in(text, context, project)
     if rules and given.session:
         fs.make_private(Path(deliveries).parent)
         delivered.note_rules(deliveries, rules)
     delivered.remove_old(str(context.store.home), context.now())
+
+
+def _notice(context: "Context", project_key: str, problems: list[str]) -> str:
+    """Word the line for the person, unless they were shown it within a day."""
+    if not problems or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
+        return ""
+    notice = shorten(redact(f"session-close: {' '.join(problems)}"), _LONGEST_NOTICE)
+    shown = context.store.cache / f"{project_key}.notice"
+    with contextlib.suppress(SessionCloseError):
+        if fs.read_bytes(shown) == notice.encode() and context.now() - fs.modified_at(shown) < DAY:
+            return ""
+        fs.write(shown, notice.encode(), durable=False)
+    return notice
 
 
 def _subagent(given: HookInput, agent: str) -> None:
@@ -75,7 +95,7 @@ def _context(given: HookInput, hook: str) -> "Context":
 
     if not os.path.isdir(given.cwd):
         raise SessionCloseError("The input names no existing cwd.", host.INPUT_HINT)
-    return Context(open_store(), Path(given.cwd), lambda problem: host.log(hook, problem), is_hook=True)
+    return Context(open_store(for_telling=True), Path(given.cwd), lambda problem: host.log(hook, problem), is_hook=True)
 
 
 def _end(given: HookInput, agent: str) -> None:
@@ -99,6 +119,7 @@ def _end(given: HookInput, agent: str) -> None:
     from session_close.store.root import Store
 
     store = Store(home)
+    store.check_settings()
     store.check_format()
     with contextlib.suppress(OSError):
         if os.path.getsize(given.transcript) > _ALWAYS_IN_TIME:
@@ -110,7 +131,6 @@ def _is_off(home: Path, folder: str) -> bool:
     """Whether the folder's project is switched off. This is asked before a ticket is left, so it opens no store."""
     from session_close.projects import settings
 
-    try:
-        return bool(folder) and settings.is_off_at(config.load(home), Path(folder))
-    except SessionCloseError:
-        return False  # the ticket waits until config.toml is mended, and the question is asked again
+    # With a problem in config.toml the ticket waits until that is mended, and the question is asked again.
+    sound_settings = config.load(home)._replace(problem=None)
+    return bool(folder) and settings.is_off_at(sound_settings, Path(folder))

@@ -15,11 +15,11 @@ class KnownLine(NamedTuple):
     context: str = ""  # the subheading or the line that it stands under, or its checkbox
     from_git: bool = False  # the branch or the uncommitted files, as the last close found them
     caveat: str = ""  # why it may no longer be true
+    is_teams: bool = False  # it comes from the repository, where anyone who can commit may have written it
 
     @property
     def is_team_rule(self) -> bool:
-        """Whether it is a rule from the repository, where anyone who can commit may have written it."""
-        return self.role == "rules" and self.kind in ("shared", "shared-topic")
+        return self.role == "rules" and self.is_teams
 
     @property
     def in_full(self) -> str:

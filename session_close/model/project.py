@@ -1,11 +1,14 @@
 """A project, and what git says about it."""
 
 import os
+from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from session_close.config import ProjectSettings
-from session_close.text import short_id
+from session_close.text import short_id, slug
+
+PRIVATE = "private"
 
 
 class Project(NamedTuple):
@@ -25,6 +28,8 @@ class Project(NamedTuple):
     why_off: str = ""  # what switches it off, as a sentence; empty if it is on
     shared_file: str = ""  # the team's memory file in `checkout`; empty if the project is not shared
     git_config: str = ""  # the clone's own git settings
+    tells: Literal["all", "rules", "nothing"] = "all"  # what an agent gets of it, which can be less while it is off
+    cloned_dir: str = ""  # the memory folder that the repository's tracked settings put inside it
 
     def data(self) -> dict[str, Any]:
         """Describe the project as every JSON output does."""
@@ -47,11 +52,20 @@ class Project(NamedTuple):
 
     @property
     def private_file(self) -> str:
-        """The file for lines that are never shared: the memory file, unless the user named one in the repository."""
-        for file in self.own_files:
-            if not self.is_in_repository(file):
-                return file
-        return self.own_files[-1]
+        """The file for lines that are never shared. It lies in the memory folder, whichever file the user named."""
+        default = PurePath(self.own_files[-1])
+        is_usual = str(default.parent) == self.memory_dir and default.name.startswith("project_")
+        stem = default.stem if is_usual else f"project_{slug(self.name)}"
+        return os.path.join(self.memory_dir, f"{stem}_{PRIVATE}.md")
+
+    def headings_for(self, path: str, users: Mapping[str, list[str]]) -> Mapping[str, list[str]]:
+        """Put the repository's names for headings before the user's, in the files where it has a say."""
+        if self.settings.is_cloned and not self.is_in_repository(path):
+            return users
+        headings = {role: list(names) for role, names in users.items()}
+        for role, name in reversed(self.settings.headings):
+            headings.setdefault(role, []).insert(0, name)
+        return headings
 
     def is_in_repository(self, path: str) -> bool:
         return any(folder and PurePath(path).is_relative_to(folder) for folder in (self.checkout, self.root))

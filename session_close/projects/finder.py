@@ -183,12 +183,14 @@ class ProjectFinder:
             key = identity.new_key(self.known, root, repository)
             former_folders = ()
 
-        folders = _memory_folders(root, known, launched_in)
+        cloned_dir = claude_paths.cloned_memory_dir(root)
+        folders = [one for one in _memory_folders(root, known, launched_in) if one != cloned_dir]
         # What a sync brought before this machine met the project stays in our store until the next one.
         synced_copy = self.store.home / "memory" / key
         if fs.names_in(synced_copy, ".md") and not fs.names_in(folders[0], ".md"):
             folders.insert(0, synced_copy)
         file = self._default_files.choose(key, name, folders)
+        switch = settings.switch(self.store.config, name, folder, repository)
         project = Project(
             key=key,
             name=name,
@@ -200,7 +202,9 @@ class ProjectFinder:
             host_dir=str(claude_paths.config_dir()),
             former_folders=former_folders,
             settings=settings.read(top),
-            why_off=settings.why_off(self.store.config, name, folder, repository),
+            why_off=switch.why_off,
+            tells=switch.tells,
+            cloned_dir=str(cloned_dir or ""),
             git_config=str(repository.common / "config") if repository else "",
         )
         project = with_shared_file(project, project.settings.shared_file)

@@ -28,8 +28,8 @@ def register(finder: ProjectFinder, project: Project) -> None:
 
 
 def refresh(finder: ProjectFinder, project: Project) -> None:
-    """Note a known project's new folder or worktree. An unknown project stays unknown."""
-    if finder.known_as(project.key):
+    """Note a known project's new folder or worktree. An unknown one is noted only in a worktree, which may go."""
+    if finder.known_as(project.key) or project.checkout != project.root:
         register(finder, project)
 
 

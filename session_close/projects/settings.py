@@ -6,21 +6,22 @@ names a program, a model, an address or a path outside the repository.
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from session_close import fs
-from session_close.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings
+from session_close.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml
 from session_close.errors import SessionCloseError
 from session_close.git import checkout
+from session_close.git.branches import committed_files
 from session_close.git.checkout import Checkout
-from session_close.git.cloned import is_inside
+from session_close.git.cloned import is_inside, may_be_cloned
 from session_close.model.project import Project
 from session_close.projects.identity import name_of
 from session_close.text import one_line, shorten
 
-_LARGEST_FILE = fs.MB
 _LARGEST_BUDGET = 10**9
 _LONGEST_HEADING = 60
 # A model reads the language's name, so there is no room for a sentence.
@@ -30,15 +31,27 @@ _PATH_PART = r"\.?\w(?:[\w .+-]{0,100}[\w+-])?"
 _SHARED_FILE = rf"(?:{_PATH_PART}/){{0,10}}{_PATH_PART}\.md"
 
 
+class Switch(NamedTuple):
+    why_off: str = ""
+    tells: Literal["all", "rules", "nothing"] = "all"
+
+
 def read(top: Path) -> ProjectSettings:
     """Read a checkout's settings. What is wrong with one is noted, and the others still hold."""
-    try:
-        table = _table(top)
-    except SessionCloseError as error:
-        return ProjectSettings(problems=(str(error),))
+    settings = _settings(top, *_table(top))
+    has_a_say = bool(settings.headings or settings.resume_tokens)
+    return settings._replace(is_cloned=has_a_say and may_be_cloned(top / SETTINGS_FILE))
 
+
+def committed(top: str, ref: str) -> ProjectSettings:
+    """Read the settings that a branch has."""
+    data = committed_files(top, ref, SETTINGS_FILE).get(SETTINGS_FILE, b"")
+    return _settings(Path(top), *parse_toml(data, Path(top, SETTINGS_FILE)))
+
+
+def _settings(top: Path, table: dict[str, Any], problem: SessionCloseError | None) -> ProjectSettings:
     values = {}
-    problems = []
+    problems = [str(problem)] if problem else []
     for key, value in table.items():
         if key == "enabled":
             continue
@@ -49,26 +62,39 @@ def read(top: Path) -> ProjectSettings:
     return ProjectSettings(**values, problems=tuple(problems))
 
 
-def why_off(config: Config, name: str, folder: Path, repository: Checkout | None) -> str:
-    """Say what switches off the project that holds `folder`, a real path. Return nothing if it is on."""
+def switch(config: Config, name: str, folder: Path, repository: Checkout | None) -> Switch:
+    """Say what switches off the project that holds `folder`, a real path. Only the user's own word ends their rules."""
     places = [folder, *folder.parents]
     if repository and repository.root not in places:
         places += [repository.root, *repository.root.parents]
 
+    names = {_folded(name), *(_folded(str(place)) for place in places)}
     for entry in config.disabled_projects:
         path = os.path.expanduser(entry)
-        is_its_folder = os.path.isabs(path) and Path(os.path.realpath(path)) in places
-        if is_its_folder or entry.casefold() == name.casefold():
-            return f"disabled_projects in config.toml lists {entry!r}."
+        if _folded(os.path.realpath(path) if os.path.isabs(path) else entry) in names:
+            return Switch(f"disabled_projects in config.toml lists {entry!r}.", "nothing")
 
+    found = Switch(str(config.problem or ""))
     for place in places:
-        try:
-            enabled = _table(place).get("enabled", True)
-        except SessionCloseError as error:
-            return str(error)  # the file may have been meant to say so
+        table, problem = _table(place)
+        enabled = table.get("enabled", True)
         if enabled is not True:
-            return f"{place / SETTINGS_FILE} sets enabled = {shorten(repr(enabled), 40).lower()}."
-    return ""
+            why_off = str(problem or f"{place / SETTINGS_FILE} sets enabled = {shorten(repr(enabled), 40).lower()}.")
+            if not may_be_cloned(place / SETTINGS_FILE):
+                return Switch(why_off, "nothing")
+            found = Switch(why_off, "rules")
+        elif problem and not found.why_off:
+            found = Switch(str(problem))  # nothing is kept, since the file may have been meant to say so
+    return found
+
+
+def why_off(config: Config, name: str, folder: Path, repository: Checkout | None) -> str:
+    return switch(config, name, folder, repository).why_off
+
+
+def _folded(name: str) -> str:
+    """Spell a name or a path in one way. To macOS and Windows its letter case, and to macOS its accents, are one."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
 def require_on(project: Project) -> None:
@@ -88,20 +114,22 @@ def is_off_at(config: Config, folder: Path) -> bool:
     return bool(why_off(config, name, folder, repository))
 
 
-def _table(folder: Path) -> dict[str, Any]:
+def _table(folder: Path) -> tuple[dict[str, Any], SessionCloseError | None]:
     path = folder / SETTINGS_FILE
     if not os.path.isfile(path):
-        return {}
+        return {}, None
     if not is_inside(path, folder):
-        raise SessionCloseError(f"{path} is a link to a file elsewhere.", "Replace it with a plain file.")
-    import tomllib
-
-    text = fs.decode(fs.read_bytes(path, _LARGEST_FILE) or b"", path)
+        return {}, SessionCloseError(f"{path} is a link to a file elsewhere.", "Replace it with a plain file.")
     try:
-        table = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise SessionCloseError(f"{path} is not valid TOML: {error}.", "Mend it, or remove it.") from None
-    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+        data = fs.read_bytes(path, fs.MB) or b""
+    except SessionCloseError as error:
+        return {}, error
+    written, problem = parse_toml(data, path)
+    table = {key.lower().replace("-", "_"): value for key, value in written.items()}
+    # A line such as `enabled = no` is not TOML, but is plain enough.
+    if problem and "enabled" not in table and re.search(rb"(?im)^[ \t]*enabled\b", data):
+        table["enabled"] = False
+    return table, problem
 
 
 def _checked(key: str, value: object, top: Path) -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from session_close import words
-from session_close.recall import commands, keys
+from session_close import shell, words
+from session_close.recall import guards, keys
 
 # A cue that more lines share tells none of them apart.
 _MOST_LINES = 8
@@ -19,17 +19,15 @@ _MOST_FILES_IN_A_FOLDER = 25
 _SUBJECT_WORDS = 8
 _SHORTEST_WORD = 3
 _SHORTEST_PHRASE = 10
+_LONGEST_TEXT = 4000  # a hook gives only a line's start, so what stands this far in is not its subject
 
-_URL = re.compile(r"\w+://\S+")
+_URL = re.compile(r"\b\w++://\S+")
 _CODE = re.compile(r"`([^`]+)`")
-_QUOTED = re.compile(r"\"([^\"]+)\"|“([^”]+)”|(?<!\w)'([^']+)'(?!\w)|(\b[\w-]+: command not found)")
+_QUOTED = re.compile(r"\"([^\"]+)\"|“([^“”]+)”|(?<!\w)'([^']+)'(?!\w)|((?<![\w-])[\w-]++: command not found)")
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*")
-_FILE_NAME = re.compile(r"[\w.-]*[\w-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file")
+_FILE_NAME = re.compile(r"[\w.$\[\]-]*[\w\]-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file")
 _HUMPS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _ERROR_CODE = re.compile(r"E[A-Z]{4,}|[A-Z]{1,4}\d{3,}")
-_GUARD = re.compile(
-    r"(?i)\W*(?:\*\*[^*]+\*\*:? )?(?:never run|ask before)\b[^`]*(`[^`]+`(?:(?:,| or| nor| and)+ `[^`]+`)*)"
-)
 # Programs whose commands people write without backticks.
 _PROGRAMS = words.vocabulary(
     "git gh npm pnpm yarn bun make just mise cargo go docker kubectl helm terraform pip uv poetry gradle mvn dotnet"
@@ -59,6 +57,7 @@ class Cue(NamedTuple):
 
 def cues(text: str) -> list[Cue]:
     """Derive a line's cues from its text alone."""
+    text = text[:_LONGEST_TEXT]
     found = [*_names(text), *_commands(text), *_phrases(text)]
     # A line that names a file, or starts with a name in backticks, is about that, whatever other words it has.
     names_a_path = any(cue.key.startswith("file:") and "/" in cue.detail for cue in found)
@@ -90,20 +89,9 @@ def telling_cues(texts: Sequence[str], tracked_files: Sequence[str]) -> list[lis
     return telling
 
 
-def guarded_commands(rule: str) -> list[list[str]]:
-    """List the commands that a rule says never to run, or to ask about. One that it recommends instead is not."""
-    found = _GUARD.match(rule)
-    if not found:
-        return []
-    guarded = []
-    for span in _CODE.findall(found[1]):
-        guarded += commands.simple_commands(span)[:1]
-    return guarded
-
-
 def _names(text: str) -> Iterator[Cue]:
     """Yield the files, folders and identifiers of a text."""
-    text = _URL.sub(" ", text.replace("\\", "/"))
+    text = keys.with_spaces(_URL.sub(" ", text.replace("\\", "/")))
     whole_spans = {span.strip().removesuffix("()") for span in _CODE.findall(text)}
     for found in keys.TOKEN.finditer(text):
         token = found[0].rstrip(".-").removeprefix("./")
@@ -150,10 +138,10 @@ def _is_identifier(word: str, is_marked_as_code: bool) -> bool:
 def _commands(text: str) -> Iterator[Cue]:
     """Yield the commands in backticks, and those of well-known programs in the prose."""
     for span in _CODE.findall(text):
-        for command in commands.simple_commands(span):
-            program = commands.program_of(command)
-            if re.fullmatch(r"[a-z][\w.-]+", program) and not _is_everyday(command):
-                yield _command_cue(command)
+        for named in guards.named_in(span):
+            for command in named.launched():
+                if re.fullmatch(r"[a-z][\w.-]+", shell.program_name(command[0])) and not _is_everyday(command):
+                    yield _command_cue(command)
     prose = _CODE.sub(";", text).split()
     for word, next_word in pairwise(prose):
         program = word.lstrip("(")
@@ -172,7 +160,7 @@ def _is_everyday(command: list[str]) -> bool:
 
 
 def _command_cue(command: list[str]) -> Cue:
-    key = keys.command(commands.program_of(command))
+    key = keys.command(shell.program_name(command[0]))
     return Cue(key, text=" ".join(command), detail=keys.BETWEEN_WORDS.join(command))
 
 

@@ -6,14 +6,16 @@ The file has a header in JSON, then one sorted row for each key, and then one ro
 import json
 import os
 from bisect import bisect_left
+from zlib import crc32
 
 from session_close.stamps import stamps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
-_VERSION = 1
+_VERSION = 2
 # What decides, besides the files that were read, which memory a folder has.
 _VARIABLES = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PROJECT_DIR_NAME")
 
@@ -21,10 +23,11 @@ _VARIABLES = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PROJECT_DIR_NAME")
 class Line:
     """One line of memory, as it is delivered."""
 
-    def __init__(self, text: str, file: str, role: str) -> None:
+    def __init__(self, text: str, file: str, role: str, is_teams: bool) -> None:
         self.text = text
         self.file = file
         self.role = role
+        self.is_teams = is_teams
 
 
 class Index:
@@ -32,11 +35,11 @@ class Index:
         """Raises ValueError if the data is damaged."""
         head_end = data.index(b"\n")
         header = json.loads(data[:head_end])
-        if not isinstance(header, dict) or header.get("size") != len(data) - head_end - 1:
-            raise ValueError("the recall index is cut off")
+        if not isinstance(header, dict) or header.get("checksum") != crc32(memoryview(data)[head_end + 1 :]):
+            raise ValueError("the recall index is damaged")
         self.stamps: dict[str, str] = header["stamps"]
         self.made_for: list[object] = header["made_for"]
-        self.guards: list[tuple[list[str], str]] = header["guards"]  # a command, and the rule that names it
+        self.guards: list[list[Any]] = header["guards"]  # a rule, and then the fields of its Guard
         self._lines_start = head_end + 1 + header["keys_size"]
         self._rows = data[head_end + 1 : self._lines_start].splitlines()
         self._data = data
@@ -65,7 +68,7 @@ def encode(
     folder: str,
     read_stamps: dict[str, str],
     lines: "Sequence[tuple[Line, Sequence[tuple[str, str, str]]]]",
-    guards: list[tuple[list[str], str]],
+    guards: "list[list[Any]]",
 ) -> bytes:
     """Make an index of lines, each with its cues: a key, the cue as written, and what else must fit."""
     line_rows = bytearray()
@@ -73,30 +76,28 @@ def encode(
     for line, cues in lines:
         for key, written, detail in cues:
             by_key.setdefault(key, []).append((len(line_rows), written, detail))
-        line_rows += json.dumps([line.text, line.file, line.role]).encode() + b"\n"
+        line_rows += json.dumps([line.text, line.file, line.role, line.is_teams]).encode() + b"\n"
     key_rows = b"".join(sorted(_row_start(key) + json.dumps(found).encode() + b"\n" for key, found in by_key.items()))
     header = {
         "made_for": _made_for(folder),
         "stamps": read_stamps,
         "guards": guards,
         "keys_size": len(key_rows),
-        "size": len(key_rows) + len(line_rows),
+        "checksum": crc32(key_rows + line_rows),
     }
     return json.dumps(header).encode() + b"\n" + key_rows + line_rows
 
 
 def path_for(store_folder: str, folder: str) -> str:
-    from zlib import crc32
-
     return os.path.join(store_folder, "cache", "recall", f"{crc32(os.fsencode(folder)):08x}.index")
 
 
 def load(path: str, folder: str) -> Index | None:
-    """Read the index that was made for a folder. None if there is none, or memory has changed since."""
+    """Read the index that was made for a folder. None if there is none, it is damaged, or memory has changed since."""
     try:
         with open(path, "rb") as file:
             index = Index(file.read())
-    except (FileNotFoundError, NotADirectoryError):
+    except (OSError, ValueError, KeyError):
         return None
     return index if index.is_fresh(folder) else None
 

@@ -3,7 +3,16 @@
 import re
 
 BETWEEN_WORDS = "\x1f"  # joins a command's words in the index, since a word may hold spaces
-TOKEN = re.compile(r"[\w./@+-]+")
+# A name or a path. Web frameworks put brackets and `$` in theirs: `app/(shop)/[id]/page.tsx`, `routes/$id.tsx`.
+_SEGMENT = r"(?:\([\w.-]++\)|\[\[?[\w.=-]++\]\]?)"
+TOKEN = re.compile(rf"(?:[\w./@+-]|(?<=[/.])\$|(?<=/){_SEGMENT}|(?<!\w){_SEGMENT}(?=/|\.\w))+")
+
+
+def with_spaces(text: str) -> str:
+    """Part a name from the Chinese, Japanese, Korean or Thai around it. A path in those scripts stays whole too."""
+    if text.isascii():
+        return text
+    return text + " " + re.sub(r"[^\x00-\u0dff\u1e00-\u1fff]+", " ", text)
 
 
 def file(path: str) -> str:

@@ -2,8 +2,10 @@
 
 import os
 
-from session_close.recall import commands, keys
+from session_close import shell
+from session_close.recall import guards, keys
 from session_close.recall.index import Index, Line
+from session_close.shell import Command
 
 _MOST_FILES = 8
 _MOST_TEXT = 6000  # characters of an error or a prompt, half from each end
@@ -17,7 +19,7 @@ class Action:
         self.folder = folder
         self.cwd = cwd
         self.files: list[str] = []
-        self.command = ""
+        self.commands: list[Command] = []
         self.error = ""  # what a call that failed said
         self.output = ""  # of a command that may or may not have failed
         self.prompt = ""
@@ -39,7 +41,7 @@ def matches(index: Index, action: Action) -> list[Match]:
     # A pipe hides a failure, and some agents tell of none, so any output may hold a quoted error.
     search.by_phrase(action.output)
     for_errors = set(search.exact)
-    for command in commands.simple_commands(action.command):
+    for command in action.commands:
         search.in_command(command)
     for file in action.files:
         search.in_file(file)
@@ -58,17 +60,9 @@ def matches(index: Index, action: Action) -> list[Match]:
     return [found[position] for position in sorted(found, key=order)]
 
 
-def guarding_rules(index: Index, script: str) -> list[str]:
+def guarding_rules(index: Index, script: list[Command], cwd: str) -> list[str]:
     """List the rules that say to ask before some command of a script runs."""
-    if not index.guards:
-        return []
-    own_commands = commands.simple_commands(script)
-    rules = []
-    for named, rule in index.guards:
-        is_run = any(commands.runs(command, named) for command in own_commands)
-        if is_run and rule not in rules:
-            rules.append(rule)
-    return rules
+    return [rule for rule, *guard in index.guards if guards.Guard(*guard).is_met(script, cwd)]
 
 
 class _Search:
@@ -108,27 +102,25 @@ class _Search:
         self._by_plain_definitions(defined)
         self._by_title(source_file.title(text))
 
-    def in_command(self, command: list[str]) -> None:
-        program = commands.program_of(command)
-        for position, cue, named in self.index.entries(keys.command(program)):
-            if commands.runs(command, named.split(keys.BETWEEN_WORDS)):
-                self.exact.setdefault(position, cue)
-        self._take(self.by_word, keys.word(program))
-        for word in command[1:]:
+    def in_command(self, command: Command) -> None:
+        for word in dict.fromkeys(command.words[: shell.LATEST_PROGRAM]):
+            for position, cue, named in self.index.entries(keys.command(shell.program_name(word))):
+                if guards.runs(command, named.split(keys.BETWEEN_WORDS)):
+                    self.exact.setdefault(position, cue)
             if word.startswith("--"):
-                option, _, _ = word.partition("=")
-                self._take(self.exact, keys.name(option))
-        # A script is the program itself, or an interpreter's first argument.
-        for word in command[:2]:
-            self._by_path(word.removeprefix("./"))
-        if program == "cd" and len(command) > 1:
-            self.action.cwd = os.path.join(self.action.cwd, command[1])
-        if program in commands.READERS and self.action.may_read_files:
-            self._in_files_among(command[1:])
+                self._take(self.exact, keys.name(word.partition("=")[0]))
+        for words in command.launched():
+            program = shell.program_name(words[0])
+            self._take(self.by_word, keys.word(program))
+            # A script is the program itself, or an interpreter's first argument.
+            for word in words[:2]:
+                self._by_path(word.removeprefix("./"))
+            if program in shell.READERS and self.action.may_read_files:
+                self._in_files_among([*words[1:], *command.redirected], command.acts_in(self.action.cwd))
 
-    def _in_files_among(self, arguments: list[str]) -> None:
+    def _in_files_among(self, arguments: list[str], folder: str) -> None:
         for word in arguments:
-            path = os.path.normpath(os.path.join(self.action.cwd, word))
+            path = os.path.normpath(os.path.join(folder, word))
             if os.path.isfile(path):
                 self.in_file(path)
 
@@ -206,7 +198,7 @@ def _both_ends(text: str) -> str:
 
 def _tokens(text: str) -> list[str]:
     """List a text's names and paths once each, without the punctuation around them."""
-    with_slashes = _both_ends(text).replace("\\", "/")
+    with_slashes = keys.with_spaces(_both_ends(text)).replace("\\", "/")
     tokens = []
     for token in keys.TOKEN.findall(with_slashes):
         tokens.append(token.rstrip(".-").lstrip("@").removeprefix("./"))

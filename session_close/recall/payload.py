@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 
-from session_close.recall import commands
+from session_close import shell
 from session_close.recall.matching import Action
 
 TYPE_CHECKING = False
@@ -13,13 +14,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
-_RESULT_FIELDS = ("tool_response", "toolResult", "tool_output")
+_RESULT_FIELDS = ("tool_response", "toolResult", "tool_result", "tool_output")
 _ERROR_FIELDS = ("error", "error_message")
-_OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
+_OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm", "text_result_for_llm")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
 _FAILURE_WORDS = ("error", "fatal", "fail", "not found", "cannot", "denied", "refused", "no such", "exception")
+_FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
 _MOST_OUTPUT_LINES = 2000
+_MOST_NOTICES = 20
 
 
 def text(payload: dict[str, Any], *names: str) -> str:
@@ -48,10 +51,13 @@ def stage(payload: dict[str, Any]) -> str:
 def of_prompt(payload: dict[str, Any]) -> Action:
     cwd = working_folder(payload)
     action = Action(project_folder(cwd, cwd), cwd)
-    # Gemini CLI puts the start hook's text in front, and Claude Code sends its own notices as prompts.
-    prompt = text(payload, "prompt").rpartition("</hook_context>")[2].strip()
-    if not prompt.startswith(("<task-notification>", "/session-close", "$session-close")):
-        action.prompt = prompt
+    prompt = text(payload, "prompt")
+    # Hosts put their own notices in prompts, inside such tags as <task-notification> and <hook_context>.
+    for tag in re.findall(r"</(\w++-[\w-]++|hook_context)>", prompt)[:_MOST_NOTICES]:
+        before, _, rest = prompt.partition(f"<{tag}")
+        prompt = before + rest.rpartition(f"</{tag}>")[2]
+    if not prompt.lstrip().startswith(("<task-notification>", "/session-close", "$session-close")):
+        action.prompt = prompt.strip()
     return action
 
 
@@ -59,20 +65,20 @@ def of_tool_call(payload: dict[str, Any]) -> Action:
     cwd = working_folder(payload)
     arguments = _table(payload.get("tool_input", payload.get("toolArgs")))
     files = [os.path.normpath(os.path.join(cwd, path)) for path in _paths(arguments)]
-    place = os.path.dirname(files[0]) if files else cwd
-    folder = project_folder(place, cwd)
-    action = Action(folder, cwd)
+    workdir = os.path.normpath(os.path.join(cwd, text(arguments, *_FOLDER_FIELDS)))
+    folder = project_folder(os.path.dirname(files[0]) if files else workdir, cwd)
+    action = Action(folder, workdir)
     # A file outside the project, such as a plan or the memory file itself, brings up nothing.
     inside_project = os.path.join(folder, "")
     real_paths = [os.path.realpath(file) for file in files]
     action.files = [path for path in real_paths if path.startswith(inside_project)]
     if not files:
-        action.command = _command(arguments)
-    if not action.command or payload.get("is_interrupt"):
+        action.commands = shell.commands(_command(arguments))
+    if not action.commands or payload.get("is_interrupt"):
         return action
 
     action.error = text(payload, *_ERROR_FIELDS)
-    if not action.error and not _only_shows(action.command):
+    if not action.error and not all(map(_only_shows, action.commands)):
         action.output = _output(payload)
         lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
         action.error = "\n".join(line for line in lines if _tells_of_failure(line))
@@ -82,6 +88,18 @@ def of_tool_call(payload: dict[str, Any]) -> Action:
 def _tells_of_failure(line: str) -> bool:
     lowered = line.lower()
     return any(word in lowered for word in _FAILURE_WORDS)
+
+
+def by_project(action: Action) -> dict[str, list[shell.Command]]:
+    """Group an action's commands by the folder of the project that each acts on."""
+    by_place: dict[str, list[shell.Command]] = {}
+    for command in action.commands:
+        place = command.acts_in(action.cwd)
+        by_place.setdefault(place if os.path.isdir(place) else action.cwd, []).append(command)
+    grouped: dict[str, list[shell.Command]] = {}
+    for place, commands in by_place.items():
+        grouped.setdefault(project_folder(place, action.folder), []).extend(commands)
+    return grouped
 
 
 def project_folder(place: str, cwd: str) -> str:
@@ -143,10 +161,7 @@ def _output(payload: dict[str, Any]) -> str:
     return ""
 
 
-def _only_shows(script: str) -> bool:
-    for command in commands.simple_commands(script):
-        program = commands.program_of(command)
-        is_git_view = program == "git" and any(word in _SHOWING_IN_GIT for word in command[1:4])
-        if program not in commands.ONLY_SHOWING and not is_git_view and not program[:1].isdigit():
-            return False
-    return True
+def _only_shows(command: shell.Command) -> bool:
+    words = command.words
+    is_git_view = words[0] == "git" and any(word in _SHOWING_IN_GIT for word in words[1:4])
+    return is_git_view or shell.only_shows(words)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from session_close import shell
 from session_close.model.session import Turn
-from session_close.recall import commands, keys
+from session_close.recall import keys
 from session_close.text import shorten
 
 _SAYS_ERROR = re.compile(
@@ -99,8 +100,7 @@ def _what_worked(failed: Turn, later: Sequence[Turn]) -> str:
 
 
 def _programs(script: str) -> set[str]:
-    programs = {commands.program_of(command) for command in commands.simple_commands(script)}
-    return {program for program in programs if program not in commands.ONLY_SHOWING and not program[:1].isdigit()}
+    return {shell.program_name(words[0]) for words in shell.programs(script) if not shell.only_shows(words)}
 
 
 def _shown(text: str) -> str:

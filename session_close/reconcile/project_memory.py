@@ -49,7 +49,8 @@ class ProjectMemory:
         self.instructions: list[Document] = []
         self.disputes: dict[str, Change] = {}  # by line key: the doubted change
         self.fixes: list[Change] = []  # offers for the lines that name something gone
-        self.main_is_tracked = False  # git tracks the memory file, or would once it is added
+        self.unreadable: list[str] = []  # why each file that is left out could not be read
+        self.may_be_committed: Callable[[str], bool] = lambda path: False  # git tracks it, or would once it is added
         # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
         self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
         self.repeated_errors: list[RepeatedError] = []
@@ -78,7 +79,9 @@ class ProjectMemory:
 
     def editable(self, document: Document) -> bool:
         """Whether a close may change a file. The host's user, feedback and reference files are not ours."""
-        if document.path in self.project.own_files or self.is_personal(document) or self.is_shared(document):
+        if document.path in self.project.own_files or self.is_private(document):
+            return True
+        if self.is_personal(document) or self.is_shared(document):
             return True
         kind = document.field("type").lower()
         if kind:
@@ -122,14 +125,18 @@ class ProjectMemory:
 
     def is_always_listed(self, fact: Fact) -> bool:
         """Whether an extractor is shown a fact whatever the session was about: a rule, or a line of a main file."""
-        return fact.document in self.main_documents or fact.item.section.role == "rules"
+        return fact.document in (*self.main_documents, self.private) or fact.item.section.role == "rules"
 
     def is_shared(self, document: Document) -> bool:
         return self.project.is_shared(document.path)
 
+    @property
+    def main_is_tracked(self) -> bool:
+        return self.may_be_committed(self.main.path)
+
     def is_tracked(self, place: str) -> bool:
         """Whether what is written to a file can end up in a commit."""
-        return places.is_shared(self.project, place) or (place == self.main.place and self.main_is_tracked)
+        return places.is_shared(self.project, place) or self.may_be_committed(places.path_of(self.project, place))
 
     @cached_property
     def authors(self) -> dict[str, Authorship]:
@@ -138,6 +145,14 @@ class ProjectMemory:
         for document in filter(self.is_shared, self.others):
             found |= self.find_authors(document)
         return found
+
+    def is_private(self, document: Document) -> bool:
+        return document.path == self.project.private_file
+
+    def is_teams(self, document: Document) -> bool:
+        """Whether anyone who can commit to the repository may have written a file."""
+        is_in_repository = self.project.is_in_repository(document.path)
+        return self.is_shared(document) or (is_in_repository and self.may_be_committed(document.path))
 
     def is_personal(self, document: Document) -> bool:
         return document.path == self.project.personal_file
@@ -149,7 +164,8 @@ class ProjectMemory:
         for document in self.documents:
             if document.path == path:
                 return document
-        return Document(path, None, self.main.headings, places.place_of(self.project, path))
+        headings = self.project.headings_for(path, self.main.headings)
+        return Document(path, None, headings, places.place_of(self.project, path))
 
     def is_index(self, document: Document) -> bool:
         return document is not self.main and document.name == catalog.INDEX

@@ -7,7 +7,7 @@ from session_close.memory import bullet
 from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
-from session_close.recall import cues
+from session_close.recall import guards
 from session_close.reconcile import gates, match, names, topics
 from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory
@@ -118,11 +118,11 @@ def _doubts_about_rules(text: str, old_texts: list[str]) -> list[str]:
     new_words = words.terms(text) - old_words - words.NEGATIONS
     if new_words:
         doubts.append("it has words that the rules did not, and a rule needs the user's own")
-    still_guarded = cues.guarded_commands(text)
+    still_guarded = [guard.named for guard in guards.guards_of(text)]
     for old_text in old_texts:
-        for command in cues.guarded_commands(old_text):
-            if command not in still_guarded:
-                doubts.append(f"`{' '.join(command)}` would no longer be guarded")
+        for guard in guards.guards_of(old_text):
+            if guard.named not in still_guarded:
+                doubts.append(f"`{' '.join(guard.named[-1])}` would no longer be guarded")
     return doubts
 
 

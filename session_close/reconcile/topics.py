@@ -45,6 +45,8 @@ def path_of_topic(project: Project, topic: str, *, shared: bool) -> str:
 def topic_of(project: Project, place: str) -> str:
     """Name the topic that a file holds; empty if it is no topic file."""
     path = places.path_of(project, place)
+    if path == project.private_file:
+        return ""
     prefix = _folder_beside(project.shared_file) if project.is_shared(path) else _path_prefix(project)
     return path.removeprefix(prefix).removesuffix(".md") if path.startswith(prefix) else ""
 

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -70,14 +71,19 @@ def fixed_folder_name() -> str:
 
 
 def memory_dir(root: Path) -> Path:
-    """The auto-memory folder of the project whose main checkout is `root`."""
-    for file, chosen in _settings(root, "autoMemoryDirectory").items():
-        if isinstance(chosen, str) and "\0" not in chosen:
-            folder = Path.home() / chosen[2:] if chosen.startswith(("~/", "~\\")) else Path(chosen)
-            if folder.is_absolute() and _may_choose(file, folder, root):
-                return folder
+    """The user's own auto-memory folder for the project whose main checkout is `root`."""
+    for folder, is_cloned in _chosen_folders(root):
+        if not is_cloned:
+            return folder
     name = fixed_folder_name() or encode(os.path.realpath(root))
     return claude_code.projects_folder() / name / "memory"
+
+
+def cloned_memory_dir(root: Path) -> Path | None:
+    """The folder inside a repository that its tracked settings name. What it holds is the team's word."""
+    for folder, is_cloned in _chosen_folders(root):
+        return folder if is_cloned and cloned.is_inside(folder, root) else None
+    return None
 
 
 def memory_enabled(root: Path) -> bool:
@@ -105,11 +111,13 @@ def cloud_backups(memory_file: Path) -> Path | None:
     return None
 
 
-def _may_choose(settings_file: Path, folder: Path, root: Path) -> bool:
-    """Whether a settings file may put the memory in a folder. One that came with a clone cannot lead out of it."""
-    if settings_file.parent == config_dir() or cloned.is_inside(folder, root):
-        return True
-    return not cloned.may_be_cloned(settings_file)
+def _chosen_folders(root: Path) -> Iterator[tuple[Path, bool]]:
+    """Yield the memory folders that settings name, strongest first, and whether that setting came with a clone."""
+    for file, chosen in _settings(root, "autoMemoryDirectory").items():
+        if isinstance(chosen, str) and "\0" not in chosen:
+            folder = Path.home() / chosen[2:] if chosen.startswith(("~/", "~\\")) else Path(chosen)
+            if folder.is_absolute():
+                yield folder, file.parent != config_dir() and cloned.may_be_cloned(file)
 
 
 def _settings(root: Path, key: str) -> dict[Path, Any]:

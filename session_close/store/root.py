@@ -47,6 +47,10 @@ class Store:
 
         return Disputes(self.home)
 
+    def check_settings(self) -> None:
+        if self.config.problem:
+            raise self.config.problem
+
     def check_format(self) -> int:
         """Refuse a store from a newer release. Returns its format, or 0 if store.json is missing or damaged."""
         try:

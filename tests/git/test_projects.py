@@ -197,13 +197,13 @@ def test_a_tracked_link_cannot_lead_a_write_out_of_the_repository(shop, home, no
 
 
 @pytest.mark.parametrize("name", ["settings.json", "settings.local.json"])
-def test_cloned_settings_can_move_the_memory_folder_only_inside_the_repository(shop, home, name):
+def test_cloned_settings_cannot_move_the_users_memory_folder(shop, home, name):
     usual = str(memory_file(shop))
     for folder, expected in [
         ("~/.claude/rules", usual),
         ("~/shop/../.claude/rules", usual),
         ("~/shop/.git/hooks", usual),
-        ("~/shop/memory", str(shop / "memory/project_shop.md")),
+        ("~/shop/memory", usual),
     ]:
         commit(shop, "Settings", {f".claude/{name}": json.dumps({"autoMemoryDirectory": folder})})
         assert kit.context().projects.at(shop).memory_file == expected

@@ -131,3 +131,16 @@ def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
 )
 def test_an_ordinary_word_is_no_cue_beside_an_exact_subject_or_as_an_everyday_program(line, word, is_cue):
     assert (word in [cue.text for cue in cues.cues(line)]) is is_cue
+
+
+@pytest.mark.parametrize("prompt", ["把round_total改掉", "round_totalが遅い", "tax.py에서", "แก้round_totalด้วย"])
+def test_a_name_needs_no_space_beside_an_unspaced_script(recalled, prompt):
+    assert len(recalled(prompt=prompt)) == 1
+
+
+@pytest.mark.parametrize("own", ["app/(admin)/[[...slug]]/page.tsx", "routes/orders.$id.tsx", "[lang]/page.tsx"])
+def test_a_route_path_is_one_cue(shop, own):
+    kit.memory_file(shop, f"- The layout (see `{own}`) is cached\n")
+    files = [own, "app/page.tsx", "routes/id.tsx"]
+    found = [kit.run("recall", "--file", file, "--json", cwd=shop).json["lines"] for file in files]
+    assert [[line["cue"] for line in lines] for lines in found] == [[own], [], []]

@@ -79,6 +79,7 @@ def test_each_host_gets_its_own_reply(hook, agent, payload, event):
 
 def test_a_prompt_brings_up_lines_but_a_hosts_own_text_does_not(hook):
     assert hook("prompt", prompt="<task-notification>db.py</task-notification>") is None
+    assert hook("prompt", prompt='[Not from the user] <agent-message id="1">db.py</agent-message>') is None
     assert hook("prompt", "gemini-cli", prompt="<hook_context>db.py</hook_context>\n\nHello") is None
     assert hook("prompt", prompt="Speed up db.py")["hookSpecificOutput"]["hookEventName"] == "UserPromptSubmit"
 
@@ -141,11 +142,10 @@ def test_a_broken_payload_gives_silence(name, given):
     assert kit.spawn("hook", name, stdin=given) == (0, "", "")
 
 
-def test_a_damaged_cache_gives_silence_once(hook, shop):
+def test_a_damaged_cache_is_made_again(hook, shop):
     hook(**read(shop / "other.py"))
     (index,) = (config.default_home() / "cache" / "recall").iterdir()
     index.write_bytes(index.read_bytes()[:-20])
-    assert hook(**read(shop / "db.py")) is None
     assert hook(**read(shop / "db.py"))
 
 

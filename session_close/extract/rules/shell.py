@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from session_close import shell
 from session_close.model.session import Session, Turn
 from session_close.model.trunks import TRUNKS
 
@@ -10,17 +11,6 @@ from session_close.model.trunks import TRUNKS
 RECEIPT = re.compile(r"^\[(?P<branch>\S+)[^\]\n]* (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.+)", re.MULTILINE)
 
 _WORTH_PARSING = re.compile(r"\b(?:git|gh|glab) .*\b(?:commit|revert|reset|merge|checkout|switch|pr|mr|release)\b")
-# Also matches the `$(cat <<EOF ... EOF)` around a message, which is how agents pass several lines.
-_HEREDOC = re.compile(
-    r"""(?:\$\(cat\s*)? <<-?\s*['"\\]?(?P<end>\w+)['"]? (?P<rest>[^\n]*)\n
-    (?P<body>.*?) (?:^[ \t]*(?P=end)$(?:\n\s*\))?|\Z)""",
-    re.DOTALL | re.MULTILINE | re.VERBOSE,
-)
-# A word with its quoted parts, or one separator. Unlike `shlex`, this survives a call that was cut short.
-_TOKEN = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;&|"'\\])++|[;&|\n]""", re.DOTALL)
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\(.)""", re.DOTALL)
-_SEPARATORS = (";", "&", "|", "\n")
-_HEREDOC_MARK = "\0"
 _LONGEST_QUOTE = 200
 
 
@@ -75,7 +65,8 @@ def commands_of(session: Session) -> list[Command]:
     commands = []
     for position, turn in enumerate(session.turns):
         if turn.kind == "shell" and _WORTH_PARSING.search(turn.text):
-            commands += _parse(turn, position)
+            for parsed in shell.commands(turn.text):
+                commands.append(Command(_without_preamble(parsed), parsed.input, turn, position))
 
     # The session knows only its last branch, which says nothing of the time before a switch.
     branch = session.branch
@@ -116,43 +107,9 @@ def _committed_on(command: Command) -> str:
     return ""
 
 
-def _parse(call: Turn, position: int) -> list[Command]:
-    """Split a call into its commands. Here-documents are set aside first, since quotes mean nothing in them."""
-    heredocs = []
-
-    def set_aside(match: re.Match[str]) -> str:
-        heredocs.append(match["body"].strip())
-        return f"{_HEREDOC_MARK}{len(heredocs) - 1}{_HEREDOC_MARK}{match['rest']}"
-
-    script = _HEREDOC.sub(set_aside, call.text.replace(_HEREDOC_MARK, ""))
-    commands = []
-    words: list[str] = []
-    heredoc = ""
-    joined_lines = script.replace("\\\n", " ")
-    for token in _TOKEN.findall(joined_lines + "\n"):
-        if token in _SEPARATORS:
-            if words:
-                commands.append(Command(_without_preamble(words), heredoc, call, position))
-            words = []
-        elif _HEREDOC_MARK in token:
-            before, number, *_ = token.split(_HEREDOC_MARK)
-            heredoc = heredocs[int(number)] if number.isdecimal() else ""
-            words.append(before.strip('"') + heredoc)
-        else:
-            words.append(_QUOTED.sub(_unquote, token))
-    return commands
-
-
-def _unquote(match: re.Match[str]) -> str:
-    in_double_quotes, in_single_quotes, escaped = match.groups("")
-    return re.sub(r'\\(["`$])', r"\1", in_double_quotes) + in_single_quotes + escaped
-
-
-def _without_preamble(words: list[str]) -> tuple[str, ...]:
-    """Reduce `A=1 git -C x commit` to `git commit`."""
-    name, *arguments = words
-    while arguments and ("=" in name or name in ("env", "then")):
-        name = arguments.pop(0)
+def _without_preamble(command: shell.Command) -> tuple[str, ...]:
+    """Reduce `env A=1 git -C x commit` to `git commit`."""
+    name, *arguments = command.launched()[-1]
     while name == "git" and arguments[:1] in (["-C"], ["-c"]):
         del arguments[:2]
     return (name, *arguments)

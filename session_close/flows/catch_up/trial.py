@@ -73,7 +73,7 @@ class Trial:
         result = preview.preview(files, proposal, self._context.config)
         for edit in result.edits:
             project, place = needed[edit.path]
-            headings = self._context.config_for(project).headings
+            headings = project.headings_for(edit.path, self._context.config.headings)
             self._changed[edit.path] = Document(edit.path, edit.after, headings, place)
             changed_paths = self._changed_paths[project.key]
             if edit.path not in changed_paths:

@@ -36,6 +36,7 @@ class CachedMemory(NamedTuple):
     closed_at: float = 0.0  # when the last closed session ended
     host_files: Sequence[tuple[str, str]] = ()  # each of Claude Code's own memory files, and what it says it holds
     warnings: Sequence[str] = ()
+    unreadable: Sequence[str] = ()
 
     @property
     def has_project_lines(self) -> bool:
@@ -76,11 +77,11 @@ def memory(context: Context, project: Project) -> CachedMemory:
         # Taken first, so that a change during the reading makes the cache stale.
         read_stamps = stamps(known_lines.watched_paths(context, project))
         fields = _read_memory(context, project)._asdict()
-        return fields | {"stamps": read_stamps, "shared_file": project.shared_file}
+        return fields | {"stamps": read_stamps, "checkout": project.checkout}
 
     def fresh(stored: dict[str, Any]) -> bool:
         old_stamps: dict[str, str] = stored["stamps"]
-        if stored["shared_file"] != project.shared_file:
+        if stored["checkout"] != project.checkout:
             return False
         if any(file not in old_stamps for file in project.main_files):
             return False
@@ -88,10 +89,10 @@ def memory(context: Context, project: Project) -> CachedMemory:
 
     memory_paths = [*project.main_files, project.memory_dir, project.personal_file]
     has_files = any(stamp(path) for path in memory_paths)
-    if not has_files and not context.projects.known_as(project.key):
+    if not has_files and not project.git_config and not context.projects.known_as(project.key):
         return CachedMemory([])
     path = context.store.cache / f"{project.key}.memory.json"
-    stored_fields = (*CachedMemory._fields, "stamps", "shared_file")
+    stored_fields = (*CachedMemory._fields, "stamps", "checkout")
     stored = _cached(path, stored_fields, fresh, make)
     cached = CachedMemory(**files.known_fields(stored, CachedMemory._fields))
     # JSON has no tuples, so each line was stored as a list.
@@ -103,7 +104,7 @@ def _read_memory(context: Context, project: Project) -> CachedMemory:
     from session_close.flows import known_lines, memory_files
 
     recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
-    memory = memory_files.read_memory(context, project, recent_writes)
+    memory = memory_files.read_memory(context, project, recent_writes, for_telling=True)
     status_times = []
     for document in memory.own_documents:
         status_times += [memory.time_of(item) for item in document.items_in("status")]
@@ -123,6 +124,7 @@ def _read_memory(context: Context, project: Project) -> CachedMemory:
         decided=decided[-_RECENT_DECISIONS:],
         host_files=host_files,
         warnings=warnings,
+        unreadable=memory.unreadable,
     )
 
     closes = [closed for closed in memory.history.sessions if project.key in closed.heads]

@@ -8,15 +8,14 @@ from session_close.git import checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
 from session_close.git.run import refusal, run_git
+from session_close.memory import bullet
+from session_close.memory.languages import LANGUAGES
 from session_close.model.project import Project
 from session_close.model.trunks import TRUNKS
 from session_close.redact import redact
 from session_close.text import count
 
 _MOST_COMMITS = 1000
-# The two Status lines that a close takes from git.
-_BRANCH_LINE = r"(?i)[*_]*(?:current |active )?branch[*_]*:[*_]* (.+)"
-_UNCOMMITTED_LINE = r"(?i)[*_]*uncommitted(?: work| changes)?[*_]*:[*_]* .*?(?: on (\S+))?"
 
 
 def since_last_close(project: Project, memory: CachedMemory) -> list[str]:
@@ -54,22 +53,20 @@ def _new_subjects(log: str, closed_at: float) -> list[str]:
 
 def status_here(project: Project, status: list[str]) -> list[str]:
     """Leave out the lines that give another checkout's branch or uncommitted files as the present ones."""
-    about_a_checkout = {}
-    for line in status:
-        found = re.fullmatch(_BRANCH_LINE, line) or re.fullmatch(_UNCOMMITTED_LINE, line)
-        if found:
-            about_a_checkout[line] = found[1]
-    repository = checkout.find(Path(project.checkout)) if about_a_checkout and project.checkout else None
+    repository = checkout.find(Path(project.checkout)) if status and project.checkout else None
     if repository is None:
         return status
-
     current = repository.branch() or "detached HEAD"
-    # Uncommitted files that name no branch are on the one that Status gives.
-    branch_lines = [line for line in about_a_checkout if re.fullmatch(_BRANCH_LINE, line)]
-    stated = about_a_checkout[branch_lines[0]] if branch_lines else current
+    values = {line: re.split(r"[:：][*_]* ?", line, maxsplit=1)[-1] for line in status}
+    labels = ("branch", "active branch", *(bullet.key(language.branch) for language in LANGUAGES))
+    is_branch = {line: bullet.key(line).startswith(labels) for line in status}
+    stated = next((values[line] for line in status if is_branch[line]), current)
     kept = []
     for line in status:
-        if line not in about_a_checkout or _names(about_a_checkout[line] or stated, current):
+        # Uncommitted files that name no branch are on the one that Status gives.
+        on_branch = re.search(r" (?:on|@) (\S+)$", line)
+        branch = values[line] if is_branch[line] else on_branch[1] if on_branch else stated
+        if _names(branch, current):
             kept.append(line)
     return kept
 

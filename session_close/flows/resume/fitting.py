@@ -58,6 +58,10 @@ def fit(heading: str, parts: Sequence[Part], budget: int, *, with_paths: bool) -
     return text, is_complete
 
 
+def has_entry(resume: str, text: str) -> bool:
+    return "\n" + _line(Entry(text)) in resume
+
+
 def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[int]]:
     """Choose the positions of each part's entries, as far as they fit."""
     tokens_left = budget - tokens(frame + "\n")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -137,7 +138,7 @@ def _share_at_hand(entries: list[Entry]) -> int:
 def _title_of(line: KnownLine) -> str:
     """Give a line that has no role the heading that it has in its file."""
     if line.kind != "host":
-        return line.heading or "Notes"
+        return (line.heading or "Notes") + (" (the team's)" if line.is_teams else "")
     name = os.path.basename(line.file)
     return f"{name}: {line.heading}" if line.heading else name
 
@@ -160,7 +161,8 @@ def _drift(context: Context, project: Project, memory: CachedMemory) -> list[str
     still_open = context.store.sessions.count_open(project.key)
     if still_open:
         sessions = count(still_open, "session")
-        lines.append(f"{sessions} still open; the user can close with `session-close {project.name}`")
+        command = shlex.join(["session-close", project.name])
+        lines.append(f"{sessions} still open; the user can close with `{command}`")
     return lines
 
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from session_close import shell
 from session_close.agents import PROGRAM, WORKSPACE_INBOX
 from session_close.model.session import INJECTED_TAG
-from session_close.shell import shell_words
-from session_close.sources.transcripts import our_runs
 from session_close.sources.transcripts.entry import Entry, Mark
 
 _INJECTED = (INJECTED_TAG, "hook_context")
@@ -14,7 +13,7 @@ _INJECTED = (INJECTED_TAG, "hook_context")
 _PRINTING = {"brief", "propose", "apply", "close", "review", "catch-up", "remember"}
 _PRINTING |= {"resume", "recall", "show", "browse", "search", "why"}
 _SKILL_TOOLS = ("skill", "activate_skill", "slashcommand")
-_INBOX_SEARCHED = 500  # characters of a command, which may go on with a whole file
+_OPTIONS_WITH_A_PACKAGE = ("--from", "--with", "--spec", "--project", "--directory")
 
 # A bare answer to our question has only these words, or is one short word in any language.
 _ANSWER_WORDS = """all and ahead apply approve approved but do edit everything except fine for go good it just lgtm
@@ -85,16 +84,22 @@ def command_mark(command: str) -> Mark:
     """How a shell command involves us: only running our program or touching its events file counts."""
     if PROGRAM not in command and "session_close" not in command:
         return ""
-    runs = our_runs.runs_in(command)
-    for arguments in runs:
-        if not arguments or _PRINTING.intersection(arguments):
-            return "printing"
-    if runs:
-        return "call"
-    for word in shell_words(command[:_INBOX_SEARCHED]):
-        if _in_inbox(word) and " " not in word:
-            return "call"
-    return ""
+    commands = shell.commands(command)
+    runs = [arguments for one in commands for arguments in _our_runs(one)]
+    if any(not arguments or _PRINTING.intersection(arguments) for arguments in runs):
+        return "printing"
+    names = [word for one in commands for word in (*one.words, *one.redirected) if " " not in word]
+    return "call" if runs or any(map(_in_inbox, names)) else ""
+
+
+def _our_runs(command: shell.Command) -> Iterator[list[str]]:
+    """Yield the arguments of each run of our program."""
+    for position in command.program_positions():
+        previous = command.words[position - 1] if position else ""
+        program = shell.program_name(command.words[position]).partition("@")[0]
+        is_our_module = (previous, program) == ("-m", "session_close")
+        if is_our_module or (program == PROGRAM and previous not in _OPTIONS_WITH_A_PACKAGE):
+            yield command.words[position + 1 :]
 
 
 def reads_memory(subject: str) -> bool:
