@@ -1,17 +1,13 @@
-"""Comparing a new line with what memory says: it may replace an old decision, contradict a line or repeat one."""
+"""Comparing a new line with what memory says: it may contradict a line or repeat one, and never replaces one."""
 
 import re
 
-from msgspec.structs import replace
-
 from session_close import words
 from session_close.memory import bullet
-from session_close.model import places
-from session_close.model.event import Event
-from session_close.model.proposal import Change, Dropped
-from session_close.reconcile import contradictions, match, status, topics
+from session_close.model.proposal import Change
+from session_close.reconcile import contradictions, match, status
 from session_close.reconcile.pending import PendingChanges, doubted, warned
-from session_close.reconcile.project_memory import Fact, ProjectMemory
+from session_close.reconcile.project_memory import Fact
 from session_close.text import shorten
 
 # How alike two claims are when they have one subject, and when one nearly repeats the other.
@@ -21,34 +17,16 @@ _SHOWN_CHARACTERS = 80
 _SENTENCE_END = re.compile(r"(?<=[.!?;])[*_]*\s+|[。；]")
 
 
-def add(pending: PendingChanges, change: Change, event: Event) -> None:
+def add(pending: PendingChanges, change: Change, claim: str) -> None:
     """Take in a change that adds a line."""
-    if _reversed_later_in_session(pending, change):
-        return
     memory = pending.memory
     if memory.history.replaced_after(change.after or "", pending.source.at):
-        pending.changes.append(doubted(change, "a newer session already replaced this"))
-        return
-    if change.strategy == "REPLACE" and status.is_late(memory, pending.source):
-        pending.changes.append(doubted(change, "Status is from a newer session"))
-        return
-
-    related = _related_facts(pending, event.claim)
-    replaced = _replaced_decision(memory, change, event, related)
-    if replaced:
-        revision = memory.change("revise", replaced.document, replaced.item, change.after)
-        change = replace(
-            change,
-            op="revise",
-            file=revision.file,
-            target=revision.target,
-            before=revision.before,
-            nested=revision.nested,
-        )
-        pending.add_edit(warned(change, "another choice for the same thing, so it replaces the old line"))
+        change = doubted(change, "a newer session already replaced this")
+    elif change.strategy == "REPLACE" and status.is_late(memory, pending.source):
+        change = doubted(change, "Status is from a newer session")
     else:
-        change = _with_warning_about_old_line(pending, change, event.claim, related)
-        pending.changes.append(change)
+        change = _with_warning_about_old_line(pending, change, claim)
+    pending.changes.append(change)
 
 
 def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
@@ -68,43 +46,10 @@ def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     return related
 
 
-def _replaced_decision(memory: ProjectMemory, change: Change, event: Event, related: list[Fact]) -> Fact | None:
-    """Find the one old decision that an addition is plainly the new form of."""
-    if event.type != "DECISION" or change.strategy != "MERGE-LIST":
-        return None
-    said = f"{event.claim}. {event.why}. {event.quote}"
-    replaced = []
-    for fact in related:
-        if fact.item.section.name != change.section or fact.item.section.closed:
-            continue
-        old_claim = bullet.without_reason(fact.item.text)
-        is_superseded = contradictions.supersedes(event.claim, said, old_claim)
-        if is_superseded and _is_same_scope(memory, fact, change):
-            replaced.append(fact)
-    return replaced[0] if len(replaced) == 1 else None
-
-
-def _is_same_scope(memory: ProjectMemory, fact: Fact, change: Change) -> bool:
-    """Whether an old line is in a file where a new decision may replace it.
-
-    A project's decision replaces one in its memory file or a topic file, but never a personal one.
-    Nor do shared and private lines replace each other, which would put the new line on the wrong side.
-    """
-    if change.file == memory.personal.place:
-        return memory.is_personal(fact.document)
-    if places.is_shared(memory.project, change.file) != memory.is_shared(fact.document):
-        return False
-    if change.private and memory.private is not memory.main:
-        return fact.document is memory.private
-    if fact.document in memory.main_documents:
-        return True
-    return bool(topics.topic_of(memory.project, fact.document.place))
-
-
-def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim: str, related: list[Fact]) -> Change:
+def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim: str) -> Change:
     """Warn about the old line that an addition contradicts or repeats. The two are never merged unasked."""
     memory = pending.memory
-    for fact in related:
+    for fact in _related_facts(pending, claim):
         old_claim = bullet.without_reason(fact.item.text)
         shown = shorten(fact.item.text, _SHOWN_CHARACTERS)
         already_held = f"memory may hold this already: {shown}"
@@ -156,33 +101,3 @@ def _same_words_in_same_order(one: str, other: str) -> bool:
 
 def _symbols(text: str) -> list[str]:
     return [char for char in text if char in "+#<>=!"]
-
-
-def _reversed_later_in_session(pending: PendingChanges, change: Change) -> bool:
-    """Drop the earlier of two decisions that have a change of mind between them. True if that is `change` itself."""
-    if change.type != "DECISION":
-        return False
-    subject = words.terms(change.after or "")
-    for other in list(pending.changes):
-        is_decision = other.type == "DECISION" and other.op in ("add", "revise")
-        if not is_decision or not subject & words.terms(other.after or ""):
-            continue
-        first, last = sorted([other, change], key=lambda decision: decision.evidence.at)
-        if not _reverses(last, first):
-            continue
-        claim = bullet.without_reason(first.after or "")
-        pending.dropped.append(Dropped(claim, "reversed later in the session", first))
-        if first is change:
-            return True
-        pending.changes.remove(first)
-    return False
-
-
-def _reverses(last: Change, first: Change) -> bool:
-    if not last.selected or first.evidence.turn == last.evidence.turn:
-        return False
-    old_claim = bullet.without_reason(first.after or "")
-    new_claim = bullet.without_reason(last.after or "")
-    quoted_turns = [excerpt.text for excerpt in last.evidence.context if excerpt.quoted]
-    said = " ".join([new_claim, *quoted_turns])
-    return contradictions.supersedes(new_claim, said, old_claim) and contradictions.changes_mind(said)

@@ -150,7 +150,7 @@ def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: 
     if change.op in ("add", "revise"):
         change = instruction_files.compared(memory, change)
     if change.op == "add":
-        additions.add(pending, change, event)
+        additions.add(pending, change, event.claim)
     else:
         pending.add_edit(change)
 

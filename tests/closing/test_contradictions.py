@@ -1,4 +1,4 @@
-"""Which additions replace an old line, which only warn, and which are none of its business."""
+"""An addition never replaces an old line; at most it warns."""
 
 import time
 
@@ -21,16 +21,7 @@ def offered(shop, old, new, said=None, section="Decisions", **fields):
         ("We chose Redis for the queue because it is fast", "We chose Postgres for the queue because of locks", None),
         ("Sessions are stored in Redis — it is fast", "Sessions live in Postgres", "Drop Redis, put them in Postgres"),
         ("The cache is Redis", "The cache is Memcached", None),
-    ],
-)
-def test_another_choice_for_the_same_thing_replaces_the_old_one(shop, old, new, said):
-    [change] = offered(shop, old, new, said)
-    assert (change["op"], change["before"], change["selected"]) == ("revise", old, True)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "said"),
-    [
+        ("Use ruff for linting", "Use mypy for linting", None),
         ("Never log passwords", "Never log emails", "Actually, never log emails"),
         ("Support login with Google", "Support login with GitHub", "While we migrate, support GitHub"),
         ("Publish the changelog on GitHub", "Publish the changelog on Slack", None),
@@ -43,7 +34,7 @@ def test_another_choice_for_the_same_thing_replaces_the_old_one(shop, old, new, 
         ("Orders calls Billing", "Billing calls Orders", None),
     ],
 )
-def test_a_line_that_may_hold_beside_the_old_one_is_added_and_removes_nothing_unasked(shop, old, new, said):
+def test_an_addition_removes_nothing_unasked(shop, old, new, said):
     assert [(c["op"], c["after"]) for c in offered(shop, old, new, said) if c["selected"]] == [("add", new)]
 
 

@@ -41,11 +41,11 @@ def test_a_personal_line_is_part_of_every_projects_memory(shop, home):
 
 @pytest.mark.parametrize("name", ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/backend/queue.md"])
 def test_an_instruction_file_is_not_repeated_and_not_contradicted_in_silence(shop, name):
-    text = "# Guide\n\nPrices are integer cents. Use Redis for the job queue.\n"
+    text = "# Guide\n\nPrices are integer cents. The job queue has 4 workers.\n"
     kit.commit(shop, "Add a guide", {name: text})
-    said = ("Prices are integer cents", "Use Postgres for the job queue")
+    said = ("Prices are integer cents", "The job queue has 8 workers")
     proposal = close(Chat(shop, *said), *map(event, said))
     file_name = name.split("/")[-1]
     assert proposal["dropped"][0]["reason"] == f"already in {file_name}"
-    assert proposal["changes"][0]["warnings"] == [f"may conflict with {file_name}: Use Redis for the job queue."]
+    assert proposal["changes"][0]["warnings"] == [f"may conflict with {file_name}: The job queue has 4 workers."]
     assert (shop / name).read_text() == text

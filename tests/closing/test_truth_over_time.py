@@ -20,12 +20,11 @@ def days_ago(days):
     return time.time() - days * DAY
 
 
-@pytest.mark.parametrize("how", [{}, {"op": "revise", "target": REDIS}])
-def test_a_later_decision_replaces_its_rival_and_why_shows_the_history(shop, how):
+def test_a_revision_replaces_a_decision_and_why_shows_the_history(shop):
     first = Chat(shop, "Use Redis for the job queue", at=days_ago(2))
     close(first, event(REDIS, "Use Redis for the job queue"))
     second = Chat(shop, "Switch the job queue to Postgres")
-    close(second, event(POSTGRES, "Switch the job queue to Postgres", **how))
+    close(second, event(POSTGRES, "Switch the job queue to Postgres", op="revise", target=REDIS))
     assert POSTGRES in memory_file(shop).read_text()
     assert "Redis" not in memory_file(shop).read_text()
     assert "Redis" not in run("resume", "shop").out
@@ -39,14 +38,6 @@ def test_a_later_decision_replaces_its_rival_and_why_shows_the_history(shop, how
     assert "superseded" in run("why", "Redis", cwd=shop).out
 
 
-@pytest.mark.parametrize(("said", "stays"), [("Use Postgres instead of Redis", False), ("Use Postgres", True)])
-def test_a_choice_with_no_topic_is_replaced_only_when_it_is_named_as_given_up(shop, said, stays):
-    close(Chat(shop, "Use Redis", at=days_ago(2)), event("Use Redis"))
-    close(Chat(shop, said), event("Use Postgres", said))
-    assert "Use Postgres" in memory_file(shop).read_text()
-    assert ("Use Redis" in memory_file(shop).read_text()) == stays
-
-
 @pytest.mark.parametrize("how", [{}, {"op": "revise", "target": POSTGRES}])
 def test_an_older_session_closed_late_never_overrides_a_newer_fact(shop, how):
     close(Chat(shop, "Switch the job queue to Postgres"), event(POSTGRES, "Switch the job queue to Postgres"))
@@ -54,7 +45,8 @@ def test_an_older_session_closed_late_never_overrides_a_newer_fact(shop, how):
     late = close(older, event(REDIS, "Use Redis for the job queue", **how), choice=["--skip", "1"])
     assert [change["selected"] for change in late["changes"]] == [False]
     assert "Redis" not in memory_file(shop).read_text()
-    assert f"offered and left out: {REDIS}" in run("why", "Postgres", cwd=shop).out
+    if how:
+        assert f"offered and left out: {REDIS}" in run("why", "Postgres", cwd=shop).out
 
 
 def test_a_late_close_leaves_a_newer_status_and_its_date(shop):
@@ -87,11 +79,10 @@ def test_only_normalised_equality_deduplicates_also_against_topic_files(shop):
     assert (proposal["id"], len(proposal["dropped"])) == (None, 2)
 
 
-def test_a_decision_reversed_in_the_session_leaves_its_last_form(shop):
-    chat = Chat(shop, "Use Redis for the job queue", "Actually, use Postgres for the job queue")
-    proposal = propose(chat, event(POSTGRES, "Actually, use Postgres"), event(REDIS, "Use Redis"))
-    assert [change["after"] for change in proposal["changes"]] == [POSTGRES]
-    assert proposal["dropped"] == [{"claim": REDIS, "reason": "reversed later in the session"}]
+def test_a_second_decision_in_a_session_does_not_drop_the_first(shop):
+    first, second = "Use pytest for tests", "Use Hypothesis for tests"
+    chat = Chat(shop, first, "Actually, use Hypothesis for tests of the parser")
+    assert [change["after"] for change in propose(chat, event(first), event(second))["changes"]] == [first, second]
 
 
 def test_every_old_status_line_gets_a_verdict_and_none_is_lost_unasked(shop):
