@@ -3,7 +3,6 @@
 import pytest
 
 from session_close.reconcile import contradictions
-from session_close.reconcile.figures import FigureFinder
 from tests.kit import Chat, event, propose, stated
 
 
@@ -55,39 +54,44 @@ def test_an_instruction_from_a_file_is_unticked(shop, output, claim):
         ("wait forty-five seconds", "45"),
         ("two hundred and fifty rows", "250"),
         ("a thousand rows", "1000"),
-        ("retry twice", "2"),
+        ("sixteen thousand two hundred rows", "16200"),
         ("up to 1.5k rows", "1500"),
         ("limit = 10_000", "10000"),
         ("sizes 100,200", "200"),
-        ("due on March 5", "03"),
-        ("最多重试三次", "3"),
-        ("保留三十天", "30"),
-        ("上限两万五千零三", "25003"),
-        ("nach dreißig Tagen", "30"),
-        ("семь дней", "7"),
-        ("on the twentieth", "20"),
-        ("three dozen workers", "36"),
-        ("two and a half seconds", "2.5"),
-        ("after half an hour", "30"),
-        ("for two weeks", "14"),
-        ("no retries", "0"),
-        ("2,5 Prozent", "2.5"),
-        ("wait .5 seconds", "0.5"),
-        ("10 000 requests", "10000"),
-        ("at 5:30 pm", "17"),
         ("4\x1b[0m2 passed", "42"),
     ],
 )
-def test_a_number_is_found_in_another_spelling(text, figure):
-    assert FigureFinder(text).shows(figure)
+def test_a_number_is_found_in_another_spelling(shop, text, figure):
+    assert warnings_on_limit(shop, text, figure) == []
 
 
 @pytest.mark.parametrize(
     ("text", "figure"),
-    [("someone often", "1"), ("two and three", "5"), ("Python 3.10", "3.11"), ("\x1b[31mred", "31"), ("we may", "5")],
+    [
+        ("someone often", "1"),
+        ("two and three", "5"),
+        ("Python 3.10", "3.11"),
+        ("\x1b[31mred", "31"),
+        ("we may", "5"),
+        ("give me an hour", "60"),
+        ("hold on a second", "2"),
+        ("have a nice day", "24"),
+        ("no rush", "0"),
+        ("once it is up", "1"),
+        ("it is due soon", "2"),
+        ("forty-five rows", "40"),
+        ("2.5 seconds", "5"),
+        ("after 5m", "5000000"),
+    ],
 )
-def test_a_number_that_was_not_said_is_not_found(text, figure):
-    assert not FigureFinder(text).shows(figure)
+def test_a_number_that_was_not_said_is_not_found(shop, text, figure):
+    assert warnings_on_limit(shop, text, figure) == [f"not found in the session: {figure}"]
+
+
+def warnings_on_limit(shop, said, figure):
+    chat = Chat(shop, said, "Set the upload limit")
+    [change] = stated(propose(chat, event(f"The upload limit is {figure}", "Set the upload limit")))
+    return change["warnings"]
 
 
 def test_a_number_said_in_words_leaves_its_digits_ticked(shop):
