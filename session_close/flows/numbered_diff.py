@@ -264,7 +264,9 @@ def _texts(change: Change) -> Iterator[str]:
             yield f"- {old_text}"
         yield f"+ {change.after}"
     elif change.op == "complete":
-        yield f"✓ {change.before}"
+        if change.after != change.before:
+            yield f"- {change.before}"
+        yield f"✓ {change.after}"
     elif change.op == "delete":
         yield f"- delete {change.before}"
     else:

@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 from msgspec.structs import replace
 
+from session_close import words
 from session_close.memory import bullet, sections
 from session_close.memory.document import Document
 from session_close.model.event import Event
@@ -14,6 +15,7 @@ from session_close.reconcile import (
     file_quotes,
     gates,
     instruction_files,
+    names,
     own_headings,
     rearranging,
     standing_rules,
@@ -27,6 +29,7 @@ from session_close.reconcile.project_memory import Fact, ProjectMemory
 
 _ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
 _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
+_WORDS_THAT_SAY_DONE = 2  # a claim needs as many to say only that: "export works end to end"
 
 
 def merge(
@@ -225,12 +228,30 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
         return memory.change("retire", document, item)
     # A Status line without a checkbox cannot be ticked off, so it is reworded instead.
     if event.op == "complete" and (item.section.role != "status" or item.line.box):
-        return memory.change("complete", document, item)
+        return _completion(event, target, memory)
     text = bullet.compose(event.claim, event.why)
     # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
     is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")
     text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice)
     return memory.change("revise", document, item, text)
+
+
+def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:
+    """Tick off a to-do, and keep the claim in its line if that says more."""
+    change = memory.change("complete", *target)
+    to_do = target.item.text
+    claim = bullet.compose(event.claim, event.why)
+    new_words = words.terms(claim) - words.terms(to_do)
+    has_new_name = any(words.terms(name) & new_words for name in names.names(claim))
+    if len(new_words) <= _WORDS_THAT_SAY_DONE and not has_new_name:
+        return change
+    # What was found takes the place of what the to-do suspected.
+    is_finding = event.type in ("TROUBLESHOOTING", "DISCOVERY")
+    if is_finding or words.terms(to_do) <= words.terms(claim):
+        text = bullet.keeping_label(to_do, claim, may_be_outdated=False)
+    else:
+        text = f"{to_do} — {claim}"
+    return replace(change, after=text, done=True)
 
 
 def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:

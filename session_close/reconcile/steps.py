@@ -18,7 +18,7 @@ def of(change: Change) -> list[Change]:
         removal = replace(own, op="retire", after=None)
         addition = replace(own, op="add", file=change.to_file, section=change.to_section, before=None, target="")
         steps = [removal, addition]
-    elif change.op == "merge":
+    elif change.op == "merge" or (change.op == "complete" and change.after != change.before):
         steps = [replace(own, op="revise")]
     else:
         steps = [own]
