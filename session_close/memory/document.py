@@ -121,6 +121,20 @@ class Document:
         titles = [heading.title for heading in self.titles]
         return dates.dated(title, at, self.language, titles, "".join(self.lines[self.body :]))
 
+    def is_over(self, item: Item) -> bool:
+        """Whether an item no longer holds, so that its text can be new again. It ends with the item that it is in."""
+        return item.id in self._over
+
+    @cached_property
+    def _over(self) -> set[str]:
+        over = set()
+        for item in self.items:
+            # In these sections a check mark says that the line is true.
+            states_facts = item.section.role in ("features", "status", "stack")
+            if item.is_finished and (not states_facts or "~~" in item.text):
+                over.update(member.id for member in (item, *self.nested(item)))
+        return over
+
     def is_generated(self, item: Item) -> bool:
         return spans.holds(self.generated, item.line.start)
 

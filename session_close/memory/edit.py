@@ -28,6 +28,7 @@ class Edit:
         self.additions: dict[str, list[str]] = {}  # texts by section name
         self.edited_by: dict[str, int] = {}  # change numbers by item id
         self.expected = _item_keys(document)
+        self.over = {item.id: bullet.key(item.text) for item in document.items if document.is_over(item)}
         self.touches_status = False
 
     def take(self, change: Change) -> None:
@@ -99,7 +100,7 @@ class Edit:
 
     def _add(self, name: str, text: str) -> None:
         key = bullet.key(text)
-        if self.expected[key] > 0:
+        if self._holds(text):
             return
         section = self.document.section(name)
         if section is None:
@@ -112,6 +113,12 @@ class Edit:
                 self.touches_status = True
         self.additions.setdefault(name, []).append(text)
         self.expected[key] += 1
+
+    def _holds(self, text: str) -> bool:
+        """Whether the result has a text already. A line that is over does not stand for one that is due again."""
+        key = bullet.key(text)
+        over = [item_id for item_id, own in self.over.items() if own == key and item_id not in self.edited_by]
+        return self.expected[key] > (0 if bullet.shows_done(text) else len(over))
 
     def _new_section_name(self, name: str) -> str:
         """Return the name of a section that is being added for the same role, or else `name`."""

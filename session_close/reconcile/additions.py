@@ -41,7 +41,7 @@ def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
         item = fact.item
         if subject.isdisjoint(words.terms(item.text)):
             continue
-        if not item.done and item.id not in edited:
+        if not fact.document.is_over(item) and item.id not in edited:
             related.append(fact)
     return related
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from session_close.memory import bullet
 from session_close.model.proposal import Change
@@ -44,6 +45,6 @@ def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, st
     for document in memory.instructions:
         if is_for_every_project and not memory.is_from_host_folder(document):
             continue
-        for item in document.items:
+        for item in filterfalse(document.is_over, document.items):
             for statement in dict.fromkeys([*_SENTENCE_END.split(item.text), item.text]):
                 yield document.name, statement

@@ -103,6 +103,10 @@ def _merge_event(
         event = event._replace(op="add", section=target.item.section.role)
         target = None
 
+    if target and event.op == "revise" and _brings_back(event, target):
+        event = event._replace(op="add", section=target.item.section.role or target.item.section.name)
+        target = None
+
     old_text = target.item.text if target else ""
     label = event.claim or old_text or event.target
     refusal = problem_with(event, memory) or _why_not_editable(event, target, memory)
@@ -134,6 +138,12 @@ def _merge_event(
     for doubt in standing_rules.doubts(memory, change):
         change = doubted(change, doubt)
     _take_or_drop(pending, event, change, label, verdict.veto)
+
+
+def _brings_back(event: Event, target: Fact) -> bool:
+    """Whether a revision says a finished line again. Rewording would leave it finished."""
+    is_same = bullet.key(event.claim) in bullet.keys(target.item.text)
+    return is_same and target.document.is_over(target.item) and not bullet.shows_done(event.claim)
 
 
 def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: str, veto: str) -> None:
@@ -194,11 +204,20 @@ def _change_for(event: Event, target: Fact | None, memory: ProjectMemory) -> Cha
 
 
 def _addition(event: Event, memory: ProjectMemory) -> Change:
-    same = memory.holding(event.claim)
+    same = _holding(memory, event.claim)
     if same and event.type == "IMPLEMENTATION" and same.item.section.role == "backlog" and not same.item.done:
         return memory.change("complete", same.document, same.item)
     text = bullet.compose(event.claim, event.why)
     return memory.addition(_section_for(event), text, _document_for(event, memory))
+
+
+def _holding(memory: ProjectMemory, *texts: str) -> Fact | None:
+    """Find the line that says one of these texts and still holds."""
+    wanted = {bullet.key(text) for text in texts}
+    for fact in memory.items:
+        if wanted & bullet.keys(fact.item.text) and not fact.document.is_over(fact.item):
+            return fact
+    return None
 
 
 def _section_for(event: Event) -> str:
@@ -268,7 +287,7 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     instruction_file = instruction_files.file_that_says(memory, change)
     if instruction_file:
         return f"already in {instruction_file}"
-    held = memory.holding(event.claim, text)
+    held = _holding(memory, event.claim, text)
     # A line that one project has is still new to all the others.
     if held and (event.scope != "user" or memory.is_personal(held.document)):
         edit = pending.change_to(held.item.id)

@@ -31,3 +31,38 @@ def test_the_review_shows_both_texts_of_a_completion(shop):
     memory_file(shop, f"## Backlog\n- [ ] {GUESS}\n")
     proposal = propose(Chat(shop, CAUSE), event(CAUSE, type="TROUBLESHOOTING", op="complete", target=GUESS))
     assert f"- {GUESS}\n          ✓ {CAUSE}" in run("review", proposal["id"], cwd=shop).out
+
+
+@pytest.mark.parametrize(
+    ("section", "finished"),
+    [
+        ("Backlog", "- [x] {}"),
+        ("Backlog", "- ✅ {}"),
+        ("Backlog", "- [x] Spring release\n  - {}"),
+        ("Rules", "- ~~{}~~"),
+        ("Stack", "- ~~{}~~"),
+    ],
+)
+@pytest.mark.parametrize("topic", ["", "_done"])
+def test_a_finished_line_comes_back_once(shop, section, finished, topic):
+    line = "Renew the TLS certificate"
+    old = finished.format(line)
+    file = memory_file(shop, "# shop\n").with_name(f"project_shop{topic}.md")
+    file.write_text(f"## {section}\n{old}\n", "utf-8")
+    close(Chat(shop, line), event(line, section=section))
+    assert old in file.read_text("utf-8")
+    assert memory_file(shop).read_text("utf-8").endswith((f"- {line}\n", f"- [ ] {line}\n"))
+    assert "already in memory" in run("remember", line, "--section", section, "--yes", cwd=shop).out
+
+
+def test_a_struck_rule_can_be_remembered_again_or_revised_back(shop):
+    file = memory_file(shop, "## Rules\n- ~~Squash commits~~\n- ~~Sign tags~~\n")
+    run("remember", "Squash commits", "--yes", cwd=shop)
+    close(Chat(shop, "Sign tags"), event("Sign tags", op="revise", target="Sign tags"))
+    assert file.read_text().endswith("- ~~Sign tags~~\n- Squash commits\n- Sign tags\n")
+
+
+@pytest.mark.parametrize("section", ["Rules", "Features"])
+def test_a_check_mark_that_approves_a_line_does_not_let_it_in_twice(shop, section):
+    memory_file(shop, f"## {section}\n- ✅ Signed tags\n")
+    assert propose(Chat(shop, "Signed tags"), event("Signed tags", section=section))["changes"] == []
