@@ -6,6 +6,7 @@ from itertools import filterfalse
 
 from session_close.memory import bullet
 from session_close.model.proposal import Change
+from session_close.recall import cues
 from session_close.reconcile import contradictions, match
 from session_close.reconcile.pending import doubted, warned
 from session_close.reconcile.project_memory import ProjectMemory
@@ -18,6 +19,8 @@ _COVERED_SHARE = 0.85
 
 def file_that_says(memory: ProjectMemory, change: Change) -> str:
     """Name the instruction file that says exactly what a change adds."""
+    if _is_guard(memory, change):
+        return ""
     keys = bullet.keys(change.after or "")
     for name, statement in _statements(memory, change):
         if keys & bullet.keys(statement):
@@ -28,15 +31,22 @@ def file_that_says(memory: ProjectMemory, change: Change) -> str:
 def compared(memory: ProjectMemory, change: Change) -> Change:
     """Warn if an instruction file contradicts a change, and untick an addition that one nearly repeats."""
     claim = bullet.without_reason(change.after or "")
+    may_repeat = change.op == "add" and not _is_guard(memory, change)
     for name, statement in _statements(memory, change):
         if not match.coverage(claim, statement):
             continue
         shown = shorten(statement, 80)
         if contradictions.conflict(claim, bullet.without_reason(statement)):
             return warned(change, f"may conflict with {name}: {shown}")
-        if change.op == "add" and match.coverage(claim, statement) >= _COVERED_SHARE:
+        if may_repeat and match.coverage(claim, statement) >= _COVERED_SHARE:
             return doubted(change, f"{name} may say this already: {shown}")
     return change
+
+
+def _is_guard(memory: ProjectMemory, change: Change) -> bool:
+    """A guard stops a call, which the same words in an instruction file do not, so it repeats nothing."""
+    role, _ = memory.section_in(memory.lasting, change.section)
+    return role == "rules" and bool(cues.guarded_commands(change.after or ""))
 
 
 def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """Standing rules, the personal file, and what instruction files already say."""
 
+import json
+
 import pytest
 
 from tests import kit
@@ -49,3 +51,20 @@ def test_an_instruction_file_is_not_repeated_and_not_contradicted_in_silence(sho
     assert proposal["dropped"][0]["reason"] == f"already in {file_name}"
     assert proposal["changes"][0]["warnings"] == [f"may conflict with {file_name}: The job queue has 4 workers."]
     assert (shop / name).read_text() == text
+
+
+@pytest.mark.parametrize("written", ["Never run `terraform destroy`", "Never run `terraform destroy` here. Ask Kim."])
+@pytest.mark.parametrize("scope", [(), ("--user",)])
+def test_a_rule_of_an_instruction_file_can_be_remembered_as_a_guard(home, shop, written, scope):
+    kit.commit(shop, "Add a guide", {"AGENTS.md": f"- {written}\n"})
+    (home / ".claude").mkdir()
+    (home / ".claude" / "CLAUDE.md").write_text(f"- {written}\n")
+    call = {"cwd": str(shop), "hook_event_name": "PreToolUse", "tool_name": "Bash"}
+    call["tool_input"] = {"command": "terraform destroy"}
+
+    def is_stopped(session):
+        return "permissionDecision" in kit.spawn("hook", "tool", stdin=json.dumps(call | {"session_id": session})).out
+
+    assert not is_stopped("one")
+    kit.run("remember", "Never run `terraform destroy`", *scope, "--yes", cwd=shop)
+    assert is_stopped("two")
