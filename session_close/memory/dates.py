@@ -67,6 +67,12 @@ def date_of(title: str) -> float:
     return 0.0 if clock.is_future(start, time.time()) else start
 
 
+def first_date_in(text: str) -> float:
+    """Return the start of the first day that a text names anywhere; 0 as for `date_of`."""
+    found = _ANY_DATE.search(text)
+    return date_of(found[0]) if found else 0.0
+
+
 def dated(title: str, at: float, language: Language, titles: Sequence[str], text: str) -> str:
     """Give a heading the date of `at`. A later date stays, since it belongs to a newer session.
 

@@ -181,8 +181,14 @@ class Document:
     def section(self, name: str) -> Section | None:
         """Find the section that a role or a heading's name stands for, among those that take new lines."""
         if name not in self._sections_by_name:
-            self._sections_by_name[name] = self._find_section(name)
+            found = self._find_section(name)
+            self._sections_by_name[name] = found and _latest(self.namesakes(found))
         return self._sections_by_name[name]
+
+    def namesakes(self, section: Section) -> list[Section]:
+        """List the open sections with this one's heading, itself included. A log repeats them for each entry."""
+        wanted = (section.name, section.level, section.role)
+        return [one for one in self.sections if (one.name, one.level, one.role) == wanted and not one.closed]
 
     def items_in(self, role: str) -> list[Item]:
         return [item for item in self.items if item.section.role == role]
@@ -246,6 +252,21 @@ def item_id(place: str, section_name: str, text: str, occurrence: int) -> str:
     Stored proposals hold these ids, so a change to how they are made needs a migration.
     """
     return digest(place, sections.name_key(section_name), bullet.key(text), str(occurrence), size=8)
+
+
+def _latest(namesakes: list[Section]) -> Section:
+    """Choose the newest entry of a log. It is the last, unless the dates show that the log grows at the top."""
+    if len(namesakes) > 1:
+        days = [day for day in map(_day_of, namesakes) if day]
+        if days and days[0] > days[-1]:
+            return namesakes[0]
+    return namesakes[-1]
+
+
+def _day_of(section: Section) -> float:
+    texts = [section.heading.title] if section.heading else []
+    texts += [line.text for block in section.blocks for line in block.lines]
+    return dates.first_date_in("; ".join(texts))
 
 
 def _first_line(item: Item) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from session_close.memory import bullet, layout, lists, marks, patch, sections, spans
+from session_close.memory import bullet, dates, layout, lists, marks, patch, sections, spans
 from session_close.memory.document import Document, Item
 from session_close.memory.outline import Section
 from session_close.memory.patch import Patch
@@ -167,6 +167,9 @@ class Edit:
         if status is None or status.heading is None or spans.holds(self.document.conflicts, status.start):
             return []
         heading = status.heading
+        # The owner's tools may look for the heading just as it is.
+        if dates.undated(heading.title) == heading.title:
+            return []
         line = self.document.text_at(heading.start)
         # The title's spacing was evened out when it was read.
         words = map(re.escape, heading.title.split())

@@ -211,7 +211,7 @@ def _status_heading(headings: list[Heading], role_of: Callable[[Heading], str]) 
     return first
 
 
-def _status_precedence(heading: Heading) -> tuple[int, bool]:
-    """Sort the outermost heading first, and a plain "Status" before a "Current Work" beside it."""
+def _status_precedence(heading: Heading) -> tuple[int, bool, float]:
+    """Sort the outermost heading first, a plain "Status" before a "Current Work" beside it, and then the newest."""
     has_plain_name = bool(sections.basic_role_of(heading.title, {}))
-    return heading.level, not has_plain_name
+    return heading.level, not has_plain_name, -dates.date_of(heading.title)

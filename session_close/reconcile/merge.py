@@ -125,8 +125,10 @@ def _merge_event(
         verdict = file_quotes.judge(event, file, old_text)
     else:
         verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
+    change = _change_for(event, target, memory)
+    notes += own_headings.repeated(memory, change)
     change = replace(
-        _change_for(event, target, memory),
+        change,
         type=event.type,
         source=pending.source,
         private=event.scope == "private",

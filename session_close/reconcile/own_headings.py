@@ -25,6 +25,15 @@ def is_closed(document: Document, name: str) -> bool:
     return any(sections.name_key(section.name) == key for section in document.sections)
 
 
+def repeated(memory: ProjectMemory, change: Change) -> tuple[str, ...]:
+    """Warn that an addition joins one of several sections with its heading, where it may belong to none."""
+    for document in memory.documents:
+        section = document.section(change.section) if document.place == change.file else None
+        if change.op == "add" and section and len(document.namesakes(section)) > 1:
+            return (f'"{section.name}" is in the file more than once, so the line joins the latest',)
+    return ()
+
+
 def warnings(memory: ProjectMemory, changes: Sequence[Change]) -> list[str]:
     """Point to the `headings` setting when a section is added beside headings whose role we cannot tell."""
     main = memory.main
