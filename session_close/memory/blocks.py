@@ -21,6 +21,7 @@ LABEL_LEVEL = 7
 DEEPEST = 50  # lists or quotes inside one another
 _TOKENS_PER_LEVEL = 2  # a list and its item
 _LONGEST_TITLE = 300
+_NARROWEST_WRAP = 50  # a shorter line was ended on purpose
 _MARKER = re.compile(r"(?P<marker>[ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(?P<box>\[[ xX]\][ \t]+)?")
 _INTERRUPTS_PARAGRAPH = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
 _PASTED_MARKER = re.compile(r" *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
@@ -220,22 +221,37 @@ def _joined(lines: list[str]) -> str:
 
 
 def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
-    """Split a paragraph where a line starts with a bold label: people write one fact to a line that way."""
+    """Split a paragraph where a line starts with a bold label or a field's name: people write one fact a line so."""
     parts: list[Heading | Block] = []
     label = _LABEL_LINE.match(source[start])
     if label:
         parts.append(Heading(_joined([label["title"]]), LABEL_LEVEL, start, start + 1))
         start += 1
 
-    starts = []
+    starts: list[int] = []
     for number in range(start, end):
-        if number == start or bullet.LEADING_LABEL.match(source[number]):
+        if not starts or _starts_statement(source[number], source[number - 1], source[starts[-1]]):
             starts.append(number)
     for first, stop in pairwise([*starts, end]):
         text = _joined(source[first:stop])
         lines = (Line(text, first, stop, stop),) if text else ()
         parts.append(Block("prose", first, stop, lines))
     return parts
+
+
+def _starts_statement(line: str, above: str, opening: str) -> bool:
+    """Tell a field from wrapped prose that has a colon. `opening` is the first line of the statement above."""
+    if bullet.LEADING_LABEL.match(line):
+        return True
+    field = bullet.FIELD.match(line)
+    if not field:
+        return False
+    earlier = bullet.FIELD.match(opening)
+    is_lower = field["name"][0].islower()
+    is_cased_as_name = not is_lower or (earlier is not None and earlier["name"][0].islower())
+    follows_break = len(above) < _NARROWEST_WRAP or above.endswith((".", ":", "!", "?", "。", "  "))
+    # Prose can show any one of these signs by chance.
+    return sum([earlier is not None, is_cased_as_name, follows_break]) > 1
 
 
 def _list_items(tokens: "list[Token]", source: list[str]) -> tuple[Line, ...]:

@@ -10,6 +10,11 @@ from session_close.text import one_line
 DONE_MARKS = "✅✔✓☑"
 OPEN_MARKS = "⬜☐🔲⏳🚧❌"
 LEADING_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:) ")
+# The "Name: " of a line of fields, in any emphasis, and also once the line is ticked off.
+FIELD = re.compile(
+    rf"[ \t*_`~\ufe0f{DONE_MARKS}{OPEN_MARKS}]{{0,8}}(?P<name>[^\W_][\w./()#'&-]{{0,39}}(?: [\w./()#'&-]{{1,30}}){{0,3}})"
+    r"[*_`]{0,2}(?::[*_]{0,2}(?:\s|$)|：[*_]{0,2} ?)"
+)
 _REASON = re.compile(r" — | Why: ")
 # A sign that is the sentence's subject is no list marker: "* is the origin", "- means stdin".
 _OWN_MARKER = re.compile(r"^(?:[-*+] \[[ xX]\] |- (?![a-z])|[*+] (?=[A-Z]))")
@@ -107,6 +112,14 @@ def keeping_label(old: str, new: str, *, may_be_outdated: bool) -> str:
     if is_named or (is_topic and not may_be_outdated):
         return label + new
     return new
+
+
+def keeping_field(old: str, new: str) -> str:
+    """Give a field's name to a new text that is only its value."""
+    field = FIELD.match(old)
+    if not field or FIELD.match(new) or shows_done(old):
+        return new
+    return field[0] + new
 
 
 def shows_done(text: str) -> bool:

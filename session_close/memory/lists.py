@@ -66,11 +66,14 @@ def reword(document: Document, item: Item, text: str) -> Patch:
     """Replace an item's text. Its marker and its checkbox stay."""
     line = item.line
     mark = "" if marks.leading(text) else marks.kept_on_rewording(item)
-    # Only its bold label keeps a line of prose from running into the one above.
-    is_labelled_prose = not line.marker and bool(bullet.leading_label(item.text))
-    loses_label = is_labelled_prose and not bullet.leading_label(text)
-    gap = gap_if(loses_label and not patch.stands_alone(document, line.start - 1))
-    return Patch(line.start, line.end, [*gap, line.marker + line.box + mark + text])
+    if line.marker:
+        return Patch(line.start, line.end, [line.marker + line.box + mark + text])
+    # Only its label keeps a line of prose from running into the one above, and the next field from running into it.
+    loses_label = _is_labelled(item.text) and not _is_labelled(text)
+    above = gap_if(loses_label and not patch.stands_alone(document, line.start - 1))
+    below = gap_if(loses_label and bool(document.items_between(line.end, line.end + 1)))
+    hard_break = "  " if document.text_at(line.end - 1).endswith("  ") else ""
+    return Patch(line.start, line.end, [*above, mark + text + hard_break, *below])
 
 
 def remove(document: Document, items: Collection[Item]) -> Iterator[Patch]:
@@ -98,6 +101,10 @@ def is_loose(document: Document, block: Block) -> bool:
     """Whether a list has blank lines between its items."""
     later = block.top_lines[1:]
     return bool(later) and all(document.is_blank(line.start - 1) for line in later)
+
+
+def _is_labelled(text: str) -> bool:
+    return bool(bullet.leading_label(text) or bullet.FIELD.match(text))
 
 
 def _usual_bullet(document: Document) -> str:

@@ -254,7 +254,16 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
     # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
     is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")
     text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice)
+    if not item.line.marker and _has_neighbour(target):
+        text = bullet.keeping_field(item.text, text)
     return memory.change("revise", document, item, text)
+
+
+def _has_neighbour(fact: Fact) -> bool:
+    """Whether a line of prose shares its paragraph with others, as fields do."""
+    line = fact.item.line
+    others = [item.line for item in fact.document.items if not item.line.marker]
+    return any(other.end == line.start or other.start == line.end for other in others)
 
 
 def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:

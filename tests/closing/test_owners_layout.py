@@ -37,3 +37,39 @@ def test_of_two_dated_status_sections_the_newer_is_kept_up(shop):
     close(Chat(shop, NEW), event(NEW, type="STATUS_CHANGE"))
     assert file.read_text().startswith(old)
     assert f"- Beta\n- {NEW}\n" in file.read_text()
+
+
+FIELDS = [
+    "Sprint: 4\nOwner: Kim\nNext review: Friday\n",
+    "**Sprint:** 4\n**Owner:** Kim\n**Next review:** Friday\n",
+    "**Sprint**: 4\nOwner: Kim\n__Next review:__ Friday\n",
+    "sprint: 4\nowner: Kim\nnext_review: Friday\n",
+    "Sprint: 4  \nOwner: Kim  \nNext review: Friday\n",
+    "Where we are\nOwner: Kim\nGoal: every invoice of the last ten years can be found by its number\nand printed\nDue: May\n",
+    "迭代：4\n负责人：Kim\n评审：周五\n",
+]
+
+
+@pytest.mark.parametrize("fields", FIELDS)
+@pytest.mark.parametrize("op", ["revise", "revise the value", "retire"])
+def test_one_field_changes_and_its_neighbours_keep_their_lines(shop, fields, op):
+    before = f"## Team\n\n{fields}"
+    file = memory_file(shop, before)
+    [line] = [line for line in fields.splitlines() if "Kim" in line]
+    claim = line.replace("Kim", "Noor") if op == "revise" else "Noor"
+    close(Chat(shop, "Noor takes over"), event(claim, "Noor takes over", op=op.split()[0], target=line))
+    after = before.replace(f"{line}\n", "") if op == "retire" else before.replace("Kim", "Noor")
+    assert file.read_text("utf-8") == after
+
+
+def test_a_field_is_ticked_off_alone(shop):
+    file = memory_file(shop, "## Backlog\n\nWeb: dark mode\nMail: bounces\nApp: login\n")
+    close(Chat(shop, "Bounces work"), event("Bounces work", op="complete", target="Mail: bounces"))
+    assert file.read_text() == "## Backlog\n\nWeb: dark mode\n~~Mail: bounces~~\nApp: login\n"
+
+
+@pytest.mark.parametrize("rest", ["reason: it has locks.", "Postgres: it has locks."])
+def test_wrapped_prose_with_a_colon_stays_one_item(shop, rest):
+    first = "After a week of trials with three queues the team settled on one"
+    memory_file(shop, f"## Decisions\n\n{first}\n{rest}\n")
+    assert f"{first} {rest}" in run("resume", "shop").out
