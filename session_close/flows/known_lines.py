@@ -45,7 +45,7 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
         above = above[: item.line.depth]
         role = _role(document, item)
         is_over = role in _OVER_ONCE_DONE and any(one.is_finished for one in (*above, item))
-        if not is_over:
+        if not is_over and not item.is_outdated_placeholder:
             line = KnownLine(
                 text=item.text,
                 role=role,

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from session_close import fs
+from session_close import fs, words
 from session_close.errors import SessionCloseError
 from session_close.memory import bullet, dates, detect, outline, sections, spans
 from session_close.memory.blocks import Block, Heading, Line, is_blank, scan
@@ -21,9 +21,12 @@ from session_close.text import digest
 SIZE_LIMIT = 4 * fs.MB
 MOST_LINES = 50_000
 LONGEST_LINE = 100_000
+_LONGEST_PLACEHOLDER = 40
 # Not str.splitlines, which also splits where markdown does not.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FRONTMATTER_KEY = re.compile(r"[\w\"'][\w \"'-]*:")
+# All that is left of "None yet", "No known issues" or "_Nothing here so far_" without stop words and the heading's.
+_NOTHING = re.compile(r"(?:currently )?(?:none|nothing|no|n|tbd|empty)(?: (?:yet|currently|far|open|known))*")
 
 
 class Item(Struct, frozen=True):
@@ -50,6 +53,19 @@ class Item(Struct, frozen=True):
         is_ticked = self.line.box.lower().startswith("[x")
         without_check_marks = self.text.strip(f"{bullet.DONE_MARKS}\ufe0f ")
         return is_ticked or bullet.shows_done(without_check_marks)
+
+    @property
+    def is_outdated_placeholder(self) -> bool:
+        """Whether it only says that its section is empty, which is no longer so."""
+        return self.is_placeholder and sum(len(block.lines) for block in self.section.blocks) > 1
+
+    @property
+    def is_placeholder(self) -> bool:
+        if self.line.depth or self.line.stop > self.line.end or len(self.text) > _LONGEST_PLACEHOLDER:
+            return False
+        heading = words.terms(self.section.name)
+        said = [word for word in words.split(self.text) if word not in words.STOP_WORDS]
+        return bool(_NOTHING.fullmatch(" ".join(word for word in said if words.stem(word) not in heading)))
 
 
 class Document:

@@ -27,6 +27,10 @@ def add(pending: PendingChanges, change: Change, claim: str) -> None:
     else:
         change = _with_warning_about_old_line(pending, change, claim)
     pending.changes.append(change)
+    for fact in memory.items:
+        is_beside = fact.document.place == change.file and fact.item.section is fact.document.section(change.section)
+        if is_beside and fact.item.is_placeholder:
+            _offer_removal(pending, fact, claim)
 
 
 def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:

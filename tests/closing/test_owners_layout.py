@@ -73,3 +73,21 @@ def test_wrapped_prose_with_a_colon_stays_one_item(shop, rest):
     first = "After a week of trials with three queues the team settled on one"
     memory_file(shop, f"## Decisions\n\n{first}\n{rest}\n")
     assert f"{first} {rest}" in run("resume", "shop").out
+
+
+@pytest.mark.parametrize("placeholder", ["_Nothing here yet._", "- (none)", "No decisions so far.", "N/A", "TBD"])
+def test_a_placeholder_is_not_told_beside_a_real_line_and_is_offered_for_removal(shop, placeholder):
+    memory_file(shop, f"## Decisions\n\n{placeholder}\n")
+    text = placeholder.removeprefix("- ")
+    proposal = close(Chat(shop, NEW), event(NEW))
+    assert [(c["before"], c["selected"]) for c in proposal["changes"] if c["op"] == "retire"] == [(text, False)]
+    resume = run("resume", "shop").out
+    assert NEW in resume
+    assert text not in resume
+
+
+@pytest.mark.parametrize("fact", ["No mocks.", "Nothing is cached", "None of the jobs retry"])
+def test_a_short_denial_is_no_placeholder(shop, fact):
+    memory_file(shop, f"## Decisions\n\n{fact}\n")
+    assert len(close(Chat(shop, NEW), event(NEW))["changes"]) == 1
+    assert fact in run("resume", "shop").out
