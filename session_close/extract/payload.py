@@ -155,7 +155,7 @@ def _event(written: Any) -> Event:
     for name in needed:
         if not texts[name]:
             raise ValueError(f'"{name}" is missing or empty; op "{op}" needs {", ".join(needed)}')
-    if op == "move" and not texts["topic"] and not texts["section"]:
+    if op == "move" and not (texts["topic"] or texts["section"] or fields.get("scope") == "private"):
         raise ValueError('"topic" is missing or empty; op "move" needs a topic or a section')
     target_ids = map(_item_id, _lines(fields.get("targets"), "targets"))
     targets = tuple(dict.fromkeys(target_ids))

@@ -78,7 +78,7 @@ class Browser:
         """List the sections and the topics that a line can go to."""
         memory = self._memory
         document = memory.lasting if memory.is_shared(fact.document) else memory.main
-        if memory.is_personal(fact.document):
+        if memory.is_personal(fact.document) or memory.is_private(fact.document):
             document = fact.document
         names = [memory.section_in(document, role)[1] for role in sections.NAMES]
         names += [section.name for section in document.sections if section.level > 1 and not section.closed]
@@ -88,7 +88,8 @@ class Browser:
         return found
 
     def can_go_to_topic(self, fact: Fact) -> bool:
-        return topics.can_leave_main_file(fact.item) and not self._memory.is_personal(fact.document)
+        has_no_topics = self._memory.is_personal(fact.document) or self._memory.is_private(fact.document)
+        return topics.can_leave_main_file(fact.item) and not has_no_topics
 
     def move(self, fact: Fact, destination: Destination, earlier: Change | None = None) -> Change:
         """Move a line, which keeps the wording of an `earlier` edit."""

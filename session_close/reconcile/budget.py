@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from session_close import words
 from session_close.config import Config
 from session_close.memory.document import Document, Item
+from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change
 from session_close.reconcile import names, steps, topics
 from session_close.reconcile.project_file import first_content
@@ -23,7 +24,7 @@ _SMALLEST_GROUP = 3
 _LEAVING_ORDER = {"backlog": 0, "features": 1, "decisions": 2, "gotchas": 2}
 _LAST = 3
 _MARKER_BYTES = len("- \n")
-_TOO_GENERAL_NAMES = ("src", "lib", "pr", "main", "index")
+_TOO_GENERAL_NAMES = ("src", "lib", "pr", "main", "index", PRIVATE)
 
 
 class _Candidate(NamedTuple):

@@ -69,7 +69,7 @@ def edit(proposal: Proposal, n: int, text: str) -> Proposal:
 def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Proposal:
     change = _find(proposal, n)
     if strategy == "REPLACE" and proposal.is_shared(change):
-        proposal = switch(proposal, n)
+        proposal = switch(proposal, n, to_status=True)
         change = _find(proposal, n)
     if change.to_file:
         return _put(proposal, replace(change, to_section=section))
@@ -89,7 +89,7 @@ def why_it_cannot_switch(proposal: Proposal, change: Change) -> str:
     return ""
 
 
-def switch(proposal: Proposal, n: int) -> Proposal:
+def switch(proposal: Proposal, n: int, *, to_status: bool = False) -> Proposal:
     """Send a change's line to the private file if it would be shared, and else to the shared file."""
     change = _find(proposal, n)
     refusal = why_it_cannot_switch(proposal, change)
@@ -98,6 +98,8 @@ def switch(proposal: Proposal, n: int) -> Proposal:
     project = proposal.project_of(change)
     becomes_private = proposal.is_shared(change)
     path = project.private_file if becomes_private else project.shared_file
+    if to_status and not project.is_in_repository(project.memory_file):
+        path = project.memory_file
     place = places.place_of(project, path)
     began_private = not places.is_shared(project, change.file)
 

@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from session_close.memory import bullet
 from session_close.model.proposal import Change
-from session_close.recall import cues
+from session_close.recall import guards
 from session_close.reconcile import contradictions, match
 from session_close.reconcile.pending import doubted, warned
 from session_close.reconcile.project_memory import ProjectMemory
@@ -46,7 +46,7 @@ def compared(memory: ProjectMemory, change: Change) -> Change:
 def _is_guard(memory: ProjectMemory, change: Change) -> bool:
     """A guard stops a call, which the same words in an instruction file do not, so it repeats nothing."""
     role, _ = memory.section_in(memory.lasting, change.section)
-    return role == "rules" and bool(cues.guarded_commands(change.after or ""))
+    return role == "rules" and bool(guards.guards_of(change.after or ""))
 
 
 def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from session_close import words
 from session_close.memory import bullet, sections
 from session_close.memory.document import Document
 from session_close.model.event import Event
+from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change, Dropped, Evidence, Source
 from session_close.reconcile import (
     additions,
@@ -17,6 +18,7 @@ from session_close.reconcile import (
     instruction_files,
     names,
     own_headings,
+    privacy,
     rearranging,
     standing_rules,
     status,
@@ -43,6 +45,8 @@ def merge(
     pending = PendingChanges(memory, source)
     # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
     for event in sorted(events, key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
+        if event.topic and topics.topic_name(memory.project, event.topic) == PRIVATE:
+            event = event._replace(scope="private", topic="")
         if event.op in ("move", "merge"):
             rearranging.rearrange(pending, event)
         else:
@@ -98,9 +102,15 @@ def _merge_event(
             pending.keep(target.item, has_evidence=_is_quoted(event, quote_finder, file))
         return
 
-    if target and event.op == "revise" and event.scope == "private" and memory.is_tracked(target.document.place):
-        # The team's line stays as it is, and the private wording stands beside it.
-        event = event._replace(op="add", section=target.item.section.role)
+    if target and memory.is_private(target.document):
+        event = event._replace(scope="private")
+    if target and event.op != "retire" and event.scope == "private" and memory.is_tracked(target.document.place):
+        # The team's line keeps its words, and the private ones stand beside it.
+        section = target.item.section.role
+        if event.op == "complete":
+            _merge_event(pending, event._replace(scope="project", claim=target.item.text, why=""), quote_finder, file)
+            section = ""
+        event = event._replace(op="add", section=section)
         target = None
 
     if target and event.op == "revise" and _brings_back(event, target):
@@ -139,7 +149,19 @@ def _merge_event(
     )
     for doubt in standing_rules.doubts(memory, change):
         change = doubted(change, doubt)
+    if change.private and change.op != "retire":
+        change = _in_private_file(memory, change, event)
     _take_or_drop(pending, event, change, label, verdict.veto)
+
+
+def _in_private_file(memory: ProjectMemory, change: Change, event: Event) -> Change:
+    """Take along the line that a private event rewords or says again."""
+    fact = memory.by_id.get(change.target) or _holding(memory, event.claim, change.after or "")
+    if fact is None or not privacy.needs_moving(memory, fact):
+        return change
+    if change.op == "add" or (change.op == "revise" and bullet.key(change.after or "") == bullet.key(fact.item.text)):
+        return replace(privacy.move(memory, fact), type=change.type, source=change.source, evidence=change.evidence)
+    return privacy.to_private_file(memory, change, fact)
 
 
 def _brings_back(event: Event, target: Fact) -> bool:
@@ -154,9 +176,9 @@ def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: 
     if status.is_about_checkout(change) and memory.is_tracked(change.file):
         pending.dropped.append(Dropped(label, "the branch and uncommitted work never go into a tracked file"))
         return
-    already_said = _already_said(pending, event, change)
-    if already_said:
-        pending.dropped.append(Dropped(label, already_said))
+    refusal = privacy.refusal(memory, change) or _already_said(pending, event, change)
+    if refusal:
+        pending.dropped.append(Dropped(label, refusal))
         return
     veto = veto or memory.history.settled(change)
     if veto:
@@ -235,8 +257,10 @@ def _document_for(event: Event, memory: ProjectMemory) -> Document:
     if event.scope == "user":
         return memory.personal
     section = _section_for(event)
-    document = memory.private if event.scope == "private" else memory.main_document_for(section)
+    document = memory.main_document_for(section)
     role, _ = memory.section_in(document, section)
+    if event.scope == "private" and (role != "status" or memory.main_is_tracked):
+        return memory.private
     has_topics = document in memory.main_documents
     if event.topic and has_topics and not topics.stays_in_main_file(role):
         return memory.topic_document(event.topic, document)

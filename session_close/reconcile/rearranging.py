@@ -8,7 +8,7 @@ from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
 from session_close.recall import guards
-from session_close.reconcile import gates, match, names, topics
+from session_close.reconcile import gates, match, names, privacy, topics
 from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.redact import MARK
@@ -31,8 +31,14 @@ def rearrange(pending: PendingChanges, event: Event) -> None:
         change = memory.change("move", first.document, first.item, first.item.text)
     else:
         change = _merge(memory, event, facts)
-    change = _with_destination(memory, change, event, first)
-    if event.op == "move" and not change.to_file:
+    is_private = event.scope == "private" or any(memory.is_private(fact.document) for fact in facts)
+    if is_private or not {fact.item.id for fact in privacy.strays(memory)}.isdisjoint(event.all_targets):
+        change = _kept_private(memory, change, event, first)
+    else:
+        change = _with_destination(memory, change, event, first)
+    if privacy.refusal(memory, change):
+        pending.dropped.append(Dropped(label, privacy.refusal(memory, change)))
+    elif event.op == "move" and not change.to_file:
         pending.dropped.append(Dropped(label, "it is there already"))
     elif memory.history.is_rejected(change):
         pending.dropped.append(Dropped(label, "you rejected this for good", rescue=change))
@@ -70,6 +76,8 @@ def _refusal(pending: PendingChanges, event: Event, facts: list[Fact]) -> str:
         return "a personal line cannot be merged with a project's"
     if _is_mixed([memory.is_shared(fact.document) for fact in facts]):
         return "a private line cannot be merged with a shared one"
+    if event.scope == "private" and event.op == "merge" and any(memory.is_teams(fact.document) for fact in facts):
+        return "the team's lines cannot be merged into a private one; add that as a line of its own"
     if _is_mixed([fact.item.done for fact in facts]):
         return "a finished line cannot be merged with an open one"
     return ""
@@ -148,6 +156,17 @@ def _doubts(text: str, old_texts: list[str]) -> list[str]:
 
 def _has_negation(text: str) -> bool:
     return not words.terms(text).isdisjoint(words.NEGATIONS)
+
+
+def _kept_private(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
+    """Send a line to the private file, which has no topics, or keep it there."""
+    change = _with_destination(memory, change, event._replace(topic=""), fact)
+    if memory.is_personal(fact.document):
+        return change
+    change = privacy.to_private_file(memory, change, fact)
+    if (change.to_file, change.to_section) == (change.file, change.section):
+        return replace(change, to_file="", to_section="")
+    return change
 
 
 def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from session_close.memory import bullet, sections
 from session_close.memory.document import Document, Item
 from session_close.model.proposal import Change, Dropped
-from session_close.reconcile import status, topics
+from session_close.reconcile import privacy, status, topics
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.reconcile.rearranging import why_it_cannot_move
 
@@ -20,14 +20,16 @@ class Moves(NamedTuple):
 def lasting_lines(memory: ProjectMemory) -> Moves:
     """Move each lasting line of the memory file and its topics, but for those that were meant to be private."""
     moves = Moves([], [])
-    private_keys = _private_keys(memory)
+    private_ids = {fact.item.id for fact in privacy.strays(memory)}
     for fact in memory.editable_items:
         document, item = fact
         topic = topics.topic_of(memory.project, document.place)
         is_main_or_topic = document is memory.main or bool(topic)
         if memory.is_shared(document) or not is_main_or_topic:
             continue
-        if item.line.depth or item.section.role == "status" or bullet.key(item.text) in private_keys:
+        if item.line.depth or item.section.role == "status":
+            continue
+        if any(member.id in private_ids for member in (item, *document.nested(item))):
             continue
         destination = memory.topic_document(topic, memory.lasting) if topic else memory.lasting
         move = _move(memory, fact, destination)
@@ -49,14 +51,11 @@ def status_lines(memory: ProjectMemory) -> list[Change]:
     return changes
 
 
-def _private_keys(memory: ProjectMemory) -> set[str]:
-    """Collect the keys of the lines that were saved as private, and of what they were reworded to."""
-    keys: set[str] = set()
-    for _, change in memory.history.applied:
-        was_private = any(bullet.key(text) in keys for text in change.old_texts)
-        if change.after and (change.private or was_private):
-            keys.add(bullet.key(change.after))
-    return keys
+def stray_private_lines(memory: ProjectMemory) -> list[Change]:
+    """Move the private lines that lie elsewhere to the private file."""
+    facts = [fact for fact in privacy.strays(memory) if not fact.item.line.depth and not why_it_cannot_move(fact)]
+    moves = [replace(privacy.move(memory, fact), origin="cleanup") for fact in facts]
+    return [move for move in moves if not privacy.refusal(memory, move)]
 
 
 def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:

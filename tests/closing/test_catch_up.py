@@ -246,7 +246,7 @@ def test_in_a_shared_project_each_line_stays_on_its_side(history):
     shared = (history.root / "docs" / "project-memory.md").read_text()
     assert "Mail goes through Resend" in shared
     assert "sandbox" not in shared
-    assert "My sandbox is called Narwhal" in history.file.read_text()
+    assert "My sandbox is called Narwhal" in history.file.with_name("project_shop_private.md").read_text()
 
 
 def test_a_folder_of_repositories_stands_for_each_that_was_worked_on(history, home):

@@ -195,3 +195,34 @@ def test_doctor_names_what_does_not_load_but_not_the_users_own_edit(shop):
     text = run("doctor", "shop").out
     assert "will not load: - [shop]" in text
     assert "has changed" not in text
+
+
+def test_a_rule_that_did_not_fit_is_not_taken_for_told(shop):
+    rules = [f"Keep table t{n} sorted by its own key, whatever the migration tool suggests" for n in range(30)]
+    kit.memory_file(shop, "## Rules\n" + "".join(f"- {rule}\n" for rule in rules))
+    kit.configure("resume_tokens = 300\n")
+    chat = kit.Chat(shop, "Go on")
+    told = kit.hook("start", shop, session_id=chat.id)["additionalContext"]
+    brief = kit.run("brief", "--session", chat.id, "--json", cwd=shop).json
+    assert brief["projects"][0]["delivered_rules"] == [rule for rule in rules if rule in told] != rules
+
+
+def test_the_command_in_a_resume_keeps_a_projects_name_one_word(home):
+    odd = kit.repository(home / "a shop; ls")
+    chat = kit.Chat(odd, "Go on").write(odd / "a.py")
+    kit.hook("end", odd, session_id=chat.id, transcript_path=str(chat.path))
+    assert "`session-close 'a shop; ls'`" in kit.run("resume", cwd=odd).out
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        "Aktueller Branch: export\n- Nicht committete Änderungen: a.py",
+        "当前分支：export\n- 未提交的改动：a.py @ `export`",
+    ],
+)
+def test_another_checkouts_branch_is_left_out_in_any_language(shop, status):
+    kit.memory_file(shop, f"## Status\n- {status}\n- Beta\n")
+    assert "## Status\n- Beta\n\n" in kit.run("resume", cwd=shop).out
+    kit.git(shop, "checkout", "-qb", "export")
+    assert f"## Status\n- {status}\n- Beta\n" in kit.run("resume", cwd=shop).out

@@ -56,6 +56,10 @@ class Teammate:
         with self.at_home():
             return kit.memory_file(self.root)
 
+    @property
+    def never_shared(self):
+        return self.private.with_name("project_shop_private.md")
+
     def start_with(self, memory):
         with self.at_home():
             kit.memory_file(self.root, memory)

@@ -19,13 +19,13 @@ async def test_one_key_makes_a_line_private(ben):
             assert "project-memory.md (shared)" in user.screen
             assert "make private" in user.screen
             await user.press("s")
-            assert "project_shop.md (private)" in user.screen
+            assert "project_shop_private.md (private)" in user.screen
             assert "immutable" in user.cursor
             await user.press("w")
             await user.rest()
             await user.press("enter")
-    assert "- Orders are immutable" in ben.private.read_text()
-    assert "project_shop.md" in ben.private.with_name("MEMORY.md").read_text()
+    assert "- Orders are immutable" in ben.never_shared.read_text()
+    assert "project_shop_private.md" in ben.private.with_name("MEMORY.md").read_text()
     assert ben.git("status", "--porcelain") == ""
 
 
@@ -50,7 +50,7 @@ async def test_a_revised_private_line_can_be_shared(ben):
             await user.press("w")
             await user.rest()
             await user.press("enter")
-    assert "Docker" not in ben.private.read_text()
+    assert "Docker" not in ben.never_shared.read_text()
     assert "- Tests need Docker 26" in ben.shared.read_text()
 
 

@@ -134,8 +134,8 @@ def test_private_lines_and_secrets_stay(ana):
     ana.close(event("My test database is on port 5544", scope="private"))
     result = ana.run("share", "--yes")
     assert "holds a secret" in result.out
-    for text in ("5544", "hunter2"):
-        assert text in ana.private.read_text()
+    for text, file in (("5544", ana.never_shared), ("hunter2", ana.private)):
+        assert text in file.read_text()
         assert text not in ana.shared.read_text()
 
 

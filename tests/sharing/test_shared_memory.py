@@ -22,7 +22,8 @@ def test_lasting_lines_are_shared_and_the_rest_is_private(ben):
     assert [change["after"] for change in kit.stated(proposal) if change["shared"]] == ["Orders are immutable"]
     assert ben.git("diff", "--unified=0").endswith("\n+- Orders are immutable")
     assert ben.git("diff", "--numstat") == f"1\t0\t{SHARED}"
-    for text in ("5544", "Version 2", "Current branch: main", "draft.py"):
+    assert "5544" in ben.never_shared.read_text()
+    for text in ("Version 2", "Current branch: main", "draft.py"):
         assert text in ben.private.read_text()
 
 
@@ -38,7 +39,7 @@ def test_a_private_revision_leaves_the_teams_line(ben):
         event("Prices are stored in euros here", op="revise", target="Prices are stored in cents", scope="private")
     )
     assert ben.git("status", "--porcelain") == ""
-    assert "euros" in ben.private.read_text()
+    assert "euros" in ben.never_shared.read_text()
 
 
 def test_lines_go_to_the_worktree_that_was_worked_in(ben):

@@ -10,7 +10,7 @@ from session_close.flows import open_sessions
 from session_close.model import places
 from session_close.model.proposal import Change, Proposal
 from session_close.model.session import Session
-from session_close.reconcile import consolidate, offers, rivals
+from session_close.reconcile import consolidate, offers, rivals, sharing
 from session_close.reconcile.preview import over_budget
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.sources import finished_files
@@ -38,6 +38,7 @@ def cleanup(
         # Cleanup alone never makes a proposal.
         if not own:
             continue
+        removals += sharing.stray_private_lines(memory)
         removals += finished_work(context, memory, session)
         for offer in offers.new_offers(memory, own, removals):
             changes.append(replace(offer, source=proposal.latest_source))

@@ -12,6 +12,8 @@ from session_close.reconcile import topics
 from session_close.reconcile.project_file import ProjectFile
 from session_close.reconcile.project_memory import ProjectMemory
 
+_PRIVATE_DESCRIPTION = "lines that are never shared; read with the main file"
+
 
 def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
     lines = []
@@ -25,7 +27,9 @@ def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
 
 
 def index_line(project: Project, document: Document) -> IndexLine:
-    if document.path in (project.memory_file, project.private_file):
+    if document.path == project.private_file:
+        return IndexLine(project.key, document.place, f"{project.name}: private", _PRIVATE_DESCRIPTION)
+    if document.path == project.memory_file:
         return IndexLine(project.key, document.place, project.name, MAIN_FILE_DESCRIPTION)
     title = document.field("name") or document.name.removesuffix(".md")
     description = document.field("description") or f"notes on {project.name}"
