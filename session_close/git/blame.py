@@ -9,7 +9,10 @@ from session_close.git.run import PATIENT, run_git
 from session_close.model.project import Authorship
 from session_close.redact import redact
 
-_HEADER = re.compile(r"(?P<commit>[0-9a-f]{40,64}) \d+ (?P<line>\d+)")
+_ENTRY = re.compile(
+    r"(?m)^(?P<commit>[0-9a-f]{40,64}) \d+ (?P<line>\d+).*\n"
+    r"author (?P<author>.*)\nauthor-mail .*\nauthor-time (?P<time>\d+)"
+)
 # A line that was moved, also to a topic file, keeps its author if it has this many letters and digits.
 _FOLLOW_MOVES = ("-M10", "-C10")
 
@@ -22,22 +25,22 @@ def blame(path: Path, moved_from: Path | None = None) -> dict[int, Authorship]:
     repository = checkout.find(path.parent)
     if repository is None:
         return {}
-    options = ("--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w", *_FOLLOW_MOVES)
-    subject = ["--contents", str(path), "--", str(moved_from)] if moved_from else ["--", path.name]
-    output = run_git(path.parent, "blame", *options, *subject, timeout=PATIENT).output
+    output = run_git(path.parent, *arguments(path, moved_from), timeout=PATIENT).output
     # The oldest commit of a shallow clone seems to have written all that came before it.
     cut_off = (fs.read_bytes(repository.common / "shallow") or b"").decode("ascii", "replace").split()
+    return {number: line for number, line in parse(output).items() if line.commit and line.commit not in cut_off}
 
+
+def arguments(path: Path, moved_from: Path | None) -> list[str]:
+    """Make the command for git to run in the file's folder. The user's list of commits to skip may not exist here."""
+    subject = ["--contents", str(path), "--", str(moved_from)] if moved_from else ["--", path.name]
+    return ["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w", *_FOLLOW_MOVES, *subject]
+
+
+def parse(output: str) -> dict[int, Authorship]:
+    """Read git's answer. A line that is not committed has an empty commit."""
     found = {}
-    # Each entry ends with the line itself, after a tab.
-    for entry in re.split(r"(?m)^\t.*\n", output):
-        header = _HEADER.match(entry)
-        if header is None or header["commit"] in cut_off or not header["commit"].strip("0"):
-            continue
-        fields = {}
-        for row in entry.split("\n"):
-            name, _, value = row.partition(" ")
-            fields[name] = value
-        author = redact(fields["author"])
-        found[int(header["line"]) - 1] = Authorship(author, header["commit"], float(fields["author-time"]))
+    for entry in _ENTRY.finditer(output):
+        commit = entry["commit"] if entry["commit"].strip("0") else ""
+        found[int(entry["line"]) - 1] = Authorship(redact(entry["author"]), commit, float(entry["time"]))
     return found

@@ -41,7 +41,7 @@ def test_a_removed_file_is_found_with_its_commit(repo):
     assert f"CLAUDE.md:4: gone: {detail}" in kit.run("check", cwd=repo).out
 
 
-def test_renames_of_a_file_a_folder_and_an_identifier_are_followed(repo):
+def test_renames_of_a_file_and_a_folder_are_followed_and_an_identifier_is_only_removed(repo):
     commit(repo, "Document", {"docs/any.md": "| `cart.py` | carts |\n\n- `pay/` has fees\n- Call `load_cart()`\n"})
     git(repo, "mv", "src/cart.py", "src/trolley.py")
     git(repo, "mv", "src/pay", "src/billing")
@@ -52,7 +52,7 @@ def test_renames_of_a_file_a_folder_and_an_identifier_are_followed(repo):
     assert details(repo, "docs/any.md") == [
         "`cart.py` was renamed to `basket.py`",
         "`pay` was renamed to `billing`",
-        "`load_cart` was renamed to `read_cart`",
+        "`load_cart` was removed",
     ]
 
 

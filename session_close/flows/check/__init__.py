@@ -26,6 +26,10 @@ _SHALLOW = (
     "This clone is shallow, so `gone` sees only what was removed within the commits that it has. "
     "`git fetch --unshallow` gets the rest."
 )
+_PARTIAL = (
+    "This is a partial clone (blobless or treeless), and `check` never fetches, so `gone` is blind wherever it needs "
+    "an old version of a file. Run it in a clone that was made without `--filter`."
+)
 
 
 class Finding(NamedTuple):
@@ -113,16 +117,13 @@ def _gone(context: Context, project: Project, documents: list[Document], notes: 
     if repository is None:
         notes.append(f"{project.checkout} is in no git repository, so nothing can be shown to be gone.")
         return []
-    passages = []
-    for document in documents:
-        passages += gone.all_passages(document)
-    history = _history(context, project, notes)
-    result = gone.search(project.checkout, passages, _SECONDS, project.key, history)
+    mentions = [mention for document in documents for mention in gone.all_mentions(document, project.checkout)]
+    result = gone.search(project.checkout, mentions, _SECONDS, project.key, _history(context, project, notes))
     notes += _limits(repository, result)
-    findings = []
-    for passage, line, removal in result.found:
-        findings.append(Finding(passage.document.path, line + 1, "gone", passage.text, str(removal)))
-    return findings
+    return [
+        Finding(one.mention.document.path, one.mention.line + 1, "gone", one.mention.text, str(one))
+        for one in result.found
+    ]
 
 
 def _history(context: Context, project: Project, notes: list[str]) -> WriteHistory | None:
@@ -138,6 +139,8 @@ def _limits(repository: Checkout, result: gone.Search) -> list[str]:
     notes = []
     if repository.is_shallow():
         notes.append(_SHALLOW)
+    if any(repository.common.glob("objects/pack/*.promisor")):
+        notes.append(_PARTIAL)
     if result.undated:
         notes.append(f"Not judged, since neither the journal nor git knows their age: {count(result.undated, 'line')}.")
     if result.problem:

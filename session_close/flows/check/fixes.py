@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from session_close.flows.check import gone
-from session_close.flows.check.mentions import whole
-from session_close.flows.check.removals import Removal
 from session_close.git import checkout
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Evidence
@@ -21,7 +19,7 @@ def marks(result: gone.Search) -> dict[str, str]:
     """Map item ids to what became of their names. Only commits count, so the answer holds until HEAD moves."""
     found = {}
     for item_id, removals in _by_item(result).items():
-        committed = [removal.what_happened for removal in removals if removal.commit]
+        committed = [removal.what_happened for removal in removals if removal.commit.id]
         if committed:
             found[item_id] = f"may be out of date: {', '.join(committed)}"
     return found
@@ -55,43 +53,45 @@ def offers(memory: ProjectMemory) -> list[Change]:
 def search(memory: ProjectMemory, history: WriteHistory, seconds: float) -> gone.Search:
     """Search for what is gone of all that a project's own lines name."""
     project = memory.project
-    return gone.search(project.checkout, _passages(memory), seconds, project.key, history)
+    return gone.search(project.checkout, _mentions(memory), seconds, project.key, history)
 
 
 def not_in_code(memory: ProjectMemory) -> dict[str, list[str]]:
     """Map item ids to names that the code lacks. That proves nothing, but tells an audit where to look."""
-    passages = _passages(memory)
-    if not passages:
-        return {}
-    return gone.not_in_code(memory.project.checkout, passages, _SECONDS_IN_A_CLOSE)
+    mentions = _mentions(memory)
+    names: dict[str, list[str]] = {}
+    for mention in gone.not_in_code(memory.project.checkout, mentions, _SECONDS_IN_A_CLOSE) if mentions else []:
+        if mention.item:
+            names.setdefault(mention.item.id, []).append(mention.name)
+    return names
 
 
-def _passages(memory: ProjectMemory) -> list[gone.Passage]:
-    """List a project's own lines; none if it has no repository to hold them against."""
+def _mentions(memory: ProjectMemory) -> list[gone.Mention]:
+    """List what a project's own lines name; nothing if it has no repository to hold them against."""
     folder = memory.project.checkout
     if not folder or checkout.find(Path(folder)) is None:
         return []
-    passages = []
+    mentions = []
     for document in memory.documents:
         if not memory.is_personal(document) and not memory.is_index(document):
-            passages += gone.item_passages(document)
-    return passages
+            mentions += gone.item_mentions(document, folder)
+    return mentions
 
 
-def _by_item(result: gone.Search) -> dict[str, list[Removal]]:
-    by_item: dict[str, list[Removal]] = {}
-    for passage, _, removal in result.found:
-        if passage.item:
-            by_item.setdefault(passage.item.id, []).append(removal)
+def _by_item(result: gone.Search) -> dict[str, list[gone.Gone]]:
+    by_item: dict[str, list[gone.Gone]] = {}
+    for removal in result.found:
+        if removal.mention.item:
+            by_item.setdefault(removal.mention.item.id, []).append(removal)
     return by_item
 
 
-def _offer(memory: ProjectMemory, fact: Fact, removals: list[Removal]) -> Change | None:
+def _offer(memory: ProjectMemory, fact: Fact, removals: list[gone.Gone]) -> Change | None:
     document, item = fact
     text = item.text
     for removal in removals:
         if removal.new_name:
-            text = whole(removal.name).sub(removal.new_name.replace("\\", r"\\"), text)
+            text = gone.whole(removal.mention.name).sub(removal.new_name.replace("\\", r"\\"), text)
     warnings = tuple(str(removal) for removal in removals)
     fields: dict[str, Any] = {
         "origin": "git",
