@@ -167,3 +167,15 @@ def test_the_brief_lists_names_that_the_code_never_had(repo):
     listed = brief.partition("\n# Names that the code does not have")[2]
     assert [name in listed for name in ("retry_budget", "src/proxy.py")] == [True, True]
     assert [name in listed for name in ("MAX_RETRIES", "src/net.py")] == [False, False]
+
+
+def test_the_brief_lists_no_name_that_the_code_has_in_another_form(repo):
+    had = ["cdn.shop.test", "shop.test", ".tile--wide", "text/csv", "api/orders", "api/orders/open", "Basket.weight"]
+    had += ["lib/view", "local.env", "pinned_rate"]
+    code = 'get("https://cdn.shop.test/api/orders/open", "text/csv", <a class="tile--wide">)\nclass Basket { weight }\n'
+    files = {"lib/view.js": code, ".gitignore": "*.env\nrates.py\n", "lib/local.env": "", "rates.py": "pinned_rate = 1"}
+    kit.commit(repo, "Add the view", files)
+    kit.git(repo, "add", "-f", "rates.py")
+    memory_file(repo, "## Gotchas\n" + "".join(f"- Mind `{name}`\n" for name in [*had, "img.shop.test", "old/tab.js"]))
+    listed = kit.run("tidy", "--brief", cwd=repo).out.partition("Judge every other one.\n")[2]
+    assert [line.split()[1] for line in listed.splitlines() if line.startswith("[")] == ["img.shop.test", "old/tab.js"]

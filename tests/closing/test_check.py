@@ -75,6 +75,47 @@ def test_what_is_still_true_is_no_finding(repo, line):
     assert findings(repo) == []
 
 
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [
+        ("src/io.py", "from shutil import copy_tree\n\ncopy_tree(old, new)\n"),
+        ("web/io.ts", "await disk.copy_tree({\n  from: old,\n});\n"),
+        ("web/io.ts", "import {\n  type copy_tree,\n} from 'disk';\n"),
+        ("web/io.js", "const copy_tree = require('disk');\ncopy_tree(old, {\n});\nawait copy_tree({\n});\n"),
+        ("tool.toml", "[tool.backup]\ncopy_tree = true\n"),
+        ("vendor/disk.py", "def copy_tree(old, new): ...\n"),
+    ],
+)
+def test_a_name_that_the_repository_only_borrowed_is_not_gone(repo, file, code):
+    commit(repo, "Instruct", {"AGENTS.md": "- Back up with `copy_tree`, after `save_cart`\n", file: code})
+    git(repo, "rm", "-q", file, "src/cart.py")
+    commit(repo, "Clear up", {".gitignore": "vendor/\n"})
+    assert details(repo) == ["`save_cart` was removed"]
+
+
+def test_an_example_has_its_own_names_and_a_call_has_the_repositorys(repo):
+    example = "Shape it like `load_cart`:\n\n```py\ndef load_cart(user):\n    return save_cart(user)\n```\n"
+    commit(repo, "Instruct", {"AGENTS.md": f"{example}\n```py\ncart = save_cart(user)\n```\n"})
+    git(repo, "rm", "-q", "src/cart.py")
+    assert [(finding["line"], finding["text"]) for finding in findings(repo)] == [(9, "cart = save_cart(user)")]
+
+
+@pytest.mark.parametrize("name", ["var/cache.bin", "cache.bin", "logs/"])
+def test_an_ignored_path_does_not_go_with_a_stray_copy(repo, name):
+    strays = {"docs/var/cache.bin": "oops\n", "docs/logs/1.log": "oops\n"}
+    ignored = {".gitignore": "/var/*.bin\r\n\r\n/logs/\r\n", "var/cache.bin": "live\n", "var/keep": ""}
+    commit(repo, "Instruct", {"AGENTS.md": f"- `src/cart.py` writes `{name}`\n"} | strays | ignored)
+    git(repo, "rm", "-rq", "docs", "src/cart.py")
+    commit(repo, "Clear up")
+    assert details(repo) == ["`src/cart.py` was removed"]
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_gone(repo):
+    commit(repo, "Instruct", {"AGENTS.md": "- `load_cart` is in `src/cart.py`\n"})
+    git(repo, "sparse-checkout", "set", "docs")
+    assert findings(repo) == []
+
+
 def test_a_line_written_after_the_removal_is_no_finding(repo):
     (repo / "src/cart.py").unlink()
     commit(repo, "Drop the cart")
@@ -137,6 +178,20 @@ def test_a_shallow_clone_says_what_it_cannot_tell(repo, tmp_path):
         git(tmp_path, "clone", "-q", f"--depth={depth}", repo.as_uri(), f"depth{depth}")
         assert details(tmp_path / f"depth{depth}") == expected
         assert "shallow" in kit.run("check", cwd=tmp_path / f"depth{depth}").err
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_clone_says_that_it_is_blind_and_fetches_nothing(repo, tmp_path, left_out):
+    commit(repo, "Instruct", {"AGENTS.md": "- Call `load_cart`\n"})
+    commit(repo, "Drop the cart", {"src/cart.py": "", "AGENTS.md": "- Call `load_cart`\n- Be brief\n"})
+    assert "partial clone" not in kit.run("check", cwd=repo).err
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", f"--filter={left_out}", repo.as_uri(), "partial")
+    before = kit.snapshot(tmp_path / "partial")
+    checked = kit.run("check", "--json", cwd=tmp_path / "partial").json
+    assert checked["findings"] == []
+    assert "partial clone" in checked["notes"][0]
+    assert kit.snapshot(tmp_path / "partial") == before
 
 
 def test_conflicts_are_found_anywhere_and_only_memory_has_a_budget(tmp_path):

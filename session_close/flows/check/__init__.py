@@ -16,7 +16,7 @@ from session_close.memory.document import Document
 from session_close.model.project import Project
 from session_close.reconcile.preview import over_budget
 from session_close.reconcile.write_history import WriteHistory
-from session_close.sources.instruction_files import instruction_paths
+from session_close.sources.instruction_files import instruction_paths, repository_instruction_paths
 from session_close.store.memory_file import read_document
 from session_close.text import count
 
@@ -49,7 +49,9 @@ class Checked(NamedTuple):
 def check(context: Context, named_files: Sequence[str]) -> Checked:
     """Check the named files, or else the memory and instruction files of the working folder's project."""
     here = context.project()
-    own_paths = _default_paths(context, here)
+    notes: list[str] = []
+    instructions = repository_instruction_paths(here)
+    own_paths = _default_paths(context, here, instructions)
     paths = [os.path.abspath(context.path(name)) for name in named_files] or own_paths
     by_checkout: dict[str, list[str]] = {}
     for path in dict.fromkeys(paths):
@@ -59,23 +61,37 @@ def check(context: Context, named_files: Sequence[str]) -> Checked:
         by_checkout.setdefault(folder, []).append(path)
 
     findings: list[Finding] = []
-    notes: list[str] = []
+    unread = []
     for folder, paths_in_checkout in by_checkout.items():
         project = here if folder == here.checkout else context.projects.at(folder)
         config = context.config_for(project)
-        documents = [_read(path, config) for path in paths_in_checkout]
+        documents = []
+        for path in paths_in_checkout:
+            try:
+                documents.append(_read(path, config))
+            except SessionCloseError as error:
+                # One odd file deep in the tree must not keep the others from being checked.
+                if named_files or path not in instructions:
+                    raise
+                unread.append(path)
+                notes.append(f"Not checked: {error.message}")
         for document in documents:
-            findings += _conflicts(document) + _over_budget(document, project, config)
+            findings += _conflicts(document)
+            is_main_file = document.path in (project.memory_file, project.shared_file)
+            if is_main_file or _looks_like_a_memory_file(document, project, instructions):
+                findings += _over_budget(document, config)
         findings += _gone(context, project, documents, notes)
     findings.sort(key=lambda finding: (paths.index(finding.file), finding.line))
-    return Checked(list(dict.fromkeys(paths)), findings, notes)
+    return Checked([path for path in dict.fromkeys(paths) if path not in unread], findings, notes)
 
 
-def _default_paths(context: Context, project: Project) -> list[str]:
+def _default_paths(context: Context, project: Project, instructions: list[str]) -> list[str]:
     """List a project's files. The user's own instructions and personal lines are about no one repository."""
-    instructions = [path for path in instruction_paths(project) if Path(path).is_relative_to(project.checkout)]
-    paths = [project.memory_file, *memory_files.other_paths(context, project), *instructions]
-    return [path for path in dict.fromkeys(paths) if path != project.personal_file and os.path.isfile(path)]
+    by_real_path: dict[str, str] = {}
+    for path in (project.memory_file, *memory_files.other_paths(context, project), *instructions):
+        if path != project.personal_file and os.path.isfile(path):
+            by_real_path.setdefault(os.path.realpath(path), path)
+    return list(by_real_path.values())
 
 
 def _read(path: str, config: Config) -> Document:
@@ -94,17 +110,15 @@ def _conflicts(document: Document) -> list[Finding]:
     return findings
 
 
-def _over_budget(document: Document, project: Project, config: Config) -> list[Finding]:
-    is_main_file = document.path in (project.memory_file, project.shared_file)
-    if not is_main_file and not _looks_like_a_memory_file(document, project):
-        return []
+def _over_budget(document: Document, config: Config) -> list[Finding]:
     first_line = gone.text_at(document, 0) if document.lines else ""
     return [Finding(document.path, 1, "budget", first_line, detail) for detail in over_budget(document, config)]
 
 
-def _looks_like_a_memory_file(document: Document, project: Project) -> bool:
+def _looks_like_a_memory_file(document: Document, project: Project, instructions: list[str]) -> bool:
     """Whether a file has the sections of a project's memory. Where there is no store, nothing else says so."""
-    if document.path in instruction_paths(project) or Path(document.path).is_relative_to(project.memory_dir):
+    is_instruction = document.path in (*instructions, *instruction_paths(project))
+    if is_instruction or Path(document.path).is_relative_to(project.memory_dir):
         return False
     roles = {section.role for section in document.sections} & _MEMORY_ROLES
     # A topic file, which has no budget, never has Status or the open backlog.

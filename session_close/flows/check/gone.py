@@ -2,10 +2,11 @@
 
 import os
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
-from pathlib import Path, PurePosixPath
+from itertools import chain, groupby, takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from session_close.git.snapshots import NOW, Commit, NoAnswerError, Snapshots
@@ -28,6 +29,15 @@ _CODE = re.compile(r"`[^`]*`")
 _OUTSIDE_THE_REPOSITORY = re.compile(r"(?:~|\$\{?(?:HOME|XDG_\w+)\}?)/\S*")
 _LEADING_STEPS = re.compile(r"^(?:@|\.{0,2}/)+")
 _SETTINGS = (".yml", ".yaml", ".toml", ".ini", ".cfg")  # their keys are defined by the tool that reads them
+# Recall can afford to take these for definitions. Here each would make a library's name the repository's own.
+_ONLY_USES = re.compile(
+    r"""\s*(?:
+      type[ ]\w+(?:[ ]as[ ]\w+)?,?\s*$ | .*\b(?:require|import)\(  # an import
+    | (?:export[ ]default[ ])?\w+\((?:[^()]|\([^()]*\))*$ | (?:await|new|match|throw|yield)[ ]  # a call
+    | (?:struct|enum)[ ]\w+[ ]+[*\w]  # a variable of C
+    )""",
+    re.VERBOSE,
+)
 _LONGEST_DEFINITION = 1000  # a longer line is minified
 _COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _LATE_AFTER_SECONDS = 3600
@@ -43,7 +53,7 @@ class Mention(NamedTuple):
     line: int  # counted from 0
     text: str  # of the item, or else of the line
     item: Item | None
-    folders: tuple[str, ...]  # where a path can start, nearest first. Each ends in "/", and the root is empty.
+    folder: str  # where a path starts if not at the root; it ends in "/", or is empty
 
 
 class Gone(NamedTuple):
@@ -75,7 +85,7 @@ class _Close(NamedTuple):
     session_end: float = 0.0
 
 
-def item_mentions(document: Document, checkout: str, folder: str = "") -> list[Mention]:
+def item_mentions(document: Document, checkout: str, folder: Sequence[str] = ()) -> list[Mention]:
     """List what the items name, but for log entries, finished items and lists of changed files."""
     found: list[Mention] = []
     for item in document.items:
@@ -88,7 +98,8 @@ def item_mentions(document: Document, checkout: str, folder: str = "") -> list[M
 def all_mentions(document: Document, checkout: str) -> list[Mention]:
     """List what the items, headings, tables and code blocks of a file name. Its paths start from its own folder."""
     parent = Path(os.path.realpath(Path(document.path).parent))
-    folder = parent.relative_to(checkout).as_posix() if parent.is_relative_to(checkout) else ""
+    parts = parent.relative_to(checkout).parts if parent.is_relative_to(checkout) else ()
+    folder = list(takewhile(lambda part: part != ".claude", parts))
     spans = [*document.conflicts, *(range(item.line.start, item.line.end) for item in document.items)]
     for section in document.sections:
         if section.closed:
@@ -96,11 +107,20 @@ def all_mentions(document: Document, checkout: str) -> list[Mention]:
     other_lines = sorted(set(range(document.body, len(document.lines))).difference(*spans))
 
     found = item_mentions(document, checkout, folder)
-    examples = set()
-    for number in other_lines:
-        found += _mentions(document, number, None, checkout, folder)
-        examples.update(_defined_in(document.lines[number].strip()))
-    # An example that defines a name needs none in the repository.
+    block_starts = [block.start for block in document.blocks]
+    examples: set[str] = set()
+    for _, numbers in groupby(other_lines, lambda number: bisect(block_starts, number)):
+        named: list[Mention] = []
+        defined = set()
+        for number in numbers:
+            named += _mentions(document, number, None, checkout, folder)
+            defined.update(_defined_in(document.lines[number].strip()))
+        # A code block that defines names of its own is an example, whose identifiers the repository need not have.
+        identifiers = {mention.name for mention in named if not mention.is_path}
+        if identifiers & defined:
+            examples |= identifiers & defined
+            named = [mention for mention in named if mention.is_path]
+        found += named
     return [mention for mention in found if mention.name not in examples]
 
 
@@ -113,7 +133,9 @@ def whole(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-]|\.\w)" if "." in name else rf"(?<!\w){re.escape(name)}\b")
 
 
-def _mentions(document: Document, start: int, item: Item | None, checkout: str, folder: str) -> Iterator[Mention]:
+def _mentions(
+    document: Document, start: int, item: Item | None, checkout: str, folder: Sequence[str]
+) -> Iterator[Mention]:
     """Yield what an item, or else one line, names as present."""
     text = item.text if item else text_at(document, start)
     lines = range(start, item.line.end if item else start)
@@ -124,11 +146,10 @@ def _mentions(document: Document, start: int, item: Item | None, checkout: str, 
     # Recall also takes "manual_commit" of "manual_commit.go" for an identifier.
     stems = {path.partition(".")[0] for path in paths}
     identifiers = [cue.text for cue in found if cue.key.startswith("name:") and cue.text not in stems]
-    above = [f"{one}/" for one in (PurePosixPath(folder), *PurePosixPath(folder).parents) if one.name]
     for name in filter(None, chain(paths, identifiers)):
-        having = (number for number in lines if name in document.lines[number])
-        steps_up = paths.get(name, "").count("../")
-        yield Mention(name, name in paths, document, next(having, start), text, item, (*above[steps_up:], ""))
+        line = next((number for number in lines if name in document.lines[number]), start)
+        depth = max(0, len(folder) - paths.get(name, "").count("../"))
+        yield Mention(name, name in paths, document, line, text, item, "".join(f"{part}/" for part in folder[:depth]))
 
 
 def search(
@@ -187,13 +208,13 @@ def _noting(problems: list[str]) -> Iterator[None]:
 
 def _is_on_disk(checkout: str, mention: Mention) -> bool:
     """Whether a path is there, even if git does not know it, as with a link from one memory file to another."""
-    folders = (os.path.dirname(mention.document.path), os.path.join(checkout, mention.folders[0]))
+    folders = (os.path.dirname(mention.document.path), os.path.join(checkout, mention.folder))
     return any(os.path.lexists(os.path.join(folder, mention.name)) for folder in folders)
 
 
 def _missing_paths(snapshots: Snapshots, mentions: Sequence[Mention]) -> Iterator[Mention]:
     paths = [mention for mention in mentions if mention.is_path and not _is_on_disk(snapshots.folder, mention)]
-    return (mention for mention in paths if not _paths_in(snapshots, mention.folders[0], mention.name, NOW))
+    return (mention for mention in paths if not _paths_in(snapshots, mention.folder, mention.name, NOW))
 
 
 def _gone_paths(snapshots: Snapshots, mentions: list[Mention], written_at: str) -> Iterator[Gone]:
@@ -203,7 +224,7 @@ def _gone_paths(snapshots: Snapshots, mentions: list[Mention], written_at: str) 
         if not paths or _paths_in(snapshots, folder, name, NOW):
             continue
         # What git ignores can be on anybody's disk, and then what went was only a stray copy.
-        if snapshots.ignores_any([*paths, *(start + name for start in mention.folders)]):
+        if snapshots.ignores_any([*paths, name, mention.folder + name]):
             continue
         commit = snapshots.removal_of_paths(paths, written_at)
         if commit is None:
@@ -225,11 +246,11 @@ def _gone_paths(snapshots: Snapshots, mentions: list[Mention], written_at: str) 
 def _meant(snapshots: Snapshots, mention: Mention, commit: str) -> tuple[str, list[str]]:
     """Find the folder that a path was about, and what it meant there. A whole path goes before a shortened one."""
     paths = snapshots.paths_ending(mention.name, commit)
-    for folder in mention.folders:
+    for folder in (mention.folder, ""):
         if folder + mention.name in paths:
             return folder, [folder + mention.name]
-    nearby = _paths_in(snapshots, mention.folders[0], mention.name, commit)
-    return (mention.folders[0], nearby) if nearby else ("", paths)
+    nearby = _paths_in(snapshots, mention.folder, mention.name, commit)
+    return (mention.folder, nearby) if nearby else ("", paths)
 
 
 def _paths_in(snapshots: Snapshots, folder: str, ending: str, commit: str) -> list[str]:
@@ -264,7 +285,9 @@ def _gone_identifiers(snapshots: Snapshots, mentions: list[Mention], written_at:
 
 
 def _defined_in(line: str) -> list[str]:
-    return source_file.defined_names(f"{line}\n") if len(line) <= _LONGEST_DEFINITION else []
+    if len(line) > _LONGEST_DEFINITION or _ONLY_USES.match(line):
+        return []
+    return source_file.defined_names(f"{line}\n")
 
 
 class _LineDates:
