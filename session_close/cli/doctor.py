@@ -8,7 +8,7 @@ from session_close.cli import console
 from session_close.cli.console import json_option, project_argument
 from session_close.flows.doctor import diagnose
 from session_close.install import status
-from session_close.install.health import HostStatus
+from session_close.install.health import HostStatus, Programs, driver_problems
 from session_close.text import count
 
 
@@ -18,10 +18,12 @@ from session_close.text import count
 def doctor(project: str, as_json: bool) -> None:
     """Show what is installed, which extractor would run, where memory lives, and what is wrong."""
     context = console.context()
-    found = diagnose(context, context.project(project))
+    subject = context.project(project)
+    found = diagnose(context, subject)
     root = Path(found.root) if found.root else None
-    hosts = status(root)
-    problems = list(found.problems)
+    programs = Programs()
+    hosts = status(root, programs)
+    problems = found.problems + driver_problems(Path(subject.checkout or Path.home()), programs)
     for host in hosts:
         problems += [f"{host.agent}: {problem}" for problem in host.problems]
 

@@ -53,7 +53,7 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
         root=project.root,
         memory_file=project.memory_file,
         shared_file=project.shared_file,
-        merge_driver=bool(project.shared_file) and merge_driver.is_registered(project.checkout),
+        merge_driver=bool(project.shared_file and merge_driver.registered(project.checkout)),
         waiting=len(Review(context).waiting()),
         problems=problems,
     )

@@ -11,6 +11,14 @@ from session_close.git.run import git_output
 
 _HEADER = f'[merge "{PROGRAM}"]'
 _FALLBACK = "exec git merge-file --marker-size %L -L ours -L base -L theirs %A %O %B"
+# Git takes a driver that fails for a conflict, and leaves our side without markers. No exit status tells the two apart,
+# so the program works on a copy, which counts only once it has given its verdict.
+_ATTEMPT = (
+    'attempt() { cp %A %A.new && case $("$@" merge-file --verdict --marker-size %L %O %A.new %B) in '
+    "clean) mv %A.new %A && exit 0;; conflict) mv %A.new %A && exit 1;; esac; rm -f %A.new; }"
+)
+_BEFORE_PROGRAM = f"{_ATTEMPT}; attempt "
+_AFTER_PROGRAM = f"; attempt {PROGRAM}; {_FALLBACK}"
 # The header, and the indented settings below it.
 _SECTION = re.compile(rf"(?m)^{re.escape(_HEADER)}[ \t]*\r?\n(?:[ \t]+\w.*\n?)*")
 
@@ -27,26 +35,35 @@ def attributes(shared_file: str) -> list[str]:
 
 
 def section(program: Sequence[str]) -> str:
-    """Make the config section that runs `program`, else the one on the PATH, else git's own merge.
-
-    Git takes a driver that cannot start for a conflict, and would leave our side without markers.
-    """
-    attempts = []
-    for path, *arguments in dict.fromkeys([tuple(program), (PROGRAM,)]):
-        # Git runs the driver in the repository, whose own modules must not stand in for ours.
-        safe_path = ["-P"] if arguments[:1] == ["-m"] else []
-        # It uses sh on every system, and reads % as the start of a placeholder.
-        start = shlex.quote(path.replace(os.sep, "/")).replace("%", "%%")
-        command = " ".join([start, *safe_path, *arguments])
-        attempts.append(f"command -v {start} >/dev/null && exec {command} merge-file --marker-size %L %O %A %B")
-    attempts.append(_FALLBACK)
-    value = "; ".join(attempts).replace("\\", "\\\\").replace('"', '\\"')
+    """Make the config section that runs `program`, else the one on the PATH, else git's own merge."""
+    path, *arguments = program
+    # Git runs the driver in the repository, whose own modules must not stand in for ours.
+    safe_path = ["-P"] if arguments[:1] == ["-m"] else []
+    # It uses sh on every system, and reads % as the start of a placeholder.
+    command = shlex.join([path.replace(os.sep, "/"), *safe_path, *arguments]).replace("%", "%%")
+    value = (_BEFORE_PROGRAM + command + _AFTER_PROGRAM).replace("\\", "\\\\").replace('"', '\\"')
     return f'{_HEADER}\n\tdriver = "{value}"'
 
 
-def is_registered(folder: str) -> bool:
-    """Whether any of git's config files gives a checkout the driver."""
-    return bool(git_output(folder, "config", f"merge.{PROGRAM}.driver"))
+def registered(folder: str | Path, *scope: str) -> str:
+    """Read the driver that git's config files give a checkout; empty if they give none."""
+    return git_output(folder, "config", *scope, f"merge.{PROGRAM}.driver")
+
+
+def is_ours(driver: str) -> bool:
+    """Whether this release or an earlier one wrote a driver."""
+    return _FALLBACK in driver
+
+
+def program_of(driver: str) -> str:
+    """Name the program that a driver tries first; empty if the driver is not as `section` writes it."""
+    if not (driver.startswith(_BEFORE_PROGRAM) and driver.endswith(_AFTER_PROGRAM)):
+        return ""
+    command = driver.removeprefix(_BEFORE_PROGRAM).removesuffix(_AFTER_PROGRAM).replace("%%", "%")
+    try:
+        return shlex.split(command)[0]
+    except (ValueError, IndexError):
+        return ""
 
 
 def is_in(config: str) -> bool:
@@ -55,7 +72,7 @@ def is_in(config: str) -> bool:
 
 def is_the_users_own(config: str) -> bool:
     """Whether a config has a driver of this name that we did not write."""
-    return is_in(config) and not any(_FALLBACK in found for found in _SECTION.findall(config))
+    return is_in(config) and not any(map(is_ours, _SECTION.findall(config)))
 
 
 def with_section(config: str, program: Sequence[str]) -> str:

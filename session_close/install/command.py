@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from session_close.agents import PROGRAM, HookCommand
 
 _AS_MODULE = ["-m", "session_close"]
+_SECONDS_TO_START = 20
 _THEN_SUCCEED = "; exit 0"  # in sh and in PowerShell
 _NEEDS_NO_QUOTES = re.compile(r"[\w./:-]+")
 _HOOK_ARGUMENTS = re.compile(r"hook [a-z-]+( --agent [\w-]+)?")
@@ -28,6 +30,16 @@ def program() -> list[str]:
     if script:
         return [os.path.abspath(script)]
     return [sys.executable, *_AS_MODULE]
+
+
+def starts(program: str) -> bool:
+    """Whether our script, or a Python that should have our module, gets as far as a command's help."""
+    words = [program] if _is_our_script(program) else [program, "-P", *_AS_MODULE]
+    try:
+        done = subprocess.run([*words, "doctor", "--help"], input=b"", capture_output=True, timeout=_SECONDS_TO_START)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0 and PROGRAM.encode() in done.stdout
 
 
 def hook_command(words: list[str]) -> HookCommand:

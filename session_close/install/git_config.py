@@ -13,8 +13,15 @@ from session_close.install.draft import Draft, mentions_us
 def add_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
     """Register the driver for the clone at `root`, or else for all of the user's repositories."""
     path = _config_file(root)
-    if path is None:
-        return
+    if path:
+        _register(draft, names, path, is_clones=root is not None)
+    # A clone's own driver hides the user's, so one that `share` left here must be brought up to date too.
+    clones = _config_file(Path.cwd())
+    if root is None and clones and merge_driver.is_ours(merge_driver.registered(Path.cwd(), "--local")):
+        _register(draft, (), clones, is_clones=True)
+
+
+def _register(draft: Draft, names: Sequence[str], path: Path, *, is_clones: bool) -> None:
     # The agents work without the driver, so a config that is not ours to edit stops nothing.
     if os.path.lexists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         draft.notes.append(f"{path} cannot be written, so git gets no merge driver. `session-close share` adds it.")
@@ -26,13 +33,16 @@ def add_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
         draft.notes.append(f"Git gets no merge driver: {error.message}")
         return
 
-    is_from_share = root is not None and merge_driver.is_in(text) and not is_known
-    if is_from_share or merge_driver.is_the_users_own(text):
+    if merge_driver.is_the_users_own(text):
         draft.forget(path)
         return
     draft.put(path, merge_driver.with_section(text, command.program()))
-    entry = draft.ledger.files[str(path)]
-    entry.agents = sorted({*entry.agents, *names})
+    is_from_share = is_clones and merge_driver.is_in(text) and not is_known
+    if is_from_share:
+        draft.forget(path)
+    else:
+        entry = draft.ledger.files[str(path)]
+        entry.agents = sorted({*entry.agents, *names})
 
 
 def remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:

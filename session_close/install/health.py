@@ -1,12 +1,14 @@
 """What is set up for each agent, and what of it is broken."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from session_close import agents, fs
-from session_close.agents import Agent, Hooks
+from session_close.agents import PROGRAM, Agent, Hooks
 from session_close.errors import SessionCloseError
+from session_close.git import merge_driver
 from session_close.install import codex_config, command, script, skill
 from session_close.install.draft import mentions_us
 from session_close.install.settings import Settings
@@ -28,16 +30,49 @@ class HostStatus(NamedTuple):
     recall: bool
 
 
-def status(root: Path | None) -> list[HostStatus]:
+class Programs:
+    """Tries the programs that settings name, each once."""
+
+    def __init__(self) -> None:
+        self._starts: dict[str, bool] = {}
+
+    def problems(self, runner: object, program: str, *, is_users_own: bool = True) -> list[str]:
+        found = shutil.which(program)
+        if not found:
+            return [f"{runner} runs {program}, which cannot be found. {_INSTALL_AGAIN}"]
+        # A program that a repository names, or holds, may have come with the clone.
+        if not (os.path.isabs(found) and (is_users_own or program == PROGRAM)):
+            return []
+        if found not in self._starts:
+            self._starts[found] = command.starts(found)
+        return [] if self._starts[found] else [f"{runner} runs {found}, which fails to start. {_INSTALL_AGAIN}"]
+
+
+def status(root: Path | None, programs: Programs | None = None) -> list[HostStatus]:
     """Every agent's status, counting both the user's set-up and that of the repository `root`."""
-    return [_status(agent, root) for agent in agents.every()]
+    programs = programs or Programs()
+    return [_status(agent, root, programs) for agent in agents.every()]
 
 
-def _status(agent: Agent, root: Path | None) -> HostStatus:
-    found = _Findings()
-    found.inspect(target(agent, None))
+def driver_problems(folder: Path, programs: Programs) -> list[str]:
+    """Check the merge driver that git would run in a folder, unless the user wrote it."""
+    driver = merge_driver.registered(folder)
+    if not merge_driver.is_ours(driver):
+        return []
+    program = merge_driver.program_of(driver)
+    if not program:
+        return [
+            "Git's merge driver is from an earlier release, and drops one side of a merge if the program fails. "
+            "Run `session-close install` again, in this repository."
+        ]
+    return programs.problems("Git's merge driver", program)
+
+
+def _status(agent: Agent, root: Path | None, programs: Programs) -> HostStatus:
+    found = _Findings(programs)
+    found.inspect(target(agent, None), is_users_own=True)
     if root:
-        found.inspect(target(agent, root))
+        found.inspect(target(agent, root), is_users_own=False)
 
     problems = found.problems
     missing = _missing_hooks(agent, found.events)
@@ -75,20 +110,25 @@ def _missing_hooks(agent: Agent, events: set[str]) -> list[str]:
 class _Findings:
     """What of ours is in one agent's files."""
 
-    def __init__(self) -> None:
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+        self._named: list[tuple[Path, str]] = []  # each file with a program that it runs
         self.skill: SkillState = "missing"
         self.events: set[str] = set()  # that run a hook of ours, in lower case
         self.mcp = False
         self.plugin = False
         self.problems: list[str] = []
 
-    def inspect(self, target: Target) -> None:
+    def inspect(self, target: Target, *, is_users_own: bool) -> None:
+        self._named = []
         try:
             self._inspect_skill(target)
             self._inspect_hooks(target)
             self._inspect_server(target)
         except SessionCloseError as error:
             self.problems.append(error.message)
+        for path, program in self._named:
+            self.problems += self._programs.problems(path, program, is_users_own=is_users_own)
 
     def _inspect_skill(self, target: Target) -> None:
         data = fs.read_bytes(target.skill)
@@ -111,12 +151,12 @@ class _Findings:
             self.plugin = True
         for hook in settings.hooks():
             self.events.add(hook.event.lower())
-            self._check_program(target.hooks, hook.program)
+            self._named.append((target.hooks, hook.program))
 
     def _inspect_script(self, path: Path, hooks: Hooks) -> None:
         setup = script.setup_of(fs.read_bytes(path) or b"")
         if setup:
-            self._check_program(path, setup.program[0])
+            self._named.append((path, setup.program[0]))
             for _, event in hooks.to_install(recall=setup.recall):
                 self.events.add(event.name.lower())
 
@@ -131,11 +171,7 @@ class _Findings:
         program = command.server_program(entry)
         if program:
             self.mcp = True
-            self._check_program(target.mcp, program)
-
-    def _check_program(self, path: Path, program: str) -> None:
-        if not shutil.which(program):
-            self.problems.append(f"{path} runs {program}, which cannot be found. {_INSTALL_AGAIN}")
+            self._named.append((target.mcp, program))
 
 
 def _text(path: Path) -> str:

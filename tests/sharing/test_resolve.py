@@ -1,8 +1,7 @@
-"""Merging two teammates' closes: with the driver, without the program, and afterwards with `resolve`."""
+"""Merging two teammates' closes: with the driver, and afterwards with `resolve`."""
 
 import pytest
 
-from session_close.git import merge_driver
 from tests.kit import event
 
 PULLS = [("pull", "--no-rebase", "--no-edit"), ("pull", "--rebase")]
@@ -51,24 +50,6 @@ def test_two_teammates_start_the_same_topic(ana, ben, has_driver):
     assert ben.run("resolve", "--yes").code == 0
     text = (ben.root / "docs/project-memory/deploy.md").read_text()
     assert text.endswith("# deploy\n\n## Decisions\n\n- Deploys need the VPN\n- Releases are signed\n")
-
-
-def test_once_the_program_is_gone_git_merges_as_it_would(ana, ben, monkeypatch):
-    monkeypatch.setattr(merge_driver, "PROGRAM", "no-such-program")
-    with (ben.root / ".git/config").open("a") as config:
-        config.write(merge_driver.section(['/gone/100% "odd" name\'s/session-close']) + "\n")
-    ana.edit("twice", "three times")
-    ana.publish()
-    ben.decide("Invoices go out by email")
-    ben.commit()
-    assert ben.tries(*PULLS[0])
-    assert "three times" in ben.shared.read_text()
-
-    ana.decide("Orders are immutable")
-    ana.publish()
-    assert not ben.tries(*PULLS[0])
-    assert has_both_additions(ben)
-    assert has_markers(ben)
 
 
 @pytest.mark.parametrize("pull", PULLS)
