@@ -1,5 +1,6 @@
 """What a review does with saved proposals: list them, show what one would change, keep choices, and write."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -8,15 +9,16 @@ from msgspec.structs import replace
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.git import cloned
+from session_close.git import checkout, cloned, other_branches
 from session_close.memory import sections
 from session_close.memory.document import SIZE_LIMIT
 from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import Preview, Proposal, Strategy
+from session_close.model.proposal import Preview, Proposal, SeenFile, Strategy
 from session_close.model.write import Receipt, Write
 from session_close.reconcile import preview as previewing
 from session_close.reconcile.project_file import ProjectFile
+from session_close.text import digest
 
 
 class Review:
@@ -52,8 +54,9 @@ class Review:
         aliases = {}
         unusable = {}
         for path, file in previewing.needed_files(proposal).items():
-            unusable[file.project.key, file.place] = self._why_unusable(file)
+            reason = self._why_unusable(file)
             files[path] = fs.read_bytes(Path(path), SIZE_LIMIT)
+            unusable[file.project.key, file.place] = reason or _why_not_on_this_branch(proposal, file, files[path])
             identity = fs.identity(path)
             if identity not in first_paths:
                 first_paths[identity] = path
@@ -85,8 +88,14 @@ class Review:
         return [(name, sections.strategy(role)) for name, role in roles.items()]
 
     def save(self, proposal: Proposal) -> None:
-        """Keep a reviewer's choices."""
-        self._store.proposals.save(proposal)
+        """Store a proposal, or a reviewer's choices, with the branch that its files were made for."""
+        seen = {}
+        for path in previewing.needed_files(proposal):
+            repository = checkout.find(Path(path))
+            if repository and (branch := repository.branch()):
+                with contextlib.suppress(SessionCloseError):  # the preview says why a file cannot be read
+                    seen[path] = SeenFile(branch, digest(fs.read_bytes(Path(path), SIZE_LIMIT) or b""))
+        self._store.proposals.save(replace(proposal, seen=seen | proposal.seen))
 
     def write(self, proposal: Proposal, shown: Preview) -> Receipt:
         """Write exactly `shown`, or raise ConflictError."""
@@ -124,6 +133,20 @@ class Review:
         if places.anchor_of(place) != places.NAMED:
             memory_file = places.path_of(current, place)
         return current._replace(memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
+
+
+def _why_not_on_this_branch(proposal: Proposal, file: ProjectFile, data: bytes | None) -> str:
+    """Say why a write would strand its lines, now that another branch is checked out; nothing if it would not."""
+    project = file.project
+    seen = proposal.seen.get(file.path)
+    if project.is_shared(file.path) and not project.settings.shared_file and proposal.origin != "share":
+        branch = seen.branch if seen else "a branch that has it"
+        return f"nothing reads the shared file in this checkout; check out {branch}, or close the session again"
+    if seen and seen.digest != digest(data or b""):
+        real_path = Path(os.path.realpath(file.path))
+        if other_branches.has_its_own_copy(real_path, seen.branch):
+            return f"it was made for this file as the branch {seen.branch} has it; check out that branch first"
+    return ""
 
 
 def _refusals(proposal: Proposal, unusable: dict[tuple[str, str], str]) -> dict[int, str]:

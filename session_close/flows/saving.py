@@ -23,7 +23,7 @@ def save_proposal(context: Context, proposal: Proposal) -> None:
         return
     for project in proposal.projects:
         register(context.projects, project)
-    context.store.proposals.save(proposal)
+    Review(context).save(proposal)
 
 
 def save_close(context: Context, made: Close) -> None:

@@ -13,9 +13,9 @@ from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.flows import apply, record
 from session_close.flows.log import path_of, project_of
 from session_close.flows.shared_approvals import SharedApprovals
+from session_close.git import checkout, other_branches
 from session_close.memory import catalog, plain_text
 from session_close.memory.document import SIZE_LIMIT, Document
-from session_close.memory.revert import revert
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
@@ -23,6 +23,7 @@ from session_close.model.write import Receipt, Write, WrittenFile
 from session_close.projects.register import forget_named_file
 from session_close.reconcile import set_up
 from session_close.store.images import Images
+from session_close.store.revert import lines_of, revert
 from session_close.store.root import Store
 
 _AFTER_SYNC = (
@@ -125,6 +126,8 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         path = edit.path if edit else path_of(context, entry, file)
         current = fs.read_bytes(Path(path), SIZE_LIMIT)
         restored = current
+        if edit and checkout.find(Path(path)):
+            _check_it_is_on_this_branch(entry, edit, current)
         if edit and _is_only_set_up(entry, file):
             restored = plain_text.revert(edit, current)
         elif edit:
@@ -136,6 +139,28 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         if restored != current:
             edits.append(FileEdit(path, current, restored))
     return edits
+
+
+def _check_it_is_on_this_branch(entry: Write, edit: FileEdit, current: bytes | None) -> None:
+    """An edit that was committed to another branch would stay there, while the journal calls it undone."""
+    try:
+        before, after, now = (lines_of(Document(edit.path, data, {})) for data in (edit.before, edit.after, current))
+    except SessionCloseError:
+        return  # a file that is no text can still get its bytes back
+    added = after - before
+    removed = before - after
+    file = Path(os.path.realpath(edit.path))
+    if not (added or removed) or (added and added <= now):
+        return
+    line = max([*added, *removed], key=len)
+    branch = other_branches.that_changed(file, line, since=entry.at)
+    # A line is also absent from a branch that never had it.
+    is_removed_here = not added and now[line] < before[line] and other_branches.head_ever_had(file, line)
+    if branch and not is_removed_here:
+        raise ConflictError(
+            f"Nothing was undone: that write's change to {edit.path} is on the branch {branch}, and not here.",
+            f"Check out {branch}, and run: session-close undo {entry.id}",
+        )
 
 
 def _is_index(file: WrittenFile) -> bool:

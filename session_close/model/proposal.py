@@ -140,6 +140,13 @@ class IndexLine(Struct, frozen=True):
     description: str
 
 
+class SeenFile(Struct, frozen=True):
+    """A file when its proposal was first stored: the branch that was checked out, and a digest of its content."""
+
+    branch: str
+    digest: str
+
+
 class Proposal(Struct, frozen=True, kw_only=True):
     id: str  # empty if there is nothing to review
     created: float
@@ -153,6 +160,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
+    seen: dict[str, SeenFile] = {}  # by path: its files that are in a checkout with a branch
     moved_to: float = 0.0  # its position, if `created` would have put it before something that it followed
 
     @property

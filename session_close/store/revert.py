@@ -1,0 +1,64 @@
+"""Taking an edit back out of a file that has been edited again since: a three-way merge, from after to before."""
+
+from collections import Counter
+
+from session_close import threeway
+from session_close.errors import ConflictError
+from session_close.memory.document import Document
+from session_close.model.proposal import FileEdit
+from session_close.redact import redact
+from session_close.text import shorten
+
+_LONGEST_SHOWN = 80
+
+
+def revert(edit: FileEdit, current: bytes | None) -> bytes | None:
+    """Return `current` without `edit`. Later edits by others stay; one that touched our own lines is a conflict."""
+    if current in (edit.after, edit.before):
+        return edit.before
+    if current is None:
+        raise _refusal(edit.path, "was deleted")
+    if edit.after is None:
+        raise _refusal(edit.path, "was created again")
+
+    before, after, now = (Document(edit.path, data, {}) for data in (edit.before, edit.after, current))
+    if edit.before is None and list(map(str.rstrip, now.lines)) == list(map(str.rstrip, after.lines)):
+        return None
+    # To a merge, a line that was removed or rewritten since is one that both sides agree to remove.
+    standing = lines_of(now)
+    for line in lines_of(after) - lines_of(before):
+        if line not in standing:
+            raise _line_was_changed(edit.path, line)
+    old = _head_of(after) if edit.before is None else edit.before
+    # The merge puts an old line ahead of a later one that it meets, but text that was put on top must stay there.
+    if edit.after and current.endswith(b"\n" + edit.after):
+        return current.removesuffix(edit.after) + old
+    merged = threeway.merge(edit.after, old, current)
+    if merged.conflicts:
+        raise _line_was_changed(edit.path, merged.conflicts[0].base or merged.conflicts[0].theirs)
+    return merged.data()
+
+
+def lines_of(document: Document) -> Counter[str]:
+    """Count a file's lines of text, without its frontmatter and its headings, whose dates change."""
+    headings = {number for heading in document.titles for number in range(heading.start, heading.end)}
+    numbers = [number for number in range(document.body, len(document.lines)) if number not in headings]
+    return Counter(document.text_at(number) for number in numbers if not document.is_blank(number))
+
+
+def _head_of(document: Document) -> bytes:
+    """Return the frontmatter and title that a new file started with."""
+    has_title = document.titles and document.titles[0].level == 1
+    end = document.titles[0].end if has_title else document.body
+    return document.encode("".join(document.lines[:end]))
+
+
+def _line_was_changed(path: str, line: str) -> ConflictError:
+    return _refusal(path, f"had this line changed: {shorten(redact(line.strip()), _LONGEST_SHOWN)!r}")
+
+
+def _refusal(path: str, what: str) -> ConflictError:
+    return ConflictError(
+        f"Nothing was undone: since that write, {path} {what}.",
+        "Undo the later write first (see `session-close log`), or edit the file by hand.",
+    )
