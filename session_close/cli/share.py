@@ -59,22 +59,24 @@ def _is_in_repository(place: str) -> bool:
 def resolve(yes: bool, as_json: bool) -> None:
     """Merge by item the memory files in which git left conflict markers, and review what is left.
 
+    A line that one side moved to another file gets the other side's edit or removal, also after a clean merge.
     It exits 1 while a conflict remains. --yes never chooses between two edits of one line.
     """
     context = console.context()
     project = context.project()
     documents = resolving.conflicted(context, project)
-    edits = resolving.merged_by_item(documents)
+    edits = resolving.merged_by_item(context, project)
     if as_json:
         _resolve_as_json(context, project, edits, yes)
-    elif documents:
+    elif documents or edits:
         _resolve_as_text(context, project, edits, yes)
     else:
         console.say("No memory file has a merge conflict.")
 
-    if resolving.conflicted(context, project):
+    paths = dict.fromkeys([document.path for document in documents] + [edit.path for edit in edits])
+    if paths and (resolving.conflicted(context, project) or resolving.merged_by_item(context, project)):
         sys.exit(1)
-    in_repository = [document.path for document in documents if project.is_in_repository(document.path)]
+    in_repository = [path for path in paths if project.is_in_repository(path)]
     if in_repository and not as_json:
         console.say(f"No conflict is left. Go on with: {_git_add(in_repository)}")
 

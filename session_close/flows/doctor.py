@@ -1,5 +1,6 @@
 """What is wrong with a project's memory or our store, found without changing either."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.extract import extractors
-from session_close.flows import memory_files
+from session_close.flows import memory_files, moved_lines
 from session_close.flows.review import Review
 from session_close.git import merge_driver
 from session_close.git.run import git_output, refusal, run_git
@@ -40,7 +41,7 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
     """Run every check. One that fails is itself a problem, and stops no other."""
     store = context.store
     problems: list[str] = []
-    for check in (_settings, _memory, _cloud_memory, _index, _identity, _store):
+    for check in (_settings, _memory, _merges, _cloud_memory, _index, _identity, _store):
         try:
             problems.extend(check(context, project))
         except SessionCloseError as error:
@@ -80,6 +81,15 @@ def _memory(context: Context, project: Project) -> Iterator[str]:
     main = memory_files.document(context, project, project.memory_file)
     yield from main.conflict_warnings()
     yield from over_budget(main, context.config_for(project))
+
+
+def _merges(context: Context, project: Project) -> Iterator[str]:
+    documents = []
+    for path in (project.memory_file, *memory_files.other_paths(context, project)):
+        with contextlib.suppress(SessionCloseError):  # `_memory` has said why
+            documents.append(memory_files.document(context, project, path))
+    for stale in moved_lines.find(project, documents):
+        yield f"{stale.document.path}, line {stale.item.line.start + 1}: {moved_lines.PROBLEM}."
 
 
 def _cloud_memory(context: Context, project: Project) -> Iterator[str]:

@@ -1,14 +1,13 @@
 """`resolve`: the merge driver's work, done afterwards, and a proposal for the conflicts that are real."""
 
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from session_close import threeway
 from session_close.context import Context
-from session_close.flows import memory_files
+from session_close.flows import memory_files, moved_lines
 from session_close.flows.close import present
 from session_close.git import unmerged
 from session_close.git.unmerged import Stages
@@ -21,31 +20,49 @@ from session_close.model.proposal import Change, FileEdit, Proposal, Source
 from session_close.model.write import Receipt, Write, WrittenFile
 from session_close.projects import settings
 from session_close.projects.register import register
-from session_close.reconcile import conflicts, contradictions, match
-
-# Two lines that are at least this alike may be two edits of one.
-_ALIKE = 0.4
+from session_close.reconcile import conflicts
 
 
 def conflicted(context: Context, project: Project) -> list[Document]:
     """List the project's memory files that hold conflict markers."""
+    return [document for document in _documents(context, project) if document.conflicts]
+
+
+def merged_by_item(context: Context, project: Project) -> list[FileEdit]:
+    """Merge each file again, and then the files as one set. Markers stay only where both sides changed one item."""
+    documents = _documents(context, project)
+    merged = moved_lines.settled(project, [_merged_again(document) for document in documents])
+    pairs = zip(documents, merged, strict=True)
+    return [FileEdit(old.path, old.data, new.data) for old, new in pairs if old.data != new.data]
+
+
+def _documents(context: Context, project: Project) -> list[Document]:
     settings.require_on(project)
     memory = memory_files.read_memory(context, project, writes=())
-    return [document for document in memory.documents if document.conflicts and memory.editable(document)]
+    return [document for document in memory.documents if memory.editable(document)]
 
 
-def merged_by_item(documents: Sequence[Document]) -> list[FileEdit]:
-    """Merge each file again. Markers stay only where both sides changed the same item."""
-    edits = []
-    for document in documents:
-        versions = _versions(document)
-        if versions is None:
-            continue
-        merged = threeway.merge(*versions)
-        sides_now = [(hunk.ours, hunk.theirs) for hunk in markers.hunks(document)]
-        if [(conflict.ours, conflict.theirs) for conflict in merged.conflicts] != sides_now:
-            edits.append(FileEdit(document.path, document.data, merged.data()))
-    return edits
+def _merged_again(document: Document) -> Document:
+    if not document.conflicts:
+        return document
+    left = unmerged.as_git_left_it(Path(document.path))
+    versions = _versions(document, is_untouched=document.data == left)
+    if versions is None:
+        return document
+    merged = threeway.merge(*versions)
+    sides_now = [(hunk.ours, hunk.theirs) for hunk in markers.hunks(document)]
+    if [(conflict.ours, conflict.theirs) for conflict in merged.conflicts] == sides_now:
+        return document
+    data = merged.data()
+    # A line that was typed back into one side of a conflict would pass for one that the other side removed.
+    if left and not _lines(document.data or b"") - _lines(left) <= _lines(data):
+        return document
+    return Document(document.path, data, document.headings, document.place)
+
+
+def _lines(data: bytes) -> set[str]:
+    lines = data.decode("utf-8-sig", "replace").splitlines()
+    return {line for line in lines if not markers.is_marker(line)}
 
 
 def write(context: Context, project: Project, edits: Sequence[FileEdit]) -> Receipt:
@@ -89,13 +106,13 @@ def what_is_left(context: Context, project: Project, documents: Sequence[Documen
     )
 
 
-def _versions(document: Document) -> Stages | None:
+def _versions(document: Document, *, is_untouched: bool) -> Stages | None:
     """Find the three versions to merge. None if a merge would be a guess."""
     hunks = markers.hunks(document)
     if len(hunks) < len(document.conflicts):
         return None
     stages = unmerged.stages(Path(document.path))
-    if stages and _is_as_git_left_it(document, stages):
+    if stages and is_untouched:
         return stages
 
     # Sides that are read from the file itself keep whatever was edited there since the merge.
@@ -105,37 +122,9 @@ def _versions(document: Document) -> Stages | None:
     return None if base is None else Stages(base, ours, theirs)
 
 
-def _is_as_git_left_it(document: Document, stages: Stages) -> bool:
-    """Whether the file has no line that no side has, and lacks none that both sides have or one has added."""
-    base, ours, theirs = (_lines(data) for data in stages)
-    present_lines = _lines(document.data or b"")
-    wanted = (ours & theirs) | ((ours | theirs) - base)
-    return wanted <= present_lines <= base | ours | theirs
-
-
-def _lines(data: bytes) -> set[str]:
-    lines = data.decode("utf-8-sig", "replace").splitlines()
-    return {line for line in lines if not markers.is_marker(line)}
-
-
 def _base_from_markers(document: Document, hunks: list[Hunk]) -> bytes | None:
-    shown_base = markers.with_texts(document, {hunk: hunk.base or "" for hunk in hunks})
+    """Without an ancestor, nothing tells two additions from two edits of one line, so there is no stand-in for it."""
     if all(hunk.base is not None for hunk in hunks):
-        return shown_base
+        return markers.with_texts(document, {hunk: hunk.base or "" for hunk in hunks})
     closing_markers = {hunk.lines[-1]: document.lines[hunk.lines[-1]] for hunk in hunks}
-    committed = unmerged.committed_base(Path(document.path), closing_markers)
-    if committed is not None:
-        return committed
-    # With no ancestor, every line passes for an addition. That would keep both of two edits of one line.
-    return None if any(map(_may_be_two_edits, hunks)) else shown_base
-
-
-def _may_be_two_edits(hunk: Hunk) -> bool:
-    ours = _lines(hunk.ours.encode()) - {""}
-    theirs = _lines(hunk.theirs.encode()) - {""}
-    if not ours or not theirs:
-        return True  # one side removed what the other edited
-    for one, other in product(ours - theirs, theirs - ours):
-        if match.likeness(one, other) >= _ALIKE or contradictions.conflict(one, other):
-            return True
-    return False
+    return unmerged.committed_base(Path(document.path), closing_markers)

@@ -98,6 +98,40 @@ def test_an_edit_made_by_hand_during_the_conflict_stays(ana, ben):
     assert "Rotate" not in ben.shared.read_text()
 
 
+RULE = "- Never run `make reset` on a shared database\n"
+GOTCHA = "- `payments.py` retries twice on a timeout\n"
+BY_HAND = {
+    "a removed line typed back": ("- [x] Add OAuth\n", "- [x] Add OAuth\n- [ ] Rotate the signing keys\n"),
+    "a line repeated": (GOTCHA, GOTCHA + RULE),
+    "a blank line": ("\n## Gotchas", "\n\n## Gotchas"),
+    "two lines swapped": ("## Gotchas\n\n" + GOTCHA, GOTCHA + "\n## Gotchas\n"),
+}
+
+
+@pytest.mark.parametrize("by_hand", BY_HAND)
+@pytest.mark.parametrize("pull", PULLS)
+def test_only_the_markers_go_from_a_file_that_was_edited_by_hand(ana, ben, pull, by_hand):
+    ana.edit("- [ ] Rotate the signing keys\n", "")
+    both_add(ana, ben)
+    assert not ben.tries(*pull)
+    ben.edit(*BY_HAND[by_hand])
+    lines = ben.shared.read_text().splitlines()
+    assert ben.run("resolve", "--yes").code == 0
+    assert ben.shared.read_text().splitlines() == [line for line in lines if not line.startswith(("<", "=", ">"))]
+
+
+def test_a_line_typed_back_inside_the_markers_stays(ana, ben):
+    ana.edit("- [ ] Rotate the signing keys\n", "")
+    ana.edit("- [x] Add OAuth\n", "- [ ] Add passkeys\n- [x] Add OAuth\n")
+    ana.publish()
+    ben.edit("- [x] Add OAuth\n", "- [ ] Add SSO\n- [x] Add OAuth\n")
+    ben.commit()
+    assert not ben.tries(*PULLS[0])
+    ben.edit("- [ ] Add SSO\n", "- [ ] Add SSO\n- [ ] Rotate the signing keys\n")
+    ben.run("resolve", "--yes")
+    assert ben.shared.read_text().count("Rotate the signing keys") == 1
+
+
 def test_windows_line_ends_stay(ana, ben):
     both_add(ana, ben)
     ben.git("config", "core.autocrlf", "true")
@@ -107,15 +141,40 @@ def test_windows_line_ends_stay(ana, ben):
     assert data.count(b"\n") == data.count(b"\r\n")
 
 
-@pytest.mark.parametrize(
-    ("theirs", "code"), [("- Invoices go out by email\n", 0), ("- Orders are mutable\n", 1), ("", 1)]
-)
-def test_with_no_ancestor_only_unrelated_lines_are_combined(ben, theirs, code):
+@pytest.mark.parametrize("theirs", ["- Invoices go out by email\n", "- Orders are mutable\n", ""])
+def test_with_no_ancestor_the_sides_are_left_to_the_review(ben, theirs):
     ben.edit("cents\n", f"cents\n<<<<<<< a\n- Orders are immutable\n=======\n{theirs}>>>>>>> b\n")
-    assert ben.run("resolve", "--yes").code == code
-    assert has_markers(ben) == bool(code)
-    assert "- Orders are immutable\n" in ben.shared.read_text()
-    assert theirs in ben.shared.read_text()
+    before = ben.shared.read_bytes()
+    assert (ben.run("resolve", "--yes").code, ben.shared.read_bytes()) == (1, before)
+    [proposal] = ben.run("review", "--json").json["proposals"]
+    assert ben.run("apply", proposal["id"], "--all").code == 0
+    assert f"cents\n- Orders are immutable\n{theirs}\n" in ben.shared.read_text()
+
+
+def commit_the_markers_of_a_squash(ben):
+    ben.git("fetch")
+    ben.git("branch", "theirs", "@{upstream}")
+    assert not ben.tries("merge", "--squash", "theirs")
+    ben.commit()
+
+
+@pytest.mark.parametrize("since", [("branch",), ("branch", "-D", "theirs"), ("branch", "-f", "theirs", "HEAD^")])
+def test_two_rewordings_with_no_word_in_common_stay_a_conflict_after_a_squash(ana, ben, since):
+    ana.edit("Prices are stored in cents", "Money is an integer")
+    ana.publish()
+    ben.edit("Prices are stored in cents", "Amounts use `Decimal`")
+    ben.commit()
+    commit_the_markers_of_a_squash(ben)
+    ben.git(*since)
+    before = ben.shared.read_bytes()
+    assert (ben.run("resolve", "--yes").code, ben.shared.read_bytes()) == (1, before)
+
+
+def test_two_additions_are_combined_after_a_squash_whose_branch_is_still_there(ana, ben):
+    both_add(ana, ben)
+    commit_the_markers_of_a_squash(ben)
+    assert ben.run("resolve", "--yes").code == 0
+    assert has_both_additions(ben)
 
 
 def test_half_resolved_markers_are_left_alone(ben):
