@@ -35,7 +35,10 @@ class WriteHistory:
         self._rejected = {_offer_key(change) for change in rejections}
         self._origins: dict[str, Change] = {}
         self._stated_at: dict[str, float] = {}
+        self._brought_in: set[str] = set()
         for write, change in self.applied:
+            if change.op == "move" and _enters_the_repository(write, change):
+                self._brought_in.update(map(bullet.key, (*change.old_texts, *change.nested)))
             # A line that is moved keeps its origin and its age, and a merged one is as old as its newest part.
             if change.op == "move" or not change.after:
                 continue
@@ -71,6 +74,10 @@ class WriteHistory:
         """When a session last stated the text or showed it to be true; 0 if none did."""
         key = bullet.key(text)
         return max(self._stated_at.get(key, 0.0), self._confirmed.get(key, 0.0))
+
+    def was_private(self, text: str) -> bool:
+        """Whether a shared line was moved there from the user's own files, and so is older than its commit."""
+        return bullet.key(text) in self._brought_in
 
     def knows_target(self, target: str) -> bool:
         """Whether an earlier write changed the item that had this id."""
@@ -146,6 +153,11 @@ def _declined_changes(project_key: str, writes: Sequence[Write]) -> list[tuple[W
             if change.project == project_key and change.origin != "conflict":
                 declined.append((write, change))
     return declined
+
+
+def _enters_the_repository(write: Write, move: Change) -> bool:
+    comes_from_outside = places.anchor_of(move.file) != places.REPOSITORY or write.origin == "share"
+    return comes_from_outside and places.anchor_of(move.to_file) == places.REPOSITORY
 
 
 def _offer_key(change: Change) -> tuple[str, str]:
