@@ -3,6 +3,7 @@
 A rollout holds each message twice. The events are read, because the model's copy mixes in AGENTS.md and skills.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ _NAME_BEFORE_ID = len("rollout-2026-04-13T09-30-00-")
 _KNOWN_TYPES = ("response_item", "event_msg", "world_state", "token_usage_record", "")
 _SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
 _IDE_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
+_REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
+_BEFORE_WRAPPER_SECTION = r"(?m)^(?=# .+:\r?$)"
 _HARNESS = (
     "# AGENTS.md instructions",
     "<environment_context>",
@@ -180,16 +183,24 @@ class _Reader:
             text = block.strip()
             if text.startswith("<subagent_notification>"):
                 conversation.notice("Notification", "", text)
-            elif text.startswith(_IDE_CONTEXT):
-                conversation.prompt(text.partition("## My request for Codex:")[2])
+            elif re.search(_REQUEST_HEADING, text):
+                conversation.prompt(_unwrapped(text))
             elif not text.startswith(_HARNESS):
-                conversation.prompt(text)
+                conversation.prompt(text)  # whole, also in a wrapper whose end we do not know
 
     def _roll_back(self, turns: int) -> None:
         if turns > 0 and self._prompts:
             undone = self._prompts[-turns:]
             del self.conversation.entries[undone[0] :]
             del self._prompts[-turns:]
+
+
+def _unwrapped(text: str) -> str:
+    """A prompt without the context that an app put before it. Other sections, such as comments on a diff, stay."""
+    wrapper, request = re.split(_REQUEST_HEADING, text, maxsplit=1)
+    sections = re.split(_BEFORE_WRAPPER_SECTION, wrapper)
+    kept = [section for section in sections if not section.startswith(_IDE_CONTEXT + _HARNESS)]
+    return "".join(kept) + request
 
 
 def _payload(record: Record) -> Record:

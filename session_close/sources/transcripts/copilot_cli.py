@@ -29,6 +29,7 @@ def head(path: Path) -> tuple[str, str]:
 
 
 def parse(path: Path, conversation: Conversation) -> None:
+    feedback: list[str] = []  # what hooks gave as a reason to go on, which comes back as a message of the user's
     for record in records(path, conversation.warnings, all_fields):
         kind = string(record.get("type"))
         data = table(record.get("data"))
@@ -39,6 +40,11 @@ def parse(path: Path, conversation: Conversation) -> None:
             conversation.title = first(data, "title")
         elif kind == "session.compaction_complete":
             conversation.compacted = True
+        elif kind == "hook.end":
+            reason = first(table(data.get("output")), "reason").strip()
+            feedback += [reason] if reason else []
+        elif kind == "user.message" and first(data, "content").strip() in feedback:
+            feedback.remove(first(data, "content").strip())
         elif kind in ("user.message", "assistant.message") and "content" in data:
             is_subagents = data.get("parentToolCallId") or record.get("agentId")
             if not is_subagents:
