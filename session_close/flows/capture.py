@@ -78,7 +78,7 @@ def _identify(context: Context, session: Session, project: Project | None) -> Id
 
 
 def _record_and_open(context: Context, session: Session, touched: list[Touched]) -> list[Record]:
-    """A project in which the session made no edit or commit and stated no fact gets no record, and no open session."""
+    """A project in which the session made no edit or commit and stated no fact gets no record."""
     from session_close.extract import rules
 
     if not session.turns:
@@ -89,16 +89,22 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
     for one in touched:
         project = one.project
         register(context.projects, project)
-        if open_sessions.is_closed(context, project, session):
+        if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
             continue
+        context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
 
         own_turns = []
         for turn, projects in zip(session.turns, owners, strict=True):
             if project in projects:
                 own_turns.append(turn)
-        extraction = rules.extract(session._replace(turns=tuple(own_turns)))
+        own = session._replace(turns=tuple(own_turns))
+        extraction = rules.extract(own.unclaimed())
         if not one.turns and all(planted_check.planted(event.claim) for event in extraction.events):
             continue
+        handoff = extraction.handoff
+        if any(turn.headless for turn in own_turns):
+            # Whoever wrote the prompt, it says what the task was.
+            handoff = handoff._replace(last_task=rules.extract(own).handoff.last_task)
 
         record = Record(
             project=project.name,
@@ -107,11 +113,10 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
             session=session.id,
             at=session.ended,
             via="rules",
-            handoff=without_planted(extraction.handoff, planted_check),
+            handoff=without_planted(handoff, planted_check),
             branch=session.branch,
         )
         records.append(context.store.records.add(record))
-        context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
     return records
 
 

@@ -45,6 +45,11 @@ def is_closed(context: Context, project: Project, session: Session) -> bool:
     return closed is not None and closed.last_turn == _last_turn(session)
 
 
+def is_worth_reading(session: Session, touched: touching.Touched) -> bool:
+    """Whether a session waits for a close: a person said something in it, or it worked on the project."""
+    return bool(touched.turns) or session.has_user_words
+
+
 def on_disk(project: Project, since: float = 0, most: int = 0, problems: list[str] | None = None) -> list[Transcript]:
     """Find the transcripts of sessions that ran in or around a project's folders, newest first."""
     if not project.root:
@@ -61,7 +66,7 @@ def on_disk(project: Project, since: float = 0, most: int = 0, problems: list[st
 def sessions_of(
     context: Context, project: Project, output_limit: int, *, only_open: bool, since: float = 0
 ) -> Iterator[Session]:
-    """Yield a project's sessions, newest first, reading one at a time."""
+    """Yield a project's sessions, newest first, reading one at a time. Nobody has named them, so they are unclaimed."""
     for candidate in _candidates(context, project, only_open):
         if not candidate.is_tracked and candidate.at < since:
             continue
@@ -70,11 +75,12 @@ def sessions_of(
             continue
         projects = [project]
         if not candidate.is_tracked:
-            projects = [one.project for one in touched_within(context, session, project)]
+            touched = touched_within(context, session, project)
+            projects = [one.project for one in touched if not only_open or is_worth_reading(session, one)]
         if only_open:
             projects = [one for one in projects if not is_closed(context, one, session)]
         if projects:
-            yield session
+            yield session.unclaimed()
 
 
 def by_id(context: Context, session_id: str, output_limit: int) -> Session | None:
@@ -113,9 +119,9 @@ def _is_unchanged(context: Context, project: Project, found: Transcript) -> bool
     stamp = fs.stamp(found.path)
     if not stamp:
         return False
-    if stamp == sessions.seen(found.agent, found.id):
-        return True
     closed = sessions.find_tracked(project.key, found.agent, found.id, is_open=False)
+    if stamp == sessions.seen(found.agent, found.id):
+        return closed is not None or not sessions.may_be_passed_over(found.agent, found.id)
     return closed is not None and closed.stamp == stamp
 
 

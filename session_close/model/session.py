@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Role = Literal["user", "assistant", "tool"]
+Role = Literal["user", "assistant", "tool", "program"]  # for the last, see `Session.unclaimed`
 Kind = Literal[
     "prose",
     "question",  # assistant: a multiple-choice question, with its options on the following lines
@@ -19,6 +19,10 @@ Kind = Literal[
 # Wraps the resume, so that readers can keep injected memory out of the evidence.
 INJECTED_TAG = "session-close-memory"
 
+_UNCLAIMED = (
+    "The prompts of a headless run do not count as your words. If you wrote them, close it with `--session {id}`."
+)
+
 
 class Turn(NamedTuple):
     role: Role
@@ -31,6 +35,7 @@ class Turn(NamedTuple):
     paths: tuple[str, ...] = ()
     cwd: str = ""
     refused: bool = False  # the user did not allow the tool call, so it never ran; `failed` is set too
+    headless: bool = False  # a prompt that came through an SDK or a headless run, so a program may have written it
 
 
 class Session(NamedTuple):
@@ -50,6 +55,23 @@ class Session(NamedTuple):
     @property
     def key(self) -> str:
         return session_key(self.agent, self.id)
+
+    @property
+    def has_user_words(self) -> bool:
+        return any(turn.role == "user" and not turn.headless for turn in self.turns)
+
+    def unclaimed(self) -> "Session":
+        """The session as it counts while nobody has named it as theirs.
+
+        An extractor still reads its headless prompts, but as evidence they are no better than a tool's output.
+        """
+        if not any(turn.headless for turn in self.turns):
+            return self
+        turns = tuple(
+            turn._replace(role="program", kind="call", output=turn.text) if turn.headless else turn
+            for turn in self.turns
+        )
+        return self._replace(turns=turns, warnings=(*self.warnings, _UNCLAIMED.format(id=self.id)))
 
 
 class Transcript(NamedTuple):

@@ -2,7 +2,7 @@
 
 tickets/                  it has ended, and still has to be taken in
 seen/                     the state of its transcript when it was last taken in
-projects/<key>/open/      it did something in this project, and waits to be closed
+projects/<key>/open/      it waits to be closed for this project
 projects/<key>/closed/    it was closed for this project
 conversations/            what was said, for search and for closing once the transcript is gone
 """
@@ -90,13 +90,18 @@ class Sessions:
     def note_seen(self, agent: str, session_id: str, stamp: str) -> None:
         """Remember the state in which a transcript was taken in. FORGOTTEN keeps it from being taken in again."""
         path = self.home / "seen" / file_name(agent, session_id)
-        files.save(path, {"stamp": stamp}, durable=False)
+        files.save(path, {"stamp": stamp, "talk_counts": True}, durable=False)
 
     def seen(self, agent: str, session_id: str) -> str:
         """The stamp that `note_seen` was last given; empty for a session that was never taken in."""
-        path = self.home / "seen" / file_name(agent, session_id)
-        stored = files.load_or_skip(path) or {}
-        return str(stored.get("stamp", ""))
+        return str(self._seen(agent, session_id).get("stamp", ""))
+
+    def may_be_passed_over(self, agent: str, session_id: str) -> bool:
+        """Whether a session was taken in by a release that did not note one with only talk as open."""
+        return not self._seen(agent, session_id).get("talk_counts")
+
+    def _seen(self, agent: str, session_id: str) -> dict[str, Any]:
+        return files.load_or_skip(self.home / "seen" / file_name(agent, session_id)) or {}
 
     def save_conversation(self, session: Session, projects: Sequence[Project]) -> None:
         """Store a conversation. It stays with the projects that it was stored for earlier."""

@@ -38,7 +38,7 @@ def catch_up(context: Context, planned: Plan, starting: Callable[[int], None]) -
         starting(position)
         try:
             session = _read(context, tracked)
-            close = _close(context, trial, extractions, session, planned.project)
+            close = _close(context, trial, extractions, session.unclaimed(), planned.project)
         except SessionCloseError as error:
             raise _stopped_at(tracked, position, error) from None
         trial.take(close)

@@ -23,7 +23,7 @@ def used_fields() -> Any:
     block = fields("type text id name input tool_use_id content is_error")
     return fields(
         "type subtype uuid parentUuid timestamp cwd gitBranch sessionId isSidechain isMeta isCompactSummary origin "
-        "isApiErrorMessage rowSource content operation reason prNumber prUrl summary aiTitle customTitle",
+        "entrypoint isApiErrorMessage rowSource content operation reason prNumber prUrl summary aiTitle customTitle",
         message=fields("model", content=list[block] | str),  # type: ignore[valid-type]
         attachment=fields("type prompt commandMode origin isMeta"),
         toolUseResult=fields("answers annotations plan task") | str | list[Any] | None,
@@ -82,7 +82,7 @@ class RecordReader:
             elif kind == "user":
                 self._user(record)
             elif kind == "attachment":
-                self._attachment(table(record.get("attachment")))
+                self._attachment(record)
             else:
                 self._system(record)
 
@@ -169,11 +169,13 @@ class RecordReader:
         if record.get("isMeta") or record.get("rowSource") == "harness":
             return
         start = len(self.conversation.entries)
+        self.conversation.headless = _is_headless(record, record.get("origin"))
         typed = [claude_text.tell(self.conversation, text, _is_human(record)) for text in blocks]
         if any(typed) and is_prompt and "parentUuid" in record:
             self.rewinds.note_prompt(string(record.get("uuid")), string(record["parentUuid"]), start)
 
-    def _attachment(self, attachment: Record) -> None:
+    def _attachment(self, record: Record) -> None:
+        attachment = table(record.get("attachment"))
         if attachment.get("type") != "queued_command":
             return
         blocks = texts(attachment.get("prompt"))
@@ -181,6 +183,7 @@ class RecordReader:
         if attachment.get("isMeta"):
             return
         is_human = _is_human(attachment) and attachment.get("commandMode") in (None, "prompt")
+        self.conversation.headless = _is_headless(record, attachment.get("origin"))
         for text in blocks:
             claude_text.tell(self.conversation, text, is_human)
 
@@ -201,6 +204,11 @@ class RecordReader:
             self._pull_requests.add(text)
             self.conversation.enter(text, record.get("timestamp"))
             self.conversation.say("tool", text, "pr")
+
+
+def _is_headless(record: Record, origin: object) -> bool:
+    """Whether a prompt came through `claude -p` or the SDK. A client that is built on it can vouch for a person."""
+    return string(record.get("entrypoint")).startswith("sdk") and table(origin).get("kind") != "human"
 
 
 def _is_human(record: Record) -> bool:

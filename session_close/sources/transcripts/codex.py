@@ -20,6 +20,7 @@ _FOLDERS = ("sessions", "archived_sessions")
 _NAME_BEFORE_ID = len("rollout-2026-04-13T09-30-00-")
 _KNOWN_TYPES = ("response_item", "event_msg", "world_state", "token_usage_record", "")
 _SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
+_HEADLESS_SOURCES = ("exec", "mcp")
 _IDE_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user")
 _REQUEST_HEADING = r"(?m)^#+ My request(?: for \w+)?:"
 _BEFORE_WRAPPER_SECTION = r"(?m)^(?=# .+:\r?$)"
@@ -128,6 +129,7 @@ class _Reader:
         self._prompts: list[int] = []  # how many entries came before each
 
     def read(self, part: _Part, warnings: list[str]) -> None:
+        self.conversation.headless = _payload(first_record(part.path)).get("source") in _HEADLESS_SOURCES
         # The earliest rollouts have no events, only the model's copy.
         has_events = any(_speaker(record) for record in records(part.path, []))
         for record in records(part.path, warnings, all_fields, part.end_byte):

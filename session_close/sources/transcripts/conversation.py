@@ -30,6 +30,7 @@ class Conversation:
         self.branch = ""
         self.title = ""
         self.compacted = False
+        self.headless = False  # whether the prompts that are read now came through an SDK or a headless run
         self.abridged = False  # some routine calls are not listed
         self.warnings: list[str] = []
         self.unknown: set[str] = set()  # types of record that may hold conversation, and were not understood
@@ -190,7 +191,8 @@ class Conversation:
     def _typed(self, text: str) -> None:
         text = text.strip()
         is_plan = text[: len(PLAN_OPENING)].lower() == PLAN_OPENING.lower()
-        self._add("user", "plan" if is_plan else "prose", text)
+        prompt = self._add("user", "plan" if is_plan else "prose", text)
+        prompt.headless = self.headless
 
     def _ask(self, questions: list[Record]) -> Entry:
         asked = [self._add("assistant", "question", tools.question_text(question)) for question in questions]

@@ -11,7 +11,7 @@ Mark = Literal["", "invocation", "call", "printing"]
 class Entry:
     """A turn that can still change, because a call's result comes in a later record."""
 
-    __slots__ = ("at", "cwd", "failed", "kind", "mark", "output", "paths", "quiet", "ref", "refused", "role", "text")
+    __slots__ = ("at", "cwd", "failed", "headless", "kind", "mark", "output", "paths", "quiet", "ref", "refused", "role", "text")
 
     def __init__(self, role: Role, kind: Kind, text: str, ref: str, at: float, cwd: str) -> None:
         self.role = role
@@ -23,6 +23,7 @@ class Entry:
         self.output = ""
         self.failed = False
         self.refused = False
+        self.headless = False
         self.paths: tuple[str, ...] = ()
         self.mark: Mark = ""
         self.quiet = False  # its output is not kept
@@ -40,4 +41,5 @@ class Entry:
             self.paths,
             self.cwd,
             self.refused,
+            self.headless,
         )
