@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from session_close.context import Context, StrPath, ignore, open_store
 
 if TYPE_CHECKING:
+    from session_close.deliver.snapshots import Recalled
     from session_close.extract.brief import Brief
     from session_close.extract.payload import Events
     from session_close.flows.live import Started
     from session_close.flows.live.intake import Moment
-    from session_close.flows.recall import Recalled
     from session_close.model.hit import Hit
     from session_close.model.proposal import Proposal
     from session_close.model.write import Receipt
@@ -146,11 +146,12 @@ class Workspace:
         self, *, file: StrPath = "", command: str = "", error: str = "", prompt: str = "", project: str = ""
     ) -> list[Recalled]:
         """Find the lines that name a file, what it defines, a command or an error. Each has `text`, `file`, `cue`."""
-        from session_close.flows import live, recall
+        from session_close.deliver import snapshots
+        from session_close.flows import live
 
         context = self._context()
         found = live.project_for(context, project)
-        return recall.recall(context, found, file=str(file), command=command, error=error, prompt=prompt)
+        return snapshots.recall(context, found, file=str(file), command=command, error=error, prompt=prompt)
 
     def search(
         self,

@@ -8,7 +8,7 @@ import os
 from functools import cache
 from importlib import import_module
 
-from session_close.agents._record import PROGRAM, Agent, Files, HookCommand, HookInput, Hooks, Json, Options, Server
+from session_close.agents._record import PROGRAM, Agent, Files, HookCommand, Hooks, Options, Server
 
 __all__ = [
     "DEFAULT",
@@ -17,15 +17,11 @@ __all__ = [
     "Agent",
     "Files",
     "HookCommand",
-    "HookInput",
     "Hooks",
     "Options",
     "Server",
     "calling_sessions",
     "every",
-    "hook_input",
-    "hook_reply",
-    "hooks_of",
     "named",
 ]
 
@@ -61,38 +57,3 @@ def calling_sessions() -> list[str]:
             if session_id and session_id not in ids:
                 ids.append(session_id)
     return ids
-
-
-def hook_input(name: str, payload: Json) -> HookInput:
-    """What a hook's payload says.
-
-    Agents also run each other's hooks, so a field that is not under this agent's key is sought under theirs.
-    """
-    own = hooks_of(name).input_keys
-    others = [agent.hooks.input_keys for agent in every() if agent.hooks]
-    values = []
-    for keys in zip(own, *others, strict=True):
-        values.append(_first_text(payload, keys))
-    return HookInput(*values)
-
-
-def hook_reply(name: str, hook: str, context: str) -> Json:
-    """What our `hook` prints so that `context` reaches the agent's model."""
-    hooks = hooks_of(name)
-    return hooks.reply(hooks.events[hook].name, context)
-
-
-def hooks_of(name: str) -> Hooks:
-    """An agent's hook contract. One that we do not know is taken to copy the default's, as most do."""
-    agent = named(name)
-    if agent and agent.hooks:
-        return agent.hooks
-    return hooks_of(DEFAULT)
-
-
-def _first_text(payload: Json, keys: tuple[str, ...]) -> str:
-    for key in keys:
-        value = payload.get(key)
-        if value and isinstance(value, str):
-            return value
-    return ""

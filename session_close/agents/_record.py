@@ -19,15 +19,6 @@ class Transcripts(NamedTuple):
     has_database: bool = False  # its sessions are addressed as `<database>#<session id>`
 
 
-class HookInput(NamedTuple):
-    """What we use of a hook's payload."""
-
-    session: str
-    transcript: str
-    cwd: str
-    prompt: str
-
-
 class HookEvent(NamedTuple):
     """The agent's event on which one of our hooks runs."""
 
@@ -59,42 +50,15 @@ def grouped_entry(run: Json, event: HookEvent) -> Json:
     return {"hooks": [hook]}
 
 
-def nested_reply(event: str, context: str) -> Json:
-    """A reply in Claude Code's shape."""
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
-
-
-def nested_question(event: str, reason: str, transcript: str) -> Json:
-    """A guard's question in Claude Code's shape."""
-    decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": {"hookEventName": event, **decision}}
-
-
-def with_system_message(reply: Json, notice: str) -> list[Json]:
-    return [reply | {"systemMessage": notice}]
-
-
-def without_notice(reply: Json, notice: str) -> list[Json]:
-    return [reply]
-
-
 class Hooks(NamedTuple):
-    """How an agent is told to run our hooks, what it gives them and what it takes back."""
+    """How an agent is told to run our hooks. What it gives them and takes back is in `hook/hosts.py`."""
 
     events: Mapping[str, HookEvent]  # by our hook's name, as in `session-close hook start`
     run: Callable[[HookCommand], Json] = in_native_shell  # the fields of an entry that say what to run
     entry: Callable[[Json, HookEvent], Json] = grouped_entry  # the whole entry, around those fields
     new_file: str = "{}\n"  # a hooks file with no hooks
-    input_keys: HookInput = HookInput("session_id", "transcript_path", "cwd", "prompt")
-    reply: Callable[[str, str], Json] = nested_reply  # from the event's name and the text for the model
     # Recall's events, by when they come: "prompt", "before", "after" or "failure" of a tool, "subagent", "compact".
     recall_events: Mapping[str, HookEvent] = MappingProxyType({})
-    # A guard's question, from the event's name, the reason and the transcript's path. None if the agent cannot ask.
-    ask: Callable[[str, str, str], Json] | None = None
-    # What to print so that the person sees a line which the model does not get, from the reply and that line.
-    with_notice: Callable[[Json, str], list[Json]] = with_system_message
-    takes_context_before_tool: bool = True
-    loads_claude_memory: bool = False  # it gives its model Claude Code's MEMORY.md by itself
     script: Path | None = None  # a plugin that runs our hooks. It is copied to `Files.hooks`, in place of entries.
 
     def to_install(self, *, recall: bool) -> list[tuple[str, HookEvent]]:
@@ -163,7 +127,7 @@ class Agent(NamedTuple):
     folder: Callable[[], Path]  # its settings
     transcripts: Transcripts
     setup: Setup
-    hooks: Hooks | None = None
+    hooks: Hooks
     session_variables: tuple[str, ...] = ()  # where the commands that it runs find the session's id
     marker_variable: str = ""  # set in those commands, by an agent that may give them no id
     keeps_to_workspace: bool = False  # it refuses, or asks about, a file outside the folder that it was started in

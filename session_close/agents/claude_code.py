@@ -17,7 +17,6 @@ from session_close.agents._record import (
     Transcripts,
     command_and_args,
     has_message_content,
-    nested_question,
 )
 from session_close.config import agent_home
 
@@ -95,8 +94,6 @@ AGENT = Agent(
             "failure": HookEvent("PostToolUseFailure", timeout=10, matcher=_SHELL_TOOLS),
             "subagent": HookEvent("SubagentStart", timeout=10),
         },
-        ask=nested_question,
-        loads_claude_memory=True,
     ),
     setup=Setup(_user_files, _project_files, advice=_advice, plugins_key="enabledPlugins"),
 )

@@ -8,7 +8,6 @@ from session_close.agents._record import (
     Files,
     HookCommand,
     HookEvent,
-    HookInput,
     Hooks,
     Json,
     Server,
@@ -40,18 +39,6 @@ def _run(command: HookCommand) -> Json:
 
 def _entry(run: Json, event: HookEvent) -> Json:
     return {"type": "command", **run, "timeoutSec": event.timeout}
-
-
-def _reply(event: str, context: str) -> Json:
-    return {"additionalContext": context}
-
-
-def _ask(event: str, reason: str, transcript: str) -> Json:
-    return {"permissionDecision": "ask", "permissionDecisionReason": reason}
-
-
-def _with_notice(reply: Json, notice: str) -> list[Json]:
-    return [{"type": "progress", "message": notice}, reply]
 
 
 def _user_files() -> Files:
@@ -87,8 +74,6 @@ AGENT = Agent(
         run=_run,
         entry=_entry,
         new_file='{\n  "version": 1\n}\n',
-        input_keys=HookInput("sessionId", "transcriptPath", "cwd", "initialPrompt"),
-        reply=_reply,
         recall_events={
             "prompt": HookEvent("userPromptSubmitted", timeout=10),
             "before": HookEvent("preToolUse", timeout=10),
@@ -96,8 +81,6 @@ AGENT = Agent(
             "failure": HookEvent("postToolUseFailure", timeout=10),
             "compact": HookEvent("preCompact", timeout=10),
         },
-        ask=_ask,
-        with_notice=_with_notice,
     ),
     setup=Setup(_user_files, _project_files, Server(defaults={"type": "local", "tools": ["*"]})),
 )

@@ -6,14 +6,12 @@ from session_close.agents._record import (
     Agent,
     Files,
     HookEvent,
-    HookInput,
     Hooks,
     Json,
     Setup,
     Transcripts,
     has_message_content,
     shared_skills,
-    without_notice,
 )
 from session_close.config import agent_home
 
@@ -32,12 +30,6 @@ def _recognise(record: Json) -> bool:
 
 def _entry(run: Json, event: HookEvent) -> Json:
     return {**run, "timeout": event.timeout}
-
-
-def _reply(event: str, context: str) -> Json:
-    if event == "beforeSubmitPrompt":
-        return {"continue": True, "additional_context": context}
-    return {"additional_context": context}
 
 
 def _user_files() -> Files:
@@ -62,9 +54,6 @@ AGENT = Agent(
         },
         entry=_entry,
         new_file='{\n  "version": 1\n}\n',
-        input_keys=HookInput("conversation_id", "transcript_path", "cwd", "prompt"),
-        reply=_reply,
-        with_notice=without_notice,
         # No guards: a hook before a command has to give a verdict on each one, and we never answer "allow".
         recall_events={
             "prompt": HookEvent("beforeSubmitPrompt", timeout=10),

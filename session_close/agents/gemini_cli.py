@@ -1,6 +1,5 @@
 """Gemini CLI."""
 
-import json
 from pathlib import Path
 
 from session_close.agents._record import Agent, Files, HookEvent, Hooks, Json, Setup, Transcripts, shared_skills
@@ -22,30 +21,6 @@ def _recognise(record: Json) -> bool:
     if record.get("type") == "gemini" or "$set" in record:
         return True
     return "sessionId" in record and ("projectHash" in record or "messages" in record)
-
-
-def _ask(event: str, reason: str, transcript: str) -> Json:
-    if _is_interactive(transcript):
-        return {"decision": "ask", "reason": reason, "systemMessage": reason}
-    # `gemini -p` would wait for the answer for ever.
-    return {"decision": "deny", "reason": f"{reason}. The user cannot be asked here, so leave this command to them."}
-
-
-def _is_interactive(transcript: str) -> bool:
-    """Whether a session is known to have a person at its screen.
-
-    No payload or variable says so. But there the start hook's text is a message of its own, where a headless run puts
-    it in front of the prompt.
-    """
-    latest = ""
-    try:
-        with open(transcript, "rb") as file:
-            for line in file:
-                if b'"type":"user","content":[{"text":"<hook_context>' in line:
-                    latest = json.loads(line)["content"][0]["text"]
-    except (OSError, ValueError, LookupError):
-        return False
-    return latest.endswith("</hook_context>")
 
 
 def _user_files() -> Files:
@@ -79,8 +54,6 @@ AGENT = Agent(
             # The automatic one fires before every request, whether or not anything is compressed.
             "compact": HookEvent("PreCompress", _TIMEOUT_MILLISECONDS, matcher="manual"),
         },
-        ask=_ask,
-        takes_context_before_tool=False,
     ),
     setup=Setup(_user_files, _project_files),
 )

@@ -13,7 +13,6 @@ from session_close.agents._record import (
     Server,
     Setup,
     Transcripts,
-    nested_question,
     shared_skills,
 )
 from session_close.config import agent_home
@@ -72,8 +71,6 @@ AGENT = Agent(
             "after": HookEvent("PostToolUse"),
             "subagent": HookEvent("SubagentStart"),
         },
-        ask=nested_question,
-        takes_context_before_tool=False,
     ),
     setup=Setup(_user_files, _project_files, Server("mcp", _server_command, defaults={"type": "local"})),
 )

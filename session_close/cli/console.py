@@ -22,7 +22,15 @@ project_option = click.option("--project", default="", help="A name or a path.  
 def context() -> Context:
     """Open the store for a command, and take in the sessions that have ended since the last one."""
     opened = Context(open_store(), Path.cwd(), note)
+    click.get_current_context().call_on_close(lambda: _compile_snapshots(opened))
     return with_tickets_finished(opened)
+
+
+def _compile_snapshots(opened: Context) -> None:
+    if opened.store.changed:
+        from session_close.deliver import snapshots
+
+        snapshots.refresh(opened)
 
 
 def say(text: str) -> None:

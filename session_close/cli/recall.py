@@ -4,7 +4,7 @@ import click
 
 from session_close.cli import console
 from session_close.cli.console import json_option, project_option
-from session_close.flows import recall as recalling
+from session_close.deliver import snapshots
 
 
 @click.command()
@@ -19,7 +19,7 @@ def recall(file: str, command: str, error: str, prompt: str, project: str, as_js
     if not (file or command or error or prompt):
         raise click.UsageError("Give at least one of --file, --command, --error and --prompt.")
     context = console.context()
-    lines = recalling.recall(context, context.project(project), file=file, command=command, error=error, prompt=prompt)
+    lines = snapshots.recall(context, context.project(project), file=file, command=command, error=error, prompt=prompt)
     if as_json:
         console.say_json({"lines": [line._asdict() for line in lines]})
         return

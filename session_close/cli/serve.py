@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from session_close.cli import console
+from session_close.hook.main import HOOKS
 from session_close.server import extras
 
 allow_apply_option = click.option(
@@ -43,7 +44,7 @@ def mcp(allow_apply: bool) -> None:
 
 
 @click.command()
-@click.argument("event", type=click.Choice(["start", "end", "tool", "prompt", "subagent", "compact"]))
+@click.argument("event", type=click.Choice(HOOKS))
 @click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="The host that runs the hook.")
 def hook(event: str, agent: str) -> None:
     """Read a host's hook input on stdin.

@@ -7,11 +7,12 @@ import click
 
 from session_close.cli import console
 from session_close.cli.console import json_option, project_argument, project_option
+from session_close.deliver import snapshots
+from session_close.deliver.fitting import tokens
 from session_close.errors import SessionCloseError
 from session_close.flows import missed_sessions
-from session_close.flows import resume as resuming
 from session_close.flows import sessions as session_flows
-from session_close.flows.resume import cache, summary_lines
+from session_close.sources import summary as summaries
 from session_close.sources import transcripts
 from session_close.store.records import Record
 from session_close.store.sessions import TrackedSession
@@ -31,9 +32,9 @@ def resume(project: str, budget: int | None, prompt: str, as_json: bool) -> None
     context = console.context()
     found = context.project(project)
     missed_sessions.take_in_recent(context, found)
-    text = resuming.resume(context, found, budget, prompt)
+    text = snapshots.resume_of(context, found, budget, prompt)
     if as_json:
-        console.say_json({"context": text, "context_tokens": resuming.tokens(text)})
+        console.say_json({"context": text, "context_tokens": tokens(text)})
     elif text:
         console.say(text)
 
@@ -46,13 +47,13 @@ def summarize(project: str, force: bool, as_json: bool) -> None:
     """Print the project's pitch, stack and most recent areas."""
     context = console.context()
     found = context.project(project)
-    summary = cache.summary(context.store, found, context.now(), force=force)
+    summary = summaries.of(context.store, found, context.now(), force=force)
     if as_json:
         data = summary._asdict()
         data["made"] = console.timestamp(summary.made)
         console.say_json(data)
     else:
-        text = "\n".join(summary_lines(summary))
+        text = "\n".join(summary.lines())
         console.say(text or "No README, manifest or source file was found.")
 
 

@@ -2,12 +2,10 @@
 
 from session_close import shell
 from session_close.context import Context
-from session_close.flows import known_lines
-from session_close.flows.recall import encode_index
+from session_close.deliver import lines, snapshots
+from session_close.hook import keys, told
+from session_close.hook.matching import Action, matches
 from session_close.model.session import Session, Turn
-from session_close.recall import delivered, keys
-from session_close.recall.index import Index
-from session_close.recall.matching import Action, matches
 from session_close.reconcile import names
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 
@@ -21,8 +19,8 @@ _MOST_LINES_WITH_A_NAME = 8
 def add_briefing(context: Context, memory: ProjectMemory, session: Session | None) -> None:
     memory.unrelated = _unrelated_items(context, memory, session)
     if session:
-        path = delivered.path_for(str(context.store.home), session.id)
-        memory.told_rules = delivered.Delivered(path).rules
+        path = told.path_for(str(context.store.home), session.id)
+        memory.told_rules = told.Told(path).rules
 
 
 def _unrelated_items(context: Context, memory: ProjectMemory, session: Session | None) -> set[str]:
@@ -46,9 +44,8 @@ def _unrelated_items(context: Context, memory: ProjectMemory, session: Session |
 
 def _by_cue(context: Context, memory: ProjectMemory, session: Session, facts: list[Fact]) -> list[Fact]:
     """Find the facts that the session's files, commands, errors and messages would have brought up."""
-    # The cached index would not do: a catch-up's memory is not on the disk.
-    lines = known_lines.lines_of(memory, marks={})
-    index = Index(encode_index(memory.project, lines, memory.project.checkout, read_stamps={}))
+    # The stored snapshot would not do: a catch-up's memory is not on the disk.
+    index = snapshots.indexed(memory.project, lines.lines_of(memory, marks={}), {})
     folder = memory.project.checkout
     recalled_by_file: dict[str, set[str]] = {}
     seen_files: set[str] = set()
@@ -101,6 +98,6 @@ def _users_words(session: Session) -> set[str]:
     for turn in session.turns[-_LATEST_TURNS:]:
         if turn.role != "user":
             continue
-        for token in keys.TOKEN.findall(turn.text):
+        for token in keys.tokens(turn.text):
             words.add(token.rstrip(".-").casefold())
     return words

@@ -5,10 +5,7 @@ The hooks do as much of this as they have time for. It is safe to stop anywhere,
 
 import contextlib
 import os
-import signal
-import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +26,6 @@ _RECENT_SESSIONS = 3
 _RECENT_FILES = 30  # to find them among, since most agents keep all projects' transcripts together
 # The start hook has about half a second, and needs some of it to start Python and to make the resume.
 _START_HOOK_SECONDS = 0.35
-_LARGEST_IN_START_HOOK = 12 * fs.MB
 
 
 class Budget(NamedTuple):
@@ -49,18 +45,27 @@ class Budget(NamedTuple):
 
 
 _UNLIMITED = Budget()
-
-
-class _OutOfTime(BaseException):
-    """It is no Exception, so that no handler of bad input takes it for that."""
+# Hosts give the end hook as little as a second. What is larger waits, as a ticket, for a later command.
+IN_A_HOOK = Budget(largest=4 * fs.MB)
 
 
 def in_start_hook(context: Context, project: Project, calling: str) -> None:
     """Take in what fits the start hook's time, first the sessions that this project's resume needs."""
-    budget = Budget(_LARGEST_IN_START_HOOK, time.monotonic() + _START_HOOK_SECONDS)
-    with contextlib.suppress(_OutOfTime), _interrupted_after(_START_HOOK_SECONDS):
-        take_in_recent(context, project, calling, budget)
-        finish_tickets(context, budget)
+    budget = IN_A_HOOK._replace(deadline=time.monotonic() + _START_HOOK_SECONDS)
+    take_in_recent(context, project, calling, budget)
+    finish_tickets(context, budget)
+
+
+def waiting(context: Context, project: Project, read_stamps: dict[str, str]) -> list[str]:
+    """List the sessions that a start hook would take in. Adds the stamps of the folders and files that tell."""
+    recent = open_sessions.on_disk(project, context.now() - _RECENT_DAYS * DAY, _RECENT_FILES, watched=read_stamps)
+    sessions = context.store.sessions
+    found = [one for one in recent if is_new(sessions, one)]
+    ticketed = [files.load_or_skip(sessions.tickets / name) or {} for name in fs.names_in(sessions.tickets, ".json")]
+    paths = {one.id: one.path for one in found} | {
+        one.get("session", ""): one.get("transcript", "") for one in ticketed
+    }
+    return [session_id for session_id, path in paths.items() if IN_A_HOOK.allows(path)]
 
 
 def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
@@ -113,8 +118,7 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
 
 def take_in_recent(context: Context, project: Project, calling: str = "", budget: Budget = _UNLIMITED) -> None:
     """Take in a project's last few sessions before a resume, in case they crashed."""
-    since = context.now() - _RECENT_DAYS * DAY
-    found = open_sessions.on_disk(project, since, _RECENT_FILES)
+    found = open_sessions.on_disk(project, context.now() - _RECENT_DAYS * DAY, _RECENT_FILES)
     unreported = _unreported(context, found, calling)
     _take_in_all(context, unreported[:_RECENT_SESSIONS], budget)
 
@@ -157,24 +161,3 @@ def _take_in(context: Context, session: Session, stamp: str) -> None:
     from session_close.flows import capture
 
     capture.take_in(context, session, stamp=stamp)
-
-
-@contextlib.contextmanager
-def _interrupted_after(seconds: float) -> Iterator[None]:
-    """Raise _OutOfTime in the middle of a session that takes longer than its size let us expect.
-
-    The timer counts processor time, so that a busy machine still gets one session done. Windows has no such timer.
-    """
-    if sys.platform == "win32":
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        raise _OutOfTime
-
-    signal.signal(signal.SIGPROF, interrupt)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)

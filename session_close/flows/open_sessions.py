@@ -50,7 +50,13 @@ def is_worth_reading(session: Session, touched: touching.Touched) -> bool:
     return bool(touched.turns) or session.has_user_words
 
 
-def on_disk(project: Project, since: float = 0, most: int = 0, problems: list[str] | None = None) -> list[Transcript]:
+def on_disk(
+    project: Project,
+    since: float = 0,
+    most: int = 0,
+    problems: list[str] | None = None,
+    watched: dict[str, str] | None = None,
+) -> list[Transcript]:
     """Find the transcripts of sessions that ran in or around a project's folders, newest first."""
     if not project.root:
         return []
@@ -60,7 +66,7 @@ def on_disk(project: Project, since: float = 0, most: int = 0, problems: list[st
     if repository and repository.top not in folders:
         folders.append(repository.top)
     under = [*map(str, folders), *project.former_folders]
-    return transcripts.discover(since=since, most=most, under=under, problems=problems)
+    return transcripts.discover(since=since, most=most, watched=watched, under=under, problems=problems)
 
 
 def sessions_of(

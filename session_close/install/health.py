@@ -95,14 +95,14 @@ def _status(agent: Agent, root: Path | None, programs: Programs) -> HostStatus:
 
 
 def _has_recall(agent: Agent, events: set[str]) -> bool:
-    wanted = [event.name.lower() for event in agent.hooks.recall_events.values()] if agent.hooks else []
+    wanted = [event.name.lower() for event in agent.hooks.recall_events.values()]
     return bool(wanted) and events.issuperset(wanted)
 
 
 def _missing_hooks(agent: Agent, events: set[str]) -> list[str]:
     missing = []
     for name in _ESSENTIAL_HOOKS:
-        if not agent.hooks or agent.hooks.events[name].name.lower() not in events:
+        if agent.hooks.events[name].name.lower() not in events:
             missing.append(name)
     return missing
 
@@ -142,7 +142,7 @@ class _Findings:
     def _inspect_hooks(self, target: Target) -> None:
         if not target.hooks or not mentions_us(target.hooks):
             return
-        if target.agent.hooks and target.agent.hooks.script:
+        if target.agent.hooks.script:
             self._inspect_script(target.hooks, target.agent.hooks)
             return
         settings = Settings(target.hooks, _text(target.hooks), {})

@@ -77,7 +77,7 @@ def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -
 
 
 def _remove_hooks(draft: Draft, target: Target) -> None:
-    if not target.agent.hooks or not target.hooks:
+    if not target.hooks:
         return
     if target.agent.hooks.script:
         draft.remove_script(target.hooks, target.agent.hooks.script)
@@ -110,7 +110,7 @@ def _remove_server(draft: Draft, target: Target) -> None:
 
 def _restore_files(draft: Draft, target: Target, hooks_stay: bool) -> None:
     """Put back the files that are now empty, and drop from the ledger those that we are done with."""
-    if target.hooks and target.agent.hooks and not target.agent.hooks.script:
+    if target.hooks and not target.agent.hooks.script:
         draft.restore_if_empty(target.hooks, target.agent.hooks.new_file)
         if not (hooks_stay and draft.still_mentions_us(target.hooks)):
             draft.forget(target.hooks)

@@ -16,8 +16,6 @@ Kind = Literal[
     "call",  # tool: any other; text is its name and main argument
 ]
 
-# Wraps the resume, so that readers can keep injected memory out of the evidence.
-INJECTED_TAG = "session-close-memory"
 
 _UNCLAIMED = (
     "The prompts of a headless run do not count as your words. If you wrote them, close it with `--session {id}`."

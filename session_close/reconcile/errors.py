@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from session_close import shell
+from session_close.hook import keys
 from session_close.model.session import Turn
-from session_close.recall import keys
 from session_close.text import shorten
 
 _SAYS_ERROR = re.compile(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import filterfalse
 
+from session_close.hook import guards
 from session_close.memory import bullet
 from session_close.model.proposal import Change
-from session_close.recall import guards
 from session_close.reconcile import contradictions, match
 from session_close.reconcile.pending import doubted, warned
 from session_close.reconcile.project_memory import ProjectMemory

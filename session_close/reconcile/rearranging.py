@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from session_close import words
+from session_close.hook import guards
 from session_close.memory import bullet
 from session_close.memory.document import Document
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
-from session_close.recall import guards
 from session_close.reconcile import gates, match, names, privacy, topics
 from session_close.reconcile.pending import PendingChanges, doubted
 from session_close.reconcile.project_memory import Fact, ProjectMemory

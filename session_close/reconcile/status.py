@@ -31,6 +31,14 @@ def from_git(item: Item) -> bool:
     return item.section.role == "status" and _label(item.text) in _GIT_LABELS
 
 
+def branches_of(lines: Sequence[str], default: str) -> dict[str, str]:
+    """Say which branch each of git's lines is about. Uncommitted files that name none are on the one in Status."""
+    stated = {line: _LABEL.sub("", line, count=1) for line in lines if _label(line) in _BRANCH_LABELS}
+    default = next(iter(stated.values()), default)
+    named = {line: re.search(r" (?:on|@) (\S+)$", line) for line in lines}
+    return {line: found[1] if found else default for line, found in named.items()} | stated
+
+
 def is_about_checkout(change: Change) -> bool:
     """Whether a change states the branch or the uncommitted files, which hold for one checkout only."""
     label = _label(change.after or "")

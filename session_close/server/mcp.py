@@ -16,10 +16,11 @@ from mcp.types import INVALID_PARAMS, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 from session_close.context import StrPath
+from session_close.deliver.fitting import tokens
 from session_close.errors import SessionCloseError, explain
 from session_close.extract import payload
 from session_close.extract.rubric import SHAPE
-from session_close.flows import close, history, resume, saving
+from session_close.flows import close, history, saving
 from session_close.server import approval, calling_session, shapes
 from session_close.server.service import Service, apply_proposal, reason
 from session_close.server.shapes import Tenant, Timestamp
@@ -142,7 +143,7 @@ def _add_reading(server: MCPServer, service: Service) -> None:
     ) -> shapes.Context:
         """The project's status, backlog, recent sessions, decisions and gotchas; what fits the prompt comes first."""
         context = service.resume(project, user_prompt, tenant_id)
-        return shapes.Context(context=context, context_tokens=resume.tokens(context))
+        return shapes.Context(context=context, context_tokens=tokens(context))
 
     @_tool(server, reads=True)
     def recall(

@@ -9,8 +9,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from session_close.context import Context, StrPath, open_store
+from session_close.deliver import snapshots
+from session_close.deliver.fitting import tokens
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows import apply, live, numbered_diff, recall, resume, search, stats
+from session_close.flows import apply, live, numbered_diff, search, stats
 from session_close.flows.review import Review
 from session_close.flows.start import with_tickets_finished
 from session_close.redact import redact
@@ -65,7 +67,7 @@ class Service:
             request.timestamp,
         )
         text = started.context
-        return shapes.Started(memory_session_id=started.session_id, context=text, context_tokens=resume.tokens(text))
+        return shapes.Started(memory_session_id=started.session_id, context=text, context_tokens=tokens(text))
 
     def resume(self, project: str | None, prompt: str | None, tenant: str | None = None) -> str:
         context = self.up_to_date_context(tenant)
@@ -112,7 +114,7 @@ class Service:
     def recall(self, request: shapes.RecallRequest) -> shapes.Recalled:
         context = self.context(request.tenant_id)
         project = live.project_for(context, self.project(request.project, request.tenant_id))
-        found = recall.recall(
+        found = snapshots.recall(
             context, project, file=request.file, command=request.command, error=request.error, prompt=request.prompt
         )
         lines = []

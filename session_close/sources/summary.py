@@ -1,17 +1,22 @@
 """A project in brief: its pitch, its stack by file counts, and where work happened last."""
 
+import contextlib
 import html
 import json
 import os
 import re
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.git.run import git_output
+from session_close.model.project import Project
 from session_close.redact import redact
-from session_close.text import one_line, shorten
+from session_close.store import files
+from session_close.store.root import Store
+from session_close.text import DAY, count, one_line, shorten
 
 _SUFFIXES = {
     "C#": [".cs"],
@@ -79,6 +84,39 @@ _BADGE = rf"\[?!\[[^\]]*\]{_TARGET}(?:\]{_TARGET})?"
 _LINK_OR_TAG = rf"(?s)<a\b.*?</a>|\[[^\]]*\]\([^)]*\)|{_TAG}"
 _LIST_OR_TABLE = r"\s*(?:[-*+] |\||\d+\. )"
 _DESCRIPTION = r"(?m)(?:^|\")description\"?\s*[:=]\s*(\"(?:[^\"\\\n]|\\.)+\"|'[^'\n]+')"
+
+_DAYS_KEPT = 7
+
+
+class Summary(NamedTuple):
+    pitch: str
+    stack: dict[str, int]  # files by language
+    areas: list[str]
+    made: float
+
+    def lines(self) -> list[str]:
+        languages = [f"{language} ({count(number, 'file')})" for language, number in self.stack.items()]
+        lines = [self.pitch] if self.pitch else []
+        if languages:
+            lines.append(f"Stack: {', '.join(languages)}")
+        if self.areas:
+            lines.append(f"Recent areas: {', '.join(self.areas)}")
+        return lines
+
+
+def of(store: Store, project: Project, now: float, *, force: bool = False) -> Summary:
+    """Return a project's summary. It is made again after a week, or with `force`."""
+    if not project.root:
+        return Summary("", {}, [], now)
+    path = store.cache / f"{project.key}.summary.json"
+    stored = files.load_or_skip(path)
+    if stored and not force and 0 <= now - stored["made"] < _DAYS_KEPT * DAY:
+        return Summary(**stored)
+    root = Path(project.checkout or project.root)
+    made = Summary(pitch(root), dict(stack(root)), areas(root), now)
+    with contextlib.suppress(SessionCloseError):
+        files.save(path, made._asdict(), durable=False)
+    return made
 
 
 def pitch(root: Path) -> str:

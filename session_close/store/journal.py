@@ -26,7 +26,8 @@ SMALLEST_STEP = 0.001  # between two positions, in seconds
 
 
 class Journal:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, changed: set[str]) -> None:
+        self._changed = changed
         self.home = home
         self.folder = home / "journal"
         self.undo_folder = home / "undo"
@@ -109,6 +110,7 @@ class Journal:
         typed.save(self._pending_entry, write)
         file_edits.make(edits, modes)
         fs.move(self._pending_entry, self.folder / f"{write.id}.json")
+        self._changed.update(write.projects)
 
     def _index(self) -> list[IndexedWrite]:
         return journal_index.read(self.folder, self.home / "cache" / "journal.index")

@@ -51,8 +51,9 @@ class _Name(NamedTuple):
 
 
 class Records:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, changed: set[str]) -> None:
         self.folder = folder
+        self._changed = changed
 
     def add(self, record: Record) -> Record:
         """Store a record. A better one of the same moment becomes a new file; a rules record never follows another."""
@@ -74,6 +75,7 @@ class Records:
         if last and last.via == record.via and last.handoff == record.handoff:
             return last
         fs.write(path, _render(record).encode())
+        self._changed.add(record.project_key)
         return record._replace(path=str(path))
 
     def paths(self) -> list[Path]:

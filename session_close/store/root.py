@@ -23,9 +23,10 @@ class Store:
         self.home = home
         self.is_tenant = is_tenant  # its projects are names, and it never sees this machine's folders or sessions
         self.config = settings or config.load(home)
+        self.changed: set[str] = set()  # the keys of the projects whose memory or records were written
         self.projects = Projects(home)
         self.sessions = Sessions(home)
-        self.records = Records(home / Path(self.config.records_dir or "sessions").expanduser())
+        self.records = Records(home / Path(self.config.records_dir or "sessions").expanduser(), self.changed)
         self.cache = home / "cache"
         self.personal_file = home / "memory" / "personal" / "personal.md"
 
@@ -33,7 +34,7 @@ class Store:
     def journal(self) -> "Journal":
         from session_close.store.journal import Journal
 
-        return Journal(self.home)
+        return Journal(self.home, self.changed)
 
     @cached_property
     def proposals(self) -> "Proposals":
@@ -46,6 +47,12 @@ class Store:
         from session_close.store.disputes import Disputes
 
         return Disputes(self.home)
+
+    def history_paths(self) -> list[str]:
+        return [str(self.home / name) for name in ("journal", "disputes", "rejections")]
+
+    def session_paths(self) -> list[str]:
+        return [str(self.records.folder), str(self.sessions.tickets), *map(str, self.home.glob("projects/*/open"))]
 
     def check_settings(self) -> None:
         if self.config.problem:

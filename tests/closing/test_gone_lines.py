@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 
 from session_close.context import Context, open_store
-from session_close.flows import caveats, resume
+from session_close.deliver import lines, snapshots
 from session_close.flows.check import fixes
 from tests import kit
 from tests.kit import DAY, Chat, commit, event, git
@@ -40,24 +40,14 @@ def test_the_marks_follow_head(repo):
     assert "out of date" not in kit.run("resume", cwd=repo).out
 
 
-def test_a_hook_that_runs_out_of_time_leaves_the_mark_to_the_next(repo, monkeypatch):
+def test_a_hook_that_runs_out_of_time_leaves_the_mark_to_the_next_command(repo, monkeypatch):
     reorganise(repo)
-    monkeypatch.setattr(caveats, "_SECONDS_IN_A_HOOK", 0)
-    context = Context(open_store(), repo, is_hook=True)
-    told = resume.resume(context, context.project())
-    assert MAIL in told
-    assert "out of date" not in told
-    monkeypatch.setattr(caveats, "_SECONDS_IN_A_HOOK", 30)
-    assert "out of date" in resume.resume(context, context.project())
-
-
-def test_hooks_give_up_on_a_repository_that_is_always_too_slow(repo, monkeypatch):
-    monkeypatch.setattr(caveats, "_SECONDS_IN_A_HOOK", 0)
+    monkeypatch.setattr(lines, "_SECONDS_IN_A_HOOK", 0)
     context = Context(open_store(), repo, is_hook=True)
     with mock.patch.object(fixes, "search", wraps=fixes.search) as search:
-        for _ in range(6):
-            resume.resume(context, context.project())
-    assert search.call_count == 3
+        told = [snapshots.resume_of(context, context.project()) for _ in range(3)][-1]
+    assert (MAIL in told, "out of date" in told, search.call_count) == (True, False, 1)
+    assert "out of date" in kit.run("resume", cwd=repo).out
 
 
 def test_a_close_and_tidy_offer_the_fixes(repo):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close import shell
-from session_close.recall.guards import guards_of
+from session_close.hook.guards import guards_of
 from tests import kit
 from tests.kit import is_guarded, memory_file
 

@@ -144,7 +144,7 @@ def test_a_broken_payload_gives_silence(name, given):
 
 def test_a_damaged_cache_is_made_again(hook, shop):
     hook(**read(shop / "other.py"))
-    (index,) = (config.default_home() / "cache" / "recall").iterdir()
+    (index,) = (config.default_home() / "cache" / "snapshots").iterdir()
     index.write_bytes(index.read_bytes()[:-20])
     assert hook(**read(shop / "db.py"))
 
@@ -183,5 +183,5 @@ def test_with_nothing_to_say_the_tool_hook_imports_nothing_slow(hook, shop):
     log = subprocess.run(command, input=payload, capture_output=True, text=True).stderr
     ours = log[log.index("session_close") :]
     loaded = {line.rpartition("|")[2].strip() for line in ours.splitlines()}
-    assert "session_close.recall.matching" in loaded
+    assert "session_close.hook.matching" in loaded
     assert not loaded & {"typing", "pathlib", "session_close.config", "session_close.agents", "subprocess"}

@@ -100,14 +100,14 @@ def test_a_large_transcript_leaves_a_ticket_that_the_next_command_finishes(chat)
 def test_a_hook_killed_after_any_write_is_finished_by_the_next_command(chat, survived):
     script = f"""
 import os
-from session_close import hooks
+from session_close.hook.main import main
 replace, done = os.replace, []
 def counted(*arguments):
     if len(done) == {survived}:
         os._exit(9)
     done.append(replace(*arguments))
 os.replace = counted
-hooks.main("end", [])
+main("end", [])
 """
     assert subprocess.run([sys.executable, "-c", script], input=chat.hook_input().encode()).returncode == 9
     run("log")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from session_close.flows.resume import tokens
+from session_close.deliver.fitting import tokens
 from tests import kit
 from tests.kit import Chat, close, event, memory_file, run
 

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from session_close import agents
+from session_close.hook.hosts import Call
 from session_close.sources import claude_paths, transcripts
 from tests.transcripts.builders import claude, samples, save, user
 
@@ -16,17 +17,18 @@ def test_an_agent_goes_by_its_name_or_its_programs():
 
 def test_a_payload_is_understood_whichever_agent_ran_the_hook():
     for name in ("claude-code", "copilot-cli", "unheard-of"):
-        assert agents.hook_input(name, {"sessionId": "s", "cwd": "/a", "prompt": 3}) == ("s", "", "/a", "")
-    both = {"session_id": "snake", "sessionId": "camel"}
-    assert agents.hook_input("codex", both).session == "snake"
-    assert agents.hook_input("copilot", both).session == "camel"
+        call = Call("start", name, {"sessionId": "s", "cwd": "/a", "prompt": 3})
+        assert (call.session, call.transcript, call.cwd, call.prompt) == ("s", "", "/a", "")
 
 
 def test_a_reply_has_the_agents_shape():
+    def reply(name):
+        call = Call("start", name, {})
+        return call.host.context(call, "Hi")
+
     nested = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": "Hi"}}
-    assert agents.hook_reply("gemini-cli", "start", "Hi") == nested
-    assert agents.hook_reply("unheard-of", "start", "Hi") == nested
-    assert agents.hook_reply("copilot-cli", "start", "Hi") == {"additionalContext": "Hi"}
+    assert reply("gemini-cli") == reply("unheard-of") == nested
+    assert reply("copilot-cli") == {"additionalContext": "Hi"}
 
 
 def test_discovery_loads_no_reader_of_an_agent_that_is_not_here():

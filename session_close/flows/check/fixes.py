@@ -1,12 +1,10 @@
 """What becomes of lines that name something gone: a mark in the resume and recall, and an offer in a close."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from session_close.flows.check import gone
 from session_close.git import checkout
-from session_close.model.project import Project
 from session_close.model.proposal import Change, Evidence
 from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.reconcile.write_history import WriteHistory
@@ -23,18 +21,6 @@ def marks(result: gone.Search) -> dict[str, str]:
         if committed:
             found[item_id] = f"may be out of date: {', '.join(committed)}"
     return found
-
-
-def head_files(project: Project) -> list[str]:
-    """List the files of which one changes whenever HEAD moves."""
-    repository = checkout.find(Path(project.checkout)) if project.checkout else None
-    if repository is None:
-        return []
-    paths = [repository.own / "HEAD", repository.common / "reftable" / "tables.list"]
-    branch = repository.branch()
-    if branch:
-        paths.append(repository.common / "refs" / "heads" / branch)
-    return [os.fspath(path) for path in paths]
 
 
 def offers(memory: ProjectMemory) -> list[Change]:

@@ -9,10 +9,11 @@ from itertools import chain, groupby, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from session_close.deliver import cues
 from session_close.git.snapshots import NOW, Commit, NoAnswerError, Snapshots
+from session_close.hook import source_file
 from session_close.memory import bullet
 from session_close.memory.document import Document, Item
-from session_close.recall import cues, source_file
 from session_close.reconcile import status
 from session_close.reconcile.write_history import WriteHistory
 from session_close.redact import redact

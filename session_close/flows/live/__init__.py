@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from session_close import checked
 from session_close.context import Context
+from session_close.deliver import snapshots
+from session_close.deliver.fitting import tokens
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.extract import extractors
-from session_close.flows import capture, missed_sessions, resume, saving
+from session_close.flows import capture, missed_sessions, saving
 from session_close.flows.close.identify import LiveSession, Request
 from session_close.flows.live import intake
 from session_close.model.event import Extraction
@@ -44,7 +46,7 @@ def resume_for(context: Context, project_name: str, prompt: str, budget: int | N
     """Make a project's resume, after taking in its latest sessions."""
     project = project_for(context, project_name)
     missed_sessions.take_in_recent(context, project)
-    return resume.resume(context, project, budget, checked.text(prompt, "prompt"))
+    return snapshots.resume_of(context, project, budget, checked.text(prompt, "prompt"))
 
 
 def start(
@@ -77,7 +79,7 @@ def start(
         turns.append(first_turn._replace(at=started))
     register(context.projects, project)
     Live(context.store.home).begin(state, turns)
-    return Started(state.id, text, resume.tokens(text))
+    return Started(state.id, text, tokens(text))
 
 
 def message(context: Context, session_id: str, content: str, role: str, timestamp: intake.Moment) -> int:

@@ -18,18 +18,23 @@ _LONGEST_WAIT_FOR_APPROVAL = DAY  # of the command that runs us
 
 
 def discover(
-    *, since: float = 0, under: Sequence[str] = (), most: int = 0, problems: list[str] | None = None
+    *,
+    since: float = 0,
+    under: Sequence[str] = (),
+    most: int = 0,
+    problems: list[str] | None = None,
+    watched: dict[str, str] | None = None,
 ) -> list[Transcript]:
     """Top-level sessions, newest first. With `under`, only those launched in, below or above one of those folders.
 
     A store or a transcript that cannot be read hides no other, and is named in `problems`. With `most`, only that many
-    of the newest files are looked into, for each agent or each of its project folders.
+    of the newest files are looked into, for each agent or each of its project folders, and `watched` gets their stamps.
     """
     if problems is None:
         problems = []
     folders = _spellings(under)
     found = []
-    recent = Recent(since, most) if most else None
+    recent = Recent(since, most, {} if watched is None else watched) if most else None
     for agent, place in _places(folders, recent):
         transcript = _describe(agent, place, since, problems)
         if transcript and (not folders or _is_near(transcript.cwd, folders)):
@@ -105,6 +110,8 @@ def _spellings(folders: Sequence[str]) -> list[str]:
 def _places(under: Sequence[str], recent: Recent | None = None) -> Iterator[tuple[Agent, Place]]:
     for agent in agents.every():
         folder = agent.transcripts.folder()
+        if recent:
+            recent.watch(folder)
         if os.path.isdir(folder):
             for place in reader_of(agent).places(folder, under, recent):
                 yield agent, place

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from session_close import shell
 from session_close.agents import PROGRAM, WORKSPACE_INBOX
-from session_close.model.session import INJECTED_TAG
+from session_close.hook.told import TAG
 from session_close.sources.transcripts.entry import Entry, Mark
 
-_INJECTED = (INJECTED_TAG, "hook_context")
+_INJECTED = (TAG, "hook_context")
 # Our commands that print memory, which the assistant will repeat.
 _PRINTING = {"brief", "propose", "apply", "close", "review", "catch-up", "remember"}
 _PRINTING |= {"resume", "recall", "show", "browse", "search", "why"}

@@ -11,7 +11,21 @@ Mark = Literal["", "invocation", "call", "printing"]
 class Entry:
     """A turn that can still change, because a call's result comes in a later record."""
 
-    __slots__ = ("at", "cwd", "failed", "headless", "kind", "mark", "output", "paths", "quiet", "ref", "refused", "role", "text")
+    __slots__ = (
+        "at",
+        "cwd",
+        "failed",
+        "headless",
+        "kind",
+        "mark",
+        "output",
+        "paths",
+        "quiet",
+        "ref",
+        "refused",
+        "role",
+        "text",
+    )
 
     def __init__(self, role: Role, kind: Kind, text: str, ref: str, at: float, cwd: str) -> None:
         self.role = role

@@ -30,6 +30,8 @@ _BOOKKEEPING = ("idle", "system", "synthetic", "model-switched", "agent-switched
 
 def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
     for database in matching(folder, "opencode*.db"):
+        if recent:
+            recent.watch(database, f"{database}-wal")
         try:
             for session_id, updated in opencode_store.top_level_sessions(database).items():
                 yield Place(Path(f"{database}#{session_id}"), session_id, moment(updated))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from session_close import fs
 from session_close.errors import SessionCloseError
+from session_close.stamps import stamps
 
 
 class Place(NamedTuple):
@@ -24,6 +25,10 @@ class Recent(NamedTuple):
 
     since: float
     most: int  # of each listing
+    stamps: dict[str, str]  # of the folders and files that were looked into, to tell when a listing would differ
+
+    def watch(self, *paths: Path | str) -> None:
+        self.stamps.update(stamps([str(path) for path in paths]))
 
 
 def in_database(path: Path) -> Path | None:
@@ -49,12 +54,15 @@ def _recent_matching(folder: Path, pattern: str, recent: Recent) -> list[Path]:
     parents = folder.glob(folder_pattern) if folder_pattern else [folder]
     found = []
     for parent in parents:
+        recent.watch(parent, parent.parent)
         prefix = os.path.join(parent, "")
         for name in fnmatch.filter(_names_in(prefix), name_pattern):
             modified = fs.modified_at(prefix + name)
             if modified >= recent.since:
                 found.append((modified, prefix + name))
-    return [Path(path) for _, path in heapq.nlargest(recent.most, found)]
+    newest = [Path(path) for _, path in heapq.nlargest(recent.most, found)]
+    recent.watch(*newest)
+    return newest
 
 
 def _names_in(folder: str) -> list[str]:

@@ -2,15 +2,21 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from session_close.model.injection import CLOSING, OPENING, inert
-from session_close.text import count
+from session_close.hook.told import TAG
+from session_close.text import count, shorten
 
+OPENING = f"<{TAG}>"
+CLOSING = f"</{TAG}>"
+# Any closing tag, and the opening ones that a host or a model takes for another speaker.
+_SPEAKERS = "session-close|system|user|human|assistant|developer|hook|command-|task-|tool_|function_"
+_TAG = re.compile(rf"(?i)<(?=\s*/\s*[a-z]|\||\s*(?:{_SPEAKERS}))")
 MOST_CHARACTERS = 9000  # hosts cut or set aside anything longer
 _ASCII_CHARACTERS_IN_A_TOKEN = 4
-_LONGEST_LINE = 700
+LONGEST_LINE = 700
 _MOST_TRIED_IN_A_PART = 200
 _MOST_FILES_NAMED = 6
 _NOTICE_SHARE = 4  # the notice may take a quarter of the budget, and gets shorter if it would take more
@@ -27,6 +33,11 @@ class Part(NamedTuple):
     entries: Sequence[Entry]
     share: int  # how many of its entries go in before any later part gets one
     newest_last: bool = False
+
+
+def inert(text: str, longest: int) -> str:
+    """Put stored text on one line, in which no tag works."""
+    return _TAG.sub("&lt;", shorten(text, longest))
 
 
 def tokens(text: str) -> int:
@@ -149,7 +160,7 @@ def _file_list(files: list[str], with_folder: bool) -> str:
     unnamed = len(files) - _MOST_FILES_NAMED
     if unnamed > 0:
         groups.append(count(unnamed, "more file"))
-    return inert("; ".join(groups), _LONGEST_LINE)
+    return inert("; ".join(groups), LONGEST_LINE)
 
 
 def _body(parts: Sequence[Part], chosen: dict[int, list[int]]) -> str:
@@ -163,9 +174,9 @@ def _body(parts: Sequence[Part], chosen: dict[int, list[int]]) -> str:
 
 
 def _title(part: Part) -> str:
-    return f"\n## {inert(part.title, _LONGEST_LINE)}\n"
+    return f"\n## {inert(part.title, LONGEST_LINE)}\n"
 
 
 def _line(entry: Entry) -> str:
-    lines = [inert(line, _LONGEST_LINE) for line in entry.text.split("\n")]
+    lines = [inert(line, LONGEST_LINE) for line in entry.text.split("\n")]
     return "- " + "\n  ".join(lines) + "\n"

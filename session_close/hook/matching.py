@@ -3,8 +3,8 @@
 import os
 
 from session_close import shell
-from session_close.recall import guards, keys
-from session_close.recall.index import Index, Line
+from session_close.hook import guards, keys, source_file
+from session_close.hook.snapshot import Line, Snapshot
 from session_close.shell import Command
 
 _MOST_FILES = 8
@@ -32,7 +32,7 @@ class Match:
         self.cue = cue
 
 
-def matches(index: Index, action: Action) -> list[Match]:
+def matches(index: Snapshot, action: Action) -> list[Match]:
     """Find the lines for an action, the most pressing first: those for an error, then rules."""
     if index.is_empty:
         return []
@@ -60,15 +60,15 @@ def matches(index: Index, action: Action) -> list[Match]:
     return [found[position] for position in sorted(found, key=order)]
 
 
-def guarding_rules(index: Index, script: list[Command], cwd: str) -> list[str]:
+def guarding_rules(index: Snapshot, script: list[Command], cwd: str) -> list[str]:
     """List the rules that say to ask before some command of a script runs."""
-    return [rule for rule, *guard in index.guards if guards.Guard(*guard).is_met(script, cwd)]
+    return [rule for rule, *guard in index.header["guards"] if guards.Guard(*guard).is_met(script, cwd)]
 
 
 class _Search:
     """The lines found so far, by position, each with the cue that found it."""
 
-    def __init__(self, index: Index, action: Action) -> None:
+    def __init__(self, index: Snapshot, action: Action) -> None:
         self.index = index
         self.action = action
         self.exact: dict[int, str] = {}
@@ -87,8 +87,6 @@ class _Search:
 
     def _in_source_file(self, path: str, folders: list[str]) -> None:
         """Look for what a file of code is called, what it defines and what its title says."""
-        from session_close.recall import source_file
-
         self._files_read += 1
         if not source_file.is_code(path) or self._files_read > _MOST_FILES:
             return
@@ -167,7 +165,7 @@ class _Search:
 
     def _by_title(self, title: str) -> None:
         names_by_line: dict[int, list[str]] = {}
-        for name in dict.fromkeys(keys.TOKEN.findall(title)):
+        for name in dict.fromkeys(keys.tokens(title)):
             for position, cue, _ in self.index.entries(keys.proper_name(name.rstrip("."))):
                 names_by_line.setdefault(position, []).append(cue)
         for position, names in names_by_line.items():
@@ -200,6 +198,6 @@ def _tokens(text: str) -> list[str]:
     """List a text's names and paths once each, without the punctuation around them."""
     with_slashes = keys.with_spaces(_both_ends(text)).replace("\\", "/")
     tokens = []
-    for token in keys.TOKEN.findall(with_slashes):
+    for token in keys.tokens(with_slashes):
         tokens.append(token.rstrip(".-").lstrip("@").removeprefix("./"))
     return list(dict.fromkeys(tokens))

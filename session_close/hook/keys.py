@@ -5,7 +5,11 @@ import re
 BETWEEN_WORDS = "\x1f"  # joins a command's words in the index, since a word may hold spaces
 # A name or a path. Web frameworks put brackets and `$` in theirs: `app/(shop)/[id]/page.tsx`, `routes/$id.tsx`.
 _SEGMENT = r"(?:\([\w.-]++\)|\[\[?[\w.=-]++\]\]?)"
-TOKEN = re.compile(rf"(?:[\w./@+-]|(?<=[/.])\$|(?<=/){_SEGMENT}|(?<!\w){_SEGMENT}(?=/|\.\w))+")
+TOKEN = rf"(?:[\w./@+-]|(?<=[/.])\$|(?<=/){_SEGMENT}|(?<!\w){_SEGMENT}(?=/|\.\w))+"
+
+
+def tokens(text: str) -> list[str]:
+    return re.findall(TOKEN, text) if text else []
 
 
 def with_spaces(text: str) -> str:

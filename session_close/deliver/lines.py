@@ -1,38 +1,87 @@
-"""Which lines of a project's memory still hold, and what they depend on."""
+"""Reading which lines of a project's memory still hold, with their marks."""
 
 import os
+import re
+from pathlib import Path
 
 from session_close.context import Context
-from session_close.flows import caveats, memory_files
-from session_close.git.branches import LOCAL, REMOTE
+from session_close.deliver.known import FileKind, KnownLine, KnownMemory
+from session_close.flows import memory_files
+from session_close.flows.check import fixes
+from session_close.git import checkout
 from session_close.memory.document import Document, Item
-from session_close.model.known_line import FileKind, KnownLine
 from session_close.model.project import Project
-from session_close.model.trunks import TRUNKS
-from session_close.reconcile import status, topics
+from session_close.reconcile import disputes, status, topics
 from session_close.reconcile.project_memory import ProjectMemory
 from session_close.text import shorten
 
 _OVER_ONCE_DONE = ("backlog", "gotchas", "decisions", "rules")
 _EXPLANATIONS = ("**Why:**", "**How to apply:**")
 _PARENT_CHARACTERS = 50
-# The files in a checkout that can change where its memory is, or switch it off.
-_SETTINGS_FILES = (".session-close.toml", ".claude/settings.json", ".claude/settings.local.json")
+# A hook has no time to read the whole journal. `check` and a close do, and so also date lines that are older.
+_RECENT_WRITES = 200
+_RECENT_DECISIONS = 100
+_SECONDS_IN_A_HOOK = 0.25
+_SECONDS = 5
 
 
-def known_lines(context: Context, memory: ProjectMemory) -> list[KnownLine]:
-    """List the lines that an agent is told, with their marks."""
-    project = memory.project
+def paths(context: Context, project: Project) -> list[str]:
+    """List the files and folders that `read` depends on."""
+    found = [*project.main_files, *memory_files.other_paths(context, project)]
+    found += [project.memory_dir, project.cloned_dir, project.personal_file]
+    return found + [os.path.splitext(file)[0] for file in project.main_files]
+
+
+def read(context: Context, project: Project) -> KnownMemory:
     if project.tells == "nothing":
-        return []
-    lines = lines_of(memory, caveats.caveats(context, memory))
+        return KnownMemory()
+    recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
+    memory = memory_files.read_memory(context, project, recent_writes, for_telling=True)
+    gone = fixes.search(memory, memory.history, _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS)
+    lines = lines_of(memory, _with_disputes(memory, fixes.marks(gone)))
     if project.tells == "rules":
-        return [line for line in lines if line.role == "rules" and not line.is_teams]
+        return KnownMemory([line for line in lines if line.role == "rules" and not line.is_teams])
     copies = memory_files.default_branch_copies(context, project)
     if copies:
         as_if_here = project._replace(shared_file=copies[0].path)
         lines += lines_of(ProjectMemory(as_if_here, copies[0], copies[1:], memory.history, memory.git), {})
-    return _without_shared_copies(lines)
+
+    lines = _without_status_of_elsewhere(project, _without_shared_copies(lines))
+    known = KnownMemory(lines, unreadable=memory.unreadable, is_hurried=context.is_hook and bool(gone.problem))
+    for document in memory.documents:
+        known.warnings += document.conflict_warnings()
+        if file_kind(memory, document) == "host" and document.field("description"):
+            known.host_files.append((document.path, document.field("description")))
+    status_items = [item for document in memory.own_documents for item in document.items_in("status")]
+    known.status_at = max(map(memory.time_of, status_items), default=0.0)
+    decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
+    known.decided = decided[-_RECENT_DECISIONS:]
+    for closed in memory.history.sessions:
+        if project.key in closed.heads:
+            known.closed_head = closed.heads[project.key]
+            known.closed_branch = closed.source.branch if closed.checked_out else ""
+            known.closed_at = closed.source.at
+    return known
+
+
+def _with_disputes(memory: ProjectMemory, marks: dict[str, str]) -> dict[str, str]:
+    for _, item in memory.items:
+        dispute = memory.dispute_of(item)
+        if dispute:
+            marks[item.id] = "; ".join(filter(None, [disputes.mark(dispute), marks.get(item.id)]))
+    return marks
+
+
+def _without_status_of_elsewhere(project: Project, lines: list[KnownLine]) -> list[KnownLine]:
+    """Leave out the lines that give another checkout's branch or uncommitted files as the present ones."""
+    repository = checkout.find(Path(project.checkout)) if project.git_config else None
+    if repository is None:
+        return lines
+    current = repository.branch() or "detached HEAD"
+    branches = status.branches_of([line.text for line in lines if line.from_git], current)
+    # A value may go on after the name, as in "`main` (clean)".
+    names_current = re.compile(rf"[`*_]*{re.escape(current)}(?![\w/-]|\.\w)")
+    return [line for line in lines if not line.from_git or names_current.match(branches[line.text])]
 
 
 def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
@@ -88,29 +137,6 @@ def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
     if os.path.dirname(document.path) == memory.project.cloned_dir and document.name.startswith("project_"):
         return "shared"
     return "topic" if topics.topic_of(memory.project, document.place) else "host"
-
-
-def watched_paths(context: Context, project: Project) -> list[str]:
-    """List the files and folders on which a project's known lines depend. A cache is stale once one changes."""
-    paths = [*project.main_files, *memory_files.other_paths(context, project)]
-    paths += [project.memory_dir, project.cloned_dir, project.personal_file]
-    paths += [os.path.splitext(file)[0] for file in project.main_files]
-    for folder in dict.fromkeys([project.checkout, project.root]):
-        if folder:
-            paths += [os.path.join(folder, name) for name in _SETTINGS_FILES]
-    if project.host_dir:
-        paths.append(os.path.join(project.host_dir, "settings.json"))
-    if project.git_config and not os.path.isfile(project.shared_file):
-        paths += _default_branch_files(project)
-    paths += caveats.watched_paths(context, project)
-    home = context.store.home
-    return [*paths, str(home / "journal"), str(home / "config.toml")]
-
-
-def _default_branch_files(project: Project) -> list[str]:
-    """List git's files that change when the default branch may have gained a shared file."""
-    names = ["packed-refs", "reftable", *(f"{start}{name}" for start in (LOCAL, REMOTE) for name in TRUNKS)]
-    return [os.path.join(os.path.dirname(project.git_config), name) for name in names]
 
 
 def _role(document: Document, item: Item) -> str:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from session_close import shell, words
-from session_close.recall import guards, keys
+from session_close.hook import guards, keys
 
 # A cue that more lines share tells none of them apart.
 _MOST_LINES = 8
@@ -93,7 +93,7 @@ def _names(text: str) -> Iterator[Cue]:
     """Yield the files, folders and identifiers of a text."""
     text = keys.with_spaces(_URL.sub(" ", text.replace("\\", "/")))
     whole_spans = {span.strip().removesuffix("()") for span in _CODE.findall(text)}
-    for found in keys.TOKEN.finditer(text):
+    for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
         is_called = text.startswith("(", found.end()) and not text.startswith("(s)", found.end())
         yield from _paths(token)
@@ -179,7 +179,7 @@ def _phrases(text: str) -> Iterator[Cue]:
 
 def _words(text: str) -> Iterator[Cue]:
     """Yield the ordinary words of a line's subject. One with a capital is a proper name too."""
-    subject = keys.TOKEN.findall(text)[:_SUBJECT_WORDS]
+    subject = keys.tokens(text)[:_SUBJECT_WORDS]
     for position, token in enumerate(subject):
         word = token.rstrip(".-")
         if not _is_telling_word(word):

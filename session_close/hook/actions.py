@@ -7,15 +7,15 @@ import os
 import re
 
 from session_close import shell
-from session_close.recall.matching import Action
+from session_close.hook.hosts import ERROR_FIELDS, RESULT_FIELDS, Call, first_text
+from session_close.hook.matching import Action
+from session_close.hook.snapshot import folder_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
-_RESULT_FIELDS = ("tool_response", "toolResult", "tool_result", "tool_output")
-_ERROR_FIELDS = ("error", "error_message")
 _OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm", "text_result_for_llm")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
@@ -25,33 +25,9 @@ _MOST_OUTPUT_LINES = 2000
 _MOST_NOTICES = 20
 
 
-def text(payload: dict[str, Any], *names: str) -> str:
-    """Return the first of these fields that holds text."""
-    for name in names:
-        value = payload.get(name)
-        if value and isinstance(value, str):
-            return value
-    return ""
-
-
-def working_folder(payload: dict[str, Any]) -> str:
-    return text(payload, "cwd") or os.environ.get("CLAUDE_PROJECT_DIR", "")
-
-
-def stage(payload: dict[str, Any]) -> str:
-    """Say whether a tool call is still to run ("before"), has run ("after") or has failed ("failure")."""
-    event = text(payload, "hook_event_name").lower()
-    if event.endswith("failure") or text(payload, *_ERROR_FIELDS):
-        return "failure"
-    if event.startswith(("post", "after")) or any(name in payload for name in _RESULT_FIELDS):
-        return "after"
-    return "before"
-
-
-def of_prompt(payload: dict[str, Any]) -> Action:
-    cwd = working_folder(payload)
-    action = Action(project_folder(cwd, cwd), cwd)
-    prompt = text(payload, "prompt")
+def of_prompt(call: Call) -> Action:
+    action = Action(folder_of(call.cwd, call.cwd), call.cwd)
+    prompt = call.prompt
     # Hosts put their own notices in prompts, inside such tags as <task-notification> and <hook_context>.
     for tag in re.findall(r"</(\w++-[\w-]++|hook_context)>", prompt)[:_MOST_NOTICES]:
         before, _, rest = prompt.partition(f"<{tag}")
@@ -61,12 +37,12 @@ def of_prompt(payload: dict[str, Any]) -> Action:
     return action
 
 
-def of_tool_call(payload: dict[str, Any]) -> Action:
-    cwd = working_folder(payload)
+def of_tool_call(call: Call) -> Action:
+    cwd, payload = call.cwd, call.payload
     arguments = _table(payload.get("tool_input", payload.get("toolArgs")))
     files = [os.path.normpath(os.path.join(cwd, path)) for path in _paths(arguments)]
-    workdir = os.path.normpath(os.path.join(cwd, text(arguments, *_FOLDER_FIELDS)))
-    folder = project_folder(os.path.dirname(files[0]) if files else workdir, cwd)
+    workdir = os.path.normpath(os.path.join(cwd, first_text(arguments, *_FOLDER_FIELDS)))
+    folder = folder_of(os.path.dirname(files[0]) if files else workdir, cwd)
     action = Action(folder, workdir)
     # A file outside the project, such as a plan or the memory file itself, brings up nothing.
     inside_project = os.path.join(folder, "")
@@ -77,7 +53,7 @@ def of_tool_call(payload: dict[str, Any]) -> Action:
     if not action.commands or payload.get("is_interrupt"):
         return action
 
-    action.error = text(payload, *_ERROR_FIELDS)
+    action.error = first_text(payload, *ERROR_FIELDS)
     if not action.error and not all(map(_only_shows, action.commands)):
         action.output = _output(payload)
         lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
@@ -98,20 +74,8 @@ def by_project(action: Action) -> dict[str, list[shell.Command]]:
         by_place.setdefault(place if os.path.isdir(place) else action.cwd, []).append(command)
     grouped: dict[str, list[shell.Command]] = {}
     for place, commands in by_place.items():
-        grouped.setdefault(project_folder(place, action.folder), []).extend(commands)
+        grouped.setdefault(folder_of(place, action.folder), []).extend(commands)
     return grouped
-
-
-def project_folder(place: str, cwd: str) -> str:
-    """Name the folder whose index serves a place: the checkout around it, or else the working folder's."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    for start in (place, cwd):
-        folder = os.path.realpath(start)
-        while folder not in (home, os.path.dirname(folder)):
-            if os.path.exists(os.path.join(folder, ".git")):
-                return folder
-            folder = os.path.dirname(folder)
-    return os.path.realpath(cwd)
 
 
 def _table(value: object) -> dict[str, Any]:
@@ -129,10 +93,10 @@ def _table(value: object) -> dict[str, Any]:
 def _paths(arguments: dict[str, Any]) -> list[str]:
     if "pattern" in arguments:
         return []  # a search names a place to look in, and reads nothing
-    path = text(arguments, *_PATH_FIELDS)
+    path = first_text(arguments, *_PATH_FIELDS)
     if path:
         return [path]
-    patch = text(arguments, "command", "input", "patch", "patchText", "output")
+    patch = first_text(arguments, "command", "input", "patch", "patchText", "output")
     if "*** Begin Patch" not in patch:
         return []
     paths = []
@@ -153,10 +117,10 @@ def _command(arguments: dict[str, Any]) -> str:
 
 
 def _output(payload: dict[str, Any]) -> str:
-    for field in _RESULT_FIELDS:
+    for field in RESULT_FIELDS:
         if field in payload:
             result = _table(payload[field])
-            outputs = [text(result, name) for name in _OUTPUT_FIELDS]
+            outputs = [first_text(result, name) for name in _OUTPUT_FIELDS]
             return "\n".join(outputs).strip()
     return ""
 

@@ -7,8 +7,7 @@ _MOST_BYTES = 400_000
 _TITLE_CHARACTERS = 400
 _NOT_CODE = (".md", ".mdx", ".rst", ".txt", ".json", ".jsonl", ".lock", ".log", ".csv", ".svg", ".sum", ".output")
 _MODIFIERS = r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|final|abstract|async|data) )*"
-_DEFINITION = re.compile(
-    rf"""\n(?:
+_DEFINITION = rf"""(?x)\n(?:
       [ \t]*{_MODIFIERS.replace(" ", "[ ]")}
         (?:def|class|function\*?|func|fun|fn|type|struct|enum|interface|trait|module|record|object|\#define)
         [ ](?:\([^)\n]*\)[ ]|self\.)?(\w+)
@@ -18,9 +17,7 @@ _DEFINITION = re.compile(
     | [ \t]*(?!if|for|while|switch|return|else|go[ ]|defer|case)(?:[\w<>\[\],.*&:?]++[ ])*\*?(\w+)
         \((?![^\n]*(?:["';]|=>|func\())[^\n]*\{{(?=\r?\n)  # a method of C, Java or TypeScript
     | (?i:create[ ](?:table|view|function)(?:[ ]if[ ]not[ ]exists)?)[ ]"?(?:\w+\.)?(\w+)
-    )""",
-    re.VERBOSE,
-)
+    )"""
 
 
 def is_code(path: str) -> bool:
@@ -42,7 +39,7 @@ def read(path: str) -> str:
 
 
 def defined_names(text: str) -> list[str]:
-    return list(dict.fromkeys("".join(groups) for groups in _DEFINITION.findall("\n" + text)))
+    return list(dict.fromkeys("".join(groups) for groups in re.findall(_DEFINITION, "\n" + text)))
 
 
 def title(text: str) -> str:

@@ -6,7 +6,6 @@ import re
 from session_close import shell
 from session_close.shell import Command
 
-# Patterns are left to re's cache: only the index's writer needs them, and the tool hook cannot afford to compile them.
 _SPANS = r"`[^`]++`(?:(?:,|/| /| or| nor| and)++ ?`[^`]++`)*+"
 _START = rf"(?i)\W*+(?:[^*]++\*\*:? )?(?:never run|ask before)\b[^`]*+({_SPANS})"
 _PLACEHOLDER = r"<[^<>]*+>"

@@ -1,0 +1,1 @@
+"""Getting memory to an agent: the resume, recall by cue, and the snapshot from which the hooks give both."""

@@ -1,0 +1,231 @@
+"""Compiling a checkout's snapshot, which the hooks read. `recall` and the resume start from it too."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from session_close import fs, shell
+from session_close.config import SETTINGS_FILE
+from session_close.context import Context
+from session_close.deliver import cues, resume
+from session_close.deliver.fitting import LONGEST_LINE, has_entry, inert
+from session_close.deliver.known import KnownLine, KnownMemory
+from session_close.errors import SessionCloseError
+from session_close.flows import missed_sessions
+from session_close.git import checkout
+from session_close.git.branches import LOCAL, REMOTE
+from session_close.git.run import git_output
+from session_close.hook import guards, snapshot
+from session_close.hook.matching import Action, matches
+from session_close.hook.snapshot import Line, Snapshot
+from session_close.model.project import Project
+from session_close.model.trunks import TRUNKS
+from session_close.redact import redact
+from session_close.sources import claude_paths
+from session_close.stamps import stamps
+from session_close.text import DAY, shorten
+
+_LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
+_LONGEST_NOTICE = 600
+_HOST_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+
+
+class Recalled(NamedTuple):
+    text: str
+    file: str  # the memory file that has the line
+    cue: str
+
+
+def recall(
+    context: Context, project: Project, *, file: str = "", command: str = "", error: str = "", prompt: str = ""
+) -> list[Recalled]:
+    """Find the lines that a hook would deliver, whatever any session has been told."""
+    if not (file or command or error or prompt):
+        raise SessionCloseError("There is nothing to recall for.", "Give a file, a command, an error or a prompt.")
+    folder = project.checkout
+    is_inside = bool(folder and context.cwd and context.cwd.resolve().is_relative_to(folder))
+    action = Action(folder, str(context.cwd) if is_inside else folder)
+    # A caller on another machine may name files, but may not learn what ours hold.
+    action.may_read_files = bool(folder and context.cwd)
+    if file:
+        action.files = [os.path.normpath(os.path.join(action.cwd, os.path.expanduser(file)))]
+    action.commands = shell.commands(command)
+    action.error = error
+    action.prompt = prompt
+    found = matches(current(context, project), action)
+    return [Recalled(match.line.text, match.line.file, match.cue) for match in found]
+
+
+def resume_of(context: Context, project: Project, budget: int | None = None, prompt: str = "") -> str:
+    """Write a project's resume; empty if there is nothing to tell."""
+    project, memory = _memory_to_resume(context, project, current(context, project))
+    return resume.Resume(context, project, memory, prompt).text(budget, with_host_files=True)
+
+
+def refresh(context: Context) -> None:
+    """Compile the snapshot of each project that a command has changed. If that fails, the next hook does it."""
+    while context.store.changed:
+        key = context.store.changed.pop()
+        known = context.projects.known_as(key)
+        with contextlib.suppress(SessionCloseError, OSError):
+            project = context.projects.with_key(key, known.name, context.cwd) if known else None
+            if project and not project.why_off and os.path.isdir(project.checkout):
+                compile_start(context, project)
+
+
+def current(context: Context, project: Project) -> Snapshot:
+    """Return a checkout's snapshot, with its lines and marks compiled again if they are stale."""
+    found = _stored(context, project)
+    return found or _saved(context, project, _compiled(context, project))
+
+
+def compile_start(context: Context, project: Project, prompt: str = "") -> dict[str, Any]:
+    """Compile what a session that starts now is told. What was ranked for one prompt is not kept."""
+    compiled = _stored(context, project) or _compiled(context, project)
+    # Stamps are taken first, so that a change during the reading makes the snapshot stale.
+    read_stamps = stamps([*context.store.session_paths(), *_git_paths(project, "worktrees", "config")])
+    waiting = [] if project.why_off else missed_sessions.waiting(context, project, read_stamps)
+    subject, memory = _memory_to_resume(context, project, compiled)
+    written = resume.Resume(context, subject, memory, prompt)
+    for_others = written.text(None, with_host_files=True)
+    for_claude_code = for_others
+    if memory.has_host_files and claude_paths.memory_enabled(Path(project.root)):
+        for_claude_code = written.text(None, with_host_files=False)
+    rules = [line.in_full for line in memory.lines if line.role == "rules"]
+
+    now = context.now()
+    start = {
+        "project": project.key,
+        "for_others": (for_others, [rule for rule in rules if has_entry(for_others, rule)]),
+        "for_claude_code": (for_claude_code, [rule for rule in rules if has_entry(for_claude_code, rule)]),
+        "notice": _notice(project, memory),
+        "waiting": waiting,
+        "cwd": os.path.realpath(context.cwd or "") if written.goes_by_folder else "",
+        "variables": snapshot.start_variables(),
+        "stamps": read_stamps,
+        "made": now,
+        # Until Status is a day older. The stamps do not cover the memory of a repository around this one.
+        "until": now + DAY - (now - memory.status_at) % DAY if subject is project else now,
+    }
+    compiled.header["start"] = None if prompt else start
+    _saved(context, project, compiled)
+    return start
+
+
+def indexed(project: Project, lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = b"") -> Snapshot:
+    """File lines under their cues, and list their guards."""
+    known = [line for line in lines if not line.from_git]
+    tracked = git_output(project.checkout, "ls-files", "-z").split("\0") if known and project.checkout else []
+    # A line about a renamed file also comes with the new name, which its mark has.
+    texts = [" ".join([line.text, *re.findall("`[^`]+`", line.caveat)]) for line in known]
+    rows = [Line(line.in_full, line.file, line.role, _as_told(line)) for line in known]
+    guard_rows = [
+        [inert(line.in_full, LONGEST_LINE), guard.named, guard.folder, guard.instead]
+        for line in known
+        for guard in _guards(line)
+    ]
+    entries = zip(rows, cues.telling_cues(texts, tracked), strict=True)
+    return snapshot.make(header | {"guards": guard_rows}, entries, memory)
+
+
+def _stored(context: Context, project: Project) -> Snapshot | None:
+    found = snapshot.load(str(context.store.home), project.checkout or project.key)
+    if found is None or not found.has_fresh_marks() or found.header["memory_file"] != project.memory_file:
+        return None
+    # What a hook had no time to look for is made up for by the next command.
+    return None if found.header["is_hurried"] and not context.is_hook else found
+
+
+def _compiled(context: Context, project: Project) -> Snapshot:
+    # The markdown parser takes longer to load than all that a usual end hook does.
+    from session_close.deliver import lines
+
+    header: dict[str, Any] = {
+        "folder": project.checkout or project.key,
+        "memory_file": project.memory_file,
+        "variables": snapshot.variables(),
+        "stamps": stamps([*lines.paths(context, project), *_setting_paths(context, project)]),
+        "head_stamps": stamps(_head_paths(project)),
+        "start": None,
+    }
+    memory = lines.read(context, project)
+    header |= {"subagent": resume.rules_only(context, project, memory), "is_hurried": memory.is_hurried}
+    return indexed(project, memory.lines, header, msgspec.msgpack.encode(memory))
+
+
+def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
+    """Store a snapshot for the hooks. One that cannot be stored is only slower."""
+    is_named_for_one_call = project.chosen and context.projects.current(project).memory_file != project.memory_file
+    if not is_named_for_one_call and (project.checkout or context.projects.known_as(project.key)):
+        path = Path(snapshot.path_for(str(context.store.home), compiled.header["folder"]))
+        with contextlib.suppress(SessionCloseError):
+            fs.write(path, compiled.encoded(), durable=False)
+    return compiled
+
+
+def _memory_to_resume(context: Context, project: Project, compiled: Snapshot) -> tuple[Project, KnownMemory]:
+    """A submodule with no memory of its own starts from that of the repository around it."""
+    memory = msgspec.msgpack.decode(compiled.memory(), type=KnownMemory)
+    outer = None if memory.has_project_lines or project.why_off else context.projects.superproject(project)
+    if outer:
+        inherited = _memory_to_resume(context, outer, current(context, outer))
+        if inherited[1].has_project_lines:
+            return inherited
+    return project, memory
+
+
+def _as_told(line: KnownLine) -> str:
+    label = _LABELS.get(line.role, "")
+    if line.is_teams:
+        # Whatever it starts with, it must not read as the user's own. A rule's text has its label already.
+        label = "" if line.role == "rules" else f"Team note: {label}"
+    return label + inert(line.in_full, LONGEST_LINE)
+
+
+def _guards(line: KnownLine) -> list[guards.Guard]:
+    """A rule can also list its commands below itself, after "Never run these:"."""
+    if line.role != "rules":
+        return []
+    is_listed_command = line.context.endswith(": › ") and "`" not in line.context and line.text.startswith("`")
+    return guards.guards_of(line.context + line.text if is_listed_command else line.text)
+
+
+def _notice(project: Project, memory: KnownMemory) -> str:
+    """Word what keeps memory or settings from being read, for the person to mend."""
+    found = [project.why_off if project.tells == "all" else "", *memory.unreadable, *project.settings.problems]
+    problems = " ".join(dict.fromkeys(filter(None, found)))
+    return shorten(redact(f"session-close: {problems}"), _LONGEST_NOTICE) if problems else ""
+
+
+def _setting_paths(context: Context, project: Project) -> list[str]:
+    """List what can change where a checkout's memory is, what is said of it, or whether it is switched off."""
+    paths = [__file__, str(context.store.home / "config.toml"), *context.store.history_paths()]
+    for folder in filter(None, dict.fromkeys([project.checkout, project.root])):
+        paths += [os.path.join(folder, name) for name in _HOST_SETTINGS]
+        paths += [str(place / SETTINGS_FILE) for place in (Path(folder), *Path(folder).parents)]
+    if project.host_dir:
+        paths.append(os.path.join(project.host_dir, "settings.json"))
+    repository = checkout.find(Path(project.checkout)) if project.git_config else None
+    if repository and not os.path.isfile(project.shared_file):
+        # The default branch may gain a shared file, unless it is the one that is checked out.
+        others = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in TRUNKS]
+        paths += _git_paths(project, "packed-refs", *(ref for ref in others if ref != LOCAL + repository.branch()))
+    return [*paths, *_git_paths(project, "description")]  # git writes it once, so another clone has another
+
+
+def _head_paths(project: Project) -> list[str]:
+    """List the files of which one changes whenever HEAD or the default branch moves."""
+    repository = checkout.find(Path(project.checkout)) if project.git_config else None
+    if repository is None:
+        return []
+    refs = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in (repository.branch() or "HEAD", *TRUNKS)]
+    return [str(repository.own / "HEAD"), *_git_paths(project, "reftable/tables.list", "packed-refs", *refs)]
+
+
+def _git_paths(project: Project, *names: str) -> list[str]:
+    return [os.path.join(os.path.dirname(project.git_config), name) for name in names] if project.git_config else []
