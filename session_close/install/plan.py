@@ -67,7 +67,7 @@ def _plan(draft: Draft, todo: list[str]) -> Plan:
 
 def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
     hooks = target.agent.hooks
-    if not hooks or not target.hooks:
+    if not target.hooks:
         return
     if hooks.script:
         draft.add_script(target.hooks, hooks.script, ScriptSetup(program, recall))
@@ -125,11 +125,6 @@ def _still_to_do(targets: list[Target], root: Path | None, options: Options) -> 
         lines.append(f"Put {PROGRAM} on your PATH: the skill runs it by name.")
     for one in targets:
         lines += one.agent.setup.advice(options)
-        if not one.agent.hooks:
-            lines.append(
-                f"{one.agent.title} gets no hooks: run `{PROGRAM} resume` to start, "
-                f"and the skill or `{PROGRAM} handoff` to finish."
-            )
     if root:
         lines.append(f"Trust this folder in each agent. Everyone who shares these files needs {PROGRAM} on their PATH.")
     if options.mcp and not find_spec("mcp"):

@@ -2,39 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from session_close.memory import sections
-from session_close.memory.document import Document
-
 _MOST_LINES_MATCHED_EXACTLY = 1000  # beyond that, the matcher may pass over lines that are very common
-
-
-class Version:
-    """A file's lines without the blank ones, which are too alike to match up. A *position* counts these lines."""
-
-    def __init__(self, path: str, data: bytes | None) -> None:
-        document = Document(path, data, {})
-        self.document = document
-        self.numbers = [number for number in range(len(document.lines)) if not document.is_blank(number)]
-        self.text = [document.text_at(number) for number in self.numbers]
-
-        self._heading_lines: set[int] = set()
-        heading_keys = {}
-        for heading in document.titles:
-            self._heading_lines.update(range(heading.start, heading.end))
-            # A heading is the same heading under any date. No line of text starts with a line end.
-            heading_keys[heading.start] = f"\n{heading.level} {sections.name_key(heading.title)}"
-        self.keys = []
-        for number, text in zip(self.numbers, self.text, strict=True):
-            self.keys.append(heading_keys.get(number, text))
-
-    def is_content(self, position: int) -> bool:
-        """Whether a line is neither frontmatter nor a heading."""
-        number = self.numbers[position]
-        return number >= self.document.body and number not in self._heading_lines
-
-    def indent(self, position: int) -> int:
-        line = self.text[position]
-        return len(line) - len(line.lstrip())
 
 
 def matches(one: list[str], other: list[str]) -> dict[int, int]:

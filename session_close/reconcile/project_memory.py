@@ -224,7 +224,7 @@ class ProjectMemory:
         if not stated and item.section.role == "status" and item.id in self.main.by_id:
             return self.main.status_date
         if not stated and item.id in self._shared_ids and item.id in self.authors:
-            return self.authors[item.id].at
+            return 0.0 if self.history.was_private(item.text) else self.authors[item.id].at
         return stated
 
     @cached_property

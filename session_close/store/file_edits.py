@@ -38,7 +38,7 @@ def make(edits: Sequence[FileEdit], modes: dict[str, int]) -> None:
 
 def roll_back(edits: Sequence[FileEdit], modes: dict[str, int]) -> None:
     """Take back whichever of the edits were made."""
-    from session_close.memory.revert import revert
+    from session_close.store.revert import revert
 
     for edit in edits:
         fs.remove_drafts(Path(edit.path))

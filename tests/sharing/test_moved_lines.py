@@ -121,6 +121,16 @@ def test_a_teammate_finds_it_too_until_the_line_is_written_again(ana, ben):
     assert not is_reported(ana)
 
 
+def test_check_reports_a_retired_line_and_the_next_close_removes_it(ana, ben):
+    diverge(ana, ben, PRICES, "")
+    assert ben.tries(*MERGE)
+    checked = ben.run("check")
+    assert (checked.code, "money.md" in checked.out) == (1, True)
+    ben.decide("Orders are immutable")
+    assert "cents" not in ben.run("show").out
+    assert ben.run("check").code == 0
+
+
 def test_a_moved_line_that_the_other_side_left_alone_stays(ana, ben):
     move(ana, PRICES)
     ana.publish()

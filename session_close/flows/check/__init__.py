@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from session_close.config import Config
 from session_close.context import Context
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows import memory_files
+from session_close.flows import memory_files, moved_lines
 from session_close.flows.check import gone
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
@@ -81,6 +81,8 @@ def check(context: Context, named_files: Sequence[str]) -> Checked:
             if is_main_file or _looks_like_a_memory_file(document, project, instructions):
                 findings += _over_budget(document, config)
         findings += _gone(context, project, documents, notes)
+        for document, item, *_ in moved_lines.find(project, documents):
+            findings.append(Finding(document.path, item.line.start + 1, "conflict", item.text, moved_lines.PROBLEM))
     findings.sort(key=lambda finding: (paths.index(finding.file), finding.line))
     return Checked([path for path in dict.fromkeys(paths) if path not in unread], findings, notes)
 

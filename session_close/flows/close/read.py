@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from session_close.context import Context
-from session_close.flows import memory_files, repeats
+from session_close.flows import memory_files, moved_lines, repeats
 from session_close.flows.check import fixes
 from session_close.flows.close.identify import Request, Subject
 from session_close.git.repository import Repository
@@ -18,7 +18,7 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
     for touched in subject.touched:
         memory = memory_files.read_memory(context, touched.project, writes, touched.git)
         add_surroundings(context, request, subject.session, memory)
-        memory.fixes = fixes.offers(memory)
+        memory.fixes = fixes.offers(memory) + moved_lines.offers(memory)
         memories.append(memory)
     return memories
 
