@@ -125,6 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Retry-After-Ms", "1")
+        self.send_header("Retry-After", "0")
         self.end_headers()
         self.wfile.write(data)
 

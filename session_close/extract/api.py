@@ -1,6 +1,7 @@
 """The `api` extractor: the anthropic SDK with structured output."""
 
 import json
+import os
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,13 @@ DEFAULT_MODEL = "claude-sonnet-5-6"
 _OUTPUT_TOKENS = 64_000
 _OUTPUT_TOKENS_OF_SMALL_MODELS = 16_000
 _CHECK_ADDRESS = "Check base_url in config.toml, or ANTHROPIC_BASE_URL."
+_CHECK_CONTEXT = (
+    "Give the model a larger context (in Ollama, with OLLAMA_CONTEXT_LENGTH), "
+    "or use the openai extractor, which fits its prompts to openai_context_tokens."
+)
+_CACHE_COUNTS = ("cache_creation_input_tokens", "cache_read_input_tokens")
+# What Claude Code takes in ANTHROPIC_MODEL beside a model's name. No server knows these.
+_ALIASES = ("default", "best", "sonnet", "opus", "opusplan", "haiku", "fable")
 _STOPS = {
     "max_tokens": "was cut off at the output limit",
     "refusal": "was a refusal",
@@ -28,26 +36,41 @@ _STOPS = {
 
 
 def model(config: Config) -> Model:
-    return Model(f"api {config.model or DEFAULT_MODEL}", partial(ask, config))
+    gateway = config.base_url or os.environ.get("ANTHROPIC_BASE_URL", "")
+    name = config.model or (gateway and _model_of_gateway()) or DEFAULT_MODEL
+    return Model(f"api {name}", partial(ask, gateway, name))
 
 
-def ask(config: Config, system: str, prompt: str) -> Reply:
+def _model_of_gateway() -> str:
+    """The model that Claude Code is told to use, since a gateway has its own names. Empty if there is none."""
+
+    def named_by(variable: str) -> str:
+        return os.environ.get(variable, "").strip().removesuffix("[1m]")
+
+    name = named_by("ANTHROPIC_MODEL")
+    if name in _ALIASES:
+        name = named_by(f"ANTHROPIC_DEFAULT_{name.upper()}_MODEL")
+    return name or named_by("ANTHROPIC_DEFAULT_SONNET_MODEL")
+
+
+def ask(gateway: str, name: str, system: str, prompt: str) -> Reply:
     key_variable = _key_variable()
     import anthropic
 
     request = {
-        "model": config.model or DEFAULT_MODEL,
+        "model": name,
         "system": system,
         "messages": [{"role": "user", "content": prompt}],
         "output_config": {"format": {"type": "json_schema", "schema": calls.strict_schema()}},
     }
     try:
-        client = anthropic.Anthropic(base_url=config.base_url or None)
+        http = anthropic.DefaultHttpxClient(**calls.http_options(gateway))
+        client = anthropic.Anthropic(base_url=gateway or None, max_retries=0, http_client=http)
     except Exception as error:  # The SDK lets its HTTP library's own errors through.
         raise failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
     with client:
         try:
-            message = _message(client, request)
+            message = calls.retried(partial(_message, client, request))
         except anthropic.APIStatusError as error:
             raise _refused(error, key_variable) from None
         except anthropic.APIConnectionError as error:
@@ -56,6 +79,10 @@ def ask(config: Config, system: str, prompt: str) -> Reply:
             message = None
         except Exception as error:  # It does so too when a stream breaks.
             raise failure(f"The model call failed: {calls.root_cause(error)}") from None
+    if gateway:
+        counted = calls.token_count(message, "usage", "input_tokens")
+        cached = sum(calls.token_count(message, "usage", count) for count in _CACHE_COUNTS)
+        calls.check_whole(system + prompt, counted, cached, _CHECK_CONTEXT)
     return _reply(message)
 
 
@@ -92,12 +119,11 @@ def _joined(events: Iterable[Any]) -> dict[str, Any]:
     usage: dict[str, Any] = {}
     stop = None
     for event in events:
-        pieces.append(field(event, "content_block", "text") or field(event, "delta", "text") or "")
+        pieces.append(field(event, "content_block") or field(event, "delta"))
         stop = field(event, "delta", "stop_reason") or stop
         counts = field(event, "message", "usage") or field(event, "usage") or {}
         usage |= {name: count for name, count in counts.items() if count}
-    content = [{"text": "".join(pieces)}]
-    return {"content": content, "stop_reason": stop or "the stream broke off", "usage": usage}
+    return {"content": pieces, "stop_reason": stop or "the stream broke off", "usage": usage}
 
 
 def _reply(message: Any) -> Reply:
@@ -107,8 +133,10 @@ def _reply(message: Any) -> Reply:
     if stop != "end_turn":
         raise failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})")
     blocks = field(message, "content") or []
+    text = "".join(field(block, "text") or "" for block in blocks)
+    thinking = "".join(field(block, "thinking") or "" for block in blocks)
     return Reply(
-        text="".join(field(block, "text") or "" for block in blocks),
+        text=calls.answer(text, thinking),
         input_tokens=calls.token_count(message, "usage", "input_tokens"),
         output_tokens=calls.token_count(message, "usage", "output_tokens"),
     )

@@ -56,8 +56,6 @@ def _ask(model: Model, prompt: str, replies: list[Reply], progress: Callable[[st
     while True:
         reply = model.ask(instructions(), prompt)
         replies.append(reply)
-        if reply.warning:
-            progress(reply.warning)
         try:
             return _read_answer(reply.text)
         except SessionCloseError as error:

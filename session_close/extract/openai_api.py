@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from session_close.config import Config
 from session_close.errors import SessionCloseError
-from session_close.extract import calls
+from session_close.extract import calls, parts
 from session_close.extract.calls import Model, Reply, failure, field
 
 if TYPE_CHECKING:
@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 _KEY = "OPENAI_API_KEY"
 _TIMEOUT = 1800  # A model on a laptop's CPU is slow.
 _CONNECT_TIMEOUT = 10
+# Without a limit, a small model that repeats itself runs until the timeout. This one also has to hold its thinking.
+_OUTPUT_TOKENS = 16_000
+_OUTPUT_TOKENS_OF_SMALL_MODELS = 4_000
+_ABOUT_THE_LIMIT = r"max_tokens|max_completion_tokens|in the completion"
 _CHECK_ADDRESS = "Check that the server runs, and openai_base_url in config.toml, which usually ends in /v1."
-_CHECK_CONTEXT = "Give the model a larger context, and set openai_context_tokens in config.toml to no more than it has."
+_CHECK_CONTEXT = (
+    "Give the model a larger context (in Ollama, with OLLAMA_CONTEXT_LENGTH), "
+    "and set openai_context_tokens in config.toml to no more than it has."
+)
 _STOPS = {"length": "was cut off", "content_filter": "was stopped by a content filter"}
-# Far more than any tokeniser gets into a token of prose or code.
-_MOST_CHARACTERS_A_TOKEN = 8
 # Some servers leave a reasoning model's thoughts in the answer.
 _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
@@ -38,22 +43,25 @@ def model(config: Config) -> Model:
             "The openai extractor needs a server and a model.",
             'Set both in config.toml, such as openai_base_url = "http://localhost:11434/v1" and model = "qwen3".',
         )
-    ask = partial(_ask, base_url, calls.read_key(_KEY), config.model)
+    ask = partial(_ask, base_url, calls.read_key(_KEY), config)
     return Model(f"openai {config.model}", ask, config.openai_context_tokens, retries_malformed=True)
 
 
-def _ask(base_url: str, key: str, name: str, system: str, prompt: str) -> Reply:
+def _ask(base_url: str, key: str, config: Config, system: str, prompt: str) -> Reply:
     import openai
 
     timeout = openai.Timeout(_TIMEOUT, connect=_CONNECT_TIMEOUT)
     try:
+        http = openai.DefaultHttpxClient(**calls.http_options(base_url))
         # The SDK insists on a key, which a local server ignores.
-        client = openai.OpenAI(base_url=base_url, api_key=key or "none", timeout=timeout)
+        client = openai.OpenAI(
+            base_url=base_url, api_key=key or "none", timeout=timeout, max_retries=0, http_client=http
+        )
     except Exception as error:  # The SDK lets its HTTP library's own errors through.
         raise failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
     with client:
         try:
-            completion = _completion(client, name, system, prompt)
+            completion = calls.retried(partial(_completion, client, config, system, prompt))
         except openai.APIStatusError as error:
             raise _refused(error) from None
         except openai.APIConnectionError as error:
@@ -63,25 +71,39 @@ def _ask(base_url: str, key: str, name: str, system: str, prompt: str) -> Reply:
         except (openai.OpenAIError, ValueError) as error:
             raise failure(f"The model call failed: {error}") from None
     sent = calls.token_count(completion, "usage", "prompt_tokens")
+    cached = calls.token_count(completion, "usage", "prompt_tokens_details", "cached_tokens")
+    cached = cached or calls.token_count(completion, "timings", "cache_n")  # llama.cpp's
+    calls.check_whole(system + prompt, sent, cached, _CHECK_CONTEXT)
     return Reply(
         text=_text(completion),
         input_tokens=sent,
         output_tokens=calls.token_count(completion, "usage", "completion_tokens"),
-        warning=_truncation_warning(sent, len(system) + len(prompt)),
     )
 
 
-def _completion(client: "openai.OpenAI", name: str, system: str, prompt: str) -> Any:
-    # No output limit is given: servers disagree on its name, and a reasoning model needs all the room that is left.
-    response = client.chat.completions.with_raw_response.create(
-        model=name,
+def _completion(client: "openai.OpenAI", config: Config, system: str, prompt: str) -> Any:
+    import openai
+
+    create = partial(
+        client.chat.completions.with_raw_response.create,
+        model=config.model,
         messages=[{"role": "system", "content": system}, {"role": "user", "content": prompt}],
         response_format={
             "type": "json_schema",
             "json_schema": {"name": "events", "strict": True, "schema": calls.strict_schema()},
         },
     )
-    return json.loads(response.text)
+    limit = _OUTPUT_TOKENS
+    if config.openai_context_tokens:
+        limit = min(limit, parts.room_for_answer(system + prompt, config.openai_context_tokens))
+    # Ollama knows only the first name, and OpenAI's reasoning models take only the second.
+    for name in ("max_tokens", "max_completion_tokens"):
+        try:
+            return json.loads(create(extra_body={name: limit}).text)
+        except openai.BadRequestError as error:
+            if not re.search(_ABOUT_THE_LIMIT, error.message):
+                raise
+    return json.loads(create(max_tokens=min(limit, _OUTPUT_TOKENS_OF_SMALL_MODELS)).text)
 
 
 def _text(completion: Any) -> str:
@@ -99,16 +121,14 @@ def _text(completion: Any) -> str:
     if stop != "stop":
         hint = _CHECK_CONTEXT if stop == "length" else ""
         raise failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})", hint)
-    content = field(choices[0], "message", "content")
-    return _THOUGHTS.sub("", content) if isinstance(content, str) else ""
+    message = field(choices[0], "message")
+    reasoning = _string(message, "reasoning_content") or _string(message, "reasoning")
+    return calls.answer(_THOUGHTS.sub("", _string(message, "content")), reasoning)
 
 
-def _truncation_warning(tokens: int, characters: int) -> str:
-    """Some servers drop what does not fit their context, and show it only in their count."""
-    if not tokens or tokens * _MOST_CHARACTERS_A_TOKEN >= characters:
-        return ""
-    counted = f"The server counted only {tokens:,} tokens for {characters:,} characters, so it may have skipped some."
-    return f"{counted} {_CHECK_CONTEXT}"
+def _string(message: Any, name: str) -> str:
+    value = field(message, name)
+    return value if isinstance(value, str) else ""
 
 
 def _refused(error: "openai.APIStatusError") -> SessionCloseError:

@@ -56,6 +56,11 @@ def latest_that_fit(lines: list[str], model: Model) -> list[str]:
     return fitting
 
 
+def room_for_answer(prompt: str, context_tokens: int) -> int:
+    """How many tokens of a context a prompt leaves."""
+    return max(context_tokens - _size(prompt) // _BYTES_A_TOKEN, int(context_tokens * _ANSWER_SHARE))
+
+
 def _fitting_parts(brief: Brief, model: Model) -> list[str]:
     turns = list(brief.turn_texts())
     if not model.context_tokens or not turns:

@@ -145,8 +145,7 @@ def test_an_overloaded_server_is_tried_three_times_and_the_session_can_be_closed
     assert close(chat, "--json").json["written"]["changes"] >= 1
 
 
-def test_a_dead_port_is_named(model, chat, monkeypatch):
-    monkeypatch.setattr("anthropic._base_client.INITIAL_RETRY_DELAY", 0)
+def test_a_dead_port_is_named(model, chat):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unheard.getsockname()[1]}"
@@ -157,15 +156,13 @@ def test_a_dead_port_is_named(model, chat, monkeypatch):
 
 
 @pytest.mark.parametrize("address", ["http://127.0.0.1:port", "127.0.0.1"])
-def test_a_mistyped_address(model, chat, address, monkeypatch):
-    monkeypatch.setattr("anthropic._base_client.INITIAL_RETRY_DELAY", 0)
+def test_a_mistyped_address(model, chat, address):
     configure(f'base_url = "{address}"')
     assert_failed(close(chat), chat, "base_url")
 
 
 @pytest.mark.parametrize("key", ["pasted\nover-two-lines", "“pasted-with-quotes”"])
 def test_a_badly_pasted_key_is_named_and_not_shown(model, chat, key, monkeypatch):
-    monkeypatch.setattr("anthropic._base_client.INITIAL_RETRY_DELAY", 0)
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     result = close(chat)
     assert_failed(result, chat, "ANTHROPIC_API_KEY")

@@ -38,7 +38,6 @@ def test_a_good_reply_is_written_without_a_key(model, chat, shop):
     result = close(chat)
     assert "- Orders are stored in Postgres" in kit.memory_file(shop).read_text("utf-8")
     assert "via openai" in result.out
-    assert "may have skipped" not in result.err
     (request,) = model.requests
     assert (request.path, request.body["model"]) == ("/v1/chat/completions", "qwen3")
     assert "events" in request.body["response_format"]["json_schema"]["schema"]["required"]
@@ -126,11 +125,10 @@ def test_a_context_too_small_for_the_rubric_costs_no_call(model, chat):
 
 def test_a_server_that_drops_some_of_the_prompt_is_noticed(model, chat):
     model.answer(completion({"content": events(POSTGRES).text}, usage={"prompt_tokens": 256}))
-    assert "counted only 256 tokens" in close(chat).err
+    assert_failed(close(chat), chat, "counted only 256 tokens")
 
 
-def test_a_server_that_is_not_running(chat, monkeypatch):
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0)
+def test_a_server_that_is_not_running(chat):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unheard.getsockname()[1]}"
