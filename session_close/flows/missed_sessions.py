@@ -12,7 +12,7 @@ from typing import NamedTuple
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows import open_sessions
+from session_close.flows import inbox, open_sessions
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript
 from session_close.sources import transcripts
@@ -113,6 +113,7 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
         session = session._replace(cwd=str(ticket.get("cwd") or ""))
     if sessions.seen(session.agent, session.id) != FORGOTTEN:
         _take_in(context, session, stamp)
+    inbox.leave(session.cwd, session.id)
     fs.remove(path)
 
 

@@ -29,7 +29,7 @@ def proposing(*found, project=""):
     yield Call("Write", {"file_path": path, "content": json.dumps({"events": found}, indent=1)})
     assert Path(path).exists()
     proposed = yield bash(f"session-close propose {project}--events '{path}'")
-    assert not config.inbox().exists()
+    assert list(config.inbox().iterdir()) == []
     return proposed.result
 
 
