@@ -18,6 +18,25 @@ from session_close.text import count, iso_date, printable, shorten
 _MOST_IDS = 30
 _DESCRIPTION_CHARACTERS = 70
 
+# Click's own script needs bash 4.4, and macOS has 3.2. That has no `compopt`, so files fill in for no offer.
+_BASH_SCRIPT = f"""\
+_session_close_completion() {{
+    local kind value offers words="${{COMP_WORDS[*]}}"
+    offers=$(env COMP_WORDS="$words" COMP_CWORD="$COMP_CWORD" {COMPLETION_VARIABLE}=bash_complete "$1")
+    COMPREPLY=()
+    while IFS=, read -r kind value; do
+        case $kind in
+            plain) COMPREPLY+=("$value") ;;
+            dir) compopt -o dirnames 2>/dev/null ;;
+            file) compopt -o default 2>/dev/null ;;
+        esac
+    done <<< "$offers"
+    return 0
+}}
+complete -o nosort -F _session_close_completion session-close 2>/dev/null ||
+    complete -o default -F _session_close_completion session-close
+"""
+
 Offers = dict[str, str]  # each value, with its description
 
 
@@ -32,9 +51,11 @@ def completion(context: click.Context, shell: str) -> None:
     zsh, in ~/.zshrc after compinit:  eval "$(session-close completion zsh)"
     fish, in config.fish:             session-close completion fish | source
     """
-    completer = get_completion_class(shell)
-    assert completer
-    script = completer(context.find_root().command, {}, "session-close", COMPLETION_VARIABLE).source()
+    script = _BASH_SCRIPT
+    if shell != "bash":
+        completer = get_completion_class(shell)
+        assert completer
+        script = completer(context.find_root().command, {}, "session-close", COMPLETION_VARIABLE).source()
     click.echo(script.encode())  # as bytes, so that Windows leaves the line ends alone
 
 

@@ -60,7 +60,10 @@ def test_a_broken_store_offers_the_commands_and_no_error():
     assert offers("apply --only x --nope 'open") == []
 
 
+# Any bash, made to refuse what 3.2 lacks.
+AS_OLD_BASH = 'enable -n compopt; complete() { [[ $* != *nosort* ]] && builtin complete "$@"; }; '
 SET_UP = {
+    "bash 3.2": ("bash --norc", f'{AS_OLD_BASH}eval "$(session-close completion bash)"'),
     "bash": ("bash --norc", 'eval "$(session-close completion bash)"'),
     "zsh": ("zsh -f", 'autoload -U compinit; compinit -u -D; eval "$(session-close completion zsh)"'),
     "fish": ("fish --no-config", "session-close completion fish | source"),
@@ -69,13 +72,14 @@ SET_UP = {
 
 @pytest.mark.parametrize("shell", SET_UP)
 def test_tab_in_a_real_shell(shell, home, monkeypatch):
-    if not (shutil.which(shell) and shutil.which("tmux")):
+    start, set_up = SET_UP[shell]
+    if not (shutil.which(start.split()[0]) and shutil.which("tmux")):
         pytest.skip(f"{shell} or tmux is not installed")
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("SHELL", "/bin/sh")
     project = kit.repository(home / "web shop;x")
     waiting = kit.propose(kit.Chat(project, FACT), kit.event(FACT))["id"]
-    start, set_up = SET_UP[shell]
+    (home / "notes-of-today.json").touch()
 
     with tempfile.TemporaryDirectory() as sockets:
         terminal = Terminal(Path(sockets, "socket"), home)
@@ -87,6 +91,8 @@ def test_tab_in_a_real_shell(shell, home, monkeypatch):
             terminal.wait_for("session-close review")
             terminal.press("Tab")
             terminal.wait_for(f"session-close review {waiting}")
+            terminal.press("C-u", "session-close propose --events notes-", "Tab")
+            terminal.wait_for("--events notes-of-today.json")
             terminal.press("C-u", "session-close log we", "Tab", "Enter")
             screen = terminal.wait_for("Nothing has been written yet")
             assert "not found" not in screen
