@@ -264,9 +264,9 @@ def _texts(change: Change) -> Iterator[str]:
             yield f"- {old_text}"
         yield f"+ {change.after}"
     elif change.op == "complete":
-        if change.after != change.before:
+        if change.after not in (None, change.before):
             yield f"- {change.before}"
-        yield f"✓ {change.after}"
+        yield f"✓ {change.after or change.before}"
     elif change.op == "delete":
         yield f"- delete {change.before}"
     else:

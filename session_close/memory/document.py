@@ -143,7 +143,7 @@ class Document:
 
     @cached_property
     def _over(self) -> set[str]:
-        over = set()
+        over: set[str] = set()
         for item in self.items:
             # In these sections a check mark says that the line is true.
             states_facts = item.section.role in ("features", "status", "stack")

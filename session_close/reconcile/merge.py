@@ -31,7 +31,6 @@ from session_close.reconcile.project_memory import Fact, ProjectMemory
 
 _ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
 _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
-_WORDS_THAT_SAY_DONE = 2  # a claim needs as many to say only that: "export works end to end"
 
 
 def merge(
@@ -297,10 +296,11 @@ def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:
     claim = bullet.compose(event.claim, event.why)
     new_words = words.terms(claim) - words.terms(to_do)
     has_new_name = any(words.terms(name) & new_words for name in names.names(claim))
-    if len(new_words) <= _WORDS_THAT_SAY_DONE and not has_new_name:
+    is_finding = event.type in ("TROUBLESHOOTING", "DISCOVERY")
+    # It takes a word or two to say no more than that the work is done: "the login works".
+    if len(new_words) <= (1 if is_finding else 2) and not has_new_name:
         return change
     # What was found takes the place of what the to-do suspected.
-    is_finding = event.type in ("TROUBLESHOOTING", "DISCOVERY")
     if is_finding or words.terms(to_do) <= words.terms(claim):
         text = bullet.keeping_label(to_do, claim, may_be_outdated=False)
     else:

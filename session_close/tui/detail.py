@@ -95,9 +95,9 @@ def _edit(change: Change, state: ReviewState) -> list[Line]:
     before = one_line(change.before or "")
     after = one_line(change.after or "")
     if change.op == "complete":
-        body = Text.assemble((after, ADDED), (" · marked as done", QUIET))
-        old = diff.replaced([before], []) if after != before else []
-        return [*old, Line(body, Text("✓ ", ADDED))]
+        body = Text.assemble((after or before, ADDED), (" · marked as done", QUIET))
+        removed = diff.replaced([before], []) if after not in ("", before) else []
+        return [*removed, Line(body, Text("✓ ", ADDED))]
     if change.op == "delete":
         paths = [_indented(short_path(path)) for path in state.proposal.deleted_paths(change)]
         return diff.replaced([before], []) + paths

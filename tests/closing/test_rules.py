@@ -54,7 +54,7 @@ def test_an_instruction_file_is_not_repeated_and_not_contradicted_in_silence(sho
 
 
 @pytest.mark.parametrize("written", ["Never run `terraform destroy`", "Never run `terraform destroy` here. Ask Kim."])
-@pytest.mark.parametrize("scope", [(), ("--user",)])
+@pytest.mark.parametrize("scope", [(), ("--scope", "user")])
 def test_a_rule_of_an_instruction_file_can_be_remembered_as_a_guard(home, shop, written, scope):
     kit.commit(shop, "Add a guide", {"AGENTS.md": f"- {written}\n"})
     (home / ".claude").mkdir()
