@@ -230,7 +230,7 @@ def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
 
     starts: list[int] = []
     for number in range(start, end):
-        if not starts or _starts_statement(source[number], source[number - 1], source[starts[-1]]):
+        if not starts or _starts_statement(source, number, starts[-1], end):
             starts.append(number)
     for first, stop in pairwise([*starts, end]):
         text = _joined(source[first:stop])
@@ -239,19 +239,21 @@ def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
     return parts
 
 
-def _starts_statement(line: str, above: str, opening: str) -> bool:
-    """Tell a field from wrapped prose that has a colon. `opening` is the first line of the statement above."""
-    if bullet.LEADING_LABEL.match(line):
+def _starts_statement(source: list[str], number: int, opening: int, end: int) -> bool:
+    """Tell a field from wrapped prose that has a colon. The statement above starts at line `opening`."""
+    if bullet.LEADING_LABEL.match(source[number]):
         return True
-    field = bullet.FIELD.match(line)
+    field = bullet.FIELD.match(source[number])
     if not field:
         return False
-    earlier = bullet.FIELD.match(opening)
-    is_lower = field["name"][0].islower()
-    is_cased_as_name = not is_lower or (earlier is not None and earlier["name"][0].islower())
-    follows_break = len(above) < _NARROWEST_WRAP or above.endswith((".", ":", "!", "?", "。", "  "))
+    other = bullet.FIELD.match(source[opening])
+    if not other and number + 1 < end:
+        other = bullet.FIELD.match(source[number + 1])
+    is_cased_as_name = not field["name"][0].islower() or (other is not None and other["name"][0].islower())
+    above = source[number - 1]
+    follows_break = len(above) < _NARROWEST_WRAP or above.endswith((":", "  "))
     # Prose can show any one of these signs by chance.
-    return sum([earlier is not None, is_cased_as_name, follows_break]) > 1
+    return sum([other is not None, is_cased_as_name, follows_break]) > 1
 
 
 def _list_items(tokens: "list[Token]", source: list[str]) -> tuple[Line, ...]:

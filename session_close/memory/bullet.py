@@ -12,7 +12,8 @@ OPEN_MARKS = "⬜☐🔲⏳🚧❌"
 LEADING_LABEL = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:) ")
 # The "Name: " of a line of fields, in any emphasis, and also once the line is ticked off.
 FIELD = re.compile(
-    rf"[ \t*_`~\ufe0f{DONE_MARKS}{OPEN_MARKS}]{{0,8}}(?P<name>[^\W_][\w./()#'&-]{{0,39}}(?: [\w./()#'&-]{{1,30}}){{0,3}})"
+    rf"[ \t*_`~\ufe0f{DONE_MARKS}{OPEN_MARKS}]{{0,8}}"
+    r"(?P<name>[^\W_][\w./()#'&-]{0,39}(?: [\w./()#'&-]{1,30}){0,3})"
     r"[*_`]{0,2}(?::[*_]{0,2}(?:\s|$)|：[*_]{0,2} ?)"
 )
 _REASON = re.compile(r" — | Why: ")

@@ -45,7 +45,7 @@ FIELDS = [
     "**Sprint**: 4\nOwner: Kim\n__Next review:__ Friday\n",
     "sprint: 4\nowner: Kim\nnext_review: Friday\n",
     "Sprint: 4  \nOwner: Kim  \nNext review: Friday\n",
-    "Where we are\nOwner: Kim\nGoal: every invoice of the last ten years can be found by its number\nand printed\nDue: May\n",
+    "Where we are\nOwner: Kim\nGoal: each invoice of ten years can be found by its number\nand printed\nDue: May\n",
     "迭代：4\n负责人：Kim\n评审：周五\n",
 ]
 
