@@ -85,10 +85,7 @@ def dated(title: str, at: float, language: Language, titles: Sequence[str], text
         return _redated(title, old, at, language)
 
     stamp = _first_date(at, language, titles, text)
-    stamp = f"（{stamp}）" if language.colon == "：" else f" ({stamp})"
-    if title.endswith((":", "：")):
-        return title[:-1] + stamp + title[-1]
-    return title + stamp
+    return title + (f"（{stamp}）" if language.colon == "：" else f" ({stamp})")
 
 
 def _first_date(at: float, language: Language, titles: Sequence[str], text: str) -> str:

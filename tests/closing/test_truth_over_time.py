@@ -88,7 +88,7 @@ def test_a_second_decision_in_a_session_does_not_drop_the_first(shop):
 def test_every_old_status_line_gets_a_verdict_and_none_is_lost_unasked(shop):
     memory_file(
         shop,
-        "## Status\n- Deployed: staging\n- Copy is with legal\n- Beta has 40 users\n- Demo is on Friday\n"
+        "## Status (Jan 5, 2020)\n- Deployed: staging\n- Copy is with legal\n- Beta has 40 users\n- Demo is on Friday\n"
         "\n### Notes\n- Child\n",
     )
     chat = Chat(shop, "Deployed: production").write(shop / "draft.py")

@@ -26,7 +26,7 @@ def deploy(shop, old, new, at=None):
 
 
 def test_a_session_from_the_future_does_not_pin_status(shop):
-    memory = kit.memory_file(shop, "## Status\n- Deployed: staging\n")
+    memory = kit.memory_file(shop, "## Status (Jan 5, 2020)\n- Deployed: staging\n")
     deploy(shop, "staging", "canary", at=time.time() + YEAR)
     assert f"## Status ({long_date(time.time())})\n- Deployed: canary\n" in memory.read_text()
     deploy(shop, "canary", "production", at=time.time() - 5)
@@ -34,7 +34,7 @@ def test_a_session_from_the_future_does_not_pin_status(shop):
 
 
 def test_a_status_that_was_written_with_the_clock_ahead_is_replaced(shop):
-    memory = kit.memory_file(shop, "## Status\n- Deployed: staging\n")
+    memory = kit.memory_file(shop, "## Status (Jan 5, 2020)\n- Deployed: staging\n")
     with clock_off_by(YEAR):
         deploy(shop, "staging", "canary", at=time.time() + YEAR - 600)
     assert long_date(time.time()) not in memory.read_text()

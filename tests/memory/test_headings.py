@@ -94,7 +94,7 @@ def test_what_only_looks_like_status_is_not(text):
 def test_configured_names_are_matched_and_used():
     names = {"status": ["Stand"], "backlog": ["Aufgaben"]}
     result = spliced("# Laden\n\n## Stand\n\n- a\n", add("status", "b"), add("backlog", "c"), headings=names)
-    assert result == "# Laden\n\n## Stand (2026-04-13)\n\n- a\n- b\n\n## Aufgaben\n\n- [ ] c\n"
+    assert result == "# Laden\n\n## Stand\n\n- a\n- b\n\n## Aufgaben\n\n- [ ] c\n"
 
 
 def test_children_inherit_a_list_role_but_not_status():

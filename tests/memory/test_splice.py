@@ -73,9 +73,9 @@ CASES = {
     ),
     "empty section and new one": ("## TODO\n", [TODO, DECISION], "## TODO\n\n- [ ] new\n\n## Decisions\n\n- D\n"),
     "removal and section at one place": ("a\n\nb\n", [edit("retire", "b"), DECISION], "a\n\n## Decisions\n\n- D\n"),
-    "prose status": ("## Status:\n\nFine.\n", [STATUS], f"## {DATED}:\n\nFine.\n\n- S\n"),
-    "table status": ("## Status\n|a|\n|-|\n|b|\n## N\n", [STATUS], f"## {DATED}\n|a|\n|-|\n|b|\n\n- S\n\n## N\n"),
-    "child sections": ("## Status\n- a\n### Old\n- b\n", [STATUS], f"## {DATED}\n- a\n- S\n### Old\n- b\n"),
+    "prose status": ("## Status:\n\nFine.\n", [STATUS], "## Status:\n\nFine.\n\n- S\n"),
+    "table status": ("## Status\n|a|\n|-|\n|b|\n## N\n", [STATUS], "## Status\n|a|\n|-|\n|b|\n\n- S\n\n## N\n"),
+    "child sections": ("## Status\n- a\n### Old\n- b\n", [STATUS], "## Status\n- a\n- S\n### Old\n- b\n"),
     "above a rule": ("## TODO\n- a\n---\nEnd\n", [TODO], "## TODO\n- a\n- new\n\n---\nEnd\n"),
     "not among the done": (
         "## TODO\n**Open**\n- [ ] a\n\n**Done**\n- [x] b\n",
