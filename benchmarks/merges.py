@@ -89,7 +89,7 @@ def close(clone: Path, rng: random.Random, number: int) -> None:
         else:
             propose(op="retire", **target)
 
-    data, _ = splice(document, changes, 0)
+    data, _ = splice(document, changes, 0, by_subject=True)
     (clone / FILE).write_bytes(data)
     git(clone, "commit", "--all", "--message", f"Close {number}")
 

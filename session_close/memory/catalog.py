@@ -89,7 +89,7 @@ def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
         neighbour = choices[0] if is_nearly_full else choices[-1]
         addition = _below(index, neighbour.item, text)
     elif section and _loads_to_its_end(section, room):
-        addition = list_style.append(index, section, [text])
+        [addition] = list_style.add(index, section, [text], by_subject=False)
     else:
         addition = _at_top(index, text, room)
     return patch.apply(index, [addition])

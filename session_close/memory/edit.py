@@ -19,9 +19,10 @@ class DoesNotFit(Exception):
 class Edit:
     """Takes changes one by one, and knows which items the result must hold. `at` dates the Status heading."""
 
-    def __init__(self, document: Document, at: float) -> None:
+    def __init__(self, document: Document, at: float, by_subject: bool) -> None:
         self.document = document
         self.at = at
+        self.by_subject = by_subject
         self.reworded: list[Patch] = []
         self.ticked: list[Item] = []
         self.removed: dict[str, Item] = {}
@@ -71,7 +72,7 @@ class Edit:
         for name, texts in self.additions.items():
             section = document.section(name)
             if section:
-                patches.append(lists.append(document, section, texts))
+                patches += lists.add(document, section, texts, by_subject=self.by_subject)
             else:
                 missing[name] = texts
         patches += layout.new_sections(document, missing, self.at)

@@ -1,14 +1,17 @@
 """Adding, rewording and removing list items in the list's own style."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from session_close import words
 from session_close.memory import bullet, marks, patch, spans
-from session_close.memory.blocks import Block
+from session_close.memory.blocks import Block, Line
 from session_close.memory.document import Document, Item
 from session_close.memory.outline import Section
 from session_close.memory.patch import Patch, Space, gap_if
+from session_close.text import digest
 
 BULLETS = ("-", "*", "+")
 _SENTENCE_ENDS = (".", ":", "!", "?", "。", "：")
@@ -43,11 +46,11 @@ def advanced(marker: str, steps: int) -> str:
     return marker.replace(number[0], str(higher))
 
 
-def append(document: Document, section: Section, texts: list[str]) -> Patch:
-    """Add items to a section's list, or start one after its text."""
+def add(document: Document, section: Section, texts: list[str], *, by_subject: bool) -> list[Patch]:
+    """Add items to a section's list, at its end or `by_subject`, or start a list after its text."""
     block = _list_to_extend(document, section)
     if block:
-        return _extend(document, block, section.role, texts)
+        return list(_extend(document, block, section.role, texts, by_subject))
 
     content = [block for block in section.blocks if block.kind != "rule"]
     if content:
@@ -59,7 +62,7 @@ def append(document: Document, section: Section, texts: list[str]) -> Patch:
     at = spans.before([*document.generated, *document.conflicts], at)
     lines = new_list(document, at, section.role, texts)
     gap = bool(content) or has_gap_below_heading(document, section)
-    return patch.insert(document, at, lines, gap=gap)
+    return [patch.insert(document, at, lines, gap=gap)]
 
 
 def reword(document: Document, item: Item, text: str) -> Patch:
@@ -158,7 +161,7 @@ def _has_open_item(block: Block) -> bool:
     return not all(line.done for line in block.top_lines)
 
 
-def _extend(document: Document, block: Block, role: str, texts: list[str]) -> Patch:
+def _extend(document: Document, block: Block, role: str, texts: list[str], by_subject: bool) -> Iterator[Patch]:
     siblings = block.top_lines
     marker = siblings[-1].marker
     # A list that numbers every item "1." goes on that way.
@@ -175,8 +178,31 @@ def _extend(document: Document, block: Block, role: str, texts: list[str]) -> Pa
             text = bullet.with_bold_label(text, labels[-1])
         brings_own_mark = marks.leading(mark) and marks.leading(text)
         content = text if brings_own_mark else mark + text
-        lines += [*gap, marker + content]
-    return patch.insert(document, block.end, lines, gap=False)
+        # A numbered list is in its owner's order, and a line within it would need the later ones renumbered.
+        neighbour = _neighbour(siblings, text) if by_subject and marker.strip() in BULLETS else siblings[-1]
+        if neighbour is siblings[-1]:
+            lines += [*gap, marker + content]
+        else:
+            yield Patch(neighbour.stop, neighbour.stop, [*gap, neighbour.marker + content])
+    if lines:
+        yield patch.insert(document, block.end, lines, gap=False)
+
+
+def _neighbour(siblings: list[Line], text: str) -> Line:
+    """Choose the item that a new one follows: the one that shares most of its rare words.
+
+    A hash of the two texts decides among equals, so that lines on new subjects spread over the list.
+    """
+    subject = words.terms(text)
+    lines_with = Counter(word for line in siblings for word in words.terms(line.text) & subject)
+
+    def closeness(line: Line) -> tuple[bool, float, str, int]:
+        # Below a finished line with the same text, the new one does not take over its id.
+        is_same = bullet.key(line.text) == bullet.key(text)
+        shared = math.fsum(1 / lines_with[word] for word in words.terms(line.text) & subject)
+        return is_same, shared, "" if is_same else digest(text, line.text), line.start
+
+    return max(siblings, key=closeness)
 
 
 def _keep_apart(document: Document, block: Block, gone: set[int]) -> Iterator[Patch]:

@@ -76,9 +76,8 @@ class Draft:
             return False
         before = self._data(file) or self._first_content(file)
         document = self._parsed(file, before)
-        # A date that every close changes would make every two branches conflict.
-        latest_date = 0.0 if file.project.is_shared(file.path) else self._proposed_at
-        after, conflicts = steps.apply(document, changes, latest_date)
+        is_shared = file.project.is_shared(file.path)
+        after, conflicts = steps.apply(document, changes, self._proposed_at, shared=is_shared)
         self.conflicts.update(conflicts)
         if after == before:
             return False

@@ -18,7 +18,7 @@ def of(change: Change) -> list[Change]:
         removal = replace(own, op="retire", after=None)
         addition = replace(own, op="add", file=change.to_file, section=change.to_section, before=None, target="")
         steps = [removal, addition]
-    elif change.op == "merge" or (change.op == "complete" and change.after != change.before):
+    elif change.op == "merge" or (change.op == "complete" and change.after not in (None, change.before)):
         steps = [replace(own, op="revise")]
     else:
         steps = [own]
@@ -27,10 +27,15 @@ def of(change: Change) -> list[Change]:
     return steps
 
 
-def apply(document: Document, steps: Sequence[Change], now: float = math.inf) -> tuple[bytes, dict[int, str]]:
+def apply(
+    document: Document, steps: Sequence[Change], now: float = math.inf, *, shared: bool = False
+) -> tuple[bytes, dict[int, str]]:
     """Make the steps in one file. Also returns why each that was left out does not fit."""
     if not steps:
         return document.data or b"", {}
+    if shared:
+        # A date that every close changes would make every two branches conflict.
+        return splice(document, steps, 0, by_subject=True)
     # Moving a line is no news about Status, so it does not date the heading.
     news = [step for step in steps if step.origin != "budget"]
     about_status = [step for step in news if step.strategy == "REPLACE"]
