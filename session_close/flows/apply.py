@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from session_close.context import Context
 from session_close.errors import ConflictError, SessionCloseError
-from session_close.flows import record
+from session_close.flows import inbox, record
 from session_close.flows.review import Review
 from session_close.git.run import git_output
 from session_close.model.event import Handoff
@@ -137,6 +137,8 @@ def _after_writing(context: Context, proposal: Proposal, entry: Write) -> list[s
         context.store.proposals.save(_without_turns(proposal))
         track_sessions(context.store, entry, is_open=False)
         record.of_close(context.store, proposal)
+        for closed in proposal.sessions:
+            inbox.leave(str(context.cwd or ""), closed.source.id)
     except (SessionCloseError, OSError) as error:
         return [f"Memory was written, but the session record was not. {error}"]
     return []

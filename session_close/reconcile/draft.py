@@ -32,8 +32,7 @@ class Draft:
         return self._parsed(file, self._data(file))
 
     def _parsed(self, file: ProjectFile, data: bytes | None) -> Document:
-        config = self._config.with_settings(file.project.settings)
-        return Document(file.path, data, config.headings, file.place)
+        return Document(file.path, data, file.project.headings_for(file.path, self._config.headings), file.place)
 
     def is_index(self, file: ProjectFile) -> bool:
         return file.index_file is not None and self._first_name(file.index_file) == self._first_name(file)

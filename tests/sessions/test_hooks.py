@@ -8,7 +8,7 @@ import pytest
 
 from session_close import config
 from session_close.home import CHILD_MARKER
-from tests.kit import COMMAND, Chat, close, event, memory_file, run, spawn
+from tests.kit import COMMAND, Chat, close, commit, event, memory_file, run, spawn
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups and shell scripts")
 
@@ -141,19 +141,45 @@ def test_a_model_process_that_we_started_is_never_recorded(chat):
     assert not config.default_home().exists()
 
 
-@pytest.mark.parametrize("hook", ["start", "end"])
-def test_hooks_import_nothing_heavy(shop, chat, hook):
+def imported(hook, given):
+    done = spawn("hook", hook, stdin=given, PYTHONPROFILEIMPORTTIME="1")
+    return {line.rpartition("|")[2].strip().split(".")[0] for line in done.err.splitlines()}, done.out
+
+
+def test_the_end_hook_loads_no_client_and_no_parser(shop, chat):
     close(chat, event("Auth uses JWT", "Switch auth"))
     chat.user("Add refresh tokens").write(shop / "refresh.py")
+    loaded, _ = imported("end", chat.hook_input())
+    assert "session_close" in loaded
+    assert loaded.isdisjoint({"anthropic", "textual", "git", "mcp", "fastapi", "markdown_it", "click"})
 
-    def imported():
-        listing = spawn("hook", hook, stdin=chat.hook_input(), PYTHONPROFILEIMPORTTIME="1").err
-        return {line.rpartition("|")[2].strip().split(".")[0] for line in listing.splitlines()}
 
-    cold = imported()
-    assert "session_close" in cold
-    assert cold.isdisjoint({"anthropic", "textual", "git", "mcp", "fastapi"})
-    assert imported().isdisjoint({"msgspec", "markdown_it", "click", "filelock", "sqlite3"})
+def test_after_a_write_or_an_intake_the_hooks_only_read(shop, chat):
+    def told(hook, **payload):
+        loaded, out = imported(hook, json.dumps({"session_id": "next", "cwd": str(shop), **payload}))
+        assert loaded.isdisjoint({"msgspec", "sqlite3", "subprocess", "typing", "pathlib"})
+        return out
+
+    spawn("hook", "end", stdin=chat.hook_input())
+    assert "JWT" in told("start")
+    run("remember", "--yes", "Never run `make wipe` near `auth.py`", cwd=shop)
+    assert "make wipe" in told("start")
+    assert "make wipe" in told("subagent")
+    commit(shop, "Add auth")
+    assert "permissionDecision" in told("tool", tool_input={"command": "make wipe"})
+    assert "make wipe" in told("prompt", prompt="Tidy auth.py")
+
+
+def test_a_start_sees_what_changed_since_the_last(shop, chat):
+    start(shop)
+    memory_file(shop, "## Decisions\n- Carts last a week\n")
+    assert "Carts last a week" in start(shop).out
+    Chat(shop).user("Paginate the orders page").write(shop / "orders.py")
+    assert "Paginate" in start(shop).out
+    close(chat, event("Auth uses JWT", "Switch auth"))
+    start(shop)
+    commit(shop, "Rename the login route")
+    assert "1 commit since the last close" in start(shop).out
 
 
 def test_a_damaged_part_is_skipped(shop, chat):

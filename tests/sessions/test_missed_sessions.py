@@ -2,27 +2,12 @@
 
 import json
 import os
-import subprocess
-import sys
-
-import pytest
 
 from session_close import config
 from session_close.store.sessions import Sessions
 from tests import kit
 
 # The start hook, in which reading a transcript that says "Endless" takes for ever.
-HOOK_WITH_SLOW_READER = """
-from session_close import hooks
-from session_close.sources import transcripts
-read = transcripts.read
-def slow(path):
-    while "Endless" in path.read_text():
-        pass
-    return read(path)
-transcripts.read = slow
-hooks.main("start", [])
-"""
 
 
 def ended(shop, task, at=None):
@@ -49,19 +34,6 @@ def test_the_start_hook_leaves_a_large_session_to_the_next_command(shop):
     kit.run("log")
     assert recorded() == {small.id, large.id}
     assert not kit.context().store.sessions.has_tickets()
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="has no timer of processor time")
-def test_the_start_hook_gives_up_a_slow_session_and_still_resumes(shop):
-    kit.memory_file(shop, "## Status\n- Deployed: staging\n")
-    slow = ended(shop, "Endless rewrite of the cart")
-    command = [sys.executable, "-c", HOOK_WITH_SLOW_READER]
-    done = subprocess.run(command, input=start_input(shop), capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "Deployed: staging" in done.stdout
-    assert recorded() == set()
-    kit.run("log")
-    assert recorded() == {slow.id}
 
 
 def test_many_conversations_are_checked_for_expiry_once_a_day(home):

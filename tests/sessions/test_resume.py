@@ -112,7 +112,7 @@ def test_the_summary_counts_files_lists_five_areas_and_lasts_seven_days(shop):
     assert summary["areas"] == [f"area{number}" for number in (5, 4, 3, 2, 1)]
     store = Store(config.default_home())
     commit(shop, "Describe", {"README.md": "Sells old maps online."})
-    pitches = [summary.of(store, kit.context(shop).project(), time.time() + days * DAY).pitch for days in (6, 8)]
+    pitches = [summaries.of(store, kit.context(shop).project(), time.time() + days * DAY).pitch for days in (6, 8)]
     assert pitches == ["A small web shop.", "Sells old maps online."]
     commit(shop, "Describe", {"README.md": "Sells new maps online."})
     assert "new maps" in run("summarize", "shop", "--force").out

@@ -13,6 +13,7 @@ from session_close.flows.check import gone
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
 from session_close.memory.document import Document
+from session_close.memory.sections import Headings
 from session_close.model.project import Project
 from session_close.reconcile.preview import over_budget
 from session_close.reconcile.write_history import WriteHistory
@@ -68,7 +69,7 @@ def check(context: Context, named_files: Sequence[str]) -> Checked:
         documents = []
         for path in paths_in_checkout:
             try:
-                documents.append(_read(path, config))
+                documents.append(_read(path, project.headings_for(path, config.headings)))
             except SessionCloseError as error:
                 # One odd file deep in the tree must not keep the others from being checked.
                 if named_files or path not in instructions:
@@ -96,8 +97,8 @@ def _default_paths(context: Context, project: Project, instructions: list[str]) 
     return list(by_real_path.values())
 
 
-def _read(path: str, config: Config) -> Document:
-    document = read_document(path, config.headings)
+def _read(path: str, headings: Headings) -> Document:
+    document = read_document(path, headings)
     if document.data is None:
         raise NotFoundError(f"There is no file {path}.", "Name markdown files, or none to check the project's.")
     return document

@@ -38,7 +38,7 @@ def best_session(
         if best.session and best.quotes > len(quotes) / 2 and other.modified < best.session.ended:
             continue
         try:
-            session = transcripts.read(Path(other.path), output_limit=output_limit)
+            session = transcripts.read(Path(other.path), output_limit=output_limit).unclaimed()
         except SessionCloseError:
             continue
         held = count_held(session, quotes)
