@@ -38,7 +38,7 @@ def test_the_skill_closes_its_own_session(host, clients, shop):
         proposed = (yield host.shell(f"session-close propose --events '{path}'")).result
         assert f"1. [x] + {CLAIM}" in proposed
         assert "unverified" not in proposed
-        assert not path.parent.exists()
+        assert not path.exists()
         apply_commands.append(re.search(r"session-close apply \w+", proposed)[0])
         yield Say(f"1. [x] + {CLAIM}\n\nShall I save it?")
 
@@ -52,3 +52,4 @@ def test_the_skill_closes_its_own_session(host, clients, shop):
     sessions = kit.run("sessions", "--json", cwd=shop).json
     assert [one["session"] for one in sessions["open"]] == [rival.id]
     assert [one["session"] for one in sessions["records"]].count(own) == 1
+    assert not (shop / ".session-close-inbox").exists()
