@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,14 @@ from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.git import checkout
+from session_close.model.outcome import OUTCOMES_ONLY
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript
 from session_close.projects import touched as touching
 from session_close.sources import transcripts
 from session_close.store.sessions import FORGOTTEN, TrackedSession
+
+_LATEST = 10
 
 
 class _Candidate(NamedTuple):
@@ -72,7 +76,8 @@ def on_disk(
 def sessions_of(
     context: Context, project: Project, output_limit: int, *, only_open: bool, since: float = 0
 ) -> Iterator[Session]:
-    """Yield a project's sessions, newest first, reading one at a time. Nobody has named them, so they are unclaimed."""
+    """Yield a project's sessions, newest first, reading one at a time."""
+    is_attended = cache(partial(_has_attended_session, context, project))
     for candidate in _candidates(context, project, only_open):
         if not candidate.is_tracked and candidate.at < since:
             continue
@@ -85,8 +90,12 @@ def sessions_of(
             projects = [one.project for one in touched if not only_open or is_worth_reading(session, one)]
         if only_open:
             projects = [one for one in projects if not is_closed(context, one, session)]
-        if projects:
-            yield session.unclaimed()
+        if not projects:
+            continue
+        # Where someone works only headless, a close that names no session can mean no other.
+        if any(turn.headless for turn in session.turns) and is_attended():
+            session = session.unclaimed()
+        yield session
 
 
 def by_id(context: Context, session_id: str, output_limit: int) -> Session | None:
@@ -95,6 +104,17 @@ def by_id(context: Context, session_id: str, output_limit: int) -> Session | Non
     if found:
         return transcripts.read(Path(found.path), output_limit=output_limit)
     return load(context, session_id, _tracked_transcript(context, session_id), output_limit)
+
+
+def _has_attended_session(context: Context, project: Project) -> bool:
+    """Whether a person spoke in one of a project's latest sessions. A tool's many runs hide no tracked one."""
+    candidates = _candidates(context, project, only_open=False)
+    tracked = [one for one in candidates if one.is_tracked]
+    for candidate in dict.fromkeys(tracked[:_LATEST] + candidates[:_LATEST]):
+        session = load(context, candidate.id, candidate.transcript, OUTCOMES_ONLY)
+        if session and session.has_user_words:
+            return True
+    return False
 
 
 def _last_turn(session: Session) -> str:

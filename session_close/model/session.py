@@ -63,7 +63,7 @@ class Session(NamedTuple):
 
         An extractor still reads its headless prompts, but as evidence they are no better than a tool's output.
         """
-        if not any(turn.headless for turn in self.turns):
+        if not any(turn.headless and turn.role == "user" for turn in self.turns):
             return self
         turns = tuple(
             turn._replace(role="program", kind="call", output=turn.text) if turn.headless else turn

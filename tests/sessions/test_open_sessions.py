@@ -122,7 +122,14 @@ def test_a_close_that_names_no_session_passes_over_a_newer_headless_run(shop):
     assert kit.run("brief", "--json", cwd=shop).json["session"]["id"] == mine.id
 
 
-@pytest.mark.parametrize("by", ["option", "environment"])
+def test_a_close_that_falls_back_on_another_tool_s_run_takes_no_rule_from_it(shop):
+    kit.Chat(shop, REMARK)
+    dismissed(shop)
+    marked(kit.Chat(shop, RULE, at=time.time() - 60), entrypoint="sdk-cli")
+    assert kit.stated(kit.run("propose", "--extractor", "rules", "--json", cwd=shop).json) == []
+
+
+@pytest.mark.parametrize("by", ["option", "environment", "having no other"])
 def test_a_headless_run_that_is_closed_on_purpose_holds_the_user_s_words(shop, monkeypatch, by):
     chat = marked(kit.Chat(shop, RULE), entrypoint="sdk-cli")
     if by == "environment":

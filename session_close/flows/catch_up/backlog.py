@@ -66,4 +66,4 @@ def _open_since(context: Context, project: Project, since: float) -> Iterator[Se
     calling = transcripts.calling_session()  # it has not ended
     for session in open_sessions.sessions_of(context, project, FULL_OUTPUT, only_open=True, since=since):
         if session.id != calling and session.ended >= since:
-            yield session
+            yield session.unclaimed()
