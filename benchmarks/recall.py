@@ -16,9 +16,10 @@ import tempfile
 from pathlib import Path
 
 from session_close.context import Context, open_store
-from session_close.flows.recall import build_index, recall
-from session_close.recall import delivered, payload
-from session_close.recall.matching import matches
+from session_close.deliver.snapshots import current, recall
+from session_close.hook import actions, told
+from session_close.hook.hosts import Call
+from session_close.hook.matching import matches
 from session_close.store.memory_file import read_document
 
 OTHER_LINES = 300
@@ -95,7 +96,7 @@ def timeline(folder, home, memory, show):
     else:
         Path(project.memory_dir).mkdir(parents=True)
         shutil.copy(checkout / "CLAUDE.md", project.memory_file)
-    index = build_index(context, project, str(checkout))
+    index = current(context, project)
 
     calls = 0
     spoken = 0
@@ -104,7 +105,7 @@ def timeline(folder, home, memory, show):
         told = set()
         for given in tool_calls(text, checkout):
             calls += 1
-            found = matches(index, payload.of_tool_call(given))
+            found = matches(index, actions.of_tool_call(Call("tool", "", given)))
             new = [match for match in found if match.line.text not in told]
             # The hook's own cap on a session would only make it speak less.
             if new:
@@ -120,7 +121,7 @@ def timeline(folder, home, memory, show):
 
 def those_that_fit(found):
     """Yield the matches that one delivery has room for, and the first in any case."""
-    room = delivered.MOST_AT_A_TIME
+    room = told.MOST_AT_A_TIME
     for match in found:
         room -= len(match.line.text)
         if room > 0 or match is found[0]:
