@@ -30,6 +30,7 @@ class Edit:
         self.edited_by: dict[str, int] = {}  # change numbers by item id
         self.expected = _item_keys(document)
         self.over = {item.id: bullet.key(item.text) for item in document.items if document.is_over(item)}
+        self.finishing: Counter[str] = Counter()  # the keys of the lines that end up ticked off by these changes
         self.touches_status = False
 
     def take(self, change: Change) -> None:
@@ -39,6 +40,7 @@ class Edit:
             raise DoesNotFit("its text is empty")
         if change.op == "add":
             self._add(change.section, text)
+            self.finishing[bullet.key(text)] += change.done
             return
 
         item = self.document.by_id.get(change.target)
@@ -56,6 +58,7 @@ class Edit:
         elif change.op == "complete":
             self._reserve([item], change)
             self.ticked.append(item)
+            self.finishing[bullet.key(item.text)] += 1
         elif sections.name_key(change.section) == sections.name_key(item.section.name):
             self._reword(item, change, text)
         else:
@@ -119,7 +122,7 @@ class Edit:
         """Whether the result has a text already. A line that is over does not stand for one that is due again."""
         key = bullet.key(text)
         over = [item_id for item_id, own in self.over.items() if own == key and item_id not in self.edited_by]
-        return self.expected[key] > (0 if bullet.shows_done(text) else len(over))
+        return self.expected[key] > (0 if bullet.shows_done(text) else len(over) + self.finishing[key])
 
     def _new_section_name(self, name: str) -> str:
         """Return the name of a section that is being added for the same role, or else `name`."""

@@ -118,7 +118,8 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
             source = sources[_file_of(proposal, change)]
             draft.complete_move(source, _final_file_of(proposal, change), change)
     for change in changes:
-        if change.done and change.n not in draft.conflicts:
+        is_ticked = steps.of(change)[0].op == "complete"
+        if change.done and not is_ticked and change.n not in draft.conflicts:
             draft.tick_off(_final_file_of(proposal, change), change)
 
     if proposal.origin == "share":

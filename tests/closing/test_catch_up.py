@@ -270,3 +270,20 @@ def test_a_later_session_is_shown_a_topics_line_that_is_not_yet_written(history)
     assert history.run("--json").code == 0
     assert "`app.py` must stay free of imports" in history.last_prompt
     assert "Supplier number 7 " not in history.last_prompt
+
+
+@pytest.mark.parametrize("to_do", ["Add OAuth support", "Renew the domain"])
+def test_a_to_do_can_be_finished_and_due_again_within_one_catch_up(history, to_do):
+    history.session(event(to_do, section="backlog"))
+    history.session(complete(to_do))
+    history.session(event(to_do, f"Once more: {to_do}", section="backlog"))
+    assert history.run("--yes").code == 0
+    lines = history.file.read_text().splitlines()
+    assert sorted(line for line in lines if to_do in line) == [f"- [ ] {to_do}", f"- [x] {to_do}"]
+
+
+def test_a_completion_keeps_its_claim_in_a_catch_up(history):
+    done = "Add OAuth support for GitLab"
+    history.session(event(done, type="IMPLEMENTATION", op="complete", target="Add OAuth support"))
+    assert history.run("--yes").code == 0
+    assert f"## Backlog\n- [x] {done}\n\n" in history.file.read_text()
