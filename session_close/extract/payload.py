@@ -170,7 +170,8 @@ def _event(written: Any) -> Event:
         target=_item_id(texts["target"]),
         why=texts["why"],
         project=texts["project"],
-        failed_gates=_failed_gates(fields.get("gates") or {}),
+        failed_gates=_gates(fields.get("gates") or {}, passed=False),
+        passed_gates=_gates(fields.get("gates") or {}, passed=True),
         scope=_choice(fields.get("scope") or "project", "scope", get_args(Scope)),
         topic=texts["topic"],
         targets=targets,
@@ -184,11 +185,11 @@ def _item_id(written: str) -> str:
     return in_brackets[1] if in_brackets else written
 
 
-def _failed_gates(written: Any) -> tuple[str, ...]:
+def _gates(written: Any, *, passed: bool) -> tuple[str, ...]:
     if not _are_gates(written):
         raise ValueError(f'"gates" is {_shown(written)}; allowed: true or false for each of {", ".join(GATES)}')
     gates = _lowered(written)
-    return tuple(gate for gate in GATES if gates.get(gate) is False)
+    return tuple(gate for gate in GATES if gates.get(gate) is passed)
 
 
 def _are_gates(written: Any) -> bool:

@@ -52,7 +52,8 @@ class SharedApprovals:
             new_file = self._document(file, edit.path, edit.after)
             start = _head(new_file)
         document = self._document(file, edit.path, start)
-        with_shared, _ = steps.apply(document, shared, self._entry.at)
+        is_shared = project_of(self._context, self._entry, file.project).is_shared(edit.path)
+        with_shared, _ = steps.apply(document, shared, self._entry.at, shared=is_shared)
         return replace(edit, before=with_shared)
 
     def without_inherited(self, file: WrittenFile, path: str, data: bytes | None) -> bytes | None:

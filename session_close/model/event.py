@@ -24,6 +24,7 @@ class Event(NamedTuple):
     topic: str = ""  # the topic file that a line is added or moved to
     targets: tuple[str, ...] = ()  # the item ids that a merge makes one line of
     file: str = ""  # the tracked file that the quote is from, if it is not from the session
+    passed_gates: tuple[str, ...] = ()  # a gate that the extractor left out is neither passed nor failed
 
     @property
     def all_targets(self) -> tuple[str, ...]:

@@ -68,6 +68,7 @@ class Change(Struct, frozen=True, kw_only=True):
     origin: Origin = "event"
     type: str = ""
     failed_gates: tuple[str, ...] = ()
+    passed_gates: tuple[str, ...] = ()  # only those that the extractor judged
     source: Source = Source()
     evidence: Evidence = Evidence()
     target: str = ""  # the id of the item that `before` is the text of

@@ -142,6 +142,7 @@ def _merge_event(
         source=pending.source,
         private=event.scope == "private",
         failed_gates=event.failed_gates,
+        passed_gates=event.passed_gates,
         evidence=removal_in_git(event, memory) or verdict.evidence,
         warnings=verdict.doubts + verdict.notes + notes,
         selected=not verdict.doubts,
@@ -236,11 +237,8 @@ def _addition(event: Event, memory: ProjectMemory) -> Change:
 
 def _holding(memory: ProjectMemory, *texts: str) -> Fact | None:
     """Find the line that says one of these texts and still holds."""
-    wanted = {bullet.key(text) for text in texts}
-    for fact in memory.items:
-        if wanted & bullet.keys(fact.item.text) and not fact.document.is_over(fact.item):
-            return fact
-    return None
+    facts = filter(None, map(memory.holding, texts))
+    return next((fact for fact in facts if not fact.document.is_over(fact.item)), None)
 
 
 def _section_for(event: Event) -> str:

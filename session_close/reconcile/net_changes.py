@@ -174,6 +174,7 @@ def _for_reasons_of(cause: Change, change: Change) -> Change:
         origin=cause.origin,
         type=cause.type,
         failed_gates=cause.failed_gates,
+        passed_gates=cause.passed_gates,
         source=cause.source,
         evidence=cause.evidence,
         private=cause.private,

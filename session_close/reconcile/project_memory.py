@@ -193,7 +193,8 @@ class ProjectMemory:
     @cached_property
     def _by_key(self) -> dict[str, Fact]:
         facts: dict[str, Fact] = {}
-        for fact in self.items:
+        # A line that has come back wins over its finished copy.
+        for fact in sorted(self.items, key=lambda fact: fact.document.is_over(fact.item)):
             for key in bullet.keys(fact.item.text):
                 facts.setdefault(key, fact)
         return facts

@@ -130,8 +130,7 @@ def _evidence(change: Change) -> list[Line]:
         lines = prose("From git.", QUIET)
     else:
         return []
-    # No extractor judged what code offers by itself, nor a Status line that is simply not restated.
-    if change.origin == "event":
+    if change.passed_gates or change.failed_gates:
         lines.append(_gates(change))
     return lines
 
@@ -141,7 +140,7 @@ def _gates(change: Change) -> Line:
     for gate, name in _GATES.items():
         if gate in change.failed_gates:
             marks.append(Text.assemble((f"{name} ✗", f"bold {REMOVED}")))
-        else:
+        elif gate in change.passed_gates:
             marks.append(Text.assemble((name, QUIET), (" ✓", ADDED)))
     return Line(Text("  ").join(marks))
 

@@ -66,3 +66,9 @@ def test_a_struck_rule_can_be_remembered_again_or_revised_back(shop):
 def test_a_check_mark_that_approves_a_line_does_not_let_it_in_twice(shop, section):
     memory_file(shop, f"## {section}\n- ✅ Signed tags\n")
     assert propose(Chat(shop, "Signed tags"), event("Signed tags", section=section))["changes"] == []
+
+
+def test_a_to_do_that_came_back_is_completed_by_its_text(shop):
+    file = memory_file(shop, "## Backlog\n- [x] Renew the domain\n- [ ] Renew the domain\n")
+    close(Chat(shop, "Renewed the domain"), event("Renewed the domain", op="complete", target="Renew the domain"))
+    assert "[ ]" not in file.read_text()

@@ -130,14 +130,14 @@ def test_a_shallow_clone_blames_nobody_for_older_lines(ben, remote):
 
 
 def test_rival_decisions_are_raised_until_they_are_settled(ana, ben):
-    ana.decide("Use Redis for the job queue")
+    ana.decide("The job queue has 12 workers")
     ana.publish(at=time.time() - 2 * kit.DAY)
-    ben.edit("- Carts", "- Use RabbitMQ for the job queue\n- Carts")
+    ben.edit("- Carts", "- The job queue has 16 workers\n- Carts")
     ben.commit(at=time.time() - kit.DAY)
     ben.git("pull", "--rebase")
 
     [warning] = ben.propose(event("Prices are stored in cents"))["warnings"]
-    assert all(word in warning for word in ("Redis", "Ana", "RabbitMQ", "Ben"))
+    assert all(word in warning for word in ("12 workers", "Ana", "16 workers", "Ben"))
     proposal = ben.decide("Orders are immutable")
     offers = [(change["op"], change["selected"]) for change in proposal["changes"] if change["origin"] == "cleanup"]
     assert offers.count(("retire", False)) >= 2

@@ -116,7 +116,7 @@ class FileBackend:
         return self.proposal(
             self.change(
                 "revise", "Status", "Deployed: staging", "Deployed: production (v2.3)", type="STATUS_CHANGE",
-                evidence=live,
+                evidence=live, passed_gates=("durable", "specific", "retrievable"),
             ),
             self.change(
                 "complete", "Backlog", "Add OAuth support", type="IMPLEMENTATION",

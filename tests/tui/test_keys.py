@@ -92,7 +92,8 @@ async def test_rescuing_what_was_not_saved(backend, size):
         assert "flaky" not in user.screen
         await user.press("end", "space", "j")
         assert user.cursor.split() == [">", "The", "cart", "test", "is", "flaky", "not", "durable"]
-        assert "durable ✗  specific ✓  needed later ✓" in user.screen
+        assert "durable ✗" in user.screen
+        assert "specific" not in user.screen
         await user.press("space")
         assert user.cursor.startswith("> [x] + The cart test is flaky")
         assert "! rescued: not durable" in user.screen

@@ -37,7 +37,8 @@ _ELSEWHERE = ("cache", "tenants", ".git")
 # Values that are ids, keywords or places of memory. Changing one would break the file or lose a project.
 _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
-    | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "failed_gates", "stamp"}
+    | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "stamp"}
+    | {"failed_gates", "passed_gates"}
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
     | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
