@@ -1,7 +1,7 @@
 """Deciding for each unit whether it stays, where, and with which text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from session_close.memory import dates
@@ -50,14 +50,16 @@ class Combination:
             last_place[unit] = place
 
         above = root
+        written = ""
         for place, (unit, pieces) in enumerate(walked):
             if unit.node.kind == "text" and place != last_place[unit]:
                 continue
-            self.pieces.append(spacing.gap(above, unit))
+            self.pieces.append(spacing.separator(above, written, unit) or spacing.gap(above, unit))
             self.pieces += pieces
             if unit.node.kind == "item":
                 self.items[self._key_of(unit)] += 1
             above = unit
+            written = "".join(piece for piece in pieces if isinstance(piece, str))
 
     def _parent(self, node: Node | None) -> Unit | None:
         if node is None or node.parent is None:
@@ -133,17 +135,26 @@ class Combination:
     def _drop_doubles(self, ours: Node, theirs: Node) -> None:
         """Keep once a fact that the sides came to in different ways, as by adding it to different sections."""
         # A fact may stand as often as it does on the side that has it most.
-        times_allowed = _facts(ours) | _facts(theirs)
+        times_allowed = self._facts(ours) | self._facts(theirs)
         for key, places in self._places_of_facts().items():
             places.sort(key=self._precedence)
-            surplus = places[times_allowed[key] :]
+            surplus = places[max(times_allowed[key], 1) :]
             for parent, unit in surplus:
                 if not self._has_children(unit):
                     del self._written[parent][unit]
 
-    def _places_of_facts(self) -> dict[str, list[_Place]]:
-        """By key, list where each fact that is in no conflict is written."""
-        places = defaultdict(list)
+    def _facts(self, root: Node) -> Counter[Hashable]:
+        return Counter((self._subject(self._parent(node)), node.key) for node in root.below() if _is_fact(node))
+
+    def _subject(self, parent: Unit | None) -> Unit | None:
+        """Find the nearest heading that is not a role's. Under "Search" and "Tax", "Owner: Ana" is two facts."""
+        while parent and parent.node.section and parent.node.section.own_role:
+            parent = self._parent(parent.node)
+        return parent
+
+    def _places_of_facts(self) -> dict[Hashable, list[_Place]]:
+        """By subject and key, list where each fact that is in no conflict is written."""
+        places: dict[Hashable, list[_Place]] = defaultdict(list)
         for parent, children in self._written.items():
             if parent.node.kind == "item":
                 continue
@@ -151,7 +162,7 @@ class Combination:
                 is_settled = not any(isinstance(piece, Conflict) for piece in pieces)
                 is_fact = all(_is_fact(node) for node in unit.sides)
                 if is_settled and is_fact:
-                    places[self._key_of(unit)].append(_Place(parent, unit))
+                    places[self._subject(parent), self._key_of(unit)].append(_Place(parent, unit))
         return places
 
     def _precedence(self, place: _Place) -> tuple[bool, bool, bool, str, str]:
@@ -203,10 +214,6 @@ def _is_fact(node: Node) -> bool:
     return node.kind == "item" and not is_nested and not is_in_log
 
 
-def _facts(root: Node) -> Counter[str]:
-    return Counter(node.key for node in root.below() if _is_fact(node))
-
-
 def _conflict(unit: Unit, ours: str, theirs: str) -> Conflict:
     base = unit.base.text if unit.base else ""
     return Conflict(base, ours, theirs, _section_name(unit.node))
@@ -244,7 +251,8 @@ def _differ_only_in_form(ours: Node, theirs: Node) -> bool:
     """Whether two edits agree: a heading that both dated, or an item that both ticked or reworded alike."""
     if ours.kind == "section" and ours.section and theirs.section:
         is_same_heading = ours.level == theirs.level and ours.section.name == theirs.section.name
-        return is_same_heading and not ours.section.closed
+        # Only a role's date says how fresh the section is. Any other can be a deadline.
+        return is_same_heading and bool(ours.section.own_role) and not ours.section.closed
     return ours.key == theirs.key and ours.done == theirs.done
 
 

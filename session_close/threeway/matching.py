@@ -132,7 +132,7 @@ class Matching:
             return
         scores = {}
         for old, new in product(old_nodes, new_nodes):
-            score = _rewording_score(old, new)
+            score = rewording_score(old.key, new.key)
             if score:
                 scores[old, new] = score
         for old, new in sorted(scores, key=lambda pair: scores[pair], reverse=True):
@@ -140,10 +140,10 @@ class Matching:
                 self.pair(old, new)
 
 
-def _rewording_score(old: Node, new: Node) -> float:
-    """Return the share of all their terms that two nodes have in common; 0 if it is too few for a rewording."""
-    old_terms = words.terms(old.key)
-    new_terms = words.terms(new.key)
+def rewording_score(old: str, new: str) -> float:
+    """Return the share of all their terms that two texts have in common; 0 if it is too few for a rewording."""
+    old_terms = words.terms(old)
+    new_terms = words.terms(new)
     shared = len(old_terms & new_terms)
     needed = _SHARED_TERMS * min(len(old_terms), len(new_terms))
     if not shared or shared < needed:

@@ -1,12 +1,15 @@
-"""The order of a parent's children, and the blank lines between two neighbours."""
+"""The order of a parent's children, and what stands between two neighbours."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 from session_close.memory.blocks import LABEL_LEVEL
 from session_close.threeway.lines import changed
 from session_close.threeway.tree import Node
 from session_close.threeway.units import Unit
+
+_RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}")
 
 
 def merged_order(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> list[Unit]:
@@ -66,21 +69,39 @@ def _rank(unit: Unit) -> int:
 
 
 class Spacing:
-    """The blank lines that the three versions have between neighbours."""
+    """The blank lines and separators that the three versions have between neighbours."""
 
     def __init__(self, root: Unit, units: dict[Node, Unit], line_end: str) -> None:
         self._line_end = line_end
         self._between: list[dict[tuple[Unit, Unit], str]] = []  # in the base, in ours and in theirs
         self._above: dict[tuple[str, Unit], str] = {}  # by the kind of what is above
         self._below: dict[tuple[Unit, str], str] = {}  # by the kind of what is below
+        self._closing_lines: list[Counter[str]] = []  # of each run of text, in each version
+        self._text_above: dict[Node, Node] = {}
         for version in (root.base, root.ours, root.theirs):
             assert version
+            texts = [node.text for node in version.below() if node.kind == "text"]
+            self._closing_lines.append(Counter(map(_closing_line, texts)))
             between = {}
             for upper, lower in pairwise([version, *version.below()]):
                 between[units[upper], units[lower]] = lower.gap
                 self._above[upper.kind, units[lower]] = lower.gap
                 self._below[units[upper], lower.kind] = lower.gap
+                if upper.kind == "text":
+                    self._text_above[lower] = upper
             self._between.append(between)
+
+    def separator(self, upper: Unit, upper_text: str, lower: Unit) -> str:
+        """Repeat a line, such as "---", with which both sides began different entries. It was merged into one."""
+        text_above = self._text_above.get(lower.node)
+        if text_above is None or lower.base or upper.base or len(lower.sides) > 1:
+            return ""
+        line = _closing_line(text_above.text)
+        base, ours, theirs = (counts[line] for counts in self._closing_lines)
+        separates = bool(line) and (base > 0 or _RULE.fullmatch(line))
+        if not separates or min(ours, theirs) <= base or _closing_line(upper_text) == line:
+            return ""
+        return self._line_end + line + self._line_end + lower.node.gap
 
     def gap(self, upper: Unit, lower: Unit) -> str:
         """Space two units as a version has them, or else as each is spaced from a neighbour of the other's kind."""
@@ -104,3 +125,9 @@ class Spacing:
         if upper_kind == "item" and lower_kind == "item":
             return ""
         return self._line_end
+
+
+def _closing_line(text: str) -> str:
+    """Return a text's last line, if that is a paragraph by itself."""
+    *_, above, last = ["", "", *text.splitlines()]
+    return "" if above.strip() else last

@@ -138,6 +138,19 @@ def test_text_that_both_sides_put_a_section_above_is_not_doubled(tail):
     assert result.endswith(tail)
 
 
+@pytest.mark.parametrize("separator", ["---", "* * *", "<!-- entry -->"])
+@pytest.mark.parametrize("entry", ["## {0}\n\nAbout {0}.\n", "## {0}\n\n- {0} is slow\n", "- {0} is slow\n"])
+def test_two_new_entries_each_keep_their_separator(separator, entry):
+    first, ours, theirs = (f"\n{separator}\n\n" + entry.format(name) for name in ("Login", "Export", "Billing"))
+    base = "# Log\n" + first
+    assert merged(base, base + ours, base + theirs) == base + ours + theirs
+
+
+def test_two_new_entries_each_keep_a_line_that_they_have_in_common():
+    ours, theirs = (f"\n## {name}\n\n- Owner: Ana\n- {name} is slow\n" for name in ("Export", "Billing"))
+    assert merged(BASE, BASE + ours, BASE + theirs) == BASE + ours + theirs
+
+
 def test_other_text_merges_by_line():
     base = "```\na\nb\nc\n```\n"
     assert merged(base, base.replace("a", "x"), base.replace("c", "y")) == "```\nx\nb\ny\n```\n"
