@@ -2,5 +2,6 @@
 
 from session_close.threeway.files import is_binary, merge
 from session_close.threeway.result import Choice, Conflict, Merged
+from session_close.threeway.sets import follow_moves, statements, without
 
-__all__ = ["Choice", "Conflict", "Merged", "is_binary", "merge"]
+__all__ = ["Choice", "Conflict", "Merged", "follow_moves", "is_binary", "merge", "statements", "without"]

@@ -17,6 +17,7 @@ class Node:
     kind: Kind
     lines: list[str]  # its own, with their line ends: a section's are its heading
     gap: str = ""  # the blank lines above it
+    start: int = 0  # the number of its first line
     key: str = ""  # equal for two nodes that say the same
     marker: str = ""  # an item's bullet or number, with its indent
     done: bool = False
@@ -114,7 +115,7 @@ class _Reader:
     def _add(self, parent: Node, kind: Kind, start: int, end: int) -> Node:
         lines = self.document.lines
         gap = "".join(lines[self.done : start])
-        node = Node(kind, lines[start:end], gap, section=self.section, parent=parent)
+        node = Node(kind, lines[start:end], gap, start, section=self.section, parent=parent)
         parent.children.append(node)
         self.done = end
         return node
