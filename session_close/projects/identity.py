@@ -1,16 +1,23 @@
 """Which known project a folder holds. A repository is recognised by what it is, since a path can change hands."""
 
 import os
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from glob import glob
 from pathlib import Path
 
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
-from session_close.git.run import run_git
+from session_close.git.run import git_output, run_git
 from session_close.store.projects import KnownProject
 from session_close.text import digest, one_line, slug
 
 _NO_SUCH_OBJECT = 1  # the status of `cat-file -e`; a higher one is an error
+_URL = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+?)(?:\.git)?/*(?:\?.*)?")
+_SSH_SETTING = re.compile(r"^[ \t]*(\w+)[ \t=]+([^#\n]*)", re.MULTILINE)
+_DEEPEST_INCLUDE = 3
 
 
 def name_of(root: Path) -> str:
@@ -18,6 +25,27 @@ def name_of(root: Path) -> str:
     name = root.parent.name if root.name == ".bare" else root.name.removesuffix(".git")
     readable = name.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
     return one_line(readable) or "root"
+
+
+def is_same_name(one: str, other: str) -> bool:
+    return unicodedata.normalize("NFC", one).casefold() == unicodedata.normalize("NFC", other).casefold()
+
+
+def address_of(remote: str, folders: Collection[str]) -> str:
+    """Return a remote's host and path, without an alias or a port. `folders` may hold a clone. No host is asked."""
+    host, _, path = remote.partition("/")
+    if not host or not path or os.path.isabs(remote):
+        return remote
+    # Only the URL tells a port from a folder's name, and only git knows its own aliases.
+    if "." not in host or path.partition("/")[0].isdigit():
+        clones = [folder for folder in folders if (found := checkout.find(Path(folder))) and found.remote() == remote]
+        url = _URL.fullmatch(git_output(clones[-1], "remote", "get-url", "origin").lower()) if clones else None
+        if url:
+            host, path = url[1] or url[2], url[3]
+    host = _ssh_host(host, Path.home() / ".ssh" / "config") or host
+    # GitHub and GitLab take ssh on port 443 under such a name.
+    host = re.sub(r"^(?:alt)?ssh\.(?=.+\.)", "", host)
+    return f"{host}/{path.lstrip('/')}"
 
 
 def new_key(projects: Sequence[KnownProject], root: Path, repository: Checkout | None) -> str:
@@ -50,7 +78,7 @@ def recognise(projects: Sequence[KnownProject], root: Path, repository: Checkout
             return known
 
     if remote:
-        return _cloned_from(projects, remote)
+        return _cloned_from(projects, repository)
     return _copied_here(projects, repository)
 
 
@@ -84,8 +112,11 @@ def _plain_folder(projects: Sequence[KnownProject], root: Path) -> KnownProject 
 def _may_be_same(known: KnownProject, repository: Checkout) -> bool:
     """Whether the repository at a known project's path can be that project, perhaps cloned afresh."""
     remote = repository.remote()
-    if remote and remote == known.remote:
+    if _has_same_remote(known, repository):
         return True
+    # A clone whose remote was changed is known by its fingerprint. A new one may only share a template.
+    if remote and known.remote and known.fingerprints and repository.fingerprint():
+        return False
     if known.first_commit:
         found = run_git(repository.top, "cat-file", "-e", "--end-of-options", known.first_commit)
         if found.ok or found.status == _NO_SUCH_OBJECT:
@@ -93,19 +124,29 @@ def _may_be_same(known: KnownProject, repository: Checkout) -> bool:
     return not (remote and known.remote)
 
 
-def _cloned_from(projects: Sequence[KnownProject], remote: str) -> KnownProject | None:
+def _has_same_remote(known: KnownProject, repository: Checkout) -> bool:
+    remote = repository.remote()
+    if not remote or remote.rpartition("/")[2] != known.remote.rpartition("/")[2]:
+        return False
+    return remote == known.remote or address_of(remote, [str(repository.top)]) == address_of(known.remote, known.roots)
+
+
+def _cloned_from(projects: Sequence[KnownProject], repository: Checkout) -> KnownProject | None:
+    remote = repository.remote()
     for known in projects:
         if remote == known.remote or remote in known.roots:
             return known
-    return None
+    return next((known for known in projects if _has_same_remote(known, repository)), None)
 
 
 def _copied_here(projects: Sequence[KnownProject], repository: Checkout) -> KnownProject | None:
     """Find a project without a remote that was moved to another disk, which changes its fingerprint.
 
-    Two projects can begin with the same commit, from a template. So the known one must be gone from its old place.
+    Two projects can begin with the same commit, from a template. So the known one must be like it in another way too,
+    and be gone from its old place.
     """
-    gone = [known for known in projects if known.first_commit and not known.remote and _has_left(known)]
+    alike = [known for known in projects if known.first_commit and not known.remote and _is_like(known, repository)]
+    gone = [known for known in alike if _has_left(known)]
     if not gone:
         return None
     first_commit = checkout.first_commit(repository.top)
@@ -115,9 +156,39 @@ def _copied_here(projects: Sequence[KnownProject], repository: Checkout) -> Know
     return None
 
 
+def _is_like(known: KnownProject, repository: Checkout) -> bool:
+    """Whether a clone has a project's folder name, or was made in the very instant that one of its clones was."""
+    names = (known.name, *(name_of(Path(root)) for root in known.roots))
+    made_at = {fingerprint.partition(":")[2] for fingerprint in known.fingerprints}
+    has_its_name = any(is_same_name(name, name_of(repository.root)) for name in names)
+    return has_its_name or repository.fingerprint().partition(":")[2] in made_at
+
+
 def _has_left(known: KnownProject) -> bool:
     for root in known.roots:
         there = checkout.find(Path(root)) if os.path.isdir(root) else None
         if there and (there.fingerprint() in known.fingerprints or _may_be_same(known, there)):
             return False
     return True
+
+
+def _ssh_host(alias: str, file: Path, depth: int = 0) -> str:
+    """Look an alias up in ssh's settings. `ssh -G` would run their commands, and can ask a name server."""
+    try:
+        text = file.read_text("utf-8", "replace") if file.is_file() and depth <= _DEEPEST_INCLUDE else ""
+    except OSError:
+        return ""
+    applies = True
+    for keyword, written in _SSH_SETTING.findall(text):
+        values = written.replace('"', "").split()
+        if keyword.lower() in ("host", "match"):
+            fitting = [value for value in values if fnmatchcase(alias, value.lstrip("!").lower())]
+            applies = keyword.lower() == "host" and bool(fitting) and not any(value[0] == "!" for value in fitting)
+        elif applies and keyword.lower() == "hostname" and values:
+            return str(values[0]).lower().replace("%h", alias)
+        elif applies and keyword.lower() == "include":
+            patterns = [str(Path.home() / ".ssh" / os.path.expanduser(value)) for value in values]
+            for included in (name for pattern in patterns for name in sorted(glob(pattern))):
+                if host := _ssh_host(alias, Path(included), depth + 1):
+                    return host
+    return ""
