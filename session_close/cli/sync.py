@@ -10,13 +10,14 @@ from session_close.cli.console import json_option
 from session_close.errors import SessionCloseError
 from session_close.flows import sync as syncing
 from session_close.flows.sync import Synced
-from session_close.flows.sync.plan import Plan, Secret
+from session_close.flows.sync.plan import Doubt, Plan, Secret
 from session_close.flows.sync.planning import AfterUndo
 from session_close.model.proposal import FileEdit
 from session_close.reconcile.diff import text_lines, unified
 from session_close.text import count, shorten
 
 _LONGEST_LINE = 100
+_HOW_TO_ANSWER = "To decide, run `session-close sync` in a terminal, without --yes."
 _AFTER_UNDO = (
     "`session-close sync --after-undo restore` takes those changes in again; "
     "`--after-undo spread` removes them from your other machines too."
@@ -35,17 +36,16 @@ _AFTER_UNDO = (
 def sync(remote: str, yes: bool, after_undo: AfterUndo | None, as_json: bool) -> None:
     """Keep your machines' memory and history alike through REMOTE, a private git repository. It is remembered."""
     has_terminal = console.has_terminal()
-
+    will_ask = has_terminal and not yes
     warned: set[str] = set()
 
     def warn(plan: Plan) -> None:
-        for warning in plan.warnings:
+        for warning in _warnings_of(plan):
             if warning not in warned:
                 warned.add(warning)
                 console.note(f"Warning: {warning}")
 
     def approve(address: str, plan: Plan) -> bool:
-        will_ask = has_terminal and not yes
         if not as_json:
             console.say(_preview(address, plan))
         elif will_ask:
@@ -53,7 +53,8 @@ def sync(remote: str, yes: bool, after_undo: AfterUndo | None, as_json: bool) ->
         warn(plan)
         return click.confirm("Sync?", err=True) if will_ask else yes
 
-    result = syncing.sync(console.context(), remote, approve, may_prompt=has_terminal, after_undo=after_undo)
+    ask = _ask if will_ask else None
+    result = syncing.sync(console.context(), remote, approve, ask=ask, may_prompt=has_terminal, after_undo=after_undo)
     if as_json:
         console.say_json(_data(result))
     else:
@@ -62,6 +63,15 @@ def sync(remote: str, yes: bool, after_undo: AfterUndo | None, as_json: bool) ->
     warn(plan)
     if plan.secrets:
         raise _secrets_error(plan.secrets)
+
+
+def _ask(doubt: Doubt) -> bool:
+    console.note(doubt.text)
+    return click.confirm(doubt.question, err=True)
+
+
+def _warnings_of(plan: Plan) -> list[str]:
+    return [*plan.warnings, *(f"{doubt.text} {_HOW_TO_ANSWER}" for doubt in plan.doubts)]
 
 
 def _preview(address: str, plan: Plan) -> str:
@@ -80,7 +90,7 @@ def _preview(address: str, plan: Plan) -> str:
     if plan.sent_history:
         lines.append(f"  {count(plan.sent_history, 'file')} of history and session records")
     if plan.outgoing and not plan.sent_memory and not plan.sent_history:
-        lines.append("  what identifies a project")
+        lines.append("  the base of a conflict" if plan.conflict_bases else "  what identifies a project")
     if plan.is_first_push:
         lines.append("This is the first push there. It is not encrypted, so the remote must be private.")
     return "\n".join(lines)
@@ -99,7 +109,7 @@ def _summary(result: Synced, has_terminal: bool) -> list[str]:
         lines = ["Not synced." if has_terminal else "This was a preview. To sync: session-close sync --yes"]
     elif any(one.needs_approval for one in result.plans):
         lines = ["Synced."]
-    elif plan.secrets or plan.held or plan.questions:
+    elif plan.secrets or plan.held or plan.questions or plan.doubts:
         lines = ["Nothing else to sync."]
     else:
         lines = [f"Already in sync with {result.remote}."]
@@ -144,14 +154,17 @@ def _data(result: Synced) -> dict[str, Any]:
 def _warnings(result: Synced) -> list[str]:
     warnings = []
     for plan in result.plans:
-        warnings += plan.warnings
+        warnings += _warnings_of(plan)
     return list(dict.fromkeys(warnings))
 
 
 def _secrets_error(secrets: list[Secret]) -> SessionCloseError:
-    lines = ["A file that holds a secret is not sent:"]
+    lines = ["What holds a secret, or has one in its name, is not sent:"]
     for secret in secrets:
         where = f"{secret.file}, line {secret.line}" if secret.line else secret.file
         lines.append(f"  {where}\n    {secret.text}")
-    hint = "Take it out of the file, or erase it from history with `session-close forget`, and sync again."
+    hint = (
+        "Take it out of the file or the name, or erase it from history with `session-close forget`, and sync again. "
+        "To leave a whole project out, list it under disabled_projects in config.toml."
+    )
     return SessionCloseError("\n".join(lines), hint)

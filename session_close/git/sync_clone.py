@@ -1,14 +1,21 @@
 """The bare repository through which `sync` talks to its remote.
 
 Nothing is ever checked out, so no file from a remote reaches the disk by git, and no attribute or filter applies.
+GitPython reads and writes the objects. Fetch and push go through `run_git`, whose timeouts also hold on Windows.
 """
 
+import contextlib
 import hashlib
 import os
+import posixpath
+import re
 import shutil
-from collections.abc import Collection, Mapping
+import stat
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -16,19 +23,20 @@ from session_close.git.run import PATIENT, GitResult, run_git
 from session_close.redact import redact
 from session_close.text import shorten
 
+if TYPE_CHECKING:
+    from git import Repo, Tree
+    from git.objects import IndexObject
+
 BRANCH = "session-close-sync"
 _FETCHED = f"refs/fetched/{BRANCH}"
-_OUTGOING = "refs/outgoing"
 _NETWORK_SECONDS = 300.0
-_REGULAR_MODES = ("100644", "100755")
+_FILE_MODE = stat.S_IFREG | 0o644
 _LONGEST_COMPLAINT = 400
-_AUTHOR = "session-close <session-close@localhost>"
+_AUTHOR = ("session-close", "session-close@localhost")
 _OPTIONS = (
     "--git-dir=.",
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "protocol.ext.allow=never"),
-    # Git may pack the clone, but the base of an open conflict is in no commit and must stay.
-    *("-c", "gc.pruneExpire=never"),
     *("-c", "gc.autoDetach=false"),
     *("-c", "maintenance.autoDetach=false"),
 )
@@ -37,7 +45,6 @@ _OPTIONS = (
 class TreeFile(NamedTuple):
     name: str  # its path in the commit
     blob: str
-    size: int
     is_regular: bool  # not a link or a submodule
 
 
@@ -58,6 +65,15 @@ class SyncClone:
     def __init__(self, folder: Path, *, may_prompt: bool = False) -> None:
         self.folder = folder
         self._may_prompt = may_prompt
+        self._repo: Repo | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._repo:
+            self._repo.close()
+        self._repo = None
 
     def prepare(self) -> None:
         """Create the repository, or clear the locks that a killed git left in it."""
@@ -100,48 +116,50 @@ class SyncClone:
         if not commit:
             return []
         files = []
-        for row in self._run("ls-tree", "-r", "-l", "-z", commit).output.split("\0")[:-1]:
-            details, _, name = row.partition("\t")
-            mode, _, blob, size = details.split()
-            is_regular = mode in _REGULAR_MODES and size.isdigit()
-            files.append(TreeFile(name, blob, int(size) if is_regular else 0, is_regular))
-        return files
+        with self._objects() as repo:
+            from git import Tree
 
-    def read(self, blobs: Collection[str]) -> dict[str, bytes]:
-        """Read contents by their ids, leaving out those that the clone lacks."""
-        if not blobs:
-            return {}
-        output = self._run("cat-file", "--batch", stdin="\n".join(blobs).encode() + b"\n").stdout
-        contents = {}
-        position = 0
-        while position < len(output):
-            header_end = output.index(b"\n", position)
-            header = output[position:header_end].decode().split()
-            position = header_end + 1
-            if header[-1] != "missing":
-                end = position + int(header[-1])
-                contents[header[0]] = output[position:end]
-                position = end + 1
-        return contents
+            folders = [repo.commit(commit).tree]
+            while folders:
+                for child in _children(folders.pop()):
+                    if isinstance(child, Tree):
+                        folders.append(child)
+                        continue
+                    name = os.fsencode(child.path).decode("utf-8", "replace")
+                    files.append(TreeFile(name, child.hexsha, stat.S_ISREG(child.mode)))
+        return sorted(files)
 
-    def keep(self, data: bytes) -> None:
-        """Store a content that is in no commit, and so is never pushed."""
-        self._run("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
+    def size(self, blob: str) -> int:
+        with self._objects() as repo:
+            return int(repo.odb.info(bytes.fromhex(blob)).size)
+
+    def read(self, blob: str) -> bytes | None:
+        """Read a content by its id. None if the clone lacks it."""
+        with self._objects() as repo, contextlib.suppress(ValueError):
+            return bytes(repo.odb.stream(bytes.fromhex(blob)).read())
+        return None
 
     def commit(self, parent: str, changes: Mapping[str, bytes | None], at: float) -> str:
         """Make a commit that changes files of its parent, and return its id. None deletes a file."""
-        header = f"commit {_OUTGOING}\nmark :1\ncommitter {_AUTHOR} {int(at)} +0000\n"
-        stream = [header.encode(), _data(b"Sync\n")]
-        if parent:
-            stream.append(f"from {parent}\n".encode())
-        for name, data in changes.items():
-            if data is None:
-                stream.append(f"D {_quoted(name)}\n".encode())
-            else:
-                stream += [f"M 100644 inline {_quoted(name)}\n".encode(), _data(data)]
-        # The commit is pushed by its id, so the branch that it was made on is dropped again.
-        stream.append(f"\nget-mark :1\nreset {_OUTGOING}\nfrom {'0' * 40}\n\ndone\n".encode())
-        return self._run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).output.strip()
+        with self._objects() as repo:
+            from git import Actor, Commit, Tree
+
+            parents = [repo.commit(parent)] if parent else []
+            tree = self._write_tree(parents[0].tree if parents else None, changes)
+            assert tree  # the file that names the format is never deleted
+            author = Actor(*_AUTHOR)
+            date = f"{int(at)} +0000"
+            made = Commit.create_from_tree(
+                repo,
+                Tree(repo, tree),
+                "Sync\n",
+                parents,
+                author=author,
+                committer=author,
+                author_date=date,
+                commit_date=date,
+            )
+            return made.hexsha
 
     def all_blobs(self) -> list[str]:
         """List every content of every commit that was fetched or made here."""
@@ -160,8 +178,61 @@ class SyncClone:
             shutil.rmtree(draft, onerror=_remove_read_only)
         return draft
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> GitResult:
-        result = run_git(self.folder, *_OPTIONS, *arguments, stdin=stdin, timeout=PATIENT)
+    @contextlib.contextmanager
+    def _objects(self) -> Iterator["Repo"]:
+        """Open the repository with GitPython, which is slow to load and cannot be loaded without git."""
+        try:
+            from git import GitError, Repo
+        except ImportError:
+            raise _failure(self.folder, "git could not be started") from None
+        try:
+            if self._repo is None:
+                self._repo = Repo(self.folder, expand_vars=False)
+                self._repo.config_level = ("repository",)  # type: ignore[assignment]
+                # Inside one of git's hooks or aliases, these lead to another repository.
+                own = {"GIT_DIR": self.folder, "GIT_COMMON_DIR": self.folder}
+                own["GIT_OBJECT_DIRECTORY"] = self.folder / "objects"
+                self._repo.git.update_environment(**{name: os.path.abspath(path) for name, path in own.items()})
+            yield self._repo
+        except (GitError, ValueError, OSError) as error:
+            raise _failure(self.folder, shorten(redact(str(error)), _LONGEST_COMPLAINT)) from None
+
+    def _write_tree(self, tree: "Tree | None", changes: Mapping[str, bytes | None]) -> bytes | None:
+        """Store a folder with some of the files below it changed, and return its id. None if it is left empty."""
+        from git import Tree
+        from git.objects.fun import tree_to_stream
+
+        old = {_last_name(child.path): child for child in (_children(tree) if tree is not None else ())}
+        entries = {name: (child.binsha, child.mode) for name, child in old.items()}
+        below: dict[bytes, dict[str, bytes | None]] = defaultdict(dict)
+        for path, data in changes.items():
+            name, _, rest = path.partition("/")
+            entries.pop(name.encode(), None)
+            if rest:
+                below[name.encode()][rest] = data
+            elif data is not None:
+                entries[name.encode()] = (self._store("blob", data), _FILE_MODE)
+        for folder, inner_changes in below.items():
+            child = old.get(folder)
+            if stored := self._write_tree(child if isinstance(child, Tree) else None, inner_changes):
+                entries[folder] = (stored, stat.S_IFDIR)
+
+        # Git sorts a folder as if its name ended in a slash.
+        names = sorted(entries, key=lambda name: name + b"/" * stat.S_ISDIR(entries[name][1]))
+        content = BytesIO()
+        for entry in names:
+            with contextlib.suppress(ValueError):  # a name such as "..", which is left out
+                tree_to_stream([(*entries[entry], os.fsdecode(entry))], content.write)
+        return self._store("tree", content.getvalue()) if names else None
+
+    def _store(self, kind: str, data: bytes) -> bytes:
+        """Write an object without starting git, as the repository's own database would for each one."""
+        from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
+
+        return bytes(LooseObjectDB(str(self.folder / "objects")).store(IStream(kind, len(data), BytesIO(data))).binsha)
+
+    def _run(self, *arguments: str) -> GitResult:
+        result = run_git(self.folder, *_OPTIONS, *arguments, timeout=PATIENT)
         _check(result, self.folder)
         return result
 
@@ -173,10 +244,14 @@ class SyncClone:
 
 def _check(result: GitResult, folder: Path) -> None:
     if not result.ok:
-        raise SessionCloseError(
-            f"Git failed in {folder}: {_complaint(result)}",
-            "Sync needs git 2.29 or later. That folder is only a copy of the remote: if it is damaged, delete it.",
-        )
+        raise _failure(folder, _complaint(result))
+
+
+def _failure(folder: Path, complaint: str) -> SessionCloseError:
+    return SessionCloseError(
+        f"Git failed in {folder}: {complaint}",
+        "Sync needs git 2.29 or later. That folder is only a copy of the remote: if it is damaged, delete it.",
+    )
 
 
 def _complaint(result: GitResult) -> str:
@@ -190,10 +265,18 @@ def _remove_read_only(_function: object, path: str, _error: object) -> None:
     os.remove(path)
 
 
-def _data(data: bytes) -> bytes:
-    return b"data %d\n%b\n" % (len(data), data)
+def _children(tree: "Tree") -> "list[IndexObject]":
+    from git import Blob, Tree
+
+    with contextlib.suppress(ValueError):
+        return list(tree)
+    # GitPython refuses a whole folder for one name such as "..". Its other files must not pass for deleted.
+    children: list[IndexObject] = []
+    for mode, name, binary_id in re.findall(rb"(?s)([0-7]+) ([^\0]*)\0(.{20})", tree.data_stream.read()):
+        kind = Tree if stat.S_ISDIR(int(mode, 8)) else Blob
+        children.append(kind(tree.repo, binary_id, int(mode, 8), posixpath.join(tree.path, os.fsdecode(name))))
+    return children
 
 
-def _quoted(name: str) -> str:
-    escaped = name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'"{escaped}"'
+def _last_name(path: str | os.PathLike[str]) -> bytes:
+    return os.fsencode(path).rpartition(b"/")[2]

@@ -32,6 +32,11 @@ class SyncState(Struct):
     bases: Bases = {}  # what this machine and the remote last agreed on
     earlier_bases: dict[str, Bases] = {}  # by the id of a sync's write: those that it replaced
     conflicts: dict[str, str] = {}  # each conflict's id, with the proposal that asks about it
+    joined: dict[str, str] = {}  # a key on the remote, with the one that the user said is the same project
+    answers: dict[str, bool] = {}  # by the id of a doubt about a project
+    off_at: dict[
+        str, str
+    ] = {}  # a key on the remote, with the folder here in which that project was found switched off
     step: Step | None = None
 
 

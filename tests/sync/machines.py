@@ -3,11 +3,13 @@
 import contextlib
 import os
 import shutil
+import subprocess
 from unittest import mock
 
-from session_close.git.sync_clone import BRANCH
 from session_close.memory.document import Document
 from tests import kit
+
+BRANCH = "session-close-sync"
 
 
 class Machine:
@@ -34,6 +36,33 @@ class Machine:
 
     def sync(self, *options, cwd=None):
         return self.run("sync", self.remote, "--yes", "--json", *options, cwd=cwd).json
+
+    def sync_in_terminal(self, *answers):
+        """Sync as a person does, and return all that was shown."""
+        import pty
+
+        ours, theirs = pty.openpty()
+        os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
+        with self.in_use():
+            command = [*kit.COMMAND, "sync", str(self.remote)]
+            done = subprocess.run(
+                command, cwd=self.home, stdin=theirs, stdout=theirs, stderr=subprocess.PIPE, timeout=120
+            )
+        os.close(ours)
+        os.close(theirs)
+        assert done.returncode == 0, done.stderr
+        return done.stderr.decode()
+
+    def move(self, line, topic):
+        with self.in_use():
+            return kit.close(kit.Chat(self.shop, "Tidy up"), {"op": "move", "target": line, "topic": topic})
+
+    def topic(self, name):
+        return self.file.with_name(f"{self.file.stem}_{name}.md")
+
+    @property
+    def memory(self):
+        return {path.name: path.read_text("utf-8") for path in self.file.parent.iterdir()}
 
     def decide(self, claim, **fields):
         """Close a session in which the user said something."""
@@ -67,6 +96,11 @@ class Machine:
     def edit(self, old, new):
         assert old in self.text
         self.write(self.text.replace(old, new))
+
+
+def sync(*machines):
+    """Sync each in turn, and return what the last one reports."""
+    return [machine.sync() for machine in machines][-1]
 
 
 def everything_on(remote):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.sync.machines import Machine, head_of
+from tests.sync.machines import Machine, head_of, sync
 
 CACHE = "- The cache lives for 5 minutes\n"
 TEN = "- The cache lives for 10 minutes\n"
@@ -48,6 +48,69 @@ def test_a_conflict_that_is_settled_by_hand_leaves_the_review(laptop, desktop, r
     assert desktop.sync()["proposal"] is None
     assert desktop.run("review", proposal).code == 1
     assert head_of(remote) == head
+
+
+@pytest.mark.parametrize(
+    ("base", "theirs", "ours"),
+    [
+        ("[ ] Add refunds", "[x] Add refunds by card", "[ ] Add refunds by voucher"),
+        ("[ ] Add refunds", "[x] Add refunds by card", ""),
+        ("[x] Add refunds", "[ ] Add refunds by card", "[x] Add refunds by voucher"),
+    ],
+)
+def test_the_chosen_version_comes_with_its_checkbox(laptop, desktop, base, theirs, ours):
+    def backlog(line):
+        return "## Backlog\n- [ ] Print labels\n" + (f"- {line}\n" if line else "")
+
+    laptop.write(backlog(base))
+    sync(laptop, desktop)
+    laptop.write(backlog(theirs))
+    desktop.write(backlog(ours))
+    assert desktop.run("apply", sync(laptop, desktop)["proposal"], "--all").code == 0
+    sync(desktop, laptop)
+    assert laptop.text == desktop.text == backlog(theirs)
+
+
+@pytest.mark.parametrize(
+    ("head", "merged"),
+    [
+        ("## Hosted by {}\n", "## Hosted by Fly\n<!-- ## Hosted by Render -->\n"),
+        ("# Hosted by {}\n", "# Hosted by Fly\n<!-- # Hosted by Render -->\n"),
+        ("---\nhost: {}\n---\n", "---\nhost: Fly\n# host: Render\n---\n"),
+    ],
+)
+def test_a_heading_or_field_that_both_changed_keeps_both_wordings(laptop, desktop, head, merged):
+    body = "\n- Deploys are slow\n"
+    laptop.write(head.format("Heroku") + body)
+    sync(laptop, desktop)
+    laptop.edit("Heroku", "Fly")
+    desktop.edit("Heroku", "Render")
+    assert "keeps both" in sync(laptop, desktop)["warnings"][0]
+    laptop.sync()
+    assert laptop.text == desktop.text == merged + body
+
+
+def test_a_note_that_both_machines_began_keeps_both_titles(laptop, desktop, synced):
+    for machine, host in ((laptop, "Fly"), (desktop, "Render")):
+        machine.file.with_name("hosting.md").write_text(f"---\nhost: {host}\n---\n\n# On {host}\n\n- It is slow\n")
+    sync(laptop, desktop, laptop)
+    assert (
+        laptop.memory["hosting.md"]
+        == "---\nhost: Fly\n# host: Render\n---\n\n# On Fly\n<!-- # On Render -->\n\n- It is slow\n"
+    )
+
+
+def test_a_forgotten_line_stays_gone_and_the_conflict_still_waits(laptop, desktop, synced):
+    laptop.edit(CACHE, TEN + "- Sessions last a week\n")
+    desktop.edit(CACHE, TWENTY)
+    sync(laptop, desktop)
+    desktop.edit("- Deploys go through the staging cluster\n", "")
+    assert desktop.run("forget", "--text", "staging cluster", "--yes").code == 0
+
+    assert desktop.sync()["conflicts"] == 1
+    laptop.sync()
+    assert desktop.text.endswith(f"cents\n{TWENTY}- Sessions last a week\n")
+    assert laptop.text.endswith(f"cents\n{TEN}- Sessions last a week\n")
 
 
 def test_code_that_both_changed_keeps_both_versions(laptop, desktop, synced):

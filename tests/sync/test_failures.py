@@ -10,7 +10,7 @@ from session_close.errors import ConflictError
 from session_close.flows.sync import sync
 from tests import kit
 from tests.safety import crashes
-from tests.sync.machines import everything_on, head_of, tampering
+from tests.sync.machines import BRANCH, everything_on, head_of, tampering
 
 QUEUE = "Orders go through a Redis queue because the API times out"
 SEARCH = "Search uses Postgres trigram indexes because Elastic costs too much"
@@ -102,7 +102,7 @@ def test_a_kill_at_any_step_loses_nothing(home, tmp_path, laptop, desktop, remot
         if "push" in command:
             os.getlogin()
         done = real(command, **options)
-        if {"init", "fetch", "fast-import", "push"} & set(command):
+        if {"init", "fetch", "push"} & set(command):
             os.getlogin()
         return done
 
@@ -202,6 +202,63 @@ def test_what_a_remote_holds_is_only_data(home, laptop, desktop, remote, synced)
     assert not marker.exists()
     assert outside.read_text() == "- Not memory\n"
     assert laptop.run("why", "trigram").code == 0
+
+
+def test_a_file_over_the_size_limit_is_ignored(laptop, remote, synced):
+    with tampering(remote) as folder:
+        [memory] = folder.glob("projects/*/memory")
+        (memory / "project_shop.md").write_text("- Planted\n" * 1_700_000)
+    before = laptop.text
+    assert "Ignored 1 file" in laptop.sync()["warnings"][0]
+    assert laptop.text == before
+
+
+def test_a_folder_named_dot_dot_on_the_remote_is_ignored(laptop, desktop, remote, synced):
+    desktop.decide(SEARCH)
+    desktop.sync()
+    rows = (
+        kit.git(remote, "ls-tree", BRANCH) + f"\n040000 tree {kit.git(remote, 'rev-parse', f'{BRANCH}:journal')}\t..\n"
+    )
+    tree = subprocess.check_output(["git", "mktree"], cwd=remote, input=rows, text=True).strip()
+    kit.git(
+        remote, "update-ref", f"refs/heads/{BRANCH}", kit.git(remote, "commit-tree", tree, "-p", BRANCH, "-m", "Odd")
+    )
+    laptop.decide(QUEUE)
+
+    assert "Ignored 1 file" in laptop.sync()["warnings"][0]
+    desktop.sync()
+    assert {QUEUE, SEARCH} < set(desktop.facts)
+
+
+def test_the_settings_of_another_repository_do_not_reach_the_clone(laptop, desktop, remote, synced, monkeypatch):
+    laptop.decide(QUEUE)
+    before = kit.snapshot(laptop.shop)
+    with monkeypatch.context() as inside_a_hook:
+        for name, part in {"GIT_DIR": "", "GIT_COMMON_DIR": "", "GIT_OBJECT_DIRECTORY": "objects"}.items():
+            inside_a_hook.setenv(name, str(laptop.shop / ".git" / part))
+        laptop.sync()
+    desktop.sync()
+    assert QUEUE in desktop.text
+    assert kit.snapshot(laptop.shop) == before
+    assert kit.git(remote, "fsck", "--strict") == ""
+
+
+def test_a_machine_without_git_is_told_so_and_can_still_forget(home, laptop, synced):
+    with laptop.in_use():
+        failed = kit.spawn("sync", "--yes", PATH=str(home))
+        forgotten = kit.spawn("forget", "--text", "staging cluster", "--yes", PATH=str(home))
+    assert (failed.code, forgotten.code) == (1, 0)
+    assert "git could not be started" in failed.err
+    assert "may still hold it" in forgotten.out
+
+
+def test_no_hook_loads_gitpython(laptop, synced):
+    with laptop.in_use():
+        payload = kit.Chat(laptop.shop, QUEUE).hook_input()
+        for hook in ("start", "tool", "end"):
+            log = kit.spawn("hook", hook, stdin=payload, cwd=laptop.shop, PYTHONPROFILEIMPORTTIME="1").err
+            assert "session_close" in log
+            assert "gitdb" not in log
 
 
 def test_a_link_in_the_memory_folder_is_neither_read_nor_written(home, laptop, desktop, remote, synced):

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 from msgspec.structs import replace
@@ -151,6 +150,8 @@ def test_a_project_matches_under_another_folder_name(home, shop, remote, laptop,
     if syncs_first:
         other.sync(cwd=other.home)
     other.decide(SEARCH)
+    if not has_origin:
+        other.sync_in_terminal("y", "y")
     other.sync()
     laptop.sync()
 
@@ -161,6 +162,7 @@ def test_a_project_matches_under_another_folder_name(home, shop, remote, laptop,
         for claim in (QUEUE, SEARCH, "need the VPN"):
             [fact] = machine.run("why", claim, "--json").json["facts"]
             assert fact["state"] == "current"
+            assert fact["history"]
             assert fact["file"].startswith(str(machine.file.parent))
         assert f"Settled: {QUEUE}" in resume
         assert f"Settled: {SEARCH}" in resume
@@ -169,6 +171,7 @@ def test_a_project_matches_under_another_folder_name(home, shop, remote, laptop,
         index = (machine.file.parent / "MEMORY.md").read_text()
         assert [index.count(f"({name})") for name in files] == [1, 1]
         assert (machine.file.parent / files[0]).read_text().count("\n# ") == 1
+        assert "<!--" not in "".join(machine.memory.values())
 
 
 def test_two_projects_of_one_name_stay_apart(laptop, desktop):
@@ -178,26 +181,6 @@ def test_two_projects_of_one_name_stay_apart(laptop, desktop):
     for machine in (laptop, desktop, laptop):
         machine.sync()
     assert (laptop.facts, desktop.facts) == ([QUEUE], [SEARCH])
-
-
-def test_a_deleted_file_goes_everywhere_but_a_lost_folder_comes_back(laptop, desktop, synced):
-    (laptop.file.parent / "note.md").write_text("- A note\n")
-    laptop.sync()
-    desktop.sync()
-    (desktop.file.parent / "note.md").unlink()
-    desktop.sync()
-    laptop.sync()
-    assert not (laptop.file.parent / "note.md").exists()
-
-    shutil.rmtree(laptop.file.parent)
-    assert laptop.sync()["outgoing"] == []
-    assert laptop.text == desktop.text
-
-    shutil.rmtree(laptop.file.parent)
-    laptop.file.parent.mkdir()
-    (laptop.file.parent / "MEMORY.md").write_text("- [New](new.md)\n")
-    assert "come back" in laptop.sync()["warnings"][0]
-    assert laptop.text == desktop.text
 
 
 def test_the_files_of_an_undone_first_write_do_not_come_back(laptop, desktop):
@@ -279,6 +262,7 @@ def test_forget_names_what_the_remote_holds_and_deletes_the_clone(laptop, deskto
         told = machine.run("forget", "--text", "heron-lantern", "--yes").out
         assert f"The remote {remote} still holds it" in told
         assert "/memory/project_shop.md" in told
+        assert "delete the repository" in told
         assert not (machine.store.home / "sync" / "clone.git").exists()
         machine.edit("heron-lantern", "a key")
 
@@ -312,16 +296,6 @@ def test_the_start_hook_reads_a_copy_that_has_only_the_hosts_own_files(home, sho
     assert "Never mock the database" in started.out
     new.sync(cwd=new.home)
     assert (new.file.parent / "feedback_tests.md").exists()
-
-
-def test_folders_outside_git_match_by_name(laptop, desktop):
-    for machine, rule in ((laptop, "Keep drafts short"), (desktop, "Date every letter")):
-        machine.shop = machine.home / "letters"
-        machine.shop.mkdir()
-        assert machine.run("remember", rule, "--yes").code == 0
-    for machine in (laptop, desktop, laptop):
-        machine.sync()
-    assert laptop.facts == desktop.facts == ["Date every letter", "Keep drafts short"]
 
 
 def test_projects_that_share_a_memory_folder_keep_their_own_files(home, laptop, desktop):

@@ -11,7 +11,7 @@ from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows.sync import address, questions
-from session_close.flows.sync.plan import Plan
+from session_close.flows.sync.plan import Doubt, Plan
 from session_close.flows.sync.planning import AfterUndo, advance, make_plan
 from session_close.flows.sync.remote import Remote
 from session_close.flows.sync.take_in import take_in
@@ -20,6 +20,7 @@ from session_close.projects.register import register
 from session_close.store.sync_state import Step, SyncFolder, SyncState
 
 Approve = Callable[[str, Plan], bool]  # it gets the remote's address too
+Ask = Callable[[Doubt], bool]
 _ATTEMPTS = 4
 
 
@@ -35,7 +36,13 @@ class Synced:
 
 
 def sync(
-    context: Context, given: str, approve: Approve, *, may_prompt: bool = False, after_undo: AfterUndo | None = None
+    context: Context,
+    given: str,
+    approve: Approve,
+    *,
+    ask: Ask | None = None,
+    may_prompt: bool = False,
+    after_undo: AfterUndo | None = None,
 ) -> Synced:
     """Sync with the given remote, or with the last one. Nothing is written or sent unless `approve` says so."""
     store = context.store
@@ -46,14 +53,13 @@ def sync(
     if not remote:
         raise SessionCloseError("No remote is set yet.", "Name a private git repository: session-close sync REMOTE")
 
-    with folder.locked():
+    with folder.locked(), SyncClone(folder.clone, may_prompt=may_prompt) as clone:
         fs.remove_drafts(folder.state_file)
-        clone = SyncClone(folder.clone, may_prompt=may_prompt)
         clone.prepare()
         here = context.project_if_any()
         if here and not here.why_off:
             register(context.projects, here)
-        return _Sync(context, folder, clone, Synced(remote)).run(approve, after_undo)
+        return _Sync(context, folder, clone, Synced(remote)).run(approve, ask, after_undo)
 
 
 class _Sync:
@@ -63,15 +69,13 @@ class _Sync:
         self._clone = clone
         self._result = result
 
-    def run(self, approve: Approve, after_undo: AfterUndo | None) -> Synced:
+    def run(self, approve: Approve, ask: Ask | None, after_undo: AfterUndo | None) -> Synced:
         result = self._result
         commit = self._fetch()
         for _ in range(_ATTEMPTS):
-            remote = Remote(self._clone, commit)
+            remote = Remote(self._clone, commit, set(self._folder.load().bases.values()))
             self._remember_remote()
-            state = self._folder.load()
-            with self._context.store.journal.locked():
-                plan = make_plan(self._context, self._clone, remote, state, after_undo)
+            state, plan = self._plan(remote, ask, after_undo)
             result.plans.append(plan)
             if plan.needs_approval and not approve(result.remote, plan):
                 result.is_approved = False
@@ -88,6 +92,27 @@ class _Sync:
             else:
                 return result
         raise self._failure(f"Other machines pushed first, {_ATTEMPTS} times in a row.", "Sync again.")
+
+    def _plan(self, remote: Remote, ask: Ask | None, after_undo: AfterUndo | None) -> tuple[SyncState, Plan]:
+        """Make the plan, and make it again after each of its doubts that the user settles."""
+        while True:
+            state = self._folder.load()
+            with self._context.store.journal.locked():
+                plan = make_plan(self._context, self._clone, remote, state, after_undo)
+            if not ask or not plan.doubts:
+                return state, plan
+            self._remember_answer(plan.doubts[0], is_yes=ask(plan.doubts[0]))
+
+    def _remember_answer(self, doubt: Doubt, *, is_yes: bool) -> None:
+        state = self._folder.load()
+        if is_yes and doubt.join:
+            key, old, new = doubt.join
+            state.keys[key] = new
+            if old:
+                state.joined[old] = new
+        else:
+            state.answers[doubt.id] = is_yes
+        self._folder.save(state)
 
     def _fetch(self) -> str:
         try:
@@ -106,10 +131,11 @@ class _Sync:
             self._folder.save(state)
 
     def _send(self, state: SyncState, plan: Plan) -> None:
-        for data in plan.conflict_bases:
-            self._clone.keep(data)
         if plan.outgoing:
-            commit = self._clone.commit(state.commit, plan.outgoing, self._context.now())
+            commit = state.commit
+            if plan.conflict_bases:
+                commit = self._clone.commit(commit, plan.conflict_bases, self._context.now())
+            commit = self._clone.commit(commit, plan.outgoing, self._context.now())
             state.step = Step(plan.bases_after_push, commit=commit)
             self._folder.save(state)
             self._clone.push(self._result.remote, commit)

@@ -10,7 +10,7 @@ from session_close.memory import sections
 from session_close.memory.document import Document, Item
 from session_close.model.project import Project
 from session_close.model.proposal import Change
-from session_close.text import digest
+from session_close.text import digest, one_line
 from session_close.threeway import Conflict, Merged
 
 Parse = Callable[[bytes], Document]
@@ -49,13 +49,13 @@ def merge(base: bytes, ours: bytes, theirs: bytes, parse: Parse, is_answered: Ca
     for piece in merged.pieces:
         if isinstance(piece, str):
             pieces.append(piece)
-        elif _is_about_form(piece, our_document, merged):
+        elif _is_only_moved(piece, merged):
             pieces.append(piece.theirs)
         elif not _is_one_item(piece, our_document, their_document, merged):
-            pieces.append(piece.ours + piece.theirs)
+            pieces.append(_both(piece, our_document, merged.form.line_end))
             keeps_both = True
         elif is_answered(piece):
-            pieces.append(piece.ours)
+            pieces.append(piece.theirs if _is_reopened(piece, parse) else piece.ours)
             answered.append(piece)
         else:
             pieces.append(piece)
@@ -88,6 +88,7 @@ def as_change(conflict: Conflict, project: Project, ours: Document, theirs: Docu
         before=our_item.text if our_item else None,
         after=their_item.text if their_item else None,
         target=our_item.id if our_item else "",
+        done=bool(their_item and their_item.done),
         origin="sync",
         selected=False,
     )
@@ -99,7 +100,7 @@ def as_change(conflict: Conflict, project: Project, ours: Document, theirs: Docu
         return replace(change, op="retire", nested=nested, warnings=(why,))
     if their_item.done and not our_item.done and their_item.text in conflict.base:
         why = "you changed this line here, and ticked it off on another machine"
-        return replace(change, op="complete", after=None, warnings=(why,))
+        return replace(change, op="complete", after=None, done=False, warnings=(why,))
     return replace(change, warnings=("you changed this line both here and on another machine",))
 
 
@@ -108,14 +109,36 @@ def _settled(merged: Merged, side: Callable[[Conflict], str]) -> bytes:
     return merged._replace(pieces=tuple(pieces)).data()
 
 
-def _is_about_form(conflict: Conflict, ours: Document, merged: Merged) -> bool:
-    """Whether no fact is at stake: it is the frontmatter, a heading, or where one line was moved to."""
+def as_comment(heading: str) -> str:
+    """Keep the words of a heading that another replaces. A second heading would change what stands below which."""
+    return f"<!-- {one_line(heading).replace('-->', '->')} -->"
+
+
+def _both(conflict: Conflict, ours: Document, line_end: str) -> str:
+    """Write both versions of a passage. A heading or a frontmatter field can stand only once, so ours is a comment."""
     our_lines = conflict.ours.splitlines()
+    if not our_lines or not conflict.theirs:
+        return conflict.ours + conflict.theirs
     frontmatter = {ours.text_at(number) for number in range(ours.body)}
-    if our_lines and not conflict.section and frontmatter.issuperset(our_lines):
-        return True
-    if len(our_lines) == 1 and any(ours.text_at(title.start) == our_lines[0] for title in ours.titles):
-        return True
+    if not conflict.section and frontmatter.issuperset(our_lines):
+        known = (conflict.base + conflict.theirs).splitlines()
+        return conflict.theirs + "".join(f"# {line}{line_end}" for line in our_lines if line not in known)
+    if any("".join(ours.lines[title.start : title.end]).splitlines() == our_lines for title in ours.titles):
+        return conflict.theirs + as_comment(our_lines[0]) + line_end
+    return conflict.ours + conflict.theirs
+
+
+def _is_reopened(conflict: Conflict, parse: Parse) -> bool:
+    """Whether the answer took the words of an item whose tick they removed. A change cannot remove a tick."""
+    versions = [parse(text.encode()).items for text in (conflict.base, conflict.ours, conflict.theirs)]
+    if not all(versions):
+        return False
+    base, ours, theirs = (items[0] for items in versions)
+    return base.done and not theirs.done and ours.text == theirs.text
+
+
+def _is_only_moved(conflict: Conflict, merged: Merged) -> bool:
+    """Whether no word is at stake, but only where one line was moved to."""
     halves = _halves(conflict, merged)
     return len(halves) > 1 and "".join(half.ours for half in halves) == "".join(half.theirs for half in halves)
 

@@ -33,13 +33,13 @@ class Translation:
     """Turns the projects' keys and file names into the remote's, and back."""
 
     def __init__(self, links: Sequence[Link]) -> None:
-        self._switched_off = {link.project.key for link in links if link.project.why_off}
+        self._switched_off = {project.key for link in links if link.project.why_off for project in link.projects}
         self._outward: dict[str, _Target] = {}
         self._inward: dict[str, _Target] = {}
         for link in links:
             for project in link.projects:
                 renaming = file_names.to_remote(project, link.identity)
-                if project.key != link.key or renaming.old != renaming.new:
+                if link.copy or project.key != link.key or renaming.old != renaming.new:
                     self._outward[project.key] = _Target(link.key, renaming)
                     self._inward[link.key] = _Target(project.key, renaming.reversed())
 

@@ -19,8 +19,11 @@ class Renaming(NamedTuple):
     def reversed(self) -> "Renaming":
         return Renaming(self.new, self.old)
 
+    def covers(self, name: str) -> bool:
+        return name == f"{self.old}.md" or name.startswith(f"{self.old}_")
+
     def name(self, name: str) -> str:
-        if name == f"{self.old}.md" or name.startswith(f"{self.old}_"):
+        if self.covers(name):
             return self.new + name.removeprefix(self.old)
         return name
 

@@ -11,13 +11,11 @@ from session_close.flows.sync import file_names
 from session_close.flows.sync.file_names import Renaming
 from session_close.flows.sync.matching import Link
 from session_close.flows.sync.remote import file_name
-from session_close.git.sync_clone import blob_id
 from session_close.memory import catalog
 from session_close.memory.document import SIZE_LIMIT
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.sources import claude_paths
-from session_close.store.sync_state import Bases
 
 _PERSONAL = "personal"
 
@@ -35,6 +33,11 @@ class Folder(NamedTuple):
 
     def place(self, name: str) -> str:
         return places.place_of(self.project, str(self.file(name)))
+
+    def project_name_in(self, name: str) -> str:
+        """Return the project's name if we wrote it into a file's title and frontmatter, and else nothing."""
+        is_own = file_name(name) == catalog.INDEX or self.renaming.reversed().covers(file_name(name))
+        return self.project.name if is_own else ""
 
     def read(self, name: str) -> bytes | None:
         """Read a file, or say why it cannot be synced."""
@@ -81,30 +84,3 @@ def of_project(context: Context, link: Link) -> tuple[Folder, Folder | None]:
         return folder, None
     copy = Folder(project, Path(unmet.memory_dir), file_names.to_remote(unmet, link.identity))
     return folder, copy
-
-
-def is_lost(context: Context, folder: Folder, bases: Bases) -> bool:
-    """Whether a folder has lost every file that was synced, as in a reinstall. That is no wish to delete them."""
-    files = [name for name in bases if file_name(name) != catalog.INDEX]
-    if not files or any(os.path.lexists(folder.file(name)) for name in files):
-        return False
-    # The host soon begins a new index, so only the old one shows that this is still the same folder.
-    for name in bases.keys() - files:
-        if folder.file(name).is_file():
-            index = folder.as_sent(name, fs.read_bytes(folder.file(name)))
-            if blob_id(index) == bases[name]:
-                return False
-    return not _was_undone(context, folder)
-
-
-def _was_undone(context: Context, folder: Folder) -> bool:
-    """Whether the last write that this machine made in a folder is undone, which can have emptied it."""
-    anchor = places.anchor_of(folder.place(catalog.INDEX))
-    for write in reversed(context.store.journal.writes()):
-        if write.elsewhere:
-            continue
-        for file in write.files:
-            is_own = anchor == places.PERSONAL or file.project == folder.project.key
-            if is_own and places.anchor_of(file.place) == anchor:
-                return bool(write.undone)
-    return False

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from session_close.errors import SessionCloseError
-from session_close.git.sync_clone import BRANCH, SyncClone
+from session_close.git.sync_clone import SyncClone
 from session_close.store.root import Store
 from session_close.store.sync_state import SyncFolder, SyncState
-
-_BLOBS_AT_A_TIME = 500
 
 
 class OnRemote(NamedTuple):
@@ -36,8 +34,8 @@ def erase_clone(store: Store, is_in: Callable[[bytes], bool], *, dry_run: bool) 
     if not remote:
         return OnRemote()
 
-    clone = SyncClone(folder.clone)
-    names = _holders(clone, state.commit, is_in)
+    with SyncClone(folder.clone) as clone:
+        names = _holders(clone, state.commit, is_in)
     if names == []:
         return OnRemote(note=f"As of the last sync, the remote {remote} does not hold it.")
     deleted = str(folder.clone) if folder.clone.is_dir() else ""
@@ -50,7 +48,7 @@ def erase_clone(store: Store, is_in: Callable[[bytes], bool], *, dry_run: bool) 
         note += "".join(f"\n  {name}" for name in names)
     note += (
         "\nThe next sync would fetch it again. To be rid of it, run this `forget` on each machine and take the line "
-        f"out of memory there, then delete the remote's branch {BRANCH} and sync."
+        "out of memory there. Then delete the repository, make a new empty one, and sync with that."
     )
     return OnRemote(deleted, note)
 
@@ -60,11 +58,7 @@ def _holders(clone: SyncClone, commit: str, is_in: Callable[[bytes], bool]) -> l
     if not clone.folder.is_dir():
         return None
     try:
-        blobs = clone.all_blobs()
-        found = []
-        for start in range(0, len(blobs), _BLOBS_AT_A_TIME):
-            contents = clone.read(blobs[start : start + _BLOBS_AT_A_TIME])
-            found += [blob for blob, data in contents.items() if is_in(data)]
+        found = [blob for blob in clone.all_blobs() if is_in(clone.read(blob) or b"")]
         if not found:
             return []
         names = clone.names_in_history(commit)

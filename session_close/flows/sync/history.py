@@ -46,6 +46,8 @@ class HistoryPlanner:
         self._bases = bases
         self._translation = entries.Translation(links)
         self._links = {link.key: link for link in links if not link.project.why_off}
+        self._copies = [link.copy.key for link in self._links.values() if link.copy]
+        self._switched_off = {link.key for link in links if link.project.why_off}
         self._unchanged = UnchangedFiles(store.cache, links, bases, remote.blobs)
 
     def add_all(self) -> None:
@@ -60,8 +62,15 @@ class HistoryPlanner:
         folders += [f"projects/{key}/records" for key in self._links]
         for folder in folders:
             for name in self._remote.names_in(folder):
-                if name not in local_names and name not in self._bases:
+                if name not in local_names and name not in self._bases and not self._is_switched_off(name):
                     self._take(name, None)
+
+    def _is_switched_off(self, name: str) -> bool:
+        """Whether an entry on the remote is about a project that is switched off here."""
+        if key_in(name) or not self._switched_off:
+            return False
+        content = entries.read(self._remote.data(name) or b"") or {}
+        return not self._switched_off.isdisjoint(entries.keys_in(content))
 
     def _add(self, local: LocalFile) -> None:
         """Send one of this machine's files, take the remote's version of it, or leave both as they are."""
@@ -72,7 +81,7 @@ class HistoryPlanner:
         if ours == theirs:
             self._plan.bases_after_write[local.name] = theirs
             # What came in for a copy now belongs to the project that replaces it.
-            if any(key.encode() in local.data for key in self._plan.replaced_copies):
+            if any(key.encode() in local.data for key in self._copies):
                 self._take(local.name, local)
         elif ours == base:
             if theirs:
@@ -105,6 +114,8 @@ class HistoryPlanner:
             plan.used_keys.add(key_in(local.name))
         else:
             plan.used_keys |= entries.keys_in(local.content)
+        if local.name.startswith("journal/") and not local.is_from_elsewhere:
+            plan.sent_writes[local.path.stem] = local.name not in self._bases
 
     def _take(self, name: str, local: LocalFile | None) -> None:
         """Plan to write the remote's version of a file here, in place of `local` if there is one."""
@@ -182,5 +193,6 @@ def _read(path: Path) -> bytes:
 
 def _secrets_in(local: LocalFile) -> list[Secret]:
     if local.content is None:
-        return secrets.in_text(str(local.path), records.without_key(local.as_sent))
+        in_name = secrets.in_name(str(local.path.parent), local.path.name)
+        return in_name or secrets.in_text(str(local.path), records.without_key(local.as_sent))
     return secrets.in_json(str(local.path), local.content)

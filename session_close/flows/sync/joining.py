@@ -1,4 +1,4 @@
-"""Two machines that each began a file have worded its fixed parts differently. The remote's wording stays."""
+"""Joining two versions of a file that have no common base: two machines each began it, or one began it anew."""
 
 import contextlib
 
@@ -6,14 +6,15 @@ from session_close.errors import SessionCloseError
 from session_close.flows.sync import conflicts
 from session_close.memory import catalog
 from session_close.memory.document import Document
+from session_close.text import slug
 
 
-def aligned(name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+def aligned(name: str, project_name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
     """Change our version so that a merge with theirs gives one title, and in the index one line for each file."""
     with contextlib.suppress(SessionCloseError):
         their_document = Document(name, theirs, {})
         if not base:
-            ours = _with_their_title(Document(name, ours, {}), their_document)
+            ours = _with_their_head(Document(name, ours, {}), their_document, project_name)
         if name == catalog.INDEX:
             base_index = Document(name, base, {})
             our_index = Document(name, ours, {})
@@ -21,29 +22,43 @@ def aligned(name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes:
     return ours
 
 
-def joined(name: str, own: bytes | None, copied: bytes | None) -> bytes | None:
-    """Join a file that this machine began by itself with the synced copy. They have no common base."""
-    if copied is None:
+def joined(name: str, project_name: str, own: bytes | None, synced: bytes | None) -> bytes | None:
+    """Join a file that this machine began by itself with a synced one."""
+    if synced is None:
         return own
     if own is None:
-        return copied
+        return synced
 
     def parse(data: bytes) -> Document:
         return Document(name, data, {})
 
-    own = aligned(name, b"", own, copied)
-    merge = conflicts.merge(b"", own, copied, parse, is_answered=lambda _: True)
+    own = aligned(name, project_name, b"", own, synced)
+    merge = conflicts.merge(b"", own, synced, parse, is_answered=lambda _: True)
     return merge.ours
 
 
-def _with_their_title(ours: Document, theirs: Document) -> bytes:
+def _with_their_head(ours: Document, theirs: Document, project_name: str) -> bytes:
+    """Take their title, and their form of the frontmatter's fields that we made from the project's name."""
+
+    def is_made_by_us(line: str) -> bool:
+        return bool(project_name) and (project_name in line or slug(project_name).replace("_", "-") in line)
+
+    lines = list(ours.lines)
+    their_fields = {line.partition(":")[0]: line.rstrip("\r\n") for line in theirs.lines[: theirs.body]}
+    for number in range(ours.body):
+        label, _, value = ours.text_at(number).partition(":")
+        if label in their_fields and is_made_by_us(value):
+            lines[number] = lines[number].replace(ours.text_at(number), their_fields[label])
+
     our_title = _title_line(ours)
     their_title = _title_line(theirs)
-    lines = list(ours.lines)
     if our_title is not None and their_title is not None:
+        line = lines[our_title]
         our_text = ours.text_at(our_title)
         their_text = theirs.text_at(their_title)
-        lines[our_title] = lines[our_title].replace(our_text, their_text)
+        lines[our_title] = line.replace(our_text, their_text)
+        if our_text != their_text and not is_made_by_us(our_text) and line != our_text:
+            lines[our_title] += line.replace(our_text, conflicts.as_comment(our_text))
     return ours.encode("".join(lines))
 
 

@@ -1,35 +1,51 @@
-"""Planning the memory files: each is merged from its base, this machine's version and the remote's."""
+"""Planning the memory files. Those of a project are merged as one set, from the base, this machine and the remote."""
 
 import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from session_close import fs, threeway
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.flows.sync import conflicts, folders, joining, secrets
+from session_close.flows.sync import absence, conflicts, folders, joining, secrets
 from session_close.flows.sync.conflicts import FileMerge
 from session_close.flows.sync.folders import Folder
 from session_close.flows.sync.matching import Link
 from session_close.flows.sync.plan import Incoming, Plan, Question
-from session_close.flows.sync.remote import PERSONAL_FILE, Remote, file_name, is_allowed
+from session_close.flows.sync.remote import PERSONAL_FILE, Remote, file_name, is_allowed, key_in
 from session_close.git.sync_clone import blob_id
+from session_close.memory import catalog
 from session_close.memory.document import SIZE_LIMIT, Document
 from session_close.model.proposal import FileEdit
+from session_close.model.write import WrittenFile
 from session_close.store.sync_state import Bases
 
 
 @dataclass
+class _File:
+    """A file that has changed on either side. None stands for no file."""
+
+    name: str
+    on_disk: bytes | None
+    copied: bytes | None  # in the synced copy that moves into the folder
+    # These three are as the remote would have them. The two sides are adjusted before they are merged.
+    base: bytes | None
+    ours: bytes | None
+    theirs: bytes | None
+
+
+@dataclass
 class MemoryPlanner:
-    """Adds memory files to a plan. A `name` is a file's on the remote."""
+    """Adds memory files to a plan that has the history. A `name` is a file's on the remote."""
 
     context: Context
     remote: Remote
     plan: Plan
     bases: Bases
     held: Collection[str]  # names of the files that must be left alone
+    spread: Collection[str]  # names of the files from which the user chose to remove, everywhere, what a sync brought
     answered: Collection[str]  # ids of the conflicts that the review has settled
 
     def __post_init__(self) -> None:
@@ -39,9 +55,7 @@ class MemoryPlanner:
         self._project_count_by_folder = Counter(memory_folders)
 
     def add_personal_file(self) -> None:
-        folder = folders.personal(self.context)
-        self._drop_bases_if_lost([PERSONAL_FILE], folder)
-        self._add_file(PERSONAL_FILE, folder, None)
+        self._add_set([PERSONAL_FILE], folders.personal(self.context), None)
 
     def add_project(self, link: Link) -> None:
         """Plan every memory file that a project has here or on the remote."""
@@ -51,15 +65,10 @@ class MemoryPlanner:
         names |= self._local_names(folder, on_remote)
         if copy:
             names |= self._local_names(copy, on_remote)
-        else:
-            self._drop_bases_if_lost(names, folder)
 
-        is_complete = True
-        for name in sorted(names):
-            if not self._add_file(name, folder, copy):
-                is_complete = False
-            if name in self.plan.outgoing:
-                self.plan.used_keys.add(link.key)
+        is_complete = self._add_set(names, folder, copy)
+        if any(name in self.plan.outgoing for name in names):
+            self.plan.used_keys.add(link.key)
         if copy and is_complete:
             self.plan.emptied_folders.append(copy.path)
         if link.copy and is_complete:
@@ -70,37 +79,44 @@ class MemoryPlanner:
         for local_name in fs.names_in(folder.path, ".md"):
             path = folder.path / local_name
             name = f"{on_remote}/{folder.renaming.name(local_name)}"
-            if is_allowed(name) and folder.file(name) == path:
+            if name not in self.remote.blobs and (found := secrets.in_name(str(folder.path), local_name)):
+                self.plan.secrets += found
+            elif is_allowed(name) and folder.file(name) == path:
                 names.add(name)
             else:
                 self.plan.warnings.append(f"{path} is not synced. Its name cannot be used on every machine.")
         return names
 
-    def _drop_bases_if_lost(self, names: Collection[str], folder: Folder) -> None:
-        bases = {}
-        for name in names:
-            if name in self.bases and name not in self.held:
-                bases[name] = self.bases[name]
-        if folders.is_lost(self.context, folder, bases):
-            self.plan.warnings.append(f"The files in {folder.path} are gone, so they come back from the remote.")
-            for name in bases:
-                del self.bases[name]
+    def _add_set(self, names: Iterable[str], folder: Folder, copy: Folder | None) -> bool:
+        """Plan the files of one folder. Returns False if any is left as it is on both sides."""
+        files = []
+        is_complete = True
+        for name in sorted(names):
+            path = folder.file(name)
+            if name in self.held:
+                self.plan.held.append(str(path))
+            if name in self.held or self._travels_with_another_project(path, folder):
+                is_complete = False
+                continue
+            self._planned.add(path)
+            try:
+                files += self._read_if_changed(name, folder, copy)
+            except SessionCloseError as error:
+                self.plan.warnings.append(f"{path} is not synced. {error}")
+                is_complete = False
 
-    def _add_file(self, name: str, folder: Folder, copy: Folder | None) -> bool:
-        """Plan one file. Returns False if it is left as it is on both sides."""
-        path = folder.file(name)
-        if name in self.held:
-            self.plan.held.append(str(path))
-            return False
-        if self._travels_with_another_project(path, folder):
-            return False
-        self._planned.add(path)
-        try:
-            self._merge_file(name, folder, copy)
-        except SessionCloseError as error:
-            self.plan.warnings.append(f"{path} is not synced. {error}")
-            return False
-        return True
+        indexes = [file for file in files if file_name(file.name) == catalog.INDEX]
+        files = [file for file in files if file not in indexes]
+        moved = _arrivals(files)
+        for file in files:
+            self._give_back(file, folder, moved)
+        _follow_moves(files)
+        results = {file.name: self._add_file(file, folder, copy) for file in files}
+        gone = [file_name(name) for name, merge in results.items() if merge and merge.ours is None]
+        for index in indexes:
+            self._prepare_index(index, folder, files, gone)
+            results[index.name] = self._add_file(index, folder, copy)
+        return is_complete and None not in results.values()
 
     def _travels_with_another_project(self, path: Path, folder: Folder) -> bool:
         """Projects can share a folder. Each of its files travels once, a main or topic file with its own project."""
@@ -110,62 +126,102 @@ class MemoryPlanner:
             return False
         return str(path) in self.context.projects.claimed_by_others(folder.project)
 
-    def _merge_file(self, name: str, folder: Folder, copy: Folder | None) -> None:
-        """Merge one file, and plan what that changes here and on the remote."""
+    def _read_if_changed(self, name: str, folder: Folder, copy: Folder | None) -> list[_File]:
         base = self.bases.get(name, "")
-        their_blob = self.remote.blobs.get(name, "")
-        before = folder.read(name)
-        in_folder = folder.as_sent(name, before)
+        on_disk = folder.read(name)
+        ours = folder.as_sent(name, on_disk)
         copied = copy.read(name) if copy else None
-        is_unchanged = blob_id(in_folder) == base and their_blob == base
-        if is_unchanged and copied is None:
+        if blob_id(ours) == base == self.remote.blobs.get(name, "") and copied is None:
+            return []
+
+        theirs = self.remote.data(name)
+        if theirs and (len(theirs) > SIZE_LIMIT or threeway.is_binary(theirs)):
+            raise SessionCloseError("The remote's version is too large, or is not text.", "Mend or remove it there.")
+        if copy and not self._is_outdated(copy, name, copied):
+            ours = joining.joined(file_name(name), folder.project_name_in(name), ours, copy.as_sent(name, copied))
+        return [_File(name, on_disk, copied, self.remote.content(base), ours, theirs)]
+
+    def _is_outdated(self, copy: Folder, name: str, copied: bytes | None) -> bool:
+        """Whether a file is the unedited copy of a project that another machine has since joined to this one."""
+        former_name = f"projects/{copy.path.name}/memory/{copy.file(name).name}"
+        return key_in(former_name) != key_in(name) and blob_id(copied) == self.bases.get(former_name)
+
+    def _give_back(self, file: _File, folder: Folder, removed: Collection[str]) -> None:
+        """Give a file that is missing, or was started anew, its old lines but for those that were removed."""
+        if file.base is None or file.theirs is None or file.ours in (file.base, file.theirs):
             return
+        present = threeway.statements(file.ours or b"")
+        if file.name in self.spread or (file.ours and threeway.statements(file.base) <= present):
+            return
+        written = WrittenFile(folder.project.key, folder.place(file.name))
+        approved = absence.approved(self.context.store.journal, self.plan.sent_writes, written, present)
+        approved.removed.update(removed)
+        rest = threeway.without(file.base, approved.removed)
+        if approved.is_deleted or (rest != file.base and not threeway.statements(rest)):
+            return
+        if file.ours is None:
+            what = "is gone, so it comes back from the remote"
+        elif absence.is_started_anew(file.base, file.ours, file.theirs, approved):
+            what = "was started anew, so its old lines come back from the remote"
+        else:
+            return
+        file.ours = joining.joined(file_name(file.name), folder.project_name_in(file.name), file.ours, rest)
+        self.plan.warnings.append(f"{folder.file(file.name)} {what}. A line that you delete from it goes everywhere.")
 
-        ours = in_folder
-        if copy:
-            ours = joining.joined(file_name(name), in_folder, copy.as_sent(name, copied))
-        merge = self._merge(name, folder, ours)
-        self._ask(name, folder, merge)
+    def _prepare_index(self, index: _File, folder: Folder, files: Sequence[_File], gone: Collection[str]) -> None:
+        """Let the line for a file that one side deleted go if the file does, and else stay."""
+        base = index.base or b""
+        staying = [file for file in files if file.base is not None and file_name(file.name) not in gone]
+        missing_here = [file_name(file.name) for file in staying if file.on_disk is None]
+        missing_there = [file_name(file.name) for file in staying if file.theirs is None]
+        self._give_back(index, folder, absence.index_lines(base, gone))
+        index.ours = absence.listing_again(base, index.ours, missing_here)
+        index.theirs = absence.listing_again(base, index.theirs, missing_there)
 
-        if merge.ours != in_folder:
-            after = folder.as_written(name, merge.ours)
-            edit = FileEdit(str(folder.file(name)), before, after)
+    def _add_file(self, file: _File, folder: Folder, copy: Folder | None) -> FileMerge | None:
+        """Merge one file, and plan what that changes here and on the remote. None if it cannot be merged."""
+        name = file.name
+        try:
+            merge = self._merge(file, folder)
+            self._ask(name, folder, merge)
+        except SessionCloseError as error:
+            self.plan.warnings.append(f"{folder.file(name)} is not synced. {error}")
+            return None
+
+        base = self.bases.get(name, "")
+        if merge.ours != folder.as_sent(name, file.on_disk):
+            edit = FileEdit(str(folder.file(name)), file.on_disk, folder.as_written(name, merge.ours))
             self._take(name, folder, edit, base_after_undo=base)
-        if copy and copied is not None:
+        if copy and file.copied is not None:
             # If this is undone, the folder is again one that never had the base.
-            deletion = FileEdit(str(copy.file(name)), copied, None)
+            deletion = FileEdit(str(copy.file(name)), file.copied, None)
             self._take(name, folder, deletion, base_after_undo="")
 
         # An open conflict is found again only from a base that has neither side's version.
-        self.plan.bases_after_write[name] = base if merge.open else their_blob
+        self.plan.bases_after_write[name] = base if merge.open else self.remote.blobs.get(name, "")
         self._send(name, folder, merge)
+        return merge
 
-    def _merge(self, name: str, folder: Folder, ours: bytes | None) -> FileMerge:
-        base = self.bases.get(name, "")
-        their_blob = self.remote.blobs.get(name, "")
-        our_blob = blob_id(ours)
-        if their_blob in (base, our_blob):
-            return conflicts.agreed(ours)
-        theirs = self.remote.content(their_blob)
-        if theirs and (len(theirs) > SIZE_LIMIT or threeway.is_binary(theirs)):
-            raise SessionCloseError("The remote's version is too large, or is not text.", "Mend or remove it there.")
-        if our_blob == base:
-            return conflicts.agreed(theirs)
-        # A change to a file outweighs its deletion.
-        if ours is None:
-            return conflicts.agreed(theirs)
-        if theirs is None:
-            return conflicts.agreed(ours)
+    def _merge(self, file: _File, folder: Folder) -> FileMerge:
+        if file.theirs in (file.base, file.ours):
+            return conflicts.agreed(file.ours)
+        if file.ours == file.base:
+            return conflicts.agreed(file.theirs)
 
         def parse(data: bytes) -> Document:
-            return self._document(name, folder, data)
+            return self._document(file.name, folder, data)
 
         def is_answered(conflict: threeway.Conflict) -> bool:
-            return conflicts.conflict_id(name, conflict) in self.answered
+            return conflicts.conflict_id(file.name, conflict) in self.answered
 
-        base_data = self.remote.content(base) or b""
-        ours = joining.aligned(file_name(name), base_data, ours, theirs)
-        return conflicts.merge(base_data, ours, theirs, parse, is_answered)
+        # Deleting a file removes the lines that it had, and none that the other side has added.
+        base = file.base or b""
+        ours, theirs = (absence.emptied(base) if side is None else side for side in (file.ours, file.theirs))
+        ours = joining.aligned(file_name(file.name), folder.project_name_in(file.name), base, ours, theirs)
+        merge = conflicts.merge(base, ours, theirs, parse, is_answered)
+        if None in (file.ours, file.theirs) and not merge.open and not threeway.statements(merge.ours or b""):
+            return merge._replace(ours=None, theirs=None, base=None)
+        return merge
 
     def _ask(self, name: str, folder: Folder, merge: FileMerge) -> None:
         """Put a merge's open conflicts to the user, and note those that are settled."""
@@ -207,8 +263,32 @@ class MemoryPlanner:
             plan.sent_memory.append(FileEdit(path, self.remote.data(name), merge.theirs))
         plan.bases_after_push[name] = blob_id(merge.base)
         if merge.open and merge.base is not None:
-            plan.conflict_bases.append(merge.base)
+            plan.conflict_bases[name] = merge.base
 
     def _document(self, name: str, folder: Folder, data: bytes | None) -> Document:
         config = self.context.config_for(folder.project)
         return Document(str(folder.file(name)), data, config.headings, folder.place(name))
+
+
+def _arrivals(files: Sequence[_File]) -> set[str]:
+    """List the lines that are new in our files. One that another of them lacks has moved, and is not lost."""
+    lines: set[str] = set()
+    if any(file.base not in (None, file.ours) for file in files):
+        for file in files:
+            lines |= threeway.statements(file.ours or b"") - threeway.statements(file.base or b"")
+    return lines
+
+
+def _follow_moves(files: Sequence[_File]) -> None:
+    if len(files) < 2 or all(file.base in (None, file.ours, file.theirs) for file in files):
+        return
+    # A line that one machine made private stays so, wherever the other moved it.
+    private_first = sorted(files, key=lambda file: not file.name.endswith("_private.md"))
+    ours, theirs = threeway.follow_moves(
+        {file.name: file.base or b"" for file in private_first},
+        {file.name: file.ours or b"" for file in files},
+        {file.name: file.theirs or b"" for file in files},
+    )
+    for file in files:
+        file.ours = file.ours and ours[file.name]
+        file.theirs = file.theirs and theirs[file.name]

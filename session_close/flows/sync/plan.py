@@ -26,6 +26,15 @@ class Question(NamedTuple):
     change: Change
 
 
+class Doubt(NamedTuple):
+    """What only the user can tell about a project. Until they do, the answer counts as no."""
+
+    id: str
+    text: str
+    question: str
+    join: tuple[str, str, str] | None = None  # a key here, its key on the remote, and the one that a yes gives it
+
+
 class Secret(NamedTuple):
     file: str
     line: int  # from 1; 0 in a file that is not written by hand
@@ -47,6 +56,7 @@ class Plan:
     outgoing: dict[str, bytes | None] = field(default_factory=dict)  # by name on the remote; None deletes
     sent_memory: list[FileEdit] = field(default_factory=list)  # what changes on the remote, by the path here
     sent_history: int = 0
+    sent_writes: dict[str, bool] = field(default_factory=dict)  # this machine's, by id: whether it is the first time
     is_first_push: bool = False
     secrets: list[Secret] = field(default_factory=list)
 
@@ -56,9 +66,10 @@ class Plan:
     bases_after_write: Bases = field(default_factory=dict)
     bases_after_undo: Bases = field(default_factory=dict)
     bases_after_push: Bases = field(default_factory=dict)
-    conflict_bases: list[bytes] = field(default_factory=list)  # contents that are in no commit
+    conflict_bases: dict[str, bytes] = field(default_factory=dict)  # by name; the remote's history must hold them
 
     held: list[str] = field(default_factory=list)  # paths of the files that an undo keeps out of the sync
+    doubts: list[Doubt] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @property

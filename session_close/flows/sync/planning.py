@@ -3,12 +3,12 @@
 from typing import Literal
 
 from session_close.context import Context
-from session_close.flows.sync import matching, questions
+from session_close.flows.sync import matching, questions, switched_off
 from session_close.flows.sync.history import HistoryPlanner
 from session_close.flows.sync.memory import MemoryPlanner
 from session_close.flows.sync.plan import Plan
 from session_close.flows.sync.remote import FORMAT_FILE, PROJECT_FILE, Remote, key_in
-from session_close.git.sync_clone import SyncClone
+from session_close.git.sync_clone import SyncClone, blob_id
 from session_close.store import files
 from session_close.store.root import Store
 from session_close.store.sync_state import Bases, SyncState
@@ -26,19 +26,21 @@ def make_plan(
     plan = Plan()
     _finish_step(context.store, clone, remote, state)
     _drop_lost_bases(clone, remote, state, plan)
-    held = _settle_undos(context.store, state, after_undo)
+    held, spread = _settle_undos(context.store, state, after_undo)
 
-    _load_changed(remote, state.bases)
-    links = matching.link_projects(context, remote, state.keys, plan)
+    links = matching.link_projects(context, remote, state)
+    links = switched_off.marked(context, links, state, plan)
+    matching.plan_projects(context, links, remote, state, plan)
+    HistoryPlanner(context.store, remote, plan, state.bases, links).add_all()
     answered = questions.answered(context.store, state)
-    memory = MemoryPlanner(context, remote, plan, state.bases, held, answered)
+    memory = MemoryPlanner(context, remote, plan, state.bases, held, spread, answered)
     memory.add_personal_file()
     for link in links:
         if not link.project.why_off:
             memory.add_project(link)
-    HistoryPlanner(context.store, remote, plan, state.bases, links).add_all()
+    _plan_conflict_bases(clone, remote, plan)
 
-    matching.send_identities(links, remote, plan)
+    matching.send_identities(links, remote, state, plan)
     if plan.outgoing and not remote.commit:
         plan.outgoing[FORMAT_FILE] = files.encode({})
         plan.is_first_push = True
@@ -53,14 +55,12 @@ def advance(state: SyncState, bases: Bases) -> None:
     state.bases = {name: blob for name, blob in merged.items() if blob}
 
 
-def _load_changed(remote: Remote, bases: Bases) -> None:
-    """Read both versions of all that changed on the remote with one process."""
-    blobs = []
-    for name, blob in remote.blobs.items():
-        base = bases.get(name, "")
-        if blob != base:
-            blobs += [blob, base]
-    remote.load(blobs)
+def _plan_conflict_bases(clone: SyncClone, remote: Remote, plan: Plan) -> None:
+    """Send the bases of open conflicts that no commit has. Only this clone would have them, and `forget` deletes it."""
+    known = clone.names_in_history(remote.commit) if plan.conflict_bases else {}
+    plan.conflict_bases = {name: data for name, data in plan.conflict_bases.items() if blob_id(data) not in known}
+    for name in plan.conflict_bases:
+        plan.outgoing.setdefault(name, remote.data(name))
 
 
 def _finish_step(store: Store, clone: SyncClone, remote: Remote, state: SyncState) -> None:
@@ -92,9 +92,10 @@ def _drop_lost_bases(clone: SyncClone, remote: Remote, state: SyncState, plan: P
             del state.bases[name]
 
 
-def _settle_undos(store: Store, state: SyncState, after_undo: AfterUndo | None) -> set[str]:
-    """Apply the user's choice to the syncs that were undone. Without one, return the files that must wait for it."""
+def _settle_undos(store: Store, state: SyncState, after_undo: AfterUndo | None) -> tuple[set[str], set[str]]:
+    """Apply the user's choice to the syncs that were undone. Return the files that wait for it, and those to spread."""
     held: set[str] = set()
+    spread: set[str] = set()
     for write_id, bases in reversed(list(state.earlier_bases.items())):
         write = store.journal.get(write_id)
         if write and not write.undone:
@@ -105,5 +106,7 @@ def _settle_undos(store: Store, state: SyncState, after_undo: AfterUndo | None) 
         # From the base that the sync started with, its changes are new again. From today's, the undo is an edit.
         if write and after_undo == "restore":
             advance(state, bases)
+        elif write:
+            spread.update(bases)
         del state.earlier_bases[write_id]
-    return held
+    return held, spread

@@ -10,7 +10,7 @@ journal/<id>.json, rejections/<id>.json
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from session_close import fs
@@ -58,36 +58,36 @@ def key_in(name: str) -> str:
 class Remote:
     """The remote's branch, as it was fetched. `ignored` has the names that cannot be used."""
 
-    def __init__(self, clone: SyncClone, commit: str) -> None:
+    def __init__(self, clone: SyncClone, commit: str, synced: Collection[str]) -> None:
+        """`synced` has the ids of contents that were used before, and so need not be measured again."""
         self.commit = commit
         self.blobs: dict[str, str] = {}  # by name
         self.ignored: list[str] = []
         self._clone = clone
-        self._contents: dict[str, bytes] = {}
+        self._synced = synced
+        self._contents: dict[str, bytes | None] = {"": None}
         self._folders: dict[str, list[str]] = {}
         for file in clone.files(commit):
             self._add(file)
-        self.load(blob for name, blob in self.blobs.items() if file_name(name) in (FORMAT_FILE, PROJECT_FILE))
         if commit and self.json(FORMAT_FILE) is None:
             raise SessionCloseError(
                 f"The remote's branch {BRANCH} has no readable {FORMAT_FILE}, so sync did not make it.",
-                "Name another remote, or delete that branch. Nothing was changed.",
+                "Name another remote, such as a new empty repository. Nothing was changed.",
             )
 
     def names_in(self, folder: str) -> list[str]:
         return self._folders.get(folder, [])
 
-    def load(self, blobs: Iterable[str]) -> None:
-        """Read many contents with one process, before they are asked for."""
-        missing = {blob for blob in blobs if blob and blob not in self._contents}
-        self._contents |= self._clone.read(missing)
-
     def content(self, blob: str) -> bytes | None:
-        self.load([blob])
-        return self._contents.get(blob)
+        if blob not in self._contents:
+            self._contents[blob] = self._clone.read(blob)
+        return self._contents[blob]
 
     def data(self, name: str) -> bytes | None:
-        return self.content(self.blobs.get(name, ""))
+        data = self.content(self.blobs.get(name, ""))
+        if data is None and self.blobs.get(name):
+            raise SessionCloseError(f"Git cannot read {name}.", f"Delete {self._clone.folder}, and sync again.")
+        return data
 
     def json(self, name: str) -> dict[str, Any] | None:
         """Read a JSON file, without its format. None if it is missing or damaged; a newer format stops the sync."""
@@ -110,7 +110,8 @@ class Remote:
         self.ignored.append(shorten(name, _LONGEST_SHOWN))
 
     def _add(self, file: TreeFile) -> None:
-        if file.is_regular and file.size <= SIZE_LIMIT and is_allowed(file.name):
+        is_usable = file.is_regular and is_allowed(file.name)
+        if is_usable and (file.blob in self._synced or self._clone.size(file.blob) <= SIZE_LIMIT):
             self.blobs[file.name] = file.blob
             self._folders.setdefault(file.name.rpartition("/")[0], []).append(file.name)
         else:

@@ -34,6 +34,11 @@ def in_json(path: str, content: Any) -> list[Secret]:
     return [Secret(path, 0, _shown(text)) for text in texts]
 
 
+def in_name(path: str, name: str) -> list[Secret]:
+    """Look at the name of a file in a folder, or at a project's name or origin."""
+    return [Secret(redact(path), 0, _shown(name))] if _has_secret(name) else []
+
+
 def _first_redacted_line(text: str) -> int:
     """Return the number, from 1, of the first line that redaction changes; 0 if that cannot be told."""
     redacted_lines = set(redact(text).split("\n"))
