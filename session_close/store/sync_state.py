@@ -34,9 +34,7 @@ class SyncState(Struct):
     conflicts: dict[str, str] = {}  # each conflict's id, with the proposal that asks about it
     joined: dict[str, str] = {}  # a key on the remote, with the one that the user said is the same project
     answers: dict[str, bool] = {}  # by the id of a doubt about a project
-    off_at: dict[
-        str, str
-    ] = {}  # a key on the remote, with the folder here in which that project was found switched off
+    off_at: dict[str, str] = {}  # a key on the remote, with the folder here in which it was found switched off
     step: Step | None = None
 
 

@@ -266,8 +266,8 @@ class MemoryPlanner:
             plan.conflict_bases[name] = merge.base
 
     def _document(self, name: str, folder: Folder, data: bytes | None) -> Document:
-        config = self.context.config_for(folder.project)
-        return Document(str(folder.file(name)), data, config.headings, folder.place(name))
+        path = str(folder.file(name))
+        return Document(path, data, folder.project.headings_for(path, self.context.config.headings), folder.place(name))
 
 
 def _arrivals(files: Sequence[_File]) -> set[str]:
