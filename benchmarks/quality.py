@@ -17,8 +17,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from session_close.config import EXTRACTORS
 from session_close.errors import SessionCloseError
-from session_close.extract import extractors
 from session_close.text import one_line
 from session_close.words import terms
 
@@ -36,7 +36,7 @@ class Run(NamedTuple):
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__.partition("\n")[0])
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--extractor", choices=extractors.NAMES, default="rules")
+    source.add_argument("--extractor", choices=EXTRACTORS, default="rules")
     source.add_argument("--events", type=Path, metavar="FOLDER", help="saved events, as <transcript stem>.json")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     options = parser.parse_args(argv)

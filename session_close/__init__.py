@@ -16,4 +16,4 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module(f"{__name__}.{'errors' if name.endswith('Error') else 'workspace'}"), name)
+    return getattr(import_module(f"{__name__}.{'base.errors' if name.endswith('Error') else 'api.workspace'}"), name)

@@ -12,6 +12,7 @@ from session_close.errors import SessionCloseError
 from session_close.home import store_folder
 
 SECTIONS = ("rules", "status", "backlog", "features", "stack", "decisions", "gotchas")
+EXTRACTORS = ("auto", "api", "codex", "gemini", "claude", "openai", "rules")
 SETTINGS_FILE = ".session-close.toml"  # a repository's own settings
 _MAY_BE_ZERO = ("keep_conversations_days", "decay_after_days", "prune_done_days")
 _LARGEST_NUMBER = 10**9
@@ -34,7 +35,7 @@ class ProjectSettings(NamedTuple):
 class Config(NamedTuple):
     """The settings and their defaults. docs/configuration.md explains each."""
 
-    extractor: str = "auto"  # checked against the table of extractors when a store is opened
+    extractor: str = "auto"
     model: str = ""
     base_url: str = ""
     openai_base_url: str = ""
@@ -179,7 +180,10 @@ def _expected(key: str, value: Any) -> str:
         return "a path in a home folder that exists, such as ~/notes"
 
     default = Config._field_defaults[key]
-    if key == "headings":
+    if key == "extractor":
+        is_fine = value in EXTRACTORS
+        expected = f"one of {', '.join(EXTRACTORS)}"
+    elif key == "headings":
         is_fine = isinstance(value, dict) and all(map(_is_list_of_texts, value.values()))
         expected = 'a table of lists, such as status = ["Stand"]'
     elif key == "memory_files":

@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 
 from session_close.config import Config, default_home
-from session_close.errors import SessionCloseError
 from session_close.model.project import Project
 from session_close.projects.finder import ProjectFinder, with_memory_file
 from session_close.store.root import Store
@@ -81,16 +80,8 @@ def open_store(home: StrPath | None = None, tenant: str | None = None, *, for_te
     Settings with a problem are an error, except `for_telling` an agent its memory, when they only pause each project.
     """
     store = Store(Path(home).expanduser().absolute() if home else default_home())
-    # Imported here because the hooks load this module, and need no extractor.
-    from session_close.extract import extractors
-
-    try:
+    if not for_telling:
         store.check_settings()
-        extractors.check_setting(store.config.extractor, store.home / "config.toml")
-    except SessionCloseError as problem:
-        if not for_telling:
-            raise
-        store.config = store.config._replace(problem=problem)
     if tenant is not None:
         from session_close.store import tenants
 

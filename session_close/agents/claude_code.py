@@ -18,19 +18,10 @@ from session_close.agents._record import (
     command_and_args,
     has_message_content,
 )
-from session_close.config import agent_home
+from session_close.sources.claude_paths import config_dir, projects_folder
 
 _SHELL_TOOLS = "Bash|PowerShell|Monitor"
 _FILE_TOOLS = "Read|Edit|MultiEdit|Write|NotebookEdit"
-
-
-def folder() -> Path:
-    return agent_home("CLAUDE_CONFIG_DIR", ".claude")
-
-
-def projects_folder() -> Path:
-    """The folder that holds each project's transcripts and memory."""
-    return folder() / "projects"
 
 
 def _recognise(record: Json) -> bool:
@@ -52,10 +43,10 @@ def _run(command: HookCommand) -> Json:
 
 
 def _user_files() -> Files:
-    state_folder = folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    state_folder = config_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     return Files(
-        skills=folder() / "skills",
-        hooks=folder() / "settings.json",
+        skills=config_dir() / "skills",
+        hooks=config_dir() / "settings.json",
         mcp=state_folder / ".claude.json",
         mcp_mode=0o600,  # Claude Code goes on to keep account details there
     )
@@ -78,7 +69,7 @@ AGENT = Agent(
     title="Claude Code",
     program="claude",
     rank=1,
-    folder=folder,
+    folder=config_dir,
     transcripts=Transcripts(projects_folder, _recognise, reader="claude_code"),
     session_variables=("CLAUDE_CODE_SESSION_ID",),
     hooks=Hooks(

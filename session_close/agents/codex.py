@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from session_close.agents import claude_code
 from session_close.agents._record import (
     PROGRAM,
     Agent,
@@ -17,6 +16,7 @@ from session_close.agents._record import (
     shared_skills,
 )
 from session_close.config import agent_home, default_home
+from session_close.sources import claude_paths
 
 
 def folder() -> Path:
@@ -51,7 +51,7 @@ def _advice(options: Options) -> list[str]:
     if options.hooks:
         lines.append("Codex: review and trust the hooks. Until then Codex skips them without a message.")
 
-    memory = claude_code.projects_folder()
+    memory = claude_paths.projects_folder()
     roots = json.dumps([str(default_home()), str(memory)], ensure_ascii=False)
     lines.append(f"Codex: close with ${PROGRAM}. Its sandbox needs sandbox_workspace_write.writable_roots = {roots}.")
     if not memory.is_dir():

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -14,6 +15,8 @@ from session_close.errors import NotFoundError, SessionCloseError, explain
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
+
+    from session_close.context import Context
 
 _FIRST_WORDS = (*COMMANDS, "--help", "-h", "--version")  # any other starts the arguments of `close`
 _LEAST_LIKENESS = 0.7  # of a mistyped word and the command that it may mean
@@ -80,7 +83,7 @@ class _Commands(click.Group):
 
 
 def _imported(name: str) -> click.Command:
-    module = import_module(f"session_close.cli.{COMMANDS[name].module}")
+    module = import_module(f"session_close.{COMMANDS[name].module}")
     for member in vars(module).values():
         if isinstance(member, click.Command) and member.name == name:
             return member
@@ -118,7 +121,7 @@ def main(arguments: list[str]) -> None:
     if os.environ.get(COMPLETION_VARIABLE):
         _complete()
     try:
-        cli.main(arguments, prog_name="session-close", windows_expand_args=False)
+        cli.main(arguments, prog_name="session-close", obj=_open_context, windows_expand_args=False)
     except SessionCloseError as error:
         _fail(error)
     except OSError as error:
@@ -128,6 +131,18 @@ def main(arguments: list[str]) -> None:
             raise
         hint = "This is a bug in session-close. SESSION_CLOSE_DEBUG=1 shows where it happened."
         _fail(SessionCloseError(f"Unexpected {type(error).__name__}: {error}", hint))
+
+
+def _open_context() -> "Context":
+    """Take in the sessions that have ended before a command, and compile the snapshots that it outdates afterwards."""
+    from session_close.cli import console
+    from session_close.context import Context, open_store
+    from session_close.deliver import snapshots
+    from session_close.flows.start import with_tickets_finished
+
+    opened = Context(open_store(), Path.cwd(), console.note)
+    click.get_current_context().call_on_close(lambda: snapshots.refresh(opened))
+    return with_tickets_finished(opened)
 
 
 def _complete() -> NoReturn:

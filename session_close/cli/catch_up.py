@@ -7,9 +7,9 @@ import click
 
 from session_close.cli import console, review
 from session_close.cli.console import json_option, project_argument
+from session_close.config import EXTRACTORS
 from session_close.context import Context
 from session_close.errors import SessionCloseError
-from session_close.extract import extractors
 from session_close.flows import catch_up as catching_up
 from session_close.flows.catch_up import Plan
 from session_close.model.project import Project
@@ -22,7 +22,7 @@ from session_close.text import count, iso_date, one_line
 @click.option("--since", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Only sessions from this day on.")
 @click.option(
     "--extractor",
-    type=click.Choice(extractors.NAMES, case_sensitive=False),
+    type=click.Choice(EXTRACTORS, case_sensitive=False),
     help="[default: auto, which goes by your API key and each session's agent]",
 )
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and approve the ticked changes without a review.")

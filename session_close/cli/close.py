@@ -8,8 +8,9 @@ import click
 
 from session_close.cli import console, review
 from session_close.cli.console import json_option, project_argument
+from session_close.config import EXTRACTORS
 from session_close.errors import SessionCloseError
-from session_close.extract import extractors, payload
+from session_close.extract import payload
 from session_close.flows import inbox, saving
 from session_close.flows.close import Request
 
@@ -26,7 +27,7 @@ _transcript = click.option("--transcript", metavar="FILE", help="A transcript of
 _events = click.option("--events", metavar="FILE|-", help="Take events from a JSON file, not an extractor.")
 _extractor = click.option(
     "--extractor",
-    type=click.Choice(extractors.NAMES, case_sensitive=False),
+    type=click.Choice(EXTRACTORS, case_sensitive=False),
     help="[default: auto, which goes by your API key and the session's agent]",
 )
 

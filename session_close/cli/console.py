@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,8 @@ from typing import Any
 import click
 
 from session_close import fs
-from session_close.context import Context, open_store
+from session_close.context import Context
 from session_close.errors import NotFoundError, SessionCloseError
-from session_close.flows.start import with_tickets_finished
 from session_close.text import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -21,16 +21,8 @@ project_option = click.option("--project", default="", help="A name or a path.  
 
 def context() -> Context:
     """Open the store for a command, and take in the sessions that have ended since the last one."""
-    opened = Context(open_store(), Path.cwd(), note)
-    click.get_current_context().call_on_close(lambda: _compile_snapshots(opened))
-    return with_tickets_finished(opened)
-
-
-def _compile_snapshots(opened: Context) -> None:
-    if opened.store.changed:
-        from session_close.deliver import snapshots
-
-        snapshots.refresh(opened)
+    opener: Callable[[], Context] = click.get_current_context().obj
+    return opener()
 
 
 def say(text: str) -> None:

@@ -1,15 +1,17 @@
 """The table of extractors, and the choice between them. One that fails is an error, never a reason to try the next.
 
-To add a model, give it a row here and a module in this folder with `model(config) -> calls.Model`.
+To add a model, give it a row here, its name in `config.EXTRACTORS`, and a module with `model(config) -> calls.Model`.
 Many commands read the table, so an extractor's module is loaded only to run it.
 """
 
 import os
+import shutil
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from session_close import config
 from session_close.errors import SessionCloseError
 from session_close.model.event import Extraction
 
@@ -37,8 +39,6 @@ class Extractor(NamedTuple):
         if self.origin == "rules":
             return True
         if self.program:
-            import shutil  # slow to load, and the start hook reads this table
-
             return shutil.which(self.program) is not None
         return any(os.environ.get(key, "").strip() for key in self.keys)
 
@@ -52,13 +52,6 @@ EXTRACTORS = (
     Extractor("openai", "model", "openai_api"),
     Extractor("rules", "rules", "rules"),
 )
-NAMES = (AUTO, *(extractor.name for extractor in EXTRACTORS))
-
-
-def check_setting(name: str, config_file: Path) -> None:
-    if name not in NAMES:
-        message = f"{config_file}: extractor = {name!r} is not allowed."
-        raise SessionCloseError(message, f"It must be one of {', '.join(NAMES)}.")
 
 
 def choose(name: str, agent: str = "") -> Extractor:
@@ -68,7 +61,7 @@ def choose(name: str, agent: str = "") -> Extractor:
     for extractor in EXTRACTORS:
         if extractor.name == name:
             return extractor
-    raise SessionCloseError(f"There is no extractor {name!r}.", f"Use one of {', '.join(NAMES)}.")
+    raise SessionCloseError(f"There is no extractor {name!r}.", f"Use one of {', '.join(config.EXTRACTORS)}.")
 
 
 def choices_by_agent(name: str) -> dict[str, str]:
@@ -110,9 +103,6 @@ def _first_available(agent: str) -> Extractor:
 
 
 def _model(extractor: Extractor, brief: "Brief") -> "Model":
-    config = brief.config
-    if not extractor.uses_model_setting:
-        config = config._replace(model="")
-    module = import_module(f"session_close.extract.{extractor.module}")
-    model: Model = module.model(config)
+    settings = brief.config if extractor.uses_model_setting else brief.config._replace(model="")
+    model: Model = import_module(f"{__package__}.{extractor.module}").model(settings)
     return model

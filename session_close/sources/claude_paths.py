@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from session_close import fs
-from session_close.agents import claude_code
+from session_close.config import agent_home
 from session_close.errors import SessionCloseError
 from session_close.git import cloned
 
@@ -19,7 +19,12 @@ _BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 def config_dir() -> Path:
-    return claude_code.folder()
+    return agent_home("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def projects_folder() -> Path:
+    """The folder that holds each project's transcripts and memory."""
+    return config_dir() / "projects"
 
 
 def composed(path: str) -> str:
@@ -76,7 +81,7 @@ def memory_dir(root: Path) -> Path:
         if not is_cloned:
             return folder
     name = fixed_folder_name() or encode(os.path.realpath(root))
-    return claude_code.projects_folder() / name / "memory"
+    return projects_folder() / name / "memory"
 
 
 def cloned_memory_dir(root: Path) -> Path | None:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from session_close.config import EXTRACTORS
 from session_close.extract import extractors
 from tests import kit
 from tests.extractors.outcomes import configure, stand_in
@@ -41,7 +42,7 @@ def test_a_wrong_name_in_the_settings_is_an_error_that_lists_the_right_ones(chat
     result = kit.run(command, cwd=chat.cwd)
     assert result.code == 1
     assert "config.toml: extractor = 'ollama' is not allowed" in result.err
-    assert all(name in result.err for name in extractors.NAMES)
+    assert all(name in result.err for name in EXTRACTORS)
 
 
 def test_doctor_says_which_sessions_go_to_their_own_agent(home, monkeypatch, shop):
@@ -52,7 +53,7 @@ def test_doctor_says_which_sessions_go_to_their_own_agent(home, monkeypatch, sho
 
 
 def test_help_lists_every_extractor():
-    assert "|".join(extractors.NAMES) in kit.run("close", "--help").out
+    assert "|".join(EXTRACTORS) in kit.run("close", "--help").out
 
 
 def test_reading_the_table_loads_no_extractor():

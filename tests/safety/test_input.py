@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from session_close import config
+from session_close import Workspace, config
 from session_close.errors import SessionCloseError
 from session_close.memory import blocks, document
 from session_close.memory.document import Document
@@ -53,7 +53,7 @@ def test_settings_and_events_as_editors_save_them(shop, home, form):
 def test_a_bad_setting_names_its_cause(home, text, cause):
     (home / "config.toml").write_bytes(text.encode("latin-1"))
     with pytest.raises(SessionCloseError, match=cause):
-        config.load(home)
+        Workspace(home)
 
 
 @pytest.mark.parametrize(

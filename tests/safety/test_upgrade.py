@@ -19,7 +19,8 @@ from tests.safety.crashes import killed
 
 FORMAT_1 = "d73b0a0"
 MEMORY = (
-    "# Shop\n\n## Status\n\n- Deployed: staging\n\n## Backlog\n\n- [ ] Add OAuth\n- [ ] Fix a test\n- [ ] Fix a test\n"
+    "# Shop\n\n## Status (Jan 5, 2026)\n\n- Deployed: staging\n\n"
+    "## Backlog\n\n- [ ] Add OAuth\n- [ ] Fix a test\n- [ ] Fix a test\n"
 )
 FILL = """
 import json, os, sys

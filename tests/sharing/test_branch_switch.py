@@ -82,7 +82,7 @@ def test_a_private_line_is_applied_on_any_branch(shop, tracked):
     proposal = propose(shop, event(CLAIM, scope="private"))
     git(shop, "switch", "old")
     assert run("apply", proposal).code == 0
-    assert CLAIM in kit.memory_file(shop).read_text()
+    assert CLAIM in kit.memory_file(shop).with_name("project_shop_private.md").read_text()
 
 
 @pytest.mark.parametrize("elsewhere", ["old", "main"])

@@ -58,13 +58,13 @@ def test_git_merges_as_it_would_without_the_driver(ana, ben, program, how, monke
     damage(program, how, monkeypatch)
     ana.edit("twice", "three times")
     ana.publish()
-    ben.decide("Invoices go out by email")
+    ben.decide("Invoices go out by email, with their prices")
     ben.commit()
     assert ben.tries(*PULL)
     assert "three times" in ben.shared.read_text()
     assert ben.git("status", "--porcelain") == ""
 
-    ana.decide("Orders are immutable")
+    ana.decide("Orders are immutable, with their prices")
     ana.publish()
     assert not ben.tries(*PULL)
     text = ben.shared.read_text()

@@ -8,9 +8,10 @@ PULLS = [("pull", "--no-rebase", "--no-edit"), ("pull", "--rebase")]
 
 
 def both_add(ana, ben):
-    ana.decide("Orders are immutable")
+    # On one subject, both land on one spot.
+    ana.decide("Orders are immutable, with their prices")
     ana.publish()
-    ben.decide("Invoices go out by email")
+    ben.decide("Invoices go out by email, with their prices")
     ben.commit()
 
 
