@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -19,7 +22,7 @@ _LARGEST_NUMBER = 10**9
 _MOST_BAD_LINES = 20
 
 
-class ProjectSettings(NamedTuple):
+class ProjectSettings(Struct, frozen=True):
     """What a repository's own file sets. An empty value leaves the user's setting as it is."""
 
     headings: tuple[tuple[str, str], ...] = ()  # a role and a name for it
@@ -32,7 +35,7 @@ class ProjectSettings(NamedTuple):
     is_cloned: bool = False  # git tracks the file, so it has no say in how the user's own files are read
 
 
-class Config(NamedTuple):
+class Config(Struct, frozen=True):
     """The settings and their defaults. docs/configuration.md explains each."""
 
     extractor: str = "auto"
@@ -61,7 +64,8 @@ class Config(NamedTuple):
     def with_settings(self, project: ProjectSettings) -> "Config":
         """Put a project's own settings before the user's. For headings, see `Project.headings_for`."""
         least_tokens = self.resume_tokens if project.is_cloned else 0
-        return self._replace(
+        return replace(
+            self,
             language=project.language or self.language,
             memory_lines=project.memory_lines or self.memory_lines,
             memory_bytes=project.memory_bytes or self.memory_bytes,
@@ -97,7 +101,7 @@ def load(home: Path) -> Config:
         table, problem = parse_toml(fs.read_bytes(path, fs.MB) or b"", path)
     except SessionCloseError as error:
         return Config(problem=error)
-    keys = [key for key in Config._fields if key != "problem"]
+    keys = [key for key in Config.__struct_fields__ if key != "problem"]
     settings: dict[str, Any] = {}
     for written, value in table.items():
         try:
@@ -179,7 +183,7 @@ def _expected(key: str, value: Any) -> str:
     if any(os.path.expanduser(text).startswith("~") for text in texts):
         return "a path in a home folder that exists, such as ~/notes"
 
-    default = Config._field_defaults[key]
+    default = getattr(Config(), key)
     if key == "extractor":
         is_fine = value in EXTRACTORS
         expected = f"one of {', '.join(EXTRACTORS)}"

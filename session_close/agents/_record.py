@@ -4,13 +4,15 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 PROGRAM = "session-close"  # also the name of our skill, our MCP server and our plugin
 Json = dict[str, Any]
 
 
-class Transcripts(NamedTuple):
+class Transcripts(Struct, frozen=True):
     """Where an agent saves its sessions, and how they are read."""
 
     folder: Callable[[], Path]
@@ -19,7 +21,7 @@ class Transcripts(NamedTuple):
     has_database: bool = False  # its sessions are addressed as `<database>#<session id>`
 
 
-class HookEvent(NamedTuple):
+class HookEvent(Struct, frozen=True):
     """The agent's event on which one of our hooks runs."""
 
     name: str
@@ -27,7 +29,7 @@ class HookEvent(NamedTuple):
     matcher: str = ""  # the tools or sources that it is limited to
 
 
-class HookCommand(NamedTuple):
+class HookCommand(Struct, frozen=True):
     """One of our hook commands, in each form that an agent may need."""
 
     words: list[str]  # for no shell
@@ -50,7 +52,7 @@ def grouped_entry(run: Json, event: HookEvent) -> Json:
     return {"hooks": [hook]}
 
 
-class Hooks(NamedTuple):
+class Hooks(Struct, frozen=True):
     """How an agent is told to run our hooks. What it gives them and takes back is in `hook/hosts.py`."""
 
     events: Mapping[str, HookEvent]  # by our hook's name, as in `session-close hook start`
@@ -74,7 +76,7 @@ def command_and_args(words: list[str]) -> Json:
     return {"command": words[0], "args": words[1:]}
 
 
-class Server(NamedTuple):
+class Server(Struct, frozen=True):
     """How an agent's JSON settings list an MCP server."""
 
     key: str = "mcpServers"
@@ -82,7 +84,7 @@ class Server(NamedTuple):
     defaults: Mapping[str, Any] = MappingProxyType({})  # other fields of a new entry, which the user may change
 
 
-class Files(NamedTuple):
+class Files(Struct, frozen=True):
     """What `install` edits for one agent, in the home folder or in a repository."""
 
     skills: Path  # a folder
@@ -96,7 +98,7 @@ def shared_skills(base: Path) -> Path:
     return base / ".agents" / "skills"
 
 
-class Options(NamedTuple):
+class Options(Struct, frozen=True):
     """What `install` was asked to set up, beside the skill."""
 
     hooks: bool
@@ -107,7 +109,7 @@ def no_advice(options: Options) -> list[str]:
     return []
 
 
-class Setup(NamedTuple):
+class Setup(Struct, frozen=True):
     """What `install` does for an agent."""
 
     user_files: Callable[[], Files]
@@ -117,7 +119,7 @@ class Setup(NamedTuple):
     plugins_key: str = ""  # the setting that lists enabled plugins, if ours can be one
 
 
-class Agent(NamedTuple):
+class Agent(Struct, frozen=True):
     """All that we know of one coding agent."""
 
     name: str  # as in `--agent` and in our store

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict, replace
 
 from session_close.cli import console
 from session_close.cli.console import json_option
@@ -28,10 +29,10 @@ def check(files: tuple[str, ...], as_json: bool) -> None:
     context = Context(Store(default_home()), Path.cwd(), console.note)
     context.store.check_settings()
     checked = checking.check(context, files)
-    findings = [finding._replace(file=_from_here(finding.file)) for finding in checked.findings]
+    findings = [replace(finding, file=_from_here(finding.file)) for finding in checked.findings]
     if as_json:
         shown_files = [_from_here(path) for path in checked.files]
-        listed = [finding._asdict() for finding in findings]
+        listed = [asdict(finding) for finding in findings]
         console.say_json({"findings": listed, "files": shown_files, "notes": checked.notes})
     else:
         for finding in findings:

@@ -1,11 +1,11 @@
 """The table of commands, by task. It holds their summaries, so that --help and Tab import no command."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 COMPLETION_VARIABLE = "_SESSION_CLOSE_COMPLETE"  # the shells' scripts set it when they ask what to offer
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     module: str  # below session_close
     summary: str
 

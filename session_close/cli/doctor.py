@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from session_close.cli import console
 from session_close.cli.console import json_option, project_argument
@@ -28,8 +29,8 @@ def doctor(project: str, as_json: bool) -> None:
         problems += [f"{host.agent}: {problem}" for problem in host.problems]
 
     if as_json:
-        data = found._asdict()
-        data["agents"] = [host._asdict() for host in hosts]
+        data = asdict(found)
+        data["agents"] = [asdict(host) for host in hosts]
         data["problems"] = problems
         console.say_json(data)
         return

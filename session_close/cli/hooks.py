@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from session_close import agents, config, fs
 from session_close.context import Context, open_store
 from session_close.deliver import snapshots
@@ -47,7 +49,7 @@ class Application:
             raise BadInputError("The input names no session_id and no transcript_path.")
         store = Store(config.default_home())
         # With a problem in config.toml the ticket waits until that is mended, and the question is asked again.
-        if call.cwd and settings.is_off_at(store.config._replace(problem=None), Path(call.cwd)):
+        if call.cwd and settings.is_off_at(replace(store.config, problem=None), Path(call.cwd)):
             return
         stamp = fs.stamp(call.transcript)
         if stamp and stamp == store.sessions.seen(call.agent, call.session):

@@ -1,6 +1,7 @@
 """recall."""
 
 import click
+from msgspec.structs import asdict
 
 from session_close.cli import console
 from session_close.cli.console import json_option, project_option
@@ -21,7 +22,7 @@ def recall(file: str, command: str, error: str, prompt: str, project: str, as_js
     context = console.context()
     lines = snapshots.recall(context, context.project(project), file=file, command=command, error=error, prompt=prompt)
     if as_json:
-        console.say_json({"lines": [line._asdict() for line in lines]})
+        console.say_json({"lines": [asdict(line) for line in lines]})
         return
     for line in lines:
         console.say(f"{line.text}\n  {line.cue} · {line.file}")

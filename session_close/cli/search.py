@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from session_close import config, fs
 from session_close.cli import console
@@ -46,7 +47,7 @@ def search(
 
     hits = searching.search(console.context(), query, limit, project, Filters(type=kind, **filters))
     if as_json:
-        entries = [hit._asdict() for hit in hits]
+        entries = [asdict(hit) for hit in hits]
         console.say_json({"entries": entries, "count": len(hits)})
     elif hits:
         text = "\n\n".join(_shown(hit, query) for hit in hits)
@@ -129,7 +130,7 @@ def forget(subject: str, session: str, text: str, dry_run: bool, yes: bool, as_j
             click.confirm("Erase it for good?", abort=True, err=True)
     result = forgetting.forget(context, session=session, text=text, dry_run=dry_run)
     if as_json:
-        console.say_json(result._asdict())
+        console.say_json(asdict(result))
     else:
         console.say(_describe_erasure(result))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from session_close.cli import console
 from session_close.cli.console import json_option, project_argument, project_option
@@ -49,7 +50,7 @@ def summarize(project: str, force: bool, as_json: bool) -> None:
     found = context.project(project)
     summary = summaries.of(context.store, found, context.now(), force=force)
     if as_json:
-        data = summary._asdict()
+        data = asdict(summary)
         data["made"] = console.timestamp(summary.made)
         console.say_json(data)
     else:
@@ -128,7 +129,7 @@ def record_data(record: Record) -> dict[str, Any]:
         "path": record.path,
         "time": console.timestamp(record.at),
         "reviewed": record.reviewed,
-        **record.handoff._asdict(),
+        **asdict(record.handoff),
     }
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from session_close.cli import console
 from session_close.cli.console import json_option
@@ -146,7 +147,7 @@ def _data(result: Synced) -> dict[str, Any]:
         "conflicts": len(plan.questions),
         "proposal": result.proposal or None,
         "held": plan.held,
-        "secrets": [secret._asdict() for secret in plan.secrets],
+        "secrets": [asdict(secret) for secret in plan.secrets],
         "warnings": _warnings(result),
     }
 

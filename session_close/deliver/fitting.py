@@ -4,7 +4,8 @@ import math
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.hook.told import TAG
 from session_close.text import count, shorten
@@ -22,13 +23,13 @@ _MOST_FILES_NAMED = 6
 _NOTICE_SHARE = 4  # the notice may take a quarter of the budget, and gets shorter if it would take more
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     text: str  # further lines are indented below the first
     file: str = ""  # where the reader finds it, if it is left out
     urgency: int = 0  # within its part, a higher one goes in first; one below 0 waits for all parts' others
 
 
-class Part(NamedTuple):
+class Part(Struct, frozen=True):
     title: str
     entries: Sequence[Entry]
     share: int  # how many of its entries go in before any later part gets one

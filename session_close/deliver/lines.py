@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close.context import Context
 from session_close.deliver.known import FileKind, KnownLine, KnownMemory
 from session_close.flows import memory_files
@@ -43,7 +45,7 @@ def read(context: Context, project: Project) -> KnownMemory:
         return KnownMemory([line for line in lines if line.role == "rules" and not line.is_teams])
     copies = memory_files.default_branch_copies(context, project)
     if copies:
-        as_if_here = project._replace(shared_file=copies[0].path)
+        as_if_here = replace(project, shared_file=copies[0].path)
         lines += lines_of(ProjectMemory(as_if_here, copies[0], copies[1:], memory.history, memory.git), {})
 
     lines = _without_status_of_elsewhere(project, _without_shared_copies(lines))

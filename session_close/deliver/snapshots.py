@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from session_close import fs, shell
 from session_close.config import SETTINGS_FILE
@@ -35,7 +36,7 @@ _LONGEST_NOTICE = 600
 _HOST_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 
-class Recalled(NamedTuple):
+class Recalled(Struct, frozen=True):
     text: str
     file: str  # the memory file that has the line
     cue: str

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from session_close.config import Config
 from session_close.extract import listing, pages
@@ -20,7 +22,7 @@ _TELLING_CALL_CHARACTERS = 500
 _OUTPUT_CHARACTERS = 120
 
 
-class Brief(NamedTuple):
+class Brief(Struct, frozen=True):
     session: Session | None
     memories: Sequence[ProjectMemory]
     turns: Sequence[Turn]

@@ -6,8 +6,10 @@ import re
 import socket
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from session_close.errors import SessionCloseError
 from session_close.extract import payload
@@ -34,13 +36,13 @@ _SMALL_CONTEXTS = (256, 512, 1024, 2048)
 T = TypeVar("T")
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True):
     text: str  # the events as JSON, not yet checked
     input_tokens: int = 0
     output_tokens: int = 0
 
 
-class Model(NamedTuple):
+class Model(Struct, frozen=True):
     """A model that is ready to be asked."""
 
     name: str  # tells its kept answers from another model's

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import asdict, replace
+
 from session_close.errors import SessionCloseError
 from session_close.extract import calls, payload
 from session_close.extract.brief import Brief, instructions
@@ -39,7 +41,8 @@ def extract(brief: Brief, model: Model, cache: Path, progress: Callable[[str], N
             kept.keep(part.key, answer)
         found = _with_answer(found, answer)
     kept.discard(part.key for part in parts)
-    return found._replace(
+    return replace(
+        found,
         input_tokens=sum(reply.input_tokens for reply in replies),
         output_tokens=sum(reply.output_tokens for reply in replies),
     )
@@ -85,7 +88,7 @@ def _with_answer(found: Extraction, answer: Answer) -> Extraction:
         if number not in answer.withdrawn:
             events.append(event)
     events += [event for event in answer.events if event not in events]
-    handoff = answer.handoff if any(answer.handoff) else found.handoff
+    handoff = answer.handoff if answer.handoff else found.handoff
     return Extraction(tuple(events), handoff)
 
 
@@ -97,7 +100,7 @@ def _so_far(found: Extraction, model: Model) -> Iterator[str]:
         yield 'Do not repeat them. If this part reverses or outdates one, put its number in "withdrawn".'
     if found.handoff != Handoff():
         yield "# Handoff from earlier parts"
-        yield json.dumps(found.handoff._asdict(), ensure_ascii=False)
+        yield json.dumps(asdict(found.handoff), ensure_ascii=False)
         yield "Yours replaces it, so carry over what still holds."
 
 

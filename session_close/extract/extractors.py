@@ -9,7 +9,10 @@ import shutil
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import config
 from session_close.errors import SessionCloseError
@@ -24,7 +27,7 @@ AUTO = "auto"
 ANTHROPIC_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
-class Extractor(NamedTuple):
+class Extractor(Struct, frozen=True):
     name: str
     origin: "ProposalOrigin"
     module: str
@@ -80,7 +83,7 @@ def run(extractor: Extractor, brief: "Brief", cache: Path, progress: Callable[[s
     progress(f"Extractor: {extractor.name}")
     if extractor.origin == "rules":
         git = {memory.project.name: memory.git for memory in brief.memories}
-        return rules.extract(brief.session._replace(turns=tuple(brief.turns)), git)
+        return rules.extract(replace(brief.session, turns=tuple(brief.turns)), git)
     extraction = chunks.extract(brief, _model(extractor, brief), cache, progress)
     progress(f"Used {extraction.input_tokens:,} input and {extraction.output_tokens:,} output tokens.")
     return extraction
@@ -99,10 +102,10 @@ def _first_available(agent: str) -> Extractor:
     usable = (one for one in EXTRACTORS if one.agent in ("", agent) and one.is_available())
     first = next(usable)
     # One `model` setting cannot fit every agent's provider, so an agent's own program keeps its own model.
-    return first._replace(uses_model_setting=not first.agent)
+    return replace(first, uses_model_setting=not first.agent)
 
 
 def _model(extractor: Extractor, brief: "Brief") -> "Model":
-    settings = brief.config if extractor.uses_model_setting else brief.config._replace(model="")
+    settings = brief.config if extractor.uses_model_setting else replace(brief.config, model="")
     model: Model = import_module(f"{__package__}.{extractor.module}").model(settings)
     return model

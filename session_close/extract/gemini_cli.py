@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.config import Config
 from session_close.extract import calls, programs
@@ -84,7 +86,7 @@ def _ask(gemini: Program, name: str, auth: Any, system: str, prompt: str) -> Rep
         output = gemini.run(["--output-format", "json", "--model", name, *_SEALED], workspace, message, variables)
     # Its advice on logging in names the settings file that it read.
     stderr = output.stderr.replace(str(home), str(_user_home()))
-    return _reply(gemini, output._replace(stderr=stderr))
+    return _reply(gemini, replace(output, stderr=stderr))
 
 
 def _furnish(home: Path, auth: Any) -> dict[str, str]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -18,7 +19,7 @@ from session_close.text import DAY
 KEPT_DAYS = 7
 
 
-class Answer(msgspec.Struct, frozen=True):
+class Answer(Struct, frozen=True):
     """What a model found in one part, checked and redacted."""
 
     events: tuple[Event, ...]

@@ -1,7 +1,8 @@
 """Cutting a conversation into parts that fit a model's context. Nothing is left out."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.extract import calls
 from session_close.extract.brief import Brief, instructions
@@ -19,7 +20,7 @@ _ANSWER_SHARE = 1 / 4
 _EARLIER_SHARE = 1 / 10
 
 
-class Part(NamedTuple):
+class Part(Struct, frozen=True):
     text: str
     key: str  # names its kept answer
 
@@ -30,7 +31,7 @@ def plan(brief: Brief, model: Model) -> list[Part]:
     A part's key covers the model, the rubric, the memory and the conversation up to there. It leaves out ages and
     git's state, which change between two tries without changing what was said.
     """
-    about = [model.name, instructions(), *Event._fields]
+    about = [model.name, instructions(), *Event.__struct_fields__]
     for memory in brief.memories:
         about.append(memory.project.key)
         about.extend(item.id for _, item in memory.items)

@@ -129,7 +129,7 @@ def handoff(written: Any) -> Handoff:
     """Check and read a handoff."""
     try:
         if not isinstance(written, dict):
-            raise ValueError(f"it is not an object; allowed fields: {', '.join(Handoff._fields)}")
+            raise ValueError(f"it is not an object; allowed fields: {', '.join(Handoff.__struct_fields__)}")
         fields = _lowered(written)
         decisions = _lines(fields.get("decisions"), "decisions")
         threads = _lines(fields.get("open_threads"), "open_threads")

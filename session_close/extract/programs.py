@@ -8,7 +8,9 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from session_close.errors import SessionCloseError
 from session_close.extract import calls
@@ -19,7 +21,7 @@ TIMEOUT = 600
 _SECONDS_TO_QUIT = 3
 
 
-class Output(NamedTuple):
+class Output(Struct, frozen=True):
     status: int
     stdout: str
     stderr: str

@@ -62,7 +62,7 @@ def _checked(events: Sequence[Event], memory: ProjectMemory) -> list[Event]:
         if problem:
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
         if not event.file and _needs_a_file(event, memory):
-            event = event._replace(doubt='it gives no "file" as its evidence')
+            event = replace(event, doubt='it gives no "file" as its evidence')
         checked.append(event)
     if problems:
         raise payload.malformed(problems)

@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from session_close import fs
 from session_close.context import Context

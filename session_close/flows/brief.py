@@ -1,5 +1,7 @@
 """`brief`: the first two phases of a close, written out for a model that does the third."""
 
+from msgspec.structs import replace
+
 from session_close.context import Context
 from session_close.extract.brief import OUTPUT_LIMIT, Brief
 from session_close.flows import briefing, inbox
@@ -13,7 +15,7 @@ from session_close.text import count, slug
 def brief(context: Context, request: Request, *, with_turns: bool = True) -> Brief:
     """Build the extractor's brief. A host that has the conversation can leave the turns out."""
     # The reader of a brief brings its own events, and so can do without a transcript.
-    request = request._replace(events=Extraction(()), output_limit=OUTPUT_LIMIT)
+    request = replace(request, events=Extraction(()), output_limit=OUTPUT_LIMIT)
     subject = identify.identify(context, request)
     memories = read.read(context, request, subject)
     session = subject.session

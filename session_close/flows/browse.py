@@ -1,8 +1,8 @@
 """`browse`: a project's lines, and the proposal that the user's own edits of them make."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.context import Context
@@ -20,7 +20,7 @@ from session_close.reconcile.project_memory import Fact
 from session_close.redact import MARK
 
 
-class Destination(NamedTuple):
+class Destination(Struct, frozen=True):
     """A section of the main file, or a topic."""
 
     section: str = ""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.context import Context
 from session_close.flows import open_sessions
@@ -38,7 +40,7 @@ def keep_conversation(store: Store, session: Session, projects: Sequence[Project
     """Store enough of a conversation to search it, and to close it once its transcript is gone."""
     days = store.config.keep_conversations_days
     if days and session.turns and not session.condensed:
-        condensed = session._replace(turns=_condensed(session.turns), condensed=True)
+        condensed = replace(session, turns=_condensed(session.turns), condensed=True)
         store.sessions.save_conversation(condensed, projects)
     store.sessions.expire(days, now)
 
@@ -97,14 +99,14 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
         for turn, projects in zip(session.turns, owners, strict=True):
             if project in projects:
                 own_turns.append(turn)
-        own = session._replace(turns=tuple(own_turns))
+        own = replace(session, turns=tuple(own_turns))
         extraction = rules.extract(own.unclaimed())
         if not one.turns and all(planted_check.planted(event.claim) for event in extraction.events):
             continue
         handoff = extraction.handoff
         if any(turn.headless for turn in own_turns):
             # Whoever wrote the prompt, it says what the task was.
-            handoff = handoff._replace(last_task=rules.extract(own).handoff.last_task)
+            handoff = replace(handoff, last_task=rules.extract(own).handoff.last_task)
 
         record = Record(
             project=project.name,
@@ -127,6 +129,6 @@ def _condensed(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
         if turn.kind == "call" and turn is not turns[-1]:
             continue
         if turn.role == "tool":
-            turn = turn._replace(text=turn.text[:_LONGEST_STORED_COMMAND], output="")
+            turn = replace(turn, text=turn.text[:_LONGEST_STORED_COMMAND], output="")
         condensed.append(turn)
     return tuple(condensed)

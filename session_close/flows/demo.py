@@ -4,7 +4,8 @@ import json
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.git.run import git_output
@@ -16,7 +17,7 @@ _GIT_TIMEOUT = 20
 _SECONDS_BETWEEN_RECORDS = 120
 
 
-class Sample(NamedTuple):
+class Sample(Struct, frozen=True):
     project: Path
     transcript: Path
     events: str

@@ -4,7 +4,8 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.context import Context
@@ -24,7 +25,7 @@ from session_close.store import damage
 from session_close.text import count
 
 
-class Diagnosis(NamedTuple):
+class Diagnosis(Struct, frozen=True):
     store: str
     extractor: str
     extractor_by_agent: dict[str, str]  # the exceptions

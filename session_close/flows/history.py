@@ -1,7 +1,6 @@
 """`why`: where a fact came from and what it replaced. The journal holds all of it, so no transcript is needed."""
 
 from collections.abc import Container, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -73,7 +72,7 @@ class Trace(Struct, frozen=True):
         return latest.op != "retire" and latest.text == self.text
 
 
-class _Candidate(NamedTuple):
+class _Candidate(Struct, frozen=True):
     fact: Trace
     versions: "Versions"  # of its project
 

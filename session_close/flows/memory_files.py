@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
@@ -83,7 +85,7 @@ def default_branch_copies(context: Context, project: Project) -> list[Document]:
         relative = project.settings.shared_file or team.shared_file
         for name, data in committed_files(project.checkout, ref, relative).items() if relative else ():
             path = os.path.join(project.checkout, name)
-            headings = project._replace(settings=team).headings_for(path, context.config.headings)
+            headings = replace(project, settings=team).headings_for(path, context.config.headings)
             with contextlib.suppress(SessionCloseError):
                 copy = Document(path, data, headings, places.place_of(project, path))
                 if name == relative or copy.field("type") == "project":

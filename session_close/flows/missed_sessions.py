@@ -7,7 +7,9 @@ import contextlib
 import os
 import time
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import fs
 from session_close.context import Context
@@ -28,7 +30,7 @@ _RECENT_FILES = 30  # to find them among, since most agents keep all projects' t
 _START_HOOK_SECONDS = 0.35
 
 
-class Budget(NamedTuple):
+class Budget(Struct, frozen=True):
     """How much work a caller can afford."""
 
     largest: float = float("inf")  # the size of a transcript, in bytes
@@ -51,7 +53,7 @@ IN_A_HOOK = Budget(largest=4 * fs.MB)
 
 def in_start_hook(context: Context, project: Project, calling: str) -> None:
     """Take in what fits the start hook's time, first the sessions that this project's resume needs."""
-    budget = IN_A_HOOK._replace(deadline=time.monotonic() + _START_HOOK_SECONDS)
+    budget = replace(IN_A_HOOK, deadline=time.monotonic() + _START_HOOK_SECONDS)
     take_in_recent(context, project, calling, budget)
     finish_tickets(context, budget)
 
@@ -110,7 +112,7 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
         raise
 
     if not os.path.isdir(session.cwd):
-        session = session._replace(cwd=str(ticket.get("cwd") or ""))
+        session = replace(session, cwd=str(ticket.get("cwd") or ""))
     if sessions.seen(session.agent, session.id) != FORGOTTEN:
         _take_in(context, session, stamp)
     inbox.leave(session.cwd, session.id)

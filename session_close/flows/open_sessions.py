@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.context import Context
@@ -21,7 +22,7 @@ from session_close.store.sessions import FORGOTTEN, TrackedSession
 _LATEST = 10
 
 
-class _Candidate(NamedTuple):
+class _Candidate(Struct, frozen=True):
     """A session that has not been read yet."""
 
     id: str

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from session_close.context import Context
 from session_close.flows.log import project_of
 from session_close.model.event import Handoff
@@ -18,7 +20,7 @@ _SAME_LINE = 0.6
 
 
 def write(store: Store, project: Project, source: Source, handoff: Handoff, via: Via) -> Record | None:
-    if not any(handoff) or not source.id:
+    if not handoff or not source.id:
         return None
     record = Record(project.name, project.key, source.agent, source.id, source.at, via, handoff, source.branch)
     return store.records.add(record)
@@ -39,8 +41,8 @@ def of_undo(context: Context, undone: Write) -> None:
             project = project_of(context, undone, key)
             last = _last_record(context.store, project, closed.source.id)
             if last and last.via in ("close", "model"):
-                handoff = last.handoff._replace(decisions=())
-                context.store.records.add(last._replace(via="undo", handoff=handoff))
+                handoff = replace(last.handoff, decisions=())
+                context.store.records.add(replace(last, via="undo", handoff=handoff))
 
 
 def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project: Project) -> None:
@@ -54,11 +56,11 @@ def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project
     given = closed.handoff
     # The review shows only the last session's handoff, and none that the offline rules made.
     reviewed = proposal.origin != "rules" and closed is proposal.sessions[-1]
-    earlier = None if any(given) else _last_record(store, project, closed.source.id)
+    earlier = None if given else _last_record(store, project, closed.source.id)
     if earlier:
-        given = earlier.handoff._replace(decisions=())
+        given = replace(earlier.handoff, decisions=())
         reviewed = reviewed and earlier.reviewed
-    if not approved and not any(given):
+    if not approved and not given:
         return
 
     next_action = given.next_action

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import astuple, replace
+
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
@@ -35,7 +37,7 @@ def repeated_errors(context: Context, project: Project, session: Session) -> lis
         same_before = earlier.get(failure.key)
         if same_before:
             worked = _first_way_past([failure, *same_before])
-            repeated.append(RepeatedError(failure._replace(worked=worked), len(same_before)))
+            repeated.append(RepeatedError(replace(failure, worked=worked), len(same_before)))
     repeated.sort(key=lambda error: error.earlier_sessions, reverse=True)
     return repeated[:_MOST_LISTED]
 
@@ -118,5 +120,5 @@ def _entry(session: Session, stamp: str, now: float) -> dict[str, Any]:
         "read_at": now,
         "started": session.started,
         "first_turn": session.turns[0].id if session.turns else "",
-        "failures": [list(failure) for failure in kept_failures],
+        "failures": [astuple(failure) for failure in kept_failures],
     }

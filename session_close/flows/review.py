@@ -132,7 +132,7 @@ class Review:
         place = places.place_of(project, memory_file)
         if places.anchor_of(place) != places.NAMED:
             memory_file = places.path_of(current, place)
-        return current._replace(memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
+        return replace(current, memory_file=memory_file, chosen=project.chosen, reasons=project.reasons)
 
 
 def _why_not_on_this_branch(proposal: Proposal, file: ProjectFile, data: bytes | None) -> str:

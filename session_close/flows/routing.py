@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.extract import payload
 from session_close.flows.close.identify import Subject
@@ -19,7 +21,7 @@ from session_close.reconcile.project_memory import ProjectMemory
 Memories = Sequence[ProjectMemory]
 
 
-class Routed(NamedTuple):
+class Routed(Struct, frozen=True):
     events: list[list[Event]]  # for each project's memory
     strays: list[Dropped]  # for a project that this close is not about
 
@@ -39,12 +41,12 @@ def route(
             routed.strays.append(Dropped(event.claim, reason))
             continue
         if len(candidates) > 1 and not _is_personal(event, candidates[0]):
-            event = event._replace(doubt=event.doubt or "it names no project, and several were worked on")
+            event = replace(event, doubt=event.doubt or "it names no project, and several were worked on")
         memory = candidates[0]
         problem = merge.problem_with(event, memory)
         if problem:
             problems.append(f"{payload.name_of(number, event.claim)}: {problem}")
-            event = event._replace(section="")
+            event = replace(event, section="")
         position = memories.index(memory)
         routed.events[position].append(event)
     if strict and problems:
@@ -57,8 +59,8 @@ def with_target_ids(event: Event, memories: Memories) -> Event:
         return event
     if event.op == "merge":
         ids = tuple(_target_id(target, event, memories) for target in event.targets)
-        return event._replace(targets=ids)
-    return event._replace(target=_target_id(event.target, event, memories))
+        return replace(event, targets=ids)
+    return replace(event, target=_target_id(event.target, event, memories))
 
 
 def _target_id(target: str, event: Event, memories: Memories) -> str:

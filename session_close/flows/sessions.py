@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.context import Context
 from session_close.errors import SessionCloseError
@@ -24,19 +25,19 @@ from session_close.text import DAY, one_line
 HISTORY_DAYS = 31
 
 
-class Listing(NamedTuple):
+class Listing(Struct, frozen=True):
     records: list[Record]
     open: list[tuple[Project, TrackedSession]]
 
 
-class Imported(NamedTuple):
+class Imported(Struct, frozen=True):
     records: list[Record]
     problems: list[str]
 
 
 def handoff(context: Context, project: Project, written: Handoff, agent: str, session_id: str) -> Record:
     """Store a record that the caller wrote. The session and the agent default to the calling ones."""
-    if not any(written):
+    if not written:
         raise SessionCloseError(
             "The handoff is empty.", "Give at least one of --task, --decision, --thread and --next."
         )

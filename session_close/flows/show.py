@@ -1,6 +1,8 @@
 """`show`: a project's memory files as they are."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from session_close.context import Context
 from session_close.flows import memory_files
@@ -13,7 +15,7 @@ from session_close.redact import redact
 FileKind = Literal["main", "private", "shared", "topic", "personal", "index", "other"]
 
 
-class ShownFile(NamedTuple):
+class ShownFile(Struct, frozen=True):
     document: Document
     kind: FileKind
     text: str  # redacted

@@ -2,7 +2,8 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.git.run import QUICK, git_output, git_rows, run_git
 from session_close.model.trunks import TRUNKS
@@ -13,7 +14,7 @@ _MOST_FILES = 200
 _LARGEST_FILE = 4 * 1024 * 1024
 
 
-class Branch(NamedTuple):
+class Branch(Struct, frozen=True):
     ref: str
     is_current: bool  # checked out in the folder that was asked
     worktree: str  # where it is checked out, if anywhere

@@ -3,7 +3,8 @@
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.git.run import git_output
 
@@ -12,7 +13,7 @@ _REFTABLE_HEAD = "ref: refs/heads/.invalid"  # a placeholder: the real HEAD is i
 _LONGEST_FILE = 1_000_000
 
 
-class Checkout(NamedTuple):
+class Checkout(Struct, frozen=True):
     root: Path  # the main checkout, which all of its worktrees share; for a bare repository, its folder
     top: Path  # this worktree
     common: Path  # the shared git folder

@@ -7,7 +7,8 @@ created, pulled or reset. So a merge needs a record: a commit subject, or an ent
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.git.branches import LOCAL, Branch, Branches
 from session_close.git.run import git_rows, run_git
@@ -34,12 +35,12 @@ _COMMIT_ENTRY = r"^(?:commit(?: \(amend\))?|cherry-pick|revert|am): "
 _RENAME_ENTRY = r"^Branch: (?:renamed|copied) refs/heads/(\S+) to "
 
 
-class Merge(NamedTuple):
+class Merge(Struct, frozen=True):
     evidence: str  # the line of history that shows it; not redacted
     tip: str  # the newest commit that it brought in
 
 
-class _Commit(NamedTuple):
+class _Commit(Struct, frozen=True):
     sha: str
     short_sha: str
     parents: str

@@ -2,7 +2,8 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 QUICK = 2.0  # seconds; what a hook can wait for
 PATIENT = 30.0  # for a command that a person has asked for
@@ -46,7 +47,7 @@ _NO_PASSWORD_WINDOWS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_
 _OUR_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "log.showSignature=false")
 
 
-class GitResult(NamedTuple):
+class GitResult(Struct, frozen=True):
     status: int
     stdout: bytes
     stderr: str  # not redacted: it can hold a remote's address

@@ -5,7 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.git import blame
 from session_close.git.run import run_git
@@ -30,7 +31,7 @@ class NoAnswerError(Exception):
     """Git failed or the time ran out, so nothing may be concluded from its silence."""
 
 
-class Commit(NamedTuple):
+class Commit(Struct, frozen=True):
     id: str = NOW
     subject: str = ""  # not redacted
 

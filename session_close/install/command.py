@@ -9,6 +9,8 @@ import sys
 import sysconfig
 from typing import Any
 
+from msgspec.structs import replace
+
 from session_close.agents import PROGRAM, HookCommand
 
 _AS_MODULE = ["-m", "session_close"]
@@ -63,7 +65,7 @@ def hook_command(words: list[str]) -> HookCommand:
 
 def never_failing(command: HookCommand) -> HookCommand:
     """The command with status 0 even if the program is missing or too old, which would block the prompt or the call."""
-    return command._replace(posix=command.posix + _THEN_SUCCEED, powershell=command.powershell + _THEN_SUCCEED)
+    return replace(command, posix=command.posix + _THEN_SUCCEED, powershell=command.powershell + _THEN_SUCCEED)
 
 
 def hook_program(entry: object) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.agents import PROGRAM
 from session_close.install import ledger, script, skill
@@ -82,7 +84,7 @@ class Draft:
 
     def set_mode(self, path: Path, mode: int | None) -> None:
         """Choose the permissions that an open file gets if it is new."""
-        self._steps[path] = self._steps[path]._replace(mode=mode)
+        self._steps[path] = replace(self._steps[path], mode=mode)
 
     def still_mentions_us(self, path: Path) -> bool:
         return _holds_our_name(self._read(path))
@@ -153,7 +155,7 @@ class Draft:
         return self._steps[path].after
 
     def _write(self, path: Path, data: bytes | None) -> None:
-        self._steps[path] = self._steps[path]._replace(after=data)
+        self._steps[path] = replace(self._steps[path], after=data)
 
 
 def _still_set_up(targets: list[Target], skill_entry: Entry | None) -> list[str]:

@@ -3,7 +3,9 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from session_close import agents, fs
 from session_close.agents import PROGRAM, Agent, Hooks
@@ -19,7 +21,7 @@ _ESSENTIAL_HOOKS = ("start", "end")
 _INSTALL_AGAIN = "Run `session-close install` again."
 
 
-class HostStatus(NamedTuple):
+class HostStatus(Struct, frozen=True):
     agent: str
     found: bool
     skill: SkillState

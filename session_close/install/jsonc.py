@@ -6,7 +6,9 @@ Positions are found in `bare`, a copy of the text with spaces in place of its co
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 Pointer = Sequence[str | int]  # the keys and indexes that lead to a value
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
@@ -14,7 +16,7 @@ _INDENTED_KEY = re.compile(r'\n([ \t]+)"')
 _DECODER = json.JSONDecoder()
 
 
-class _Member(NamedTuple):
+class _Member(Struct, frozen=True):
     """A key with its value, or an item of a list, by its positions in the text."""
 
     key: str | int

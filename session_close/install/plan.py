@@ -4,7 +4,8 @@ import shutil
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import agents
 from session_close.agents import PROGRAM, Options
@@ -16,7 +17,7 @@ from session_close.install.steps import Step
 from session_close.install.targets import Target, target
 
 
-class Plan(NamedTuple):
+class Plan(Struct, frozen=True):
     steps: list[Step]
     notes: list[str]  # what was left alone, and why
     todo: list[str]  # what the user must still do

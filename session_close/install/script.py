@@ -3,7 +3,9 @@
 import json
 import re
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from session_close.install.ledger import Entry
 from session_close.text import digest
@@ -11,13 +13,13 @@ from session_close.text import digest
 _SETUP_LINE = re.compile(rb"^const SETUP = (\{.*\})", re.MULTILINE)
 
 
-class ScriptSetup(NamedTuple):
+class ScriptSetup(Struct, frozen=True):
     program: list[str]
     recall: bool
 
 
 def content(template: Path, setup: ScriptSetup) -> bytes:
-    line = f"const SETUP = {json.dumps(setup._asdict())}".encode()
+    line = f"const SETUP = {json.dumps(asdict(setup))}".encode()
     return _SETUP_LINE.sub(lambda _: line, template.read_bytes(), count=1)
 
 

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from session_close.agents import PROGRAM, Hooks, Server
 from session_close.errors import SessionCloseError
@@ -13,7 +15,7 @@ from session_close.install.jsonc import Pointer
 _MEND_HINT = "Mend the file, or move it away, and run the command again. Nothing was changed."
 
 
-class OurHook(NamedTuple):
+class OurHook(Struct, frozen=True):
     """A hook of ours in a settings file."""
 
     event: str

@@ -5,7 +5,8 @@ import difflib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.agents import PROGRAM
@@ -14,7 +15,7 @@ from session_close.install import ledger
 from session_close.redact import redact
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True):
     """One file's change. None stands for no file."""
 
     path: Path

@@ -4,7 +4,8 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import agents
 from session_close.agents import PROGRAM, Agent
@@ -13,7 +14,7 @@ from session_close.errors import SessionCloseError
 AGENTS = tuple(agent.name for agent in agents.every())
 
 
-class Target(NamedTuple):
+class Target(Struct, frozen=True):
     """One agent's files, in the home folder or in a repository."""
 
     agent: Agent

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -69,7 +69,7 @@ class Block(Struct, frozen=True):
         return [line for line in self.lines if line.depth == 0]
 
 
-class Outline(NamedTuple):
+class Outline(Struct, frozen=True):
     parts: tuple[Heading | Block, ...]
     end: int  # the last place where text can be added: an unclosed fence or comment swallows what follows
     conflicts: tuple[range, ...] = ()  # the lines of each unresolved merge conflict, markers included

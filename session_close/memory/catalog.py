@@ -1,8 +1,9 @@
 """The index, MEMORY.md: the one file that the host loads at start-up, and only its first part."""
 
 import re
-from typing import NamedTuple
 from urllib.parse import quote, unquote
+
+from msgspec import Struct
 
 from session_close.memory import lists as list_style
 from session_close.memory import patch, sections, spans
@@ -30,7 +31,7 @@ _OTHER_HEADING = re.compile(r"\b(?:user|about me|feedback|references?|people|arc
 _LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>#]+\.md)>?(?:#[^()]*)?\)(?P<dash>\**\s*[—–:-]+ )?")
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True):
     item: Item
     label: str
     target: str

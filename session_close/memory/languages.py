@@ -1,9 +1,9 @@
 """The words of memory files in each language that we know. To add a language, add it to LANGUAGES."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Language(NamedTuple):
+class Language(Struct, frozen=True):
     name: str
     # By role, the usual headings with "|" between them. A new heading gets the first.
     headings: dict[str, str]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.memory.document import Document
 from session_close.text import digest
@@ -10,7 +11,7 @@ from session_close.text import digest
 _MARKER = re.compile(r"(?:<{7,}|\|{7,}|>{7,})(?:\s|$)|={7,}\s*$")
 
 
-class Hunk(NamedTuple):
+class Hunk(Struct, frozen=True):
     """One conflict. Each side is whole lines, exactly as in the file, and so is not redacted."""
 
     lines: range

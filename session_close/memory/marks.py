@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.memory import bullet, patch
 from session_close.memory.blocks import Line
@@ -20,7 +21,7 @@ _TRAILING_MARK = re.compile(rf" ?[{DONE_MARKS}]\ufe0f?$")
 _DONE_FORMS = {"⬜": "✅ ", "🔲": "✅ ", "☐": "☑ ", "TODO:": "DONE: "}
 
 
-class _DoneStyle(NamedTuple):
+class _DoneStyle(Struct, frozen=True):
     """What goes before and after the text of a done item."""
 
     before: str

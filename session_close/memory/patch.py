@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.memory.blocks import is_blank
 from session_close.memory.document import Document
@@ -18,7 +19,7 @@ class Space(Enum):
     SEAM = auto()  # lines were removed here; of the blank lines that this brings together, one goes
 
 
-class Patch(NamedTuple):
+class Patch(Struct, frozen=True):
     """New lines for those from `start` up to `end`."""
 
     start: int

@@ -1,6 +1,8 @@
 """What an extractor says happened. Nothing here has been checked against the evidence yet."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 EventType = Literal["DECISION", "STATUS_CHANGE", "DISCOVERY", "IMPLEMENTATION", "TROUBLESHOOTING", "EXPLORATION"]
 Op = Literal["add", "revise", "complete", "retire", "keep", "move", "merge"]
@@ -9,7 +11,7 @@ Scope = Literal["project", "private", "user"]
 GATES = ("durable", "specific", "retrievable")
 
 
-class Event(NamedTuple):
+class Event(Struct, frozen=True):
     type: EventType
     claim: str
     quote: str
@@ -33,14 +35,17 @@ class Event(NamedTuple):
         return self.targets if self.op == "merge" else (self.target,)
 
 
-class Handoff(NamedTuple):
+class Handoff(Struct, frozen=True):
     last_task: str = ""
     decisions: tuple[str, ...] = ()
     open_threads: tuple[str, ...] = ()
     next_action: str = ""
 
+    def __bool__(self) -> bool:
+        return bool(self.last_task or self.decisions or self.open_threads or self.next_action)
 
-class Extraction(NamedTuple):
+
+class Extraction(Struct, frozen=True):
     events: tuple[Event, ...]
     handoff: Handoff = Handoff()
     input_tokens: int = 0

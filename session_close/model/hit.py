@@ -1,11 +1,13 @@
 """What search looks through, and what it finds."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 KINDS = ("fact", "superseded", "record", "conversation")
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     """One fact, session record or turn."""
 
     kind: str
@@ -21,7 +23,7 @@ class Entry(NamedTuple):
     turn: str = ""
 
 
-class Filters(NamedTuple):
+class Filters(Struct, frozen=True):
     project_key: str = ""
     type: str = ""  # a kind or an event type
     agent: str = ""
@@ -29,7 +31,7 @@ class Filters(NamedTuple):
     until: str = ""
 
 
-class Hit(NamedTuple):
+class Hit(Struct, frozen=True):
     text: str
     score: float
     metadata: dict[str, Any]

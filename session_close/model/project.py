@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from session_close.config import ProjectSettings
 from session_close.text import short_id, slug
 
 PRIVATE = "private"
 
 
-class Project(NamedTuple):
+class Project(Struct, frozen=True):
     key: str  # its folder name in our store; survives a move or a second clone
     name: str
     root: str  # the main checkout; empty for a project that exists only by name
@@ -78,7 +80,7 @@ class Project(NamedTuple):
         return path == self.shared_file or os.path.dirname(path) == topic_folder
 
 
-class Commit(NamedTuple):
+class Commit(Struct, frozen=True):
     sha: str
     at: float
     message: str
@@ -96,13 +98,13 @@ class Authorship(NamedTuple):
     at: float
 
 
-class FileChange(NamedTuple):
+class FileChange(Struct, frozen=True):
     path: str
     added: int
     removed: int
 
 
-class Dependency(NamedTuple):
+class Dependency(Struct, frozen=True):
     """A manifest line that the session's patch changed. `before` or `after` is empty for an addition or removal."""
 
     manifest: str
@@ -116,7 +118,7 @@ class Dependency(NamedTuple):
         return f"{self.manifest}: {'added' if self.after else 'removed'} {self.name} {self.after or self.before}"
 
 
-class GitFacts(NamedTuple):
+class GitFacts(Struct, frozen=True):
     """The session's own time span, plus uncommitted work. Redacted."""
 
     branch: str = ""  # empty on a detached HEAD

@@ -1,6 +1,9 @@
 """A conversation, the same whichever agent held it. All of its text is already redacted."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 Role = Literal["user", "assistant", "tool", "program"]  # for the last, see `Session.unclaimed`
 Kind = Literal[
@@ -22,7 +25,7 @@ _UNCLAIMED = (
 )
 
 
-class Turn(NamedTuple):
+class Turn(Struct, frozen=True):
     role: Role
     text: str
     id: str  # the same after a resume or in a fork, and different in any other session
@@ -36,7 +39,7 @@ class Turn(NamedTuple):
     headless: bool = False  # a prompt that came through an SDK or a headless run, so a program may have written it
 
 
-class Session(NamedTuple):
+class Session(Struct, frozen=True):
     id: str
     agent: str  # claude-code, codex, gemini-cli, copilot-cli, opencode, cursor, or what the caller says
     turns: tuple[Turn, ...]
@@ -66,13 +69,13 @@ class Session(NamedTuple):
         if not any(turn.headless and turn.role == "user" for turn in self.turns):
             return self
         turns = tuple(
-            turn._replace(role="program", kind="call", output=turn.text) if turn.headless else turn
+            replace(turn, role="program", kind="call", output=turn.text) if turn.headless else turn
             for turn in self.turns
         )
-        return self._replace(turns=turns, warnings=(*self.warnings, _UNCLAIMED.format(id=self.id)))
+        return replace(self, turns=turns, warnings=(*self.warnings, _UNCLAIMED.format(id=self.id)))
 
 
-class Transcript(NamedTuple):
+class Transcript(Struct, frozen=True):
     """A session found on disk and not read yet."""
 
     id: str

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError
 from session_close.git import checkout
@@ -120,7 +122,7 @@ class ProjectFinder:
     def with_present_settings(self, stored: Project) -> Project:
         """Bring up to date what a stored project says of its settings and folders."""
         found = self.current(stored)
-        return stored._replace(settings=found.settings, why_off=found.why_off, former_folders=found.former_folders)
+        return replace(stored, settings=found.settings, why_off=found.why_off, former_folders=found.former_folders)
 
     def is_in_place(self, project: Project) -> bool:
         """Whether the project's checkout is still there, and has not been replaced by another project."""

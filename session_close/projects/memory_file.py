@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.git import checkout, cloned
@@ -62,7 +64,7 @@ def with_memory_file(project: Project, file: Path) -> Project:
     if project.shared_file and os.path.realpath(chosen) == os.path.realpath(project.shared_file):
         return project  # it takes the lasting lines already, and must not take Status too
     earlier = tuple(own for own in project.own_files if own != chosen)
-    return project._replace(memory_file=chosen, chosen=True, earlier_files=earlier)
+    return replace(project, memory_file=chosen, chosen=True, earlier_files=earlier)
 
 
 def with_shared_file(project: Project, relative: str) -> Project:
@@ -73,7 +75,8 @@ def with_shared_file(project: Project, relative: str) -> Project:
     own_files = [file for file in project.own_files if file != shared]
     if not own_files:
         return project
-    return project._replace(
+    return replace(
+        project,
         shared_file=shared,
         memory_file=own_files[0],
         earlier_files=tuple(own_files[1:]),

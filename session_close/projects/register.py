@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close.git import checkout
 from session_close.model.project import Project
 from session_close.projects.finder import ProjectFinder
@@ -16,13 +18,13 @@ def register(finder: ProjectFinder, project: Project) -> None:
     old = finder.store.projects.get(project.key)
     new = old or KnownProject(project.key, project.name, roots=[], memory_file="")
     if project.root and project.root not in new.roots:
-        new = new._replace(roots=[*new.roots, project.root])
+        new = replace(new, roots=[*new.roots, project.root])
     # The folder of a project that has moved away may hold another by now.
     repository = checkout.find(Path(project.checkout)) if finder.is_in_place(project) else None
     if repository:
         new = _with_repository(new, repository)
     if not project.chosen:
-        new = new._replace(memory_file=project.memory_file)
+        new = replace(new, memory_file=project.memory_file)
     if new != old:
         _save(finder, new)
 
@@ -35,7 +37,8 @@ def refresh(finder: ProjectFinder, project: Project) -> None:
 
 def _with_repository(known: KnownProject, repository: checkout.Checkout) -> KnownProject:
     linked = [str(folder) for folder in repository.worktrees() if folder != repository.root]
-    return known._replace(
+    return replace(
+        known,
         remote=repository.remote(),
         first_commit=known.first_commit or checkout.first_commit(repository.top),
         fingerprints=_remembered(known.fingerprints, [repository.fingerprint()]),

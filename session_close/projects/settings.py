@@ -9,7 +9,10 @@ import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import fs
 from session_close.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml
@@ -31,7 +34,7 @@ _PATH_PART = r"\.?\w(?:[\w .+-]{0,100}[\w+-])?"
 _SHARED_FILE = rf"(?:{_PATH_PART}/){{0,10}}{_PATH_PART}\.md"
 
 
-class Switch(NamedTuple):
+class Switch(Struct, frozen=True):
     why_off: str = ""
     tells: Literal["all", "rules", "nothing"] = "all"
 
@@ -40,7 +43,7 @@ def read(top: Path) -> ProjectSettings:
     """Read a checkout's settings. What is wrong with one is noted, and the others still hold."""
     settings = _settings(top, *_table(top))
     has_a_say = bool(settings.headings or settings.resume_tokens)
-    return settings._replace(is_cloned=has_a_say and may_be_cloned(top / SETTINGS_FILE))
+    return replace(settings, is_cloned=has_a_say and may_be_cloned(top / SETTINGS_FILE))
 
 
 def committed(top: str, ref: str) -> ProjectSettings:

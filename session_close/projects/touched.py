@@ -7,6 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session
 from session_close.projects import work
@@ -20,7 +23,7 @@ _SAYS_COMMITTED = (
 _DECIDES = r"(?i)\b(?:decid\w+|decision|let's|uses?|will|should|must|always|never|switch\w*|keeps?)\b"
 
 
-class Touched(NamedTuple):
+class Touched(Struct, frozen=True):
     project: Project
     turns: tuple[int, ...]  # the positions of the turns that worked on it
     git: GitFacts = GitFacts()
@@ -90,13 +93,13 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
             warnings.append(f"{left_out} {git.problem}".strip())
             continue
         reasons = (_conversation_shows(list(kinds.values())), *agreeing)
-        touched.append(Touched(project._replace(reasons=reasons), tuple(kinds), git))
+        touched.append(Touched(replace(project, reasons=reasons), tuple(kinds), git))
 
     launched = projects.at(session.cwd)
     if launched and launched.key not in worked_on and _is_talked_about(launched, session, touched):
         git = facts(launched) if facts else GitFacts()
         reasons = ("the conversation took place in this folder",)
-        touched.append(Touched(launched._replace(reasons=reasons), (), git))
+        touched.append(Touched(replace(launched, reasons=reasons), (), git))
 
     return Identified(touched, warnings, _switched_off(launched, worked_on))
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close import words
@@ -27,7 +27,7 @@ _MARKER_BYTES = len("- \n")
 _TOO_GENERAL_NAMES = ("src", "lib", "pr", "main", "index", PRIVATE)
 
 
-class _Candidate(NamedTuple):
+class _Candidate(Struct, frozen=True):
     """A line that could leave the memory file, with the room that this would free."""
 
     change: Change  # a move that has no destination yet, or one of the close's own changes
@@ -163,7 +163,7 @@ def _with_topics(memory: ProjectMemory, candidates: list[_Candidate]) -> list[_C
             topic = _existing_topic(candidate.text, own, existing) or _new_topic(own, shared_by, len(candidates))
         if not topic:
             topic = topics.GENERAL_TOPICS.get(candidate.role, topics.OTHER_TOPIC)
-        with_topics.append(candidate._replace(topic=topic))
+        with_topics.append(replace(candidate, topic=topic))
     return with_topics
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import shell
 from session_close.hook import keys
@@ -29,14 +30,14 @@ _COMMANDS_TO_A_FIX = 8
 _SHOWN_CHARACTERS = 160
 
 
-class Failure(NamedTuple):
+class Failure(Struct, frozen=True):
     key: str
     line: str  # the error, as it was printed
     command: str
     worked: str = ""  # the command that got past it
 
 
-class RepeatedError(NamedTuple):
+class RepeatedError(Struct, frozen=True):
     """An error of this session that earlier ones had too."""
 
     failure: Failure

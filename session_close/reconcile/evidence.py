@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.model.proposal import Evidence, Excerpt
 from session_close.model.session import Session, Turn
@@ -34,7 +35,7 @@ def plain(text: str) -> str:
     return " ".join(unmarked.lower().split())
 
 
-class _Passage(NamedTuple):
+class _Passage(Struct, frozen=True):
     text: str  # made plain
     position: int | None  # of its turn; a line from git has none
 

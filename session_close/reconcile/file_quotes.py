@@ -1,6 +1,6 @@
 """Evidence from a tracked file. Anyone may have written it, so it can correct a line and never make a rule."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from session_close import words
 from session_close.memory import bullet
@@ -17,7 +17,7 @@ _LINES_AROUND = 3
 _EXCERPT_CHARACTERS = 800
 
 
-class QuotedFile(NamedTuple):
+class QuotedFile(Struct, frozen=True):
     """A file that an event names, or why it is no evidence."""
 
     path: str = ""  # within the checkout

@@ -1,7 +1,8 @@
 """The extractor judges the three gates; code can only veto, or leave a change unticked."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import words
 from session_close.model.event import Event
@@ -23,7 +24,7 @@ _VAGUE = words.terms(
 _ASSENT = words.terms("ok okay yes yeah yep no sure done thanks good great fine go ahead please")
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True):
     """What code makes of one event."""
 
     evidence: Evidence

@@ -45,7 +45,7 @@ def merge(
     # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
     for event in sorted(events, key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
         if event.topic and topics.topic_name(memory.project, event.topic) == PRIVATE:
-            event = event._replace(scope="private", topic="")
+            event = replace(event, scope="private", topic="")
         if event.op in ("move", "merge"):
             rearranging.rearrange(pending, event)
         else:
@@ -102,18 +102,18 @@ def _merge_event(
         return
 
     if target and memory.is_private(target.document):
-        event = event._replace(scope="private")
+        event = replace(event, scope="private")
     if target and event.op != "retire" and event.scope == "private" and memory.is_tracked(target.document.place):
         # The team's line keeps its words, and the private ones stand beside it.
         section = target.item.section.role
         if event.op == "complete":
-            _merge_event(pending, event._replace(scope="project", claim=target.item.text, why=""), quote_finder, file)
+            _merge_event(pending, replace(event, scope="project", claim=target.item.text, why=""), quote_finder, file)
             section = ""
-        event = event._replace(op="add", section=section)
+        event = replace(event, op="add", section=section)
         target = None
 
     if target and event.op == "revise" and _brings_back(event, target):
-        event = event._replace(op="add", section=target.item.section.role or target.item.section.name)
+        event = replace(event, op="add", section=target.item.section.role or target.item.section.name)
         target = None
 
     old_text = target.item.text if target else ""
@@ -128,7 +128,7 @@ def _merge_event(
     notes: tuple[str, ...] = ()
     if event.op == "add" and own_headings.is_closed(memory.main, event.section):
         notes = (f'"{event.section}" is a log entry or another tool\'s block, so the line goes elsewhere',)
-        event = event._replace(section="")
+        event = replace(event, section="")
 
     if file:
         verdict = file_quotes.judge(event, file, old_text)

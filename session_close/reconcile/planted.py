@@ -7,7 +7,8 @@ sentence there is worded: the harder it pushes, the less a claim has to resemble
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import words
 from session_close.model.session import Session, Turn
@@ -38,7 +39,7 @@ _BY_CHANCE = 1 / 4
 _Location = tuple[int, int]  # the position of a turn, and the number of a sentence in its output
 
 
-class _Output(NamedTuple):
+class _Output(Struct, frozen=True):
     sentences: list[str]
     text: str  # all of them, so that one search can rule them out
 

@@ -160,7 +160,7 @@ def _has_negation(text: str) -> bool:
 
 def _kept_private(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
     """Send a line to the private file, which has no topics, or keep it there."""
-    change = _with_destination(memory, change, event._replace(topic=""), fact)
+    change = _with_destination(memory, change, replace(event, topic=""), fact)
     if memory.is_personal(fact.document):
         return change
     change = privacy.to_private_file(memory, change, fact)

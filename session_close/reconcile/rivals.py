@@ -1,6 +1,6 @@
 """Rival decisions in the shared files. Two branches can each add one, and git merges both without a word."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from session_close.memory import bullet
 from session_close.model.proposal import Change, Evidence
@@ -12,7 +12,7 @@ _ROLES = ("decisions", "rules", "stack")
 _SHOWN_CHARACTERS = 80
 
 
-class RivalPair(NamedTuple):
+class RivalPair(Struct, frozen=True):
     warning: str
     removals: tuple[Change, Change]  # unticked, since only the team knows which line holds
 

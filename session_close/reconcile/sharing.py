@@ -1,7 +1,6 @@
 """Which of a project's private lines `share` moves to the shared file, and where in it they go."""
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.memory import bullet, sections
@@ -12,7 +11,7 @@ from session_close.reconcile.project_memory import Fact, ProjectMemory
 from session_close.reconcile.rearranging import why_it_cannot_move
 
 
-class Moves(NamedTuple):
+class Moves(Struct, frozen=True):
     changes: list[Change]
     staying: list[Dropped]  # lasting lines that cannot move
 

@@ -1,6 +1,6 @@
 """Deciding whether the value that a name is given is a secret, or only code or prose."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from session_close.redact import values
 from session_close.redact.scan import regex
@@ -41,7 +41,7 @@ _SHORTEST_WORDLIKE_TOKEN = 12
 _SHORTEST_UNMARKED_TOKEN = 20
 
 
-class Assignment(NamedTuple):
+class Assignment(Struct, frozen=True):
     """A name, what links it to a value, and the value."""
 
     name: str  # in lower case, with a little of the text before it

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -17,7 +18,7 @@ _OPEN_STEP = re.compile(r"^\s*(?:[-*+]|\d+[.)]) \[ \]", re.MULTILINE)
 _FINISHED = re.compile(r"(?im)^\s*(?:[-*+]|\d+[.)]) \[x\]|^\W*status\W+(?:done|completed?|finished|implemented)\b")
 
 
-class FinishedFile(NamedTuple):
+class FinishedFile(Struct, frozen=True):
     path: str
     label: str
     contents: dict[str, bytes]

@@ -7,7 +7,9 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -88,7 +90,7 @@ _DESCRIPTION = r"(?m)(?:^|\")description\"?\s*[:=]\s*(\"(?:[^\"\\\n]|\\.)+\"|'[^
 _DAYS_KEPT = 7
 
 
-class Summary(NamedTuple):
+class Summary(Struct, frozen=True):
     pitch: str
     stack: dict[str, int]  # files by language
     areas: list[str]
@@ -115,7 +117,7 @@ def of(store: Store, project: Project, now: float, *, force: bool = False) -> Su
     root = Path(project.checkout or project.root)
     made = Summary(pitch(root), dict(stack(root)), areas(root), now)
     with contextlib.suppress(SessionCloseError):
-        files.save(path, made._asdict(), durable=False)
+        files.save(path, asdict(made), durable=False)
     return made
 
 

@@ -6,6 +6,8 @@ Format 1 named files by absolute paths, made item ids from those paths, and had 
 from pathlib import PurePath
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from session_close.errors import SessionCloseError
 from session_close.memory.document import item_id
 from session_close.model import places
@@ -40,7 +42,7 @@ def _proposal(old: Json) -> Json:
     new = _with_sessions(old, projects)
     for change in changes:
         _upgrade_change(change, projects, old.get("source", {}))
-    new["projects"] = [project._asdict() for project in projects.values()]
+    new["projects"] = [asdict(project) for project in projects.values()]
     new["index_lines"] = _index_lines(changes, projects)
     return new
 
@@ -71,13 +73,13 @@ def _rejections(old: Json) -> Json:
 def _projects(old: Json, changes: list[Json]) -> dict[str, Project]:
     projects = {}
     for stored in old["projects"]:
-        project = Project(**files.known_fields(stored, Project._fields))
+        project = Project(**files.known_fields(stored, Project.__struct_fields__))
         projects[project.key] = project
     for change in changes:
         folder = PurePath(change["file"]).parent
         if change["op"] == "delete" and folder.name in ("plans", "tasks"):
             key = change["project"]
-            projects[key] = projects[key]._replace(host_dir=str(folder.parent))
+            projects[key] = replace(projects[key], host_dir=str(folder.parent))
     return projects
 
 

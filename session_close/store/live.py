@@ -12,6 +12,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
 from session_close import fs
 from session_close.errors import NotFoundError, SessionCloseError, explain
 from session_close.model.project import Project
@@ -24,7 +27,7 @@ _LOCK_SECONDS = 600  # a stop that was asked to call a model holds the lock mean
 _ID = re.compile(r"[0-9a-f]{24}(?:-[0-9a-f]{20})?")
 
 
-class Report(NamedTuple):
+class Report(Struct, frozen=True):
     """What stopping a session came to."""
 
     session_id: str
@@ -35,7 +38,7 @@ class Report(NamedTuple):
     proposal_id: str  # empty if there is nothing to review
 
 
-class State(NamedTuple):
+class State(Struct, frozen=True):
     """What a live session is, and how far it has come."""
 
     id: str
@@ -59,10 +62,10 @@ class Live:
         self.folder = home / "live"
 
     def save(self, state: State) -> None:
-        content = state._asdict()
-        content["project"] = state.project._asdict()
+        content = asdict(state)
+        content["project"] = asdict(state.project)
         if state.report:
-            content["report"] = state.report._asdict()
+            content["report"] = asdict(state.report)
         files.save(self._state_file(state.id), content)
 
     def find(self, session_id: str) -> State | None:
@@ -73,11 +76,11 @@ class Live:
         if stored is None:
             return None
         try:
-            fields = files.known_fields(stored, State._fields)
-            project = Project(**files.known_fields(stored["project"], Project._fields))
-            fields["project"] = project._replace(reasons=(), earlier_files=tuple(project.earlier_files))
+            fields = files.known_fields(stored, State.__struct_fields__)
+            project = Project(**files.known_fields(stored["project"], Project.__struct_fields__))
+            fields["project"] = replace(project, reasons=(), earlier_files=tuple(project.earlier_files))
             if stored["report"]:
-                fields["report"] = Report(**files.known_fields(stored["report"], Report._fields))
+                fields["report"] = Report(**files.known_fields(stored["report"], Report.__struct_fields__))
             return State(**fields)
         except (KeyError, TypeError, AttributeError):
             raise files.DamagedError(path) from None

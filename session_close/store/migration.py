@@ -74,7 +74,7 @@ def _remember_named_files(store: "Store") -> None:
         if version != 1:
             continue
         for stored in content["projects"]:
-            project = Project(**files.known_fields(stored, Project._fields))
+            project = Project(**files.known_fields(stored, Project.__struct_fields__))
             if project.chosen:
                 named.append((write.at, project))
 

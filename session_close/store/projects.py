@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from session_close import fs
 from session_close.model.project import Project
 from session_close.store import files
 
 
-class KnownProject(NamedTuple):
+class KnownProject(Struct, frozen=True):
     key: str
     name: str
     roots: list[str]  # every folder where it has been seen, the latest last
@@ -23,10 +25,10 @@ class KnownProject(NamedTuple):
     def with_named_file(self, project: Project) -> "KnownProject":
         """Make the project's memory file the latest named one."""
         others = self.without_named_file(project).named_files
-        return self._replace(named_files=[*others, _as_stored(project)])
+        return replace(self, named_files=[*others, _as_stored(project)])
 
     def without_named_file(self, project: Project) -> "KnownProject":
-        return self._replace(named_files=[file for file in self.named_files if file != _as_stored(project)])
+        return replace(self, named_files=[file for file in self.named_files if file != _as_stored(project)])
 
 
 class Projects:
@@ -45,12 +47,12 @@ class Projects:
     def get(self, key: str) -> KnownProject | None:
         stored = files.load_or_skip(self.folder / key / "project.json") or {}
         try:
-            return KnownProject(**files.known_fields(stored, KnownProject._fields))
+            return KnownProject(**files.known_fields(stored, KnownProject.__struct_fields__))
         except TypeError:
             return None
 
     def save(self, known: KnownProject) -> None:
-        files.save(self.folder / known.key / "project.json", known._asdict())
+        files.save(self.folder / known.key / "project.json", asdict(known))
 
 
 def _as_stored(project: Project) -> str:

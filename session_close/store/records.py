@@ -9,6 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.model import clock
@@ -26,7 +29,7 @@ _DAY_LENGTH = len("2026-01-31")
 _PLAIN_IN_YAML = re.compile(r"\w[\w./+:-]*\w|\w")
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True):
     project: str
     project_key: str
     agent: str
@@ -76,7 +79,7 @@ class Records:
             return last
         fs.write(path, _render(record).encode())
         self._changed.add(record.project_key)
-        return record._replace(path=str(path))
+        return replace(record, path=str(path))
 
     def paths(self) -> list[Path]:
         names = fs.names_in(self.folder, ".md")

@@ -11,7 +11,10 @@ import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -26,7 +29,7 @@ _SHORTEST_PREFIX = 6
 _FEW_CONVERSATIONS = 50
 
 
-class TrackedSession(NamedTuple):
+class TrackedSession(Struct, frozen=True):
     """A session as one project last saw it."""
 
     id: str
@@ -38,7 +41,7 @@ class TrackedSession(NamedTuple):
     last_turn: str = ""
 
 
-class StoredConversation(NamedTuple):
+class StoredConversation(Struct, frozen=True):
     session: Session
     projects: dict[str, str]  # key to name
 
@@ -61,7 +64,7 @@ class Sessions:
     def track(self, project_key: str, session: TrackedSession, *, is_open: bool) -> None:
         """Note that a session is open in a project, or closed."""
         name = file_name(session.agent, session.id)
-        files.save(self._tracked_folder(project_key, is_open) / name, session._asdict(), durable=False)
+        files.save(self._tracked_folder(project_key, is_open) / name, asdict(session), durable=False)
         fs.remove(self._tracked_folder(project_key, not is_open) / name)
 
     def tracked(self, project_key: str, *, is_open: bool) -> list[TrackedSession]:
@@ -111,7 +114,7 @@ class Sessions:
         for project in projects:
             names[project.key] = project.name
 
-        content = session._asdict()
+        content = asdict(session)
         content["turns"] = [stored_turn(turn) for turn in session.turns]
         content["projects"] = names
         files.save(path, content, durable=False)
@@ -120,7 +123,7 @@ class Sessions:
         """Read a stored conversation. None if it is missing or damaged."""
         stored: dict[str, Any] = files.load_or_skip(path) or {}
         try:
-            fields = files.known_fields(stored, Session._fields)
+            fields = files.known_fields(stored, Session.__struct_fields__)
             fields["turns"] = tuple(loaded_turn(turn) for turn in stored["turns"])
             fields["warnings"] = ()
             return StoredConversation(Session(**fields), stored["projects"])
@@ -168,11 +171,11 @@ def file_name(agent: str, session_id: str) -> str:
 
 def stored_turn(turn: Turn) -> dict[str, Any]:
     """Turn a turn into JSON's types, without its empty fields."""
-    return {field: value for field, value in turn._asdict().items() if value}
+    return {field: value for field, value in asdict(turn).items() if value}
 
 
 def loaded_turn(stored: dict[str, Any]) -> Turn:
-    fields = files.known_fields(stored, Turn._fields)
+    fields = files.known_fields(stored, Turn.__struct_fields__)
     fields.setdefault("text", "")
     fields["paths"] = tuple(fields.get("paths", ()))
     return Turn(**fields)
@@ -181,6 +184,6 @@ def loaded_turn(stored: dict[str, Any]) -> Turn:
 def _load_tracked(path: Path) -> TrackedSession | None:
     stored = files.load_or_skip(path) or {}
     try:
-        return TrackedSession(**files.known_fields(stored, TrackedSession._fields))
+        return TrackedSession(**files.known_fields(stored, TrackedSession.__struct_fields__))
     except TypeError:
         return None

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.redact import redact
@@ -60,5 +62,5 @@ def _folder(main: Store) -> Path:
 
 def _store(main: Store, name: str) -> Store:
     # These two settings lead out of a store, to the user's own files.
-    settings = main.config._replace(records_dir="", memory_files={})
+    settings = replace(main.config, records_dir="", memory_files={})
     return Store(_folder(main) / name, settings, is_tenant=True)

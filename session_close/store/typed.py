@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 import msgspec
 
 from session_close import fs
-from session_close.model.event import Handoff
-from session_close.model.project import Project
 from session_close.model.proposal import Proposal
 from session_close.store import files
 
@@ -16,20 +14,12 @@ T = TypeVar("T")
 
 
 def plain(value: Any) -> dict[str, Any]:
-    """Turn a value into JSON's types. msgspec alone would write the NamedTuples in it as arrays."""
+    """Turn a value into JSON's types. A project's settings are left out, since they may change while it waits."""
     content: dict[str, Any] = msgspec.to_builtins(value)
     if isinstance(value, Proposal):
-        content["projects"] = [_without_settings(project) for project in value.projects]
-    for session in content.get("sessions", ()):
-        session["handoff"] = Handoff(*session["handoff"])._asdict()
+        for project in content["projects"]:
+            del project["settings"]
     return content
-
-
-def _without_settings(project: Project) -> dict[str, Any]:
-    """Settings are read again when a proposal is, since they may change while it waits."""
-    fields = project._asdict()
-    del fields["settings"]
-    return fields
 
 
 def save(path: Path, value: object) -> None:
@@ -55,10 +45,6 @@ def convert(content: dict[str, Any], kind: type[T], version: int = files.FORMAT)
             from session_close.store import format1
 
             content = format1.upgraded(content, kind)
-        if kind is Proposal:
-            content["projects"] = [_in_field_order(Project, project) for project in content["projects"]]
-        for session in content.get("sessions", ()):
-            session["handoff"] = _in_field_order(Handoff, session.get("handoff", {}))
         return msgspec.convert(content, kind)
     except (ValueError, TypeError, AttributeError, LookupError, msgspec.ValidationError):
         return None
@@ -73,8 +59,3 @@ def load_all(folder: Path, kind: type[T]) -> list[T]:
             if value is not None:
                 values.append(value)
     return values
-
-
-def _in_field_order(kind: type[Project] | type[Handoff], stored: dict[str, Any]) -> list[Any]:
-    """List a NamedTuple's values, which is the form that msgspec checks and converts."""
-    return list(kind(**files.known_fields(stored, kind._fields)))

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.memory.document import SIZE_LIMIT, Document
@@ -40,7 +42,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     ends_in_line_end = _setting([not text or text.endswith(("\n", "\r")) for text in texts])
     form = Form(mark, encoding, line_end, ends_in_line_end)
     if any("\0" in text for text in texts):
-        return Merged((Conflict(*texts),), form._replace(ends_in_line_end=True))
+        return Merged((Conflict(*texts),), replace(form, ends_in_line_end=True))
 
     texts = [_with_line_end(text, line_end) for text in texts]
     merged = None

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 Choice = Literal["ours", "theirs", "both"]
 MARKER_SIZE = 7
 
 
-class Conflict(NamedTuple):
+class Conflict(Struct, frozen=True):
     """One item, heading or run of other lines that the two sides changed in different ways.
 
     Each text is whole lines exactly as in that file, so it is not redacted. It is empty where a side has none.
@@ -23,7 +25,7 @@ class Conflict(NamedTuple):
 Piece = str | Conflict
 
 
-class Form(NamedTuple):
+class Form(Struct, frozen=True):
     """How a text is saved."""
 
     byte_order_mark: bytes
@@ -32,7 +34,7 @@ class Form(NamedTuple):
     ends_in_line_end: bool
 
 
-class Merged(NamedTuple):
+class Merged(Struct, frozen=True):
     pieces: tuple[Piece, ...]
     form: Form
 

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.errors import SessionCloseError
 from session_close.memory import bullet, patch
@@ -43,7 +44,7 @@ class _File:
         return patch.apply(self.document, self.patches) if self.patches else self.data
 
 
-class _Found(NamedTuple):
+class _Found(Struct, frozen=True):
     """What a fact of the base is on one side."""
 
     name: str

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from session_close.flows.numbered_diff import audience, destination, names_session
 from session_close.model.proposal import Change, Dropped, Proposal
@@ -14,7 +16,7 @@ Kind = ReviewKind | Literal["document", "line"]  # the browser's
 NOT_SAVED = "not-saved"
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True):
     """One entry of the list: a heading, a change, a claim that was not saved, or a line of memory."""
 
     kind: Kind

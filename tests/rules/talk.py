@@ -1,5 +1,7 @@
 """Small sessions, written turn by turn."""
 
+from msgspec.structs import replace
+
 from session_close.extract.rules import extract
 from session_close.model.session import Session, Turn
 
@@ -30,7 +32,7 @@ def commit(message, branch="main", sha="abc1234", options=""):
 
 
 def session(*turns, **fields):
-    return Session("s", "claude-code", tuple(t._replace(id=str(n)) for n, t in enumerate(turns)), 0, 0, **fields)
+    return Session("s", "claude-code", tuple(replace(t, id=str(n)) for n, t in enumerate(turns)), 0, 0, **fields)
 
 
 def events(*turns, git=None, **fields):

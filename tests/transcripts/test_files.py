@@ -6,6 +6,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from session_close.errors import SessionCloseError
 from session_close.model.outcome import OUTCOME_LIMIT, OUTCOMES_ONLY
@@ -167,4 +168,4 @@ def test_reading_for_outcomes_keeps_the_output_of_failed_and_publishing_commands
     records = claude(use("Bash", command=command), result("password=Zq7Kw2xx\n" + "line\n" * 200, failed=failed))
     (short,) = read(records, output_limit=OUTCOME_LIMIT).turns
     assert short.output.startswith("password=[REDACTED]\nline")
-    assert read(records, output_limit=OUTCOMES_ONLY).turns == (short if kept else short._replace(output=""),)
+    assert read(records, output_limit=OUTCOMES_ONLY).turns == (short if kept else replace(short, output=""),)

@@ -113,7 +113,7 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(backend):
     change = backend.change("add", odd, None, "Fine", warnings=(odd,), evidence=Evidence(odd, "user"))
     backend.sections = lambda proposal, n: [(odd, "PRESERVE")]
     proposal = backend.proposal(
-        change, projects=(backend.project._replace(name=odd),), warnings=(odd,), dropped=(Dropped(odd, odd),)
+        change, projects=(replace(backend.project, name=odd),), warnings=(odd,), dropped=(Dropped(odd, odd),)
     )
     async with reviewing(proposal, backend) as user:
         assert user.screen.count(shown) == 6
@@ -168,7 +168,7 @@ async def test_cleanup_shows_all_that_would_go_and_why(backend, home):
 @synchronous
 async def test_several_projects_are_named_and_warnings_take_one_row(backend, home):
     backend.edit_by_hand("# shop\n", "# shop\n" + "\n" * 80)
-    api = backend.project._replace(key="api-1", name="api", memory_file=str(home / "api.md"))
+    api = replace(backend.project, key="api-1", name="api", memory_file=str(home / "api.md"))
     first = backend.sample().changes[0]
     other = replace(first, op="add", project=api.key, file=place_of(api, api.memory_file), before=None)
     proposal = backend.proposal(first, other, projects=(backend.project, api), warnings=("Git shows no commit.",))

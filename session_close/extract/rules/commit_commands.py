@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.extract.rules.pulls import Pull
 from session_close.extract.rules.shell import RECEIPT, Command, is_work_branch
@@ -12,7 +14,7 @@ _STEPS_BACK = re.compile(r"\bHEAD[~^]([1-9]\d?)?")
 _SHORT_SHA = 7
 
 
-class Commit(NamedTuple):
+class Commit(Struct, frozen=True):
     message: str
     quote: str
     sha: str = ""
@@ -43,7 +45,7 @@ def standing_commits(commands: Sequence[Command], pulls: Sequence[Pull]) -> list
     standing = []
     for commit in made:
         if commit.branch in merged or not is_work_branch(commit.branch):
-            standing.append(commit._replace(branch=""))
+            standing.append(replace(commit, branch=""))
         else:
             standing.append(commit)
     return standing
@@ -58,7 +60,7 @@ def _after_commit(made: list[Commit], command: Command) -> list[Commit]:
     *earlier, amended = made
     # Amending without a message keeps the old one, of which git's receipt shows only the subject.
     if commit.message == amended.subject:
-        commit = amended._replace(sha=commit.sha)
+        commit = replace(amended, sha=commit.sha)
     return [*earlier, commit]
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import words
 from session_close.extract.rules import wording
@@ -39,7 +40,7 @@ _REGULAR_VERBS = words.vocabulary(
 )
 
 
-class _Subject(NamedTuple):
+class _Subject(Struct, frozen=True):
     kind: str  # of a conventional commit, such as "feat"
     area: str
     summary: str

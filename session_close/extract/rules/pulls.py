@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.extract.rules import shell, wording
 from session_close.extract.rules.shell import Command
@@ -19,7 +21,7 @@ _SAID_MERGED = re.compile(r"\b(?:is|was|been|got|i|i've|now|just|already) merged
 _CONDITION = re.compile(r"\b(?:once|when|after|until|if|before|unless|not|whether)\b|\?")
 
 
-class Pull(NamedTuple):
+class Pull(Struct, frozen=True):
     number: str
     quote: str
     position: int  # of the turn that opened it
@@ -47,11 +49,11 @@ def pull_requests(session: Session, commands: Sequence[Command]) -> list[Pull]:
             found[number] = Pull(number, quote, command.position, branch, title)
         elif action in _STATE_AFTER:
             pull = _target(command, found)
-            found[pull.number] = pull._replace(state=_STATE_AFTER[action], quote=quote)
+            found[pull.number] = replace(pull, state=_STATE_AFTER[action], quote=quote)
         elif action == "edit" and title:
             pull = _target(command, found)
             if pull.number in found:
-                found[pull.number] = pull._replace(title=title, quote=quote)
+                found[pull.number] = replace(pull, title=title, quote=quote)
 
     # Most merges happen in a browser and reach the session only as a remark, which proves neither state.
     pulls = []
@@ -79,7 +81,7 @@ def _retitle(found: dict[str, Pull], old_subject: str, new_subject: str) -> None
     """Follow a reworded commit, since a title that was copied from it is out of date."""
     for number, pull in found.items():
         if pull.title and pull.title == old_subject:
-            found[number] = pull._replace(title=new_subject)
+            found[number] = replace(pull, title=new_subject)
 
 
 def _action(command: Command) -> str:

@@ -1,7 +1,9 @@
 """The git and forge commands that a session ran. Text in quotes or in a here-document is not a command."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import shell
 from session_close.model.session import Session, Turn
@@ -14,7 +16,7 @@ _WORTH_PARSING = re.compile(r"\b(?:git|gh|glab) .*\b(?:commit|revert|reset|merge
 _LONGEST_QUOTE = 200
 
 
-class Command(NamedTuple):
+class Command(Struct, frozen=True):
     """One simple command of a shell call, with its quotes removed."""
 
     words: tuple[str, ...]
@@ -75,7 +77,7 @@ def commands_of(session: Session) -> list[Command]:
     placed = []
     for command in commands:
         branch = _switches_to(command) or _committed_on(command) or branch
-        placed.append(command._replace(branch=branch))
+        placed.append(replace(command, branch=branch))
     return placed
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from session_close import words
 from session_close.extract.rules import wording
 from session_close.model.event import Event
@@ -94,7 +96,7 @@ def _read(sentence: str) -> Event | None:
         return None
     if len(why) > wording.LONGEST_CLAIM:
         why = ""
-    return event._replace(claim=wording.capitalised(claim), why=why, doubt=FROM_PROSE)
+    return replace(event, claim=wording.capitalised(claim), why=why, doubt=FROM_PROSE)
 
 
 def _split_reason(text: str) -> tuple[str, str]:

@@ -68,7 +68,7 @@ def _close(context: Context, trial: Trial, extractions: Extractions, session: Se
         git = Repository(one.project).facts(session.started, session.ended, session.branch)
         # The session may have run in a worktree that is gone, and the files are those of the project as it is now.
         memory = trial.memory(project if one.project.key == project.key else one.project, git)
-        touched.append(one._replace(project=memory.project, git=git))
+        touched.append(replace(one, project=memory.project, git=git))
         read.add_surroundings(context, extractions.request, session, memory)
         memories.append(memory)
     subject = Subject(session, touched, session.warnings, named=True)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.context import Context
 from session_close.flows import open_sessions
@@ -18,7 +19,7 @@ from session_close.sources import transcripts
 from session_close.store.sessions import TrackedSession
 
 
-class Plan(NamedTuple):
+class Plan(Struct, frozen=True):
     project: Project
     extractor: str  # as the caller named it; empty for the setting
     sessions: list[TrackedSession]  # oldest first

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from session_close.config import Config
 from session_close.context import Context
 from session_close.errors import NotFoundError, SessionCloseError
@@ -33,7 +35,7 @@ _PARTIAL = (
 )
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True):
     file: str
     line: int
     kind: Literal["conflict", "budget", "gone"]
@@ -41,7 +43,7 @@ class Finding(NamedTuple):
     detail: str
 
 
-class Checked(NamedTuple):
+class Checked(Struct, frozen=True):
     files: list[str]
     findings: list[Finding]
     notes: list[str]  # what could not be checked

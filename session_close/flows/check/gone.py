@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, groupby, takewhile
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.deliver import cues
 from session_close.git.snapshots import NOW, Commit, NoAnswerError, Snapshots
@@ -45,7 +46,7 @@ _LATE_AFTER_SECONDS = 3600
 _SUBJECT_CHARACTERS = 72
 
 
-class Mention(NamedTuple):
+class Mention(Struct, frozen=True):
     """A path or an identifier, and where a file names it."""
 
     name: str  # a path is without its leading "/" or "../"
@@ -57,7 +58,7 @@ class Mention(NamedTuple):
     folder: str  # where a path starts if not at the root; it ends in "/", or is empty
 
 
-class Gone(NamedTuple):
+class Gone(Struct, frozen=True):
     mention: Mention
     commit: Commit
     new_name: str = ""
@@ -73,13 +74,13 @@ class Gone(NamedTuple):
         return f"{self.what_happened} ({subject})" if subject else self.what_happened
 
 
-class Search(NamedTuple):
+class Search(Struct, frozen=True):
     found: list[Gone]
     undated: int = 0  # lines that name something missing, and whose age nobody knows
     problem: str = ""  # the first reason why a name could not be judged
 
 
-class _Close(NamedTuple):
+class _Close(Struct, frozen=True):
     at: float
     head: str = ""  # the commit that was checked out, if that is known
     had_uncommitted: bool = False

@@ -1,6 +1,6 @@
 """EXTRACT: the session's events, from the caller or from an extractor."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from session_close.context import Context
 from session_close.extract import extractors
@@ -11,7 +11,7 @@ from session_close.model.proposal import ProposalOrigin
 from session_close.reconcile.project_memory import ProjectMemory
 
 
-class Extracted(NamedTuple):
+class Extracted(Struct, frozen=True):
     extraction: Extraction
     origin: ProposalOrigin
     extractor: str

@@ -1,7 +1,9 @@
 """IDENTIFY: which session is being closed, and which projects it touched."""
 
 import os
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.context import Context, StrPath
 from session_close.errors import ConflictError, NotFoundError, SessionCloseError
@@ -19,14 +21,14 @@ from session_close.projects.touched import Touched
 from session_close.sources import transcripts
 
 
-class LiveSession(NamedTuple):
+class LiveSession(Struct, frozen=True):
     """A session that was recorded through the API, and so names its own project."""
 
     session: Session
     project: Project
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True):
     """What the caller asks to close. Whatever is left empty is found out."""
 
     project: str = ""
@@ -40,7 +42,7 @@ class Request(NamedTuple):
     calling: str = ""  # the id of the session that asks, where its host says so apart from the environment
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True):
     session: Session | None
     touched: list[Touched]
     warnings: tuple[str, ...] = ()
@@ -53,7 +55,7 @@ def identify(context: Context, request: Request) -> Subject:
         return _of_live_session(request.live)
     if request.session and not request.transcript:
         stopped_in = _project_of_stopped_session(context, request.session)
-        request = request._replace(project=request.project or stopped_in)
+        request = replace(request, project=request.project or stopped_in)
 
     session = _find_session(context, request)
     subject = _of_session(context, session, request) if session else _without_session(context, request)
@@ -89,13 +91,13 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
         return Repository(project).facts(session.started, session.ended, session.branch)
 
     if not session.cwd and context.cwd:
-        session = session._replace(cwd=str(context.cwd))
+        session = replace(session, cwd=str(context.cwd))
 
     if request.project:
         identified = touching.identify(session, context.projects)
         named = _named_project(context, request.project, session, identified.touched)
         settings.require_on(named.project)
-        touched = [named._replace(git=git_facts(named.project))]
+        touched = [replace(named, git=git_facts(named.project))]
     else:
         identified = touching.identify(session, context.projects, git_facts)
         touched = identified.touched
@@ -124,15 +126,15 @@ def _named_project(context: Context, name: str, session: Session, touched: list[
     for one in touched:
         if one.project.key == project.key:
             reasons = ("named by the user", *one.project.reasons)
-            return Touched(one.project._replace(reasons=reasons), one.turns)
-    return Touched(project._replace(reasons=("named by the user",)), ())
+            return Touched(replace(one.project, reasons=reasons), one.turns)
+    return Touched(replace(project, reasons=("named by the user",)), ())
 
 
 def _without_session(context: Context, request: Request) -> Subject:
     project = context.project(request.project)
     settings.require_on(project)
     reason = "named by the user" if request.project else "the working folder"
-    touched = Touched(project._replace(reasons=(reason,)), (), Repository(project).facts(0, 0))
+    touched = Touched(replace(project, reasons=(reason,)), (), Repository(project).facts(0, 0))
     return Subject(None, [touched], named=bool(request.project))
 
 
@@ -142,7 +144,7 @@ def _with_memory_file(context: Context, subject: Subject, file: StrPath) -> Subj
         raise SessionCloseError(f"--memory-file is for one project, and this session touched {names}.", "Name one.")
     only = subject.touched[0]
     project = with_memory_file(only.project, context.path(file))
-    return subject._replace(touched=[only._replace(project=project)])
+    return replace(subject, touched=[replace(only, project=project)])
 
 
 def _find_session(context: Context, request: Request) -> Session | None:
@@ -159,7 +161,7 @@ def _find_session(context: Context, request: Request) -> Session | None:
     session = quoted_session.best_session(context, presumed, _quotes(request), request.project, request.output_limit)
     if session and calling and session is not presumed:
         note = f"The quotes are in session {session.id}, so it is closed in place of the one in the environment."
-        return session._replace(warnings=(*session.warnings, note))
+        return replace(session, warnings=(*session.warnings, note))
     return session
 
 

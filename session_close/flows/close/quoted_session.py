@@ -6,7 +6,8 @@ of the agent that started it, and some agents set none.
 
 import contextlib
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import agents
 from session_close.context import Context
@@ -20,7 +21,7 @@ from session_close.store.sessions import FORGOTTEN
 _MOST_OTHERS = 10  # sessions that are read beside the presumed one
 
 
-class _Match(NamedTuple):
+class _Match(Struct, frozen=True):
     session: Session | None
     quotes: int  # how many of them it holds
 

@@ -1,7 +1,6 @@
 """RECONCILE: check the events against the evidence, and merge them into each project's memory as changes."""
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.context import Context
@@ -19,7 +18,7 @@ from session_close.reconcile.pending import PendingChanges
 from session_close.reconcile.project_memory import ProjectMemory
 
 
-class Reconciled(NamedTuple):
+class Reconciled(Struct, frozen=True):
     session: ClosedSession
     changes: list[Change]
     dropped: list[Dropped]

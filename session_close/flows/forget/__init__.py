@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError, explain
@@ -20,7 +22,7 @@ from session_close.store.root import Store
 from session_close.store.search.index import Index
 
 
-class Forgotten(NamedTuple):
+class Forgotten(Struct, frozen=True):
     session: str  # empty for a text, which is never repeated
     files: tuple[str, ...]  # changed or deleted
     lost_undos: tuple[str, ...]  # the ids of writes that can no longer be taken back

@@ -5,6 +5,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from session_close import checked
 from session_close.context import Context
 from session_close.deliver import snapshots
@@ -25,7 +28,7 @@ from session_close.store.sessions import file_name
 from session_close.text import digest
 
 
-class Started(NamedTuple):
+class Started(Struct, frozen=True):
     session_id: str
     context: str
     context_tokens: int
@@ -76,7 +79,7 @@ def start(
     turns = []
     if prompt.strip():
         first_turn = intake.message(prompt, "user")
-        turns.append(first_turn._replace(at=started))
+        turns.append(replace(first_turn, at=started))
     register(context.projects, project)
     Live(context.store.home).begin(state, turns)
     return Started(state.id, text, tokens(text))
@@ -86,7 +89,7 @@ def message(context: Context, session_id: str, content: str, role: str, timestam
     """Record a message, and return its event's number."""
     turn = intake.message(content, role)
     at = intake.moment(timestamp, 0.0)
-    return _add(context, session_id, [turn._replace(at=at)])
+    return _add(context, session_id, [replace(turn, at=at)])
 
 
 def tool_use(context: Context, session_id: str, tool: str, given: Any, returned: Any, *, failed: bool = False) -> int:
@@ -109,7 +112,7 @@ def _add(context: Context, session_id: str, turns: Sequence[Turn]) -> int:
         if state.report:
             raise ConflictError(f"Session {state.id} is stopped.", "Start a new session to record more.")
         session_time = context.now() - state.lag
-        dated_turns = [turn._replace(at=turn.at or session_time) for turn in turns]
+        dated_turns = [replace(turn, at=turn.at or session_time) for turn in turns]
         return live.append(state.id, dated_turns)
 
 
@@ -120,7 +123,7 @@ def stop(context: Context, session_id: str, events: Extraction | None = None, ex
         report = state.report
         if report is None:
             report = _close(context, state, events, extractor)
-            live.save(state._replace(report=report))
+            live.save(replace(state, report=report))
         live.drop_log(state.id)
     return report
 
@@ -131,7 +134,7 @@ def end(context: Context, session_id: str) -> Report:
     live = Live(context.store.home)
     state = live.get(session_id)
     if not state.ended:
-        live.save(state._replace(ended=True))
+        live.save(replace(state, ended=True))
     return report
 
 
@@ -156,7 +159,7 @@ def _close(context: Context, state: State, given: Extraction | None, extractor: 
         entries = sum(turn.role != "tool" for turn in session.turns)
     recorded = bool(records)
     # A close with nothing to review writes the caller's handoff as a record at once.
-    if not recorded and any(proposal.sessions[0].handoff):
+    if not recorded and proposal.sessions[0].handoff:
         recorded = any(state.id in path.name for path in store.records.paths())
     return Report(state.id, len(events), observations, recorded, entries, proposal.id)
 
@@ -167,6 +170,6 @@ def _as_session(state: State, events: Sequence[tuple[int, Sequence[Turn]]]) -> S
         for position, turn in enumerate(event_turns):
             if turn.text.strip():
                 turn_id = digest(state.id, f"{number}/{position}", size=16)
-                turns.append(turn._replace(id=turn_id))
+                turns.append(replace(turn, id=turn_id))
     times = [turn.at for turn in turns] or [state.started]
     return Session(state.id, state.agent, tuple(turns), min(times), max(times), cwd=state.cwd)

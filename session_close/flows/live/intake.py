@@ -4,6 +4,8 @@ import json
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from session_close import checked
 from session_close.errors import SessionCloseError
 from session_close.model.outcome import FULL_OUTPUT
@@ -56,7 +58,7 @@ def tool_use(tool: str, given: Any, returned: Any, cwd: str, *, failed: bool = F
     for entry in conversation.entries:
         turn = Turn(entry.role, entry.text, "", kind=entry.kind, output=entry.output, failed=entry.failed)
         if cwd:
-            turn = turn._replace(paths=entry.paths, cwd=entry.cwd)
+            turn = replace(turn, paths=entry.paths, cwd=entry.cwd)
         turns.append(turn)
     return turns
 

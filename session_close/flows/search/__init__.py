@@ -6,6 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from msgspec.structs import replace
+
 from session_close.context import Context
 from session_close.errors import SessionCloseError
 from session_close.flows.search.survey import Survey
@@ -38,7 +40,7 @@ def search(
     cwd = context.cwd
     if project_name:
         project = context.project(project_name)
-        filters = filters._replace(project_key=project.key)
+        filters = replace(filters, project_key=project.key)
         cwd = Path(project.root) if project.root else cwd
     if limit < 1:
         raise SessionCloseError(f"The limit is {limit}.", "It must be a whole number from 1.")

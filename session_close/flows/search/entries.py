@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.context import Context
 from session_close.model.hit import Entry
@@ -100,12 +102,13 @@ def _with_origin(entry: Entry, trace: "Trace", writes_by_id: "dict[str, Write]")
     applied = [step for step in trace.history if step.applied]
     if not applied:
         # Of a line written by hand, only its file's date is known.
-        return entry._replace(at=fs.modified_at(trace.file))
+        return replace(entry, at=fs.modified_at(trace.file))
     in_these_words = [step for step in applied if step.text == trace.text]
     step = (in_these_words or applied)[0]
     write = writes_by_id[step.write]
     change = next(change for change in write.applied if step.text in (change.after, change.before))
-    return entry._replace(
+    return replace(
+        entry,
         at=change.evidence.at or change.source.at or write.at,
         agent=step.agent,
         session=step.session,

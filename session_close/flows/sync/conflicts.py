@@ -1,8 +1,8 @@
 """Merging a file that both sides changed. Each side keeps its version of a disputed item until the review answers."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close import threeway
@@ -16,7 +16,7 @@ from session_close.threeway import Conflict, Merged
 Parse = Callable[[bytes], Document]
 
 
-class FileMerge(NamedTuple):
+class FileMerge(Struct, frozen=True):
     """The three are equal unless a conflict is open. None stands for no file."""
 
     ours: bytes | None
@@ -60,7 +60,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes, parse: Parse, is_answered: Ca
         else:
             pieces.append(piece)
 
-    rest = merged._replace(pieces=tuple(pieces))
+    rest = replace(merged, pieces=tuple(pieces))
     return FileMerge(
         ours=_settled(rest, lambda conflict: conflict.ours),
         theirs=_settled(rest, lambda conflict: conflict.theirs),
@@ -106,7 +106,7 @@ def as_change(conflict: Conflict, project: Project, ours: Document, theirs: Docu
 
 def _settled(merged: Merged, side: Callable[[Conflict], str]) -> bytes:
     pieces = [piece if isinstance(piece, str) else side(piece) for piece in merged.pieces]
-    return merged._replace(pieces=tuple(pieces)).data()
+    return replace(merged, pieces=tuple(pieces)).data()
 
 
 def as_comment(heading: str) -> str:

@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from session_close.flows.sync import file_names
 from session_close.flows.sync.file_names import Renaming
@@ -22,7 +24,7 @@ _CHANGE_FIELDS = ("applied", "declined", "changes")
 _LATEST_TIME = 2**35  # seconds; every platform can still print it as a date
 
 
-class _Target(NamedTuple):
+class _Target(Struct, frozen=True):
     """What a project is on the other side."""
 
     key: str

@@ -2,7 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.flows.sync.matching import Identity
 from session_close.memory import catalog
@@ -10,7 +11,7 @@ from session_close.model.project import Project
 from session_close.text import slug
 
 
-class Renaming(NamedTuple):
+class Renaming(Struct, frozen=True):
     """From the main file's stem in one place to its stem in the other. Topic files begin with that stem too."""
 
     old: str

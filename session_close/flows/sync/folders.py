@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import fs, threeway
 from session_close.context import Context
@@ -20,7 +22,7 @@ from session_close.sources import claude_paths
 _PERSONAL = "personal"
 
 
-class Folder(NamedTuple):
+class Folder(Struct, frozen=True):
     """A memory folder, and the renaming that leads from it to the remote. A `name` is a file's on the remote."""
 
     project: Project
@@ -78,7 +80,7 @@ def of_project(context: Context, link: Link) -> tuple[Folder, Folder | None]:
     unmet = link.copy or context.projects.by_name_only(project.name, project.key)
     if project.memory_dir == unmet.memory_dir:
         host_folder = claude_paths.memory_dir(Path(project.root))
-        project = project._replace(memory_dir=str(host_folder))
+        project = replace(project, memory_dir=str(host_folder))
     folder = Folder(project, Path(project.memory_dir), renaming)
     if link.copy is None and not os.path.isdir(unmet.memory_dir):
         return folder, None

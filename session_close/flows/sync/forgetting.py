@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.errors import SessionCloseError
 from session_close.git.sync_clone import SyncClone
@@ -10,7 +11,7 @@ from session_close.store.root import Store
 from session_close.store.sync_state import SyncFolder, SyncState
 
 
-class OnRemote(NamedTuple):
+class OnRemote(Struct, frozen=True):
     clone: str = ""  # its path, if it held the text and was deleted
     note: str = ""
 

@@ -6,7 +6,8 @@ A file that is deleted on one side stays on the other, and does not come back.
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.flows.sync import entries, records, secrets
@@ -22,7 +23,7 @@ from session_close.store.root import Store
 from session_close.store.sync_state import Bases
 
 
-class LocalFile(NamedTuple):
+class LocalFile(Struct, frozen=True):
     name: str  # on the remote
     path: Path
     data: bytes
@@ -31,7 +32,7 @@ class LocalFile(NamedTuple):
     is_from_elsewhere: bool = False
 
 
-class NewFile(NamedTuple):
+class NewFile(Struct, frozen=True):
     path: Path
     data: bytes
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -43,7 +42,7 @@ class Identity(Struct, frozen=True):
 Identities = Mapping[str, Identity]  # by key
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True):
     """A project of this machine, and what it is on the remote."""
 
     project: Project
@@ -74,7 +73,7 @@ def link_projects(context: Context, remote: Remote, state: SyncState) -> list[Li
         synced = keys[known.key]
         project = finder.restore(known)
         if synced in links:
-            links[synced] = links[synced]._replace(copy=project)
+            links[synced] = replace(links[synced], copy=project)
         elif synced not in theirs:
             links[synced] = Link(project, synced, ours[known.key])
         else:
@@ -288,6 +287,6 @@ def _plan_copy(context: Context, link: Link, plan: Plan) -> None:
     old = context.projects.known_as(project.key)
     default_file = Path(project.memory_dir, f"project_{slug(project.name)}.md")
     known = old or KnownProject(project.key, project.name, [], str(default_file))
-    known = known._replace(remote=link.identity.origin, first_commit=link.identity.first_commit)
+    known = replace(known, remote=link.identity.origin, first_commit=link.identity.first_commit)
     if known != old:
         plan.new_projects.append(known)

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs, threeway
 from session_close.context import Context
 from session_close.errors import SessionCloseError
@@ -220,7 +222,7 @@ class MemoryPlanner:
         ours = joining.aligned(file_name(file.name), folder.project_name_in(file.name), base, ours, theirs)
         merge = conflicts.merge(base, ours, theirs, parse, is_answered)
         if None in (file.ours, file.theirs) and not merge.open and not threeway.statements(merge.ours or b""):
-            return merge._replace(ours=None, theirs=None, base=None)
+            return replace(merge, ours=None, theirs=None, base=None)
         return merge
 
     def _ask(self, name: str, folder: Folder, merge: FileMerge) -> None:
@@ -238,7 +240,7 @@ class MemoryPlanner:
         for conflict in merge.open:
             our_lines = folder.as_written(name, conflict.ours.encode()) or b""
             their_lines = folder.as_written(name, conflict.theirs.encode()) or b""
-            as_written = conflict._replace(ours=our_lines.decode(), theirs=their_lines.decode())
+            as_written = replace(conflict, ours=our_lines.decode(), theirs=their_lines.decode())
             change = conflicts.as_change(as_written, folder.project, ours, theirs)
             if change:
                 conflict_id = conflicts.conflict_id(name, conflict)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit
@@ -10,7 +11,7 @@ from session_close.store.projects import KnownProject
 from session_close.store.sync_state import Bases
 
 
-class Incoming(NamedTuple):
+class Incoming(Struct, frozen=True):
     """An edit to a memory file of this machine."""
 
     project: Project
@@ -18,7 +19,7 @@ class Incoming(NamedTuple):
     edit: FileEdit
 
 
-class Question(NamedTuple):
+class Question(Struct, frozen=True):
     """A conflict, as the change that would take the other machine's version."""
 
     id: str
@@ -26,7 +27,7 @@ class Question(NamedTuple):
     change: Change
 
 
-class Doubt(NamedTuple):
+class Doubt(Struct, frozen=True):
     """What only the user can tell about a project. Until they do, the answer counts as no."""
 
     id: str
@@ -35,7 +36,7 @@ class Doubt(NamedTuple):
     join: tuple[str, str, str] | None = None  # a key here, its key on the remote, and the one that a yes gives it
 
 
-class Secret(NamedTuple):
+class Secret(Struct, frozen=True):
     file: str
     line: int  # from 1; 0 in a file that is not written by hand
     text: str  # redacted

@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from session_close import fs
 from session_close.context import Context
 from session_close.errors import SessionCloseError
@@ -28,7 +30,7 @@ def marked(context: Context, links: list[Link], state: SyncState, plan: Plan) ->
         else:
             why = _why_unmet_is_off(context, link, unknown, state)
         why = why or _why_secret(link, plan)
-        result.append(link._replace(project=link.project._replace(why_off=why)))
+        result.append(replace(link, project=replace(link.project, why_off=why)))
     return result
 
 

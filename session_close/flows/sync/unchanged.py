@@ -4,9 +4,9 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from session_close import fs
 from session_close.errors import SessionCloseError
@@ -15,13 +15,13 @@ from session_close.store.sync_state import Bases
 from session_close.text import digest
 
 
-class _Seen(NamedTuple):
+class _Seen(Struct, frozen=True):
     stamp: str
     name: str  # on the remote
     blob: str
 
 
-class _Cache(NamedTuple):
+class _Cache(Struct, frozen=True):
     links: str  # a digest, since they decide what a file is on the remote
     files: dict[str, _Seen]  # by path
 

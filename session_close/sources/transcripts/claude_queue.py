@@ -1,7 +1,8 @@
 """Messages that were typed while Claude Code worked. Some versions keep them only in the log of their queue."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.sources.transcripts import claude_text
 from session_close.sources.transcripts.conversation import Conversation
@@ -12,7 +13,7 @@ from session_close.sources.transcripts.fields import Record, joined, string
 _NOT_PROSE = r"""<[a-z]+[-_]|\{\s*"|/[\w:.-]+(?:\s|$)"""
 
 
-class _Queued(NamedTuple):
+class _Queued(Struct, frozen=True):
     text: str
     entries: list[Entry]
 

@@ -6,7 +6,8 @@ A rollout holds each message twice. The events are read, because the model's cop
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.agents import codex
 from session_close.errors import SessionCloseError
@@ -37,7 +38,7 @@ _HARNESS = (
 )
 
 
-class _Part(NamedTuple):
+class _Part(Struct, frozen=True):
     """A rollout, or as much of it as there was when it was forked."""
 
     path: Path

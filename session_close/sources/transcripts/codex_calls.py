@@ -1,7 +1,8 @@
 """Tool use in a Codex rollout, where one call can appear as a function call, inside a script, and as an event."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close.sources.transcripts import codex_scripts, tools
 from session_close.sources.transcripts.conversation import Conversation
@@ -16,7 +17,7 @@ _REFUSED = "rejected by user"
 _CHUNKS_KEPT = 20  # a command that is polled for hours must not cost more each time
 
 
-class _Result(NamedTuple):
+class _Result(Struct, frozen=True):
     output: str
     failed: bool
     process: str = ""  # if the command is still running

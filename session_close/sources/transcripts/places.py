@@ -4,14 +4,15 @@ import fnmatch
 import heapq
 import os
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from session_close import fs
 from session_close.errors import SessionCloseError
 from session_close.stamps import stamps
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """Where a session may be."""
 
     path: Path
@@ -20,7 +21,7 @@ class Place(NamedTuple):
     problem: str = ""  # why the sessions there cannot be listed
 
 
-class Recent(NamedTuple):
+class Recent(Struct, frozen=True):
     """Which files a listing is narrowed to. An agent keeps thousands, and the start hook wants the last few."""
 
     since: float

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.config import Config
 from session_close.model.hit import Entry
@@ -19,7 +21,7 @@ _LEAST_DECAY = 0.7
 _ANSWER_COVERAGE = 0.6
 
 
-class Scored(NamedTuple):
+class Scored(Struct, frozen=True):
     """An entry that a query found."""
 
     entry: Entry
@@ -27,7 +29,7 @@ class Scored(NamedTuple):
     coverage: float  # the share of the query's weight that it holds
 
     def weighted(self, weight: float) -> "Scored":
-        return self._replace(score=self.score * weight)
+        return replace(self, score=self.score * weight)
 
 
 def rank(found: Iterable[Scored], config: Config, now: float) -> list[Scored]:
@@ -74,5 +76,5 @@ def _answer_first(hits: list[Scored]) -> list[Scored]:
     for hit in hits:
         if hit.entry.kind == "fact" and hit.coverage >= _ANSWER_COVERAGE:
             others = [other for other in hits if other is not hit]
-            return [hit._replace(score=hits[0].score), *others]
+            return [replace(hit, score=hits[0].score), *others]
     return hits

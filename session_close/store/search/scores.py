@@ -6,6 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
 from session_close.model.hit import Entry, Filters
 from session_close.store.search import tables, terms
 from session_close.store.search.tables import FIRST_FACT, FIRST_RECORD, FIRST_TURN, IDS_PER_KIND
@@ -31,7 +34,7 @@ _CONDITIONS = {
 }
 
 
-class Matches(NamedTuple):
+class Matches(Struct, frozen=True):
     """What a query's words found, by entry id."""
 
     scores: dict[int, float]
@@ -46,7 +49,7 @@ class _Term(NamedTuple):
 def condition(filters: Filters) -> tuple[str, dict[str, str]]:
     """Turn filters into SQL over the labels table, and its parameters."""
     given = {}
-    for name, value in filters._asdict().items():
+    for name, value in asdict(filters).items():
         if value:
             given[name] = tables.storable(value)
     sql = " AND ".join(_CONDITIONS[name] for name in given)
@@ -160,7 +163,7 @@ def _choose_candidates(db: sqlite3.Connection, rarest: list[str], filters: Filte
     in_project = ""
     if filters.project_key:
         in_project = f" AND {terms.of_project(filters.project_key)}"
-    where, values = condition(filters._replace(project_key=""))
+    where, values = condition(replace(filters, project_key=""))
     allowed = "1"
     if values:
         allowed = f"EXISTS (SELECT 1 FROM labels WHERE id = words.rowid AND {where})"

@@ -1,6 +1,6 @@
 """The part of a hit that shows why it was found."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from session_close import words
 from session_close.store.search import terms
@@ -11,7 +11,7 @@ _MARGIN = 40
 _MOST_STARTS_TRIED = 200
 
 
-class _Match(NamedTuple):
+class _Match(Struct, frozen=True):
     start: int
     end: int
     word: str

@@ -3,7 +3,9 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from session_close.model.hit import Entry
 from session_close.store.search import terms
@@ -32,7 +34,7 @@ _SCHEMA = (
 )
 
 
-class Source(NamedTuple):
+class Source(Struct, frozen=True):
     """Entries that change together: a conversation, a session's records or a project's memory."""
 
     first: int  # FIRST_FACT, FIRST_RECORD or FIRST_TURN
