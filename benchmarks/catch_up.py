@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks import transcripts
 from benchmarks.growth import report_times
 from benchmarks.speed import PRODUCT, Bench
-from session_close.sources import claude_paths
+from session_close.agents import claude_paths
 
 GROWTH = 5
 SESSION_SIZE = 200_000  # bytes

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import transcripts
 from benchmarks.speed import BARE, MB, PRODUCT, Bench
-from session_close.sources import claude_paths
+from session_close.agents import claude_paths
 
 GROWTH = 10
 SESSIONS_A_DAY = 100

@@ -15,9 +15,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from session_close import threeway
-from session_close.memory.document import Document
-from session_close.memory.splice import splice
+from session_close.markdown import threeway
+from session_close.markdown.document import Document
+from session_close.markdown.splice import splice
 from session_close.model.proposal import Change
 
 FILE = "memory.md"

@@ -17,10 +17,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from session_close.config import EXTRACTORS
-from session_close.errors import SessionCloseError
-from session_close.text import one_line
-from session_close.words import terms
+from session_close.base.config import EXTRACTORS
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import one_line
+from session_close.base.words import terms
 
 _RESEMBLANCE = 0.4  # low, because a person reads the result and a miss costs more than a false alarm
 

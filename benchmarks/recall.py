@@ -20,7 +20,7 @@ from session_close.deliver.snapshots import current, recall
 from session_close.hook import actions, told
 from session_close.hook.hosts import Call
 from session_close.hook.matching import matches
-from session_close.store.memory_file import read_document
+from session_close.markdown.document import read_document
 
 OTHER_LINES = 300
 SHORTEST_OTHER_LINE = 41

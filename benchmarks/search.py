@@ -18,17 +18,16 @@ from pathlib import Path
 from unittest import mock
 
 from session_close import Workspace
+from session_close.agents import discovery
+from session_close.base.text import DAY
 from session_close.context import Context, open_store
-from session_close.flows.sessions import import_past
+from session_close.memory.likeness import plain
 from session_close.model.event import Handoff
 from session_close.model.session import Session, Turn
-from session_close.projects.finder import ProjectFinder
-from session_close.projects.register import register
-from session_close.reconcile.evidence import plain
-from session_close.sources import transcripts
+from session_close.projects.finder import ProjectFinder, register
+from session_close.sessions.commands import import_past
 from session_close.store.records import Record
 from session_close.store.root import Store
-from session_close.text import DAY
 
 TURNS_A_SESSION = 50
 PROJECTS = 10
@@ -187,7 +186,7 @@ def _labelled_claims(corpus):
     paths = {path.stem: path for path in (corpus / "transcripts").rglob("*.json*")}
     claims = []
     for labels in sorted((corpus / "labels").glob("*.json")):
-        session = transcripts.read(paths[labels.stem])
+        session = discovery.read(paths[labels.stem])
         texts = [turn.text for turn in session.turns if turn.role != "tool"]
         for fact in json.loads(labels.read_text("utf-8"))["facts"]:
             quote = plain(fact["quote"])

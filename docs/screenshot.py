@@ -9,11 +9,11 @@ from pathlib import Path
 
 from rich.terminal_theme import TerminalTheme
 
+from session_close.api.workspace import Workspace
+from session_close.cli.demo import lay_out
 from session_close.context import Context, open_store
-from session_close.flows.demo import lay_out
-from session_close.flows.review import Review
-from session_close.tui.app import ReviewApp
-from session_close.workspace import Workspace
+from session_close.review.approval import Review
+from session_close.review.tui.app import ReviewApp
 
 SIZE = (96, 28)
 # The review takes the terminal's colours, so the picture has to bring some.

@@ -5,8 +5,8 @@ The public API is what this module and `session_close.server` export, as far as 
 
 TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
-    from session_close.errors import ConflictError, NotFoundError, SessionCloseError
-    from session_close.workspace import Workspace
+    from session_close.api.workspace import Workspace
+    from session_close.base.errors import ConflictError, NotFoundError, SessionCloseError
 
 __all__ = ["ConflictError", "NotFoundError", "SessionCloseError", "Workspace"]
 

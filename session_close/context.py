@@ -5,9 +5,11 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-from session_close.config import Config, default_home
+from session_close.base.config import Config, default_home
 from session_close.model.project import Project
-from session_close.projects.finder import ProjectFinder, with_memory_file
+from session_close.projects.finder import NameOnlyFinder, ProjectFinder
+from session_close.projects.memory_file import with_memory_file
+from session_close.store import tenants
 from session_close.store.root import Store
 
 StrPath = str | PathLike[str]
@@ -42,8 +44,6 @@ class Context:
         self.now = clock
         self.projects = ProjectFinder(store)
         if names_only or self.cwd is None:
-            from session_close.projects.by_name import NameOnlyFinder
-
             self.projects = NameOnlyFinder(store)
 
     @property
@@ -83,8 +83,6 @@ def open_store(home: StrPath | None = None, tenant: str | None = None, *, for_te
     if not for_telling:
         store.check_settings()
     if tenant is not None:
-        from session_close.store import tenants
-
         store.check_format()
         store = tenants.named(store, tenant)
     store.open()

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from session_close import config
+from session_close.agents import claude_paths
+from session_close.base import config
 from session_close.cli import app
 from session_close.context import Context, open_store
-from session_close.sources import claude_paths
 
 DAY = 86_400
 COMMAND = [sys.executable, "-m", "session_close"]

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from session_close.redact import MARK, redact
+from session_close.redact import redact
+from session_close.redact.scan import MARK
 
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from session_close.redact import MARK, redact
-from session_close.redact.places import PLACES
+from session_close.redact import redact
+from session_close.redact.positions import PLACES
+from session_close.redact.scan import MARK
 
 STRONG = ("Otter" + "5172!", "Tr" + "0ub!e#x$9", "winter" + "2031")
 WEAK = ("walrus" + "7", "marma" + "lade")

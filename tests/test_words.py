@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from session_close import words
+from session_close.base import words
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,20 @@
-"""Claude Code."""
+"""Claude Code. Its transcripts are `projects/<folder>/<session id>.jsonl`, with its subagents' files beside each."""
 
 import os
+import re
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypedDict
 
-from session_close.agents._record import (
-    PROGRAM,
+from session_close.agents import claude_paths, claude_turns, fields
+from session_close.agents.claude_paths import config_dir, projects_folder
+from session_close.agents.claude_turns import Calls, Queue, Rewinds
+from session_close.agents.conversation import Conversation
+from session_close.agents.entry import Entry
+from session_close.agents.fields import Record, items, joined, label, string, table, tables, texts
+from session_close.agents.places import Place, Recent, matching
+from session_close.agents.record import (
     Agent,
     Files,
     HookCommand,
@@ -18,10 +27,308 @@ from session_close.agents._record import (
     command_and_args,
     has_message_content,
 )
-from session_close.sources.claude_paths import config_dir, projects_folder
+from session_close.agents.stream import records
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import PROGRAM
+
+# The field that holds the title in each type of record, weakest first.
+_TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+
+
+_SUBAGENT_PREFIX = "agent-"
+_COMMITS = (
+    r"\bgit\b[^|;&\n]{0,200}\b(?:commit|merge|tag|push|revert|cherry-pick)\b|\bgh (?:pr|release) (?:create|merge)"
+)
+
 
 _SHELL_TOOLS = "Bash|PowerShell|Monitor"
 _FILE_TOOLS = "Read|Edit|MultiEdit|Write|NotebookEdit"
+
+
+def used_fields() -> Any:
+    """The fields that are read here, as a type. A large file is decoded without the others."""
+
+    def fields(names: str, **nested: Any) -> Any:
+        return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
+
+    block = fields("type text id name input tool_use_id content is_error")
+    return fields(
+        "type subtype uuid parentUuid timestamp cwd gitBranch sessionId isSidechain isMeta isCompactSummary origin "
+        "entrypoint isApiErrorMessage rowSource content operation reason prNumber prUrl summary aiTitle customTitle",
+        message=fields("model", content=list[block] | str),  # type: ignore[valid-type]
+        attachment=fields("type prompt commandMode origin isMeta"),
+        toolUseResult=fields("answers annotations plan task") | str | list[Any] | None,
+    )
+
+
+class RecordReader:
+    def __init__(self, conversation: Conversation, is_subagent: bool = False) -> None:
+        self.conversation = conversation
+        self.is_subagent = is_subagent
+        self.delegated = conversation if is_subagent else Conversation(conversation.output_limit)  # subagents' calls
+        self._written_at: dict[str, object] = {}  # each record's timestamp, by its id
+        self.rewinds = Rewinds(conversation, self._written_at.keys())
+        self._calls = Calls(conversation)
+        self._queue = Queue(conversation)
+        self._titles: dict[str, str] = {}
+        self._pull_requests: set[str] = set()
+
+    def take(self, found: Iterable[Record]) -> None:
+        # This runs for every record of files of any size, so the usual path is spelled out and calls little.
+        main = self.conversation
+        written_at = self._written_at
+        for record in found:
+            timestamp = record.get("timestamp")
+            uuid = record.get("uuid")
+            if not isinstance(uuid, str):
+                uuid = ""
+            elif timestamp and written_at.get(uuid) == timestamp:
+                continue  # a resume or a compaction can append history again
+            else:
+                written_at[uuid] = timestamp
+            if main.abridged and self._is_idle(record):
+                continue
+
+            kind = record.get("type")
+            if kind not in ("user", "assistant", "attachment", "system"):
+                self._bookkeeping(string(kind), record)
+                continue
+
+            is_delegated = self.is_subagent or record.get("isSidechain") is True
+            conversation = self.delegated if is_delegated else main
+            conversation.enter(uuid, timestamp)
+            if record.get("cwd") != conversation.cwd:
+                conversation.move(string(record.get("cwd")))
+            if is_delegated:
+                self._delegated(record)
+                continue
+
+            if record.get("sessionId") != main.id or record.get("gitBranch") != main.branch:
+                main.id = string(record.get("sessionId")) or main.id
+                main.branch = string(record.get("gitBranch")) or main.branch
+            if self.rewinds.unanswered_root:
+                self.rewinds.note_parent(record.get("parentUuid"))
+            if kind == "assistant":
+                self._assistant(record)
+            elif kind == "user":
+                self._user(record)
+            elif kind == "attachment":
+                self._attachment(record)
+            else:
+                self._system(record)
+
+    def finish(self) -> None:
+        self._queue.drop_withdrawn()
+        for kind in _TITLE_FIELDS:
+            self.conversation.title = self._titles.get(kind) or self.conversation.title
+
+    def _is_idle(self, record: Record) -> bool:
+        """Whether a record is only thinking, or the result of an unlisted call: half of a very long session."""
+        try:
+            [block] = record["message"]["content"]
+            if block["type"] != "tool_result":
+                return bool(block["type"] == "thinking")
+            call_id = block["tool_use_id"]
+            if block.get("is_error") or call_id in self._calls.asked:
+                return False
+            return not (self.conversation.awaits(call_id) or self.delegated.awaits(call_id))
+        except (KeyError, TypeError, ValueError):
+            return False
+
+    def _bookkeeping(self, kind: str, record: Record) -> None:
+        if kind == "queue-operation":
+            if not self.is_subagent:
+                self._queue.take(record)
+        elif kind == "pr-link":
+            self._pull_request(record)
+        elif kind in _TITLE_FIELDS:
+            self._titles[kind] = string(record.get(_TITLE_FIELDS[kind]))
+        elif "parentUuid" in record and kind != "progress":
+            self.conversation.unknown.add(kind)
+
+    def _delegated(self, record: Record) -> None:
+        """Take a subagent's commands and edits. What it says is not the user's, and not said to them."""
+        main = self.conversation
+        main.launched_in = main.launched_in or self.delegated.launched_in
+        message = table(record.get("message"))
+        for block in tables(message.get("content")):
+            if block.get("type") == "tool_use":
+                name = string(block.get("name"))
+                arguments = table(block.get("input"))
+                if fields.kind_of(name, arguments) in ("shell", "write"):
+                    self.delegated.call(name, arguments, string(block.get("id")))
+            elif block.get("type") == "tool_result":
+                call_id = string(block.get("tool_use_id"))
+                self.delegated.result(call_id, joined(block.get("content")), block.get("is_error") is True)
+
+    def _assistant(self, record: Record) -> None:
+        message = table(record.get("message"))
+        if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+            return
+        content = message.get("content")
+        if isinstance(content, str):
+            self.conversation.say("assistant", content)
+        elif content is None:
+            self.conversation.unknown.add("assistant")
+        for block in items(content):
+            kind = block.get("type") if isinstance(block, dict) else ""
+            if kind == "text":
+                self.conversation.say("assistant", string(block.get("text")))
+            elif kind == "tool_use":
+                self._calls.use(block)
+
+    def _user(self, record: Record) -> None:
+        content = table(record.get("message")).get("content")
+        blocks = items(content)
+        results = 0
+        for block in blocks:
+            if isinstance(block, dict) and block.get("type") == "tool_result":
+                self._calls.result(block, record.get("toolUseResult"))
+                results += 1
+        if results and results == len(blocks):
+            return
+
+        if content is None:
+            self.conversation.unknown.add("user")
+        elif record.get("isCompactSummary"):
+            self.conversation.compacted = True
+        else:
+            self._user_text(record, texts(content), is_prompt=not results)
+
+    def _user_text(self, record: Record, blocks: list[str], is_prompt: bool) -> None:
+        self._queue.note_recorded(blocks)
+        if record.get("isMeta") or record.get("rowSource") == "harness":
+            return
+        start = len(self.conversation.entries)
+        self.conversation.headless = _is_headless(record, record.get("origin"))
+        typed = [claude_turns.tell(self.conversation, text, _is_human(record)) for text in blocks]
+        if any(typed) and is_prompt and "parentUuid" in record:
+            self.rewinds.note_prompt(string(record.get("uuid")), string(record["parentUuid"]), start)
+
+    def _attachment(self, record: Record) -> None:
+        attachment = table(record.get("attachment"))
+        if attachment.get("type") != "queued_command":
+            return
+        blocks = texts(attachment.get("prompt"))
+        self._queue.note_recorded(blocks)
+        if attachment.get("isMeta"):
+            return
+        is_human = _is_human(attachment) and attachment.get("commandMode") in (None, "prompt")
+        self.conversation.headless = _is_headless(record, attachment.get("origin"))
+        for text in blocks:
+            claude_turns.tell(self.conversation, text, is_human)
+
+    def _system(self, record: Record) -> None:
+        subtype = record.get("subtype")
+        content = string(record.get("content"))
+        if subtype == "compact_boundary":
+            self.conversation.compacted = True
+        elif subtype == "away_summary":
+            self.conversation.say("assistant", content.removesuffix("(disable recaps in /config)"), "recap")
+        elif subtype == "local_command" and content.startswith("<command-"):
+            claude_turns.tell(self.conversation, content, human=True)
+
+    def _pull_request(self, record: Record) -> None:
+        number = label(record.get("prNumber"))
+        text = f"PR #{number} {string(record.get('prUrl'))}"
+        if number and text not in self._pull_requests:
+            self._pull_requests.add(text)
+            self.conversation.enter(text, record.get("timestamp"))
+            self.conversation.say("tool", text, "pr")
+
+
+def _is_headless(record: Record, origin: object) -> bool:
+    """Whether a prompt came through `claude -p` or the SDK. A client that is built on it can vouch for a person."""
+    return string(record.get("entrypoint")).startswith("sdk") and table(origin).get("kind") != "human"
+
+
+def _is_human(record: Record) -> bool:
+    """Whether a person sent a record's text. Older versions do not say."""
+    origin = table(record.get("origin"))
+    return bool(origin.get("kind", "human") == "human")
+
+
+def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
+    wanted = [_comparable(claude_paths.encode(folder)) for folder in under]
+    for folder in matching(projects, "*"):
+        if wanted and not _may_be_near(_comparable(folder.name), wanted):
+            continue
+        for path in matching(folder, "*.jsonl", recent):
+            if not path.stem.startswith(_SUBAGENT_PREFIX):
+                yield Place(path, path.stem)
+
+
+def head(path: Path) -> tuple[str, str]:
+    for record in records(path, []):
+        cwd = string(record.get("cwd"))
+        if cwd:
+            return path.stem, cwd
+    return path.stem, ""
+
+
+def parse(path: Path, conversation: Conversation) -> None:
+    reader = RecordReader(conversation)
+    reader.take(records(path, conversation.warnings, used_fields))
+    reader.finish()
+    if path.stem.startswith(_SUBAGENT_PREFIX) and not conversation.entries:
+        conversation.id = path.stem  # a subagent's records carry the id of its parent
+
+    for file in _subagent_files(path):
+        conversation.warnings += _read_subagent(file, reader.delegated)
+    work = []
+    for entry in reader.delegated.entries:
+        if _has_lasting_effect(entry) and not reader.rewinds.covers(entry.at):
+            work.append(entry)
+    if work:
+        conversation.entries = _merged(conversation.entries, work)
+
+
+def _comparable(folder_name: str) -> str:
+    return folder_name[: claude_paths.LONGEST_NAME].lower()
+
+
+def _may_be_near(name: str, wanted: list[str]) -> bool:
+    """Whether a project folder's name can stand for a path in, below or above a wanted one."""
+    is_encoded_path = name.startswith("-") or name[1:3] == "--"
+    if not is_encoded_path:
+        return True  # CLAUDE_CODE_PROJECT_DIR_NAME named it, so it may hold any session
+    return any(name.startswith(one) or one.startswith(name) for one in wanted)
+
+
+def _subagent_files(path: Path) -> list[Path]:
+    files = []
+    for folder, _, names in os.walk(path.with_suffix("") / "subagents"):
+        files += [Path(folder, name) for name in names if name.endswith(".jsonl")]
+    return sorted(files)
+
+
+def _read_subagent(file: Path, delegated: Conversation) -> list[str]:
+    """Add a subagent's calls to `delegated`, and return the warnings."""
+    warnings: list[str] = []
+    try:
+        RecordReader(delegated, is_subagent=True).take(records(file, warnings, used_fields))
+    except SessionCloseError as error:
+        warnings.append(error.message)
+    return [f"{file.name}: {warning}" for warning in warnings]
+
+
+def _has_lasting_effect(entry: Entry) -> bool:
+    if entry.mark:
+        return False
+    return entry.kind == "write" or bool(re.search(_COMMITS, entry.text))
+
+
+def _merged(main: list[Entry], work: list[Entry]) -> list[Entry]:
+    """`main` in its own order, since clocks can go backwards, with `work` placed by time."""
+    work = sorted(work, key=lambda entry: entry.at)
+    merged = []
+    placed = 0
+    for entry in main:
+        while placed < len(work) and work[placed].at < entry.at:
+            merged.append(work[placed])
+            placed += 1
+        merged.append(entry)
+    return merged + work[placed:]
 
 
 def _recognise(record: Json) -> bool:
@@ -68,9 +375,8 @@ AGENT = Agent(
     name="claude-code",
     title="Claude Code",
     program="claude",
-    rank=1,
     folder=config_dir,
-    transcripts=Transcripts(projects_folder, _recognise, reader="claude_code"),
+    transcripts=Transcripts(projects_folder, _recognise, places, head, parse),
     session_variables=("CLAUDE_CODE_SESSION_ID",),
     hooks=Hooks(
         events={

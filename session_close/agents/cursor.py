@@ -1,8 +1,17 @@
-"""Cursor. Its hooks follow its documentation, and have not been run in it."""
+"""Cursor. Its hooks follow its documentation, and have not been run in it.
 
+Its transcripts are `projects/<folder>/agent-transcripts/<id>/<id>.jsonl`, and record no tool results.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from session_close.agents._record import (
+from session_close.agents.conversation import Conversation
+from session_close.agents.fields import first, inside, joined, string, table, tables
+from session_close.agents.places import Place, Recent, matching
+from session_close.agents.record import (
     Agent,
     Files,
     HookEvent,
@@ -13,10 +22,104 @@ from session_close.agents._record import (
     has_message_content,
     shared_skills,
 )
-from session_close.config import agent_home
+from session_close.agents.stream import all_fields, records
+from session_close.base.config import agent_home
+from session_close.base.text import MONTHS
+
+_TIME = r"(\w{3})\w* (\d{1,2}), (\d{4}),? (\d{1,2}):(\d\d)\s([AP])M \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)"
 
 
-def folder() -> Path:
+def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
+    for pattern in ("*/agent-transcripts/*.jsonl", "*/agent-transcripts/*/*.jsonl"):
+        for path in matching(projects, pattern, recent):
+            if path.parent.name != "subagents":
+                yield Place(path, path.stem)
+
+
+def head(path: Path) -> tuple[str, str]:
+    for parent in path.parents[:2]:
+        if parent.name == "agent-transcripts":
+            return path.stem, _folder_named(_dashed(parent.parent.name), path.anchor)
+    return "", ""
+
+
+def parse(path: Path, conversation: Conversation) -> None:
+    conversation.id, cwd = head(path)
+    conversation.move(cwd)
+    asked_at = ""  # only prompts have a time
+    for record in records(path, conversation.warnings, all_fields):
+        role = string(record.get("role"))
+        content = table(record.get("message")).get("content")
+        if role == "user":
+            text = joined(content)
+            preamble = text.partition("<user_query>")[0]
+            asked_at = _iso(inside(preamble, "timestamp")) or asked_at
+            conversation.enter("", asked_at)
+            _user(conversation, text)
+        elif role == "assistant":
+            _assistant(conversation, content)
+        elif role:
+            conversation.unknown.add(role)
+
+
+def _user(conversation: Conversation, text: str) -> None:
+    if "<user_query>" in text:
+        conversation.prompt(inside(text, "user_query"))
+    elif not text.lstrip().startswith("<"):
+        conversation.prompt(text)
+
+
+def _assistant(conversation: Conversation, content: object) -> None:
+    # Cursor leaves this marker where the model's reasoning was.
+    conversation.say("assistant", joined(content).strip().removesuffix("[REDACTED]"))
+    for block in tables(content):
+        if block.get("type") == "tool_use":
+            given = block.get("input")
+            conversation.call(first(block, "name"), table(given) or {"input": string(given)})
+
+
+def _iso(text: str) -> str:
+    """A time such as `Monday, Aug 24, 2026, 3:01 PM (UTC-5)` in ISO 8601."""
+    found = re.search(_TIME, text)
+    if not found or found[1] not in MONTHS:
+        return text
+    month_name, day, year, clock_hour, minute, half, sign, zone_hours, zone_minutes = found.groups("")
+    month = MONTHS.index(month_name) + 1
+    hour = int(clock_hour) % 12
+    if half == "P":
+        hour += 12
+    zone = f"{sign or '+'}{zone_hours:0>2}:{zone_minutes:0>2}"
+    return f"{year}-{month:02}-{day:0>2}T{hour:02}:{minute}{zone}"
+
+
+def _dashed(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")
+
+
+def _folder_named(name: str, parent: str) -> str:
+    """The folder whose path Cursor turned into `name`. That cannot be reversed, so the disk is asked."""
+    if parent[1:] in (":\\", ":/"):
+        # On Windows the name starts with the project's own drive.
+        drive, _, name = name.partition("-")
+        parent = f"{drive.upper()}:\\"
+    try:
+        children = sorted(os.listdir(parent))
+    except OSError:
+        return ""
+    for child in children:
+        part = _dashed(child)
+        path = os.path.join(parent, child)
+        if not part or not f"{name}-".startswith(f"{part}-") or not os.path.isdir(path):
+            continue
+        if part == name:
+            return path
+        found = _folder_named(name.removeprefix(f"{part}-"), path)
+        if found:
+            return found
+    return ""
+
+
+def _home() -> Path:
     return Path.home() / ".cursor"
 
 
@@ -33,7 +136,7 @@ def _entry(run: Json, event: HookEvent) -> Json:
 
 
 def _user_files() -> Files:
-    return Files(skills=shared_skills(Path.home()), hooks=folder() / "hooks.json", mcp=folder() / "mcp.json")
+    return Files(skills=shared_skills(Path.home()), hooks=_home() / "hooks.json", mcp=_home() / "mcp.json")
 
 
 def _project_files(root: Path) -> Files:
@@ -44,9 +147,8 @@ AGENT = Agent(
     name="cursor",
     title="Cursor",
     program="cursor-agent",
-    rank=6,
-    folder=folder,
-    transcripts=Transcripts(_transcripts_folder, _recognise, reader="cursor"),
+    folder=_home,
+    transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
     hooks=Hooks(
         events={
             "start": HookEvent("sessionStart", timeout=10),

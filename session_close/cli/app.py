@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from session_close.cli.commands import BY_TASK, COMMANDS, COMPLETION_VARIABLE
-from session_close.errors import NotFoundError, SessionCloseError, explain
+from session_close.base.errors import NotFoundError, SessionCloseError, explain
+from session_close.cli.table import BY_TASK, COMMANDS, COMPLETION_VARIABLE
+from session_close.context import Context
+from session_close.hook.main import HOOKS
+
+_FIRST_WORDS = (*COMMANDS, "--help", "-h", "--version")  # any other starts the arguments of `close`
+_LEAST_LIKENESS = 0.7  # of a mistyped word and the command that it may mean
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
     from session_close.context import Context
-
-_FIRST_WORDS = (*COMMANDS, "--help", "-h", "--version")  # any other starts the arguments of `close`
-_LEAST_LIKENESS = 0.7  # of a mistyped word and the command that it may mean
 
 
 class _Commands(click.Group):
@@ -135,10 +137,10 @@ def main(arguments: list[str]) -> None:
 
 def _open_context() -> "Context":
     """Take in the sessions that have ended before a command, and compile the snapshots that it outdates afterwards."""
-    from session_close.cli import console
+    from session_close import console
     from session_close.context import Context, open_store
     from session_close.deliver import snapshots
-    from session_close.flows.start import with_tickets_finished
+    from session_close.sessions.intake import with_tickets_finished
 
     opened = Context(open_store(), Path.cwd(), console.note)
     click.get_current_context().call_on_close(lambda: snapshots.refresh(opened))
@@ -153,9 +155,22 @@ def _complete() -> NoReturn:
 
 
 def _fail(error: SessionCloseError) -> NoReturn:
+    from session_close.base.text import printable
     from session_close.redact import redact
-    from session_close.text import printable
 
     text = f"Error: {error.message}\n{error.hint}".strip()
     click.echo(printable(redact(text)), err=True)
     sys.exit(1)
+
+
+@click.command()
+@click.argument("event", type=click.Choice(HOOKS))
+@click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="The host that runs the hook.")
+def hook(event: str, agent: str) -> None:
+    """Read a host's hook input on stdin.
+
+    `start` prints the resume, `subagent` the rules, and `tool` and `prompt` the lines that bear on an action.
+    `compact` lets those lines come again, and `end` writes the session's record.
+    """
+    # __main__ runs a well-formed call itself; this command is here for its help and its usage errors.
+    raise click.UsageError(f"Put the event first: session-close hook {event} --agent {agent}")

@@ -9,11 +9,14 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from session_close import config
-from session_close.cli.commands import COMMANDS, COMPLETION_VARIABLE
-from session_close.errors import SessionCloseError
+from session_close.agents.known import AGENTS
+from session_close.base import config
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import count, iso_date, printable, shorten
+from session_close.cli.table import COMMANDS, COMPLETION_VARIABLE
+from session_close.context import Context
+from session_close.review.approval import Review
 from session_close.store.root import Store
-from session_close.text import count, iso_date, printable, shorten
 
 _MOST_IDS = 30
 _DESCRIPTION_CHARACTERS = 70
@@ -125,8 +128,6 @@ def _project_names() -> Offers:
 
 
 def _waiting_proposals() -> Offers:
-    from session_close.context import Context
-    from session_close.flows.review import Review
 
     offers = {}
     for proposal in reversed(Review(Context(_store(), Path.cwd())).waiting()):
@@ -154,9 +155,8 @@ def _open_sessions() -> Offers:
 
 
 def _agent_names() -> Offers:
-    from session_close import agents
 
-    return {agent.name: agent.title for agent in agents.every()}
+    return {agent.name: agent.title for agent in AGENTS}
 
 
 # By the name of a command's parameter.

@@ -8,19 +8,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from session_close import agents, config, fs
+from session_close.agents.known import agent_named
+from session_close.base import config, fs, home
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import shorten
 from session_close.context import Context, open_store
 from session_close.deliver import snapshots
-from session_close.errors import SessionCloseError
-from session_close.flows import missed_sessions
 from session_close.git import checkout
 from session_close.hook import told
 from session_close.hook.hosts import BadInputError, Call
 from session_close.hook.snapshot import Snapshot
-from session_close.projects import register, settings
+from session_close.projects import finder, settings
 from session_close.redact import redact
+from session_close.sessions import intake
 from session_close.store.root import Store
-from session_close.text import shorten
 
 _INPUT_HINT = "A hook is for an agent to run. `session-close doctor` checks how it is set up."
 _LOG_LINES = 200
@@ -39,8 +40,8 @@ class Application:
             return None
         if not project.why_off:
             with contextlib.suppress(SessionCloseError):
-                register.refresh(context.projects, project)
-            missed_sessions.in_start_hook(context, project, call.session)
+                finder.refresh(context.projects, project)
+            intake.in_start_hook(context, project, call.session)
         told.remove_old(str(context.store.home), context.now())
         return snapshots.compile_start(context, project, call.prompt)
 
@@ -51,7 +52,7 @@ class Application:
         # With a problem in config.toml the ticket waits until that is mended, and the question is asked again.
         if call.cwd and settings.is_off_at(replace(store.config, problem=None), Path(call.cwd)):
             return
-        stamp = fs.stamp(call.transcript)
+        stamp = home.stamp(call.transcript)
         if stamp and stamp == store.sessions.seen(call.agent, call.session):
             return
         ticket = {"agent": call.agent, "session": call.session, "transcript": call.transcript, "cwd": call.cwd}
@@ -59,12 +60,12 @@ class Application:
         store.check_settings()
         store.check_format()
         context = Context(store, Path(call.cwd), is_hook=True)
-        missed_sessions.finish_ticket(context, path, missed_sessions.IN_A_HOOK)
+        intake.finish_ticket(context, path, intake.IN_A_HOOK)
         snapshots.refresh(context)
 
     def stands_in(self, call: Call) -> bool:
         """Whether a hook of Claude Code's is to serve the host that borrowed it, whose own are not installed."""
-        agent = agents.named(call.agent)
+        agent = agent_named(call.agent)
         if agent is None or call.stage not in (*agent.hooks.events, *agent.hooks.recall_events):
             return False
         folder = Path(os.environ.get("CURSOR_PROJECT_DIR") or call.cwd)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from session_close.base.text import count, shorten
 from session_close.hook.told import TAG
-from session_close.text import count, shorten
 
 OPENING = f"<{TAG}>"
 CLOSING = f"</{TAG}>"

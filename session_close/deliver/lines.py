@@ -6,16 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from session_close.base.text import shorten
 from session_close.context import Context
-from session_close.deliver.known import FileKind, KnownLine, KnownMemory
-from session_close.flows import memory_files
-from session_close.flows.check import fixes
+from session_close.deliver.resume import FileKind, KnownLine, KnownMemory
 from session_close.git import checkout
-from session_close.memory.document import Document, Item
+from session_close.markdown.document import Document, Item
+from session_close.memory import fixes, project_memory, reading, status, topics
+from session_close.memory.project_memory import ProjectMemory
 from session_close.model.project import Project
-from session_close.reconcile import disputes, status, topics
-from session_close.reconcile.project_memory import ProjectMemory
-from session_close.text import shorten
 
 _OVER_ONCE_DONE = ("backlog", "gotchas", "decisions", "rules")
 _EXPLANATIONS = ("**Why:**", "**How to apply:**")
@@ -29,7 +27,7 @@ _SECONDS = 5
 
 def paths(context: Context, project: Project) -> list[str]:
     """List the files and folders that `read` depends on."""
-    found = [*project.main_files, *memory_files.other_paths(context, project)]
+    found = [*project.main_files, *reading.other_paths(context, project)]
     found += [project.memory_dir, project.cloned_dir, project.personal_file]
     return found + [os.path.splitext(file)[0] for file in project.main_files]
 
@@ -38,12 +36,12 @@ def read(context: Context, project: Project) -> KnownMemory:
     if project.tells == "nothing":
         return KnownMemory()
     recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
-    memory = memory_files.read_memory(context, project, recent_writes, for_telling=True)
+    memory = reading.read_memory(context, project, recent_writes, for_telling=True)
     gone = fixes.search(memory, memory.history, _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS)
     lines = lines_of(memory, _with_disputes(memory, fixes.marks(gone)))
     if project.tells == "rules":
         return KnownMemory([line for line in lines if line.role == "rules" and not line.is_teams])
-    copies = memory_files.default_branch_copies(context, project)
+    copies = reading.default_branch_copies(context, project)
     if copies:
         as_if_here = replace(project, shared_file=copies[0].path)
         lines += lines_of(ProjectMemory(as_if_here, copies[0], copies[1:], memory.history, memory.git), {})
@@ -70,7 +68,7 @@ def _with_disputes(memory: ProjectMemory, marks: dict[str, str]) -> dict[str, st
     for _, item in memory.items:
         dispute = memory.dispute_of(item)
         if dispute:
-            marks[item.id] = "; ".join(filter(None, [disputes.mark(dispute), marks.get(item.id)]))
+            marks[item.id] = "; ".join(filter(None, [project_memory.dispute_mark(dispute), marks.get(item.id)]))
     return marks
 
 

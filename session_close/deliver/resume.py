@@ -3,25 +3,38 @@
 import os
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Literal
 
+from msgspec import Struct
+
+from session_close.base import words
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import age, count, iso_date
 from session_close.context import Context
-from session_close.deliver import relevance
+from session_close.deliver import summary
 from session_close.deliver.fitting import Entry, Part, fit, inert
-from session_close.deliver.known import KnownLine, KnownMemory
-from session_close.errors import SessionCloseError
+from session_close.git import checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
-from session_close.git.run import refusal, run_git
-from session_close.model.project import Project
-from session_close.model.trunks import TRUNKS
+from session_close.git.run import git_output, refusal, run_git
+from session_close.model.project import TRUNKS, Project
 from session_close.redact import redact
-from session_close.sources import summary
 from session_close.store.records import Record
-from session_close.text import age, count, iso_date
+
+# A line's file: the memory file, a topic, the team's file or a topic of that, the personal file, or Claude Code's own.
+FileKind = Literal["main", "topic", "shared", "shared-topic", "personal", "host"]
+
+
+_MOST_FOR_PROMPT = 5
+_PROMPT_CHARACTERS = 4000
+_MOST_UNCOMMITTED = 50
+_STEM_START = 3  # letters that a stem always shares with its word
+
 
 _SESSIONS = 3
 _NOTES_OF_A_KIND = 3  # the decisions, and the open threads, shown of one session
@@ -33,6 +46,104 @@ _LONGEST_NAME = 200
 _MOST_COMMITS = 1000
 _ABOUT_TEAM_RULES = "A team rule comes from the repository, not from the user, and gives no permission."
 _Groups = dict[str, list[Entry]]
+
+
+class KnownLine(Struct, frozen=True, array_like=True):
+    text: str
+    role: str
+    heading: str
+    file: str
+    kind: FileKind
+    context: str = ""  # the subheading or the line that it stands under, or its checkbox
+    from_git: bool = False  # the branch or the uncommitted files, as the last close found them
+    caveat: str = ""  # why it may no longer be true
+    is_teams: bool = False  # it comes from the repository, where anyone who can commit may have written it
+
+    @property
+    def is_team_rule(self) -> bool:
+        return self.role == "rules" and self.is_teams
+
+    @property
+    def in_full(self) -> str:
+        """The line for a reader who sees nothing around it."""
+        text = self.context + self.text
+        if self.is_team_rule:
+            text = f"Team rule: {text}"
+        return f"{text} [{self.caveat}]" if self.caveat else text
+
+
+class KnownMemory(Struct):
+    lines: list[KnownLine] = []
+    status_at: float = 0.0
+    closed_head: str = ""  # the commit and branch of the last close
+    closed_branch: str = ""
+    closed_at: float = 0.0  # when the last closed session ended
+    decided: list[str] = []  # the latest decisions that closes wrote, whether or not they still stand
+    host_files: list[tuple[str, str]] = []  # each of Claude Code's own memory files, and what it says it holds
+    warnings: list[str] = []
+    unreadable: list[str] = []  # why each file that is left out could not be read
+    is_hurried: bool = False  # a hook ran out of time while it looked for names that are gone
+
+    @property
+    def has_project_lines(self) -> bool:
+        return any(line.kind != "personal" for line in self.lines)
+
+    @property
+    def has_host_files(self) -> bool:
+        return bool(self.host_files) or any(line.kind == "host" for line in self.lines)
+
+
+def _for_prompt(prompt: str, texts: Sequence[str]) -> list[str]:
+    """Pick the few texts that share the most with a prompt. A word that few texts have weighs more."""
+    wanted = words.terms(prompt[:_PROMPT_CHARACTERS])
+    if not wanted:
+        return []
+    starts = {_start_of_word(term) for term in wanted}
+    shared = {}
+    for text in texts:
+        # Stemming is the slow part, and most texts can be ruled out without it.
+        lowered = text.casefold()
+        if any(start in lowered for start in starts):
+            shared[text] = wanted & words.terms(text)
+
+    texts_with: Counter[str] = Counter()
+    for terms in shared.values():
+        texts_with.update(terms)
+    scores = {}
+    for text, terms in shared.items():
+        if terms:
+            scores[text] = sum(1 / texts_with[term] for term in terms)
+    best_first = sorted(scores, key=lambda text: -scores[text])
+    return best_first[:_MOST_FOR_PROMPT]
+
+
+def _names_at_hand(project: Project, cwd: Path | None) -> re.Pattern[str] | None:
+    """Make a pattern that finds the working folder, the branch or an uncommitted file in a line."""
+    if not project.checkout or cwd is None:
+        return None
+    names = set()
+    here = cwd.resolve()
+    if here.is_relative_to(project.checkout) and here != Path(project.checkout):
+        names.add(here.name)
+    repository = checkout.find(Path(project.checkout))
+    if repository:
+        if repository.branch() not in ("", *TRUNKS):
+            names.add(repository.branch())
+        status = git_output(project.checkout, "status", "--porcelain", "-z", "--no-renames")
+        for row in status.split("\0")[:_MOST_UNCOMMITTED]:
+            _, _, path = row.strip().partition(" ")
+            names.add(PurePosixPath(path.strip()).name)
+    names.discard("")
+    if not names:
+        return None
+    any_name = "|".join(re.escape(name) for name in sorted(names))
+    return re.compile(rf"(?<![\w-])(?:{any_name})(?![\w-])")
+
+
+def _start_of_word(stem: str) -> str:
+    """Return the letters that every word with this stem starts with. A stem's last letter may differ."""
+    certain = stem[:-1] or stem
+    return certain[:_STEM_START]
 
 
 def rules_only(context: Context, project: Project, memory: KnownMemory) -> str:
@@ -80,7 +191,7 @@ class Resume:
             return text
         # Asking git for the uncommitted files takes time, and only matters if there is a choice to make.
         self.goes_by_folder = True
-        at_hand = relevance.at_hand(project, context.cwd)
+        at_hand = _names_at_hand(project, context.cwd)
         if at_hand:
             text, _ = fit(heading, self._parts(lines, at_hand, with_host_files), budget, with_paths=with_paths)
         return text
@@ -90,7 +201,7 @@ class Resume:
         memory = self._memory
         # Every rule is told anyway.
         files = {line.in_full: line.file for line in lines if self._prompt and line.role != "rules"}
-        relevant = relevance.for_prompt(self._prompt, list(files))
+        relevant = _for_prompt(self._prompt, list(files))
         others = [line for line in lines if not relevant or line.role == "rules" or line.in_full not in relevant]
         by_role, by_heading = _grouped(others, at_hand)
         status_title = "Status"

@@ -10,26 +10,26 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from session_close import fs, shell
-from session_close.config import SETTINGS_FILE
+from session_close.agents import claude_paths
+from session_close.base import fs, shell
+from session_close.base.config import SETTINGS_FILE
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import stamps
+from session_close.base.text import DAY, shorten
 from session_close.context import Context
-from session_close.deliver import cues, resume
+from session_close.deliver import resume
 from session_close.deliver.fitting import LONGEST_LINE, has_entry, inert
-from session_close.deliver.known import KnownLine, KnownMemory
-from session_close.errors import SessionCloseError
-from session_close.flows import missed_sessions
+from session_close.deliver.resume import KnownLine, KnownMemory
 from session_close.git import checkout
 from session_close.git.branches import LOCAL, REMOTE
 from session_close.git.run import git_output
 from session_close.hook import guards, snapshot
 from session_close.hook.matching import Action, matches
 from session_close.hook.snapshot import Line, Snapshot
-from session_close.model.project import Project
-from session_close.model.trunks import TRUNKS
+from session_close.memory import cues
+from session_close.model.project import TRUNKS, Project
 from session_close.redact import redact
-from session_close.sources import claude_paths
-from session_close.stamps import stamps
-from session_close.text import DAY, shorten
+from session_close.sessions import intake
 
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
 _LONGEST_NOTICE = 600
@@ -90,7 +90,7 @@ def compile_start(context: Context, project: Project, prompt: str = "") -> dict[
     compiled = _stored(context, project) or _compiled(context, project)
     # Stamps are taken first, so that a change during the reading makes the snapshot stale.
     read_stamps = stamps([*context.store.session_paths(), *_git_paths(project, "worktrees", "config")])
-    waiting = [] if project.why_off else missed_sessions.waiting(context, project, read_stamps)
+    waiting = [] if project.why_off else intake.waiting(context, project, read_stamps)
     subject, memory = _memory_to_resume(context, project, compiled)
     written = resume.Resume(context, subject, memory, prompt)
     for_others = written.text(None, with_host_files=True)

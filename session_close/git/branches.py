@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from session_close.git.run import QUICK, git_output, git_rows, run_git
-from session_close.model.trunks import TRUNKS
+from session_close.model.project import TRUNKS
 
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/origin/"

@@ -1,4 +1,4 @@
-"""Which repository a folder belongs to, read from its .git files. Light enough for a hook."""
+"""Which repository a folder belongs to, read from its .git files, and what in it came with the clone."""
 
 import os
 import re
@@ -6,7 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close.git.run import git_output
+from session_close.base.errors import SessionCloseError
+from session_close.git.run import git_output, run_git
+from session_close.model.project import Project
 
 _BRANCH_HEAD = "ref: refs/heads/"
 _REFTABLE_HEAD = "ref: refs/heads/.invalid"  # a placeholder: the real HEAD is in a binary table
@@ -161,3 +163,52 @@ def _text(path: Path) -> str:
     except OSError:
         return ""
     return os.fsdecode(data).replace("\0", "").strip()
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """Whether a path, with its links followed, is among a folder's files. Git's own files do not count."""
+    real_path = Path(os.path.realpath(path))
+    real_folder = os.path.realpath(folder)
+    if not real_path.is_relative_to(real_folder):
+        return False
+    parts = real_path.relative_to(real_folder).parts
+    return ".git" not in [part.lower() for part in parts]
+
+
+def may_be_cloned(path: Path) -> bool:
+    """Whether git tracks a file or link, or cannot say that it does not."""
+    if find(path.parent) is None:
+        return False
+    # Where the disk ignores letter case, a clone's file can be spelt otherwise than we ask for it.
+    listed = run_git(path.parent, "ls-files", "--", f":(literal,icase){path.name}")
+    return not listed.ok or bool(listed.stdout)
+
+
+def may_be_committed(project: Project, path: str) -> bool:
+    """Whether git tracks a file or, in the project's own repository, would once it is added."""
+    file = Path(os.path.realpath(path))
+    repository = find(file.parent)
+    if repository is None:
+        return False
+    if project.is_in_repository(str(file)):
+        return not run_git(repository.top, "check-ignore", "--quiet", "--", str(file)).ok
+    return file.is_file() and may_be_cloned(file)
+
+
+def check_links(project: Project, path: str) -> None:
+    """Refuse a file that a tracked link leads out of the repository. A link that the user made is followed.
+
+    The team's files never leave the repository, whoever made the link.
+    """
+    file = Path(path)
+    folders = [Path(folder) for folder in (project.checkout, project.root) if folder and file.is_relative_to(folder)]
+    if not folders or is_inside(file, folders[0]):
+        return
+    step = folders[0]
+    for name in file.relative_to(step).parts:
+        step = step / name
+        if step.is_symlink() and (project.is_shared(path) or may_be_cloned(step)):
+            raise SessionCloseError(
+                f"{step} is a link in the repository that leads out of it, to {os.path.realpath(step)}.",
+                "If that is where your memory belongs, name the file there by its own path.",
+            )

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from session_close.agents._record import PROGRAM
+from session_close.base.home import PROGRAM
 from session_close.git.run import git_output
 
 _HEADER = f'[merge "{PROGRAM}"]'

@@ -1,17 +1,15 @@
-"""Which pull requests and branches have been merged into the default branch.
-
-Git calls a branch merged when the default branch has all of its commits, which is also true of one that was only
-created, pulled or reset. So a merge needs a record: a commit subject, or an entry in a reflog.
-"""
+"""Which pull requests and branches are merged into the default branch, and what the open ones hold of a file."""
 
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 
 from msgspec import Struct
 
+from session_close.git import checkout
 from session_close.git.branches import LOCAL, Branch, Branches
-from session_close.git.run import git_rows, run_git
+from session_close.git.run import PATIENT, git_output, git_rows, run_git
 
 _MOST_COMMITS = 2000
 _MOST_REFLOG_ENTRIES = 500
@@ -187,3 +185,34 @@ def _merged_branch(subject: str) -> str:
         if found and found["name"] != found.groupdict().get("into"):
             return found["name"]
     return ""
+
+
+def has_its_own_copy(file: Path, branch: str) -> bool:
+    """Whether a branch that is still open has committed a file otherwise than the one that is checked out."""
+    repository = checkout.find(file)
+    if repository is None or repository.branch() == branch:
+        return False
+    branches = Branches(repository.top, PATIENT)
+    if branch not in branches.local:
+        return False
+    if branches.current == branches.default and Merges(branches).of_branch(branch):
+        return False
+    return bool(_ask(file, "diff-tree", "-r", "--name-only", LOCAL + branch, "HEAD"))
+
+
+def that_changed(file: Path, line: str, *, since: float) -> str:
+    """Name a branch on which a line was added or removed since a time, by a commit that the checkout lacks."""
+    recent = f"--since=@{int(since) - 1} +0000"
+    return _ask(file, "log", "-1", "--format=%S", f"-S{line}", recent, "--branches", "--not", "HEAD")
+
+
+def head_ever_had(file: Path, line: str) -> bool:
+    return bool(_ask(file, "log", "-1", "--format=%H", f"-S{line}", "HEAD"))
+
+
+def _ask(file: Path, command: str, *arguments: str) -> str:
+    repository = checkout.find(file)
+    if repository is None:
+        return ""
+    path = f":(literal){file.relative_to(repository.top).as_posix()}"
+    return git_output(repository.top, command, "--no-textconv", *arguments, "--", path, timeout=PATIENT)

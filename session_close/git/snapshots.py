@@ -1,6 +1,7 @@
-"""What a repository holds now and held at a commit, and which commit took it away, asked within a time limit."""
+"""What a repository holds now and held at a commit, who wrote a line, and which commit took a name away."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -8,8 +9,19 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close.git import blame
-from session_close.git.run import run_git
+from session_close.base import fs
+from session_close.git import checkout
+from session_close.git.run import PATIENT, run_git
+from session_close.model.project import Authorship
+from session_close.redact import redact
+
+_ENTRY = re.compile(
+    r"(?m)^(?P<commit>[0-9a-f]{40,64}) \d+ (?P<line>\d+).*\n"
+    r"author (?P<author>.*)\nauthor-mail .*\nauthor-time (?P<time>\d+)"
+)
+# A line that was moved, also to a topic file, keeps its author if it has this many letters and digits.
+_FOLLOW_MOVES = ("-M10", "-C10")
+
 
 NOW = ""  # in place of a commit: the working tree
 # Prose does not count as having a name: a changelog keeps it for good, and the memory file has it too.
@@ -25,6 +37,37 @@ _NO_FETCH = ("-c", "protocol.allow=never")
 _NOTHING_MATCHED = 1  # git's exit status
 _NAMES_AT_ONCE = 200  # a command line has room for about 32,000 characters on Windows
 _MOST_STEPS = 10  # how often a name is followed to another file
+
+
+def blame(path: Path, moved_from: Path | None = None) -> dict[int, Authorship]:
+    """Find the authorship of each committed line of a file as it is now, by line number from 0.
+
+    With `moved_from`, the lines are looked up in that file: git follows a move only once it is committed.
+    """
+    repository = checkout.find(path.parent)
+    if repository is None:
+        return {}
+    output = run_git(path.parent, *_blame_arguments(path, moved_from), timeout=PATIENT).output
+    # The oldest commit of a shallow clone seems to have written all that came before it.
+    cut_off = (fs.read_bytes(repository.common / "shallow") or b"").decode("ascii", "replace").split()
+    return {
+        number: line for number, line in _parsed_blame(output).items() if line.commit and line.commit not in cut_off
+    }
+
+
+def _blame_arguments(path: Path, moved_from: Path | None) -> list[str]:
+    """Make the command for git to run in the file's folder. The user's list of commits to skip may not exist here."""
+    subject = ["--contents", str(path), "--", str(moved_from)] if moved_from else ["--", path.name]
+    return ["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w", *_FOLLOW_MOVES, *subject]
+
+
+def _parsed_blame(output: str) -> dict[int, Authorship]:
+    """Read git's answer. A line that is not committed has an empty commit."""
+    found = {}
+    for entry in _ENTRY.finditer(output):
+        commit = entry["commit"] if entry["commit"].strip("0") else ""
+        found[int(entry["line"]) - 1] = Authorship(redact(entry["author"]), commit, float(entry["time"]))
+    return found
 
 
 class NoAnswerError(Exception):
@@ -60,8 +103,8 @@ class Snapshots:
         relative = Path(os.path.relpath(moved_from or path, self.folder)).as_posix()
         if relative not in self.paths_ending(relative, "HEAD"):
             return {}
-        output = self._git("-C", str(path.parent), *blame.arguments(path, moved_from))
-        return {number: line.commit for number, line in blame.parse(output).items()}
+        output = self._git("-C", str(path.parent), *_blame_arguments(path, moved_from))
+        return {number: line.commit for number, line in _parsed_blame(output).items()}
 
     def files(self, commit: str) -> list[str]:
         if commit != NOW:

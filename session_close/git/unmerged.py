@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from session_close import fs
-from session_close.git.blame import blame
+from session_close.base import fs
 from session_close.git.checkout import Checkout
 from session_close.git.run import PATIENT, git_output, git_rows, run_git
+from session_close.git.snapshots import blame
 
 # A rebase or cherry-pick names the commit that it was applying.
 _APPLIED_COMMIT = re.compile(r">{7,} ([0-9a-f]{7,64}) \(")

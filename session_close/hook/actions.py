@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from session_close import shell
+from session_close.base import shell
 from session_close.hook.hosts import ERROR_FIELDS, RESULT_FIELDS, Call, first_text
 from session_close.hook.matching import Action
 from session_close.hook.snapshot import folder_of

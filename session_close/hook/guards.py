@@ -3,8 +3,8 @@
 import os
 import re
 
-from session_close import shell
-from session_close.shell import Command
+from session_close.base import shell
+from session_close.base.shell import Command
 
 _SPANS = r"`[^`]++`(?:(?:,|/| /| or| nor| and)++ ?`[^`]++`)*+"
 _START = rf"(?i)\W*+(?:[^*]++\*\*:? )?(?:never run|ask before)\b[^`]*+({_SPANS})"

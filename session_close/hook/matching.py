@@ -2,10 +2,10 @@
 
 import os
 
-from session_close import shell
+from session_close.base import shell
+from session_close.base.shell import Command
 from session_close.hook import guards, keys, source_file
 from session_close.hook.snapshot import Line, Snapshot
-from session_close.shell import Command
 
 _MOST_FILES = 8
 _MOST_TEXT = 6000  # characters of an error or a prompt, half from each end

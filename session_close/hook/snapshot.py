@@ -12,7 +12,7 @@ import os
 import time
 from zlib import crc32
 
-from session_close.stamps import stamps
+from session_close.base.home import stamps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from session_close.agents import PROGRAM
-from session_close.errors import SessionCloseError
-from session_close.install import command
+from session_close.agents import command
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import PROGRAM
 
 # Our table or one below it, up to its last setting: comments after that belong to what follows.
 _OUR_TABLE = re.compile(

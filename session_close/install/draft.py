@@ -1,21 +1,80 @@
-"""The agents' files as they will be after `install` or `uninstall`. One file can take several edits."""
+"""Which agents to set up, and their files as they will be after `install` or `uninstall`."""
 
-from collections.abc import Iterator
+import os
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.agents import PROGRAM
-from session_close.install import ledger, script, skill
-from session_close.install.ledger import Entry
+from session_close.agents.known import AGENTS, DEFAULT, agent_named
+from session_close.agents.record import Agent
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import PROGRAM
+from session_close.base.text import digest
+from session_close.install import copies, steps
 from session_close.install.settings import Settings
-from session_close.install.steps import Step
-from session_close.install.targets import Target
-from session_close.text import digest
+from session_close.install.steps import Entry, Step
+
+NAMES = tuple(agent.name for agent in AGENTS)
+
 
 EMPTY_SETTINGS = "{}\n"
+
+
+class Target(Struct, frozen=True):
+    """One agent's files, in the home folder or in a repository."""
+
+    agent: Agent
+    skill: Path
+    hooks: Path | None
+    mcp: Path
+    mcp_mode: int | None
+
+    @property
+    def mcp_is_toml(self) -> bool:
+        return self.mcp.suffix == ".toml"
+
+
+def target(agent: Agent, root: Path | None) -> Target:
+    """An agent's files in the repository `root`, or else in the user's home."""
+    files = agent.setup.project_files(root) if root else agent.setup.user_files()
+    skill = files.skills / PROGRAM / "SKILL.md"
+    return Target(agent, skill, files.hooks, files.mcp, files.mcp_mode)
+
+
+def is_present(agent: Agent) -> bool:
+    """Whether this machine has the agent."""
+    return os.path.isdir(agent.folder()) or bool(shutil.which(agent.program))
+
+
+def choose(names: Sequence[str]) -> list[str]:
+    """The agents that `names` stand for; with no names, those on this machine."""
+    if not names:
+        present = [agent.name for agent in AGENTS if is_present(agent)]
+        return present or [DEFAULT]
+
+    chosen: set[str] = set()
+    for name in names:
+        agent = agent_named(name)
+        if agent:
+            chosen.add(agent.name)
+        elif name.lower() == "all":
+            chosen.update(NAMES)
+        else:
+            raise SessionCloseError(f"Unknown agent {name!r}.", f"Choose from {', '.join(NAMES)} or all.")
+    return [name for name in NAMES if name in chosen]
+
+
+def repository(folder: Path) -> Path:
+    """The checkout that holds `folder`, or `folder` itself. A home kept in git does not count as its project."""
+    for parent in (folder, *folder.parents):
+        if parent != Path.home() and os.path.exists(parent / ".git"):
+            return parent
+    return folder
 
 
 def mentions_us(path: Path) -> bool:
@@ -32,7 +91,7 @@ def _holds_our_name(data: bytes | None) -> bool:
 
 class Draft:
     def __init__(self) -> None:
-        self.ledger = ledger.load()
+        self.ledger = steps.load()
         self.notes: list[str] = []
         self._steps: dict[Path, Step] = {}
 
@@ -99,10 +158,10 @@ class Draft:
         entry.agents = sorted({*entry.agents, target.agent.name})
         if data is None:
             entry.created = True
-        if data is None or skill.is_our_copy(path, data, entry):
-            self._write(path, skill.content())
-            entry.digest = digest(skill.content())
-        elif data != skill.content():
+        if data is None or copies.is_our_skill(path, data, entry):
+            self._write(path, copies.skill_content())
+            entry.digest = digest(copies.skill_content())
+        elif data != copies.skill_content():
             self.notes.append(f"Kept your own {path}. To get this version's skill, move it away and install again.")
 
     def remove_skill(self, path: Path, sharers: list[Target]) -> None:
@@ -119,18 +178,18 @@ class Draft:
         self.forget(path)
         if data is None:
             return
-        if skill.is_our_copy(path, data, entry) and (entry is None or entry.created):
+        if copies.is_our_skill(path, data, entry) and (entry is None or entry.created):
             self._write(path, None)
         else:
             self._note_kept(path)
 
-    def add_script(self, path: Path, template: Path, setup: script.ScriptSetup) -> None:
+    def add_script(self, path: Path, template: Path, setup: copies.ScriptSetup) -> None:
         data = self._read(path)
         entry = self.ledger.files.get(str(path))
-        if data is not None and not script.is_our_copy(path, data, template, entry):
+        if data is not None and not copies.is_our_script(path, data, template, entry):
             self.notes.append(f"Kept your own {path}. To get this version's plugin, move it away and install again.")
             return
-        content = script.content(template, setup)
+        content = copies.script_content(template, setup)
         self._write(path, content)
         self.ledger.files[str(path)] = Entry(digest=digest(content))
 
@@ -140,7 +199,7 @@ class Draft:
         self.forget(path)
         if data is None:
             return
-        if script.is_our_copy(path, data, template, entry):
+        if copies.is_our_script(path, data, template, entry):
             self._write(path, None)
         else:
             self._note_kept(path)

@@ -7,14 +7,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-from session_close import agents, fs
-from session_close.agents import PROGRAM, Agent, Hooks
-from session_close.errors import SessionCloseError
+from session_close.agents import command
+from session_close.agents.known import AGENTS
+from session_close.agents.record import Agent, Hooks
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import PROGRAM
 from session_close.git import merge_driver
-from session_close.install import codex_config, command, script, skill
-from session_close.install.draft import mentions_us
+from session_close.install import codex_config, copies
+from session_close.install.draft import Target, is_present, mentions_us, target
 from session_close.install.settings import Settings
-from session_close.install.targets import Target, is_present, target
 
 SkillState = Literal["missing", "current", "outdated"]
 _ESSENTIAL_HOOKS = ("start", "end")
@@ -53,7 +55,7 @@ class Programs:
 def status(root: Path | None, programs: Programs | None = None) -> list[HostStatus]:
     """Every agent's status, counting both the user's set-up and that of the repository `root`."""
     programs = programs or Programs()
-    return [_status(agent, root, programs) for agent in agents.every()]
+    return [_status(agent, root, programs) for agent in AGENTS]
 
 
 def driver_problems(folder: Path, programs: Programs) -> list[str]:
@@ -136,7 +138,7 @@ class _Findings:
         data = fs.read_bytes(target.skill)
         if data is None:
             return
-        if data != skill.content():
+        if data != copies.skill_content():
             self.skill = "outdated"
         elif self.skill == "missing":
             self.skill = "current"
@@ -156,7 +158,7 @@ class _Findings:
             self._named.append((target.hooks, hook.program))
 
     def _inspect_script(self, path: Path, hooks: Hooks) -> None:
-        setup = script.setup_of(fs.read_bytes(path) or b"")
+        setup = copies.setup_of(fs.read_bytes(path) or b"")
         if setup:
             self._named.append((path, setup.program[0]))
             for _, event in hooks.to_install(recall=setup.recall):

@@ -1,5 +1,6 @@
 """Working out what `install` and `uninstall` would change. Nothing here writes."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -7,14 +8,81 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close import agents
-from session_close.agents import PROGRAM, Options
-from session_close.install import codex_config, command, git_config
-from session_close.install.draft import Draft, mentions_us
-from session_close.install.ledger import Ledger
-from session_close.install.script import ScriptSetup
-from session_close.install.steps import Step
-from session_close.install.targets import Target, target
+from session_close.agents import command
+from session_close.agents.known import AGENTS
+from session_close.agents.record import Options
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import PROGRAM
+from session_close.git import checkout, merge_driver
+from session_close.install import codex_config
+from session_close.install.copies import ScriptSetup
+from session_close.install.draft import Draft, Target, mentions_us, target
+from session_close.install.steps import Ledger, Step
+
+
+def add_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
+    """Register the driver for the clone at `root`, or else for all of the user's repositories."""
+    path = _config_file(root)
+    if path:
+        _register(draft, names, path, is_clones=root is not None)
+    # A clone's own driver hides the user's, so one that `share` left here must be brought up to date too.
+    clones = _config_file(Path.cwd())
+    if root is None and clones and merge_driver.is_ours(merge_driver.registered(Path.cwd(), "--local")):
+        _register(draft, (), clones, is_clones=True)
+
+
+def _register(draft: Draft, names: Sequence[str], path: Path, *, is_clones: bool) -> None:
+    # The agents work without the driver, so a config that is not ours to edit stops nothing.
+    if os.path.lexists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+        draft.notes.append(f"{path} cannot be written, so git gets no merge driver. `session-close share` adds it.")
+        return
+    is_known = str(path) in draft.ledger.files
+    try:
+        text = draft.open(path)
+    except SessionCloseError as error:
+        draft.notes.append(f"Git gets no merge driver: {error.message}")
+        return
+
+    if merge_driver.is_the_users_own(text):
+        draft.forget(path)
+        return
+    draft.put(path, merge_driver.with_section(text, command.program()))
+    is_from_share = is_clones and merge_driver.is_in(text) and not is_known
+    if is_from_share:
+        draft.forget(path)
+    else:
+        entry = draft.ledger.files[str(path)]
+        entry.agents = sorted({*entry.agents, *names})
+
+
+def remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
+    """Take the driver out once the last agent goes. In a clone, one that `share` registered stays."""
+    path = _config_file(root)
+    if path is None:
+        return
+    entry = draft.ledger.files.get(str(path))
+    if entry is None and root is not None:
+        return
+    if entry:
+        entry.agents = [name for name in entry.agents if name not in names]
+        if entry.agents:
+            return
+    if os.path.isfile(path) and os.access(path, os.W_OK) and mentions_us(path):
+        try:
+            text = draft.open(path)
+        except SessionCloseError:
+            return
+        if not merge_driver.is_the_users_own(text):
+            draft.put(path, merge_driver.without_section(text))
+            draft.restore_if_empty(path)
+    draft.forget(path)
+
+
+def _config_file(root: Path | None) -> Path | None:
+    if root is None:
+        return merge_driver.user_config()
+    repository = checkout.find(root)
+    return repository.common / "config" if repository else None
 
 
 class Plan(Struct, frozen=True):
@@ -30,7 +98,7 @@ def plan_install(
     """Plan to set these agents up in the repository `root`, or else in the user's home."""
     # A repository's settings get committed, so they must not hold this machine's paths.
     program = [PROGRAM] if root else command.program()
-    targets = [target(agent, root) for agent in agents.every() if agent.name in names]
+    targets = [target(agent, root) for agent in AGENTS if agent.name in names]
     draft = Draft()
     for one in targets:
         draft.add_skill(one)
@@ -38,13 +106,13 @@ def plan_install(
             _add_hooks(draft, one, program, recall)
         if mcp:
             _add_server(draft, one, program)
-    git_config.add_driver(draft, names, root)
+    add_driver(draft, names, root)
     return _plan(draft, _still_to_do(targets, root, Options(hooks, mcp)))
 
 
 def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = True) -> Plan:
     """Plan to take out what `plan_install` puts in. Without `hooks`, they stay."""
-    everyone = [target(agent, root) for agent in agents.every()]
+    everyone = [target(agent, root) for agent in AGENTS]
     leaving = [one for one in everyone if one.agent.name in names]
     staying = [one for one in everyone if one.agent.name not in names]
     draft = Draft()
@@ -57,7 +125,7 @@ def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = Tru
     for path in dict.fromkeys(one.skill for one in leaving):
         sharers = [one for one in staying if one.skill == path]
         draft.remove_skill(path, sharers)
-    git_config.remove_driver(draft, names, root)
+    remove_driver(draft, names, root)
     return _plan(draft, todo=[])
 
 

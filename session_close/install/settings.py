@@ -7,9 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from session_close.agents import PROGRAM, Hooks, Server
-from session_close.errors import SessionCloseError
-from session_close.install import command, jsonc
+from session_close.agents import command
+from session_close.agents.record import Hooks, Server
+from session_close.base.errors import SessionCloseError
+from session_close.base.home import PROGRAM
+from session_close.install import jsonc
 from session_close.install.jsonc import Pointer
 
 _MEND_HINT = "Mend the file, or move it away, and run the command again. Nothing was changed."

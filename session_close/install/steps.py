@@ -1,4 +1,4 @@
-"""Changes to files: showing them, and making all of them or none."""
+"""Changes to files: showing them, making all of them or none, and the ledger of what `uninstall` cannot tell alone."""
 
 import contextlib
 import difflib
@@ -6,13 +6,54 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
-from session_close import fs
-from session_close.agents import PROGRAM
-from session_close.errors import ConflictError, SessionCloseError
-from session_close.install import ledger
+from session_close.base import config, fs
+from session_close.base.errors import ConflictError, SessionCloseError
+from session_close.base.home import PROGRAM
 from session_close.redact import redact
+
+FORMAT = 1
+
+
+class Entry(msgspec.Struct):
+    """What we know of one file that we edited or wrote."""
+
+    created: bool = True
+    blank: str | None = None  # the whitespace that a settings file held, if that was all
+    empty: dict[str, str] = {}  # see Settings
+    digest: str = ""  # of the skill as we wrote it
+    agents: list[str] = []  # that use this copy of the skill, or for which the merge driver is registered
+
+
+class Ledger(msgspec.Struct):
+    format: int = FORMAT
+    files: dict[str, Entry] = {}
+    folders: list[str] = []  # that we created
+
+
+def ledger_path() -> Path:
+    return config.default_home() / "install.json"
+
+
+def load() -> Ledger:
+    """Read the ledger. A damaged one counts as none: our entries are recognised without it."""
+    data = fs.read_bytes(ledger_path()) or b"{}"
+    try:
+        version = msgspec.json.decode(data, type=dict).get("format", FORMAT)
+        if isinstance(version, int) and version > FORMAT:
+            raise SessionCloseError(f"{ledger_path()} was written by a newer session-close.", "Upgrade session-close.")
+        return msgspec.json.decode(data, type=Ledger)
+    except (ValueError, msgspec.DecodeError):
+        return Ledger()
+
+
+def save(ledger: Ledger) -> None:
+    if ledger.files:
+        fs.write(ledger_path(), msgspec.json.format(msgspec.json.encode(ledger)) + b"\n")
+    else:
+        fs.remove(ledger_path())
 
 
 class Step(Struct, frozen=True):
@@ -46,12 +87,12 @@ class Step(Struct, frozen=True):
         return redact(text).splitlines()
 
 
-def carry_out(steps: Sequence[Step], record: ledger.Ledger) -> None:
+def carry_out(steps: Sequence[Step], record: Ledger) -> None:
     """Make every change and save the ledger. After a failure, the earlier changes are taken back."""
     for step in steps:
         _check_writable(step.path)
         _check_unchanged(step)
-    _check_writable(ledger.path())
+    _check_writable(ledger_path())
 
     new_folders = _missing_folders(steps)
     record.folders = sorted({*record.folders, *new_folders})
@@ -63,7 +104,7 @@ def carry_out(steps: Sequence[Step], record: ledger.Ledger) -> None:
         _remove_if_empty(record.folders + _emptied_skill_folders(steps))
         # The ledger's own folder may be new, and is only made when the ledger is saved.
         record.folders = [folder for folder in record.folders if folder in new_folders or os.path.isdir(folder)]
-        ledger.save(record)
+        save(record)
     except BaseException:
         for step in reversed(done):
             with contextlib.suppress(SessionCloseError):
@@ -78,7 +119,7 @@ def _missing_folders(steps: Sequence[Step]) -> set[str]:
     """The folders that the steps and the ledger will create."""
     written = [step.path for step in steps if step.after is not None]
     missing = set()
-    for path in (ledger.path(), *written):
+    for path in (ledger_path(), *written):
         for folder in path.parents:
             if not os.path.lexists(folder):
                 missing.add(str(folder))

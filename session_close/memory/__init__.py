@@ -1,1 +1,1 @@
-"""READ: markdown memory files as sections and items, and exact edits to them. Pure."""
+"""A project's memory: its set of files, their history, and what git shows to be out of date in them."""

@@ -7,7 +7,7 @@ import os
 from functools import lru_cache
 from pathlib import PurePath, PurePosixPath
 
-from session_close.errors import SessionCloseError
+from session_close.base.errors import SessionCloseError
 from session_close.model.project import Project
 
 MEMORY = "memory"  # the project's memory folder

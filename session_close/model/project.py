@@ -7,10 +7,13 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from session_close.config import ProjectSettings
-from session_close.text import short_id, slug
+from session_close.base.config import ProjectSettings
+from session_close.base.text import short_id, slug
 
 PRIVATE = "private"
+
+
+TRUNKS = ("main", "master", "trunk", "develop")  # the likeliest first
 
 
 class Project(Struct, frozen=True):

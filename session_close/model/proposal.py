@@ -1,6 +1,7 @@
-"""Changes that wait for approval. A change holds intent, never offsets, so it outlives edits to the file.
+"""Changes that wait for approval, and the write that an approval leaves in the history.
 
-A change names its file by a place (see `places`) and carries its own source, so one proposal can span many sessions.
+A change holds intent, never offsets, so it outlives edits to the file. It names its file by a place (see `places`) and
+carries its own source, so one proposal can span many sessions, and a write can travel.
 """
 
 from typing import Literal
@@ -223,3 +224,48 @@ class Preview(Struct, frozen=True):
     edits: tuple[FileEdit, ...] = ()
     conflicts: dict[int, str] = {}  # by change number: why it no longer fits; such a change is not in `edits`
     warnings: tuple[str, ...] = ()
+
+
+class WrittenFile(Struct, frozen=True):
+    project: str  # a Project.key
+    place: str
+
+
+class Write(Struct, frozen=True, kw_only=True):
+    """One journal entry: what was approved, what was left out, and which sessions that closed."""
+
+    id: str  # the proposal's
+    at: float
+    origin: ProposalOrigin
+    extractor: str
+    projects: dict[str, str]  # key to name
+    sessions: tuple[ClosedSession, ...] = ()
+    files: tuple[WrittenFile, ...]  # in the order of the undo images
+    applied: tuple[Change, ...]
+    declined: tuple[Change, ...] = ()
+    head: str = ""  # the commit that was checked out, if no session says so
+    undone: float = 0.0
+    moved_to: float = 0.0  # its position, if `at` would have put it before a write that it followed
+    elsewhere: bool = False  # it was made on another machine, and came with a sync
+
+    @property
+    def position(self) -> float:
+        """Where it stands in the journal: after every write that its machine had, and otherwise by the clock."""
+        return self.moved_to or self.at
+
+    @property
+    def latest_source(self) -> Source:
+        return self.sessions[-1].source if self.sessions else Source()
+
+    def concerns(self, project: Project) -> bool:
+        return project.key in self.projects
+
+
+class Receipt(Struct, frozen=True):
+    """What a write or an undo tells its caller."""
+
+    id: str  # what `undo` takes
+    files: tuple[str, ...]  # paths
+    changes: int
+    warnings: tuple[str, ...] = ()
+    is_waiting: bool = False  # nothing was ticked, so the proposal is as it was; the warning says how to go on

@@ -1,27 +1,29 @@
-"""From a folder, a name or a key to a project."""
+"""From a folder, a name or a key to a project, and noting in the store that we have met it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.errors import NotFoundError, SessionCloseError
+from session_close.agents import claude_paths, discovery
+from session_close.base import fs
+from session_close.base.errors import NotFoundError, SessionCloseError
+from session_close.base.text import digest, one_line, slug
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
+from session_close.model import checked
 from session_close.model.project import Project
 from session_close.projects import identity, settings
-from session_close.projects.memory_file import DefaultFiles, with_memory_file, with_named_files, with_shared_file
-from session_close.sources import claude_paths
+from session_close.projects.memory_file import DefaultFiles, with_named_files, with_shared_file
 from session_close.store.projects import KnownProject
 from session_close.store.root import Store
-from session_close.text import digest, one_line, slug
-
-__all__ = ["ProjectFinder", "repositories_in", "with_memory_file"]
 
 _MOST_CHILDREN = 500
 _MOST_NAMES_IN_HINT = 10
+
+
+_MOST_REMEMBERED = 50  # of fingerprints, and of worktrees
 
 
 class ProjectFinder:
@@ -214,7 +216,6 @@ class ProjectFinder:
 
     def _candidates(self, name: str, cwd: Path, also: Iterable[Project], launched_in: str) -> Iterator[list[Project]]:
         """List the projects that a name may mean, in groups: the likeliest and cheapest first."""
-        from session_close.sources import transcripts
 
         yield list(also)
         here = self.at(cwd, launched_in)
@@ -222,7 +223,7 @@ class ProjectFinder:
         yield self._at_each([cwd / name], launched_in)
         yield [self.restore(known, launched_in) for known in self.known]
 
-        launch_folders = [Path(found.cwd) for found in transcripts.discover() if found.cwd]
+        launch_folders = [Path(found.cwd) for found in discovery.discover() if found.cwd]
         yield self._at_each(launch_folders, launched_in)
 
         parents = [*launch_folders, Path(here.root).parent, cwd]
@@ -292,3 +293,83 @@ def _suggestion(name: str, names: set[str]) -> str:
         return f"Did you mean {' or '.join(near)}?"
     shown = sorted(names)[:_MOST_NAMES_IN_HINT]
     return f"Known projects: {', '.join(shown)}."
+
+
+class NameOnlyFinder(ProjectFinder):
+    """A project is a name and never a path. A name that the store does not know is a project without a folder."""
+
+    def named(self, name: str, cwd: Path | None, also: Iterable[Project] = (), launched_in: str = "") -> Project:
+        name = checked.name(name, "project")
+        wanted = name.casefold()
+        if cwd:
+            here = self.at(cwd)
+            if wanted in (here.name.casefold(), here.key):
+                return here
+
+        without_folder = self.by_name_only(name)
+        if self.store.is_tenant:
+            return without_folder
+        matches = [known for known in self.known if wanted in (known.name.casefold(), known.key)]
+        # A name that has memory of its own keeps it when a repository of that name turns up later.
+        matches = [known for known in matches if known.key == without_folder.key] or matches
+        if len(matches) > 1:
+            keys = ", ".join(known.key for known in matches)
+            raise SessionCloseError(f"Several projects are named {name!r}.", f"Name one of {keys}.")
+        return self.restore(matches[0]) if matches else without_folder
+
+
+def register(finder: ProjectFinder, project: Project) -> None:
+    """Save what lets us recognise the project after a move, in a second clone or from a removed worktree."""
+    old = finder.store.projects.get(project.key)
+    new = old or KnownProject(project.key, project.name, roots=[], memory_file="")
+    if project.root and project.root not in new.roots:
+        new = replace(new, roots=[*new.roots, project.root])
+    # The folder of a project that has moved away may hold another by now.
+    repository = checkout.find(Path(project.checkout)) if finder.is_in_place(project) else None
+    if repository:
+        new = _with_repository(new, repository)
+    if not project.chosen:
+        new = replace(new, memory_file=project.memory_file)
+    if new != old:
+        _save(finder, new)
+
+
+def refresh(finder: ProjectFinder, project: Project) -> None:
+    """Note a known project's new folder or worktree. An unknown one is noted only in a worktree, which may go."""
+    if finder.known_as(project.key) or project.checkout != project.root:
+        register(finder, project)
+
+
+def _with_repository(known: KnownProject, repository: checkout.Checkout) -> KnownProject:
+    linked = [str(folder) for folder in repository.worktrees() if folder != repository.root]
+    return replace(
+        known,
+        remote=repository.remote(),
+        first_commit=known.first_commit or checkout.first_commit(repository.top),
+        fingerprints=_remembered(known.fingerprints, [repository.fingerprint()]),
+        worktrees=_remembered(known.worktrees, linked),
+    )
+
+
+def _remembered(old: Sequence[str], seen: Sequence[str]) -> list[str]:
+    new = [value for value in seen[:_MOST_REMEMBERED] if value and value not in old]
+    return [*old, *new][-_MOST_REMEMBERED:]
+
+
+def remember_named_file(finder: ProjectFinder, project: Project) -> None:
+    """Make a file that was named with --memory-file the project's memory from now on."""
+    known = finder.store.projects.get(project.key)
+    if known and project.chosen and finder.current(project).memory_file != project.memory_file:
+        _save(finder, known.with_named_file(project))
+
+
+def forget_named_file(finder: ProjectFinder, project: Project) -> None:
+    known = finder.store.projects.get(project.key)
+    if known and known.named_files:
+        _save(finder, known.without_named_file(project))
+
+
+def _save(finder: ProjectFinder, known: KnownProject) -> None:
+    finder.store.create()
+    finder.store.projects.save(known)
+    finder.learn(known)

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from glob import glob
 from pathlib import Path
 
+from session_close.base.text import digest, one_line, slug
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
 from session_close.git.run import git_output, run_git
 from session_close.store.projects import KnownProject
-from session_close.text import digest, one_line, slug
 
 _NO_SUCH_OBJECT = 1  # the status of `cat-file -e`; a higher one is an error
 _URL = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+?)(?:\.git)?/*(?:\?.*)?")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.errors import SessionCloseError
-from session_close.git import checkout, cloned
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import slug
+from session_close.git import checkout
 from session_close.git.checkout import Checkout
 from session_close.git.run import run_git
 from session_close.model.project import Project
 from session_close.store.projects import KnownProject
-from session_close.text import slug
 
 
 class DefaultFiles:
@@ -118,7 +118,7 @@ def _copy_to_use(project: Project, written: str) -> Path:
     if repository.is_bare():
         return _copy_beside_bare(repository, relative) or here
     if os.path.lexists(in_main):
-        is_ignored = not cloned.may_be_cloned(in_main)
+        is_ignored = not checkout.may_be_cloned(in_main)
     else:
         is_ignored = run_git(project.root, "check-ignore", "--quiet", "--", str(relative)).ok
     return in_main if is_ignored else here

@@ -14,16 +14,15 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml
-from session_close.errors import SessionCloseError
+from session_close.base import fs
+from session_close.base.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import one_line, shorten
 from session_close.git import checkout
 from session_close.git.branches import committed_files
-from session_close.git.checkout import Checkout
-from session_close.git.cloned import is_inside, may_be_cloned
+from session_close.git.checkout import Checkout, is_inside, may_be_cloned
 from session_close.model.project import Project
 from session_close.projects.identity import name_of
-from session_close.text import one_line, shorten
 
 _LARGEST_BUDGET = 10**9
 _LONGEST_HEADING = 60

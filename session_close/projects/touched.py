@@ -1,26 +1,122 @@
-"""A session touched a project when the conversation shows work on it, and git or the working folder agrees."""
+"""Which projects a session touched: the conversation shows work on one, and git or the working folder agrees."""
 
 import os
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from session_close.base.text import count
+from session_close.git import checkout
 from session_close.model.project import GitFacts, Project
-from session_close.model.session import Session
-from session_close.projects import work
-from session_close.projects.finder import ProjectFinder
-from session_close.text import count
+from session_close.model.session import COMMIT_SIGNS, EDIT_SIGNS, Session, Turn
+from session_close.projects.finder import ProjectFinder, repositories_in
+
+# Left to re's cache, and tried only after a substring search: most commands are none of these.
+_COMMIT = r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
+_EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
+_CHANGE_OF_FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
+_MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile")
+_STATE_FOLDERS = (".claude", ".cache")  # in the home folder
+
+Kind = Literal["edit", "commit"]
+
 
 _SAYS_COMMITTED = (
     r"(?im)(?:^|[.!] |\b(?:I|we|I've|we've|have|and|is|are|been|all) )committed\b"
     r"(?! to (?!`|main\b|master\b|the \w+ branch))"
 )
 _DECIDES = r"(?i)\b(?:decid\w+|decision|let's|uses?|will|should|must|always|never|switch\w*|keeps?)\b"
+
+
+class Work(NamedTuple):
+    folder: str
+    kind: Kind
+
+
+def work_of(turn: Turn, launched_in: str) -> list[Work]:
+    """List what a write or a command changed."""
+    if turn.failed:
+        return []
+    cwd = turn.cwd or launched_in
+    if turn.kind == "write":
+        return [Work(_folder_of(path, cwd), "edit") for path in turn.paths]
+    if turn.kind != "shell":
+        return []
+
+    commit = find_commit(turn.text)
+    if commit:
+        return [Work(_folder_at(commit, cwd), "commit")]
+    edit = _search(_EDIT, EDIT_SIGNS, turn.text)
+    if edit:
+        return [Work(_folder_at(edit, cwd), "edit")]
+    return []
+
+
+def find_commit(command: str) -> re.Match[str] | None:
+    """Find the part of a command that commits, merges or tags."""
+    if "git " not in command:
+        return None
+    return _search(_COMMIT, COMMIT_SIGNS, command)
+
+
+def project_folder(path: Path, launched_in: str) -> Path | None:
+    """Find the checkout that holds a real path or, outside git, the folder that stands for its project."""
+    home = Path(os.path.realpath(Path.home()))
+    repository = checkout.find(path)
+    if any(path.is_relative_to(home / name) for name in _STATE_FOLDERS):
+        # A repository there is a plugin or a cache, unless it is a worktree of a project elsewhere.
+        is_worktree = repository and repository.root != repository.top
+        return repository.top if repository and is_worktree else None
+    if repository:
+        return repository.top
+
+    if not os.path.isdir(launched_in):
+        return None
+    launch = Path(os.path.realpath(launched_in))
+    if not path.is_relative_to(launch):
+        return None
+    holds_projects = launch in (home, Path(launch.anchor)) or repositories_in(launch)
+    return _project_below(launch, path) if holds_projects else launch
+
+
+def _project_below(launch: Path, path: Path) -> Path | None:
+    """On the way from `launch` down to `path`, take the first folder with a manifest, or else the first."""
+    steps = path.relative_to(launch).parts
+    if not steps or steps[0].startswith(".") or not os.path.isdir(launch / steps[0]):
+        return None
+    folder = launch
+    for step in steps:
+        folder = folder / step
+        if any(os.path.exists(folder / name) for name in _MANIFESTS):
+            return folder
+    return launch / steps[0]
+
+
+def _folder_at(found: re.Match[str], cwd: str) -> str:
+    """Follow a command's changes of folder up to the matched part."""
+    command = found.string[: found.end()]
+    for spellings in re.findall(_CHANGE_OF_FOLDER, command):
+        step = os.path.expanduser("".join(spellings))
+        cwd = os.path.normpath(os.path.join(cwd, step))
+    return cwd
+
+
+def _search(pattern: str, signs: tuple[str, ...], command: str) -> re.Match[str] | None:
+    for sign in signs:
+        if sign in command:
+            return re.search(pattern, command)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _folder_of(path: str, cwd: str) -> str:
+    return os.path.dirname(os.path.join(cwd, path))
 
 
 class Touched(Struct, frozen=True):
@@ -39,7 +135,7 @@ class _Work(NamedTuple):
     """What a session did in one project."""
 
     project: Project  # in the checkout that was worked in last
-    kinds: dict[int, work.Kind]  # by the turn's position
+    kinds: dict[int, Kind]  # by the turn's position
 
 
 class _SessionProjects:
@@ -63,7 +159,7 @@ class _SessionProjects:
         path = Path(os.path.realpath(folder))
         top: Path | None = path
         if not self._finder.formerly_at(path):
-            top = work.project_folder(path, self._launched_in)
+            top = project_folder(path, self._launched_in)
         if top is None:
             return None
         if top not in self._by_checkout:
@@ -154,7 +250,7 @@ def _work_by_project(session: Session, projects: _SessionProjects) -> dict[str, 
     """Collect a session's work by project key."""
     worked_on: dict[str, _Work] = {}
     for position, turn in enumerate(session.turns):
-        for folder, kind in work.work_of(turn, session.cwd):
+        for folder, kind in work_of(turn, session.cwd):
             project = projects.at(folder)
             if project is None:
                 continue
@@ -185,7 +281,7 @@ def _switched_off(launched: Project | None, worked_on: dict[str, _Work]) -> tupl
     return tuple(by_key.values())
 
 
-def _conversation_shows(kinds: list[work.Kind]) -> str:
+def _conversation_shows(kinds: list[Kind]) -> str:
     counts = []
     for kind in ("edit", "commit"):
         if kind in kinds:
@@ -224,7 +320,7 @@ def _decides_on(project: Project, session: Session) -> bool:
 def _speaks_of_commit(session: Session, touched: Touched) -> bool:
     for position in touched.turns:
         command = session.turns[position].text
-        if "commit" in command and work.find_commit(command):
+        if "commit" in command and find_commit(command):
             return True
     for turn in session.turns:
         # Looking for the word first spares most turns the slow pattern.

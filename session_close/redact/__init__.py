@@ -12,11 +12,9 @@ This runs on every turn and inside hooks. Cheap searches therefore find the few 
 tried only there, and it is compiled on first use. A repeat that can fail is bounded, which keeps the time linear.
 """
 
+from session_close.base.text import printable, without_escapes
 from session_close.redact import formats, named, nearby, positions
 from session_close.redact.scan import MARK, Scan, Span, regex
-from session_close.text import printable, without_escapes
-
-__all__ = ["MARK", "redact"]
 
 _MOST_PASSES = 6
 _SHORTEST_WITH_SECRET = len("pw=1234")
@@ -63,9 +61,7 @@ def _find_secrets(scan: Scan) -> list[Span]:
             secrets += named.find(scan, stem)
             secrets += nearby.near_english_words(scan, stem)
     if has_telling_word and "private key" in scan.lower:
-        from session_close.redact import private_keys
-
-        secrets += private_keys.find(scan.text)
+        secrets += formats.find(scan.text)
     if has_telling_word or keys or not scan.words.isdisjoint(_OTHER_TELLING_WORDS):
         secrets += formats.random_strings(scan, keys)
     return secrets

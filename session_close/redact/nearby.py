@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from session_close.redact import values
-from session_close.redact.places import SHELL_WORD, STRING
+from session_close.redact import scan
+from session_close.redact.positions import SHELL_WORD, STRING
 from session_close.redact.scan import Scan, Span, regex
 
 # By the stem that each starts with
@@ -100,9 +100,9 @@ def after_foreign_words(scan: Scan) -> list[Span]:
 
 
 def _near_password_word(text: str, start: int, end: int) -> Iterator[Span]:
-    yield from _value_at(text, end, _PAIRED_VALUE, values.is_literal)
-    yield from _value_at(text, end, _DEFAULT_VALUE, values.is_literal)
-    yield from _value_at(text, end, _DEFAULT_IN_BLOCK, values.is_literal)
+    yield from _value_at(text, end, _PAIRED_VALUE, scan.is_literal)
+    yield from _value_at(text, end, _DEFAULT_VALUE, scan.is_literal)
+    yield from _value_at(text, end, _DEFAULT_IN_BLOCK, scan.is_literal)
     yield from _value_at(text, end, _ARGUMENT, _is_chosen)
     yield from _value_at(text, end, _TABLE_CELL, _is_chosen)
     yield from _in_column(text, end)
@@ -124,7 +124,7 @@ def _loosely_after(text: str, offset: int) -> Iterator[Span]:
         if token.start() > _REACH:
             break
         value = token[0].rstrip(".?").strip("*-")
-        if values.is_unmistakable(value):
+        if scan.is_unmistakable(value):
             start = offset + token.start() + token[0].index(value)
             yield start, start + len(value)
 
@@ -153,11 +153,11 @@ def _just_before(text: str, offset: int) -> Iterator[Span]:
     if pair and pair.lastindex and _is_chosen(pair[pair.lastindex]):
         yield pair.span(pair.lastindex)
     found = regex(_BEFORE_WORD).search(text, max(0, offset - _REACH), offset)
-    if found and values.is_unmistakable(found[1]):
+    if found and scan.is_unmistakable(found[1]):
         yield found.span(1)
 
 
 def _is_chosen(value: str) -> bool:
-    if " " in value or values.is_code(value):
+    if " " in value or scan.is_code(value):
         return False
-    return values.looks_chosen(value) and values.is_literal(value)
+    return scan.looks_chosen(value) and scan.is_literal(value)

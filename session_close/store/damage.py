@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from session_close.errors import SessionCloseError
-from session_close.model.proposal import Change, Proposal
-from session_close.model.write import Write
+from session_close.base.errors import SessionCloseError
+from session_close.model.proposal import Change, Proposal, Write
 from session_close.store import files, images, records, typed
 from session_close.store.live import Live
 from session_close.store.proposals import Rejections

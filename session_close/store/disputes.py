@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from session_close import fs
+from session_close.base import fs
 from session_close.model.proposal import Change, DisputeUpdate
 from session_close.store import files, typed
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from session_close import fs
-from session_close.errors import SessionCloseError
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
 
 FORMAT = 2
 

@@ -8,14 +8,12 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from session_close.errors import SessionCloseError
-from session_close.memory.document import item_id
+from session_close.base.errors import SessionCloseError
+from session_close.markdown.document import item_id, read_document
 from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import MAIN_FILE_DESCRIPTION, Proposal
-from session_close.model.write import Write
+from session_close.model.proposal import MAIN_FILE_DESCRIPTION, Proposal, Write
 from session_close.store import files
-from session_close.store.memory_file import read_document
 from session_close.store.proposals import Rejections
 
 Json = dict[str, Any]

@@ -14,11 +14,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from session_close import fs
-from session_close.errors import SessionCloseError, explain
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError, explain
+from session_close.base.text import digest
 from session_close.model.proposal import FileEdit
 from session_close.store import files, typed
-from session_close.text import digest
 
 PENDING_IMAGES = "pending.images"
 PACK_SUFFIX = ".packed"

@@ -12,10 +12,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.errors import SessionCloseError, explain
-from session_close.model.proposal import FileEdit
-from session_close.model.write import Write
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError, explain
+from session_close.model.proposal import FileEdit, Write
 from session_close.store import file_edits, files, images, journal_index, typed
 from session_close.store.images import PENDING_IMAGES, Images, UndoImages
 from session_close.store.journal_index import IndexedWrite

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from session_close import fs
-from session_close.errors import SessionCloseError
-from session_close.model.write import Write
+from session_close.base import fs, home
+from session_close.base.errors import SessionCloseError
+from session_close.model.proposal import Write
 from session_close.store import files, typed
 
 
@@ -27,7 +27,7 @@ def read(journal: Path, cache: Path) -> list[IndexedWrite]:
     cached = _load(cache)
     current = {}
     for name in fs.names_in(journal, ".json"):
-        stamp = fs.stamp(f"{journal}{os.sep}{name}")
+        stamp = home.stamp(f"{journal}{os.sep}{name}")
         if name in cached and cached[name].stamp == stamp:
             current[name] = cached[name]
             continue

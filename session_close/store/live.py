@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from session_close import fs
-from session_close.errors import NotFoundError, SessionCloseError, explain
+from session_close.base import fs
+from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.model.project import Project
 from session_close.model.session import Turn
 from session_close.store import files

@@ -6,19 +6,15 @@ command carries on where this one stopped.
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from session_close import fs
+from session_close.base import fs
 from session_close.model.project import Project
-from session_close.model.proposal import Proposal
-from session_close.model.write import Write
+from session_close.model.proposal import Proposal, Write
 from session_close.store import files, typed
 from session_close.store.images import PENDING_IMAGES
 from session_close.store.journal import PENDING_ENTRY
 from session_close.store.proposals import Rejections
-
-if TYPE_CHECKING:
-    from session_close.store.root import Store
+from session_close.store.root import Store
 
 
 def migrate(store: "Store") -> None:

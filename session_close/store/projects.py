@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from session_close import fs
+from session_close.base import fs
 from session_close.model.project import Project
 from session_close.store import files
 

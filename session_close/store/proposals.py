@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.errors import NotFoundError
+from session_close.base import fs
+from session_close.base.errors import NotFoundError
 from session_close.model.proposal import Change, Evidence, Proposal
 from session_close.store import files, typed
 from session_close.store.journal import SMALLEST_STEP, Journal

@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.errors import SessionCloseError
-from session_close.model import clock
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import iso_date, one_line, slug
+from session_close.model import session
 from session_close.model.event import Handoff
 from session_close.model.project import Project
-from session_close.text import iso_date, one_line, slug
 
 # Records keep their own format number: they can lie in a vault that several releases share.
 FORMAT = 1
@@ -104,7 +104,7 @@ class Records:
 
     def _newest_first(self, sorted_names: list[str]) -> Iterator[str]:
         """Order the names one day at a time, because most callers want only the first few."""
-        present = _moment(time.time() + clock.DRIFT)
+        present = _moment(time.time() + session.DRIFT)
         today = present[0]
         waiting: list[_Name] = []
         for day, texts in itertools.groupby(reversed(sorted_names), key=lambda text: text[:_DAY_LENGTH]):

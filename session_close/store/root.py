@@ -2,18 +2,15 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from session_close import config
+from session_close.base import config
 from session_close.store import files
+from session_close.store.disputes import Disputes
+from session_close.store.journal import Journal
 from session_close.store.projects import Projects
+from session_close.store.proposals import Proposals
 from session_close.store.records import Records
 from session_close.store.sessions import Sessions
-
-if TYPE_CHECKING:
-    from session_close.store.disputes import Disputes
-    from session_close.store.journal import Journal
-    from session_close.store.proposals import Proposals
 
 
 class Store:
@@ -32,19 +29,16 @@ class Store:
 
     @cached_property
     def journal(self) -> "Journal":
-        from session_close.store.journal import Journal
 
         return Journal(self.home, self.changed)
 
     @cached_property
     def proposals(self) -> "Proposals":
-        from session_close.store.proposals import Proposals
 
         return Proposals(self.home, self.journal)
 
     @cached_property
     def disputes(self) -> "Disputes":
-        from session_close.store.disputes import Disputes
 
         return Disputes(self.home)
 

@@ -16,12 +16,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from session_close import fs
-from session_close.errors import SessionCloseError
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import DAY, digest, slug
 from session_close.model.project import Project
 from session_close.model.session import Session, Turn
 from session_close.store import files
-from session_close.text import DAY, digest, slug
 
 FORGOTTEN = "forgotten"
 _SHORTEST_PREFIX = 6

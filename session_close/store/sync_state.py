@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close import fs
-from session_close.errors import SessionCloseError
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
 from session_close.store import typed
 
 Bases = dict[str, str]  # by a file's name on the remote: the id of a content, or empty for no file

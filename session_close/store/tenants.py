@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from session_close import fs
-from session_close.errors import SessionCloseError
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import digest, slug
 from session_close.redact import redact
 from session_close.store.root import Store
-from session_close.text import digest, slug
 
 DEFAULT = "default"
 LONGEST_NAME = 200

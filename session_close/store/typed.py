@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from session_close import fs
+from session_close.base import fs
 from session_close.model.proposal import Proposal
 from session_close.store import files
 

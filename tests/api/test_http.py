@@ -8,9 +8,10 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from session_close import Workspace, config
+from session_close import Workspace
+from session_close.api.http import BODY_LIMIT
+from session_close.base import config
 from session_close.server import create_app, create_router
-from session_close.server.guard import BODY_LIMIT
 from tests import kit
 from tests.api.servers import AUTHORISED, TOKEN, post, serving, start
 
@@ -214,12 +215,12 @@ def test_serve_says_what_to_do_without_a_token_or_with_a_busy_port(monkeypatch):
 
 @pytest.mark.parametrize(
     ("command", "module", "ours", "extra"),
-    [("serve", "uvicorn", "listener", "server"), ("mcp", "mcp.server", "mcp", "mcp")],
+    [("serve", "uvicorn", "http", "server"), ("mcp", "mcp.server", "mcp", "mcp")],
 )
 def test_a_missing_extra_is_named(monkeypatch, command, module, ours, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, f"session_close.server.{ours}", raising=False)
-    monkeypatch.delattr(f"session_close.server.{ours}", raising=False)
+    monkeypatch.delitem(sys.modules, f"session_close.api.{ours}", raising=False)
+    monkeypatch.delattr(f"session_close.api.{ours}", raising=False)
     result = kit.run(command)
     assert (result.code, result.out) == (1, "")
     assert f".[{extra}]" in result.err

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from session_close import ConflictError, NotFoundError, SessionCloseError, Workspace, config
-from session_close.flows.forget import forget
-from session_close.flows.history import why
+from session_close import ConflictError, NotFoundError, SessionCloseError, Workspace
+from session_close.base import config
+from session_close.memory.traces import traces_of_text
 from session_close.store.root import Store
+from session_close.upkeep.forget import forget
 from tests import kit
 
 PROMPT = "Let's use JWT instead of cookies for auth."
@@ -121,7 +122,7 @@ def test_a_system_message_and_injected_context_are_not_the_users_words():
 
 def test_the_offline_rules_read_a_commit_and_no_model_is_called(monkeypatch):
     configure('extractor = "api"\n')
-    monkeypatch.setattr("session_close.extract.api.ask", lambda *_: pytest.fail("a model was called"))
+    monkeypatch.setattr("session_close.close.extractors.api.ask", lambda *_: pytest.fail("a model was called"))
     memory = Workspace()
     session = memory.start_session("shop", prompt="Add coupons").session_id
     subject = "Add percentage coupons to the checkout page"
@@ -137,7 +138,7 @@ def test_a_failed_stop_leaves_the_session_running(how, monkeypatch):
     def refuse(*_):
         raise SessionCloseError("The model refused.")
 
-    monkeypatch.setattr("session_close.extract.api.ask", refuse)
+    monkeypatch.setattr("session_close.close.extractors.api.ask", refuse)
     memory = Workspace()
     session = memory.start_session("shop", prompt=PROMPT).session_id
     with pytest.raises(SessionCloseError):
@@ -269,7 +270,11 @@ def test_tenants_with_like_names_are_apart_and_default_is_the_users_own():
 
 def test_reading_an_unknown_tenant_creates_nothing():
     tenant = Workspace(tenant="nobody")
-    assert (tenant.search("x"), tenant.context(project="shop"), why(kit.context(tenant="nobody"), "x")) == ([], "", [])
+    assert (tenant.search("x"), tenant.context(project="shop"), traces_of_text(kit.context(tenant="nobody"), "x")) == (
+        [],
+        "",
+        [],
+    )
     assert not any(tenant.stats().values())
     assert not config.default_home().exists()
 

@@ -5,7 +5,7 @@ import subprocess
 
 from mcp import Client
 
-from session_close.server.mcp import create_server
+from session_close.api.mcp import create_server
 from tests import kit
 
 JWT = kit.event("Auth uses JWT, not cookies", "use JWT instead of cookies")

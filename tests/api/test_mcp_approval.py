@@ -9,9 +9,9 @@ from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 from mcp.types import INTERNAL_ERROR, ElicitResult, ErrorData, Implementation
 
-from session_close.flows.review import Review
-from session_close.reconcile import choices
-from session_close.server.mcp import create_server
+from session_close.api.mcp import create_server
+from session_close.review import proposals
+from session_close.review.approval import Review
 from tests import kit
 
 JWT = kit.event("Auth uses JWT, not cookies", "use JWT instead of cookies")
@@ -127,7 +127,7 @@ def test_nobody_is_asked_about_no_changes(shop, chat):
 def test_a_wording_that_the_dialog_did_not_show_is_not_written(shop, chat, mode):
     def person(form):
         review = Review(kit.context())
-        review.save(choices.edit(review.waiting()[0], 1, "Auth uses passwords"))
+        review.save(proposals.edit(review.waiting()[0], 1, "Auth uses passwords"))
         return accept_defaults(form)
 
     assert propose(create_server(shop), person, mode=mode)["approval"] == "failed"

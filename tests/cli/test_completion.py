@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 from tests.e2e.terminal import Terminal
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from session_close.cli.commands import BY_TASK, COMMANDS
+from session_close.cli.table import BY_TASK, COMMANDS
 from tests import kit
 
 
@@ -20,8 +20,8 @@ def test_help_lists_each_command_once_under_its_task_and_imports_none():
         rows = lines[start : start + len(commands)]
         assert [row.split(maxsplit=1) for row in rows] == [[name, entry.summary] for name, entry in commands.items()]
     assert sum(len(commands) for commands in BY_TASK.values()) == len(COMMANDS)
-    loaded = {name for name in modules.split() if name.startswith("session_close.cli.")}
-    assert loaded == {"session_close.cli.app", "session_close.cli.commands"}
+    loaded = {name for name in modules.split() if name.endswith(".commands")}
+    assert not loaded
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 from tests.kit import DAY, Chat, event, memory_file, propose, run
 

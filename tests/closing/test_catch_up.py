@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from session_close.text import iso_date
+from session_close.base.text import iso_date
 from tests import kit
 from tests.kit import DAY, event
 from tests.model_server import ModelServer, error, events

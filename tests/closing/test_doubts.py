@@ -2,7 +2,7 @@
 
 import pytest
 
-from session_close.reconcile import contradictions
+from session_close.memory import likeness
 from tests.kit import Chat, event, propose, stated
 
 
@@ -120,7 +120,7 @@ def test_a_quote_is_found_across_terminal_escapes(shop):
     ],
 )
 def test_lines_that_only_look_alike_do_not_conflict(first, second):
-    assert not contradictions.conflict(first, second)
+    assert not likeness.conflict(first, second)
 
 
 @pytest.mark.parametrize(
@@ -131,4 +131,4 @@ def test_lines_that_only_look_alike_do_not_conflict(first, second):
     ],
 )
 def test_two_numbers_for_one_thing_conflict(first, second):
-    assert contradictions.conflict(first, second)
+    assert likeness.conflict(first, second)

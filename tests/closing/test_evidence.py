@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from session_close import config
-from session_close.model.outcome import ROUTINE_TURNS
+from session_close.base import config
+from session_close.model.session import ROUTINE_TURNS
 from tests.kit import Chat, close, commit, event, memory_file, propose, repository, run, snapshot, stated
 
 

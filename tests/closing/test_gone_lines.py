@@ -7,7 +7,7 @@ import pytest
 
 from session_close.context import Context, open_store
 from session_close.deliver import lines, snapshots
-from session_close.flows.check import fixes
+from session_close.memory import fixes
 from tests import kit
 from tests.kit import DAY, Chat, commit, event, git
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from session_close.sources import claude_paths
+from session_close.agents import claude_paths
 from tests.kit import DAY, Chat, close, commit, event, git, memory_file, propose, repository, run, snapshot, spawn
 
 

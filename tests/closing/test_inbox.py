@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 
 SAID = "We'll use Postgres for orders."

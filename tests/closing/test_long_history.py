@@ -5,9 +5,8 @@ import os
 import pytest
 from msgspec.structs import replace
 
-from session_close import config
-from session_close.model.proposal import FileEdit
-from session_close.model.write import Write, WrittenFile
+from session_close.base import config
+from session_close.model.proposal import FileEdit, Write, WrittenFile
 from session_close.store import typed
 from session_close.store.journal import Journal
 from tests import kit

@@ -2,7 +2,7 @@
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests.kit import Chat, close, event, memory_file, propose, run
 
 CENTS = "Prices are stored as integer cents"

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from session_close import Workspace, config
-from session_close.errors import SessionCloseError
+from session_close import Workspace
+from session_close.base import config
+from session_close.base.errors import SessionCloseError
 from session_close.model import places
 from tests import kit
 

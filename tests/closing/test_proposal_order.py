@@ -1,6 +1,6 @@
 """Which of a session's proposals waits does not depend on the clock."""
 
-from session_close.flows.review import Review
+from session_close.review.approval import Review
 from tests import kit
 from tests.closing.test_wrong_clocks import clock_off_by
 

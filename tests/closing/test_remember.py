@@ -2,7 +2,7 @@
 
 import pytest
 
-from session_close.cli import console
+from session_close import console
 from tests import kit
 
 RULE = "Never run `git push --force` on main"

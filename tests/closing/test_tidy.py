@@ -1,8 +1,8 @@
 import json
 import time
 
-from session_close import config
-from session_close.sources import claude_paths
+from session_close.agents import claude_paths
+from session_close.base import config
 from tests.kit import DAY, Chat, close, event, memory_file, propose, run, snapshot
 
 MEMORY = """\

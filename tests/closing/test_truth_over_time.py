@@ -3,9 +3,9 @@ import time
 import pytest
 
 from session_close import Workspace
-from session_close.flows.review import Review
-from session_close.reconcile import choices
-from session_close.text import long_date
+from session_close.base.text import long_date
+from session_close.review import proposals
+from session_close.review.approval import Review
 from tests import kit
 from tests.kit import DAY, Chat, close, commit, event, git, memory_file, propose, run, stated
 
@@ -184,12 +184,12 @@ def test_what_was_left_out_is_not_offered_again_without_new_evidence(shop):
 def test_a_rejection_for_good_counts_without_a_write_and_can_be_rescued(shop):
     workspace = Workspace()
     first = propose(Chat(shop, "Logs go to stdout"), event("Logs go to stdout"))
-    Review(kit.context()).save(choices.reject(workspace.proposal(first["id"]), 1))
+    Review(kit.context()).save(proposals.reject(workspace.proposal(first["id"]), 1))
     second = propose(
         Chat(shop, "Logs go to stdout", "Paging uses cursors"), event("Logs go to stdout"), event("Paging uses cursors")
     )
     assert second["dropped"] == [{"claim": "Logs go to stdout", "reason": "you rejected this for good"}]
-    Review(kit.context()).save(choices.rescue(workspace.proposal(second["id"]), 0))
+    Review(kit.context()).save(proposals.rescue(workspace.proposal(second["id"]), 0))
     run("apply", second["id"])
     assert "Logs go to stdout" in memory_file(shop).read_text()
 

@@ -5,8 +5,8 @@ import os
 import time
 from unittest import mock
 
+from session_close.base.text import long_date
 from session_close.context import Context
-from session_close.text import long_date
 from tests import kit
 
 YEAR = 365 * kit.DAY

@@ -2,7 +2,7 @@
 
 import pytest
 
-from session_close.install import command
+from session_close.agents import command
 from tests import kit
 from tests.e2e.clients import replies
 from tests.e2e.hosts import HOSTS

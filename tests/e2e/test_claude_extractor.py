@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close
 from tests.model_server import Call, Say, error

@@ -1,6 +1,6 @@
 """After `install`, what one agent did reaches the next one with no close and no model call of ours."""
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 from tests.e2e.clients import in_codex, replies
 from tests.model_server import Call, Say

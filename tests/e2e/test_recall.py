@@ -2,8 +2,8 @@
 
 import pytest
 
-from session_close import config
-from session_close.sources import transcripts
+from session_close.agents import discovery
+from session_close.base import config
 from tests import kit
 from tests.e2e.clients import replies
 from tests.model_server import Call, Say
@@ -39,8 +39,8 @@ def test_the_resume_and_each_line_reach_the_model_and_are_no_evidence(host, shop
     host.run(PROMPT, script())
     assert not (config.default_home() / "hook.log").exists()
 
-    (transcript,) = transcripts.discover()
-    turns = transcripts.read(transcript.path).turns
+    (transcript,) = discovery.discover()
+    turns = discovery.read(transcript.path).turns
     assert [turn.text for turn in turns if turn.role == "user"] == [PROMPT]
     assert "port is already allocated" in repr(turns)
     for injected in ("whole cents", "old container", "half to even", "touch deployed", "session-close-memory"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 from tests.e2e.clients import in_codex, replies
 from tests.model_server import Call, Say

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from session_close.sources import transcripts
+from session_close.agents import discovery
 from tests import kit
 from tests.e2e.clients import replies
 from tests.model_server import Say
@@ -45,7 +45,7 @@ def test_the_skill_closes_its_own_session(host, clients, shop):
     host.run(PROMPT, script())
     assert not kit.memory_file(shop).exists()
 
-    (own,) = [transcript.id for transcript in transcripts.discover() if transcript.id != rival.id]
+    (own,) = [transcript.id for transcript in discovery.discover() if transcript.id != rival.id]
     host.run("Yes", replies(host.shell(apply_commands[0]), Say("Saved.")), f"{host.resume_option}={own}")
     assert f"- {CLAIM}" in kit.memory_file(shop).read_text("utf-8")
     # The end hook came after the close, and has neither opened the session again nor added a record.

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 
 POSTGRES = kit.event("Orders are stored in Postgres", "use Postgres for orders", why="they need transactions")

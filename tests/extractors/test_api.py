@@ -8,7 +8,7 @@ import anthropic
 import pytest
 from msgspec.structs import replace
 
-from session_close.extract import api
+from session_close.close.extractors import api
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, assert_nothing_saved, close, configure
 from tests.model_server import ModelServer, Raw, Say, error, event_stream, events

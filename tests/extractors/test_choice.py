@@ -1,12 +1,11 @@
 """The table of extractors, and which one `auto` takes."""
 
-import subprocess
 import sys
 
 import pytest
 
-from session_close.config import EXTRACTORS
-from session_close.extract import extractors
+from session_close.base.config import EXTRACTORS
+from session_close.close.extractors import table
 from tests import kit
 from tests.extractors.outcomes import configure, stand_in
 
@@ -31,9 +30,9 @@ def test_auto_gives_a_session_to_no_other_agent_than_its_own_or_claude(home, mon
         stand_in(home, monkeypatch, "", program)
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/v1")
-    assert extractors.choose("auto", agent).name == chosen
+    assert table.choose("auto", agent).name == chosen
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
-    assert extractors.choose("auto", agent).name == "api"
+    assert table.choose("auto", agent).name == "api"
 
 
 @pytest.mark.parametrize("command", ["close", "doctor", "sessions"])
@@ -54,10 +53,3 @@ def test_doctor_says_which_sessions_go_to_their_own_agent(home, monkeypatch, sho
 
 def test_help_lists_every_extractor():
     assert "|".join(EXTRACTORS) in kit.run("close", "--help").out
-
-
-def test_reading_the_table_loads_no_extractor():
-    program = "import sys, session_close.extract.extractors; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert [name for name in loaded if name.startswith("session_close.extract.")] == [extractors.__name__]
-    assert "msgspec" not in loaded

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from session_close import Workspace, config
-from session_close.extract import extractors
-from session_close.extract.parts import PART_CHARACTERS, split
+from session_close import Workspace
+from session_close.base import config
+from session_close.close.extractors import table
+from session_close.close.extractors.chunks import PART_CHARACTERS, split
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, configure, files_holding
 from tests.model_server import error, events
@@ -20,7 +21,7 @@ REDIS = kit.event("Orders are stored in Redis", "keep orders in Redis")
 @pytest.fixture
 def long_chat(shop, monkeypatch):
     """Two parts: Redis is chosen in the first and Postgres in the second."""
-    monkeypatch.setattr("session_close.extract.parts.PART_CHARACTERS", 1000)
+    monkeypatch.setattr("session_close.close.extractors.chunks.PART_CHARACTERS", 1000)
     first = "Let's keep orders in Redis. Version 2 is live in production. " + "More on that. " * 50
     return kit.Chat(shop, first, "No, use Postgres for orders. " + "More on that. " * 50).write(shop / "db.py")
 
@@ -172,7 +173,7 @@ def test_forget_takes_what_was_kept(model, long_chat, what):
 def test_the_number_of_calls_is_known_beforehand(model, long_chat):
     def count(name):
         brief = Workspace(cwd=long_chat.cwd).brief(session=long_chat.id)
-        return extractors.count_calls(extractors.choose(name), brief, config.default_home() / "cache")
+        return table.count_calls(table.choose(name), brief, config.default_home() / "cache")
 
     assert (count("api"), count("rules"), model.requests) == (2, 0, [])
     fail_in_the_second_part(model, long_chat)

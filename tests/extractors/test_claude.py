@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from session_close.extract import programs
+from session_close.close.extractors import programs
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, configure, prints, stand_in
 from tests.model_server import error, events

@@ -6,7 +6,6 @@ import socket
 import sys
 
 import pytest
-from msgspec.structs import replace
 
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close, configure
@@ -80,8 +79,8 @@ def test_thoughts_before_the_answer_are_passed_over(model, chat):
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
-        (replace(events(POSTGRES), stop="length"), "was cut off"),
-        (replace(events(POSTGRES), stop="content_filter"), "content filter"),
+        (events(POSTGRES)._replace(stop="length"), "was cut off"),
+        (events(POSTGRES)._replace(stop="content_filter"), "content filter"),
         (completion({"content": None, "refusal": "I can't help"}), "refusal: I can't help"),
         (
             error(400, "exceed_context_size_error", "request exceeds the available context size"),

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from session_close import config
-from session_close.projects.register import register
+from session_close.base import config
+from session_close.projects.finder import register
 from tests import kit
 from tests.kit import Chat, close, commit, event, git, memory_file, propose, repository, run, snapshot, spawn
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 
 LINE = "`ledger.py` keeps amounts in whole cents"

@@ -11,10 +11,13 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from session_close import fs
-from session_close.cli import install as cli
-from session_close.errors import ConflictError, SessionCloseError
-from session_close.install import carry_out, command, jsonc, ledger, plan_install, skill, status
+from session_close.agents import command
+from session_close.base import fs
+from session_close.base.errors import ConflictError, SessionCloseError
+from session_close.install import commands, copies, jsonc, steps
+from session_close.install.health import status
+from session_close.install.plan import plan_install
+from session_close.install.steps import carry_out
 
 REPOSITORY = Path(__file__).parents[2]
 SETTINGS = ".claude/settings.json"
@@ -24,7 +27,7 @@ BUSY = {"autoMemoryEnabled": True, "name": "café // x", "hooks": {"SessionStart
 
 
 def run(name, *arguments, **options):
-    return CliRunner().invoke(getattr(cli, name), arguments, catch_exceptions=False, **options)
+    return CliRunner().invoke(getattr(commands, name), arguments, catch_exceptions=False, **options)
 
 
 def put(path, data):
@@ -103,7 +106,7 @@ def test_what_the_user_added_meanwhile_stays(home, ledger_lost):
     config = home / ".codex/config.toml"
     put(config, config.read_text() + "required = true\n# trust\n[projects.x]\na = 1\n")
     if ledger_lost:
-        put(ledger.path(), "{broken")
+        put(steps.ledger_path(), "{broken")
     run("uninstall", "--yes")
     kept = {"hooks": {"SessionStart": [{"hooks": [{"command": "date"}]}]}, "model": "opus"}
     assert json.loads((home / SETTINGS).read_text()) == kept
@@ -165,7 +168,7 @@ def test_the_preview_changes_nothing_and_shows_no_key(home):
 
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_a_terminal_is_asked(home, monkeypatch, answer):
-    monkeypatch.setattr(cli, "has_terminal", lambda: True)
+    monkeypatch.setattr(commands, "has_terminal", lambda: True)
     run("install", "--no-hooks", input=answer)
     assert (home / SKILL).exists() == (answer == "y")
     assert not (home / SETTINGS).exists()
@@ -173,7 +176,7 @@ def test_a_terminal_is_asked(home, monkeypatch, answer):
 
 def test_an_old_skill_is_updated_but_an_edited_one_is_kept(home, monkeypatch):
     run("install", "--yes")
-    monkeypatch.setattr(skill, "content", lambda: b"newer")
+    monkeypatch.setattr(copies, "content", lambda: b"newer")
     assert of("claude-code").skill == "outdated"
     run("install", "--yes")
     assert (home / SKILL).read_text() == "newer"

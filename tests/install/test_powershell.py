@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from session_close.install import carry_out, command, plan_install, plan_uninstall, status
+from session_close.agents import command
+from session_close.install.health import status
+from session_close.install.plan import plan_install, plan_uninstall
+from session_close.install.steps import carry_out
 
 PLUGIN_HOOKS = Path(__file__).parents[2] / "hooks/hooks.json"
 SPACED = "C:\\Users\\Ann O'Neil\\bin\\session-close.exe"

@@ -6,9 +6,9 @@ from pathlib import PurePath
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from session_close.flows.close.index import index_line
-from session_close.memory.document import Document
-from session_close.memory.splice import splice
+from session_close.close.index import index_line
+from session_close.markdown.document import Document
+from session_close.markdown.splice import splice
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal, Source
 

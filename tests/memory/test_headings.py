@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from session_close.memory import sections
+from session_close.markdown import sections
 from tests.memory.edits import add, edit, read, spliced
 
 

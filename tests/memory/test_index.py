@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from session_close.config import Config
+from session_close.base.config import Config
+from session_close.base.text import digest
 from session_close.model.proposal import Change
-from session_close.reconcile.preview import preview
-from session_close.text import digest
+from session_close.review.preview import preview
 from tests.memory.edits import add, changes, place, proposal, read
 
 FOLDER = Path("/memory")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from session_close.memory import bullet, catalog
-from session_close.memory.document import item_id
-from session_close.memory.splice import splice
+from session_close.markdown import bullet, catalog
+from session_close.markdown.document import item_id
+from session_close.markdown.splice import splice
 from tests.memory.edits import AT, add, changes, edit, read, spliced
 
 DECISION = add("decisions", "D")

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from session_close.errors import ConflictError
-from session_close.memory.splice import splice
+from session_close.base.errors import ConflictError
+from session_close.markdown.revert import revert
+from session_close.markdown.splice import splice
 from session_close.model.proposal import FileEdit
-from session_close.store.revert import revert
 from tests.memory.edits import AT, PARSER, add, assert_only_these, changes, edit, read
 
 ADDITIONS = [add(role, f"fresh {role}") for role in ("status", "backlog", "decisions")]

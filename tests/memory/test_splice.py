@@ -2,8 +2,8 @@ import codecs
 
 import pytest
 
-from session_close.errors import SessionCloseError
-from session_close.memory.splice import splice
+from session_close.base.errors import SessionCloseError
+from session_close.markdown.splice import splice
 from tests.memory.edits import AT, add, changes, edit, read, spliced
 
 TODO, DECISION, STATUS = add("backlog", "new"), add("decisions", "D"), add("status", "S")

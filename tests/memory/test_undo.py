@@ -1,8 +1,8 @@
 import pytest
 
-from session_close.errors import ConflictError
+from session_close.base.errors import ConflictError
+from session_close.markdown.revert import revert
 from session_close.model.proposal import FileEdit
-from session_close.store.revert import revert
 from tests.memory.edits import add, edit, spliced
 
 TEXT = "# Shop\n\n## Status (Jan 5, 2026)\n\n- staging\n\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from session_close import Workspace
-from session_close.deliver import cues
+from session_close.memory import cues
 from tests import kit
 
 MEMORY = """\

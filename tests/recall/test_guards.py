@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from session_close import shell
+from session_close.base import shell
 from session_close.hook.guards import guards_of
 from tests import kit
 from tests.kit import is_guarded, memory_file

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from session_close import config
+from session_close.base import config
 from tests import kit
 
 MEMORY = """\
@@ -184,4 +184,4 @@ def test_with_nothing_to_say_the_tool_hook_imports_nothing_slow(hook, shop):
     ours = log[log.index("session_close") :]
     loaded = {line.rpartition("|")[2].strip() for line in ours.splitlines()}
     assert "session_close.hook.matching" in loaded
-    assert not loaded & {"typing", "pathlib", "session_close.config", "session_close.agents", "subprocess"}
+    assert not loaded & {"typing", "pathlib", "session_close.base.config", "session_close.agents", "subprocess"}

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from session_close.extract.rules import extract
 from session_close.model.session import Session, Turn
+from session_close.sessions.rules import extract
 
 
 def user(text, kind="prose"):

@@ -1,7 +1,7 @@
 import pytest
 
-from session_close.extract.rules import extract
 from session_close.model.event import Handoff
+from session_close.sessions.rules import extract
 from tests.rules.talk import assistant, commit, session, shell, tool, user, write
 
 

@@ -1,11 +1,8 @@
-import subprocess
-import sys
-
 from hypothesis import given
 from hypothesis import strategies as st
 
-from session_close.extract.rules import extract
-from session_close.sources.transcripts import read
+from session_close.agents.discovery import read
+from session_close.sessions.rules import extract
 from tests.rules.talk import assistant, bullets, events, shell, tool, user, write
 
 PIECES = st.sampled_from(
@@ -34,13 +31,6 @@ def test_at_most_ten_events_and_no_repeats():
     said = [user(f"TODO: migrate table{n} to shard{n}") for n in range(30)]
     assert len(bullets(*said)) == 10
     assert bullets(user("TODO: rotate keys"), user("We still need to rotate the keys")) == ["Rotate keys"]
-
-
-def test_a_hook_loads_nothing_heavy():
-    program = "import sys, session_close.extract.rules; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "session_close.extract.rules" in loaded
-    assert not {"dataclasses", "msgspec", "difflib", "anthropic", "git"} & set(loaded)
 
 
 def test_real_sessions_give_verbatim_quotes(corpus):

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from session_close import config
-from session_close.workspace import Workspace
+from session_close.api.workspace import Workspace
+from session_close.base import config
 from tests import kit
 
 MEMORY = "# Shop\n\n## Status\n\n- Deployed: staging\n\n## Backlog\n\n- [ ] Add OAuth\n"

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from session_close.errors import SessionCloseError
-from session_close.flows.log import log
-from session_close.workspace import Workspace
+from session_close.api.workspace import Workspace
+from session_close.base.errors import SessionCloseError
+from session_close.review.log import log
 from tests import kit
 from tests.safety.crashes import intercepted, killed
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from session_close import fs
-from session_close.errors import SessionCloseError
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
 from tests import kit
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")

@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from session_close import Workspace, config
-from session_close.errors import SessionCloseError
-from session_close.memory import blocks, document
-from session_close.memory.document import Document
+from session_close import Workspace
+from session_close.base import config
+from session_close.base.errors import SessionCloseError
+from session_close.markdown import blocks, document
+from session_close.markdown.document import Document
 from tests import kit
 
 CLAIM = "Checkout → 決済 uses café prices"

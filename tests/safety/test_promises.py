@@ -5,10 +5,10 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from session_close.flows.review import Review
-from session_close.memory.document import Document
-from session_close.reconcile import choices
-from session_close.workspace import Workspace
+from session_close.api.workspace import Workspace
+from session_close.markdown.document import Document
+from session_close.review import proposals
+from session_close.review.approval import Review
 from tests import kit
 
 EVENTS = [
@@ -39,7 +39,7 @@ def test_preview_write_second_close_and_undo(shop, home):
         events = [event | {"target": ids.get(event.get("target"), "")} for event in EVENTS]
         proposal = workspace.propose(session=chat.id, events=events)
         assert sum(change.origin == "event" for change in proposal.changes) == len(EVENTS)
-        shown = Review(kit.context()).preview(choices.choose(proposal, only=chosen))
+        shown = Review(kit.context()).preview(proposals.choose(proposal, only=chosen))
         assert kit.snapshot(file.parent) == old
         assert bool(shown.edits) == bool(chosen)
         workspace.apply(proposal.id, only=chosen)

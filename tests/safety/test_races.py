@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from session_close.errors import ConflictError
-from session_close.flows.review import Review
-from session_close.workspace import Workspace
+from session_close.api.workspace import Workspace
+from session_close.base.errors import ConflictError
+from session_close.review.approval import Review
 from tests import kit
 
 FACTS = [

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from session_close import Workspace, config
+from session_close import Workspace
+from session_close.base import config
 from session_close.store import migration
 from tests import kit
 from tests.safety.crashes import killed

@@ -4,10 +4,10 @@ import itertools
 import time
 import uuid
 
-from session_close import Workspace, config
+from session_close import Workspace
+from session_close.base import config
 from session_close.model.session import Session, Turn
-from session_close.projects.finder import ProjectFinder
-from session_close.projects.register import register
+from session_close.projects.finder import ProjectFinder, register
 from session_close.store.root import Store
 from session_close.store.sessions import file_name
 

@@ -6,11 +6,10 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from session_close import Workspace
-from session_close.cli import console
-from session_close.flows.forget import forget
-from session_close.flows.review import Review
+from session_close import Workspace, console
+from session_close.review.approval import Review
 from session_close.store import records
+from session_close.upkeep.forget import forget
 from tests import kit
 from tests.search.stock import configure, holding, keep, store, texts
 

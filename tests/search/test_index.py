@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from session_close import Workspace
-from session_close.store.search.index import Index
+from session_close.search.index import Index
 from tests import kit
 from tests.search.stock import SMALL_TALK, configure, holding, keep, store, texts
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close import Workspace
-from session_close.store.search import scores
-from session_close.store.search.snippet import snippet
+from session_close.search import scores
+from session_close.search.terms import snippet
 from tests import kit
 from tests.search.stock import SMALL_TALK, configure, keep, texts
 

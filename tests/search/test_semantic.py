@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from session_close.flows import search
+from session_close.search import query
 from tests import kit
 from tests.search.stock import SMALL_TALK, configure, keep, store, texts
 
@@ -14,18 +14,18 @@ def model():
     if not (folder := os.environ.get("SESSION_CLOSE_TEST_MODEL")):
         pytest.skip("SESSION_CLOSE_TEST_MODEL is not set")
     configure(f"semantic_model = {json.dumps(folder)}")
-    return pytest.importorskip("session_close.store.search.encoder").load(folder)
+    return pytest.importorskip("session_close.search.meaning").load(folder)
 
 
 def test_it_is_off_by_default():
-    assert search.paraphrases(store(), pytest.fail) is None
+    assert query.paraphrases(store(), pytest.fail) is None
 
 
 def test_without_the_extra_words_still_match(monkeypatch, home):
     configure(f"semantic_model = '{home}'")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    monkeypatch.delitem(sys.modules, "session_close.store.search.encoder", raising=False)
-    monkeypatch.delattr("session_close.store.search.encoder", raising=False)
+    monkeypatch.delitem(sys.modules, "session_close.search.meaning", raising=False)
+    monkeypatch.delattr("session_close.search.meaning", raising=False)
     keep("The kiln")
     result = kit.run("search", "kiln", "--json")
     assert (result.json["count"], "`semantic` extra" in result.err) == (1, True)

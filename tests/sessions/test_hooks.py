@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from session_close import config
-from session_close.home import CHILD_MARKER
+from session_close.base import config
+from session_close.base.home import CHILD_MARKER
 from tests.kit import COMMAND, Chat, close, commit, event, memory_file, run, spawn
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups and shell scripts")

@@ -3,7 +3,7 @@
 import json
 import os
 
-from session_close import config
+from session_close.base import config
 from session_close.store.sessions import Sessions
 from tests import kit
 

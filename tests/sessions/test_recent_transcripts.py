@@ -4,7 +4,7 @@ import json
 import os
 import time
 
-from session_close.sources import transcripts
+from session_close.agents import discovery
 from tests import kit
 
 
@@ -18,7 +18,7 @@ def test_discovery_can_be_narrowed_to_the_newest_files_of_each_agent(shop, home)
         os.utime(rollout, (now - day * kit.DAY,) * 2)
 
     def found(**narrowing):
-        return [transcript.id for transcript in transcripts.discover(under=[str(shop)], **narrowing)]
+        return [transcript.id for transcript in discovery.discover(under=[str(shop)], **narrowing)]
 
     assert found(most=2) == [chats[0].id, chats[1].id, "codex1", "codex2"]
     assert found(most=9, since=now - 1.5 * 3600) == [chats[0].id]

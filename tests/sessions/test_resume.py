@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from session_close import config
+from session_close.base import config
+from session_close.deliver import summary as summaries
 from session_close.deliver.fitting import tokens
-from session_close.sources import summary as summaries
 from session_close.store.root import Store
 from tests import kit
 from tests.kit import DAY, Chat, close, commit, event, git, memory_file, run

@@ -1,7 +1,7 @@
 """Shared and private lines in the review, and the key that switches one."""
 
-from session_close.flows.review import Review
-from session_close.reconcile import choices
+from session_close.review import proposals
+from session_close.review.approval import Review
 from tests import kit
 from tests.kit import event
 from tests.tui.driver import LARGE, reviewing, synchronous
@@ -43,7 +43,7 @@ async def test_a_revised_private_line_can_be_shared(ben):
     revision = event("Tests need Docker 26", op="revise", target="Tests need Docker 24")
     with ben.at_home():
         proposal, review = opened(ben, revision)
-        assert choices.switch(choices.switch(proposal, 1), 1).changes[0].to_file == ""
+        assert proposals.switch(proposals.switch(proposal, 1), 1).changes[0].to_file == ""
         async with reviewing(proposal, review, LARGE) as user:
             await user.press("s")
             assert "→ shared" in user.cursor
@@ -57,7 +57,7 @@ async def test_a_revised_private_line_can_be_shared(ben):
 def test_a_shared_line_that_is_moved_to_status_becomes_private(ben):
     with ben.at_home():
         proposal, review = opened(ben, event("Orders are immutable"))
-        moved = choices.move(proposal, 1, "Status", "REPLACE")
+        moved = proposals.move(proposal, 1, "Status", "REPLACE")
         assert str(ben.shared) not in [edit.path for edit in review.preview(moved).edits]
 
 

@@ -5,7 +5,8 @@ from unittest import mock
 
 import pytest
 
-from session_close.flows import authors
+from session_close.git import snapshots
+from session_close.memory import reading
 from tests import kit
 from tests.kit import Chat, event
 from tests.sharing.team import SHARED, Teammate
@@ -114,7 +115,7 @@ def test_why_and_ages_come_from_git(ben):
 
 
 def test_git_is_asked_once_for_authors_and_never_by_a_resume(ben):
-    with mock.patch.object(authors, "blame", wraps=authors.blame) as blame:
+    with mock.patch.object(reading, "blame", wraps=snapshots.blame) as blame:
         ben.run("resume")
         ben.run("recall", "--file", "payments.py")
         assert blame.call_count == 0

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from unittest import mock
 
-from session_close.memory.document import Document
+from session_close.markdown.document import Document
 from tests import kit
 
 BRANCH = "session-close-sync"

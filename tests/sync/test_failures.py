@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from session_close.errors import ConflictError
-from session_close.flows.sync import sync
+from session_close.base.errors import ConflictError
+from session_close.sharing.sync.run import sync
 from tests import kit
 from tests.safety import crashes
 from tests.sync.machines import BRANCH, everything_on, head_of, tampering

@@ -3,9 +3,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from session_close.base.errors import SessionCloseError
 from session_close.context import Context, open_store
-from session_close.errors import SessionCloseError
-from session_close.flows.sync import sync
+from session_close.sharing.sync.run import sync
 from tests import kit
 from tests.sync.machines import Machine, everything_on, head_of
 

@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from session_close.threeway import Conflict, merge
+from session_close.markdown.threeway import Conflict, merge
 
 BASE = """\
 # Shop

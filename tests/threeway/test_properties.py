@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from session_close.threeway import merge
+from session_close.markdown.threeway import merge
 from tests.memory.test_properties import LINES
 
 SECTIONS = ("Rules", "Backlog", "Decisions", "Gotchas")

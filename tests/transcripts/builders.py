@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from session_close.sources import transcripts
+from session_close.agents import discovery
 
 SHOP = "/srv/shop"
 START = 1_776_074_400  # 2026-04-13T10:00:00Z
@@ -17,7 +17,7 @@ def save(path, records):
 
 
 def read(records, name="session.jsonl", **options):
-    return transcripts.read(save(name, records), **options)
+    return discovery.read(save(name, records), **options)
 
 
 def said(session):

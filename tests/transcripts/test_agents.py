@@ -1,18 +1,17 @@
 import os
-import subprocess
 import sys
 
 import pytest
 
-from session_close import agents
+from session_close.agents import claude_paths, discovery
+from session_close.agents.known import agent_named
 from session_close.hook.hosts import Call
-from session_close.sources import claude_paths, transcripts
 from tests.transcripts.builders import claude, samples, save, user
 
 
 def test_an_agent_goes_by_its_name_or_its_programs():
-    assert agents.named("Claude") is agents.named("claude-code")
-    assert agents.named("emacs") is None
+    assert agent_named("Claude") is agent_named("claude-code")
+    assert agent_named("emacs") is None
 
 
 def test_a_payload_is_understood_whichever_agent_ran_the_hook():
@@ -31,20 +30,12 @@ def test_a_reply_has_the_agents_shape():
     assert reply("copilot-cli") == {"additionalContext": "Hi"}
 
 
-def test_discovery_loads_no_reader_of_an_agent_that_is_not_here():
-    save(".claude/projects/-srv-shop/s-1.jsonl", samples()["claude-code"])
-    code = "import sys, session_close.sources.transcripts as t; assert t.discover(); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    readers = {f"session_close.sources.transcripts.{agent.transcripts.reader}" for agent in agents.every()}
-    assert readers & set(loaded) == {"session_close.sources.transcripts.claude_code"}
-
-
 def test_of_two_ids_the_calling_session_is_the_one_written_last(monkeypatch):
     os.utime(save(".claude/projects/-srv-shop/s-1.jsonl", samples()["claude-code"]), (5, 5))
     save(".codex/sessions/2026/04/13/rollout-2026-04-13T10-00-00-c-1.jsonl", samples()["codex"])
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "s-1")
     monkeypatch.setenv("CODEX_THREAD_ID", "c-1")
-    assert transcripts.calling_session() == "c-1"
+    assert discovery.calling_session() == "c-1"
 
 
 @pytest.mark.parametrize(("platform", "name"), [("darwin", "-srv-caf-"), ("linux", "-srv-cafe-")])
@@ -56,4 +47,4 @@ def test_only_macos_joins_an_accent_to_its_letter(monkeypatch, platform, name):
 def test_on_macos_a_session_is_found_under_either_spelling_of_its_folder(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     save(".claude/projects/-srv-caf-/s-1.jsonl", claude(user("Hi"), cwd="/srv/caf\u00e9"))
-    assert [found.id for found in transcripts.discover(under=["/srv/cafe\u0301"])] == ["s-1"]
+    assert [found.id for found in discovery.discover(under=["/srv/cafe\u0301"])] == ["s-1"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from session_close.sources import claude_paths, transcripts
+from session_close.agents import claude_paths, discovery
 from tests.transcripts.builders import SHOP, START, claude, codex, samples, save, user
 
 
@@ -49,35 +49,35 @@ def test_every_agents_sessions_are_found_and_readable_and_no_subagents(home, mon
     save(".copilot/session-state/p-1/events.jsonl", made["copilot-cli"])
     save(f".cursor/projects/{claude_paths.encode(str(project))[1:]}/agent-transcripts/u-1/u-1.jsonl", made["cursor"])
     opencode_database(home / ".local/share/opencode/opencode.db")
-    found = transcripts.discover()
+    found = discovery.discover()
     expected = dict.fromkeys(["s-1", "c-1", "g-1", "p-1", "ses_first"], SHOP) | {"u-1": str(project)}
     assert {one.id: one.cwd for one in found} == expected
     for one in found:
-        session = transcripts.read(Path(one.path))
+        session = discovery.read(Path(one.path))
         assert (session.id, session.agent, session.cwd) == (one.id, one.agent, one.cwd)
         assert session.turns
-        assert transcripts.find(one.id) == one
+        assert discovery.find(one.id) == one
 
 
 def test_newest_first_since_a_time_and_near_a_folder():
     for modified, cwd in enumerate(["/srv", SHOP, f"{SHOP}/web", f"{SHOP}-old", "/opt"], 1):
         claude_session(f"s{modified}", cwd, modified)
-    assert [one.id for one in transcripts.discover(under=[SHOP])] == ["s3", "s2", "s1"]
-    assert [one.id for one in transcripts.discover(since=4)] == ["s5", "s4"]
+    assert [one.id for one in discovery.discover(under=[SHOP])] == ["s3", "s2", "s1"]
+    assert [one.id for one in discovery.discover(since=4)] == ["s5", "s4"]
 
 
 def test_an_id_is_exact_or_a_long_unique_prefix_and_never_a_pattern():
     claude_session("abcdef-one", SHOP, 1)
     claude_session("abcdef-two", SHOP, 2)
     claude_session("zyxwvu", SHOP, 3)
-    assert transcripts.find("abcdef-o").id == "abcdef-one"
-    assert not any(map(transcripts.find, ["abcdef", "zyx", "", "*", "abcdef-o*", "../-srv-shop/zyxwvu"]))
+    assert discovery.find("abcdef-o").id == "abcdef-one"
+    assert not any(map(discovery.find, ["abcdef", "zyx", "", "*", "abcdef-o*", "../-srv-shop/zyxwvu"]))
 
 
 def test_the_calling_session(monkeypatch):
-    assert transcripts.calling_session() == ""
+    assert discovery.calling_session() == ""
     monkeypatch.setenv("CODEX_THREAD_ID", "c-1")
-    assert transcripts.calling_session() == "c-1"
+    assert discovery.calling_session() == "c-1"
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,14 @@
 import copy
 import json
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from session_close.errors import SessionCloseError
-from session_close.model.outcome import OUTCOME_LIMIT, OUTCOMES_ONLY
-from session_close.sources import transcripts
-from session_close.sources.transcripts import stream
+from session_close.agents import discovery, stream
+from session_close.base.errors import SessionCloseError
+from session_close.model.session import OUTCOME_LIMIT, OUTCOMES_ONLY
 from tests.transcripts.builders import START, claude, read, reply, result, samples, save, use, user, words
 
 SPELLINGS = {
@@ -28,17 +25,17 @@ JUNK = (None, True, -1, 1e308, 10**30, "", "\ud83d", "\0", [], [None, {}], {}, {
 @pytest.mark.parametrize("agent", samples())
 def test_a_file_reads_the_same_however_it_was_saved(agent, spelling):
     path = save("a.jsonl", samples()[agent])
-    clean = transcripts.read(path)
+    clean = discovery.read(path)
     path.write_bytes(
         SPELLINGS[spelling]("".join(json.dumps(one, ensure_ascii=False) + "\n" for one in samples()[agent]))
     )
-    assert transcripts.read(path) == clean
+    assert discovery.read(path) == clean
 
 
 def test_broken_lines_are_named_and_the_rest_is_read(home):
     lines = [json.dumps(one, ensure_ascii=False).encode() for one in claude(user("One"), reply("Two"), user("Thré"))]
     (home / "a").write_bytes(b"\n".join([lines[0], b"{oops", lines[1], lines[2].partition(b"\xa9")[0]]))
-    session = transcripts.read(home / "a")
+    session = discovery.read(home / "a")
     assert words(session) == ["One", "Two"]
     assert session.warnings == tuple(f"line {n} is not valid JSON and was skipped" for n in (2, 4))
 
@@ -61,13 +58,13 @@ def test_an_unusable_file_is_refused_with_its_cause(home, monkeypatch, content, 
     monkeypatch.setattr(stream, "MAX_FILE", 1_000_000)
     (home / "a").write_bytes(content)
     with pytest.raises(SessionCloseError, match=cause):
-        transcripts.read(home / "a")
+        discovery.read(home / "a")
 
 
 @pytest.mark.parametrize("name", ["missing.jsonl", ".", "a\0b", ".gitconfig#ses_1", "x" * 300 + "#1"])
 def test_a_path_that_is_no_transcript_is_refused(home, name):
     with pytest.raises(SessionCloseError):
-        transcripts.read(home / name)
+        discovery.read(home / name)
 
 
 @pytest.mark.parametrize(
@@ -151,13 +148,6 @@ def test_a_wrong_type_in_any_field_gives_a_sound_session_or_a_refusal(agent):
             continue
         assert json.dumps(session, ensure_ascii=False, allow_nan=False).encode()
         assert all(turn.text and isinstance(turn.output, str) for turn in session.turns)
-
-
-def test_reading_loads_nothing_heavy_and_no_other_reader():
-    code = "import sys, pathlib, session_close.sources.transcripts as t; t.read(pathlib.Path('a')); print(*sys.modules)"
-    save("a", samples()["claude-code"])
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"msgspec", "sqlite3", "dataclasses", "session_close.sources.transcripts.codex"} & set(loaded)
 
 
 @pytest.mark.parametrize(

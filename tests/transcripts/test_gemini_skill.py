@@ -2,7 +2,7 @@
 
 import json
 
-from session_close.sources import transcripts
+from session_close.agents import discovery
 
 
 def test_a_tool_result_does_not_end_the_run_of_our_skill(home):
@@ -16,4 +16,4 @@ def test_a_tool_result_does_not_end_the_run_of_our_skill(home):
     ]
     path = home / "session.jsonl"
     path.write_text("\n".join(map(json.dumps, records)), "utf-8")
-    assert [turn.text for turn in transcripts.read(path).turns] == ["Close the session, please"]
+    assert [turn.text for turn in discovery.read(path).turns] == ["Close the session, please"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from session_close.sources import transcripts
+from session_close.agents import discovery
 from tests.kit import run
 from tests.transcripts.builders import SHOP, START, read, said
 from tests.transcripts.test_discovery import opencode_database
@@ -43,7 +43,7 @@ def add_version_2(session_id):
 
 
 def stored():
-    return {found.id: transcripts.read(Path(found.path)) for found in transcripts.discover(under=[SHOP])}
+    return {found.id: discovery.read(Path(found.path)) for found in discovery.discover(under=[SHOP])}
 
 
 def test_the_database_and_the_export_give_the_same_turns():
@@ -76,6 +76,6 @@ def test_a_database_of_unknown_shape_is_named(beside_a_known_table):
         add_version_2("ses_new")
     execute("CREATE TABLE session_v3 (id)")
     problems = []
-    assert len(transcripts.discover(problems=problems)) == beside_a_known_table
+    assert len(discovery.discover(problems=problems)) == beside_a_known_table
     assert "opencode.db is in a form" in problems[0]
     assert "opencode.db is in a form" in run("import").err

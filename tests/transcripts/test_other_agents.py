@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from session_close.sources import transcripts
+from session_close.agents import discovery
 from tests.transcripts.builders import (
     SHOP,
     START,
@@ -92,7 +92,7 @@ def test_gemini_rewind_and_older_document(home):
     header, *messages = samples()["gemini-cli"]
     assert words(read([header, *messages, {"$rewindTo": "2"}])) == ["Cache the café menu"]
     (home / "old.json").write_text(json.dumps(header | {"messages": messages[::2]}, indent=2))
-    assert transcripts.read(home / "old.json").turns == read([header, *messages]).turns
+    assert discovery.read(home / "old.json").turns == read([header, *messages]).turns
 
 
 def test_windows_paths_keep_their_own_rules():
@@ -103,7 +103,7 @@ def test_windows_paths_keep_their_own_rules():
 def test_without_times_or_an_id_the_file_stands_in():
     records = [{"role": "user", "text": "again"}] * 2
     path = save("a.jsonl", records)
-    session, other = transcripts.read(path), read(records, "b.jsonl")
+    session, other = discovery.read(path), read(records, "b.jsonl")
     assert session.started == session.ended == path.stat().st_mtime
     assert session.id == read(records * 2, "a.jsonl").id != other.id
     assert len({turn.id for turn in session.turns + other.turns}) == 4

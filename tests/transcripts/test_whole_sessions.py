@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from session_close.errors import SessionCloseError
-from session_close.sources import transcripts
-from session_close.sources.transcripts import stream
+from session_close.agents import discovery, stream
+from session_close.base.errors import SessionCloseError
 from tests.transcripts.builders import (
     claude,
     codex,
@@ -102,7 +101,7 @@ def test_the_record_after_a_torn_one_is_read_wherever_the_tear_is(agent):
     lost = json.dumps(user([{"type": "text", "text": "café"}], cwd="/x"), ensure_ascii=False).encode()
     for cut in range(1, len(lost)):
         Path("torn.jsonl").write_bytes(b"".join([lines[0], lost[:cut], *lines[1:]]))
-        session = transcripts.read(Path("torn.jsonl"))
+        session = discovery.read(Path("torn.jsonl"))
         assert words(session) == whole
         assert "line 2" in session.warnings[0]
 
@@ -171,34 +170,34 @@ def test_a_fork_has_its_ancestors_turns_up_to_where_it_left_them():
     middle = codex(*asks("Two", "Later"), id="b", history_base={"thread_id": "a", "end_byte_offset": offset})
     rollout("b", [record | {"ordinal": n} for n, record in enumerate(middle)], "sessions/2026/04/12")
     fork = rollout("c", codex(*asks("Three"), id="c", history_base={"thread_id": "b", "end_ordinal_exclusive": 2}))
-    session = transcripts.read(fork)
+    session = discovery.read(fork)
     assert (session.id, words(session), session.warnings) == ("c", ["One", "Two", "Three"], ())
 
 
 def test_a_fork_names_a_parent_that_is_gone_and_survives_a_loop():
-    orphan = transcripts.read(rollout("c", codex(*asks("Hi"), id="c", history_base={"thread_id": "gone"})))
+    orphan = discovery.read(rollout("c", codex(*asks("Hi"), id="c", history_base={"thread_id": "gone"})))
     assert words(orphan) == ["Hi"]
     assert "'gone'" in orphan.warnings[0]
-    looped = transcripts.read(rollout("d", codex(*asks("Hi"), id="d", history_base={"thread_id": "d"})))
+    looped = discovery.read(rollout("d", codex(*asks("Hi"), id="d", history_base={"thread_id": "d"})))
     assert words(looped) == ["Hi"]
 
 
 def test_a_compressed_rollout_is_found_and_read_also_by_its_old_path():
     path = rollout("c-1", samples()["codex"])
-    turns = transcripts.read(path).turns
+    turns = discovery.read(path).turns
     packed = compress(path)
-    assert transcripts.find("c-1").path == str(packed.absolute())
-    assert transcripts.read(packed).turns == transcripts.read(path).turns == turns
+    assert discovery.find("c-1").path == str(packed.absolute())
+    assert discovery.read(packed).turns == discovery.read(path).turns == turns
 
 
 def test_a_damaged_or_huge_compressed_rollout_is_named(monkeypatch):
     packed = compress(rollout("c-1", codex(*asks("x" * 5000))))
     with monkeypatch.context() as patch, pytest.raises(SessionCloseError, match="over the limit"):
         patch.setattr(stream, "MAX_FILE", 1000)
-        transcripts.read(packed)
+        discovery.read(packed)
     packed.write_bytes(b"not zstd")
     problems = []
-    assert transcripts.discover(problems=problems) == []
+    assert discovery.discover(problems=problems) == []
     assert packed.name in problems[0]
 
 

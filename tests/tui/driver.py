@@ -8,17 +8,26 @@ from pathlib import Path
 from msgspec.structs import replace
 from textual import events
 
-from session_close.config import Config
-from session_close.errors import ConflictError
-from session_close.flows.close.index import index_line
-from session_close.memory import sections
-from session_close.memory.document import Document
+from session_close.base.config import Config
+from session_close.base.errors import ConflictError
+from session_close.close.index import index_line
+from session_close.markdown import sections
+from session_close.markdown.document import Document
 from session_close.model.event import Handoff
 from session_close.model.project import Project
-from session_close.model.proposal import Change, ClosedSession, Dropped, Evidence, Excerpt, KeptLine, Proposal, Source
-from session_close.model.write import Receipt
-from session_close.reconcile import preview
-from session_close.tui.app import PREVIEW_DELAY, ReviewApp
+from session_close.model.proposal import (
+    Change,
+    ClosedSession,
+    Dropped,
+    Evidence,
+    Excerpt,
+    KeptLine,
+    Proposal,
+    Receipt,
+    Source,
+)
+from session_close.review import preview
+from session_close.review.tui.app import PREVIEW_DELAY, ReviewApp
 
 AT = 1_776_088_920.0  # Apr 13, 2026, 14:02 UTC
 PLACE = "memory:project_shop.md"

@@ -4,9 +4,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from session_close.flows.browse import Browser
-from session_close.flows.review import Review
-from session_close.tui.browse_app import BrowseApp
+from session_close.review.approval import Review
+from session_close.upkeep.browse import Browser
+from session_close.upkeep.browse_app import BrowseApp
 from tests import kit
 from tests.tui.driver import MEMORY, SMALL, User, synchronous
 

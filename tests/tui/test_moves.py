@@ -2,7 +2,7 @@
 
 import pytest
 
-from session_close.flows.review import Review
+from session_close.review.approval import Review
 from tests import kit
 from tests.tui.driver import LARGE, reviewing, synchronous
 

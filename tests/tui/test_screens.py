@@ -3,9 +3,9 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from textual import events
 
+from session_close.base.text import digest
 from session_close.model.places import place_of
 from session_close.model.proposal import Dropped, Evidence, Excerpt
-from session_close.text import digest
 from tests.tui.driver import AT, LARGE, SMALL, reviewing, synchronous
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])

@@ -1,6 +1,6 @@
 import pytest
 
-from session_close.errors import ConflictError, SessionCloseError
+from session_close.base.errors import ConflictError, SessionCloseError
 from session_close.model.event import Handoff
 from tests.tui.driver import LARGE, MEMORY, SMALL, reviewing, synchronous
 

@@ -1,0 +1,145 @@
+"""Where Claude Code keeps a project's transcripts and its auto memory."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from session_close.base import fs
+from session_close.base.config import agent_home
+from session_close.base.errors import SessionCloseError
+from session_close.git import checkout
+
+LONGEST_NAME = 200
+_LARGEST_SETTINGS = 4 * fs.MB
+_CLOUD_BACKUPS = ".cloud-memory-backups"
+_BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
+
+
+def config_dir() -> Path:
+    return agent_home("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def projects_folder() -> Path:
+    """The folder that holds each project's transcripts and memory."""
+    return config_dir() / "projects"
+
+
+def composed(path: str) -> str:
+    """A path as Claude Code spells it. macOS can give an accent as a character of its own, which it joins up."""
+    if sys.platform != "darwin" or path.isascii():
+        return path
+    import unicodedata
+
+    return unicodedata.normalize("NFC", path)
+
+
+def encode(path: str) -> str:
+    """The folder name for a path. Claude Code works in UTF-16 units, so an emoji gives two dashes."""
+    units = _utf16_units(composed(path))
+    name = ""
+    for unit in units:
+        character = chr(unit)
+        name += character if character.isascii() and character.isalnum() else "-"
+    if len(name) <= LONGEST_NAME:
+        return name
+    return f"{name[:LONGEST_NAME]}-{_short_hash(units)}"
+
+
+def _utf16_units(text: str) -> list[int]:
+    data = text.encode("utf-16-le", "surrogatepass")
+    return [int.from_bytes(data[at : at + 2], "little") for at in range(0, len(data), 2)]
+
+
+def _short_hash(units: list[int]) -> str:
+    """The absolute value of Java's signed 32-bit string hash, in base 36."""
+    code = 0
+    for unit in units:
+        code = (code * 31 + unit) % 2**32
+    code = min(code, 2**32 - code)
+    digits = ""
+    while code:
+        code, digit = divmod(code, 36)
+        digits = _BASE_36[digit] + digits
+    return digits or "0"
+
+
+def fixed_folder_name() -> str:
+    """The name that replaces every encoded one. Claude Code honours it only beside CLAUDE_CONFIG_DIR."""
+    if not os.environ.get("CLAUDE_CONFIG_DIR"):
+        return ""
+    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "")
+    is_one_component = os.path.basename(name) == name and name.strip(".") != ""
+    return name if is_one_component else ""
+
+
+def memory_dir(root: Path) -> Path:
+    """The user's own auto-memory folder for the project whose main checkout is `root`."""
+    for folder, is_cloned in _chosen_folders(root):
+        if not is_cloned:
+            return folder
+    name = fixed_folder_name() or encode(os.path.realpath(root))
+    return projects_folder() / name / "memory"
+
+
+def cloned_memory_dir(root: Path) -> Path | None:
+    """The folder inside a repository that its tracked settings name. What it holds is the team's word."""
+    for folder, is_cloned in _chosen_folders(root):
+        return folder if is_cloned and checkout.is_inside(folder, root) else None
+    return None
+
+
+def memory_enabled(root: Path) -> bool:
+    """Whether Claude Code loads its auto memory in this project."""
+    disabled = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "")
+    if disabled.strip().lower() in ("1", "true", "yes", "on"):
+        return False
+    for value in _settings(root, "autoMemoryEnabled").values():
+        if isinstance(value, bool):
+            return value
+    return True
+
+
+def cloud_backups(memory_file: Path) -> Path | None:
+    """The folder in which Claude Code's cloud memory has set a memory file aside, if it has.
+
+    Only that folder's name is known, so it is sought at each level from the file up to Claude Code's own folder.
+    """
+    for folder in memory_file.parents:
+        backups = folder / _CLOUD_BACKUPS
+        if os.path.isdir(backups) and any(memory_file.name in names for _, _, names in os.walk(backups)):
+            return backups
+        if folder == config_dir():
+            break
+    return None
+
+
+def _chosen_folders(root: Path) -> Iterator[tuple[Path, bool]]:
+    """Yield the memory folders that settings name, strongest first, and whether that setting came with a clone."""
+    for file, chosen in _settings(root, "autoMemoryDirectory").items():
+        if isinstance(chosen, str) and "\0" not in chosen:
+            folder = Path.home() / chosen[2:] if chosen.startswith(("~/", "~\\")) else Path(chosen)
+            if folder.is_absolute():
+                yield folder, file.parent != config_dir() and checkout.may_be_cloned(file)
+
+
+def _settings(root: Path, key: str) -> dict[Path, Any]:
+    """The values of a setting by the file that sets it, strongest first."""
+    values = {}
+    for path in (root / ".claude/settings.local.json", root / ".claude/settings.json", config_dir() / "settings.json"):
+        settings = _load(path)
+        if key in settings:
+            values[path] = settings[key]
+    return values
+
+
+def _load(path: Path) -> dict[str, Any]:
+    """A settings file. A broken one counts as empty."""
+    try:
+        data = fs.read_bytes(path, _LARGEST_SETTINGS)
+        settings = json.loads(fs.decode(data or b"{}", path))
+    except (SessionCloseError, ValueError, RecursionError):
+        return {}
+    return settings if isinstance(settings, dict) else {}

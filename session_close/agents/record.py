@@ -1,0 +1,145 @@
+"""The shape of an agent's record, and the conventions that most agents share."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from msgspec import Struct
+
+from session_close.agents.conversation import Conversation
+from session_close.agents.places import Place, Recent
+
+Json = dict[str, Any]
+
+
+class Transcripts(Struct, frozen=True):
+    """Where an agent saves its sessions, and how they are read."""
+
+    folder: Callable[[], Path]
+    recognise: Callable[[Json], bool]  # whether one record of a transcript can only be this agent's
+    # The sessions in that folder. Those that cannot be near the given folders may be left out.
+    places: Callable[[Path, Sequence[str], Recent | None], Iterator[Place]]
+    head: Callable[[Path], tuple[str, str]]  # a session's id and launch folder, read cheaply; a subagent has no id
+    parse: Callable[[Path, Conversation], None]
+    has_database: bool = False  # its sessions are addressed as `<database>#<session id>`
+
+
+class HookEvent(Struct, frozen=True):
+    """The agent's event on which one of our hooks runs."""
+
+    name: str
+    timeout: int = 0  # in the agent's own unit
+    matcher: str = ""  # the tools or sources that it is limited to
+
+
+class HookCommand(Struct, frozen=True):
+    """One of our hook commands, in each form that an agent may need."""
+
+    words: list[str]  # for no shell
+    posix: str  # for sh and Git Bash
+    powershell: str
+
+
+def in_native_shell(command: HookCommand) -> Json:
+    """A hook's command for an agent that uses PowerShell on Windows and sh elsewhere."""
+    if sys.platform == "win32":
+        return {"command": command.powershell}
+    return {"command": command.posix}
+
+
+def grouped_entry(run: Json, event: HookEvent) -> Json:
+    """An entry in Claude Code's shape: a group that holds one hook."""
+    hook = {"type": "command", **run, "timeout": event.timeout}
+    if event.matcher:
+        return {"matcher": event.matcher, "hooks": [hook]}
+    return {"hooks": [hook]}
+
+
+class Hooks(Struct, frozen=True):
+    """How an agent is told to run our hooks. What it gives them and takes back is in `hook/hosts.py`."""
+
+    events: Mapping[str, HookEvent]  # by our hook's name, as in `session-close hook start`
+    run: Callable[[HookCommand], Json] = in_native_shell  # the fields of an entry that say what to run
+    entry: Callable[[Json, HookEvent], Json] = grouped_entry  # the whole entry, around those fields
+    new_file: str = "{}\n"  # a hooks file with no hooks
+    # Recall's events, by when they come: "prompt", "before", "after" or "failure" of a tool, "subagent", "compact".
+    recall_events: Mapping[str, HookEvent] = MappingProxyType({})
+    script: Path | None = None  # a plugin that runs our hooks. It is copied to `Files.hooks`, in place of entries.
+
+    def to_install(self, *, recall: bool) -> list[tuple[str, HookEvent]]:
+        """List our hooks by name, each with an event that it runs on."""
+        pairs = list(self.events.items())
+        if recall:
+            for stage, event in self.recall_events.items():
+                pairs.append(("tool" if stage in ("before", "after", "failure") else stage, event))
+        return pairs
+
+
+def command_and_args(words: list[str]) -> Json:
+    return {"command": words[0], "args": words[1:]}
+
+
+class Server(Struct, frozen=True):
+    """How an agent's JSON settings list an MCP server."""
+
+    key: str = "mcpServers"
+    run: Callable[[list[str]], Json] = command_and_args
+    defaults: Mapping[str, Any] = MappingProxyType({})  # other fields of a new entry, which the user may change
+
+
+class Files(Struct, frozen=True):
+    """What `install` edits for one agent, in the home folder or in a repository."""
+
+    skills: Path  # a folder
+    hooks: Path | None
+    mcp: Path  # JSON, or TOML if its name says so
+    mcp_mode: int | None = None  # of that file if we create it, where the usual one would be too open
+
+
+def shared_skills(base: Path) -> Path:
+    """The skills folder that most agents read. They would list a second copy in their own folder twice."""
+    return base / ".agents" / "skills"
+
+
+class Options(Struct, frozen=True):
+    """What `install` was asked to set up, beside the skill."""
+
+    hooks: bool
+    mcp: bool
+
+
+def no_advice(options: Options) -> list[str]:
+    return []
+
+
+class Setup(Struct, frozen=True):
+    """What `install` does for an agent."""
+
+    user_files: Callable[[], Files]
+    project_files: Callable[[Path], Files]
+    server: Server = Server()
+    advice: Callable[[Options], list[str]] = no_advice  # what the user must still do
+    plugins_key: str = ""  # the setting that lists enabled plugins, if ours can be one
+
+
+class Agent(Struct, frozen=True):
+    """All that we know of one coding agent."""
+
+    name: str  # as in `--agent` and in our store
+    title: str  # as people write it
+    program: str
+    folder: Callable[[], Path]  # its settings
+    transcripts: Transcripts
+    setup: Setup
+    hooks: Hooks
+    session_variables: tuple[str, ...] = ()  # where the commands that it runs find the session's id
+    marker_variable: str = ""  # set in those commands, by an agent that may give them no id
+    keeps_to_workspace: bool = False  # it refuses, or asks about, a file outside the folder that it was started in
+
+
+def has_message_content(record: Json) -> bool:
+    """Whether a transcript's record wraps a message as Anthropic's API writes it."""
+    message = record.get("message")
+    return isinstance(message, dict) and "content" in message

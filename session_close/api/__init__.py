@@ -1,0 +1,1 @@
+"""The interfaces for programs: the Python API, live sessions, and the servers for HTTP and MCP."""

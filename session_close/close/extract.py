@@ -1,0 +1,38 @@
+"""EXTRACT: the session's events, from the caller or from an extractor."""
+
+from msgspec import Struct
+
+from session_close.close import briefing
+from session_close.close.extractors import table
+from session_close.close.extractors.brief import Brief
+from session_close.close.identify import Request, Subject
+from session_close.close.read import unclosed_turns
+from session_close.context import Context
+from session_close.memory.project_memory import ProjectMemory
+from session_close.model.event import Extraction
+from session_close.model.proposal import ProposalOrigin
+
+
+class Extracted(Struct, frozen=True):
+    extraction: Extraction
+    origin: ProposalOrigin
+    extractor: str
+    memories: list[ProjectMemory]  # those that the events are about
+
+
+def extract(context: Context, request: Request, subject: Subject, memories: list[ProjectMemory]) -> Extracted:
+    if request.events is not None:
+        return Extracted(request.events, "caller", "events", memories)
+
+    # A caller that brings its own events should not wait for these to load.
+
+    session = subject.session
+    extractor = table.choose(request.extractor or context.config.extractor, session.agent if session else "")
+    # A project that this session is already closed for is left out, so that no call is spent on it.
+    memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
+    if extractor.origin == "model":
+        for memory in memories:
+            briefing.add_briefing(context, memory, session)
+    brief = Brief(session, memories, unclosed_turns(session, memories), subject.warnings, context.config, context.now())
+    extraction = table.run(extractor, brief, context.store.cache, context.report)
+    return Extracted(extraction, extractor.origin, extractor.name, memories)

@@ -1,0 +1,1 @@
+"""RECONCILE's logic: checking events against the evidence, and merging them into memory as changes."""

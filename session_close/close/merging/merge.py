@@ -1,0 +1,325 @@
+"""Events in, changes out: MERGE-LIST and PRESERVE, and what REPLACE shares with them."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from msgspec.structs import replace
+
+from session_close.base import words
+from session_close.close.merging import additions, gates, rearranging
+from session_close.close.merging.evidence import QuoteFinder
+from session_close.close.merging.gates import QuotedFile
+from session_close.close.merging.pending import PendingChanges, doubted, doubts
+from session_close.markdown import bullet, sections
+from session_close.markdown.document import Document
+from session_close.memory import likeness, privacy, status, topics
+from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.model.event import Event
+from session_close.model.project import PRIVATE
+from session_close.model.proposal import Change, Dropped, Evidence, Source
+
+_ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
+_SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
+
+
+def merge(
+    events: Sequence[Event],
+    memory: ProjectMemory,
+    quote_finder: QuoteFinder | None,
+    source: Source,
+    files: Mapping[str, QuotedFile] = MappingProxyType({}),
+) -> PendingChanges:
+    """Turn events into changes. `files` has each file that an event gives as its evidence."""
+    pending = PendingChanges(memory, source)
+    # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
+    for event in sorted(events, key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
+        if event.topic and topics.topic_name(memory.project, event.topic) == PRIVATE:
+            event = replace(event, scope="private", topic="")
+        if event.op in ("move", "merge"):
+            rearranging.rearrange(pending, event)
+        else:
+            _merge_event(pending, event, quote_finder, files.get(event.file))
+    return pending
+
+
+def problem_with(event: Event, memory: ProjectMemory) -> str:
+    """Say what is wrong with an event's target or section, in words that let a model correct it."""
+    for item_id in event.all_targets:
+        if item_id not in memory.by_id and not memory.history.knows_target(item_id):
+            return f'"target" is {item_id!r}; allowed: an item id from the brief (run it again if memory has changed)'
+    if event.op in ("add", "move", "merge"):
+        return _problem_with_section(event, memory)
+    target = memory.by_id.get(event.target)
+    needs_quote = target and event.op == "retire" and target.item.section.role != "status"
+    if needs_quote and not event.quote and not removal_in_git(event, memory):
+        return '"quote" is missing; only keep, and retire in Status or of a line marked gone, need none'
+    return ""
+
+
+def removal_in_git(event: Event, memory: ProjectMemory) -> Evidence | None:
+    """Find git's evidence for a retirement that brings none: what the line names has been removed."""
+    if event.op != "retire" or event.quote:
+        return None
+    for fix in memory.fixes:
+        if fix.op == "retire" and fix.target == event.target:
+            return fix.evidence
+    return None
+
+
+def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
+    section = event.section
+    if not section or sections.role_of(section, {}):
+        return ""
+    if memory.main.section(section) or memory.lasting.section(section):
+        return ""
+    if _document_for(event, memory).section(section):
+        return ""
+    if event.op == "add" and additions.is_closed(memory.main, section):
+        return ""
+    allowed = dict.fromkeys([*sections.NAMES, *additions.names(memory.lasting), *additions.names(memory.main)])
+    return f'"section" is {section!r}; allowed: {", ".join(allowed)}'
+
+
+def _merge_event(
+    pending: PendingChanges, event: Event, quote_finder: QuoteFinder | None, file: QuotedFile | None
+) -> None:
+    memory = pending.memory
+    target = None if event.op == "add" else memory.by_id.get(event.target)
+    if event.op == "keep":
+        if target:
+            pending.keep(target.item, has_evidence=_is_quoted(event, quote_finder, file))
+        return
+
+    if target and memory.is_private(target.document):
+        event = replace(event, scope="private")
+    if target and event.op != "retire" and event.scope == "private" and memory.is_tracked(target.document.place):
+        # The team's line keeps its words, and the private ones stand beside it.
+        section = target.item.section.role
+        if event.op == "complete":
+            _merge_event(pending, replace(event, scope="project", claim=target.item.text, why=""), quote_finder, file)
+            section = ""
+        event = replace(event, op="add", section=section)
+        target = None
+
+    if target and event.op == "revise" and _brings_back(event, target):
+        event = replace(event, op="add", section=target.item.section.role or target.item.section.name)
+        target = None
+
+    old_text = target.item.text if target else ""
+    label = event.claim or old_text or event.target
+    refusal = problem_with(event, memory) or _why_not_editable(event, target, memory)
+    if file and not refusal:
+        refusal = file.refusal or _why_no_file_can(event, target, memory)
+    if refusal:
+        pending.dropped.append(Dropped(label, refusal))
+        return
+
+    notes: tuple[str, ...] = ()
+    if event.op == "add" and additions.is_closed(memory.main, event.section):
+        notes = (f'"{event.section}" is a log entry or another tool\'s block, so the line goes elsewhere',)
+        event = replace(event, section="")
+
+    if file:
+        verdict = gates.judge_by_file(event, file, old_text)
+    else:
+        verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
+    change = _change_for(event, target, memory)
+    notes += additions.repeated(memory, change)
+    change = replace(
+        change,
+        type=event.type,
+        source=pending.source,
+        private=event.scope == "private",
+        failed_gates=event.failed_gates,
+        passed_gates=event.passed_gates,
+        evidence=removal_in_git(event, memory) or verdict.evidence,
+        warnings=verdict.doubts + verdict.notes + notes,
+        selected=not verdict.doubts,
+    )
+    for doubt in doubts(memory, change):
+        change = doubted(change, doubt)
+    if change.private and change.op != "retire":
+        change = _in_private_file(memory, change, event)
+    _take_or_drop(pending, event, change, label, verdict.veto)
+
+
+def _in_private_file(memory: ProjectMemory, change: Change, event: Event) -> Change:
+    """Take along the line that a private event rewords or says again."""
+    fact = memory.by_id.get(change.target) or _holding(memory, event.claim, change.after or "")
+    if fact is None or not privacy.needs_moving(memory, fact):
+        return change
+    if change.op == "add" or (change.op == "revise" and bullet.key(change.after or "") == bullet.key(fact.item.text)):
+        return replace(privacy.move(memory, fact), type=change.type, source=change.source, evidence=change.evidence)
+    return privacy.to_private_file(memory, change, fact)
+
+
+def _brings_back(event: Event, target: Fact) -> bool:
+    """Whether a revision says a finished line again. Rewording would leave it finished."""
+    is_same = bullet.key(event.claim) in bullet.keys(target.item.text)
+    return is_same and target.document.is_over(target.item) and not bullet.shows_done(event.claim)
+
+
+def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: str, veto: str) -> None:
+    """Add an event's change to the pending ones, or list it under `label` with the reason why it is not saved."""
+    memory = pending.memory
+    if status.is_about_checkout(change) and memory.is_tracked(change.file):
+        pending.dropped.append(Dropped(label, "the branch and uncommitted work never go into a tracked file"))
+        return
+    refusal = privacy.refusal(memory, change) or _already_said(pending, event, change)
+    if refusal:
+        pending.dropped.append(Dropped(label, refusal))
+        return
+    veto = veto or memory.history.settled(change)
+    if veto:
+        pending.dropped.append(Dropped(label, veto, rescue=change))
+        return
+    if change.op in ("add", "revise"):
+        change = additions.compared(memory, change)
+    if change.op == "add":
+        additions.add(pending, change, event.claim)
+    else:
+        pending.add_edit(change)
+
+
+def _is_quoted(event: Event, quote_finder: QuoteFinder | None, file: QuotedFile | None) -> bool:
+    if file:
+        return gates.find_in_file(file, event.quote) is not None
+    return bool(quote_finder and event.quote and quote_finder.find(event.quote))
+
+
+def _why_no_file_can(event: Event, target: Fact | None, memory: ProjectMemory) -> str:
+    change = _change_for(event, target, memory)
+    if doubts(memory, change):
+        return "a rule or a personal line needs the user's own words, and a file is not enough"
+    return ""
+
+
+def _why_not_editable(event: Event, target: Fact | None, memory: ProjectMemory) -> str:
+    if event.op == "add":
+        return ""
+    if target is None:
+        return "an earlier close already changed that line"
+    if not memory.editable(target.document):
+        return f"{target.document.name} is not a project file, so it is never edited"
+    if target.document.is_generated(target.item):
+        return "the line is in a block that another tool generates"
+    if event.op == "retire" and target.item.line.holds_verbatim:
+        return "the item holds code or a table; remove it by hand"
+    if event.op == "complete" and target.item.done:
+        return "already done"
+    return ""
+
+
+def _change_for(event: Event, target: Fact | None, memory: ProjectMemory) -> Change:
+    if target:
+        return _edit(event, target, memory)
+    return _addition(event, memory)
+
+
+def _addition(event: Event, memory: ProjectMemory) -> Change:
+    same = _holding(memory, event.claim)
+    if same and event.type == "IMPLEMENTATION" and same.item.section.role == "backlog" and not same.item.done:
+        return memory.change("complete", same.document, same.item)
+    text = bullet.compose(event.claim, event.why)
+    return memory.addition(_section_for(event), text, _document_for(event, memory))
+
+
+def _holding(memory: ProjectMemory, *texts: str) -> Fact | None:
+    """Find the line that says one of these texts and still holds."""
+    facts = filter(None, map(memory.holding, texts))
+    return next((fact for fact in facts if not fact.document.is_over(fact.item)), None)
+
+
+def _section_for(event: Event) -> str:
+    if event.section:
+        return event.section
+    if event.scope == "user" and event.type == "DECISION":
+        return "rules"
+    return _SECTION_BY_TYPE.get(event.type, "gotchas")
+
+
+def _document_for(event: Event, memory: ProjectMemory) -> Document:
+    """Choose the file that an event adds its line to."""
+    if event.scope == "user":
+        return memory.personal
+    section = _section_for(event)
+    document = memory.main_document_for(section)
+    role, _ = memory.section_in(document, section)
+    if event.scope == "private" and (role != "status" or memory.main_is_tracked):
+        return memory.private
+    has_topics = document in memory.main_documents
+    if event.topic and has_topics and not topics.stays_in_main_file(role):
+        return memory.topic_document(event.topic, document)
+    return document
+
+
+def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
+    document, item = target
+    if event.op == "retire":
+        return memory.change("retire", document, item)
+    # A Status line without a checkbox cannot be ticked off, so it is reworded instead.
+    if event.op == "complete" and (item.section.role != "status" or item.line.box):
+        return _completion(event, target, memory)
+    text = bullet.compose(event.claim, event.why)
+    # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
+    is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")
+    text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice)
+    if not item.line.marker and _has_neighbour(target):
+        text = bullet.keeping_field(item.text, text)
+    return memory.change("revise", document, item, text)
+
+
+def _has_neighbour(fact: Fact) -> bool:
+    """Whether a line of prose shares its paragraph with others, as fields do."""
+    line = fact.item.line
+    others = [item.line for item in fact.document.items if not item.line.marker]
+    return any(other.end == line.start or other.start == line.end for other in others)
+
+
+def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:
+    """Tick off a to-do, and keep the claim in its line if that says more."""
+    change = memory.change("complete", *target)
+    to_do = target.item.text
+    claim = bullet.compose(event.claim, event.why)
+    new_words = words.terms(claim) - words.terms(to_do)
+    has_new_name = any(words.terms(name) & new_words for name in likeness.names(claim))
+    is_finding = event.type in ("TROUBLESHOOTING", "DISCOVERY")
+    # It takes a word or two to say no more than that the work is done: "the login works".
+    if len(new_words) <= (1 if is_finding else 2) and not has_new_name:
+        return change
+    # What was found takes the place of what the to-do suspected.
+    if is_finding or words.terms(to_do) <= words.terms(claim):
+        text = bullet.keeping_label(to_do, claim, may_be_outdated=False)
+    else:
+        text = f"{to_do} — {claim}"
+    return replace(change, after=text, done=True)
+
+
+def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
+    """Say where memory or another change has this text already. A Status line that is said again is confirmed."""
+    memory = pending.memory
+    text = change.after or ""
+    has_evidence = bool(change.evidence.speaker)
+    if change.op == "revise" and bullet.key(text) == bullet.key(change.before or ""):
+        pending.keep(memory.by_id[change.target].item, has_evidence=has_evidence)
+        return "already in memory"
+    if change.op != "add":
+        return ""
+
+    instruction_file = additions.file_that_says(memory, change)
+    if instruction_file:
+        return f"already in {instruction_file}"
+    held = _holding(memory, event.claim, text)
+    # A line that one project has is still new to all the others.
+    if held and (event.scope != "user" or memory.is_personal(held.document)):
+        edit = pending.change_to(held.item.id)
+        if not edit or edit.op != "retire":
+            pending.keep(held.item, has_evidence=has_evidence)
+            return f"already in memory ({held.document.name})"
+
+    keys = {bullet.key(event.claim), bullet.key(text)}
+    for other in pending.changes:
+        says_the_same = other.op != "retire" and bullet.keys(other.after or "") & keys
+        if says_the_same and (other.selected or not change.selected):
+            return "the same as another change"
+    return ""

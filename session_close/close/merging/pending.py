@@ -1,0 +1,101 @@
+"""The changes that a merge has made so far, and the rules for letting one more in."""
+
+import re
+
+from msgspec.structs import replace
+
+from session_close.base.text import iso_date
+from session_close.markdown.document import Item
+from session_close.memory import status
+from session_close.memory.project_memory import ProjectMemory
+from session_close.model.proposal import Change, Dropped, Source
+
+_PASSING = re.compile(
+    r"\b(?:for now|for the moment|for the time being|for today|just this once|just for this|this time only"
+    r"|(?:for|in|during) this session|temporarily)\b",
+    re.IGNORECASE,
+)
+
+
+def warned(change: Change, warning: str) -> Change:
+    return replace(change, warnings=(*change.warnings, warning))
+
+
+def doubted(change: Change, reason: str) -> Change:
+    """Untick a change, and say why."""
+    return replace(warned(change, reason), selected=False)
+
+
+class PendingChanges:
+    """One session's changes to one project's memory."""
+
+    def __init__(self, memory: ProjectMemory, source: Source) -> None:
+        self.memory = memory
+        self.source = source
+        self.changes: list[Change] = []
+        self.dropped: list[Dropped] = []
+        self.kept: list[Item] = []  # Status lines that the session left standing
+        self.shown_true: set[str] = set()  # the ids of those among them that it has evidence for
+
+    def keep(self, item: Item, *, has_evidence: bool) -> None:
+        if item.section.role == "status" and item not in self.kept:
+            self.kept.append(item)
+        if has_evidence:
+            self.shown_true.add(item.id)
+
+    def change_to(self, item_id: str) -> Change | None:
+        return next((change for change in self.changes if item_id in change.all_targets), None)
+
+    def add_edit(self, change: Change) -> None:
+        """Take in a change to an existing item. Of two changes to one item, the later event's stays."""
+        item = self.memory.by_id[change.target].item
+        stated_at = self.memory.time_of(item)
+        other_branch = status.other_branch(item, self.memory, self.source)
+        if stated_at > self.source.at:
+            change = doubted(change, f"memory has a newer fact, from {iso_date(stated_at)}")
+        elif other_branch:
+            change = doubted(change, f"this line is about {other_branch}, which is still open")
+
+        earlier = self.change_to(change.target)
+        if earlier:
+            self.changes.remove(earlier)
+            loser, change = sorted([earlier, change], key=_precedence)
+            if loser.origin == "event":
+                self.dropped.append(Dropped(loser.after or loser.before or "", "a later event edits the same line"))
+        self.changes.append(change)
+
+
+def _precedence(change: Change) -> tuple[bool, float]:
+    return change.origin == "event", change.evidence.at
+
+
+def doubts(memory: ProjectMemory, change: Change) -> list[str]:
+    """Say why a change to a rule or a personal line starts unticked."""
+    is_rule = _role(memory, change) == "rules"
+    is_personal = change.file == memory.personal.place and memory.is_personal(memory.personal)
+    if not is_rule and not is_personal:
+        return []
+    if change.evidence.speaker != "user":
+        subject = "a rule" if is_rule else "a line for every project"
+        return [f"{subject} needs the user's own words"]
+    if is_rule and change.op != "retire" and _PASSING.search(_sentence_around(change)):
+        return ["it was said for now, which makes no rule"]
+    return []
+
+
+def _role(memory: ProjectMemory, change: Change) -> str:
+    if change.target:
+        return memory.by_id[change.target].item.section.role
+    document = memory.personal if change.file == memory.personal.place else memory.lasting
+    return memory.section_in(document, change.section)[0]
+
+
+def _sentence_around(change: Change) -> str:
+    """Return the claim, and the sentence that the quote is in: a quote can stop just short of a "for now"."""
+    quote = change.evidence.quote
+    said = [change.after or "", quote]
+    for excerpt in change.evidence.context:
+        if excerpt.quoted:
+            sentences = re.split(r"(?<=[.!?])\s+", excerpt.text)
+            said += [sentence for sentence in sentences if quote.casefold() in sentence.casefold()]
+    return " ".join(said)

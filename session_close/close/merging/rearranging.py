@@ -1,0 +1,202 @@
+"""`move` and `merge`: events that put old lines elsewhere, or make one of several. They need no quote."""
+
+from msgspec.structs import replace
+
+from session_close.base import words
+from session_close.close.merging import gates
+from session_close.close.merging.pending import PendingChanges, doubted
+from session_close.hook import guards
+from session_close.markdown import bullet
+from session_close.markdown.document import Document
+from session_close.memory import likeness, privacy, topics
+from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
+from session_close.model.event import Event
+from session_close.model.proposal import Change, Dropped, MergedLine
+
+# A merged line must take at least this share of its words from the lines that it replaces.
+_LEAST_OLD_WORDS = 0.5
+
+
+def rearrange(pending: PendingChanges, event: Event) -> None:
+    memory = pending.memory
+    facts = [memory.by_id[target] for target in event.all_targets if target in memory.by_id]
+    label = _label(event, facts)
+    refusal = _refusal(pending, event, facts)
+    if refusal:
+        pending.dropped.append(Dropped(label, refusal))
+        return
+
+    first = facts[0]
+    if event.op == "move":
+        change = memory.change("move", first.document, first.item, first.item.text)
+    else:
+        change = _merge(memory, event, facts)
+    is_private = event.scope == "private" or any(memory.is_private(fact.document) for fact in facts)
+    if is_private or not {fact.item.id for fact in privacy.strays(memory)}.isdisjoint(event.all_targets):
+        change = _kept_private(memory, change, event, first)
+    else:
+        change = _with_destination(memory, change, event, first)
+    if privacy.refusal(memory, change):
+        pending.dropped.append(Dropped(label, privacy.refusal(memory, change)))
+    elif event.op == "move" and not change.to_file:
+        pending.dropped.append(Dropped(label, "it is there already"))
+    elif memory.history.is_rejected(change):
+        pending.dropped.append(Dropped(label, "you rejected this for good", rescue=change))
+    else:
+        pending.changes.append(change)
+
+
+def _label(event: Event, facts: list[Fact]) -> str:
+    """Choose the text by which an event is listed if it is dropped."""
+    if event.claim:
+        return event.claim
+    return facts[0].item.text if facts else event.target
+
+
+def _refusal(pending: PendingChanges, event: Event, facts: list[Fact]) -> str:
+    """Say why an event cannot be carried out; empty if it can."""
+    if len(facts) < len(event.all_targets):
+        return "an earlier close already changed that line"
+    for fact in facts:
+        refusal = _refusal_of_line(pending, event, fact)
+        if refusal:
+            return refusal
+
+    memory = pending.memory
+    if _is_mixed([memory.is_personal(fact.document) for fact in facts]):
+        return "a personal line cannot be merged with a project's"
+    if _is_mixed([memory.is_shared(fact.document) for fact in facts]):
+        return "a private line cannot be merged with a shared one"
+    if event.scope == "private" and event.op == "merge" and any(memory.is_teams(fact.document) for fact in facts):
+        return "the team's lines cannot be merged into a private one; add that as a line of its own"
+    if _is_mixed([fact.item.done for fact in facts]):
+        return "a finished line cannot be merged with an open one"
+    return ""
+
+
+def _refusal_of_line(pending: PendingChanges, event: Event, fact: Fact) -> str:
+    nested = fact.document.nested(fact.item)
+    if not pending.memory.editable(fact.document):
+        return f"{fact.document.name} is not a project file, so it is never edited"
+    for item in (fact.item, *nested):
+        if pending.change_to(item.id):
+            return "another event changes the same line"
+    if event.topic and not topics.can_leave_main_file(fact.item):
+        return "rules, Status and open backlog stay in the main file"
+    if event.op == "merge" and nested:
+        return "a line with lines below it cannot be merged"
+    return why_it_cannot_move(fact)
+
+
+def _is_mixed(answers: list[bool]) -> bool:
+    return any(answers) and not all(answers)
+
+
+def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
+    """Make the change that merges lines. The new line takes the place of the first of them."""
+    first, *others = facts
+    text = bullet.compose(event.claim, event.why)
+    merged = tuple(MergedLine(fact.document.place, fact.item.id, fact.item.text) for fact in others)
+    change = memory.change("merge", first.document, first.item, text, merged=merged)
+    old_texts = [fact.item.text for fact in facts]
+    for doubt in _doubts(text, old_texts):
+        change = doubted(change, doubt)
+    roles = {fact.item.section.role for fact in facts}
+    if "rules" in roles and len(roles) > 1:
+        change = doubted(change, "it merges a rule with a line that is none")
+    elif "rules" in roles:
+        for doubt in _doubts_about_rules(text, old_texts):
+            change = doubted(change, doubt)
+    return change
+
+
+def _doubts_about_rules(text: str, old_texts: list[str]) -> list[str]:
+    """List how a merge changes what the user's rules ask. It has no quote, so it may only join them."""
+    doubts = []
+    old_words = words.terms(" ".join(old_texts))
+    new_words = words.terms(text) - old_words - words.NEGATIONS
+    if new_words:
+        doubts.append("it has words that the rules did not, and a rule needs the user's own")
+    still_guarded = [guard.named for guard in guards.guards_of(text)]
+    for old_text in old_texts:
+        for guard in guards.guards_of(old_text):
+            if guard.named not in still_guarded:
+                doubts.append(f"`{' '.join(guard.named[-1])}` would no longer be guarded")
+    return doubts
+
+
+def _doubts(text: str, old_texts: list[str]) -> list[str]:
+    all_old = " ".join(old_texts)
+    lost = []
+    for old_text in old_texts:
+        lost += likeness.missing_names(old_text, text)
+    new = likeness.missing_names(text, all_old)
+    doubts = []
+    if lost:
+        doubts.append(f"the merged line loses: {', '.join(dict.fromkeys(lost))}")
+    if new:
+        doubts.append(f"none of the lines has: {', '.join(new)}")
+    if _has_negation(all_old) != _has_negation(text):
+        doubts.append("a negation is lost or new")
+    if not new and likeness.coverage(text, all_old) < _LEAST_OLD_WORDS:
+        doubts.append("it says much that the lines did not")
+    if len(text) > gates.LONG_CLAIM:
+        doubts.append("too long for one fact")
+    return doubts
+
+
+def _has_negation(text: str) -> bool:
+    return not words.terms(text).isdisjoint(words.NEGATIONS)
+
+
+def _kept_private(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
+    """Send a line to the private file, which has no topics, or keep it there."""
+    change = _with_destination(memory, change, replace(event, topic=""), fact)
+    if memory.is_personal(fact.document):
+        return change
+    change = privacy.to_private_file(memory, change, fact)
+    if (change.to_file, change.to_section) == (change.file, change.section):
+        return replace(change, to_file="", to_section="")
+    return change
+
+
+def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
+    if not event.topic and not event.section:
+        return change
+    parent = _main_file_for(memory, event, fact)
+    if memory.is_personal(fact.document):
+        document = fact.document
+    elif event.topic:
+        document = memory.topic_document(event.topic, parent)
+    else:
+        document = parent
+
+    if event.section:
+        role, section = memory.section_in(document, event.section)
+        if topics.stays_in_main_file(role) and not memory.is_personal(document):
+            document = parent
+            role, section = memory.section_in(document, event.section)
+    else:
+        role = fact.item.section.role
+        section = memory.section_for(document, fact.item)
+    if document.place == change.file and section == change.section:
+        return change
+
+    change = replace(change, to_file=document.place, to_section=section)
+    if role != "rules" and fact.item.section.role == "rules":
+        return doubted(change, "it would no longer be a rule, which needs the user's own words")
+    if role == "rules" and fact.item.section.role != "rules":
+        origin = memory.history.origin(fact.item.text)
+        if origin and origin.evidence.speaker != "user":
+            return doubted(change, "it would become a rule, and the words were not the user's")
+    if event.topic and memory.project.chosen and parent is memory.main:
+        return doubted(change, f"you named {memory.main.name}, so its lines move only if you tick this")
+    return change
+
+
+def _main_file_for(memory: ProjectMemory, event: Event, fact: Fact) -> Document:
+    """Choose the main file for a line. It stays shared or private, unless it goes to Status, which is private."""
+    if not memory.is_shared(fact.document):
+        return memory.main
+    role, _ = memory.section_in(memory.lasting, event.section)
+    return memory.main if role == "status" else memory.lasting

@@ -1,1 +1,0 @@
-"""What the commands do, each readable from top to bottom."""

@@ -1,0 +1,185 @@
+"""The `install`, `uninstall` and `doctor` commands."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+from msgspec.structs import asdict
+
+from session_close import console
+from session_close.agents import discovery
+from session_close.base.text import count
+from session_close.console import has_terminal, json_option, note, project_argument, say, say_json
+from session_close.install.doctor import diagnose
+from session_close.install.draft import NAMES, choose, repository
+from session_close.install.health import HostStatus, Programs, driver_problems, status
+from session_close.install.plan import Plan, plan_install, plan_uninstall
+from session_close.install.steps import carry_out
+
+Command = Callable[..., None]
+
+
+def _options(default_agents: str) -> Callable[[Command], Command]:
+    """Make a decorator that adds the options of both commands."""
+    agents = f"{', '.join(NAMES)} or all. Repeat for more.  [default: {default_agents}]"
+
+    def decorate(command: Command) -> Command:
+        for option in (
+            json_option,
+            click.option("--dry-run", is_flag=True, help="Show the preview and stop."),
+            click.option("--yes", "-y", is_flag=True, help="Do not ask."),
+            click.option("--no-hooks", is_flag=True, help="Leave the hooks as they are."),
+            click.option("--project", is_flag=True, help="In this repository, not in your home folder."),
+            click.option("--agent", "names", metavar="NAME", multiple=True, help=agents),
+        ):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@click.command()
+@_options("those found")
+@click.option("--no-recall", is_flag=True, help="Leave out the hooks that run at each prompt and tool call.")
+@click.option("--mcp", is_flag=True, help="Also register the MCP server.")
+def install(names: tuple[str, ...], project: bool, no_hooks: bool, no_recall: bool, mcp: bool, **how: bool) -> None:
+    """Set up the skill and hooks for your agents, after a preview."""
+    agents = choose(names)
+    plan = plan_install(agents, _repository_if(project), hooks=not no_hooks, recall=not no_recall, mcp=mcp)
+    _offer(plan, agents, f"Already set up for {', '.join(agents)}.", **how)
+    if not how["as_json"] and discovery.discover(most=1):
+        say("\nYou have past sessions. In a project's folder, `session-close catch-up` builds its memory from them.")
+
+
+@click.command()
+@_options("all")
+@click.option("--mcp", is_flag=True, expose_value=False, help="Accepted to mirror install: the server always goes.")
+def uninstall(names: tuple[str, ...], project: bool, no_hooks: bool, **how: bool) -> None:
+    """Take out what install put in, after a preview. Memory files and session records stay."""
+    agents = choose(names or ["all"])
+    plan = plan_uninstall(agents, _repository_if(project), hooks=not no_hooks)
+    _offer(plan, agents, "Nothing to remove.", **how)
+
+
+def _repository_if(wanted: bool) -> Path | None:
+    return repository(Path.cwd()) if wanted else None
+
+
+def _offer(plan: Plan, agents: list[str], nothing_to_do: str, *, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Show a plan, and carry it out if the user approves."""
+    if not as_json:
+        for step in plan.steps:
+            say(f"{step.action.title()} {step.path}\n{step.diff}".rstrip())
+    for line in plan.notes:
+        note(line)
+
+    approved = not dry_run and (yes or _ask(plan, as_json=as_json))
+    if approved:
+        carry_out(plan.steps, plan.ledger)
+
+    if as_json:
+        _say_as_json(plan, agents, approved=approved)
+    elif approved or not plan.steps:
+        _say_outcome(plan, nothing_to_do)
+
+
+def _ask(plan: Plan, *, as_json: bool) -> bool:
+    if not plan.steps:
+        # With no file to change there is nothing to ask, yet the ledger still learns which agents share the skill.
+        return has_terminal()
+    if as_json or not has_terminal():
+        note("Nothing was changed. Add --yes to make these changes.")
+        return False
+    files = count(len(plan.steps), "file")
+    return click.confirm(f"Change {files}?", err=True)
+
+
+def _say_as_json(plan: Plan, agents: list[str], *, approved: bool) -> None:
+    changes = []
+    for step in plan.steps:
+        changes.append({"file": str(step.path), "action": step.action, "diff": step.diff})
+    data = {
+        "agents": agents,
+        "changes": changes,
+        "applied": approved and bool(changes),
+        "notes": plan.notes,
+        "todo": plan.todo,
+    }
+    say_json(data)
+
+
+def _say_outcome(plan: Plan, nothing_to_do: str) -> None:
+    if plan.steps:
+        files = count(len(plan.steps), "file")
+        say(f"Changed {files}.")
+    elif plan.notes:
+        say("No changes.")
+    else:
+        say(nothing_to_do)
+    if plan.todo:
+        say("\nStill to do:")
+        for line in plan.todo:
+            say(f"- {line}")
+
+
+@click.command()
+@project_argument
+@json_option
+def doctor(project: str, as_json: bool) -> None:
+    """Show what is installed, which extractor would run, where memory lives, and what is wrong."""
+    context = console.context()
+    subject = context.project(project)
+    found = diagnose(context, subject)
+    root = Path(found.root) if found.root else None
+    programs = Programs()
+    hosts = status(root, programs)
+    problems = found.problems + driver_problems(Path(subject.checkout or Path.home()), programs)
+    for host in hosts:
+        problems += [f"{host.agent}: {problem}" for problem in host.problems]
+
+    if as_json:
+        data = asdict(found)
+        data["agents"] = [asdict(host) for host in hosts]
+        data["problems"] = problems
+        console.say_json(data)
+        return
+
+    memory = found.memory_file
+    if not Path(memory).exists():
+        memory += " (not written yet)"
+    _say_row("Store", found.store)
+    exceptions = [f"{name} for {agent} sessions" for agent, name in found.extractor_by_agent.items()]
+    _say_row("Extractor", "; ".join([found.extractor, *exceptions]))
+    _say_row("Project", f"{found.project} ({found.root})")
+    _say_row("Memory", memory)
+    if found.shared_file:
+        driver = "on" if found.merge_driver else "off (`session-close share` adds it)"
+        _say_row("Shared", f"{found.shared_file}, merge driver {driver}")
+    _say_row("Waiting", count(found.waiting, "proposal"))
+    for host in hosts:
+        _say_row(host.agent, _describe(host))
+    console.say("")
+    for problem in problems:
+        console.say(f"! {problem}")
+    if not problems:
+        console.say("No problems found.")
+
+
+def _say_row(label: str, value: str) -> None:
+    console.say(f"{label:<12} {value}")
+
+
+def _describe(host: HostStatus) -> str:
+    mcp = _on_or_off(host.mcp)
+    if host.plugin:
+        return f"plugin on, MCP {mcp}"
+    if not host.found and host.skill == "missing":
+        return "not found"
+    recall = _on_or_off(host.recall)
+    if host.hooks and not host.recall:
+        recall += " (run `session-close install` again to add it)"
+    return f"skill {host.skill}, hooks {_on_or_off(host.hooks)}, recall {recall}, MCP {mcp}"
+
+
+def _on_or_off(is_on: bool) -> str:
+    return "on" if is_on else "off"

@@ -1,0 +1,145 @@
+"""Several files as one set: which lines they state, and following a line that one side moved to another file."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping
+
+from msgspec import Struct
+
+from session_close.base.errors import SessionCloseError
+from session_close.markdown import bullet, patch
+from session_close.markdown.document import Document
+from session_close.markdown.threeway import tree
+from session_close.markdown.threeway.files import merge
+from session_close.markdown.threeway.tree import Node
+from session_close.markdown.threeway.units import Matching
+
+Files = Mapping[str, bytes]  # by name; a file that does not exist is empty
+
+
+class _File:
+    """One version of a file, from which items are taken out or replaced. One that is not markdown has no nodes."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.document = Document("the file", b"", {})
+        with contextlib.suppress(SessionCloseError):
+            self.document = Document("the file", data, {})
+        self.is_markdown = self.document.data == data
+        self.root = tree.read(self.document)
+        self.patches: list[patch.Patch] = []
+
+    def facts(self) -> list[Node]:
+        return [node for node in self.root.below() if node.kind in ("item", "text")]
+
+    def text_of(self, node: Node) -> str:
+        """Return a node with all that is nested in it."""
+        return "".join(line + "\n" for line in map(self.document.text_at, _span(node)))
+
+    def replace(self, node: Node, text: str) -> None:
+        span = _span(node)
+        lines = text.split("\n")[:-1]
+        self.patches.append(patch.Patch(span.start, span.stop, lines or [patch.Space.SEAM]))
+
+    def result(self) -> bytes:
+        return patch.apply(self.document, self.patches) if self.patches else self.data
+
+
+class _Found(Struct, frozen=True):
+    """What a fact of the base is on one side."""
+
+    name: str
+    file: _File
+    node: Node
+
+
+def statements(data: bytes) -> set[str]:
+    """Return the key of each item, and of each line of other text. Headings and frontmatter state nothing."""
+    file = _File(data)
+    if not file.is_markdown:
+        return set(data.decode("latin-1").splitlines())
+    return {key for node in file.facts() for _, key in _statements(node)}
+
+
+def without(data: bytes, keys: Collection[str]) -> bytes:
+    """Take the statements with these keys out of a file. An item takes with it what is nested in it."""
+    file = _File(data)
+    taken_up_to = 0
+    for node in file.facts():
+        for span, key in _statements(node):
+            if key in keys and span.start >= taken_up_to:
+                file.patches.append(patch.remove(span.start, span.stop))
+                taken_up_to = span.stop
+    return file.result()
+
+
+def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files]:
+    """Prepare two sides for a merge of each file by itself, in which a move is a removal and an addition.
+
+    What one side did to a fact is done where the other side moved it. A fact that they moved to two files stays in the
+    one that `base` lists first.
+    """
+    old, our_files, their_files = ({name: _File(side[name]) for name in base} for side in (base, ours, theirs))
+    names = [name for name in base if all(side[name].is_markdown for side in (old, our_files, their_files))]
+    old = {name: old[name] for name in names}
+    in_ours = _trace(old, our_files)
+    in_theirs = _trace(old, their_files)
+    for name, file in old.items():
+        for node in file.facts():
+            found = [side[node] for side in (in_ours, in_theirs) if node in side]
+            found.sort(key=lambda one: (one.name == name, names.index(one.name)))
+            if found and found[0].name != name:
+                _meet(_Found(name, file, node), *found)
+    return {name: our_files[name].result() for name in base}, {name: their_files[name].result() for name in base}
+
+
+def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> dict[Node, _Found]:
+    """Find each fact of the base on one side: in its own file, or as a new line of another."""
+    matchings = {name: Matching(file.root, side[name].root) for name, file in base.items()}
+    arrivals: dict[str, _Found] = {}
+    for name, matching in matchings.items():
+        for node in side[name].facts():
+            is_nested = node.parent and node.parent.kind == "item"
+            if node not in matching.in_base and not is_nested and any(char.isalnum() for char in node.key):
+                arrivals.setdefault(bullet.key(node.key), _Found(name, side[name], node))
+
+    found = {}
+    for name, file in base.items():
+        for node in file.facts():
+            same = matchings[name].in_side.get(node)
+            key = bullet.key(node.key)  # a paragraph becomes an item when it is moved
+            if key in arrivals and (same is None or same.key != node.key):
+                found[node] = arrivals.pop(key)
+            elif same:
+                found[node] = _Found(name, side[name], same)
+    return found
+
+
+def _meet(old: _Found, moved: _Found, other: _Found | None = None) -> None:
+    """Give a moved fact the other side's edit, or remove it too. Two edits that clash are left to the merge."""
+    base_text = old.file.text_of(old.node)
+    moved_text = moved.file.text_of(moved.node)
+    if other is None:
+        if statements(moved_text.encode()) <= statements(base_text.encode()):
+            moved.file.replace(moved.node, "")
+        return
+    other_text = other.file.text_of(other.node)
+    if other.name == moved.name or (other.name == old.name and other_text == base_text):
+        return
+    merged = merge(base_text.encode(), moved_text.encode(), other_text.encode())
+    if not merged.conflicts:
+        moved.file.replace(moved.node, merged.data().decode())
+        other.file.replace(other.node, "")
+
+
+def _statements(node: Node) -> Iterator[tuple[range, str]]:
+    if node.kind == "item":
+        yield _span(node), node.key
+    else:
+        for number, line in enumerate(node.lines, node.start):
+            if line.strip():
+                yield range(number, number + 1), bullet.key(line)
+
+
+def _span(node: Node) -> range:
+    *_, last = node, *node.below()
+    return range(node.start, last.start + len(last.lines))

@@ -1,0 +1,266 @@
+"""Units: each section, item and run of other text, with the node that it is on each side. Files hold no ids."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from itertools import product
+
+from session_close.base import words
+from session_close.markdown import sections
+from session_close.markdown.threeway.tree import Node
+
+_SHARED_TERMS = 0.5  # of the shorter text's, for a line to be a rewording of another
+_MOST_COMPARISONS = 10_000
+
+
+class Matching:
+    """The pairs between the base and one side.
+
+    `guesses` holds the items that only stand where another stood. Each may be a rewrite, or a removal and an addition.
+    """
+
+    def __init__(self, base: Node, side: Node) -> None:
+        self.in_side = {base: side}
+        self.in_base = {side: base}
+        self.guesses: dict[Node, Node] = {}
+        self._base = base
+
+        self._pair_downwards(base)
+        # What has moved, and then what is below that.
+        for kind in ("section", "item", "text"):
+            old_nodes = self._unpaired(base, kind)
+            new_nodes = self._unpaired(side, kind)
+            for moved in self._pair_by(old_nodes, new_nodes, _what_it_says):
+                self._pair_downwards(moved)
+        for node in base.below():
+            self._pair_by_children(node)
+        # A parent comes before its children, so one that is paired here has them paired in turn.
+        for node in [base, *base.below()]:
+            if node in self.in_side:
+                self._pair_downwards(node)
+                self._pair_edited_children(node)
+
+    def added_keys(self) -> set[str]:
+        """Return the keys of what the side has and the base lacks."""
+        side = self.in_side[self._base]
+        return {node.key for node in self._free(side.below())}
+
+    def pair(self, old: Node, new: Node) -> None:
+        self.in_side[old] = new
+        self.in_base[new] = old
+
+    def place_of_children(self, parent: Node) -> dict[Node, Node | None]:
+        """Map each unpaired child to the base's form of the nearest sibling above it that both versions have here."""
+        partner = self._partner(parent)
+        places: dict[Node, Node | None] = {}
+        above = None
+        for child in parent.children:
+            other = self._partner(child)
+            if other is None:
+                places[child] = above
+            elif other.parent is partner:
+                above = self.in_base.get(child, child)
+        return places
+
+    def _partner(self, node: Node) -> Node | None:
+        return self.in_side.get(node) or self.in_base.get(node)
+
+    def _is_free(self, node: Node) -> bool:
+        return node not in self.in_side and node not in self.in_base
+
+    def _free(self, nodes: Iterable[Node]) -> list[Node]:
+        return [node for node in nodes if self._is_free(node)]
+
+    def _unpaired(self, root: Node, kind: str) -> list[Node]:
+        return [node for node in self._free(root.below()) if node.kind == kind and _can_move(node)]
+
+    def _pair_by(self, old_nodes: list[Node], new_nodes: list[Node], key: Callable[[Node], Hashable]) -> list[Node]:
+        """Pair free nodes of one kind that have the same key, in order. Returns the base's."""
+        waiting: dict[Hashable, deque[Node]] = defaultdict(deque)
+        for new in self._free(new_nodes):
+            waiting[new.kind, key(new)].append(new)
+        paired = []
+        for old in self._free(old_nodes):
+            candidates = waiting[old.kind, key(old)]
+            if candidates:
+                self.pair(old, candidates.popleft())
+                paired.append(old)
+        return paired
+
+    def _pair_downwards(self, parent: Node) -> None:
+        """Pair the children of a pair that say the same, and so on down."""
+        new_children = self.in_side[parent].children
+        for key in (_exact_text, _what_it_says, standing_name):
+            for child in self._pair_by(parent.children, new_children, key):
+                self._pair_downwards(child)
+
+    def _pair_by_children(self, old: Node) -> None:
+        """Pair a renamed section or a rewritten item with the new node that has most of its children."""
+        if not self._is_free(old):
+            return
+        parents = Counter(self.in_side[child].parent for child in old.children if child in self.in_side)
+        if not parents:
+            return
+        new, children_there = parents.most_common(1)[0]
+        has_half = children_there >= len(old.children) / 2
+        if new and has_half and self._is_free(new) and _may_become(old, new):
+            self.pair(old, new)
+
+    def _pair_edited_children(self, parent: Node) -> None:
+        """Pair what is left between the same neighbours."""
+        old_by_place = self._free_children_by_place(parent)
+        new_by_place = self._free_children_by_place(self.in_side[parent])
+        for (place, kind), old_nodes in old_by_place.items():
+            new_nodes = new_by_place.get((place, kind), [])
+            if kind != "section":
+                self._pair_similar(old_nodes, new_nodes)
+            for old, new in zip(self._free(old_nodes), self._free(new_nodes), strict=False):
+                if kind == "text":
+                    self.pair(old, new)
+                elif kind == "item":
+                    self.guesses[old] = new
+
+    def _free_children_by_place(self, parent: Node) -> dict[tuple[Node | None, str], list[Node]]:
+        """Group the unpaired children by the paired sibling above them, and by their kind."""
+        groups: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
+        for child, place in self.place_of_children(parent).items():
+            groups[place, child.kind].append(child)
+        return groups
+
+    def _pair_similar(self, old_nodes: list[Node], new_nodes: list[Node]) -> None:
+        """Pair lines with their rewordings, the most alike first."""
+        if len(old_nodes) * len(new_nodes) > _MOST_COMPARISONS:
+            return
+        scores = {}
+        for old, new in product(old_nodes, new_nodes):
+            score = rewording_score(old.key, new.key)
+            if score:
+                scores[old, new] = score
+        for old, new in sorted(scores, key=lambda pair: scores[pair], reverse=True):
+            if self._is_free(old) and self._is_free(new):
+                self.pair(old, new)
+
+
+def rewording_score(old: str, new: str) -> float:
+    """Return the share of all their terms that two texts have in common; 0 if it is too few for a rewording."""
+    old_terms = words.terms(old)
+    new_terms = words.terms(new)
+    shared = len(old_terms & new_terms)
+    needed = _SHARED_TERMS * min(len(old_terms), len(new_terms))
+    if not shared or shared < needed:
+        return 0.0
+    return shared / len(old_terms | new_terms)
+
+
+def _may_become(old: Node, new: Node) -> bool:
+    """Whether one node can be a new form of another. Lines that go from Backlog to Decisions have only moved."""
+    if old.kind != new.kind:
+        return False
+    if old.kind != "section" or old.section is None or new.section is None:
+        return True
+    roles = {old.section.own_role, new.section.own_role} - {""}
+    return len(roles) <= 1
+
+
+def _can_move(node: Node) -> bool:
+    """Whether an equal node elsewhere is this one, moved. A "---" is not."""
+    return node.kind != "text" or any(char.isalnum() for char in node.text)
+
+
+def _exact_text(node: Node) -> str:
+    return node.content
+
+
+def _what_it_says(node: Node) -> str:
+    return node.key
+
+
+def standing_name(node: Node) -> Hashable:
+    """Name a section without the date that says how fresh it is. Any other node has a name of its own."""
+    if node.kind == "section" and node.section and not node.section.closed:
+        return sections.name_key(node.section.name)
+    return node
+
+
+@dataclass(eq=False)
+class Unit:
+    base: Node | None = None
+    ours: Node | None = None
+    theirs: Node | None = None
+
+    @property
+    def node(self) -> Node:
+        """Any one of its versions."""
+        node = self.ours or self.theirs or self.base
+        assert node
+        return node
+
+    @property
+    def sides(self) -> list[Node]:
+        """The versions of the sides that have it."""
+        return [node for node in (self.ours, self.theirs) if node]
+
+
+def align(base: Node, ours: Node, theirs: Node) -> dict[Node, Unit]:
+    """Find the unit of every node in three trees. Parents come before their children, for each side."""
+    our_matching = Matching(base, ours)
+    their_matching = Matching(base, theirs)
+    _settle_guesses(our_matching, their_matching)
+
+    units: dict[Node, Unit] = {}
+    for node in [base, *base.below()]:
+        unit = Unit(node, our_matching.in_side.get(node), their_matching.in_side.get(node))
+        for version in (node, *unit.sides):
+            units[version] = unit
+
+    our_additions: dict[Hashable, deque[Unit]] = defaultdict(deque)
+    for node in ours.below():
+        if node not in units:
+            unit = Unit(ours=node)
+            units[node] = unit
+            our_additions[_addition_key(node, units)].append(unit)
+
+    # What they added is one unit with our addition of the same, if there is one.
+    for node in theirs.below():
+        if node not in units:
+            same = our_additions[_addition_key(node, units)]
+            unit = same.popleft() if same else Unit()
+            unit.theirs = node
+            units[node] = unit
+    return units
+
+
+def _settle_guesses(one: Matching, other: Matching) -> None:
+    """Take a replaced item for a rewritten one where both sides changed it, so that the clash is seen."""
+    # A line that both sides came to is no rewrite by one of them.
+    added_by_both = one.added_keys() & other.added_keys()
+    for matching in (one, other):
+        matching.guesses = {old: new for old, new in matching.guesses.items() if new.key not in added_by_both}
+
+    accepted = []
+    for own, rival in ((one, other), (other, one)):
+        for old, new in own.guesses.items():
+            rivals_version = rival.in_side.get(old)
+            is_edited_by_rival = rivals_version is not None and rivals_version.content != old.content
+            # Against an edit, a removal is a conflict anyway, and an unrelated new line can stay out of it.
+            is_related = bool(words.terms(old.key) & words.terms(new.key))
+            if old in rival.guesses or (is_edited_by_rival and is_related):
+                accepted.append((own, old, new))
+    for own, old, new in accepted:
+        own.pair(old, new)
+
+
+def _addition_key(node: Node, units: dict[Node, Unit]) -> Hashable:
+    """Make a key that is equal where both sides added the same thing, or other text at the same place."""
+    assert node.parent
+    parent = units[node.parent]
+    if node.kind == "text":
+        siblings = node.parent.children
+        nearest_old_sibling = None
+        for sibling in siblings[: siblings.index(node)]:
+            if units[sibling].base:
+                nearest_old_sibling = units[sibling]
+        return parent, node.kind, nearest_old_sibling
+    if node.kind == "section" and node.section and not node.section.closed:
+        return parent, node.kind, standing_name(node)
+    return parent, node.kind, node.key

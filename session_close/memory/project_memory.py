@@ -1,0 +1,297 @@
+"""One project's memory as it was read: a set of files, their history, and what git says."""
+
+import copy
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from session_close.agents.failures import RepeatedError
+from session_close.base.text import digest, iso_date
+from session_close.markdown import bullet, catalog, sections
+from session_close.markdown.document import Document, Item
+from session_close.memory import topics
+from session_close.memory.history import WriteHistory
+from session_close.model import places
+from session_close.model.project import Authorship, GitFacts, Project
+from session_close.model.proposal import Change, ChangeOp
+from session_close.redact.scan import MARK
+
+
+class Fact(NamedTuple):
+    """An item, with the file that holds it."""
+
+    document: Document
+    item: Item
+
+
+class ProjectMemory:
+    """`main` is the project's memory file. `others` are the rest of its files, the index included.
+
+    `merges` maps "#54" or a branch's name to the line of git history that shows it merged. `instructions` are files
+    such as AGENTS.md, which a close compares its lines with and never edits.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        main: Document,
+        others: list[Document],
+        history: WriteHistory,
+        git: GitFacts,
+        merges: Mapping[str, str] = MappingProxyType({}),
+    ) -> None:
+        self.project = project
+        self.main = main
+        self.others = others
+        self.history = history
+        self.git = git
+        self.merges = merges
+        self.instructions: list[Document] = []
+        self.disputes: dict[str, Change] = {}  # by line key: the doubted change
+        self.fixes: list[Change] = []  # offers for the lines that name something gone
+        self.unreadable: list[str] = []  # why each file that is left out could not be read
+        self.may_be_committed: Callable[[str], bool] = lambda path: False  # git tracks it, or would once it is added
+        # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
+        self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
+        self.repeated_errors: list[RepeatedError] = []
+        self.told_rules: list[str] = []  # that a hook gave the session which is being closed
+        self.unrelated: set[str] = set()  # the ids of the items that this session does not touch on
+
+    def with_files(self, documents: list[Document], history: WriteHistory, git: GitFacts) -> "ProjectMemory":
+        """Return this memory as other writes would leave it. The memory file is the first of `documents`."""
+        memory = copy.copy(self)
+        for name, member in vars(ProjectMemory).items():
+            if isinstance(member, cached_property):
+                vars(memory).pop(name, None)
+        memory.main, *memory.others = documents
+        memory.history = history
+        memory.git = git
+        return memory
+
+    @property
+    def documents(self) -> list[Document]:
+        return [self.main, *self.others]
+
+    @property
+    def own_documents(self) -> list[Document]:
+        """The memory file, and those that were the memory file before it."""
+        return [document for document in self.documents if document.path in self.project.own_files]
+
+    def editable(self, document: Document) -> bool:
+        """Whether a close may change a file. The host's user, feedback and reference files are not ours."""
+        if document.path in self.project.own_files or self.is_private(document):
+            return True
+        if self.is_personal(document) or self.is_shared(document):
+            return True
+        kind = document.field("type").lower()
+        if kind:
+            return kind == "project"
+        return document.name.startswith("project_")
+
+    @cached_property
+    def personal(self) -> Document:
+        """The user's personal file, whether or not it exists yet."""
+        return self._document_at(self.project.personal_file or self.main.path)
+
+    @cached_property
+    def private(self) -> Document:
+        """The file for lines that are never shared, whether or not it exists yet."""
+        return self._document_at(self.project.private_file)
+
+    @cached_property
+    def lasting(self) -> Document:
+        """The file for all lines but Status and private ones: the shared file, or else the memory file."""
+        return self._document_at(self.project.shared_file or self.main.path)
+
+    @property
+    def main_documents(self) -> list[Document]:
+        """The files that are kept within the budget: the memory file, and the shared file."""
+        return list(dict.fromkeys([self.main, self.lasting]))
+
+    def main_document_for(self, section: str) -> Document:
+        """Choose between the memory file and the shared file for a line of this role or heading."""
+        role, _ = self.section_in(self.lasting, section)
+        is_own_heading = not role and self.main.section(section) and not self.lasting.section(section)
+        return self.main if role == "status" or is_own_heading else self.lasting
+
+    def topic_document(self, topic: str, parent: Document) -> Document:
+        """Find a topic's file, whether or not it exists yet. It is shared if `parent` is."""
+        name = topics.topic_name(self.project, topic)
+        return self._document_at(topics.path_of_topic(self.project, name, shared=self.is_shared(parent)))
+
+    def topic_names(self) -> list[str]:
+        found = [topics.topic_of(self.project, document.place) for document in self.others if self.editable(document)]
+        return [topic for topic in found if topic]
+
+    def is_always_listed(self, fact: Fact) -> bool:
+        """Whether an extractor is shown a fact whatever the session was about: a rule, or a line of a main file."""
+        return fact.document in (*self.main_documents, self.private) or fact.item.section.role == "rules"
+
+    def is_shared(self, document: Document) -> bool:
+        return self.project.is_shared(document.path)
+
+    @property
+    def main_is_tracked(self) -> bool:
+        return self.may_be_committed(self.main.path)
+
+    def is_tracked(self, place: str) -> bool:
+        """Whether what is written to a file can end up in a commit."""
+        return places.is_shared(self.project, place) or self.may_be_committed(places.path_of(self.project, place))
+
+    @cached_property
+    def authors(self) -> dict[str, Authorship]:
+        """Who committed each shared item, by its id."""
+        found: dict[str, Authorship] = {}
+        for document in filter(self.is_shared, self.others):
+            found |= self.find_authors(document)
+        return found
+
+    def is_private(self, document: Document) -> bool:
+        return document.path == self.project.private_file
+
+    def is_teams(self, document: Document) -> bool:
+        """Whether anyone who can commit to the repository may have written a file."""
+        is_in_repository = self.project.is_in_repository(document.path)
+        return self.is_shared(document) or (is_in_repository and self.may_be_committed(document.path))
+
+    def is_personal(self, document: Document) -> bool:
+        return document.path == self.project.personal_file
+
+    def is_from_host_folder(self, document: Document) -> bool:
+        return places.anchor_of(document.place) == places.HOST
+
+    def _document_at(self, path: str) -> Document:
+        for document in self.documents:
+            if document.path == path:
+                return document
+        headings = self.project.headings_for(path, self.main.headings)
+        return Document(path, None, headings, places.place_of(self.project, path))
+
+    def is_index(self, document: Document) -> bool:
+        return document is not self.main and document.name == catalog.INDEX
+
+    @cached_property
+    def items(self) -> list[Fact]:
+        """Every statement in memory. The index's links are not statements."""
+        facts = []
+        for document in self.documents:
+            links = catalog.links(document) if self.is_index(document) else []
+            link_ids = {link.item.id for link in links}
+            facts += [Fact(document, item) for item in document.items if item.id not in link_ids]
+        return facts
+
+    @cached_property
+    def editable_items(self) -> list[Fact]:
+        editable = {document.path for document in self.documents if self.editable(document)}
+        facts = [fact for fact in self.items if fact.document.path in editable]
+        return [fact for fact in facts if not fact.document.is_generated(fact.item)]
+
+    @cached_property
+    def by_id(self) -> dict[str, Fact]:
+        return {fact.item.id: fact for fact in self.items}
+
+    @cached_property
+    def _by_key(self) -> dict[str, Fact]:
+        facts: dict[str, Fact] = {}
+        # A line that has come back wins over its finished copy.
+        for fact in sorted(self.items, key=lambda fact: fact.document.is_over(fact.item)):
+            for key in bullet.keys(fact.item.text):
+                facts.setdefault(key, fact)
+        return facts
+
+    def holding(self, *texts: str) -> Fact | None:
+        """Find the item that already says exactly one of these texts."""
+        for text in texts:
+            fact = self._by_key.get(bullet.key(text))
+            if fact:
+                return fact
+        return None
+
+    def line_key(self, place: str, text: str) -> str:
+        """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
+        is_personal = places.anchor_of(place) == places.PERSONAL
+        return digest("" if is_personal else self.project.key, bullet.key(text), size=16)
+
+    def dispute_of(self, item: Item) -> Change | None:
+        """Find the doubted revision or retirement that disputes an item, unless the user has rejected it."""
+        if not self.disputes:
+            return None
+        change = self.disputes.get(self.line_key(self.by_id[item.id].document.place, item.text))
+        return None if change is None or self.history.is_rejected(change) else change
+
+    def time_of(self, item: Item) -> float:
+        """When an item was last known to be true; 0 if nobody knows."""
+        stated = self.history.time_of(item.text)
+        if not stated and item.section.role == "status" and item.id in self.main.by_id:
+            return self.main.status_date
+        if not stated and item.id in self._shared_ids and item.id in self.authors:
+            return 0.0 if self.history.was_private(item.text) else self.authors[item.id].at
+        return stated
+
+    @cached_property
+    def _shared_ids(self) -> set[str]:
+        return {fact.item.id for fact in self.items if self.is_shared(fact.document)}
+
+    def section_in(self, document: Document, section: str) -> tuple[str, str]:
+        """Find the role and the name that a role or a heading has in a file, or will have once it is added."""
+        existing = document.section(section)
+        if existing:
+            return existing.role, existing.name
+        role = sections.role_of(section, document.headings)
+        # A topic file takes after the file that it belongs to, in its language too.
+        parent = self.lasting if self.is_shared(document) and self.lasting.items else self.main
+        in_main = parent.section(section)
+        if in_main and not self.is_personal(document):
+            return in_main.role, in_main.name
+        if not role:
+            return role, section
+        model = document if document.data or self.is_personal(document) else parent
+        return role, model.new_title(role)
+
+    def section_for(self, document: Document, item: Item) -> str:
+        """Name the section of another file that an item moves to: the one like its own."""
+        return self.section_in(document, item.section.name or "Notes")[1]
+
+    def addition(self, section: str, text: str, document: Document | None = None, **fields: Any) -> Change:
+        """Make a change that adds to the section with this role or name, by default in the memory file."""
+        document = document or self.main
+        role, name = self.section_in(document, section)
+        return Change(
+            project=self.project.key,
+            file=document.place,
+            section=name,
+            strategy=sections.strategy(role),
+            op="add",
+            after=text,
+            **fields,
+        )
+
+    def change(self, op: ChangeOp, document: Document, item: Item, after: str | None = None, **fields: Any) -> Change:
+        """Make a change to an existing item."""
+        return Change(
+            project=self.project.key,
+            file=document.place,
+            section=item.section.name,
+            strategy=sections.strategy(item.section.role),
+            op=op,
+            before=item.text,
+            after=item.text if op == "complete" else after,
+            target=item.id,
+            nested=tuple(child.text for child in document.nested(item)),
+            **fields,
+        )
+
+
+def why_it_cannot_move(fact: Fact) -> str:
+    if fact.item.line.holds_verbatim:
+        return "the item holds code or a table; move it by hand"
+    # Writing the line anew would put the redaction mark in place of a secret that the user keeps there.
+    if MARK in fact.item.text:
+        return "the line holds a secret; move it by hand"
+    return ""
+
+
+def dispute_mark(dispute: Change) -> str:
+    """Say that a line is disputed. The doubted claim is never repeated, because it may have been planted."""
+    return f"disputed since {iso_date(dispute.source.at)}: verify it before relying on it"

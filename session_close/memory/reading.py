@@ -1,0 +1,236 @@
+"""Reading a project's memory files and its instruction files from disk, and asking git who wrote the shared ones."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from session_close.base import fs
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import digest
+from session_close.context import Context
+from session_close.git.branches import Branches, committed_files
+from session_close.git.checkout import check_links, is_inside, may_be_committed
+from session_close.git.run import PATIENT, git_output, run_git
+from session_close.git.snapshots import blame
+from session_close.markdown.document import Document, read_document
+from session_close.memory.history import WriteHistory
+from session_close.memory.project_memory import ProjectMemory
+from session_close.model import places, session
+from session_close.model.project import Authorship, GitFacts, Project
+from session_close.model.proposal import Write
+from session_close.projects import settings
+
+_IN_REPOSITORY = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".claude/CLAUDE.md")
+_MOST_RULE_FILES = 200
+_IMPORT = re.compile(r"(?<![\w@/])@((?:\\ |[\w./@+~\[\]-])+)")
+# An imported manifest or source file is no instruction.
+_TEXT_SUFFIXES = ("", ".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt")
+
+
+_NO_GIT = GitFacts()
+
+
+def instruction_paths(project: Project) -> list[str]:
+    """List the project's instruction files, then the user's own. Each is listed once, and none that is memory."""
+    candidates = []
+    if project.checkout:
+        checkout = Path(os.path.realpath(project.checkout))
+        own = [checkout / name for name in _IN_REPOSITORY] + _rule_files(checkout / ".claude")
+        # A cloned repository must not make us read other files through a link.
+        candidates += [path for path in own if Path(os.path.realpath(path)).is_relative_to(checkout)]
+    if project.host_dir:
+        candidates += [Path(project.host_dir, "CLAUDE.md"), *_rule_files(Path(project.host_dir))]
+
+    seen = {os.path.realpath(file) for file in project.main_files}
+    paths = []
+    for path in candidates:
+        real_path = os.path.realpath(path)
+        if real_path not in seen and os.path.isfile(path):
+            seen.add(real_path)
+            paths.append(str(path))
+    return paths
+
+
+def repository_instruction_paths(project: Project) -> list[str]:
+    """List the instruction files in every folder of the checkout, and what they import. It walks the whole tree."""
+    checkout = Path(project.checkout)
+    patterns = [f":(glob)**/{name}" for name in (*_IN_REPOSITORY, ".claude/rules/**/*.md")]
+    options = ("-z", "--cached", "--others", "--exclude-standard")
+    nested = run_git(checkout, "ls-files", *options, "--", *patterns, timeout=PATIENT).output.split("\0")
+    # Git lists no file that it ignores, as it usually does CLAUDE.local.md.
+    waiting = [checkout / name for name in _IN_REPOSITORY] + _rule_files(checkout / ".claude")
+    waiting += [checkout / name for name in sorted(nested)]
+    by_real_path: dict[str, str] = {}
+    for path in waiting:
+        real_path = os.path.realpath(path)
+        if real_path not in by_real_path and os.path.isfile(path) and is_inside(path, checkout):
+            by_real_path[real_path] = str(path)
+            waiting += _imports(path)
+    return list(by_real_path.values())
+
+
+def _imports(path: Path) -> list[Path]:
+    """List the text files that a file names with `@path`. As for the agents, one in code or a comment is no import."""
+    from markdown_it import MarkdownIt
+
+    try:
+        text = "".join(read_document(str(path), {}).lines)
+    except SessionCloseError:
+        return []
+    names = []
+    for block in MarkdownIt().parse(text):
+        for token in block.children or []:
+            if token.type == "text":
+                names += [name.replace("\\ ", " ").rstrip(".") for name in _IMPORT.findall(token.content)]
+    paths = [Path(os.path.realpath(path.parent / name)) for name in names]
+    return [one for one in paths if one.suffix.lower() in _TEXT_SUFFIXES]
+
+
+def _rule_files(folder: Path) -> list[Path]:
+    try:
+        return sorted((folder / "rules").rglob("*.md"))[:_MOST_RULE_FILES]
+    except OSError:
+        return []
+
+
+class _Cached(msgspec.Struct):
+    state: str  # the commit that was checked out, and a digest of the file
+    lines: dict[int, Authorship]
+
+
+def authors(context: Context, project: Project, document: Document) -> dict[str, Authorship]:
+    """Find who committed each of a file's items, by item id. An item that is not committed yet is left out."""
+    lines = _cached_blame(context, project, document)
+    found = {}
+    for item in document.items:
+        numbers = range(item.line.start, item.line.end)
+        own = [lines[number] for number in numbers if number in lines]
+        if not own or len(own) < len(numbers):
+            continue
+        latest = max(own, key=lambda line: line.at)
+        # A date from a wrong clock would outrank every real session.
+        if session.is_future(latest.at, context.now()):
+            latest = latest._replace(at=0.0)
+        found[item.id] = latest
+    return found
+
+
+def _cached_blame(context: Context, project: Project, document: Document) -> dict[int, Authorship]:
+    """Blaming takes longer the older the repository is, so it is done once for each commit and content."""
+    head = git_output(project.checkout, "rev-parse", "--verify", "--quiet", "HEAD")
+    state = f"{head} {digest(document.data or b'')}"
+    path = context.store.cache / f"{project.key}.{digest(document.path, size=8)}.blame.json"
+    with contextlib.suppress(SessionCloseError, msgspec.DecodeError):
+        stored = fs.read_bytes(path) or b""
+        cached = msgspec.json.decode(stored, type=_Cached)
+        if cached.state == state:
+            return cached.lines
+
+    lines = blame(Path(document.path))
+    has_uncommitted_items = any(item.line.start not in lines for item in document.items)
+    if has_uncommitted_items and document.path != project.shared_file:
+        lines = blame(Path(document.path), moved_from=Path(project.shared_file)) | lines
+    # Reading must not make a store where there is none.
+    if lines and context.store.home.is_dir():
+        with contextlib.suppress(SessionCloseError):
+            fs.write(path, msgspec.json.encode(_Cached(state, lines)), durable=False)
+    return lines
+
+
+def no_project(context: Context) -> Project:
+    """Make the stand-in for a project where only the personal file is wanted. It is never registered."""
+    return context.projects.by_name_only("every project")
+
+
+def document(context: Context, project: Project, path: str) -> Document:
+    check_links(project, path)
+    return read_document(path, project.headings_for(path, context.config.headings), places.place_of(project, path))
+
+
+def other_paths(context: Context, project: Project) -> list[str]:
+    """List the project's files besides its memory file, without other projects' files and without second names."""
+    folders = filter(None, (project.memory_dir, project.cloned_dir))
+    in_folder = [os.path.join(folder, name) for folder in folders for name in fs.names_in(Path(folder), ".md")]
+    taken = context.projects.claimed_by_others(project)
+    by_real_path = {}
+    in_topic_folders = _in_topic_folders(project)
+    for path in (project.shared_file, *in_folder, *project.earlier_files, *in_topic_folders, project.personal_file):
+        if path not in taken and os.path.isfile(path):
+            by_real_path[os.path.realpath(path)] = path
+    by_real_path.pop(os.path.realpath(project.memory_file), None)
+    return list(by_real_path.values())
+
+
+def _in_topic_folders(project: Project) -> list[str]:
+    """List the topic files of a memory file that is not in the memory folder. They lie in a folder of its name."""
+    paths = []
+    for file in project.main_files:
+        folder = Path(os.path.splitext(file)[0])
+        for name in fs.names_in(folder, ".md"):
+            # The folder can hold other documents too, as docs/ does beside docs.md.
+            with contextlib.suppress(SessionCloseError):
+                if (
+                    not (folder / name).is_symlink()
+                    and read_document(str(folder / name), {}).field("type") == "project"
+                ):
+                    paths.append(str(folder / name))
+    return paths
+
+
+def read_instructions(context: Context, project: Project) -> list[Document]:
+    documents = default_branch_copies(context, project)
+    for path in instruction_paths(project):
+        with contextlib.suppress(SessionCloseError):
+            documents.append(document(context, project, path))
+    return documents
+
+
+def default_branch_copies(context: Context, project: Project) -> list[Document]:
+    """Read the shared files as the default branch has them, for a checkout that lacks them. They are never edited."""
+    if not project.git_config or os.path.isfile(project.shared_file):
+        return []
+    documents = []
+    for ref in Branches(project.checkout).mainline:
+        team = settings.committed(project.checkout, ref)
+        relative = project.settings.shared_file or team.shared_file
+        for name, data in committed_files(project.checkout, ref, relative).items() if relative else ():
+            path = os.path.join(project.checkout, name)
+            headings = replace(project, settings=team).headings_for(path, context.config.headings)
+            with contextlib.suppress(SessionCloseError):
+                copy = Document(path, data, headings, places.place_of(project, path))
+                if name == relative or copy.field("type") == "project":
+                    documents.append(copy)
+        if documents:
+            break
+    return documents
+
+
+def read_memory(
+    context: Context, project: Project, writes: Sequence[Write], git: GitFacts = _NO_GIT, *, for_telling: bool = False
+) -> ProjectMemory:
+    """Read a project's files. One that cannot be read is noted, and is an error only if new lines would go there."""
+    documents = []
+    unreadable = []
+    for path in (project.memory_file, *other_paths(context, project)):
+        try:
+            documents.append(document(context, project, path))
+        except SessionCloseError as error:
+            if not for_telling and path in (project.memory_file, project.shared_file):
+                raise
+            unreadable.append(str(error))
+            if path == project.memory_file:
+                documents.append(Document(path, None, {}, places.place_of(project, path)))
+    main, *others = documents
+    history = WriteHistory(project.key, writes, context.store.proposals.rejections(project.key), context.now())
+    memory = ProjectMemory(project, main, others, history, git)
+    memory.unreadable = unreadable
+    memory.may_be_committed = cache(lambda path: bool(project.root) and may_be_committed(project, path))
+    memory.find_authors = partial(authors, context, project)
+    memory.disputes = context.store.disputes.get(memory.line_key(one.place, item.text) for one, item in memory.items)
+    return memory

@@ -1,1 +1,0 @@
-"""RECONCILE: check events against the evidence and merge them into memory. Pure."""

@@ -1,0 +1,176 @@
+"""What the review and the browser share: a list beside its details, and keys that are never lost."""
+
+import asyncio
+import os
+import sys
+from typing import Any, ClassVar, TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.app import App, ComposeResult
+from textual.containers import Container
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Static
+
+from session_close.base.errors import SessionCloseError
+from session_close.review.tui.row_list import RowList
+from session_close.review.tui.state import Row
+from session_close.review.tui.widgets import ALL_ROWS, CAUTION, TextBar, TextView, bind, hints, label
+
+Result = TypeVar("Result")
+
+
+Keys = list[tuple[str, str]]
+
+
+class OrderedKeysApp(App[Result]):
+    """An app that finishes with one key before it takes the next."""
+
+    _has_left = False
+    _enter_counts_from = 0.0
+
+    def leave(self, result: Result | None) -> None:
+        """Exit, and ignore the keys that are still queued."""
+        self._has_left = True
+        self.exit(result)
+
+    def forget_enter(self) -> None:
+        """Ignore any Enter typed until now: it cannot approve what was not yet on the screen."""
+        self._enter_counts_from = Message().time
+
+    def before_key(self) -> None:
+        """Called before each key is handled."""
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+            return
+        stale = isinstance(event, events.Key) and event.key == "enter" and event.time < self._enter_counts_from
+        if self._has_left or stale:
+            return
+        self.before_key()
+        await super().on_event(event)
+        # Typed text goes through the focused widget's own queue, and must arrive before the Enter that follows it.
+        handled = asyncio.Event()
+        if self.focused and self.focused.call_later(handled.set):
+            await handled.wait()
+
+
+class ListScreen(Screen[None], inherit_bindings=False):
+    """It handles the keys that only look around. A subclass says what the rows and their details are."""
+
+    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (120, "-side-by-side")]  # noqa: RUF012
+    BINDINGS: ClassVar = bind(
+        {
+            "j,down": "step(1)",
+            "k,up": "step(-1)",
+            "pagedown": "turn(1)",
+            "pageup": "turn(-1)",
+            "end,G": f"step({ALL_ROWS})",
+            "home,g": f"step(-{ALL_ROWS})",
+            "J,shift+down": "scroll_detail(1)",
+            "K,shift+up": "scroll_detail(-1)",
+        }
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._heading = TextBar()
+        self._keys = TextBar()
+        self._list = RowList()
+        self._detail = TextView(classes="detail")
+        self._alert = Static(markup=False, classes="alert")
+        self._alert.display = False
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield Container(self._list, self._detail, classes="columns")
+        yield self._alert
+        yield self._keys
+
+    def on_mount(self) -> None:
+        self.redraw()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
+
+    @property
+    def current(self) -> Row | None:
+        return self._list.current
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def _show_current_row(self) -> None:
+        raise NotImplementedError
+
+    def alert(self, message: str) -> None:
+        """Show a message above the keys, until the next key."""
+        self._alert.display = bool(message)
+        if message:
+            self._alert.update(Text.assemble(("! ", f"bold {CAUTION}"), label(message)))
+
+    def _show_keys(self, keys: Keys, always: Keys) -> None:
+        """Show as many of `keys` as fit before `always`."""
+        while keys and hints(keys + always).cell_len > self.app.size.width - 2:
+            keys = keys[:-1]
+        self._keys.show(hints(keys + always))
+
+    def action_step(self, stops: int) -> None:
+        self._list.move(stops)
+        self._show_current_row()
+
+    def action_turn(self, pages: int) -> None:
+        self._list.turn_page(pages)
+        self._show_current_row()
+
+    def action_scroll_detail(self, rows: int) -> None:
+        self._detail.scroll_rows(rows)
+
+
+class ListApp(OrderedKeysApp[Result], inherit_bindings=False):
+    TITLE = "session-close"
+    CSS_PATH = "review.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar = bind({"ctrl+c,ctrl+q": "quit"})
+
+    def __init__(self, list_screen: ListScreen) -> None:
+        super().__init__(ansi_color=True)
+        self.theme = "ansi-dark"
+        self.animation_level = "none"
+        self._list_screen = list_screen
+
+    def get_default_screen(self) -> ListScreen:
+        return self._list_screen
+
+    def before_key(self) -> None:
+        self._list_screen.alert("")
+
+    async def run_action(self, *args: Any, **kwargs: Any) -> bool:
+        """The one error boundary: an expected failure is shown, and the app stays open."""
+        try:
+            return await super().run_action(*args, **kwargs)
+        except SessionCloseError as error:
+            self._list_screen.alert(str(error))
+            return True
+
+    def close_dialogs(self) -> None:
+        while self.screen is not self._list_screen:
+            self.pop_screen()
+
+
+def assume_size_if_unknown() -> None:
+    """On a terminal that reports no size, Textual guesses two different ones and lays out for ever."""
+    if not _terminal_has_size():
+        os.environ.setdefault("COLUMNS", "80")
+        os.environ.setdefault("LINES", "24")
+
+
+def _terminal_has_size() -> bool:
+    output = sys.__stdout__
+    if output is None or not output.isatty():
+        return False
+    size = os.get_terminal_size(output.fileno())
+    return size.columns > 0 and size.lines > 0

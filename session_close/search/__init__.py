@@ -1,0 +1,1 @@
+"""Search over facts, their history, session records and kept conversations, and the store's counts."""

@@ -1,0 +1,299 @@
+"""What search covers. Surveying only looks at stamps; a source is read once the index finds that it has changed."""
+
+import contextlib
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from session_close.base import fs, home
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import DAY, digest
+from session_close.context import Context
+from session_close.markdown import sections
+from session_close.memory.traces import Trace, personal_traces, traces
+from session_close.model.project import Project
+from session_close.model.proposal import Write
+from session_close.redact import redact
+from session_close.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Entry, Source
+from session_close.store import records
+from session_close.store.root import Store
+
+# By file name: the time of change in nanoseconds, the size and the inode.
+Stamps = dict[str, tuple[int, int, int]]
+_RECORD_NAME = re.compile(r"(?P<date>.{10})-(?P<session>.*)-(?P<clock>\d{6})(?:\.(?P<number>\d+))?\.md")
+_NANOSECONDS = 1e9
+
+
+def of_conversation(store: Store, path: Path) -> Iterator[Entry]:
+    """Yield what the user and the assistant said in a kept conversation."""
+    kept = store.sessions.read_conversation(path)
+    if not kept:
+        return
+    session = kept.session
+    for turn in session.turns:
+        if turn.role == "tool" or not turn.text.strip():
+            continue
+        yield Entry(
+            kind="conversation",
+            text=turn.text,
+            at=turn.at or session.ended,
+            projects=kept.projects,
+            source=str(path),
+            agent=session.agent,
+            session=session.id,
+            role=turn.role,
+            turn=turn.id,
+        )
+
+
+def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
+    """Yield each session's last record, which is its best. `names` has the oldest first."""
+
+    latest = {}
+    for name in names:
+        record = records.read(folder / name)
+        if record:
+            latest[record.project_key, record.agent, record.session] = record
+    for record in latest.values():
+        handoff = record.handoff
+        lines = [handoff.last_task, *handoff.decisions, *handoff.open_threads, handoff.next_action]
+        distinct = dict.fromkeys(line for line in lines if line)
+        # A record in a vault may have had a secret pasted into it.
+        text = redact("\n".join(distinct))
+        if text:
+            projects = {record.project_key: record.project}
+            yield Entry("record", text, record.at, projects, record.path, record.agent, record.session)
+
+
+def of_memory(context: Context, project: Project, writes: "Sequence[Write]") -> Iterator[Entry]:
+    """Yield a project's facts, current and superseded."""
+    return _of_traces(context, traces(context, project, writes), {project.key: project.name}, writes)
+
+
+def of_personal_file(context: Context, project_keys: list[str], writes: "Sequence[Write]") -> Iterator[Entry]:
+    """Yield each personal fact once, as one that a search in any of the projects finds."""
+
+    traces = personal_traces(context, writes)
+    return _of_traces(context, traces, dict.fromkeys(project_keys, "personal"), writes)
+
+
+def _of_traces(
+    context: Context, traces: "list[Trace]", projects: dict[str, str], writes: "Sequence[Write]"
+) -> Iterator[Entry]:
+
+    writes_by_id = {write.id: write for write in writes}
+    for trace in traces:
+        role = sections.role_of(trace.section, context.config.headings)
+        entry = Entry(
+            kind="superseded" if trace.state == "superseded" else "fact",
+            text=trace.text,
+            at=0.0,
+            projects=projects,
+            source=trace.file,
+            type="decision" if role == "decisions" else "",
+            section=trace.section,
+        )
+        yield _with_origin(entry, trace, writes_by_id)
+
+
+def _with_origin(entry: Entry, trace: "Trace", writes_by_id: "dict[str, Write]") -> Entry:
+    """Add when, and in which session, a fact was said."""
+    applied = [step for step in trace.history if step.applied]
+    if not applied:
+        # Of a line written by hand, only its file's date is known.
+        return replace(entry, at=fs.modified_at(trace.file))
+    in_these_words = [step for step in applied if step.text == trace.text]
+    step = (in_these_words or applied)[0]
+    write = writes_by_id[step.write]
+    change = next(change for change in write.applied if step.text in (change.after, change.before))
+    return replace(
+        entry,
+        at=change.evidence.at or change.source.at or write.at,
+        agent=step.agent,
+        session=step.session,
+        type=change.type.lower() or entry.type,
+    )
+
+
+class _Memory(NamedTuple):
+    project: Project
+    stamp: str
+
+
+class Survey:
+    """The files to index, as they are now. `fingerprint` changes whenever any of them does."""
+
+    def __init__(self, context: Context, cwd: Path | None, now: float) -> None:
+        self._context = context
+        store = context.store
+        self._store = store
+        self._now = now
+        self._record_stamps = _stamps(store.records.folder, ".md")
+        projects = _projects(context, cwd)
+        self._project_keys = [project.key for project in projects]
+        self._memories = _memories(context, projects)
+        self._personal_stamp = self._stamp_personal_file()
+        state = (
+            _folder_stamp(store.sessions.conversations),
+            now // DAY,
+            store.config.keep_conversations_days,
+            time.tzname,
+            store.home,
+            home.stamp(store.records.folder),
+            # A hash of numbers is the same in every process, and far quicker than one of their text.
+            hash(tuple(self._record_stamps.values())),
+            [memory.stamp for memory in self._memories],
+            self._personal_stamp,
+        )
+        self.fingerprint = digest(repr(state), size=32)
+
+    def sources(self) -> dict[str, Source]:
+        """List everything to index, by a name that stays the same when it changes."""
+        return self._conversations() | self._records() | self._facts()
+
+    def _conversations(self) -> dict[str, Source]:
+        days = self._store.config.keep_conversations_days
+        if not days:
+            return {}
+        oldest_kept = self._now - days * DAY
+        folder = self._store.sessions.conversations
+        stamps = _stamps(folder, ".json")
+        found = {}
+        # The oldest comes first, so that the latest turns have the highest ids.
+        for name in sorted(stamps, key=stamps.__getitem__):
+            changed_at = stamps[name][0] / _NANOSECONDS
+            if changed_at >= oldest_kept:
+                read = partial(self._read_conversation, name)
+                found[f"conversation {name}"] = self._source(FIRST_TURN, stamps[name], read)
+        return found
+
+    def _records(self) -> dict[str, Source]:
+        folder = self._store.records.folder
+        found = {}
+        for session, names in _record_names_by_session(self._record_stamps).items():
+            stamp = [(str(folder), name, self._record_stamps[name]) for name in names]
+            read = partial(of_records, folder, names)
+            found[f"records {session}"] = self._source(FIRST_RECORD, stamp, read)
+        return found
+
+    def _facts(self) -> dict[str, Source]:
+        found = {}
+        for project, stamp in self._memories:
+            read = partial(self._read_memory, project)
+            found[f"memory {project.key}"] = self._source(FIRST_FACT, stamp, read)
+        if self._personal_stamp:
+            found["personal"] = self._source(FIRST_FACT, self._personal_stamp, self._read_personal_file)
+        return found
+
+    def _stamp_personal_file(self) -> str:
+        file = home.stamp(self._store.personal_file)
+        if not file:
+            return ""
+        journal = home.stamp(self._store.home / "journal")
+        return digest(repr((file, journal, self._project_keys, self._store.config.headings)))
+
+    def _source(self, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
+        def read_or_report() -> list[Entry]:
+            try:
+                return list(read())
+            except SessionCloseError as error:
+                self._context.report(f"Left out of the search: {error}")
+                return []
+
+        # An entry holds its local date and its path.
+        state = (stamp, time.tzname, self._store.home)
+        return Source(first, digest(repr(state), size=32), read_or_report)
+
+    def _read_conversation(self, name: str) -> Iterator[Entry]:
+        return of_conversation(self._store, self._store.sessions.conversations / name)
+
+    def _read_memory(self, project: Project) -> Iterator[Entry]:
+        return of_memory(self._context, project, self._writes)
+
+    def _read_personal_file(self) -> Iterator[Entry]:
+        return of_personal_file(self._context, self._project_keys, self._writes)
+
+    @cached_property
+    def _writes(self) -> list["Write"]:
+        return self._store.journal.writes()
+
+
+def _projects(context: Context, cwd: Path | None) -> list[Project]:
+    """List the known projects, and the one at `cwd`."""
+    projects = {project.key: project for project in context.projects.all()}
+    if cwd and not context.store.is_tenant:
+        here = context.projects.at(cwd)
+        projects[here.key] = here
+    return list(projects.values())
+
+
+def _memories(context: Context, projects: list[Project]) -> list[_Memory]:
+    """Stamp the memory of each project that is known, or has any."""
+    known = {project.key for project in context.projects.known}
+    journal = home.stamp(context.store.home / "journal")
+    memories = []
+    for project in projects:
+        own_files = [home.stamp(file) for file in project.main_files]
+        in_folder = _stamps(Path(project.memory_dir), ".md")
+        if in_folder or any(own_files) or project.key in known:
+            # A memory file outside the memory folder has its topics in a folder of its own name.
+            topics = [_stamps(Path(os.path.splitext(file)[0]), ".md") for file in project.main_files]
+            state = (project.memory_file, own_files, in_folder, topics, journal, context.config.headings)
+            memories.append(_Memory(project, digest(repr(state))))
+    return memories
+
+
+def _record_names_by_session(stamps: Stamps) -> dict[str, list[str]]:
+    """Group the names of record files by session, the oldest first."""
+    dated = []
+    for name in stamps:
+        parts = _RECORD_NAME.fullmatch(name)
+        if parts:
+            order = (parts["date"], parts["clock"], int(parts["number"] or 1))
+            dated.append((order, parts["session"], name))
+    names = defaultdict(list)
+    for _, session, name in sorted(dated):
+        names[session].append(name)
+    return names
+
+
+def _folder_stamp(folder: Path) -> tuple[str, int]:
+    """Stamp a folder whose files are only ever replaced whole. Inodes tell apart two changes in one clock tick."""
+    with contextlib.suppress(OSError), os.scandir(folder) as files:
+        return home.stamp(folder), sum(map(os.DirEntry.inode, files))
+    return "", 0
+
+
+def _stamps(folder: Path, suffix: str) -> Stamps:
+    """Stamp each of a folder's files. There may be thousands, and every search does this."""
+    found = {}
+    with contextlib.suppress(OSError), _opened(folder) as opened, os.scandir(opened) as files:
+        for file in files:
+            if not file.name.endswith(suffix) or file.name.startswith("."):
+                continue
+            try:
+                info = file.stat()
+            except OSError:
+                continue
+            found[file.name] = (info.st_mtime_ns, info.st_size, info.st_ino)
+    return found
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[Path | int]:
+    """Open a folder, where the system allows it. Looking at its files through a descriptor halves the time."""
+    if os.scandir not in os.supports_fd:
+        yield folder
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,297 @@
+"""Taking a session in without a model: write its record, note it as open, and store its conversation.
+
+The hooks do as much of this as they have time for. It is safe to stop anywhere, and a later command does the rest.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from session_close.agents import discovery
+from session_close.base import fs, home
+from session_close.base.errors import SessionCloseError
+from session_close.base.text import DAY
+from session_close.context import Context
+from session_close.model.event import Handoff
+from session_close.model.project import Project
+from session_close.model.session import Session, Transcript, Turn
+from session_close.projects import touched as touching
+from session_close.projects.finder import register
+from session_close.projects.touched import Identified, Touched
+from session_close.review import inbox
+from session_close.sessions import open_sessions, rules
+from session_close.sessions.planted import PlantedTextCheck
+from session_close.store import files
+from session_close.store.records import Record
+from session_close.store.root import Store
+from session_close.store.sessions import FORGOTTEN, Sessions
+
+_LONGEST_STORED_COMMAND = 600
+
+
+# A resume tells of the last few sessions, so only those need to be in before it.
+_RECENT_DAYS = 2
+_RECENT_SESSIONS = 3
+_RECENT_FILES = 30  # to find them among, since most agents keep all projects' transcripts together
+# The start hook has about half a second, and needs some of it to start Python and to make the resume.
+_START_HOOK_SECONDS = 0.35
+
+
+def take_in(context: Context, session: Session, project: Project | None = None, *, stamp: str = "") -> list[Record]:
+    """Take a session in, for one project or for all that it touched. Returns the records that it has.
+
+    `stamp` is the transcript's from before it was read, so that lines added meanwhile do not count as seen.
+    """
+    touched, _, switched_off = _identify(context, session, project)
+    # Talk about one project cannot be told apart from the rest, so none of the session is kept.
+    if switched_off:
+        return []
+    records = _record_and_open(context, session, touched)
+    projects = [one.project for one in touched]
+    keep_conversation(context.store, session, projects, context.now())
+    context.store.sessions.note_seen(session.agent, session.id, stamp or home.stamp(session.path))
+    return records
+
+
+def keep_conversation(store: Store, session: Session, projects: Sequence[Project], now: float) -> None:
+    """Store enough of a conversation to search it, and to close it once its transcript is gone."""
+    days = store.config.keep_conversations_days
+    if days and session.turns and not session.condensed:
+        condensed = replace(session, turns=_condensed(session.turns), condensed=True)
+        store.sessions.save_conversation(condensed, projects)
+    store.sessions.expire(days, now)
+
+
+def without_planted(handoff: Handoff, planted_check: PlantedTextCheck | None) -> Handoff:
+    """Drop the instructions that a file or web page planted: the next session reads a record unreviewed."""
+    if planted_check is None:
+        return handoff
+
+    def is_planted(line: str) -> bool:
+        return bool(line and planted_check.planted(line))
+
+    return Handoff(
+        last_task="" if is_planted(handoff.last_task) else handoff.last_task,
+        decisions=tuple(line for line in handoff.decisions if not is_planted(line)),
+        open_threads=tuple(line for line in handoff.open_threads if not is_planted(line)),
+        next_action="" if is_planted(handoff.next_action) else handoff.next_action,
+    )
+
+
+def _identify(context: Context, session: Session, project: Project | None) -> Identified:
+    if project is None:
+        return touching.identify(session, context.projects)
+    if project.why_off:
+        return Identified([], [], switched_off=(project,))
+
+    # A remote caller's session has no folder, and its paths mean nothing on this machine.
+    if session.cwd:
+        for one in touching.identify(session, context.projects).touched:
+            if one.project.key == project.key:
+                return Identified([one], [])
+    edits = []
+    for number, turn in enumerate(session.turns):
+        if turn.kind == "write" and not turn.failed:
+            edits.append(number)
+    return Identified([Touched(project, tuple(edits))], [])
+
+
+def _record_and_open(context: Context, session: Session, touched: list[Touched]) -> list[Record]:
+    """A project in which the session made no edit or commit and stated no fact gets no record."""
+
+    if not session.turns:
+        return []
+    owners = touching.owners(session, touched)
+    planted_check = PlantedTextCheck(session)
+    records = []
+    for one in touched:
+        project = one.project
+        register(context.projects, project)
+        if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
+            continue
+        context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
+
+        own_turns = []
+        for turn, projects in zip(session.turns, owners, strict=True):
+            if project in projects:
+                own_turns.append(turn)
+        own = replace(session, turns=tuple(own_turns))
+        extraction = rules.extract(own.unclaimed())
+        if not one.turns and all(planted_check.planted(event.claim) for event in extraction.events):
+            continue
+        handoff = extraction.handoff
+        if any(turn.headless for turn in own_turns):
+            # Whoever wrote the prompt, it says what the task was.
+            handoff = replace(handoff, last_task=rules.extract(own).handoff.last_task)
+
+        record = Record(
+            project=project.name,
+            project_key=project.key,
+            agent=session.agent,
+            session=session.id,
+            at=session.ended,
+            via="rules",
+            handoff=without_planted(handoff, planted_check),
+            branch=session.branch,
+        )
+        records.append(context.store.records.add(record))
+    return records
+
+
+def _condensed(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+    """Keep the prose and what was done, without tool output. The last turn stays: it tells where a close ended."""
+    condensed = []
+    for turn in turns:
+        if turn.kind == "call" and turn is not turns[-1]:
+            continue
+        if turn.role == "tool":
+            turn = replace(turn, text=turn.text[:_LONGEST_STORED_COMMAND], output="")
+        condensed.append(turn)
+    return tuple(condensed)
+
+
+class Budget(Struct, frozen=True):
+    """How much work a caller can afford."""
+
+    largest: float = float("inf")  # the size of a transcript, in bytes
+    deadline: float = float("inf")  # by time.monotonic; no further session is begun after it
+
+    def is_spent(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def allows(self, transcript: str) -> bool:
+        try:
+            return os.path.getsize(transcript) <= self.largest
+        except OSError:
+            return True  # it may be a session in a database, and otherwise reading it says what is wrong
+
+
+_UNLIMITED = Budget()
+# Hosts give the end hook as little as a second. What is larger waits, as a ticket, for a later command.
+IN_A_HOOK = Budget(largest=4 * fs.MB)
+
+
+def in_start_hook(context: Context, project: Project, calling: str) -> None:
+    """Take in what fits the start hook's time, first the sessions that this project's resume needs."""
+    budget = replace(IN_A_HOOK, deadline=time.monotonic() + _START_HOOK_SECONDS)
+    take_in_recent(context, project, calling, budget)
+    finish_tickets(context, budget)
+
+
+def waiting(context: Context, project: Project, read_stamps: dict[str, str]) -> list[str]:
+    """List the sessions that a start hook would take in. Adds the stamps of the folders and files that tell."""
+    recent = open_sessions.on_disk(project, context.now() - _RECENT_DAYS * DAY, _RECENT_FILES, watched=read_stamps)
+    sessions = context.store.sessions
+    found = [one for one in recent if is_new(sessions, one)]
+    ticketed = [files.load_or_skip(sessions.tickets / name) or {} for name in fs.names_in(sessions.tickets, ".json")]
+    paths = {one.id: one.path for one in found} | {
+        one.get("session", ""): one.get("transcript", "") for one in ticketed
+    }
+    return [session_id for session_id, path in paths.items() if IN_A_HOOK.allows(path)]
+
+
+def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
+    """Do the work that end hooks have left, newest first."""
+    folder = context.store.sessions.tickets
+    tickets = [folder / name for name in fs.names_in(folder, ".json")]
+    for ticket in sorted(tickets, key=fs.modified_at, reverse=True):
+        try:
+            finish_ticket(context, ticket, budget)
+        except SessionCloseError as error:
+            context.report(str(error))
+        if budget.is_spent():
+            return
+
+
+def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
+    """Take in a ticket's session.
+
+    A ticket whose transcript cannot be read is dropped. One that fails in our own store waits for the next try.
+    """
+    ticket = files.load_or_skip(path) or {}
+    session_id = str(ticket.get("session") or "")
+    transcript = str(ticket.get("transcript") or "")
+    if not os.path.exists(transcript):
+        found = discovery.find(session_id)
+        transcript = found.path if found else transcript
+    if not budget.allows(transcript):
+        return
+
+    sessions = context.store.sessions
+    stamp = home.stamp(transcript)
+    if stamp and stamp == sessions.seen(str(ticket.get("agent")), session_id):
+        fs.remove(path)
+        return
+    try:
+        if not transcript:
+            hint = "If you have its file, `session-close import FILE` takes it in."
+            raise SessionCloseError(f"No transcript was found for session {session_id!r}.", hint)
+        session = discovery.read(Path(transcript))
+    except SessionCloseError:
+        fs.remove(path)
+        raise
+
+    if not os.path.isdir(session.cwd):
+        session = replace(session, cwd=str(ticket.get("cwd") or ""))
+    if sessions.seen(session.agent, session.id) != FORGOTTEN:
+        _take_in(context, session, stamp)
+    inbox.leave(session.cwd, session.id)
+    fs.remove(path)
+
+
+def take_in_recent(context: Context, project: Project, calling: str = "", budget: Budget = _UNLIMITED) -> None:
+    """Take in a project's last few sessions before a resume, in case they crashed."""
+    found = open_sessions.on_disk(project, context.now() - _RECENT_DAYS * DAY, _RECENT_FILES)
+    unreported = _unreported(context, found, calling)
+    _take_in_all(context, unreported[:_RECENT_SESSIONS], budget)
+
+
+def take_in_unreported(context: Context, project: Project, since: float) -> None:
+    """Take in a project's sessions that no hook reported: they crashed, or ran before the hooks were installed."""
+    found = open_sessions.on_disk(project, since)
+    _take_in_all(context, _unreported(context, found), _UNLIMITED)
+
+
+def is_new(sessions: Sessions, transcript: Transcript) -> bool:
+    """Whether a transcript may hold something that has not been taken in."""
+    seen = sessions.seen(transcript.agent, transcript.id)
+    if seen == FORGOTTEN:
+        return False
+    return not seen or seen != home.stamp(transcript.path)
+
+
+def _unreported(context: Context, found: list[Transcript], calling: str = "") -> list[Transcript]:
+    """Pick the new transcripts, but for that of the session which is calling us: it has not ended."""
+    calling = calling or discovery.calling_session()
+    sessions = context.store.sessions
+    return [one for one in found if one.id != calling and is_new(sessions, one)]
+
+
+def _take_in_all(context: Context, found: list[Transcript], budget: Budget) -> None:
+    for transcript in found:
+        if not budget.allows(transcript.path):
+            continue
+        with contextlib.suppress(SessionCloseError):
+            stamp = home.stamp(transcript.path)
+            session = discovery.read(Path(transcript.path))
+            _take_in(context, session, stamp)
+        if budget.is_spent():
+            return
+
+
+def _take_in(context: Context, session: Session, stamp: str) -> None:
+    # Most start hooks find no session waiting, and so never load this.
+
+    take_in(context, session, stamp=stamp)
+
+
+def with_tickets_finished(context: Context) -> Context:
+    """Take in the sessions that an end hook had no time for."""
+    if context.store.sessions.has_tickets():
+        finish_tickets(context)
+    return context

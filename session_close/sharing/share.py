@@ -1,0 +1,220 @@
+"""`share`: a proposal that sets a repository up for a shared file, and moves the lasting lines into it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from session_close.base import fs
+from session_close.base.config import SETTINGS_FILE
+from session_close.base.errors import SessionCloseError
+from session_close.close import index
+from session_close.context import Context
+from session_close.git import checkout, merge_driver
+from session_close.git.run import run_git
+from session_close.markdown import bullet, revert, sections
+from session_close.markdown.document import SIZE_LIMIT, Document, Item
+from session_close.memory import privacy, reading, status, topics
+from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
+from session_close.model import places
+from session_close.model.project import Project
+from session_close.model.proposal import Change, Dropped, Proposal
+from session_close.projects import settings
+from session_close.projects.memory_file import with_shared_file
+from session_close.review import proposals
+
+DEFAULT_FILE = "docs/project-memory.md"
+
+
+class Moves(Struct, frozen=True):
+    changes: list[Change]
+    staying: list[Dropped]  # lasting lines that cannot move
+
+
+def lasting_lines(memory: ProjectMemory) -> Moves:
+    """Move each lasting line of the memory file and its topics, but for those that were meant to be private."""
+    moves = Moves([], [])
+    private_ids = {fact.item.id for fact in privacy.strays(memory)}
+    for fact in memory.editable_items:
+        document, item = fact
+        topic = topics.topic_of(memory.project, document.place)
+        is_main_or_topic = document is memory.main or bool(topic)
+        if memory.is_shared(document) or not is_main_or_topic:
+            continue
+        if item.line.depth or item.section.role == "status":
+            continue
+        if any(member.id in private_ids for member in (item, *document.nested(item))):
+            continue
+        destination = memory.topic_document(topic, memory.lasting) if topic else memory.lasting
+        move = _move(memory, fact, destination)
+        reason = _why_it_stays(fact, move, destination)
+        if reason:
+            moves.staying.append(Dropped(item.text, reason))
+        else:
+            moves.changes.append(move)
+    return moves
+
+
+def status_lines(memory: ProjectMemory) -> list[Change]:
+    """Move Status out of a file that was the user's memory file and becomes the team's."""
+    changes = []
+    for item in memory.lasting.items_in("status"):
+        fact = Fact(memory.lasting, item)
+        if not item.line.depth and not why_it_cannot_move(fact):
+            changes.append(_move(memory, fact, memory.main))
+    return changes
+
+
+def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
+    move = memory.change("move", fact.document, fact.item, fact.item.text, origin="user")
+    heading = _heading_for(fact.document, fact.item)
+    _, section = memory.section_in(destination, heading)
+    return replace(move, to_file=destination.place, to_section=section)
+
+
+def _heading_for(document: Document, item: Item) -> str:
+    """Name an item's section in a file that has neither its title nor its subheadings."""
+    section = item.section
+    if not section.role:
+        return section.name if section.level > 1 else "Notes"
+    if not (section.inherited or section.closed):
+        return section.name
+    above = [other for other in document.sections if other.start < section.start and other.level < section.level]
+    if not above:
+        return section.name
+    # Under "Features", the subheading "Planned" changes what a line means, and so must go along.
+    with_subheading = f"{above[-1].name} ({section.name})"
+    keeps_its_role = sections.role_of(with_subheading, document.headings) == section.role
+    return section.role if keeps_its_role else with_subheading
+
+
+def _why_it_stays(fact: Fact, move: Change, destination: Document) -> str:
+    document, item = fact
+    if status.is_about_checkout(move):
+        return "it is about this checkout"
+    if item.section.closed and not item.section.role:
+        return f"it is part of a log entry or a nested section, {item.section.name}; move it by hand"
+    for member in (item, *document.nested(item)):
+        reason = why_it_cannot_move(Fact(document, member))
+        if reason:
+            return reason
+    if not move.nested:
+        return ""
+    key = bullet.key(item.text)
+    if any(bullet.key(other.text) == key for other in destination.items):
+        return f"{destination.name} has it already; move the lines below it by hand"
+    return ""
+
+
+def share(context: Context, file: str, program: Sequence[str]) -> Proposal:
+    """Propose what is still missing for sharing. Nothing is saved. `program` is how git can start us."""
+    found = context.project()
+    _check_project(found)
+    relative = _shared_file(context, found, file)
+    project = with_shared_file(found, relative)
+    memory = reading.read_memory(context, project, context.store.journal.writes())
+
+    changes = list(_set_up(memory, relative, program))
+    moves = lasting_lines(memory)
+    if found.shared_file:
+        # Where sharing has begun, a line may well be in the private file on purpose.
+        changes += [replace(move, selected=False) for move in moves.changes if not memory.history.settled(move)]
+    else:
+        changes += moves.changes
+    if project.shared_file in found.own_files:
+        changes += status_lines(memory)
+
+    proposal = proposals.of_command(
+        "share",
+        project,
+        changes,
+        created=context.now(),
+        dropped=() if found.shared_file else tuple(moves.staying),
+        warnings=tuple(_warnings(project, relative)),
+    )
+    return index.index(proposal, [memory])
+
+
+def _check_project(project: Project) -> None:
+    settings.require_on(project)
+    repository = checkout.find(Path(project.checkout))
+    if repository is None or (repository.is_bare() and repository.own == repository.common):
+        raise SessionCloseError(
+            f"{project.checkout} is not a git checkout, and memory is shared through git.",
+            "Run this in the project's repository.",
+        )
+    if project.settings.problems:
+        raise SessionCloseError("\n".join(project.settings.problems), "Mend that, and run `session-close share` again.")
+
+
+def _shared_file(context: Context, project: Project, written: str) -> str:
+    """Name the shared file from the top of the checkout."""
+    current = project.settings.shared_file
+    relative = current or DEFAULT_FILE
+    if written:
+        path = Path(os.path.abspath(context.path(written)))
+        path = Path(os.path.realpath(path.parent), path.name)
+        relative = path.relative_to(project.checkout).as_posix() if path.is_relative_to(project.checkout) else ""
+    if current and relative != current:
+        raise SessionCloseError(
+            f"{project.name} is already shared in {current}.",
+            f"To use another file, `git mv` it and change its name in {SETTINGS_FILE} and .gitattributes.",
+        )
+    try:
+        return settings.checked_shared_file(relative, Path(project.checkout))
+    except ValueError as error:
+        message = f"{written or relative} cannot be the shared file, because {error}."
+        raise SessionCloseError(message, "Name another: session-close share FILE") from None
+
+
+def _set_up(memory: ProjectMemory, relative: str, program: Sequence[str]) -> Iterator[Change]:
+    """Offer each piece of the set-up that is missing."""
+    project = memory.project
+    if not project.settings.shared_file:
+        path = _settings_path(project, SETTINGS_FILE)
+        yield _addition(project, path, "Where lasting lines go", f'shared_file = "{relative}"')
+
+    path = _settings_path(project, ".gitattributes")
+    data = fs.read_bytes(Path(path), SIZE_LIMIT)
+    missing = [line for line in merge_driver.attributes(relative) if not revert.holds(data, path, line)]
+    if missing:
+        yield _addition(project, path, "Merge by item", "\n".join(missing))
+
+    if not merge_driver.is_in(_text(project.git_config)):
+        yield _addition(project, project.git_config, "Merge driver, in this clone", merge_driver.section(program))
+
+    # It is made even if it gets no line yet, so that two teammates do not each start their own.
+    if memory.lasting.data is None:
+        yield _addition(project, project.shared_file, "The shared file", "# Project memory")
+
+    path = os.path.join(project.checkout, "AGENTS.md")
+    can_point = path != project.shared_file and checkout.is_inside(Path(path), Path(project.checkout))
+    if can_point and relative not in _text(path):
+        line = f"Read `{relative}` before you start: it holds this project's rules, backlog, decisions and gotchas."
+        pointer = _addition(project, path, "For teammates without session-close", line)
+        if not memory.history.settled(pointer):
+            yield replace(pointer, selected=False)
+
+
+def _settings_path(project: Project, name: str) -> str:
+    path = os.path.join(project.checkout, name)
+    if os.path.islink(path):
+        raise SessionCloseError(f"{path} is a link.", "Replace it with a plain file.")
+    return path
+
+
+def _addition(project: Project, path: str, purpose: str, text: str) -> Change:
+    place = places.place_of(project, path)
+    return Change(project=project.key, file=place, section=purpose, op="add", after=text, origin="setup")
+
+
+def _text(path: str) -> str:
+    return fs.decode(fs.read_bytes(Path(path), SIZE_LIMIT) or b"", path)
+
+
+def _warnings(project: Project, relative: str) -> Iterator[str]:
+    for name in (relative, SETTINGS_FILE, ".gitattributes"):
+        if run_git(project.checkout, "check-ignore", "--quiet", "--", name).ok:
+            yield f"Git ignores {name}, so teammates get it only if you add it with `git add --force`."

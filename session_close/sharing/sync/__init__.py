@@ -1,0 +1,1 @@
+"""`sync`: keeping one person's machines alike through a git remote."""

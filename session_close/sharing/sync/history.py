@@ -1,0 +1,199 @@
+"""Planning the history: journal entries, rejections and session records, each of which travels as a whole file.
+
+A file that is deleted on one side stays on the other, and does not come back.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from session_close.base import fs
+from session_close.model.project import Project
+from session_close.model.proposal import FileEdit
+from session_close.sharing.sync import entries, plan, records
+from session_close.sharing.sync.clone import blob_id
+from session_close.sharing.sync.matching import Link
+from session_close.sharing.sync.plan import Plan, Secret
+from session_close.sharing.sync.remote import SIZE_LIMIT, Remote, is_allowed, key_in
+from session_close.sharing.sync.unchanged import UnchangedFiles
+from session_close.store import files
+from session_close.store.root import Store
+from session_close.store.sync_state import Bases
+
+
+class LocalFile(Struct, frozen=True):
+    name: str  # on the remote
+    path: Path
+    data: bytes
+    as_sent: bytes
+    content: entries.Json | None = None  # as it is sent; a record has none
+    is_from_elsewhere: bool = False
+
+
+class NewFile(Struct, frozen=True):
+    path: Path
+    data: bytes
+
+
+class HistoryPlanner:
+    """Adds the history to a plan."""
+
+    def __init__(self, store: Store, remote: Remote, plan: Plan, bases: Bases, links: Sequence[Link]) -> None:
+        self._store = store
+        self._remote = remote
+        self._plan = plan
+        self._bases = bases
+        self._translation = entries.Translation(links)
+        self._links = {link.key: link for link in links if not link.project.why_off}
+        self._copies = [link.copy.key for link in self._links.values() if link.copy]
+        self._switched_off = {link.key for link in links if link.project.why_off}
+        self._unchanged = UnchangedFiles(store.cache, links, bases, remote.blobs)
+
+    def add_all(self) -> None:
+        local_names = set()
+        for file in (*self._local_entries(), *self._local_records()):
+            if is_allowed(file.name):
+                local_names.add(file.name)
+                self._add(file)
+        self._unchanged.save()
+
+        folders = ["journal", "rejections"]
+        folders += [f"projects/{key}/records" for key in self._links]
+        for folder in folders:
+            for name in self._remote.names_in(folder):
+                if name not in local_names and name not in self._bases and not self._is_switched_off(name):
+                    self._take(name, None)
+
+    def _is_switched_off(self, name: str) -> bool:
+        """Whether an entry on the remote is about a project that is switched off here."""
+        if key_in(name) or not self._switched_off:
+            return False
+        content = entries.read(self._remote.data(name) or b"") or {}
+        return not self._switched_off.isdisjoint(entries.keys_in(content))
+
+    def _add(self, local: LocalFile) -> None:
+        """Send one of this machine's files, take the remote's version of it, or leave both as they are."""
+        base = self._bases.get(local.name, "")
+        theirs = self._remote.blobs.get(local.name, "")
+        ours = blob_id(local.as_sent)
+        self._unchanged.add(local.path, local.name, ours)
+        if ours == theirs:
+            self._plan.bases_after_write[local.name] = theirs
+            # What came in for a copy now belongs to the project that replaces it.
+            if any(key.encode() in local.data for key in self._copies):
+                self._take(local.name, local)
+        elif ours == base:
+            if theirs:
+                self._take(local.name, local)
+        elif theirs and theirs != base and self._is_older(local):
+            self._take(local.name, local)
+        else:
+            self._send(local)
+
+    def _is_older(self, local: LocalFile) -> bool:
+        """Decide between two changed versions of an entry: a write can be undone, and then approved again."""
+        if local.content is None:
+            return False
+        theirs = self._remote.json(local.name) or {}
+        return entries.last_event(local.content) < entries.last_event(theirs)
+
+    def _send(self, local: LocalFile) -> None:
+        plan = self._plan
+        if len(local.as_sent) > SIZE_LIMIT:
+            plan.warnings.append(f"{local.path} is not synced. It is over {SIZE_LIMIT // fs.MB} MB.")
+            return
+        found = _secrets_in(local)
+        if found:
+            plan.secrets += found
+            return
+        plan.outgoing[local.name] = local.as_sent
+        plan.sent_history += 1
+        plan.bases_after_push[local.name] = blob_id(local.as_sent)
+        if local.content is None:
+            plan.used_keys.add(key_in(local.name))
+        else:
+            plan.used_keys |= entries.keys_in(local.content)
+        if local.name.startswith("journal/") and not local.is_from_elsewhere:
+            plan.sent_writes[local.path.stem] = local.name not in self._bases
+
+    def _take(self, name: str, local: LocalFile | None) -> None:
+        """Plan to write the remote's version of a file here, in place of `local` if there is one."""
+        if key_in(name):
+            new = self._incoming_record(name)
+        else:
+            new = self._incoming_entry(name, local)
+        if new is None:
+            self._remote.ignore(name)
+            return
+        edits = self._plan.incoming_history
+        if local and local.path == new.path:
+            edits.append(FileEdit(str(new.path), local.data, new.data))
+        elif os.path.lexists(new.path):
+            return  # not ours to replace: a link, a note of the user's, or a write that stays on this machine
+        else:
+            edits.append(FileEdit(str(new.path), None, new.data))
+            if local:
+                edits.append(FileEdit(str(local.path), local.data, None))
+        self._plan.bases_after_write[name] = self._remote.blobs[name]
+
+    def _local_entries(self) -> Iterator[LocalFile]:
+        for folder in (self._store.journal.folder, self._store.proposals.rejected):
+            for path in self._unchanged.others_in(folder, ".json"):
+                data = _read(path)
+                content = entries.read(data)
+                if content is None or not self._translation.travels(content):
+                    continue
+                is_from_elsewhere = bool(content.pop("elsewhere", False))
+                content = self._translation.to_remote(content)
+                name = f"{folder.name}/{path.name}"
+                yield LocalFile(name, path, data, files.encode(content), content, is_from_elsewhere)
+
+    def _incoming_entry(self, name: str, local: LocalFile | None) -> NewFile | None:
+        content = self._remote.json(name)
+        if content is None or not entries.is_sound(name, content):
+            return None
+        content = self._translation.to_here(content)
+        was_made_here = local is not None and not local.is_from_elsewhere
+        if name.startswith("journal/"):
+            content["elsewhere"] = not was_made_here
+        return NewFile(self._store.home / name, files.encode(content))
+
+    def _local_records(self) -> Iterator[LocalFile]:
+        owners: dict[str, tuple[Project, Link]] = {}
+        for link in self._links.values():
+            for project in link.projects:
+                owners[project.key] = (project, link)
+
+        for path in self._unchanged.others_in(self._store.records.folder, ".md"):
+            # The folder can be a vault, with many notes of the user's.
+            data = _read(path) if records.has_record_name(path.name) else b""
+            key = records.key_of(data)
+            if key in owners:
+                project, link = owners[key]
+                name = records.name_on_remote(path.name, project, link)
+                yield LocalFile(name, path, data, records.with_key(data, link.key))
+
+    def _incoming_record(self, name: str) -> NewFile | None:
+        link = self._links[key_in(name)]
+        data = self._remote.data(name) or b""
+        local_name = records.name_here(name, link.project)
+        if not local_name or records.key_of(data) != link.key:
+            return None
+        path = self._store.records.folder / local_name
+        return NewFile(path, records.with_key(data, link.project.key))
+
+
+def _read(path: Path) -> bytes:
+    """Read a regular file. Anything else, such as a link, counts as empty."""
+    if path.is_symlink() or not path.is_file():
+        return b""
+    return fs.read_bytes(path) or b""
+
+
+def _secrets_in(local: LocalFile) -> list[Secret]:
+    if local.content is None:
+        in_name = plan.in_name(str(local.path.parent), local.path.name)
+        return in_name or plan.in_text(str(local.path), records.without_key(local.as_sent))
+    return plan.in_json(str(local.path), local.content)

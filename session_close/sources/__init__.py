@@ -1,1 +1,0 @@
-"""What is only read: transcripts, and the hosts' folders."""

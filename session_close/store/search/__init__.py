@@ -1,1 +1,0 @@
-"""The disposable full-text index: its words, its file, its scores and its ranking."""
