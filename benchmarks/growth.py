@@ -12,6 +12,8 @@ from pathlib import Path
 from benchmarks import transcripts
 from benchmarks.speed import BARE, MB, PRODUCT, Bench
 from session_close.agents import claude_paths
+from session_close.store.root import Store
+from session_close.store.sessions import Ticket
 
 GROWTH = 10
 SESSIONS_A_DAY = 100
@@ -83,8 +85,8 @@ class History:
     def why(self):
         return self.seconds("why", "Deployed")
 
-    def bytes_in(self, folder):
-        return sum(path.stat().st_size for path in (self.store / folder).iterdir())
+    def bytes_in(self, kind):
+        return sum(len(row.data) for row in Store(self.store).database.rows(kind))
 
 
 def report(label, figures, ratio, goal):
@@ -113,23 +115,21 @@ def compare(label, measure, small, large, runs, goal):
 
 
 def report_room(small, large):
-    report_bytes("journal", small.bytes_in("journal"), large.bytes_in("journal"), 11)
+    report_bytes("journal", small.bytes_in("write"), large.bytes_in("write"), 11)
     # The comparison is with keeping the memory file whole, before and after each close.
     copies = large.closes * 2 * large.memory_file.stat().st_size
-    report_bytes("undo images, against whole copies", copies, large.bytes_in("undo"), 0.15)
+    report_bytes("undo images, against whole copies", copies, large.bytes_in("images"), 0.15)
 
 
 def report_backlog(history, label, sessions, size):
     """Time one start hook with ended sessions waiting, against a bare Python start."""
-    tickets = history.store / "tickets"
-    for number in range(sessions):
+    sessions_kept = Store(history.store).sessions
+    for _ in range(sessions):
         transcript = history.new_session(size, time.time() - 60)
-        ticket = {"format": 2, "agent": "claude-code", "session": transcript.stem, "transcript": str(transcript)}
-        (tickets / f"{number}.json").write_text(json.dumps(ticket))
+        sessions_kept.leave_ticket(Ticket("claude-code", transcript.stem, str(transcript)))
     bare = statistics.median(history.bench.run(BARE).seconds for _ in range(5))
     report_times(label, bare, history.start_hook(), 45)
-    for ticket in tickets.iterdir():
-        ticket.unlink()
+    sessions_kept.tickets.remove(*sessions_kept.tickets.times())
 
 
 def main(argv=None):

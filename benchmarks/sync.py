@@ -18,7 +18,6 @@ from session_close.model.event import Handoff
 from session_close.model.proposal import Change
 from session_close.model.write import Write
 from session_close.projects.register import register
-from session_close.store import typed
 
 context = Context(open_store(), Path.home())
 lines = [f"Table t{number} has key k{number}, since reports join on it" for number in range(40)]
@@ -40,7 +39,7 @@ for number in range(int(sys.argv[1])):
             id=f"{number}x{close}", at=close + 1, origin="caller", extractor="events",
             projects={project.key: project.name}, files=(), applied=tuple(changes),
         )
-        typed.save(context.store.journal.folder / f"{write.id}.json", write)
+        context.store.journal.entries.put(write.id, write, at=write.at)
         handoff(context, project, Handoff(f"Task {close}", next_action="Go on"), "", f"session-{close}")
 """
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
@@ -171,6 +172,20 @@ def configure(text):
 
 def store():
     return config.default_home()
+
+
+def sql(statement, *values, folder=None):
+    """Look into the database or change it, as only tests of what is stored should."""
+    with contextlib.closing(sqlite3.connect((folder or store()) / "store.db")) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+def rows(kind):
+    return dict(sql("SELECT key, data FROM rows WHERE kind = ?", kind)) if (store() / "store.db").exists() else {}
+
+
+def overwrite_rows(kind, data):
+    sql("UPDATE rows SET data = ? WHERE kind = ?", data, kind)
 
 
 def propose(chat, *events, options=(), handoff=None):

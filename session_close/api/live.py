@@ -1,6 +1,5 @@
 """The live lifecycle, for agents that have no transcript: start, record, stop, end. A stop is an ordinary close."""
 
-import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -29,8 +28,8 @@ from session_close.projects.finder import register
 from session_close.redact import redact
 from session_close.sessions import intake
 from session_close.store import tenants
-from session_close.store.live import Live, Report, State
-from session_close.store.sessions import file_name
+from session_close.store.live import LoggedEvent, Report, State
+from session_close.store.sessions import key_of
 
 DEEPEST = 100
 Moment = datetime | float | str | None
@@ -171,7 +170,7 @@ def start(
         first_turn = _message_turn(prompt, "user")
         turns.append(replace(first_turn, at=started))
     register(context.projects, project)
-    Live(context.store.home).begin(state, turns)
+    context.store.live.save(state, turns)
     return Started(state.id, text, tokens(text))
 
 
@@ -184,7 +183,7 @@ def message(context: Context, session_id: str, content: str, role: str, timestam
 
 def tool_use(context: Context, session_id: str, tool: str, given: Any, returned: Any, *, failed: bool = False) -> int:
     """Record a tool call, and return its event's number."""
-    state = Live(context.store.home).get(session_id)
+    state = context.store.live.get(session_id)
     turns = _tool_turns(tool, given, returned, state.cwd, failed=failed)
     return _add(context, session_id, turns)
 
@@ -197,7 +196,7 @@ def file_change(context: Context, session_id: str, path: str) -> int:
 
 
 def _add(context: Context, session_id: str, turns: Sequence[Turn]) -> int:
-    live = Live(context.store.home)
+    live = context.store.live
     with live.locked(session_id) as state:
         if state.report:
             raise ConflictError(f"Session {state.id} is stopped.", "Start a new session to record more.")
@@ -208,20 +207,19 @@ def _add(context: Context, session_id: str, turns: Sequence[Turn]) -> int:
 
 def stop(context: Context, session_id: str, events: Extraction | None = None, extractor: str = "rules") -> Report:
     """Close a session. A failure leaves it running, and a second stop only returns the first one's report."""
-    live = Live(context.store.home)
+    live = context.store.live
     with live.locked(session_id) as state:
         report = state.report
         if report is None:
             report = _close(context, state, events, extractor)
             live.save(replace(state, report=report))
-        live.drop_log(state.id)
     return report
 
 
 def end(context: Context, session_id: str) -> Report:
     """Finish a session, stopping it first if need be."""
     report = stop(context, session_id)
-    live = Live(context.store.home)
+    live = context.store.live
     state = live.get(session_id)
     if not state.ended:
         live.save(replace(state, ended=True))
@@ -233,19 +231,15 @@ def _close(context: Context, state: State, given: Extraction | None, extractor: 
     project = context.projects.with_present_settings(state.project)
     if given is None:
         table.choose(extractor)  # a wrong name fails here, before anything is stored
-    events = Live(store.home).events(state.id)
+    events = store.live.events.all(state.id)
     session = _as_session(state, events)
     records = intake.take_in(context, session, project)
     request = Request(events=given, extractor=extractor, live=LiveSession(session, project))
     proposal = pipeline.propose_and_save(context, request)
 
-    # The kept conversation is about to be the only copy of acknowledged events, and is not flushed when written.
-    kept = store.sessions.conversations / file_name(session.agent, session.id)
-    with contextlib.suppress(FileNotFoundError), open(kept, "r+b") as file:
-        os.fsync(file.fileno())
     observations = sum(change.origin == "event" for change in proposal.changes)
     entries = 0
-    if kept.exists():
+    if key_of(session.agent, session.id) in store.sessions.conversations.times():
         entries = sum(turn.role != "tool" for turn in session.turns)
     recorded = bool(records)
     # A close with nothing to review writes the caller's handoff as a record at once.
@@ -254,12 +248,12 @@ def _close(context: Context, state: State, given: Extraction | None, extractor: 
     return Report(state.id, len(events), observations, recorded, entries, proposal.id)
 
 
-def _as_session(state: State, events: Sequence[tuple[int, Sequence[Turn]]]) -> Session:
+def _as_session(state: State, events: Sequence[LoggedEvent]) -> Session:
     turns = []
-    for number, event_turns in events:
-        for position, turn in enumerate(event_turns):
+    for event in events:
+        for position, turn in enumerate(event.turns):
             if turn.text.strip():
-                turn_id = digest(state.id, f"{number}/{position}", size=16)
+                turn_id = digest(state.id, f"{event.number}/{position}", size=16)
                 turns.append(replace(turn, id=turn_id))
     times = [turn.at for turn in turns] or [state.started]
     return Session(state.id, state.agent, tuple(turns), min(times), max(times), cwd=state.cwd)

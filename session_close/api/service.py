@@ -22,7 +22,6 @@ from session_close.search import stats
 from session_close.search.query import search
 from session_close.sessions.intake import with_tickets_finished
 from session_close.store import tenants
-from session_close.store.live import Live
 
 Role = Literal["user", "assistant", "system"]
 TopK = Annotated[int, Field(ge=1, le=100, description="How many entries to return.")]
@@ -227,7 +226,7 @@ class Service:
         entries = []
         for hit in search(context, query, limit):
             metadata = dict(hit.metadata)
-            state = Live(context.store.home).find(metadata["session"])
+            state = context.store.live.states.get(metadata["session"])
             if state:
                 metadata["memory_session_id"] = state.id
                 metadata["content_session_id"] = state.content_session_id
@@ -292,7 +291,7 @@ def _log_line(line: str) -> None:
 
 
 def _proposal_id(context: Context, session_id: str) -> str:
-    state = Live(context.store.home).find(session_id)
+    state = context.store.live.states.get(session_id)
     if not (state and state.report and state.report.proposal_id):
         raise NotFoundError("That session has no proposal.", "Stopping a session makes one, if it offers a change.")
     return state.report.proposal_id

@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from session_close.base.errors import SessionCloseError, explain
@@ -82,6 +83,11 @@ def names_in(folder: Path, suffix: str = "") -> list[str]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(name for name in names if name.endswith(suffix) and not name.startswith("."))
+
+
+def files_in(place: Path) -> list[Path]:
+    """List the file `place`, or the files anywhere in that folder."""
+    return [path for path in (place, *sorted(place.rglob("*"))) if path.is_file()]
 
 
 def modified_at(path: Path | str) -> float:
@@ -175,6 +181,35 @@ def overwrite(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise explain(error, path) from None
+
+
+def append(path: Path, data: bytes) -> None:
+    """Add to a private file, which may be missing."""
+    try:
+        make_private(path.parent)
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
+            file.write(data)
+    except OSError as error:
+        raise explain(error, path) from None
+
+
+@contextlib.contextmanager
+def locked(path: Path, when_busy: str, seconds: int = 60) -> Iterator[None]:
+    """Keep other threads and processes out. The system drops the lock when its process dies, so it is never stale."""
+    from filelock import FileLock, Timeout  # it loads asyncio, which would double an end hook's time
+
+    lock = FileLock(path, timeout=seconds, mode=_OWNER_ONLY)
+    try:
+        make_private(path.parent)
+        lock.acquire(poll_interval=0.005)
+    except Timeout:
+        raise SessionCloseError(when_busy, "Try again.") from None
+    except OSError as error:
+        raise explain(error, path) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def remove(path: Path) -> None:

@@ -21,7 +21,7 @@ from session_close.hook.snapshot import Snapshot
 from session_close.projects import finder, settings
 from session_close.redact import redact
 from session_close.sessions import intake
-from session_close.store.root import Store
+from session_close.store.sessions import Ticket
 
 _INPUT_HINT = "A hook is for an agent to run. `session-close doctor` checks how it is set up."
 _LOG_LINES = 200
@@ -48,19 +48,18 @@ class Application:
     def end(self, call: Call) -> None:
         if not call.session and not call.transcript:
             raise BadInputError("The input names no session_id and no transcript_path.")
-        store = Store(config.default_home())
+        store = open_store(for_telling=True)
         # With a problem in config.toml the ticket waits until that is mended, and the question is asked again.
         if call.cwd and settings.is_off_at(replace(store.config, problem=None), Path(call.cwd)):
             return
         stamp = home.stamp(call.transcript)
         if stamp and stamp == store.sessions.seen(call.agent, call.session):
             return
-        ticket = {"agent": call.agent, "session": call.session, "transcript": call.transcript, "cwd": call.cwd}
-        path = store.sessions.leave_ticket(ticket)
+        ticket = Ticket(call.agent, call.session, call.transcript, call.cwd)
+        store.sessions.leave_ticket(ticket)
         store.check_settings()
-        store.check_format()
         context = Context(store, Path(call.cwd), is_hook=True)
-        intake.finish_ticket(context, path, intake.IN_A_HOOK)
+        intake.finish_ticket(context, ticket, intake.IN_A_HOOK)
         snapshots.refresh(context)
 
     def stands_in(self, call: Call) -> bool:

@@ -21,7 +21,6 @@ from session_close.projects import touched as touching
 from session_close.projects.memory_file import with_memory_file
 from session_close.projects.touched import Touched
 from session_close.sessions import open_sessions
-from session_close.store.live import Live
 from session_close.store.sessions import FORGOTTEN
 
 _MOST_OTHERS = 10  # sessions that are read beside the presumed one
@@ -135,7 +134,7 @@ def _of_live_session(live: LiveSession) -> Subject:
 def _project_of_stopped_session(context: Context, session_id: str) -> str:
     """Name the project of a live session that is closed again, since no folder tells. Empty for any other session."""
 
-    state = Live(context.store.home).find(session_id)
+    state = context.store.live.states.get(session_id)
     if state is None:
         return ""
     if not state.report:

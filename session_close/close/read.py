@@ -4,9 +4,9 @@ import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from msgspec.structs import astuple, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.agents import discovery
 from session_close.agents.failures import Failure, RepeatedError, failures
@@ -22,13 +22,22 @@ from session_close.memory.project_memory import ProjectMemory
 from session_close.model.project import Project
 from session_close.model.session import Session, Turn, session_key
 from session_close.sessions import open_sessions
-from session_close.store import files
 from session_close.store.sessions import FORGOTTEN
 
 _MOST_SESSIONS = 100
 _MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
 _MOST_FAILURES_KEPT = 50
 _MOST_LISTED = 8
+
+
+class _Failures(Struct, frozen=True):
+    """What the cache keeps of one session."""
+
+    stamp: str
+    read_at: float
+    started: float
+    first_turn: str
+    failures: list[Failure]
 
 
 def repeated_errors(context: Context, project: Project, session: Session) -> list[RepeatedError]:
@@ -59,29 +68,24 @@ def _earlier_failures(context: Context, project: Project, session: Session) -> d
     """Collect the failures of the sessions before this one by key, newest first."""
     own_turns = {turn.id for turn in session.turns}
     earlier: dict[str, list[Failure]] = {}
-    for entry in _other_sessions(context, project, session):
+    for other in _other_sessions(context, project, session):
         # A fork has its parent's turns, and so its errors, without anything having come back.
-        is_same_conversation = entry["first_turn"] in own_turns
-        if entry["started"] >= session.started or is_same_conversation:
-            continue
-        for stored in entry["failures"]:
-            failure = Failure(*stored)
-            earlier.setdefault(failure.key, []).append(failure)
+        if other.started < session.started and other.first_turn not in own_turns:
+            for failure in other.failures:
+                earlier.setdefault(failure.key, []).append(failure)
     return earlier
 
 
-def _other_sessions(context: Context, project: Project, session: Session) -> list[dict[str, Any]]:
+def _other_sessions(context: Context, project: Project, session: Session) -> list[_Failures]:
     """Get the failures of the project's sessions, newest first. The cache outlives their transcripts."""
-    path = context.store.cache / f"{project.key}.errors.json"
-    stored = files.load_or_skip(path) or {}
-    cached = stored.get("sessions", {})
+    cached = context.store.cached(f"errors {project.key}", dict[str, _Failures]) or {}
     oldest_kept = context.now() - context.config.keep_conversations_days * DAY
-    entries = {key: entry for key, entry in cached.items() if entry["read_at"] > oldest_kept}
+    entries = {key: entry for key, entry in cached.items() if entry.read_at > oldest_kept}
 
     bytes_left = _MOST_BYTES_TO_READ
     for key, transcript in _transcripts(context, project).items():
         stamp = home.stamp(transcript)
-        is_cached = entries.get(key, {}).get("stamp") == stamp
+        is_cached = key in entries and entries[key].stamp == stamp
         if key == session.key or not stamp or is_cached:
             continue
         size = os.path.getsize(transcript)
@@ -91,11 +95,10 @@ def _other_sessions(context: Context, project: Project, session: Session) -> lis
                 other = discovery.read(Path(transcript))
                 entries[key] = _entry(other, stamp, context.now())
 
-    newest_first = sorted(entries, key=lambda key: entries[key]["started"], reverse=True)
+    newest_first = sorted(entries, key=lambda key: entries[key].started, reverse=True)
     entries = {key: entries[key] for key in newest_first[:_MOST_SESSIONS]}
     if entries != cached and context.config.keep_conversations_days:
-        with contextlib.suppress(SessionCloseError):
-            files.save(path, {"sessions": entries}, durable=False)
+        context.store.keep_cached(f"errors {project.key}", entries)
     return [entry for key, entry in entries.items() if key != session.key]
 
 
@@ -118,16 +121,9 @@ def _transcripts(context: Context, project: Project) -> dict[str, str]:
     return paths
 
 
-def _entry(session: Session, stamp: str, now: float) -> dict[str, Any]:
-    """Make what the cache keeps of one session."""
-    kept_failures = failures(session.turns)[:_MOST_FAILURES_KEPT]
-    return {
-        "stamp": stamp,
-        "read_at": now,
-        "started": session.started,
-        "first_turn": session.turns[0].id if session.turns else "",
-        "failures": [astuple(failure) for failure in kept_failures],
-    }
+def _entry(session: Session, stamp: str, now: float) -> _Failures:
+    first_turn = session.turns[0].id if session.turns else ""
+    return _Failures(stamp, now, session.started, first_turn, failures(session.turns)[:_MOST_FAILURES_KEPT])
 
 
 def read(context: Context, request: Request, subject: Subject) -> list[ProjectMemory]:

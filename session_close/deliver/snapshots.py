@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from session_close.agents import claude_paths
@@ -30,6 +29,7 @@ from session_close.memory import cues
 from session_close.model.project import TRUNKS, Project
 from session_close.redact import redact
 from session_close.sessions import intake
+from session_close.store.database import decode, encode
 
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
 _LONGEST_NOTICE = 600
@@ -104,7 +104,7 @@ def compile_start(context: Context, project: Project, prompt: str = "") -> dict[
         "project": project.key,
         "for_others": (for_others, [rule for rule in rules if has_entry(for_others, rule)]),
         "for_claude_code": (for_claude_code, [rule for rule in rules if has_entry(for_claude_code, rule)]),
-        "notice": _notice(project, memory),
+        "notice": _notice(project, memory, context.store.database.damage),
         "waiting": waiting,
         "cwd": os.path.realpath(context.cwd or "") if written.goes_by_folder else "",
         "variables": snapshot.start_variables(),
@@ -113,7 +113,7 @@ def compile_start(context: Context, project: Project, prompt: str = "") -> dict[
         # Until Status is a day older. The stamps do not cover the memory of a repository around this one.
         "until": now + DAY - (now - memory.status_at) % DAY if subject is project else now,
     }
-    compiled.header["start"] = None if prompt else start
+    compiled.header["start"] = None if prompt or context.store.database.damage else start
     _saved(context, project, compiled)
     return start
 
@@ -156,7 +156,7 @@ def _compiled(context: Context, project: Project) -> Snapshot:
     }
     memory = lines.read(context, project)
     header |= {"subagent": resume.rules_only(context, project, memory), "is_hurried": memory.is_hurried}
-    return indexed(project, memory.lines, header, msgspec.msgpack.encode(memory))
+    return indexed(project, memory.lines, header, encode(memory))
 
 
 def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
@@ -171,7 +171,7 @@ def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
 
 def _memory_to_resume(context: Context, project: Project, compiled: Snapshot) -> tuple[Project, KnownMemory]:
     """A submodule with no memory of its own starts from that of the repository around it."""
-    memory = msgspec.msgpack.decode(compiled.memory(), type=KnownMemory)
+    memory = decode(compiled.memory(), KnownMemory, "A snapshot")
     outer = None if memory.has_project_lines or project.why_off else context.projects.superproject(project)
     if outer:
         inherited = _memory_to_resume(context, outer, current(context, outer))
@@ -196,9 +196,9 @@ def _guards(line: KnownLine) -> list[guards.Guard]:
     return guards.guards_of(line.context + line.text if is_listed_command else line.text)
 
 
-def _notice(project: Project, memory: KnownMemory) -> str:
+def _notice(project: Project, memory: KnownMemory, damage: str) -> str:
     """Word what keeps memory or settings from being read, for the person to mend."""
-    found = [project.why_off if project.tells == "all" else "", *memory.unreadable, *project.settings.problems]
+    found = [project.why_off if project.tells == "all" else "", *memory.unreadable, *project.settings.problems, damage]
     problems = " ".join(dict.fromkeys(filter(None, found)))
     return shorten(redact(f"session-close: {problems}"), _LONGEST_NOTICE) if problems else ""
 

@@ -1,6 +1,5 @@
 """A project in brief: its pitch, its stack by file counts, and where work happened last."""
 
-import contextlib
 import html
 import json
 import os
@@ -9,7 +8,6 @@ from collections import Counter
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
@@ -17,7 +15,6 @@ from session_close.base.text import DAY, count, one_line, shorten
 from session_close.git.run import git_output
 from session_close.model.project import Project
 from session_close.redact import redact
-from session_close.store import files
 from session_close.store.root import Store
 
 _SUFFIXES = {
@@ -110,14 +107,12 @@ def of(store: Store, project: Project, now: float, *, force: bool = False) -> Su
     """Return a project's summary. It is made again after a week, or with `force`."""
     if not project.root:
         return Summary("", {}, [], now)
-    path = store.cache / f"{project.key}.summary.json"
-    stored = files.load_or_skip(path)
-    if stored and not force and 0 <= now - stored["made"] < _DAYS_KEPT * DAY:
-        return Summary(**stored)
+    stored = store.cached(f"summary {project.key}", Summary)
+    if stored and not force and 0 <= now - stored.made < _DAYS_KEPT * DAY:
+        return stored
     root = Path(project.checkout or project.root)
     made = Summary(pitch(root), dict(stack(root)), areas(root), now)
-    with contextlib.suppress(SessionCloseError):
-        files.save(path, asdict(made), durable=False)
+    store.keep_cached(f"summary {project.key}", made)
     return made
 
 

@@ -22,7 +22,6 @@ from session_close.model.project import Project
 from session_close.projects import settings
 from session_close.review.approval import Review
 from session_close.review.preview import over_budget
-from session_close.store import damage
 
 
 class Diagnosis(Struct, frozen=True):
@@ -143,7 +142,7 @@ def _identity(context: Context, project: Project) -> Iterator[str]:
 def _store(context: Context, project: Project) -> Iterator[str]:
     if not git_output(Path.cwd(), "--version"):
         yield "git was not found, so commits and branches cannot be checked."
-    yield from damage.problems(context.store)
+    yield from context.store.problems()
 
     log = context.store.home / "hook.log"
     data = fs.read_bytes(log) or b""

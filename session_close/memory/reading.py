@@ -125,21 +125,18 @@ def _cached_blame(context: Context, project: Project, document: Document) -> dic
     """Blaming takes longer the older the repository is, so it is done once for each commit and content."""
     head = git_output(project.checkout, "rev-parse", "--verify", "--quiet", "HEAD")
     state = f"{head} {digest(document.data or b'')}"
-    path = context.store.cache / f"{project.key}.{digest(document.path, size=8)}.blame.json"
-    with contextlib.suppress(SessionCloseError, msgspec.DecodeError):
-        stored = fs.read_bytes(path) or b""
-        cached = msgspec.json.decode(stored, type=_Cached)
-        if cached.state == state:
-            return cached.lines
+    key = f"blame {project.key} {digest(document.path, size=8)}"
+    cached = context.store.cached(key, _Cached)
+    if cached and cached.state == state:
+        return cached.lines
 
     lines = blame(Path(document.path))
     has_uncommitted_items = any(item.line.start not in lines for item in document.items)
     if has_uncommitted_items and document.path != project.shared_file:
         lines = blame(Path(document.path), moved_from=Path(project.shared_file)) | lines
     # Reading must not make a store where there is none.
-    if lines and context.store.home.is_dir():
-        with contextlib.suppress(SessionCloseError):
-            fs.write(path, msgspec.json.encode(_Cached(state, lines)), durable=False)
+    if lines and context.store.database.path.exists():
+        context.store.keep_cached(key, _Cached(state, lines))
     return lines
 
 
@@ -232,5 +229,7 @@ def read_memory(
     memory.unreadable = unreadable
     memory.may_be_committed = cache(lambda path: bool(project.root) and may_be_committed(project, path))
     memory.find_authors = partial(authors, context, project)
-    memory.disputes = context.store.disputes.get(memory.line_key(one.place, item.text) for one, item in memory.items)
+    disputes = context.store.disputes.by_line.items()
+    line_keys = (memory.line_key(one.place, item.text) for one, item in memory.items if disputes)
+    memory.disputes = {key: disputes[key] for key in line_keys if key in disputes}
     return memory

@@ -40,7 +40,7 @@ _SIGNS = (*COMMIT_SIGNS, *EDIT_SIGNS, "gh ", "session")
 DRIFT = 60
 
 
-class Turn(Struct, frozen=True):
+class Turn(Struct, frozen=True, omit_defaults=True):
     role: Role
     text: str
     id: str  # the same after a resume or in a fork, and different in any other session

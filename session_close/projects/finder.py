@@ -320,7 +320,7 @@ class NameOnlyFinder(ProjectFinder):
 
 def register(finder: ProjectFinder, project: Project) -> None:
     """Save what lets us recognise the project after a move, in a second clone or from a removed worktree."""
-    old = finder.store.projects.get(project.key)
+    old = finder.store.projects.find(project.key)
     new = old or KnownProject(project.key, project.name, roots=[], memory_file="")
     if project.root and project.root not in new.roots:
         new = replace(new, roots=[*new.roots, project.root])
@@ -358,18 +358,17 @@ def _remembered(old: Sequence[str], seen: Sequence[str]) -> list[str]:
 
 def remember_named_file(finder: ProjectFinder, project: Project) -> None:
     """Make a file that was named with --memory-file the project's memory from now on."""
-    known = finder.store.projects.get(project.key)
+    known = finder.store.projects.find(project.key)
     if known and project.chosen and finder.current(project).memory_file != project.memory_file:
         _save(finder, known.with_named_file(project))
 
 
 def forget_named_file(finder: ProjectFinder, project: Project) -> None:
-    known = finder.store.projects.get(project.key)
+    known = finder.store.projects.find(project.key)
     if known and known.named_files:
         _save(finder, known.without_named_file(project))
 
 
 def _save(finder: ProjectFinder, known: KnownProject) -> None:
-    finder.store.create()
-    finder.store.projects.save(known)
+    finder.store.projects.put(known.key, known)
     finder.learn(known)

@@ -245,7 +245,6 @@ def write(context: Context, proposal: Proposal, shown: Preview | None = None) ->
             )
         entry = _journal_entry(context, proposal, fresh)
         store.journal.commit(entry, fresh.edits)
-        # Still inside the lock, so that the next command also clears up after a crash in here.
         warnings = _after_writing(context, proposal, entry)
     paths = tuple(edit.path for edit in fresh.edits)
     return Receipt(proposal.id, paths, len(entry.applied), (*fresh.warnings, *warnings))

@@ -145,14 +145,13 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
         if entry is None:
             raise NotFoundError(f"There is no write {write_id!r}.", "`session-close log` lists them.")
         _check_it_can_be_undone(context, entry)
-        images = store.journal.images(entry.id)
+        images = store.journal.images.of_write(entry.id)
         if images is None and entry.files:
             raise SessionCloseError(
                 f"Write {entry.id} cannot be undone: its before-images were erased.", "Edit the file by hand."
             )
         written = _relocated_edits(context, entry, images) if images else []
         edits = _reverse_edits(context, entry, written)
-        store.journal.begin()
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
         approval.track_sessions(store, entry, is_open=True)
         undone = replace(entry, undone=context.now())
@@ -307,16 +306,9 @@ def _forget_named_files(context: Context, undone: Write) -> None:
 
 
 def _latest(store: Store, project: Project | None) -> Write:
-    writes = store.journal.writes()
     # A damaged entry may be the latest, and undoing an older one instead would be a surprise. Reading it says so.
-    readable = {write.id for write in writes}
-    for name in fs.names_in(store.journal.folder, ".json"):
-        write_id = Path(name).stem
-        if write_id not in readable:
-            store.journal.get(write_id)
-
-    for write in reversed(writes):
-        if not write.files or write.undone or write.elsewhere:
+    for write in map(store.journal.get, reversed(store.journal.entries.times())):
+        if not write or not write.files or write.undone or write.elsewhere:
             continue
         if project is None or write.concerns(project):
             return write

@@ -28,12 +28,11 @@ from session_close.store.root import Store
 # By file name: the time of change in nanoseconds, the size and the inode.
 Stamps = dict[str, tuple[int, int, int]]
 _RECORD_NAME = re.compile(r"(?P<date>.{10})-(?P<session>.*)-(?P<clock>\d{6})(?:\.(?P<number>\d+))?\.md")
-_NANOSECONDS = 1e9
 
 
-def of_conversation(store: Store, path: Path) -> Iterator[Entry]:
+def of_conversation(store: Store, key: str) -> Iterator[Entry]:
     """Yield what the user and the assistant said in a kept conversation."""
-    kept = store.sessions.read_conversation(path)
+    kept = store.sessions.conversations.find(key)
     if not kept:
         return
     session = kept.session
@@ -45,7 +44,7 @@ def of_conversation(store: Store, path: Path) -> Iterator[Entry]:
             text=turn.text,
             at=turn.at or session.ended,
             projects=kept.projects,
-            source=str(path),
+            source=str(store.database.path),
             agent=session.agent,
             session=session.id,
             role=turn.role,
@@ -55,7 +54,6 @@ def of_conversation(store: Store, path: Path) -> Iterator[Entry]:
 
 def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
     """Yield each session's last record, which is its best. `names` has the oldest first."""
-
     latest = {}
     for name in names:
         record = records.read(folder / name)
@@ -72,22 +70,20 @@ def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
             yield Entry("record", text, record.at, projects, record.path, record.agent, record.session)
 
 
-def of_memory(context: Context, project: Project, writes: "Sequence[Write]") -> Iterator[Entry]:
+def of_memory(context: Context, project: Project, writes: Sequence[Write]) -> Iterator[Entry]:
     """Yield a project's facts, current and superseded."""
     return _of_traces(context, traces(context, project, writes), {project.key: project.name}, writes)
 
 
-def of_personal_file(context: Context, project_keys: list[str], writes: "Sequence[Write]") -> Iterator[Entry]:
+def of_personal_file(context: Context, project_keys: list[str], writes: Sequence[Write]) -> Iterator[Entry]:
     """Yield each personal fact once, as one that a search in any of the projects finds."""
-
     traces = personal_traces(context, writes)
     return _of_traces(context, traces, dict.fromkeys(project_keys, "personal"), writes)
 
 
 def _of_traces(
-    context: Context, traces: "list[Trace]", projects: dict[str, str], writes: "Sequence[Write]"
+    context: Context, traces: list[Trace], projects: dict[str, str], writes: Sequence[Write]
 ) -> Iterator[Entry]:
-
     writes_by_id = {write.id: write for write in writes}
     for trace in traces:
         role = sections.role_of(trace.section, context.config.headings)
@@ -103,7 +99,7 @@ def _of_traces(
         yield _with_origin(entry, trace, writes_by_id)
 
 
-def _with_origin(entry: Entry, trace: "Trace", writes_by_id: "dict[str, Write]") -> Entry:
+def _with_origin(entry: Entry, trace: Trace, writes_by_id: dict[str, Write]) -> Entry:
     """Add when, and in which session, a fact was said."""
     applied = [step for step in trace.history if step.applied]
     if not applied:
@@ -136,12 +132,13 @@ class Survey:
         self._store = store
         self._now = now
         self._record_stamps = _stamps(store.records.folder, ".md")
+        self._conversation_times = store.sessions.conversations.times()
         projects = _projects(context, cwd)
         self._project_keys = [project.key for project in projects]
         self._memories = _memories(context, projects)
         self._personal_stamp = self._stamp_personal_file()
         state = (
-            _folder_stamp(store.sessions.conversations),
+            hash(tuple(self._conversation_times.values())),
             now // DAY,
             store.config.keep_conversations_days,
             time.tzname,
@@ -163,15 +160,12 @@ class Survey:
         if not days:
             return {}
         oldest_kept = self._now - days * DAY
-        folder = self._store.sessions.conversations
-        stamps = _stamps(folder, ".json")
         found = {}
         # The oldest comes first, so that the latest turns have the highest ids.
-        for name in sorted(stamps, key=stamps.__getitem__):
-            changed_at = stamps[name][0] / _NANOSECONDS
-            if changed_at >= oldest_kept:
-                read = partial(self._read_conversation, name)
-                found[f"conversation {name}"] = self._source(FIRST_TURN, stamps[name], read)
+        for key, stored_at in self._conversation_times.items():
+            if stored_at >= oldest_kept:
+                read = partial(of_conversation, self._store, key)
+                found[f"conversation {key}"] = self._source(FIRST_TURN, stored_at, read)
         return found
 
     def _records(self) -> dict[str, Source]:
@@ -196,7 +190,7 @@ class Survey:
         file = home.stamp(self._store.personal_file)
         if not file:
             return ""
-        journal = home.stamp(self._store.home / "journal")
+        journal = home.stamp(self._store.database.signal("history"))
         return digest(repr((file, journal, self._project_keys, self._store.config.headings)))
 
     def _source(self, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
@@ -211,9 +205,6 @@ class Survey:
         state = (stamp, time.tzname, self._store.home)
         return Source(first, digest(repr(state), size=32), read_or_report)
 
-    def _read_conversation(self, name: str) -> Iterator[Entry]:
-        return of_conversation(self._store, self._store.sessions.conversations / name)
-
     def _read_memory(self, project: Project) -> Iterator[Entry]:
         return of_memory(self._context, project, self._writes)
 
@@ -221,7 +212,7 @@ class Survey:
         return of_personal_file(self._context, self._project_keys, self._writes)
 
     @cached_property
-    def _writes(self) -> list["Write"]:
+    def _writes(self) -> list[Write]:
         return self._store.journal.writes()
 
 
@@ -237,7 +228,7 @@ def _projects(context: Context, cwd: Path | None) -> list[Project]:
 def _memories(context: Context, projects: list[Project]) -> list[_Memory]:
     """Stamp the memory of each project that is known, or has any."""
     known = {project.key for project in context.projects.known}
-    journal = home.stamp(context.store.home / "journal")
+    journal = home.stamp(context.store.database.signal("history"))
     memories = []
     for project in projects:
         own_files = [home.stamp(file) for file in project.main_files]
@@ -264,17 +255,10 @@ def _record_names_by_session(stamps: Stamps) -> dict[str, list[str]]:
     return names
 
 
-def _folder_stamp(folder: Path) -> tuple[str, int]:
-    """Stamp a folder whose files are only ever replaced whole. Inodes tell apart two changes in one clock tick."""
-    with contextlib.suppress(OSError), os.scandir(folder) as files:
-        return home.stamp(folder), sum(map(os.DirEntry.inode, files))
-    return "", 0
-
-
 def _stamps(folder: Path, suffix: str) -> Stamps:
     """Stamp each of a folder's files. There may be thousands, and every search does this."""
     found = {}
-    with contextlib.suppress(OSError), _opened(folder) as opened, os.scandir(opened) as files:
+    with contextlib.suppress(OSError), os.scandir(folder) as files:
         for file in files:
             if not file.name.endswith(suffix) or file.name.startswith("."):
                 continue
@@ -284,16 +268,3 @@ def _stamps(folder: Path, suffix: str) -> Stamps:
                 continue
             found[file.name] = (info.st_mtime_ns, info.st_size, info.st_ino)
     return found
-
-
-@contextlib.contextmanager
-def _opened(folder: Path) -> Iterator[Path | int]:
-    """Open a folder, where the system allows it. Looking at its files through a descriptor halves the time."""
-    if os.scandir not in os.supports_fd:
-        yield folder
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

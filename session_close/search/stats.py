@@ -2,13 +2,12 @@
 
 import contextlib
 
-from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.context import Context
 from session_close.memory.traces import personal_traces, traces
 from session_close.model.proposal import Write
 from session_close.review.approval import Review
-from session_close.store.live import Live, State
+from session_close.store.live import State
 
 SessionKey = tuple[str, str]  # an agent and its id for the session
 
@@ -17,7 +16,7 @@ def stats(context: Context) -> dict[str, int]:
     """Count a store. `events` are recorded turns, `observations` current facts, and `summaries` session records."""
     writes = context.store.journal.writes()
     records = list(context.store.records.latest())
-    live_sessions = list(Live(context.store.home).all())
+    live_sessions = context.store.live.states.all()
     events = _events_by_session(context, live_sessions)
     open_sessions = _tracked_sessions(context, is_open=True)
     closed_sessions = _tracked_sessions(context, is_open=False)
@@ -39,29 +38,21 @@ def stats(context: Context) -> dict[str, int]:
 
 
 def _events_by_session(context: Context, live_sessions: list[State]) -> dict[SessionKey, int]:
-    sessions = context.store.sessions
+    conversations = context.store.sessions.conversations
     events = {}
-    for name in fs.names_in(sessions.conversations, ".json"):
-        kept = sessions.read_conversation(sessions.conversations / name)
-        if kept:
-            session = kept.session
-            events[session.agent, session.id] = len(session.turns)
-    live = Live(context.store.home)
+    for kept in filter(None, map(conversations.find, conversations.times())):
+        events[kept.session.agent, kept.session.id] = len(kept.session.turns)
     for state in live_sessions:
         if state.report:
             # The report also counts the tool calls that the kept conversation leaves out.
             events[state.agent, state.id] = state.report.events
         else:
-            events[state.agent, state.id] = live.count(state.id)
+            events[state.agent, state.id] = context.store.live.count(state.id)
     return events
 
 
 def _tracked_sessions(context: Context, *, is_open: bool) -> set[SessionKey]:
-    found = set()
-    for project in context.projects.known:
-        for session in context.store.sessions.tracked(project.key, is_open=is_open):
-            found.add((session.agent, session.id))
-    return found
+    return {(session.agent, session.id) for session in context.store.sessions.tracked(None, is_open=is_open)}
 
 
 def _count_facts(context: Context, writes: list[Write]) -> int:

@@ -26,10 +26,9 @@ from session_close.projects.touched import Identified, Touched
 from session_close.review import inbox
 from session_close.sessions import open_sessions, rules
 from session_close.sessions.planted import PlantedTextCheck
-from session_close.store import files
 from session_close.store.records import Record
 from session_close.store.root import Store
-from session_close.store.sessions import FORGOTTEN, Sessions
+from session_close.store.sessions import FORGOTTEN, Sessions, Ticket
 
 _LONGEST_STORED_COMMAND = 600
 
@@ -53,8 +52,9 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
         return []
     records = _record_and_open(context, session, touched)
     projects = [one.project for one in touched]
-    keep_conversation(context.store, session, projects, context.now())
-    context.store.sessions.note_seen(session.agent, session.id, stamp or home.stamp(session.path))
+    with context.store.database.transaction():
+        keep_conversation(context.store, session, projects, context.now())
+        context.store.sessions.note_seen(session.agent, session.id, stamp or home.stamp(session.path))
     return records
 
 
@@ -103,7 +103,6 @@ def _identify(context: Context, session: Session, project: Project | None) -> Id
 
 def _record_and_open(context: Context, session: Session, touched: list[Touched]) -> list[Record]:
     """A project in which the session made no edit or commit and stated no fact gets no record."""
-
     if not session.turns:
         return []
     owners = touching.owners(session, touched)
@@ -188,18 +187,13 @@ def waiting(context: Context, project: Project, read_stamps: dict[str, str]) -> 
     recent = open_sessions.on_disk(project, context.now() - _RECENT_DAYS * DAY, _RECENT_FILES, watched=read_stamps)
     sessions = context.store.sessions
     found = [one for one in recent if is_new(sessions, one)]
-    ticketed = [files.load_or_skip(sessions.tickets / name) or {} for name in fs.names_in(sessions.tickets, ".json")]
-    paths = {one.id: one.path for one in found} | {
-        one.get("session", ""): one.get("transcript", "") for one in ticketed
-    }
+    paths = {one.id: one.path for one in found} | {one.session: one.transcript for one in sessions.tickets.all()}
     return [session_id for session_id, path in paths.items() if IN_A_HOOK.allows(path)]
 
 
 def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
     """Do the work that end hooks have left, newest first."""
-    folder = context.store.sessions.tickets
-    tickets = [folder / name for name in fs.names_in(folder, ".json")]
-    for ticket in sorted(tickets, key=fs.modified_at, reverse=True):
+    for ticket in reversed(context.store.sessions.tickets.all()):
         try:
             finish_ticket(context, ticket, budget)
         except SessionCloseError as error:
@@ -208,14 +202,13 @@ def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
             return
 
 
-def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
+def finish_ticket(context: Context, ticket: Ticket, budget: Budget) -> None:
     """Take in a ticket's session.
 
     A ticket whose transcript cannot be read is dropped. One that fails in our own store waits for the next try.
     """
-    ticket = files.load_or_skip(path) or {}
-    session_id = str(ticket.get("session") or "")
-    transcript = str(ticket.get("transcript") or "")
+    session_id = ticket.session
+    transcript = ticket.transcript
     if not os.path.exists(transcript):
         found = discovery.find(session_id)
         transcript = found.path if found else transcript
@@ -224,8 +217,8 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
 
     sessions = context.store.sessions
     stamp = home.stamp(transcript)
-    if stamp and stamp == sessions.seen(str(ticket.get("agent")), session_id):
-        fs.remove(path)
+    if stamp and stamp == sessions.seen(ticket.agent, session_id):
+        sessions.tickets.remove(ticket.key)
         return
     try:
         if not transcript:
@@ -233,15 +226,15 @@ def finish_ticket(context: Context, path: Path, budget: Budget) -> None:
             raise SessionCloseError(f"No transcript was found for session {session_id!r}.", hint)
         session = discovery.read(Path(transcript))
     except SessionCloseError:
-        fs.remove(path)
+        sessions.tickets.remove(ticket.key)
         raise
 
     if not os.path.isdir(session.cwd):
-        session = replace(session, cwd=str(ticket.get("cwd") or ""))
+        session = replace(session, cwd=ticket.cwd)
     if sessions.seen(session.agent, session.id) != FORGOTTEN:
-        _take_in(context, session, stamp)
+        take_in(context, session, stamp=stamp)
     inbox.leave(session.cwd, session.id)
-    fs.remove(path)
+    sessions.tickets.remove(ticket.key)
 
 
 def take_in_recent(context: Context, project: Project, calling: str = "", budget: Budget = _UNLIMITED) -> None:
@@ -279,19 +272,12 @@ def _take_in_all(context: Context, found: list[Transcript], budget: Budget) -> N
         with contextlib.suppress(SessionCloseError):
             stamp = home.stamp(transcript.path)
             session = discovery.read(Path(transcript.path))
-            _take_in(context, session, stamp)
+            take_in(context, session, stamp=stamp)
         if budget.is_spent():
             return
 
 
-def _take_in(context: Context, session: Session, stamp: str) -> None:
-    # Most start hooks find no session waiting, and so never load this.
-
-    take_in(context, session, stamp=stamp)
-
-
 def with_tickets_finished(context: Context) -> Context:
     """Take in the sessions that an end hook had no time for."""
-    if context.store.sessions.has_tickets():
-        finish_tickets(context)
+    finish_tickets(context)
     return context

@@ -146,19 +146,12 @@ def _is_unchanged(context: Context, project: Project, found: Transcript) -> bool
     if not stamp:
         return False
     closed = sessions.find_tracked(project.key, found.agent, found.id, is_open=False)
-    if stamp == sessions.seen(found.agent, found.id):
-        return closed is not None or not sessions.may_be_passed_over(found.agent, found.id)
-    return closed is not None and closed.stamp == stamp
+    return stamp == sessions.seen(found.agent, found.id) or (closed is not None and closed.stamp == stamp)
 
 
 def _tracked_transcript(context: Context, session_id: str) -> str:
     """The path that any project has noted for a session; empty if none has."""
-    for known in context.projects.known:
-        for is_open in (True, False):
-            for tracked in context.store.sessions.tracked(known.key, is_open=is_open):
-                if tracked.id == session_id:
-                    return tracked.transcript
-    return ""
+    return next((one.transcript for one in context.store.sessions.every_tracked() if one.id == session_id), "")
 
 
 def load(context: Context, session_id: str, path: str, output_limit: int) -> Session | None:

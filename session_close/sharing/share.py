@@ -121,6 +121,9 @@ def share(context: Context, file: str, program: Sequence[str]) -> Proposal:
     if found.shared_file:
         # Where sharing has begun, a line may well be in the private file on purpose.
         changes += [replace(move, selected=False) for move in moves.changes if not memory.history.settled(move)]
+    elif context.store.database.has_lost_history():
+        # Only the history knew which lines of the memory file were meant to be private.
+        changes += [replace(move, selected=False) for move in moves.changes]
     else:
         changes += moves.changes
     if project.shared_file in found.own_files:

@@ -1,14 +1,12 @@
 """The projects that we have met, and what identifies each after a move or a second clone."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from session_close.base import fs
 from session_close.model.project import Project
-from session_close.store import files
 
 
 class KnownProject(Struct, frozen=True):
@@ -29,30 +27,6 @@ class KnownProject(Struct, frozen=True):
 
     def without_named_file(self, project: Project) -> "KnownProject":
         return replace(self, named_files=[file for file in self.named_files if file != _as_stored(project)])
-
-
-class Projects:
-    def __init__(self, home: Path) -> None:
-        self.folder = home / "projects"
-
-    def all(self) -> list[KnownProject]:
-        """Every project whose file can be read. `doctor` names the others."""
-        projects = []
-        for key in fs.names_in(self.folder):
-            known = self.get(key)
-            if known:
-                projects.append(known)
-        return projects
-
-    def get(self, key: str) -> KnownProject | None:
-        stored = files.load_or_skip(self.folder / key / "project.json") or {}
-        try:
-            return KnownProject(**files.known_fields(stored, KnownProject.__struct_fields__))
-        except TypeError:
-            return None
-
-    def save(self, known: KnownProject) -> None:
-        files.save(self.folder / known.key / "project.json", asdict(known))
 
 
 def _as_stored(project: Project) -> str:

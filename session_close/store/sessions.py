@@ -1,32 +1,31 @@
-"""What the store knows of sessions, with one file for each session in each of these folders.
+"""What the store knows of sessions: which have ended, which wait to be closed, and what was said in them."""
 
-tickets/                  it has ended, and still has to be taken in
-seen/                     the state of its transcript when it was last taken in
-projects/<key>/open/      it waits to be closed for this project
-projects/<key>/closed/    it was closed for this project
-conversations/            what was said, for search and for closing once the transcript is gone
-"""
-
-import contextlib
-import os
+import time
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
-from session_close.base import fs
-from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, digest, slug
 from session_close.model.project import Project
-from session_close.model.session import Session, Turn
-from session_close.store import files
+from session_close.model.session import Session
+from session_close.store.database import Database, Table
 
 FORGOTTEN = "forgotten"
 _SHORTEST_PREFIX = 6
-# Up to this many conversations, looking at the age of each costs nothing. More are looked at once a day.
-_FEW_CONVERSATIONS = 50
+
+
+class Ticket(Struct, frozen=True):
+    """A session that has ended, and still has to be taken in."""
+
+    agent: str = ""
+    session: str = ""
+    transcript: str = ""
+    cwd: str = ""
+
+    @property
+    def key(self) -> str:
+        return key_of(self.agent, self.session or self.transcript)
 
 
 class TrackedSession(Struct, frozen=True):
@@ -42,103 +41,68 @@ class TrackedSession(Struct, frozen=True):
 
 
 class StoredConversation(Struct, frozen=True):
+    """What was said, for search and for closing once the transcript is gone."""
+
     session: Session
     projects: dict[str, str]  # key to name
 
 
 class Sessions:
-    def __init__(self, home: Path) -> None:
-        self.home = home
-        self.tickets = home / "tickets"
-        self.conversations = home / "conversations"
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.tickets = Table(database, "ticket", Ticket)
+        self.conversations = Table(database, "conversation", StoredConversation)
+        self.open = Table(database, "open", TrackedSession)
+        self.closed = Table(database, "closed", TrackedSession)
+        self._seen = Table(database, "seen", str)
 
-    def leave_ticket(self, ticket: dict[str, str]) -> Path:
+    def leave_ticket(self, ticket: Ticket) -> None:
         """Note a session that has ended, before any work that the host could cut off."""
-        path = self.tickets / file_name(ticket["agent"], ticket["session"] or ticket["transcript"])
-        files.save(path, ticket, durable=False)
-        return path
-
-    def has_tickets(self) -> bool:
-        return bool(fs.names_in(self.tickets, ".json"))
+        self.tickets.put(ticket.key, ticket, at=time.time())
 
     def track(self, project_key: str, session: TrackedSession, *, is_open: bool) -> None:
         """Note that a session is open in a project, or closed."""
-        name = file_name(session.agent, session.id)
-        files.save(self._tracked_folder(project_key, is_open) / name, asdict(session), durable=False)
-        fs.remove(self._tracked_folder(project_key, not is_open) / name)
+        key = f"{project_key}/{key_of(session.agent, session.id)}"
+        with self._database.transaction():
+            self._tracked(is_open).put(key, session, owner=project_key, at=session.at)
+            self._tracked(not is_open).remove(key)
 
-    def tracked(self, project_key: str, *, is_open: bool) -> list[TrackedSession]:
-        """List a project's open sessions or its closed ones, newest first."""
-        folder = self._tracked_folder(project_key, is_open)
-        sessions = []
-        for name in fs.names_in(folder, ".json"):
-            session = _load_tracked(folder / name)
-            if session:
-                sessions.append(session)
-        return sorted(sessions, key=lambda session: session.at, reverse=True)
+    def tracked(self, project_key: str | None, *, is_open: bool) -> list[TrackedSession]:
+        """List the open sessions or the closed ones, of a project or of all, newest first."""
+        return self._tracked(is_open).all(project_key)[::-1]
+
+    def every_tracked(self) -> list[TrackedSession]:
+        return self.open.all() + self.closed.all()
 
     def find_tracked(self, project_key: str, agent: str, session_id: str, *, is_open: bool) -> TrackedSession | None:
         """Find a session among a project's open ones, or among its closed ones."""
-        folder = self._tracked_folder(project_key, is_open)
-        return _load_tracked(folder / file_name(agent, session_id))
+        return self._tracked(is_open).find(f"{project_key}/{key_of(agent, session_id)}")
 
     def count_open(self, project_key: str) -> int:
-        folder = self._tracked_folder(project_key, is_open=True)
-        return len(fs.names_in(folder, ".json"))
+        return len(self.open.times(project_key))
 
-    def _tracked_folder(self, project_key: str, is_open: bool) -> Path:
-        state = "open" if is_open else "closed"
-        return self.home / "projects" / project_key / state
+    def _tracked(self, is_open: bool) -> Table[TrackedSession]:
+        return self.open if is_open else self.closed
 
     def note_seen(self, agent: str, session_id: str, stamp: str) -> None:
         """Remember the state in which a transcript was taken in. FORGOTTEN keeps it from being taken in again."""
-        path = self.home / "seen" / file_name(agent, session_id)
-        files.save(path, {"stamp": stamp, "talk_counts": True}, durable=False)
+        self._seen.put(key_of(agent, session_id), stamp)
 
     def seen(self, agent: str, session_id: str) -> str:
         """The stamp that `note_seen` was last given; empty for a session that was never taken in."""
-        return str(self._seen(agent, session_id).get("stamp", ""))
-
-    def may_be_passed_over(self, agent: str, session_id: str) -> bool:
-        """Whether a session was taken in by a release that did not note one with only talk as open."""
-        return not self._seen(agent, session_id).get("talk_counts")
-
-    def _seen(self, agent: str, session_id: str) -> dict[str, Any]:
-        return files.load_or_skip(self.home / "seen" / file_name(agent, session_id)) or {}
+        return self._seen.find(key_of(agent, session_id)) or ""
 
     def save_conversation(self, session: Session, projects: Sequence[Project]) -> None:
         """Store a conversation. It stays with the projects that it was stored for earlier."""
-        path = self.conversations / file_name(session.agent, session.id)
-        earlier = self.read_conversation(path)
-        names = dict(earlier.projects) if earlier else {}
-        for project in projects:
-            names[project.key] = project.name
-
-        content = asdict(session)
-        content["turns"] = [stored_turn(turn) for turn in session.turns]
-        content["projects"] = names
-        files.save(path, content, durable=False)
-
-    def read_conversation(self, path: Path) -> StoredConversation | None:
-        """Read a stored conversation. None if it is missing or damaged."""
-        stored: dict[str, Any] = files.load_or_skip(path) or {}
-        try:
-            fields = files.known_fields(stored, Session.__struct_fields__)
-            fields["turns"] = tuple(loaded_turn(turn) for turn in stored["turns"])
-            fields["warnings"] = ()
-            return StoredConversation(Session(**fields), stored["projects"])
-        except (KeyError, TypeError, AttributeError):
-            return None
+        key = key_of(session.agent, session.id)
+        earlier = self.conversations.find(key)
+        names = (earlier.projects if earlier else {}) | {project.key: project.name for project in projects}
+        self.conversations.put(key, StoredConversation(replace(session, warnings=()), names), at=time.time())
 
     def find_conversations(self, session_id: str) -> list[StoredConversation]:
         """Find the stored conversations with this id or, failing that, those whose id starts with it."""
-        name_part = slug(session_id)
-        candidates = []
-        for name in fs.names_in(self.conversations, ".json"):
-            conversation = self.read_conversation(self.conversations / name) if name_part in name else None
-            if conversation:
-                candidates.append(conversation)
-
+        keys = [key for key in self.conversations.times() if slug(session_id) in key]
+        candidates = list(filter(None, map(self.conversations.find, keys)))
         exact = [one for one in candidates if one.session.id == session_id]
         if exact or len(session_id) < _SHORTEST_PREFIX:
             return exact
@@ -146,44 +110,11 @@ class Sessions:
 
     def expire(self, days: int, now: float) -> None:
         """Delete old conversations. Age counts from the day of taking in, so an old import is not lost at once."""
-        note = self.home / "cache" / "expiry.json"
-        this_check = {"day": int(now // DAY), "days": days}
-        if days and files.load_or_skip(note) == this_check:
-            return
-
-        remaining = 0
-        with contextlib.suppress(OSError), os.scandir(self.conversations) as entries:
-            for entry in entries:
-                if days and entry.stat().st_mtime >= now - days * DAY:
-                    remaining += 1
-                else:
-                    os.unlink(entry.path)
-        if remaining > _FEW_CONVERSATIONS:
-            with contextlib.suppress(SessionCloseError):
-                files.save(note, this_check, durable=False)
+        statement = "SELECT key FROM rows WHERE kind = 'conversation' AND owner = '' AND at < ?"
+        old = self._database.query(statement, now - days * DAY if days else float("inf"))
+        self.conversations.remove(*(key for (key,) in old))
 
 
-def file_name(agent: str, session_id: str) -> str:
-    """Name a session's file. The slugs are for people; the digest keeps sessions apart."""
-    unique = digest(agent, session_id, size=6)
-    return f"{slug(agent)}-{slug(session_id)}-{unique}.json"
-
-
-def stored_turn(turn: Turn) -> dict[str, Any]:
-    """Turn a turn into JSON's types, without its empty fields."""
-    return {field: value for field, value in asdict(turn).items() if value}
-
-
-def loaded_turn(stored: dict[str, Any]) -> Turn:
-    fields = files.known_fields(stored, Turn.__struct_fields__)
-    fields.setdefault("text", "")
-    fields["paths"] = tuple(fields.get("paths", ()))
-    return Turn(**fields)
-
-
-def _load_tracked(path: Path) -> TrackedSession | None:
-    stored = files.load_or_skip(path) or {}
-    try:
-        return TrackedSession(**files.known_fields(stored, TrackedSession.__struct_fields__))
-    except TypeError:
-        return None
+def key_of(agent: str, session_id: str) -> str:
+    """Name a session's rows. The slugs let a short id find it; the digest keeps sessions apart."""
+    return f"{slug(agent)}-{slug(session_id)}-{digest(agent, session_id, size=6)}"

@@ -1,17 +1,13 @@
 """What `sync` remembers between runs. It holds ids and names, and no text of memory."""
 
 import contextlib
-from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec import Struct
 
 from session_close.base import fs
-from session_close.base.errors import SessionCloseError
-from session_close.store import typed
+from session_close.store.database import Database, Table
 
 Bases = dict[str, str]  # by a file's name on the remote: the id of a content, or empty for no file
-_LOCK_SECONDS = 60
 
 
 class Step(Struct, frozen=True):
@@ -39,29 +35,17 @@ class SyncState(Struct):
 
 
 class SyncFolder:
-    def __init__(self, home: Path) -> None:
-        self.folder = home / "sync"
-        self.state_file = self.folder / "state.json"
+    def __init__(self, database: Database) -> None:
+        self.folder = database.home / "sync"
         self.clone = self.folder / "clone.git"
+        self._states = Table(database, "sync", SyncState)
 
     def load(self) -> SyncState:
-        return typed.load(self.state_file, SyncState) or SyncState()
+        return self._states.get("state") or SyncState()
 
     def save(self, state: SyncState) -> None:
-        typed.save(self.state_file, state)
+        self._states.put("state", state)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         """Keep other syncs out. Take it before the journal's lock, which is not held while git waits for a remote."""
-        from filelock import FileLock, Timeout
-
-        fs.make_private(self.folder)
-        lock = FileLock(self.folder / "lock", timeout=_LOCK_SECONDS, mode=0o600)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise SessionCloseError("Another sync has been running for a minute.", "Let it finish first.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+        return fs.locked(self.folder / "lock", "Another sync has been running for a minute.")

@@ -4,7 +4,8 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,40 +21,24 @@ from session_close.model.proposal import Proposal, Write, WrittenFile
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
 from session_close.sharing.sync import remote
-from session_close.store import files, images, records, tenants, typed
-from session_close.store.images import PACK_SUFFIX, Images, UndoImages, load_pack
-from session_close.store.live import Live
-from session_close.store.root import Store
-from session_close.store.sessions import FORGOTTEN, file_name
+from session_close.store import database, records, tenants, upgrade
+from session_close.store.database import Row, Table
+from session_close.store.images import Images
+from session_close.store.root import CACHED, Store
+from session_close.store.sessions import FORGOTTEN, key_of
 
 MARKER = "[forgotten]"
 _SHORTEST = 6  # in bytes, so two CJK characters are enough
 _SHORTEST_CUT = 12
 _SPACE = r"(?:\s|\\[nrt])+"
-
-
-# Anything else in the store's folder, such as config.toml and memory/, is only looked at. Live logs come first,
-# because a session that stops meanwhile moves its text into the others.
-_OURS = (
-    "live",
-    "conversations",
-    "sessions",
-    "proposals",
-    "rejections",
-    "disputes",
-    "journal",
-    "undo",
-    "projects",
-    "tickets",
-    "seen",
-)
 _LOG = "hook.log"
-_ELSEWHERE = ("cache", "tenants", ".git")
+# Anything else in the store's folder, such as config.toml and memory/, is only looked at.
+_NOT_LOOKED_AT = ("sessions", database.NAME, _LOG, "cache", "tenants", ".git")
 # Values that are ids, keywords or places of memory. Changing one would break the file or lose a project.
 _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
     | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "stamp"}
-    | {"failed_gates", "passed_gates"}
+    | {"failed_gates", "passed_gates", "tells"}
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
     | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
@@ -130,69 +115,60 @@ class Erasure:
         self.lost_undos: list[str] = []
         self.remaining: list[str] = []
 
-    def remove(self, path: Path) -> None:
-        if path.exists():
-            self.files.append(str(path))
-            if not self.dry_run:
-                fs.remove(path)
-
-    def remove_from_pack(self, pack: Path, write_ids: Collection[str]) -> None:
-        """Take some writes' undo images out of a pack. The others can still be undone."""
-        remaining = images.pack_without(pack, write_ids)
-        if remaining:
-            self.rewrite(pack, remaining)
-        else:
-            self.remove(pack)
-
-    def rewrite(self, path: Path, data: bytes) -> None:
-        """Replace a file's content. It keeps its date, from which a conversation's expiry is counted."""
+    def change(self, path: Path, how: Callable[..., object], *arguments: object) -> None:
         self.files.append(str(path))
         if not self.dry_run:
-            with contextlib.suppress(FileNotFoundError):
-                before = path.stat()
-                fs.write(path, data)
-                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+            how(*arguments)
+
+    def remove_rows(self, store: Store, table: Table[Any], keys: Iterable[str]) -> None:
+        present = table.times().keys() & keys
+        if present:
+            self.change(store.database.path, table.remove, *present)
+
+    def drop_images(self, store: Store, pack: str, write_ids: Collection[str]) -> None:
+        """Take some writes out of a pack of undo images. The others can still be undone."""
+        if pack and write_ids:
+            self.lost_undos += write_ids
+            self.change(store.database.path, store.journal.images.drop, pack, write_ids)
 
 
 def erase_text(store: Store, leak: Leak, erasure: Erasure) -> None:
-    """Erase a text from our own files, and list the other files of the store that hold it."""
-    live = Live(store.home)
-    for part in (*_OURS, _LOG):
-        for path in _files(store.home / part):
-            with contextlib.ExitStack() as held:
-                if part == "live" and not erasure.dry_run:
-                    with contextlib.suppress(SessionCloseError):
-                        held.enter_context(live.locked(path.stem))
-                _erase_from(path, leak, erasure)
-    if store.records.folder != store.home / "sessions":
-        for path in store.records.paths():
-            _erase_from(path, leak, erasure)
+    """Erase a text from the database, the records and the log, and list the other files of the store that hold it."""
+    # A live session that stops meanwhile moves its text into other rows, so those come afterwards.
+    for state in store.live.states.all():
+        if not state.report and not erasure.dry_run:
+            with store.live.locked(state.id):
+                _erase_from_rows(store, store.database.rows("event", state.id), leak, erasure)
+    _erase_from_rows(store, store.database.every_row(), leak, erasure)
+
+    for path in dict.fromkeys([*fs.files_in(store.home / "sessions"), *store.records.paths(), store.home / _LOG]):
+        _erase_from_file(path, leak, erasure)
     for name in fs.names_in(store.home):
-        if name in (*_OURS, _LOG, *_ELSEWHERE):
-            continue
-        for path in _files(store.home / name):
-            if str(path) not in erasure.files and leak.is_in_file(path):
+        for path in fs.files_in(store.home / name) if name not in _NOT_LOOKED_AT else ():
+            # No search can clear a damaged file, which may hold the text in pieces or compressed.
+            is_damaged = name.startswith((database.SET_ASIDE, upgrade.UNREAD))
+            if str(path) not in erasure.files and (is_damaged or leak.is_in_file(path)):
                 erasure.remaining.append(str(path))
 
 
-def _files(place: Path) -> Iterator[Path]:
-    """Yield the file `place`, or the files anywhere in that folder, but no locks."""
-    paths = [place]
-    for folder, _, names in os.walk(place):
-        paths += [Path(folder, name) for name in sorted(names)]
-    for path in paths:
-        is_lock = path.suffix == ".lock" or path.name == "lock"
-        if path.is_file() and not is_lock:
-            yield path
+def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Erasure) -> None:
+    for row in rows:
+        if row.kind == store.journal.images.kind:
+            # An undo from altered images would corrupt memory, so they go. So do those that cannot be read.
+            pack = store.journal.images.find(row.key)
+            holders = [images.id for images in pack if _holds(images, leak)] if pack else row.key.split()
+            erasure.drop_images(store, row.key, holders)
+        elif row.kind not in (CACHED, "seen", "sync"):
+            text = row.data.decode("utf-8", "replace")
+            erased = _erased_json(text, leak)
+            if erased != text:
+                row = replace(row, data=erased.encode("utf-8", "backslashreplace"))
+                erasure.change(store.database.path, store.database.put, row)
+            if leak.is_in(row.data) or leak.erased(row.key) != row.key:
+                erasure.remaining.append(str(store.database.path))
 
 
-def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
-    if PACK_SUFFIX in path.name:
-        _drop_from_pack(path, leak, erasure)
-        return
-    if ".images" in path.name or path.name == "pending.damaged":
-        _drop_images(path, leak, erasure)
-        return
+def _erase_from_file(path: Path, leak: Leak, erasure: Erasure) -> None:
     data = fs.read_bytes(path) or b""
     mark, encoding = fs.sniff(data)
     # Latin-1 maps every byte to itself, so even a damaged file keeps its other bytes.
@@ -202,36 +178,12 @@ def _erase_from(path: Path, leak: Leak, erasure: Erasure) -> None:
         mark = b""
         encoding = "latin-1"
         text = data.decode(encoding)
-    erased = _erased_content(text, path.suffix, leak)
+    erased = "\n".join(_erased_record_line(line, leak) for line in text.split("\n"))
     if erased != text:
         data = mark + erased.encode(encoding, "backslashreplace")
-        erasure.rewrite(path, data)
+        erasure.change(path, fs.write, path, data)
     if leak.is_in(data) or leak.erased(path.name) != path.name:
         erasure.remaining.append(str(path))
-
-
-def _drop_images(path: Path, leak: Leak, erasure: Erasure) -> None:
-    """Delete undo images that hold the leak, or cannot be read. An undo from altered ones would corrupt memory."""
-    try:
-        images = typed.load(path, Images)
-    except SessionCloseError:
-        erasure.remove(path)
-        return
-    if images and _holds(images, leak):
-        erasure.remove(path)
-        if path.stem == images.id:
-            erasure.lost_undos.append(images.id)
-
-
-def _drop_from_pack(path: Path, leak: Leak, erasure: Erasure) -> None:
-    try:
-        write_ids = [images.id for images in load_pack(path) if _holds(images, leak)]
-    except SessionCloseError:
-        erasure.remove(path)
-        return
-    if write_ids:
-        erasure.remove_from_pack(path, write_ids)
-        erasure.lost_undos += write_ids
 
 
 def _holds(images: Images, leak: Leak) -> bool:
@@ -240,16 +192,6 @@ def _holds(images: Images, leak: Leak) -> bool:
             if data and leak.is_in(data):
                 return True
     return False
-
-
-def _erased_content(text: str, suffix: str, leak: Leak) -> str:
-    if suffix == ".md":
-        return "\n".join(_erased_record_line(line, leak) for line in text.split("\n"))
-    if suffix == ".jsonl":
-        return "\n".join(_erased_json(line, leak) for line in text.split("\n"))
-    if suffix == ".json":
-        return _erased_json(text, leak)
-    return leak.erased(text)
 
 
 def _erased_record_line(line: str, leak: Leak) -> str:
@@ -269,8 +211,7 @@ def _erased_json(text: str, leak: Leak) -> str:
     erased = _erased_value(stored, "", leak)
     if erased == stored:
         return text
-    line_end = "\n" if text.endswith("\n") else ""
-    return json.dumps(erased, ensure_ascii=False) + line_end
+    return json.dumps(erased, ensure_ascii=False)
 
 
 def _erased_value(value: Any, field: str, leak: Leak) -> Any:
@@ -307,45 +248,27 @@ def _names(store: Store, written: str) -> Iterator[tuple[str, str, str]]:
     """Yield each session's agent and id, with a name that it goes by."""
     for agent, session_id in _known_sessions(store, written):
         yield agent, session_id, session_id
-    for state in Live(store.home).all():
+    for state in store.live.states.all():
         yield state.agent, state.id, state.id
         yield state.agent, state.id, state.content_session_id
 
 
 def _known_sessions(store: Store, written: str) -> Iterator[tuple[str, str]]:
     """Yield the agent and id of each session that left a trace, in the store or among the agents' transcripts."""
-    yield from _sessions_taken_in(store, written)
-    yield from _sessions_of_changes(store)
-    yield from _sessions_not_taken_in(store)
-
-
-def _sessions_taken_in(store: Store, written: str) -> Iterator[tuple[str, str]]:
-    sessions = store.sessions
-    for kept in sessions.find_conversations(written):
+    for kept in store.sessions.find_conversations(written):
         yield kept.session.agent, kept.session.id
     for record in store.records.latest():
         yield record.agent, record.session
-    for project in store.projects.all():
-        for is_open in (True, False):
-            for tracked in sessions.tracked(project.key, is_open=is_open):
-                yield tracked.agent, tracked.id
-
-
-def _sessions_of_changes(store: Store) -> Iterator[tuple[str, str]]:
+    for tracked in store.sessions.every_tracked():
+        yield tracked.agent, tracked.id
+    for ticket in store.sessions.tickets.all():
+        yield ticket.agent, ticket.session
     closes: list[Write | Proposal] = [*store.journal.writes(), *store.proposals.all()]
     for close in closes:
         for closed in close.sessions:
             yield closed.source.agent, closed.source.id
-    disputes = store.disputes.get(store.disputes.keys())
-    for change in disputes.values():
+    for change in store.disputes.by_line.all():
         yield change.source.agent, change.source.id
-
-
-def _sessions_not_taken_in(store: Store) -> Iterator[tuple[str, str]]:
-    tickets = store.sessions.tickets
-    for name in fs.names_in(tickets, ".json"):
-        ticket = files.load_or_skip(tickets / name) or {}
-        yield str(ticket.get("agent", "")), str(ticket.get("session", ""))
     if not store.is_tenant:
         for transcript in discovery.discover():
             yield transcript.agent, transcript.id
@@ -354,69 +277,34 @@ def _sessions_not_taken_in(store: Store) -> Iterator[tuple[str, str]]:
 def erase_session(context: Context, agents: set[str], session_id: str, erasure: Erasure) -> None:
     """Erase a session from every part of the store."""
     store = context.store
-    _erase_live_session(store, session_id, erasure)
-    for agent in agents:
-        _erase_conversation(store, agent, session_id, erasure)
-    _erase_records(store, session_id, erasure)
-    _erase_proposals(store, session_id, erasure)
-    _erase_disputes(store, session_id, erasure)
-    _erase_writes(context, session_id, erasure)
-    _erase_log_lines(store, session_id, erasure)
-
-
-def _erase_live_session(store: Store, session_id: str, erasure: Erasure) -> None:
-    live = Live(store.home)
-    if not live.find(session_id):
-        return
-    with contextlib.ExitStack() as locks:
-        if not erasure.dry_run:
-            locks.enter_context(live.locked(session_id))
-        erasure.remove(live.folder / f"{session_id}.json")
-        erasure.remove(live.folder / f"{session_id}.jsonl")
-
-
-def _erase_conversation(store: Store, agent: str, session_id: str, erasure: Erasure) -> None:
     sessions = store.sessions
-    name = file_name(agent, session_id)
-    if not erasure.dry_run:
-        sessions.note_seen(agent, session_id, FORGOTTEN)
-    for path in (sessions.tickets / name, sessions.conversations / name):
-        erasure.remove(path)
+    is_live = store.live.states.find(session_id) is not None
+    with store.live.locked(session_id) if is_live and not erasure.dry_run else contextlib.nullcontext():
+        erasure.remove_rows(store, store.live.events, store.live.events.times(session_id))
+        erasure.remove_rows(store, store.live.states, [session_id])
+    for agent in agents:
+        key = key_of(agent, session_id)
         if not erasure.dry_run:
-            fs.remove_drafts(path)
-    for path in store.home.glob(f"projects/*/*/{name}"):
-        erasure.remove(path)
+            sessions.note_seen(agent, session_id, FORGOTTEN)
+        for table in (sessions.tickets, sessions.conversations, sessions.open, sessions.closed):
+            erasure.remove_rows(store, table, [one for one in table.times() if one.rpartition("/")[2] == key])
 
+    proposals = [proposal.id for proposal in store.proposals.all() if _closes(proposal, session_id)]
+    erasure.remove_rows(store, store.proposals.rejected, proposals)
+    erasure.remove_rows(store, store.proposals.stored, proposals)
+    disputes = store.disputes.by_line
+    erasure.remove_rows(store, disputes, [key for key, one in disputes.items().items() if one.source.id == session_id])
+    _erase_writes(context, session_id, erasure)
 
-def _erase_records(store: Store, session_id: str, erasure: Erasure) -> None:
     for path in store.records.paths():
         record = records.read(path)
         if record and record.session == session_id:
-            erasure.remove(path)
-
-
-def _erase_log_lines(store: Store, session_id: str, erasure: Erasure) -> None:
-    path = store.home / "hook.log"
-    content = fs.read_bytes(path) or b""
-    wanted = session_id.encode("utf-8", "replace")
-    if wanted not in content:
-        return
-    other_lines = [line for line in content.splitlines(keepends=True) if wanted not in line]
-    erasure.rewrite(path, b"".join(other_lines))
-
-
-def _erase_proposals(store: Store, session_id: str, erasure: Erasure) -> None:
-    for proposal in store.proposals.all():
-        if _closes(proposal, session_id):
-            erasure.remove(store.proposals.rejected / f"{proposal.id}.json")
-            erasure.remove(store.proposals.folder / f"{proposal.id}.json")
-
-
-def _erase_disputes(store: Store, session_id: str, erasure: Erasure) -> None:
-    disputes = store.disputes.get(store.disputes.keys())
-    for key, change in disputes.items():
-        if change.source.id == session_id:
-            erasure.remove(store.disputes.path(key))
+            erasure.change(path, fs.remove, path)
+    log = store.home / _LOG
+    lines = (fs.read_bytes(log) or b"").splitlines(keepends=True)
+    other_lines = [line for line in lines if session_id.encode("utf-8", "replace") not in line]
+    if other_lines != lines:
+        erasure.change(log, fs.write, log, b"".join(other_lines))
 
 
 def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
@@ -424,16 +312,15 @@ def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
 
     An emptied entry stays, so that a bare `undo` does not take back an older write instead.
     """
-    journal = context.store.journal
-    for write in journal.writes():
+    store = context.store
+    for write in store.journal.writes():
         if not _closes(write, session_id):
             continue
-        _erase_images(journal.undo_images, write.id, erasure)
+        erasure.drop_images(store, store.journal.images.key_of(write.id), [write.id])
         if not write.undone:
             erasure.remaining += _files_with_its_lines(context, write, session_id)
-        emptied = _without_session(write, session_id)
-        content = files.encode(typed.plain(emptied))
-        erasure.rewrite(journal.folder / f"{write.id}.json", content)
+        put = partial(store.journal.entries.put, at=write.position)
+        erasure.change(store.database.path, put, write.id, _without_session(write, session_id))
 
 
 def _closes(close: Write | Proposal, session_id: str) -> bool:
@@ -456,16 +343,6 @@ def _without_session(write: Write, session_id: str) -> Write:
         applied=tuple(change for change in write.applied if change.source.id != session_id),
         declined=tuple(change for change in write.declined if change.source.id != session_id),
     )
-
-
-def _erase_images(undo_images: UndoImages, write_id: str, erasure: Erasure) -> None:
-    own_file = undo_images.own_file(write_id)
-    packs = undo_images.packs_with(write_id)
-    if packs or own_file.exists():
-        erasure.lost_undos.append(write_id)
-    erasure.remove(own_file)
-    for pack in packs:
-        erasure.remove_from_pack(pack, {write_id})
 
 
 class Forgotten(Struct, frozen=True):
@@ -550,10 +427,14 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
         try:
             yield
         finally:
+            fs.remove_drafts(store.home)
             _delete_caches(store)
+            store.database.compact()
 
 
 def _delete_caches(store: Store) -> None:
+    cached = Table(store.database, CACHED, object)
+    cached.remove(*cached.times())
     try:
         with Index(store.cache).locked():
             for folder, _, names in os.walk(store.cache):

@@ -64,7 +64,6 @@ def save(context: Context, proposal: Proposal) -> None:
     if proposal.projects[0].key != reading.no_project(context).key:
         pipeline.save_proposal(context, proposal)
     elif proposal.changes:
-        context.store.create()
         context.store.proposals.save(proposal)
 
 

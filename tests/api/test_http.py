@@ -145,7 +145,7 @@ def test_bad_input_gets_a_reason_that_repeats_no_secret(client, route, body, sta
 
 def test_a_damaged_store_is_not_the_callers_fault_and_shows_no_path(client, home, caplog):
     session = start(client)
-    (config.default_home() / "live" / f"{session}.json").write_bytes(b"{")
+    kit.overwrite_rows("live", b"{")
     response = client.post(f"/sessions/{session}/stop")
     assert response.status_code == 503
     assert str(home) not in response.text

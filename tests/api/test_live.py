@@ -14,6 +14,7 @@ from session_close.memory.traces import traces_of_text
 from session_close.store.root import Store
 from session_close.upkeep.forget import forget
 from tests import kit
+from tests.safety.crashes import intercepted
 
 PROMPT = "Let's use JWT instead of cookies for auth."
 JWT = kit.event("Auth uses JWT, not cookies", "use JWT instead of cookies")
@@ -69,13 +70,13 @@ def test_messages_are_searchable_once_stopped_whole_dated_and_in_order():
 def test_stop_and_end_can_be_repeated_and_nothing_is_recorded_after():
     memory = Workspace()
     report = close(memory)
-    before = kit.snapshot(config.default_home() / "proposals")
+    before = kit.rows("proposal")
     session = report.session_id
     assert memory.stop_session(session) == memory.end_session(session) == memory.end_session(session) == report
-    assert kit.snapshot(config.default_home() / "proposals") == before
+    assert kit.rows("proposal") == before
     with pytest.raises(ConflictError):
         memory.record_message(session, "More")
-    assert [path.name for path in (config.default_home() / "live").iterdir()] == [f"{session}.json"]
+    assert (list(kit.rows("live")), kit.rows("event"), list(kit.store().glob("locks/*"))) == ([session], {}, [])
 
 
 @pytest.mark.parametrize("session", ["", "0" * 24, "../store", "a\0b", "\ud800", None])
@@ -177,36 +178,15 @@ def test_stats_count_every_event_before_and_after_the_stop():
         memory.stop_session(session)
 
 
-@pytest.mark.parametrize("torn", [b'{"format": 1, "n": 2, "turns": [{"role": "us', b"\0\0\0", b'{"te\xc3', b"7\n"])
-def test_a_torn_last_line_is_skipped_and_spoils_no_later_event(torn):
-    memory = Workspace()
-    session = memory.start_session("shop", prompt="Before").session_id
-    with (config.default_home() / "live" / f"{session}.jsonl").open("ab") as log:
-        log.write(torn)
-    assert memory.record_message(session, "After") == 2
-    assert memory.stop_session(session).events == 2
-    assert [turn.text for turn in kept(session)] == ["Before", "After"]
-
-
-def test_a_log_from_a_newer_release_is_refused_and_kept():
-    memory = Workspace()
-    session = memory.start_session("shop").session_id
-    log = config.default_home() / "live" / f"{session}.jsonl"
-    log.write_text(json.dumps({"format": 99}) + "\n", "utf-8")
-    with pytest.raises(SessionCloseError, match="newer"):
-        memory.stop_session(session)
-    assert log.exists()
-
-
-def test_an_event_that_cannot_be_flushed_is_not_acknowledged(monkeypatch):
-    def full(_):
+def test_an_event_that_cannot_be_flushed_is_not_acknowledged():
+    def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     memory = Workspace()
     session = memory.start_session("shop").session_id
-    monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(SessionCloseError, match="disk space"):
+    with intercepted(0, full, calls=["commit"]), pytest.raises(SessionCloseError, match="disk space"):
         memory.record_message(session, "Hello")
+    assert memory.record_message(session, "Hello") == 1
 
 
 def test_processes_and_async_tasks_share_one_session():

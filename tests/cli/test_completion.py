@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from session_close.base import config
+from session_close.store.sessions import Ticket
 from tests import kit
 from tests.e2e.terminal import Terminal
 
@@ -29,9 +30,7 @@ def test_commands_options_projects_and_ids_are_offered_and_nothing_is_written(sh
     chat = kit.Chat(shop, "Prices are stored in cents")
     waiting = kit.propose(chat, kit.event("Prices are stored in cents"))["id"]
     ended = kit.Chat(shop, "Add coupons")
-    kit.context().store.sessions.leave_ticket(
-        {"agent": "claude-code", "session": ended.id, "transcript": str(ended.path), "cwd": str(shop)}
-    )
+    kit.context().store.sessions.leave_ticket(Ticket("claude-code", ended.id, str(ended.path), str(shop)))
     before = kit.snapshot(home)
 
     assert offers("sho") == ["show", "shop"]

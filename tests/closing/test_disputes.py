@@ -1,4 +1,3 @@
-import json
 import time
 
 import pytest
@@ -99,10 +98,9 @@ def test_an_older_session_disputes_no_newer_line(repo):
 
 def test_forget_erases_the_doubted_claim(repo, chat):
     propose(chat, revision("words that nobody said"))
-    folder = kit.context(repo).store.disputes.folder
     assert kit.run("forget", "--text", "retries 7 times", "--yes", cwd=repo).code == 0
-    assert "7 times" not in json.dumps([data.decode() for data in kit.snapshot(folder).values()])
+    assert b"7 times" not in (kit.store() / "store.db").read_bytes()
     assert is_disputed(repo)
     assert kit.run("forget", "--session", chat.id, "--yes", cwd=repo).code == 0
-    assert not kit.snapshot(folder)
+    assert not kit.rows("dispute")
     assert not is_disputed(repo)

@@ -154,8 +154,14 @@ def test_a_secret_reaches_no_output_store_or_memory_file_and_commit_ids_survive(
         chat, event(f"Deploys use the token {token} since {sha[:8]}", f"use the token {token}", "STATUS_CHANGE")
     )
     assert sha[:8] in memory_file(shop).read_text()
-    stored = b"".join(data for path, data in snapshot(config.default_home()).items() if path.suffix != ".images")
-    for text in (brief, json.dumps(proposal), stored.decode(), run("resume", "shop").out, run("why", "Deploys").out):
+    stored = b"".join(snapshot(config.default_home()).values()).decode("latin-1")
+    for text in (
+        brief,
+        json.dumps(proposal),
+        stored,
+        run("resume", "shop").out,
+        run("why", "Deploys").out,
+    ):
         assert token[:-1] not in text
         assert password not in text
     assert token not in memory_file(shop).read_text()

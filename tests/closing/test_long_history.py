@@ -2,16 +2,13 @@
 
 import os
 
-import pytest
 from msgspec.structs import replace
 
-from session_close.base import config
 from session_close.model.proposal import FileEdit, Write, WrittenFile
-from session_close.store import typed
-from session_close.store.journal import Journal
+from session_close.store.root import Store
 from tests import kit
 
-CLOSES = 23  # enough for two packs of undo images
+CLOSES = 23  # enough for three packs of undo images
 
 
 def close(shop, claim, **fields):
@@ -27,7 +24,7 @@ def close_many(shop):
         before = memory.read_bytes()
         chat, write = close(shop, f"Table{number} uses key{number} with index{number}")
         closes.append((chat, write, before))
-    assert len(list((config.default_home() / "undo").glob("*.packed"))) == 2
+    assert len(kit.rows("images")) == 3
     return memory, closes
 
 
@@ -43,20 +40,19 @@ def test_every_write_is_undone_byte_for_byte_after_its_images_were_packed(shop):
     for _, write, before in reversed(closes):
         assert kit.run("undo", "--json", cwd=shop).json["id"] == write
         assert memory.read_bytes() == before
-    assert os.listdir(config.default_home() / "undo") == []
+    assert not kit.rows("images")
 
 
 def test_forget_takes_from_a_pack_only_the_writes_that_it_must(shop):
     memory, closes = close_many(shop)
     writes = [write for _, write, _ in closes]
-    journal = Journal(config.default_home())
 
     by_text = kit.run("forget", "--text", "uses key5 with", "--json", cwd=shop).json
     assert sorted(by_text["lost_undos"]) == sorted(writes[5:])
     by_session = kit.run("forget", "--session", closes[2][0].id, "--json", cwd=shop).json
     assert by_session["lost_undos"] == [writes[2]]
 
-    assert [write for write in writes if journal.images(write)] == [*writes[:2], *writes[3:5]]
+    assert " ".join(kit.rows("images")).split() == [*writes[:2], *writes[3:5]]
     assert kit.run("undo", writes[4], cwd=shop).code == 0
     assert b"Table4 " not in memory.read_bytes()
 
@@ -64,15 +60,14 @@ def test_forget_takes_from_a_pack_only_the_writes_that_it_must(shop):
 def test_a_damaged_pack_is_named_and_restores_nothing(shop):
     memory, closes = close_many(shop)
     write = closes[0][1]
-    [pack] = Journal(config.default_home()).undo_images.packs_with(write)
-    pack.write_bytes(pack.read_bytes()[:-20] + bytes(20))
+    kit.overwrite_rows("images", next(iter(kit.rows("images").values()))[:-20] + bytes(20))
     before = memory.read_bytes()
-    assert f"{pack} is damaged" in kit.run("undo", write, cwd=shop).err
+    assert "is damaged" in kit.run("undo", write, cwd=shop).err
     assert memory.read_bytes() == before
 
 
 def test_the_images_of_many_writes_take_a_small_part_of_the_room_of_their_copies(home):
-    journal = Journal(home / "store")
+    journal = Store(home / "store").journal
     path = home / "a.md"
     text = b"".join(b"- Fact %d is %s\n" % (number, os.urandom(20).hex().encode()) for number in range(300))
     path.write_bytes(text)
@@ -80,37 +75,33 @@ def test_the_images_of_many_writes_take_a_small_part_of_the_room_of_their_copies
         edit = FileEdit(str(path), text, text + b"- One more, number %d\n" % number)
         commit(journal, f"w{number}", number + 1, [edit])
         text = edit.after
-    stored = sum(file.stat().st_size for file in journal.undo_folder.iterdir())
+    stored = kit.sql("SELECT sum(length(data)) FROM rows WHERE kind = 'images'", folder=home / "store")[0][0]
     assert stored < 41 * 2 * len(text) / 10
 
 
 def test_the_latest_writes_of_a_project_are_found_without_reading_the_others(home, monkeypatch):
-    journal = Journal(home / "store")
+    journal = Store(home / "store").journal
     for number in range(30):
         commit(journal, f"w{number}", number + 1, project="shop" if number < 20 else "blog")
-    typed.save(journal.folder / "w19.json", replace(journal.get("w19"), undone=50))
-    journal.latest("shop", 1)
+    journal.entries.put("w19", replace(journal.get("w19"), undone=50), at=20)
 
     read = []
-    load = typed.load
-    monkeypatch.setattr(typed, "load", lambda path, kind: read.append(path.stem) or load(path, kind))
+    value = journal.entries.value
+    monkeypatch.setattr(journal.entries, "value", lambda row: read.append(row.key) or value(row))
     assert [write.id for write in journal.latest("shop", 2)] == ["w17", "w18"]
     assert read == ["w19", "w18", "w17"]
 
 
-@pytest.mark.parametrize("index", ["kept", "damaged"])
-def test_a_write_follows_those_that_its_machine_had_and_otherwise_the_clock(home, index):
-    here = Journal(home / "here")
-    there = Journal(home / "there")
+def test_a_write_follows_those_that_its_machine_had_and_otherwise_the_clock(home):
+    here = Store(home / "here").journal
+    there = Store(home / "there").journal
     commit(here, "first", 100)
     commit(here, "clockahead", 500)
-    if index == "damaged":
-        (here.home / "cache" / "journal.index").write_text("[1")
     commit(here, "clocksetback", 50)
     commit(there, "meanwhile", 200)
     commit(there, "later", 900)
-    for entry in there.folder.iterdir():
-        entry.rename(here.folder / entry.name)
+    for write in there.writes():
+        here.entries.put(write.id, write, at=write.position)
     commit(here, "last", 600)
     assert [write.id for write in here.writes()] == [
         "first",

@@ -62,10 +62,9 @@ def test_a_fact_stays_until_the_last_write_that_approved_it_is_undone(shop, befo
     assert "Bunny" not in file.read_text()
 
 
-@pytest.mark.parametrize("pattern", ["undo/*.images", "journal/*.json", "sessions/**/*.md"])
-def test_doctor_names_a_damaged_store_file(shop, pattern):
+def test_doctor_names_a_damaged_record(shop):
     close(Chat(shop, CENTS), event(CENTS))
-    path = next(config.default_home().glob(pattern))
+    path = next(config.default_home().glob("sessions/*.md"))
     path.write_text('{"format": 2}')
     problems = run("doctor", "shop", "--json").json["problems"]
     assert any(f"{path} is damaged" in problem for problem in problems)

@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from session_close import Workspace
-from session_close.base import config
 from session_close.base.errors import SessionCloseError
 from session_close.model import places
 from tests import kit
@@ -24,11 +23,9 @@ def test_history_and_changes_hold_no_path_of_this_machine(shop, home):
     outside = home / "vault" / "shop.md"
     kit.close(kit.Chat(shop, "Auth uses JWT"), kit.event("Auth uses JWT"))
     kit.close(kit.Chat(shop, "Prices are cents"), kit.event("Prices are cents"), options=["--memory-file", outside])
-    store = config.default_home()
-    for entry in (store / "journal").iterdir():
-        assert str(home) not in entry.read_text()
-    for proposal in (store / "proposals").iterdir():
-        assert str(home) not in json.dumps(json.loads(proposal.read_text())["changes"])
+    changes = [json.dumps(json.loads(proposal)["changes"]) for proposal in kit.rows("proposal").values()]
+    stored = [*changes, *(entry.decode() for entry in kit.rows("write").values())]
+    assert [str(home) in text for text in stored] == [False] * 4
     assert kit.run("log", "--json", cwd=shop).json["writes"][0]["files"] == [str(outside)]
 
 
@@ -84,9 +81,8 @@ def test_an_unknown_field_in_any_stored_file_hides_nothing(shop):
         is_table = any(name.startswith(("shop-", "/")) for name in value) or not value
         return value if is_table else {name: with_extra(inner) for name, inner in value.items()} | {"later": [1]}
 
-    for path in config.default_home().rglob("*"):
-        if path.suffix in (".json", ".jsonl", ".images"):
-            path.write_text(json.dumps(with_extra(json.loads(path.read_text()))) + "\n")
+    for number, data in kit.sql("SELECT rowid, data FROM rows WHERE kind NOT IN ('images', 'cached')"):
+        kit.sql("UPDATE rows SET data = ? WHERE rowid = ?", json.dumps(with_extra(json.loads(data))).encode(), number)
     assert [kit.run(command, "--json", cwd=shop).json for command in commands] == before
     assert Workspace(cwd=shop).stop_session(live).events == 1
     assert kit.run("undo", cwd=shop).code == 0

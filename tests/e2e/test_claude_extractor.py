@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from session_close.base import config
 from tests import kit
 from tests.extractors.outcomes import POSTGRES, assert_failed, close
 from tests.model_server import Call, Say, error
@@ -30,7 +29,8 @@ def test_the_child_is_never_recorded_and_sends_no_file(clients, model, chat, hom
     assert "PRIVATE" not in clients.sent
     assert [tool["name"] for tool in model.requests[0].body["tools"]] == ["StructuredOutput"]
     assert list((home / ".claude/projects").rglob("*.jsonl")) == [chat.path]
-    assert not list(config.default_home().glob("tickets/*")) + list(config.default_home().glob("hook.log"))
+    assert not kit.rows("ticket")
+    assert not (kit.store() / "hook.log").exists()
     listing = kit.run("sessions", "--all", "--json").json
     assert (listing["open"], {record["session"] for record in listing["records"]}) == ([], {chat.id})
 

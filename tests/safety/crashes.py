@@ -1,17 +1,23 @@
 """Stopping an action at any one of its system calls."""
 
 import contextlib
+import errno
 import itertools
 import os
+import sqlite3
+from functools import partial
 
 import pytest
 
-CALLS = ("open", "fsync", "replace", "unlink")
+CALLS = ("open", "fsync", "replace", "unlink", "commit")
 
 
 @contextlib.contextmanager
 def intercepted(step, fault, calls=CALLS):
-    """From the given step on, `fault` runs before each of these system calls. Yields the calls that it met."""
+    """From the given step on, `fault` runs before each of these calls, and they are listed in what this yields.
+
+    "commit" is the database's; the others are system calls.
+    """
     counter, met = itertools.count(), []
 
     def wrap(name, real):
@@ -23,9 +29,24 @@ def intercepted(step, fault, calls=CALLS):
 
         return call
 
+    class Connection(sqlite3.Connection):
+        def __exit__(self, kind, *details):
+            try:
+                if kind is None:
+                    wrap("commit", lambda path: None)(self.execute("PRAGMA database_list").fetchone()[2])
+            except OSError as cause:
+                self.rollback()
+                error = sqlite3.OperationalError(cause.strerror)
+                error.sqlite_errorcode = sqlite3.SQLITE_FULL if cause.errno == errno.ENOSPC else sqlite3.SQLITE_READONLY
+                raise error from None
+            return super().__exit__(kind, *details)
+
     with pytest.MonkeyPatch.context() as patch:
         for name in calls:
-            patch.setattr(os, name, wrap(name, getattr(os, name)))
+            if name == "commit":
+                patch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Connection))
+            else:
+                patch.setattr(os, name, wrap(name, getattr(os, name)))
         yield met
 
 

@@ -38,8 +38,8 @@ def settled(scene, command, old, new):
     live = [write for write in log(kit.context()) if not write.undone]
     counts = bool(live) == (command == "apply")
     assert scene.files() == (new if counts else old)
-    assert not [path for path in scene.store.rglob("*") if path.name.startswith((".", "pending"))]
-    assert (scene.store / "undo" / f"{scene.id}.images").exists() == bool(live)
+    assert not kit.rows("pending")
+    assert (scene.id in kit.rows("images")) == bool(live)
     return counts
 
 
@@ -58,7 +58,7 @@ def test_a_kill_at_any_step_ends_in_the_old_or_the_new_state(scene, command):
 
 
 def half_written(scene):
-    assert killed(lambda: Workspace().apply(scene.id), 3, calls=["replace"])
+    assert killed(lambda: Workspace().apply(scene.id), 1, calls=["replace"])
     assert (b"JWT" in scene.file.read_bytes(), b"Fly" in scene.topic.read_bytes()) == (True, False)
 
 
@@ -93,7 +93,7 @@ def test_a_file_that_became_unreadable_does_not_block_recovery(scene):
 @pytest.mark.parametrize("damage", [b"", b"{"])
 def test_a_damaged_pending_write_is_reported_once(scene, damage):
     half_written(scene)
-    (scene.store / "undo" / "pending.images").write_bytes(damage)
+    kit.overwrite_rows("pending", damage)
     assert "interrupted" in scene.run("log").err
     assert scene.run("log").code == 0
 
@@ -101,7 +101,7 @@ def test_a_damaged_pending_write_is_reported_once(scene, damage):
 def test_a_torn_write_to_a_hard_linked_file_is_repaired(scene, home):
     os.link(scene.file, home / "other.md")
     _, old, new, _ = rehearse(scene, "apply")
-    assert killed(lambda: Workspace().apply(scene.id), 2, calls=["replace"])
+    assert killed(lambda: Workspace().apply(scene.id), 0, calls=["replace"])
     assert scene.file.read_bytes() == new[scene.file]
     scene.file.write_bytes(new[scene.file][:30] + old[scene.file][30:])
     assert not settled(scene, "apply", old, new)

@@ -110,41 +110,81 @@ def test_windows_waits_for_a_file_that_is_briefly_open(home, monkeypatch):
     assert (home / "a").read_bytes() == b"x"
 
 
-@pytest.mark.parametrize("name", ["proposals/{}.json", "journal/{}.json", "undo/{}.images"])
-def test_a_damaged_file_is_named_and_memory_is_left_alone(scene, name):
-    command = ["apply", scene.id] if name.startswith("proposals") else ["undo"]
+@pytest.mark.parametrize("kind", ["proposal", "write", "images"])
+def test_a_damaged_row_is_named_and_memory_is_left_alone(scene, kind):
+    command = ["apply", scene.id] if kind == "proposal" else ["undo"]
     assert command != ["undo"] or scene.run("apply", scene.id).code == 0
-    path, old = scene.store / name.format(scene.id), scene.files()
-    sound = path.read_bytes()
-    for damage in (b"", sound[:200], b"\xff\0\1", b"[]", b'{"format": 1}', b'{"format": 1, "projects": [3]}'):
-        path.write_bytes(damage)
+    old = scene.files()
+    sound = kit.rows(kind)[scene.id]
+    for damage in (b"", sound[:200], b"\xff\0\1", b"[]", b"{}", b'{"projects": [3]}'):
+        kit.overwrite_rows(kind, damage)
         result = scene.run(*command)
         assert (result.code, scene.files()) == (1, old)
-        assert f"{path} is damaged" in result.err
+        named = f"{scene.id} in {scene.store / 'store.db'} is damaged"
+        assert named in result.err
+        assert named in " ".join(scene.run("doctor", "--json").json["problems"])
         assert scene.run("log").code == scene.run("review").code == 0
 
 
-def test_images_that_are_valid_json_but_wrong_are_never_restored(scene):
+def test_images_with_one_wrong_bit_are_never_restored(scene):
     scene.run("apply", scene.id)
-    path, old = scene.store / "undo" / f"{scene.id}.images", scene.files()
-    content = json.loads(path.read_bytes())
-    content["edits"][0]["before"] = "AAAA" + content["edits"][0]["before"][4:]
-    path.write_text(json.dumps(content), "utf-8")
+    old = scene.files()
+    data = bytearray(kit.rows("images")[scene.id])
+    data[len(data) // 2] ^= 1
+    kit.overwrite_rows("images", data)
     assert "is damaged" in scene.run("undo").err
     assert scene.files() == old
 
 
+@pytest.mark.parametrize("damage", ["emptied", "cut", "overwritten", "middle"])
+def test_a_damaged_database_is_named_and_set_aside_and_memory_still_resumes(scene, damage):
+    scene.run("apply", scene.id)
+    database = scene.store / "store.db"
+    sound = database.read_bytes()
+    middle = sound[:8192] + b"\x5a" * (len(sound) - 8192)
+    damaged = {"emptied": b"", "cut": sound[:5000], "overwritten": b"Not a database\n" * 400, "middle": middle}[damage]
+    database.write_bytes(damaged)
+
+    resumed = scene.run("resume")
+    [aside] = scene.store.glob("store.db.damaged*")
+    assert (resumed.code, "Auth uses JWT" in resumed.out, str(aside) in resumed.err) == (0, True, True)
+    assert aside.read_bytes() == damaged
+    assert str(aside) in " ".join(scene.run("doctor", "--json").json["problems"])
+    assert scene.run("apply", scene.propose(kit.event("Prices are in cents"))).code == 0
+    assert scene.run("undo").code == 0
+    assert str(aside) in scene.run("forget", "--text", "Auth uses JWT", "--json").json["remaining"]
+
+    aside.unlink()
+    moves = [change for change in scene.run("share", "--json").json["changes"] if change["op"] == "move"]
+    assert moves
+    assert not any(change["selected"] for change in moves)
+
+
+def test_the_start_hook_tells_the_person_of_a_damaged_database(scene):
+    scene.run("apply", scene.id)
+    (scene.store / "store.db").write_bytes(b"Not a database\n" * 400)
+    scene.file.touch()
+    given = json.dumps({"session_id": "next", "cwd": str(scene.shop)})
+    answer = kit.spawn("hook", "start", stdin=given).json
+    assert "Auth uses JWT" in answer["hookSpecificOutput"]["additionalContext"]
+    assert "set aside" in answer["systemMessage"]
+
+
+def test_a_database_with_a_later_migration_is_refused(scene):
+    kit.sql("INSERT INTO migrations VALUES ('later')")
+    assert "newer session-close" in scene.run("apply", scene.id).err
+
+
 def test_a_field_from_a_later_release_is_ignored(scene):
-    path = scene.store / "proposals" / f"{scene.id}.json"
-    content = json.loads(path.read_bytes())
+    content = json.loads(kit.rows("proposal")[scene.id])
     for part in (content, content["projects"][0], content["sessions"][0]["handoff"], content["changes"][0]):
         part["later"] = 1
-    path.write_text(json.dumps(content), "utf-8")
+    kit.overwrite_rows("proposal", json.dumps(content).encode())
     assert scene.run("apply", scene.id).code == 0
 
 
 def test_a_newer_store_is_refused_untouched(scene, home):
-    (scene.store / "store.json").write_bytes(b'{"format": 3}')
+    (scene.store / "store.json").write_bytes(b'{"format": 4}')
     old = kit.snapshot(home)
     for command in (["apply", scene.id], ["undo"], ["propose", "--extractor", "rules"], ["resume"], ["tidy"]):
         assert "Upgrade session-close" in scene.run(*command).err

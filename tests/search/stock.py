@@ -9,7 +9,7 @@ from session_close.base import config
 from session_close.model.session import Session, Turn
 from session_close.projects.finder import ProjectFinder, register
 from session_close.store.root import Store
-from session_close.store.sessions import file_name
+from session_close.store.sessions import key_of
 
 SMALL_TALK = [f"Filler number {n}, on other matters" for n in range(6)]
 
@@ -19,7 +19,7 @@ def store():
 
 
 def keep(*texts, project="shop", agent="codex", at=None, session=None):
-    """Returns the file of the conversation."""
+    """Returns the key of the conversation."""
     own, at, session = store(), at or time.time(), session or uuid.uuid4().hex
     roles = itertools.cycle(("user", "assistant"))
     turns = tuple(Turn(next(roles), text, f"{session}-{n}", at) for n, text in enumerate(texts))
@@ -27,7 +27,7 @@ def keep(*texts, project="shop", agent="codex", at=None, session=None):
     found = finder.by_name_only(project)
     register(finder, found)
     own.sessions.save_conversation(Session(session, agent, turns, at, at), [found])
-    return own.sessions.conversations / file_name(agent, session)
+    return key_of(agent, session)
 
 
 def configure(text):

@@ -1,7 +1,6 @@
-import base64
 import json
-import os
 import time
+import zlib
 
 import pytest
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from session_close import Workspace, console
 from session_close.review.approval import Review
 from session_close.store import records
+from session_close.store.sessions import Ticket
 from session_close.upkeep.forget import forget
 from tests import kit
 from tests.search.stock import configure, holding, keep, store, texts
@@ -31,14 +31,15 @@ def closed(shop, home):
     kit.run("resume", cwd=shop)
     assert texts(LEAK)
     parts = {path.relative_to(store().home).parts[0] for path in holding(LEAK)}
-    assert parts >= {"conversations", "proposals", "rejections", "journal", "cache", "hook.log"}
+    assert parts >= {"store.db", "cache", "hook.log"}
+    for kind in ("conversation", "proposal", "rejection", "write"):
+        assert LEAK.encode() in b"".join(kit.rows(kind).values())
     assert holding(LEAK, home / "vault")
     return chat, write
 
 
 def images():
-    stored = (json.loads(path.read_bytes()) for path in store().home.rglob("*.images"))
-    return b"".join(base64.b64decode(edit["after"]) for one in stored for edit in one["edits"])
+    return b"".join(map(zlib.decompress, kit.rows("images").values()))
 
 
 @pytest.mark.parametrize("by", ["text", "session"])
@@ -58,11 +59,11 @@ def test_no_byte_is_left_and_memory_is_named_but_not_changed(closed, shop, home,
 
 
 def test_the_rest_of_a_conversation_stays_and_expires_when_it_would_have(closed):
-    [path] = store().sessions.conversations.iterdir()
-    os.utime(path, (taken_in := int(time.time()) - 50 * kit.DAY, taken_in))
+    taken_in = int(time.time()) - 50 * kit.DAY
+    kit.sql("UPDATE rows SET at = ? WHERE kind = 'conversation'", taken_in)
     kit.run("forget", "--text", "-", stdin=LEAK.upper() + "\n")
     assert "The staging door opens to [forgotten] after hours" in texts("staging", type="conversation")
-    assert path.stat().st_mtime == taken_in
+    assert kit.sql("SELECT at FROM rows WHERE kind = 'conversation'") == [(taken_in,)]
 
 
 def test_a_forgotten_session_is_not_taken_in_again_and_others_stay(closed, shop):
@@ -104,9 +105,9 @@ def test_a_before_image_in_utf16_goes_and_other_undos_stay(shop):
 
 @pytest.mark.parametrize("text", ['wom"bat\\é密', "wombat one\n  wombat two"])
 def test_escaped_and_respaced_copies_go_too(shop, text):
-    path = keep(f"plain {text}", f"quoted {json.dumps(text)}", f"joined {' '.join(text.split())}")
+    key = keep(f"plain {text}", f"quoted {json.dumps(text)}", f"joined {' '.join(text.split())}")
     forget(kit.context(), text=text)
-    left = [turn.text for turn in store().sessions.read_conversation(path).session.turns]
+    left = [turn.text for turn in store().sessions.conversations.get(key).session.turns]
     assert left == ["plain [forgotten]", 'quoted "[forgotten]"', "joined [forgotten]"]
 
 
@@ -120,7 +121,7 @@ def test_a_copy_that_was_cut_short_goes_too():
 def test_a_keyword_of_our_own_breaks_no_file(closed, text):
     def loaded():
         own = store()
-        kept = [own.sessions.read_conversation(path).session for path in own.sessions.conversations.iterdir()]
+        kept = own.sessions.conversations.all()
         tasks = [records.read(path).handoff.last_task for path in own.records.paths()]
         return kept, tasks, own.proposals.all(), own.journal.writes(), own.projects.all()
 
@@ -134,8 +135,8 @@ def test_live_logs_tickets_drafts_and_tenants_are_covered():
     stopped, running = (tenant.start_session("shop", prompt=CLAIM).session_id for _ in range(2))
     tenant.stop_session(stopped)
     assert tenant.search(LEAK)
-    store().sessions.leave_ticket({"agent": "codex", "session": "s1", "transcript": "", "cwd": f"/{LEAK}"})
-    (store().sessions.tickets / ".half.json.0a.tmp").write_text(f'{{"text": "{LEAK}')
+    store().sessions.leave_ticket(Ticket("codex", "s1", cwd=f"/{LEAK}"))
+    (kit.store() / ".half.md.0a.draft.tmp").write_text(f'{{"text": "{LEAK}')
     forget(kit.context(), text=LEAK)
     assert holding("wombat") == []
     assert tenant.record_message(running, "Still recording") == 2

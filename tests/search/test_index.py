@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from session_close import Workspace
+from session_close.search import sources
 from session_close.search.index import Index
 from tests import kit
 from tests.search.stock import SMALL_TALK, configure, holding, keep, store, texts
@@ -74,13 +75,13 @@ def test_tool_calls_are_left_out_and_a_fork_is_found_once(shop):
 
 @pytest.mark.parametrize("how", ["deleted", "aged", "turned off"])
 def test_an_expired_conversation_leaves_no_byte_in_the_index(how):
-    path = keep(*(f"Turn {n} about zqxwombat " + "and more " * 200 for n in range(30)))
+    key = keep(*(f"Turn {n} about zqxwombat " + "and more " * 200 for n in range(30)))
     keep(*SMALL_TALK)
     assert texts("zqxwombat")
     if how == "deleted":
-        path.unlink()
+        kit.sql("DELETE FROM rows WHERE key = ?", key)
     elif how == "aged":
-        os.utime(path, (0, 0))
+        kit.sql("UPDATE rows SET at = 0 WHERE key = ?", key)
         keep("Something later")
     else:
         configure("keep_conversations_days = 0")
@@ -91,10 +92,8 @@ def test_an_expired_conversation_leaves_no_byte_in_the_index(how):
 def test_only_what_changed_is_read_again(monkeypatch):
     keep("old kiln")
     texts("kiln")
-    new, read, kept = keep("new kiln"), [], type(store().sessions).read_conversation
-    monkeypatch.setattr(
-        type(store().sessions), "read_conversation", lambda self, path: read.append(path) or kept(self, path)
-    )
+    new, read, real = keep("new kiln"), [], sources.of_conversation
+    monkeypatch.setattr(sources, "of_conversation", lambda store, key: read.append(key) or real(store, key))
     assert (sorted(texts("kiln")), read) == (["new kiln", "old kiln"], [new])
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from session_close.base import config
 from session_close.base.home import CHILD_MARKER
-from tests.kit import COMMAND, Chat, close, commit, event, memory_file, run, spawn
+from tests.kit import COMMAND, Chat, close, commit, event, memory_file, rows, run, spawn
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups and shell scripts")
 
@@ -93,7 +93,7 @@ def test_a_large_transcript_leaves_a_ticket_that_the_next_command_finishes(chat)
     assert records() == []
     run("log")
     assert len(records()) == 1
-    assert list((config.default_home() / "tickets").iterdir()) == []
+    assert not rows("ticket")
 
 
 @pytest.mark.parametrize("survived", range(1, 7))

@@ -1,7 +1,6 @@
 """The start hook with more waiting than it has time for, and intake beside many stored sessions."""
 
 import json
-import os
 
 from session_close.base import config
 from session_close.store.sessions import Sessions
@@ -33,22 +32,12 @@ def test_the_start_hook_leaves_a_large_session_to_the_next_command(shop):
     assert recorded() == {small.id}
     kit.run("log")
     assert recorded() == {small.id, large.id}
-    assert not kit.context().store.sessions.has_tickets()
+    assert not kit.rows("ticket")
 
 
-def test_many_conversations_are_checked_for_expiry_once_a_day(home):
-    sessions = Sessions(home / "store")
-    sessions.conversations.mkdir(parents=True)
-    now = 1000 * kit.DAY
-    for number in range(60):
-        (sessions.conversations / f"{number}.json").touch()
-    sessions.expire(90, now)
-
-    old = sessions.conversations / "0.json"
-    os.utime(old, (0, 0))
-    sessions.expire(90, now + 60)
-    assert old.exists()
-    sessions.expire(90, now + kit.DAY)
-    assert not old.exists()
-    sessions.expire(0, now + kit.DAY)
-    assert list(sessions.conversations.iterdir()) == []
+def test_a_conversation_expires_once_another_is_taken_in(shop):
+    kit.run("import", kit.Chat(shop, "Switch auth from cookies to JWT").path)
+    kit.sql("UPDATE rows SET at = at - ? WHERE kind = 'conversation'", 91 * kit.DAY)
+    kit.run("import", kit.Chat(shop, "Add refresh tokens").path)
+    [kept] = kit.rows("conversation").values()
+    assert b"refresh tokens" in kept

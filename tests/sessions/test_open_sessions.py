@@ -59,18 +59,6 @@ def test_a_session_in_which_no_person_spoke_is_not_open(shop):
     assert dismissed(shop) == still_open(shop) == []
 
 
-def test_a_session_that_the_last_release_passed_over_comes_back(home, shop):
-    chat = kit.Chat(shop, REMARK)
-    still_open(shop)
-    store = home / ".local/share/session-close"
-    for entry in store.glob("projects/*/open/*.json"):
-        entry.unlink()
-    (seen,) = store.glob("seen/*.json")
-    seen.write_text(seen.read_text("utf-8").replace("talk_counts", "unknown"), "utf-8")
-    assert dismissed(shop) == [chat.id]
-    assert dismissed(shop) == []
-
-
 @pytest.mark.parametrize(
     ("fields", "is_open"),
     [

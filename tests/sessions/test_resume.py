@@ -174,7 +174,7 @@ def test_records_can_live_in_a_vault_and_conversations_need_not_be_kept(home, sh
     Chat(shop, "Build the exporter").write(shop / "a.py")
     assert run("import").out.startswith("Imported 1 session")
     assert len(list((home / "vault").glob("*.md"))) == 1
-    assert not list(config.default_home().glob("conversations/*"))
+    assert not kit.rows("conversation")
     assert run("import").out.startswith("Imported 0 sessions")
 
 

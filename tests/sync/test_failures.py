@@ -84,7 +84,7 @@ def test_a_file_that_changes_after_the_preview_is_not_overwritten(laptop, deskto
 
 @pytest.mark.parametrize("is_first", [True, False])
 def test_a_kill_at_any_step_loses_nothing(home, tmp_path, laptop, desktop, remote, is_first, monkeypatch):
-    """It dies around each git command that writes, and before each file is replaced or deleted."""
+    """It dies around each git command that writes, and before each file is replaced or row is stored."""
     desktop.write("# shop\n\n## Decisions\n- Prices are in cents\n- The cache lives for 5 minutes\n")
     desktop.sync()
     if not is_first:
@@ -110,7 +110,7 @@ def test_a_kill_at_any_step_loses_nothing(home, tmp_path, laptop, desktop, remot
     monkeypatch.setattr(os, "getlogin", lambda: "")
     monkeypatch.setattr(subprocess, "run", run_with_steps)
     for step in itertools.count():
-        was_killed = crashes.killed(laptop.sync, step, ("replace", "unlink", "rename", "getlogin"))
+        was_killed = crashes.killed(laptop.sync, step, ("replace", "commit", "getlogin"))
         if not is_first:
             desktop.edit("5 minutes", "10 minutes")
             desktop.sync()

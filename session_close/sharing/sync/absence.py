@@ -105,7 +105,7 @@ def _old_and_new(change: Change, *, is_undone: bool) -> tuple[set[str], set[str]
 
 
 def _created_by(journal: Journal, write: Write) -> Iterator[WrittenFile]:
-    images = journal.images(write.id)
+    images = journal.images.of_write(write.id)
     for file, edit in zip(write.files, images.edits if images else (), strict=False):
         if edit.before is None:
             yield file

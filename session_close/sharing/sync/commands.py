@@ -84,7 +84,7 @@ def _preview(address: str, plan: Plan) -> str:
     if plan.incoming:
         lines.append(unified(plan.edits, context=1).removesuffix("\n"))
     if plan.incoming_history:
-        lines.append(f"  {count(len(plan.incoming_history), 'file')} of history and session records")
+        lines.append(f"  {count(plan.incoming_history, 'file')} of history and session records")
     if plan.outgoing:
         lines.append(f"To {address}:")
     lines += [f"  {edit.path}  ({_extent(edit)})" for edit in plan.sent_memory]
@@ -142,7 +142,7 @@ def _data(result: Synced) -> dict[str, Any]:
         "incoming": [edit.path for edit in edits],
         "diff": unified(edits, context=1),
         "outgoing": [edit.path for edit in plan.sent_memory],
-        "history": {"in": sum(len(one.incoming_history) for one in result.plans), "out": plan.sent_history},
+        "history": {"in": sum(one.incoming_history for one in result.plans), "out": plan.sent_history},
         "writes": result.writes,
         "conflicts": len(plan.questions),
         "proposal": result.proposal or None,

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest, one_line, slug
 from session_close.context import Context
@@ -17,7 +16,6 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal
 from session_close.review.proposals import numbered
 from session_close.sharing.sync.plan import Plan
-from session_close.store import files, typed
 from session_close.store.proposals import new_id
 from session_close.store.root import Store
 from session_close.store.sync_state import SyncFolder, SyncState
@@ -282,7 +280,7 @@ def save(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) -> 
             proposal = replace(proposal, id=old_id)
             is_new = False
         else:
-            fs.remove(store.proposals.folder / f"{old_id}.json")
+            store.proposals.stored.remove(old_id)
 
     state.conflicts = {conflict: state.conflicts[conflict] for conflict in plan.answered}
     state.conflicts |= {question.id: proposal.id for question in plan.questions}
@@ -329,10 +327,7 @@ def _is_written(store: Store, proposal_id: str) -> bool:
 
 
 def _asks_the_same(store: Store, old_id: str, new: Proposal) -> bool:
-    try:
-        old = typed.load(store.proposals.folder / f"{old_id}.json", Proposal)
-    except files.DamagedError:
-        return False
+    old = store.proposals.stored.find(old_id)
     return old is not None and _subjects(old) == _subjects(new)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from session_close.model import places
@@ -14,7 +15,6 @@ from session_close.sharing.sync import folders
 from session_close.sharing.sync.folders import Renaming
 from session_close.sharing.sync.matching import Link
 from session_close.sharing.sync.remote import KEY
-from session_close.store import files, typed
 from session_close.store.proposals import Rejections
 
 Json = dict[str, Any]
@@ -56,16 +56,15 @@ class Translation:
 
 
 def read(data: bytes) -> Json | None:
-    """Parse one of this machine's files. None if it is damaged, which `doctor` reports."""
+    """Parse an entry or a proposal's rejections. None if it is damaged, which `doctor` reports."""
     try:
         content = json.loads(data)
-        is_current = content.pop("format") == files.FORMAT
         # Both fail on a shape that sync could not work with.
         keys_in(content)
         _without_verbatim_changes(content)
     except (ValueError, RecursionError, TypeError, LookupError, AttributeError):
         return None
-    return dict(content) if is_current else None
+    return dict(content)
 
 
 def keys_in(content: Json) -> set[str]:
@@ -80,13 +79,13 @@ def last_event(content: Json) -> float:
 
 def is_sound(name: str, content: Json) -> bool:
     """Whether a file from the remote is what its name says, and names no file outside its projects' folders."""
-    copy = json.loads(json.dumps(content))
-    if name.startswith("rejections/"):
-        rejections = typed.convert(copy, Rejections)
-        return rejections is not None and all(map(_is_sound_change, rejections.changes))
-
-    write = typed.convert(copy, Write)
-    if write is None or name != f"journal/{write.id}.json" or write.origin == "sync":
+    try:
+        if name.startswith("rejections/"):
+            return all(map(_is_sound_change, msgspec.convert(content, Rejections).changes))
+        write = msgspec.convert(content, Write)
+    except msgspec.ValidationError:
+        return False
+    if name != f"journal/{write.id}.json" or write.origin == "sync":
         return False
     keys = [*write.projects]
     times = [write.at, write.undone, write.moved_to]

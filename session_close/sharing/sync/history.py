@@ -16,25 +16,22 @@ from session_close.sharing.sync import entries, plan, records
 from session_close.sharing.sync.clone import blob_id
 from session_close.sharing.sync.matching import Link
 from session_close.sharing.sync.plan import Plan, Secret
-from session_close.sharing.sync.remote import SIZE_LIMIT, Remote, is_allowed, key_in
-from session_close.sharing.sync.unchanged import UnchangedFiles
-from session_close.store import files
+from session_close.sharing.sync.remote import SIZE_LIMIT, Remote, encode, is_allowed, key_in
+from session_close.store import database
+from session_close.store.database import Row
 from session_close.store.root import Store
 from session_close.store.sync_state import Bases
+
+_KINDS = {"journal": "write", "rejections": "rejection"}  # of rows, by their folder on the remote
 
 
 class LocalFile(Struct, frozen=True):
     name: str  # on the remote
-    path: Path
+    path: Path  # of a record, or of the database
     data: bytes
     as_sent: bytes
     content: entries.Json | None = None  # as it is sent; a record has none
     is_from_elsewhere: bool = False
-
-
-class NewFile(Struct, frozen=True):
-    path: Path
-    data: bytes
 
 
 class HistoryPlanner:
@@ -49,7 +46,6 @@ class HistoryPlanner:
         self._links = {link.key: link for link in links if not link.project.why_off}
         self._copies = [link.copy.key for link in self._links.values() if link.copy]
         self._switched_off = {link.key for link in links if link.project.why_off}
-        self._unchanged = UnchangedFiles(store.cache, links, bases, remote.blobs)
 
     def add_all(self) -> None:
         local_names = set()
@@ -57,10 +53,8 @@ class HistoryPlanner:
             if is_allowed(file.name):
                 local_names.add(file.name)
                 self._add(file)
-        self._unchanged.save()
 
-        folders = ["journal", "rejections"]
-        folders += [f"projects/{key}/records" for key in self._links]
+        folders = [*_KINDS, *(f"projects/{key}/records" for key in self._links)]
         for folder in folders:
             for name in self._remote.names_in(folder):
                 if name not in local_names and name not in self._bases and not self._is_switched_off(name):
@@ -78,7 +72,6 @@ class HistoryPlanner:
         base = self._bases.get(local.name, "")
         theirs = self._remote.blobs.get(local.name, "")
         ours = blob_id(local.as_sent)
-        self._unchanged.add(local.path, local.name, ours)
         if ours == theirs:
             self._plan.bases_after_write[local.name] = theirs
             # What came in for a copy now belongs to the project that replaces it.
@@ -116,49 +109,40 @@ class HistoryPlanner:
         else:
             plan.used_keys |= entries.keys_in(local.content)
         if local.name.startswith("journal/") and not local.is_from_elsewhere:
-            plan.sent_writes[local.path.stem] = local.name not in self._bases
+            plan.sent_writes[Path(local.name).stem] = local.name not in self._bases
 
     def _take(self, name: str, local: LocalFile | None) -> None:
         """Plan to write the remote's version of a file here, in place of `local` if there is one."""
-        if key_in(name):
-            new = self._incoming_record(name)
-        else:
-            new = self._incoming_entry(name, local)
-        if new is None:
-            self._remote.ignore(name)
-            return
-        edits = self._plan.incoming_history
-        if local and local.path == new.path:
-            edits.append(FileEdit(str(new.path), local.data, new.data))
-        elif os.path.lexists(new.path):
-            return  # not ours to replace: a link, a note of the user's, or a write that stays on this machine
-        else:
-            edits.append(FileEdit(str(new.path), None, new.data))
-            if local:
-                edits.append(FileEdit(str(local.path), local.data, None))
-        self._plan.bases_after_write[name] = self._remote.blobs[name]
+        is_taken = self._take_record(name, local) if key_in(name) else self._take_entry(name, local)
+        if is_taken:
+            self._plan.bases_after_write[name] = self._remote.blobs[name]
 
     def _local_entries(self) -> Iterator[LocalFile]:
-        for folder in (self._store.journal.folder, self._store.proposals.rejected):
-            for path in self._unchanged.others_in(folder, ".json"):
-                data = _read(path)
-                content = entries.read(data)
+        for folder, kind in _KINDS.items():
+            for row in self._store.database.rows(kind):
+                content = entries.read(row.data)
                 if content is None or not self._translation.travels(content):
                     continue
                 is_from_elsewhere = bool(content.pop("elsewhere", False))
                 content = self._translation.to_remote(content)
-                name = f"{folder.name}/{path.name}"
-                yield LocalFile(name, path, data, files.encode(content), content, is_from_elsewhere)
+                name = f"{folder}/{row.key}.json"
+                yield LocalFile(name, self._store.database.path, row.data, encode(content), content, is_from_elsewhere)
 
-    def _incoming_entry(self, name: str, local: LocalFile | None) -> NewFile | None:
+    def _take_entry(self, name: str, local: LocalFile | None) -> bool:
         content = self._remote.json(name)
         if content is None or not entries.is_sound(name, content):
-            return None
+            self._remote.ignore(name)
+            return False
+        kind = _KINDS[Path(name).parent.name]
+        old = self._store.database.row(kind, Path(name).stem)
+        if old and not local:
+            return False  # a write that stays on this machine
         content = self._translation.to_here(content)
-        was_made_here = local is not None and not local.is_from_elsewhere
-        if name.startswith("journal/"):
-            content["elsewhere"] = not was_made_here
-        return NewFile(self._store.home / name, files.encode(content))
+        if kind == "write":
+            content["elsewhere"] = local is None or local.is_from_elsewhere
+        position = content.get("moved_to") or content.get("at", 0)
+        self._plan.incoming_entries.append((old, Row(kind, Path(name).stem, "", position, database.encode(content))))
+        return True
 
     def _local_records(self) -> Iterator[LocalFile]:
         owners: dict[str, tuple[Project, Link]] = {}
@@ -166,7 +150,7 @@ class HistoryPlanner:
             for project in link.projects:
                 owners[project.key] = (project, link)
 
-        for path in self._unchanged.others_in(self._store.records.folder, ".md"):
+        for path in self._store.records.paths():
             # The folder can be a vault, with many notes of the user's.
             data = _read(path) if records.has_record_name(path.name) else b""
             key = records.key_of(data)
@@ -175,14 +159,25 @@ class HistoryPlanner:
                 name = records.name_on_remote(path.name, project, link)
                 yield LocalFile(name, path, data, records.with_key(data, link.key))
 
-    def _incoming_record(self, name: str) -> NewFile | None:
+    def _take_record(self, name: str, local: LocalFile | None) -> bool:
         link = self._links[key_in(name)]
         data = self._remote.data(name) or b""
         local_name = records.name_here(name, link.project)
         if not local_name or records.key_of(data) != link.key:
-            return None
+            self._remote.ignore(name)
+            return False
         path = self._store.records.folder / local_name
-        return NewFile(path, records.with_key(data, link.project.key))
+        data = records.with_key(data, link.project.key)
+        edits = self._plan.incoming_records
+        if local and local.path == path:
+            edits.append(FileEdit(str(path), local.data, data))
+        elif os.path.lexists(path):
+            return False  # not ours to replace: a link, or a note of the user's
+        else:
+            edits.append(FileEdit(str(path), None, data))
+            if local:
+                edits.append(FileEdit(str(local.path), local.data, None))
+        return True
 
 
 def _read(path: Path) -> bytes:
@@ -196,4 +191,4 @@ def _secrets_in(local: LocalFile) -> list[Secret]:
     if local.content is None:
         in_name = plan.in_name(str(local.path.parent), local.path.name)
         return in_name or plan.in_text(str(local.path), records.without_key(local.as_sent))
-    return plan.in_json(str(local.path), local.content)
+    return plan.in_json(f"{local.path} ({local.name})", local.content)

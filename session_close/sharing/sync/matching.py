@@ -15,8 +15,7 @@ from session_close.context import Context
 from session_close.model.project import Project
 from session_close.projects.identity import address_of, is_same_name
 from session_close.sharing.sync.plan import Doubt, Plan
-from session_close.sharing.sync.remote import PROJECT_FILE, Remote, file_name, key_in
-from session_close.store import files
+from session_close.sharing.sync.remote import PROJECT_FILE, Remote, encode, file_name, key_in
 from session_close.store.projects import KnownProject
 from session_close.store.sync_state import SyncState
 
@@ -155,7 +154,7 @@ def _send_fields(key: str, fields: Mapping[str, object], remote: Remote, plan: P
     defaults = msgspec.to_builtins(Identity(""))
     content = defaults | stored | dict(fields)
     if content != defaults | stored:
-        plan.outgoing[_project_file(key)] = files.encode(content)
+        plan.outgoing[_project_file(key)] = encode(content)
 
 
 def _read_identities(remote: Remote) -> dict[str, Identity]:

@@ -13,6 +13,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit
 from session_close.redact import redact
 from session_close.redact.scan import MARK
+from session_close.store.database import Row
 from session_close.store.projects import KnownProject
 from session_close.store.sync_state import Bases
 
@@ -54,7 +55,8 @@ class Secret(Struct, frozen=True):
 class Plan:
     # What comes in
     incoming: list[Incoming] = field(default_factory=list)
-    incoming_history: list[FileEdit] = field(default_factory=list)
+    incoming_records: list[FileEdit] = field(default_factory=list)
+    incoming_entries: list[tuple[Row | None, Row]] = field(default_factory=list)  # each as it is, and as it will be
     new_projects: list[KnownProject] = field(default_factory=list)  # that this machine has not met
     replaced_copies: list[str] = field(default_factory=list)  # keys of such projects that it has met since
     emptied_folders: list[Path] = field(default_factory=list)
@@ -84,6 +86,10 @@ class Plan:
     @property
     def edits(self) -> list[FileEdit]:
         return [one.edit for one in self.incoming]
+
+    @property
+    def incoming_history(self) -> int:
+        return len(self.incoming_records) + len(self.incoming_entries)
 
     @property
     def needs_approval(self) -> bool:

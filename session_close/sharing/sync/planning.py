@@ -21,8 +21,8 @@ from session_close.sharing.sync.history import HistoryPlanner
 from session_close.sharing.sync.matching import Identity, Link
 from session_close.sharing.sync.memory import MemoryPlanner
 from session_close.sharing.sync.plan import Doubt, Plan, in_name
-from session_close.sharing.sync.remote import FORMAT_FILE, PROJECT_FILE, Remote, key_in
-from session_close.store import files
+from session_close.sharing.sync.remote import FORMAT_FILE, PROJECT_FILE, Remote, encode, key_in
+from session_close.store.database import FORMAT
 from session_close.store.root import Store
 from session_close.store.sync_state import Bases, SyncState
 
@@ -53,9 +53,10 @@ def make_plan(
     _plan_conflict_bases(clone, remote, plan)
 
     matching.send_identities(links, remote, state, plan)
-    if plan.outgoing and not remote.commit:
-        plan.outgoing[FORMAT_FILE] = files.encode({})
-        plan.is_first_push = True
+    # An older release would share private lines and take a missing file for deleted, so it is stopped here.
+    if plan.outgoing and remote.data(FORMAT_FILE) != encode({}, FORMAT):
+        plan.outgoing[FORMAT_FILE] = encode({}, FORMAT)
+        plan.is_first_push = not remote.commit
     if remote.ignored:
         named = ", ".join(remote.ignored[:_MOST_NAMED])
         plan.warnings.append(f"Ignored {count(len(remote.ignored), 'file')} that sync cannot have made: {named}")

@@ -23,13 +23,15 @@ from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.redact import redact
 from session_close.sharing.sync.clone import BRANCH, SyncClone, TreeFile
-from session_close.store import files
+from session_close.store import database
+from session_close.store.database import FORMAT
 from session_close.store.root import Store
-from session_close.store.sync_state import SyncFolder, SyncState
+from session_close.store.sync_state import SyncState
 
 FORMAT_FILE = "session-close.json"
 PERSONAL_FILE = "personal/personal.md"
 PROJECT_FILE = "project.json"
+_FILES_FORMAT = 2  # of each JSON file but FORMAT_FILE, since their shapes have not changed
 SIZE_LIMIT = 16 * fs.MB
 KEY = r"\w[\w.-]{0,60}-[0-9a-f]{8}"
 # One visible markdown file, with nothing in its name that any system takes for a folder, a drive or a device.
@@ -57,6 +59,10 @@ def is_allowed(name: str) -> bool:
     if not name.isprintable() or not _NAME.fullmatch(name):
         return False
     return len(file_name(name).encode()) <= _LONGEST_FILE_NAME
+
+
+def encode(content: dict[str, Any], version: int = _FILES_FORMAT) -> bytes:
+    return database.encode({"format": version, **content}) + b"\n"
 
 
 def file_name(name: str) -> str:
@@ -111,10 +117,10 @@ class Remote:
         version = content.pop("format", None) if isinstance(content, dict) else None
         if not isinstance(version, int):
             return None
-        if version > files.FORMAT:
+        if version > FORMAT:
             raise SessionCloseError(
                 f"The remote was written by a newer session-close: its {name} has format {version}, "
-                f"and this one reads format {files.FORMAT}.",
+                f"and this one reads format {FORMAT}.",
                 "Upgrade session-close on this machine. Nothing was changed.",
             )
         return dict(content)
@@ -154,14 +160,14 @@ class OnRemote(Struct, frozen=True):
 @contextlib.contextmanager
 def without_sync(store: Store) -> Iterator[None]:
     """Wait for a running sync, which could otherwise push what has just been erased."""
-    folder = SyncFolder(store.home)
+    folder = store.sync
     with folder.locked() if folder.folder.is_dir() else contextlib.nullcontext():
         yield
 
 
 def erase_clone(store: Store, is_in: Callable[[bytes], bool], *, dry_run: bool) -> OnRemote:
     """Delete the clone if any version of any file in it holds a text. The remote is not asked."""
-    folder = SyncFolder(store.home)
+    folder = store.sync
     try:
         state = folder.load()
     except SessionCloseError:

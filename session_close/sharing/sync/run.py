@@ -28,16 +28,16 @@ def take_in(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) 
     store = context.store
     write_id = new_id() if plan.incoming else ""
     with store.journal.locked():
-        for edit in (*plan.edits, *plan.incoming_history):
+        for edit in (*plan.edits, *plan.incoming_records):
             if fs.read_bytes(Path(edit.path)) != edit.before:
                 raise ConflictError(f"Nothing was synced: {edit.path} changed after the preview.", "Sync again.")
+        if any(store.database.row(new.kind, new.key) != old for old, new in plan.incoming_entries):
+            raise ConflictError("Nothing was synced: the history changed after the preview.", "Sync again.")
         state.keys = plan.keys
         if write_id:
             state.step = Step(plan.bases_after_write, write=write_id)
             state.earlier_bases[write_id] = plan.bases_after_undo
         if write_id or plan.new_projects or plan.incoming_history:
-            store.create()
-            store.journal.begin()
             folder.save(state)
 
         _write_history(context, plan)
@@ -50,11 +50,17 @@ def take_in(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) 
 
 
 def _write_history(context: Context, plan: Plan) -> None:
-    for known in plan.new_projects:
-        context.store.projects.save(known)
-        context.projects.learn(known)
+    if plan.new_projects or plan.incoming_entries:
+        with context.store.database.transaction():
+            for known in plan.new_projects:
+                context.store.projects.put(known.key, known)
+                context.projects.learn(known)
+            for _, row in plan.incoming_entries:
+                context.store.database.put(row)
+    if plan.incoming_records:
+        fs.remove_drafts(context.store.records.folder)
     # New files first, so that a record which changes its name is never missing.
-    for edit in sorted(plan.incoming_history, key=lambda edit: edit.after is None):
+    for edit in sorted(plan.incoming_records, key=lambda edit: edit.after is None):
         if edit.after is None:
             fs.remove(Path(edit.path))
         else:
@@ -75,8 +81,7 @@ def _entry(context: Context, write_id: str, plan: Plan) -> Write:
 
 
 def _remove_copies(context: Context, plan: Plan) -> None:
-    for key in plan.replaced_copies:
-        fs.remove(context.store.projects.folder / key / "project.json")
+    context.store.projects.remove(*plan.replaced_copies)
     for folder in plan.emptied_folders:
         with contextlib.suppress(OSError):
             folder.rmdir()
@@ -106,13 +111,12 @@ def sync(
     store = context.store
     if store.is_tenant:
         raise SessionCloseError("A tenant's store is not synced.", "Back up its folder instead.")
-    folder = SyncFolder(store.home)
+    folder = store.sync
     remote = checked(context, given) if given else folder.load().remote
     if not remote:
         raise SessionCloseError("No remote is set yet.", "Name a private git repository: session-close sync REMOTE")
 
     with folder.locked(), SyncClone(folder.clone, may_prompt=may_prompt) as clone:
-        fs.remove_drafts(folder.state_file)
         clone.prepare()
         here = context.project_if_any()
         if here and not here.why_off:
@@ -185,7 +189,6 @@ class _Sync:
         state = self._folder.load()
         if state.remote != self._result.remote:
             state.remote = self._result.remote
-            self._context.store.create()
             self._folder.save(state)
 
     def _send(self, state: SyncState, plan: Plan) -> None:
