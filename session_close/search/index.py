@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
@@ -176,7 +177,7 @@ def _add_source(db: sqlite3.Connection, name: str, source: Source) -> int:
         agent = storable(entry.agent.lower())
         projects = storable(f"/{'/'.join(entry.projects)}/")
         labels.append((entry_id, entry.kind, entry.type, agent, iso_date(entry.at), projects))
-        stored = storable(json.dumps(entry, ensure_ascii=False))
+        stored = storable(json.dumps(astuple(entry), ensure_ascii=False))
         entries.append((entry_id, digest(entry.text, size=20), stored))
         words.append((entry_id, _words_of(entry)))
     db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?)", labels)
