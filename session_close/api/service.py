@@ -277,6 +277,7 @@ class Service:
 
 def apply_proposal(context: Context, proposal_id: str, only: Collection[int] | None) -> Applied:
     receipt = approval.apply(context, proposal_id, only=only)
+    snapshots.refresh(context)
     if receipt.is_waiting:
         message = "Nothing was saved, because no change is ticked. The proposal still waits: name changes in `only`."
     elif receipt.files:

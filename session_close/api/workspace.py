@@ -1,21 +1,26 @@
-"""The public Python API. It only delegates, and imports each flow on first use to keep start-up short."""
-
-from __future__ import annotations
+"""The public Python API. It only delegates."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from session_close.api import live
+from session_close.api.live import Moment, Started
+from session_close.close import briefing, identify, pipeline
+from session_close.close.extractors.brief import Brief
 from session_close.context import Context, StrPath, ignore, open_store
-
-if TYPE_CHECKING:
-    from session_close.api.live import Moment, Started
-    from session_close.close.extractors.brief import Brief
-    from session_close.deliver.snapshots import Recalled
-    from session_close.model.event import Events
-    from session_close.model.proposal import Proposal, Receipt
-    from session_close.search.index import Hit
-    from session_close.store.live import Report
+from session_close.deliver import snapshots
+from session_close.deliver.snapshots import Recalled
+from session_close.model import event
+from session_close.model.event import Events
+from session_close.model.proposal import Proposal, Receipt
+from session_close.review import approval, undo
+from session_close.review.approval import Review
+from session_close.search import stats
+from session_close.search.index import Filters, Hit
+from session_close.search.query import search
+from session_close.sessions.intake import with_tickets_finished
+from session_close.store.live import Report
 
 
 class Workspace:
@@ -47,8 +52,6 @@ class Workspace:
         turns: bool = True,
     ) -> Brief:
         """Build what an extractor needs. The result has `text()` and `data()`."""
-        from session_close.close import briefing, identify
-
         request = identify.Request(project, session, transcript, memory_file)
         return briefing.brief(self._up_to_date_context(), request, with_turns=turns)
 
@@ -63,29 +66,24 @@ class Workspace:
         extractor: str = "",
     ) -> Proposal:
         """Save a proposal from `events` or an extractor. Its id is empty if there is nothing to review."""
-        from session_close.close import identify, pipeline
-        from session_close.model import event
-
         request = identify.Request(project, session, transcript, memory_file, event.given(events), extractor)
         return pipeline.propose_and_save(self._up_to_date_context(), request)
 
     def proposal(self, proposal_id: str) -> Proposal:
-        from session_close.review.approval import Review
-
         return Review(self._context()).proposal(proposal_id)
 
     def apply(
         self, proposal_id: str, *, only: Collection[int] | None = None, skip: Collection[int] = (), all: bool = False
     ) -> Receipt:
         """Approve and write the ticked changes, or the named ones."""
-        from session_close.review import approval
-
-        return approval.apply(self._context(), proposal_id, only=only, skip=skip, everything=all)
+        receipt = approval.apply(self._context(), proposal_id, only=only, skip=skip, everything=all)
+        snapshots.refresh(self._context())
+        return receipt
 
     def undo(self, write_id: str = "", *, project: str = "") -> Receipt:
-        from session_close.review import undo
-
-        return undo.undo(self._context(), write_id, project)
+        receipt = undo.undo(self._context(), write_id, project)
+        snapshots.refresh(self._context())
+        return receipt
 
     def start_session(
         self,
@@ -98,55 +96,37 @@ class Workspace:
         timestamp: Moment = None,
     ) -> Started:
         """Begin a live session and record its prompt. The result has `session_id`, `context` and `context_tokens`."""
-        from session_close.api import live
-
         return live.start(self._up_to_date_context(), project, prompt, content_session_id, agent, timestamp, budget)
 
     def record_message(self, session_id: str, content: str, role: str = "user", *, timestamp: Moment = None) -> int:
         """Record a message. Like each `record_` call, this returns the event's number once the event is on disk."""
-        from session_close.api import live
-
         return live.message(self._context(), session_id, content, role, timestamp)
 
     def record_tool_use(
         self, session_id: str, tool_name: str, tool_input: Any = "", tool_output: Any = "", *, failed: bool = False
     ) -> int:
         """Record a tool call. The input and the output are each a string or any JSON value."""
-        from session_close.api import live
-
         return live.tool_use(self._context(), session_id, tool_name, tool_input, tool_output, failed=failed)
 
     def record_file_change(self, session_id: str, path: StrPath) -> int:
-        from session_close.api import live
-
         return live.file_change(self._context(), session_id, str(path))
 
     def stop_session(self, session_id: str, *, events: Events | None = None, extractor: str = "") -> Report:
         """Write the session record and save a proposal. No model is called unless `extractor` asks for one."""
-        from session_close.api import live
-        from session_close.model import event
-
         return live.stop(self._context(), session_id, event.given(events), extractor or "rules")
 
     def end_session(self, session_id: str) -> Report:
         """End a live session, stopping it first if it is still running."""
-        from session_close.api import live
-
         return live.end(self._context(), session_id)
 
     def context(self, prompt: str = "", *, project: str = "", budget: int | None = None) -> str:
         """Build the resume that `start_session` would return, without starting a session."""
-        from session_close.api import live
-
         return live.resume_for(self._up_to_date_context(), project, prompt, budget)
 
     def recall(
         self, *, file: StrPath = "", command: str = "", error: str = "", prompt: str = "", project: str = ""
     ) -> list[Recalled]:
         """Find the lines that name a file, what it defines, a command or an error. Each has `text`, `file`, `cue`."""
-        from session_close.api import live
-        from session_close.deliver import snapshots
-
         context = self._context()
         found = live.project_for(context, project)
         return snapshots.recall(context, found, file=str(file), command=command, error=error, prompt=prompt)
@@ -163,21 +143,14 @@ class Workspace:
         until: str = "",
     ) -> list[Hit]:
         """Search facts, superseded facts, session records and kept conversations. Dates are YYYY-MM-DD."""
-        from session_close.search.index import Filters
-        from session_close.search.query import search
-
         filters = Filters(type=type, agent=agent, since=since, until=until)
         return search(self._up_to_date_context(), query, limit, project, filters)
 
     def stats(self) -> dict[str, int]:
-        from session_close.search import stats
-
         return stats.stats(self._up_to_date_context())
 
     def _context(self) -> Context:
         return Context(self._store, self._cwd, self._report)
 
     def _up_to_date_context(self) -> Context:
-        from session_close.sessions.intake import with_tickets_finished
-
         return with_tickets_finished(self._context())

@@ -12,7 +12,6 @@ import click
 
 from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.cli.table import BY_TASK, COMMANDS, COMPLETION_VARIABLE
-from session_close.context import Context
 from session_close.hook.main import HOOKS
 
 _FIRST_WORDS = (*COMMANDS, "--help", "-h", "--version")  # any other starts the arguments of `close`

@@ -70,8 +70,8 @@ def resume_of(context: Context, project: Project, budget: int | None = None, pro
 
 def refresh(context: Context) -> None:
     """Compile the snapshot of each project that a command has changed. If that fails, the next hook does it."""
-    while context.store.changed:
-        key = context.store.changed.pop()
+    for key in list(context.store.changed):
+        context.store.changed.discard(key)
         known = context.projects.known_as(key)
         with contextlib.suppress(SessionCloseError, OSError):
             project = context.projects.with_key(key, known.name, context.cwd) if known else None

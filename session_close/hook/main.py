@@ -6,7 +6,6 @@ import gc
 import os
 
 from session_close.base.home import CHILD_MARKER, store_folder
-from session_close.cli.hooks import Application
 from session_close.hook import hosts, snapshot, told
 from session_close.hook.hosts import Call
 from session_close.hook.snapshot import Snapshot

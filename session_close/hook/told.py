@@ -7,8 +7,6 @@ import os
 import sys
 import time
 
-from session_close.hook.snapshot import Line
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from io import TextIOWrapper

@@ -27,6 +27,12 @@ T = TypeVar("T")
 FORMAT = 3
 NAME = "store.db"
 SET_ASIDE = f"{NAME}.damaged"  # the start of such a file's name
+# Where formats 1 and 2 kept what is now rows, each after those that reading it depends on.
+OLD_PLACES = (
+    *("journal", "undo", "projects", "proposals", "rejections", "disputes", "tickets", "seen", "conversations"),
+    *("live", "sync/state.json"),
+)
+UNREAD = "unread"  # the folder that gets those of their files which are damaged
 # A released migration never changes. Add another.
 _MIGRATIONS = {
     "create-rows": (
@@ -162,7 +168,7 @@ class Database:
             self._set_aside(fs.identity(str(self.path)))
 
     def has_lost_history(self) -> bool:
-        return self.row("note", "set-aside") is not None
+        return self.row("mark", "set-aside") is not None
 
     def _change(self, statement: str, kind: str, *values: object) -> None:
         with self.transaction() as connection:
@@ -218,7 +224,7 @@ class Database:
                 aside = self.home / f"{SET_ASIDE}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
                 fs.move(self.path, aside)
             self.damage = set_aside_notice(aside)
-            self.put(Row("note", "set-aside", "", time.time(), b"{}"))
+            self.put(Row("mark", "set-aside", "", time.time(), b"{}"))
             for name in set(_SIGNALS.values()):
                 fs.append(self.signal(name), b".")
         if self.damage != told:

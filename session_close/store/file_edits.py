@@ -8,7 +8,6 @@ from pathlib import Path
 
 from session_close.base import fs
 from session_close.base.errors import ConflictError, SessionCloseError, explain
-from session_close.markdown.revert import revert
 from session_close.model.proposal import FileEdit
 
 _ANY_WRITE_PERMISSION = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -39,6 +38,8 @@ def make(edits: Sequence[FileEdit], modes: dict[str, int]) -> None:
 
 def roll_back(edits: Sequence[FileEdit], modes: dict[str, int]) -> None:
     """Take back whichever of the edits were made."""
+    from session_close.markdown.revert import revert  # most hooks need no markdown
+
     for edit in edits:
         fs.remove_drafts(Path(edit.path))
     for edit in reversed(edits):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from session_close.base import config, fs
 from session_close.base.errors import SessionCloseError
-from session_close.store import database, records, upgrade
+from session_close.store import database, records
 from session_close.store.database import DamagedError, Database, Table
 from session_close.store.journal import Journal
 from session_close.store.live import Live
@@ -70,7 +70,10 @@ class Store:
         """Check the format, migrate an older one, and finish what a crash interrupted."""
         self.check_format()
         self.database.migrate()
-        upgrade.take_in_old_files(self.database, self.journal, self.config.headings)
+        if any((self.home / place).exists() for place in database.OLD_PLACES):
+            from session_close.store import upgrade  # it is needed once
+
+            upgrade.take_in_old_files(self.database, self.journal, self.config.headings)
         self.journal.recover()
 
     def problems(self) -> Iterator[str]:
@@ -80,7 +83,7 @@ class Store:
             yield database.set_aside_notice(path)
         if self.database.damage and self.database.path.exists() and not self.database.has_lost_history():
             yield self.database.damage
-        for path in fs.files_in(self.home / upgrade.UNREAD):
+        for path in fs.files_in(self.home / database.UNREAD):
             yield f"{path}, from an earlier release, is damaged and was not taken over. Delete it if you can spare it."
         for path in self.records.paths():
             if records.read(path) is None:

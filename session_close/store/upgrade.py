@@ -24,7 +24,7 @@ from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import MAIN_FILE_DESCRIPTION, Change, Proposal, Write
 from session_close.store import images
-from session_close.store.database import DamagedError, Database, Row, decode, encode, save_format
+from session_close.store.database import OLD_PLACES, UNREAD, DamagedError, Database, Row, decode, encode, save_format
 from session_close.store.images import Images
 from session_close.store.journal import Journal
 from session_close.store.live import LoggedEvent, State
@@ -34,10 +34,6 @@ from session_close.store.sessions import FORGOTTEN, StoredConversation, Ticket, 
 from session_close.store.sync_state import SyncState
 
 Json = dict[str, Any]
-UNREAD = "unread"  # the folder that gets the files which are damaged
-# Each kind comes after those that reading it depends on.
-_FOLDERS = ("journal", "undo", "projects", "proposals", "rejections", "disputes", "tickets", "seen", "conversations")
-_PLACES = (*_FOLDERS, "live", "sync/state.json")
 _ORIGINS = {"events": "caller", "rules": "rules", "tidy": "tidy"}
 _MOST_EQUAL_ITEMS = 100
 
@@ -45,8 +41,6 @@ _MOST_EQUAL_ITEMS = 100
 def take_in_old_files(database: Database, journal: Journal, headings: Headings) -> None:
     """A store that cannot be written, as in an agent's sandbox, is read into memory instead."""
     home = database.home
-    if not any((home / place).exists() for place in _PLACES):
-        return
     try:
         with journal.lock_only():
             save_format(home)
@@ -59,7 +53,7 @@ def take_in_old_files(database: Database, journal: Journal, headings: Headings) 
 
 
 def _old_files(home: Path) -> list[Path]:
-    return [path for place in _PLACES for path in fs.files_in(home / place)]
+    return [path for place in OLD_PLACES for path in fs.files_in(home / place)]
 
 
 def _clear_away(home: Path, damaged: list[Path]) -> None:
@@ -74,7 +68,7 @@ def _clear_away(home: Path, damaged: list[Path]) -> None:
             path.unlink()
         for path in [*home.glob("cache/*.json"), *home.glob("cache/*.index")]:
             path.unlink()
-        for folder in (home / place for place in _PLACES):
+        for folder in (home / place for place in OLD_PLACES):
             for inner in sorted(folder.rglob("*"), reverse=True):
                 inner.rmdir()
             if folder.is_symlink():

@@ -21,7 +21,7 @@ from session_close.model.proposal import Proposal, Write, WrittenFile
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
 from session_close.sharing.sync import remote
-from session_close.store import database, records, tenants, upgrade
+from session_close.store import database, records, tenants
 from session_close.store.database import Row, Table
 from session_close.store.images import Images
 from session_close.store.root import CACHED, Store
@@ -146,7 +146,7 @@ def erase_text(store: Store, leak: Leak, erasure: Erasure) -> None:
     for name in fs.names_in(store.home):
         for path in fs.files_in(store.home / name) if name not in _NOT_LOOKED_AT else ():
             # No search can clear a damaged file, which may hold the text in pieces or compressed.
-            is_damaged = name.startswith((database.SET_ASIDE, upgrade.UNREAD))
+            is_damaged = name.startswith((database.SET_ASIDE, database.UNREAD))
             if str(path) not in erasure.files and (is_damaged or leak.is_in_file(path)):
                 erasure.remaining.append(str(path))
 

@@ -8,7 +8,7 @@ import session_close
 PACKAGE = Path(session_close.__file__).parent
 ERRORS = ("SessionCloseError", "NotFoundError", "ConflictError")
 # These answer a key that does not apply in the review, in one short line beside the list of keys.
-KEY_REFUSALS = ("tui/", "reconcile/choices.py")
+KEY_REFUSALS = ("review/tui/", "review/proposals.py", "upkeep/browse_app.py")
 
 
 def is_error(node):

@@ -6,7 +6,6 @@ from typing import get_args
 
 import anthropic
 import pytest
-from msgspec.structs import replace
 
 from session_close.close.extractors import api
 from tests import kit
@@ -73,7 +72,7 @@ def test_a_reply_with_every_field_present_and_the_unused_ones_empty(model, chat,
 
 @pytest.mark.parametrize("stop", [*(s for s in get_args(anthropic.types.StopReason) if s != "end_turn"), "unheard_of"])
 def test_a_reply_that_did_not_end_normally_is_not_used_even_if_it_parses(model, chat, stop):
-    model.answer(replace(events(POSTGRES), stop=stop))
+    model.answer(events(POSTGRES)._replace(stop=stop))
     assert_failed(close(chat), chat, stop)
 
 
@@ -119,7 +118,7 @@ def test_the_answer_is_streamed_with_room_for_thinking(model, chat):
     deltas += [{"type": "text_delta", "text": text[start : start + 7]} for start in range(0, len(text), 7)]
     streams = [event_stream(content_block_delta={"index": 0, "delta": delta}) for delta in deltas]
     streams.append(event_stream(message_delta={"delta": {"stop_reason": "end_turn"}}))
-    model.answer(replace(streams[0], body="".join(stream.body for stream in streams)))
+    model.answer(streams[0]._replace(body="".join(stream.body for stream in streams)))
     assert close(chat, "--json").json["written"]["changes"] >= 1
     assert (model.requests[0].body["stream"], model.requests[0].body["max_tokens"]) == (True, 64_000)
 

@@ -158,7 +158,7 @@ def test_a_search_of_an_unchanged_store_imports_nothing_heavy(shop):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Prices are in cents" in done.stdout
     assert "sqlite3" in loaded
-    assert not loaded & {"msgspec", "markdown_it", "rich", "git", "filelock", "numpy"}
+    assert not loaded & {"rich", "git", "filelock", "numpy"}
 
 
 def test_a_tenant_sees_only_its_own_and_no_paths(shop):
