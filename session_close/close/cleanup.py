@@ -143,8 +143,8 @@ def _written_together(memory: ProjectMemory, one: Fact, other: Fact) -> bool:
     committed = memory.authors.get(one.item.id)
     if committed is not None:
         return committed == memory.authors.get(other.item.id)
-    origin = memory.history.origin(one.item.text)
-    other_origin = memory.history.origin(other.item.text)
+    origin = memory.history.of(one.item.text).origin
+    other_origin = memory.history.of(other.item.text).origin
     return origin is not None and other_origin is not None and origin.source == other_origin.source
 
 

@@ -14,7 +14,6 @@ from session_close.close.merging.evidence import QuoteFinder
 from session_close.close.merging.pending import PendingChanges
 from session_close.close.read import unclosed_turns
 from session_close.context import Context
-from session_close.markdown import bullet
 from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
 from session_close.model.event import Event, Handoff, malformed, name_of
@@ -80,18 +79,9 @@ def _target_id(target: str, event: Event, memories: Memories) -> str:
         fact = memory.holding(target)
         if fact:
             return fact.item.id
-    return _former_id(target, named) or target
-
-
-def _former_id(text: str, memories: Memories) -> str:
-    """Find the id that a line had before an earlier close changed it; empty if none did."""
-    key = bullet.key(text)
-    for memory in memories:
-        for _, change in memory.history.applied:
-            for item_id, old_text in zip(change.all_targets, change.old_texts, strict=False):
-                if bullet.key(old_text) == key:
-                    return item_id
-    return ""
+    # An earlier close may have changed the line.
+    former_ids = (memory.history.of(target).former_id for memory in named)
+    return next(filter(None, former_ids), target)
 
 
 def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder: QuoteFinder | None) -> Memories:
@@ -99,7 +89,7 @@ def _candidates(event: Event, subject: Subject, memories: Memories, quote_finder
     if event.op != "add":
         # Two projects can have the same line in files of the same name, and then it has the same id in both.
         target = event.all_targets[0]
-        owners = [one for one in memories if target in one.by_id or one.history.knows_target(target)]
+        owners = [one for one in memories if target in one.by_id or target in one.history.changed_ids]
         if len(owners) == 1:
             return owners
         memories = owners or memories

@@ -1,12 +1,14 @@
-"""What the journal knows about a project's facts: their age, their branch, and what the user already turned down."""
+"""What the journal knows about a project's lines: their versions, their age, and what the user already turned down."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 
 from session_close.markdown import bullet
 from session_close.memory import likeness
 from session_close.memory.likeness import plain
 from session_close.model import places
-from session_close.model.proposal import Change, ClosedSession, Write
+from session_close.model.proposal import Change, ClosedSession, Source, Write
 from session_close.model.session import is_future
 
 # How alike two wordings from one turn must be to count as one offer: with the same quote, and with another.
@@ -14,50 +16,118 @@ _ALIKE_WITH_SAME_QUOTE = 0.2
 _ALIKE_WITH_OTHER_QUOTE = 0.7
 
 
+@dataclass(eq=False)
+class Version:
+    """An applied change, linked to those that made the texts which it replaced. A merge has several."""
+
+    position: int
+    write: Write
+    change: Change
+    previous: list["Version"]
+
+    def earlier(self, stop_at: Container["Version"] = ()) -> list["Version"]:
+        """List the versions that led to this one, the latest first."""
+        found = set()
+        waiting = list(self.previous)
+        while waiting:
+            version = waiting.pop()
+            if version not in found and version not in stop_at:
+                found.add(version)
+                waiting += version.previous
+        return sorted(found, key=lambda version: -version.position)
+
+
+@dataclass
+class LineHistory:
+    """What is known of one text. All of it is empty for a line that was written by hand and left alone."""
+
+    latest: Version | None = None  # the change that left it as it is, or removed it
+    worded_by: Version | None = None  # ticking off or moving a line of the user's does not make it ours
+    replaced_by: Version | None = None
+    origin: Change | None = None  # the change that last stated it
+    stated_at: float = 0.0
+    confirmed_at: float = 0.0
+    outdated_at: float = 0.0  # by the latest session that revised or retired it, or a line that also gave a reason
+    former_id: str = ""  # the item's id when a write first changed it
+    was_brought_in: bool = False  # it came to the repository from the user's own files, so is older than its commit
+
+    @property
+    def known_at(self) -> float:
+        """When a session last stated it or showed it to be true; 0 if none did."""
+        return max(self.stated_at, self.confirmed_at)
+
+
 class WriteHistory:
     """One project's part of the journal. `writes` are oldest first; `rejections` are this project's."""
 
     def __init__(self, project_key: str, writes: Sequence[Write], rejections: Sequence[Change], now: float) -> None:
-        self._now = now
-        standing = [write for write in writes if not write.undone]
-        self.writes = [write for write in standing if project_key in write.projects]
+        self.rejections = rejections
         self.sessions: list[ClosedSession] = []
-        self.applied = _applied_changes(project_key, standing)
-        self.declined = _declined_changes(project_key, self.writes)
-
         self.closed_turns: set[str] = set()
-        self._confirmed: dict[str, float] = {}
-        for write in self.writes:
+        self.applied: list[tuple[Write, Change]] = []
+        self.declined: list[tuple[Write, Change]] = []
+        self.changed_ids: set[str] = set()  # of the items that a write changed, as they were then
+        self._now = now
+        self._rejected = {_offer_key(change) for change in rejections}
+        self._lines: dict[str, LineHistory] = defaultdict(LineHistory)
+
+        for write in writes:
+            if write.undone:
+                continue
+            for change in write.applied:
+                # The personal file is part of every project's memory, whichever project's close wrote to it.
+                is_ours = change.project == project_key or places.anchor_of(change.file) == places.PERSONAL
+                if is_ours and change.op != "delete" and not change.is_verbatim:
+                    self._add_change(write, change)
+            for change in write.declined:
+                # The side of a conflict that lost was not turned down as a fact.
+                if change.project == project_key and change.origin != "conflict":
+                    self.declined.append((write, change))
             for session in write.sessions:
                 if project_key in session.projects:
                     self._add_session(write, session)
 
-        self._rejected = {_offer_key(change) for change in rejections}
-        self._origins: dict[str, Change] = {}
-        self._stated_at: dict[str, float] = {}
-        self._brought_in: set[str] = set()
-        for write, change in self.applied:
-            if change.op == "move" and _enters_the_repository(write, change):
-                self._brought_in.update(map(bullet.key, (*change.old_texts, *change.nested)))
-            # A line that is moved keeps its origin and its age, and a merged one is as old as its newest part.
-            if change.op == "move" or not change.after:
-                continue
-            key = bullet.key(change.after)
-            self._origins[key] = change
-            if change.op == "merge":
-                old_keys = [bullet.key(text) for text in change.old_texts]
-                self._stated_at[key] = max(self._stated_at.get(old_key, 0.0) for old_key in old_keys)
-            else:
-                self._stated_at[key] = self.credible_time(write, change.source.at or write.at)
+    def of(self, text: str) -> LineHistory:
+        return self._lines[bullet.key(text)]
+
+    def _add_change(self, write: Write, change: Change) -> None:
+        line = self.of(change.text)
+        old_lines = [self.of(text) for text in change.old_texts]
+        line.latest = Version(len(self.applied), write, change, [old.latest for old in old_lines if old.latest])
+        self.applied.append((write, change))
+        self.changed_ids.update(change.all_targets)
+        for old, item_id in zip(old_lines, change.all_targets, strict=False):
+            old.former_id = old.former_id or item_id
+        if change.has_wording:
+            line.worded_by = line.latest
+            for old in old_lines:
+                if old is not line:
+                    old.replaced_by = line.latest
+
+        # A line that is moved keeps its origin and its age, and a merged one is as old as its newest part.
+        if change.op == "move":
+            if _enters_the_repository(write, change):
+                for text in (*change.old_texts, *change.nested):
+                    self.of(text).was_brought_in = True
+        elif change.op == "merge":
+            line.origin = change
+            line.stated_at = max((old.stated_at for old in old_lines), default=0.0)
+        else:
+            if change.after:
+                line.origin = change
+                line.stated_at = self._credible_time(write, change.source.at or write.at)
+            for key in bullet.keys(change.before) if change.before else ():
+                old = self._lines[key]
+                old.outdated_at = max(old.outdated_at, self._credible_time(write, change.source.at))
 
     def _add_session(self, write: Write, session: ClosedSession) -> None:
         self.sessions.append(session)
         self.closed_turns.update(session.turns)
         for line in session.kept:
             known_at = session.source.at if line.known_at is None else line.known_at
-            self._confirmed[bullet.key(line.text)] = self.credible_time(write, known_at)
+            self.of(line.text).confirmed_at = self._credible_time(write, known_at)
 
-    def credible_time(self, write: Write, at: float) -> float:
+    def _credible_time(self, write: Write, at: float) -> float:
         """Return a time that a write holds, or 0 if it came from a wrong clock and would outrank every real session.
 
         No session ends after the write that closed it, or after now.
@@ -66,36 +136,29 @@ class WriteHistory:
             return 0.0
         return at
 
-    def origin(self, text: str) -> Change | None:
-        """Find the change that put this text into memory; None if it was written by hand."""
-        return self._origins.get(bullet.key(text))
+    def replaced_after(self, text: str, at: float) -> bool:
+        """Whether a session later than `at` revised or retired this very text, with or without its reason."""
+        return any(self._lines[key].outdated_at > at for key in bullet.keys(text))
 
-    def time_of(self, text: str) -> float:
-        """When a session last stated the text or showed it to be true; 0 if none did."""
-        key = bullet.key(text)
-        return max(self._stated_at.get(key, 0.0), self._confirmed.get(key, 0.0))
+    def status_sources_after(self, at: float) -> list[Source]:
+        """List the sessions later than `at` that changed Status."""
+        return [
+            change.source
+            for write, change in self.applied
+            if change.strategy == "REPLACE" and self._credible_time(write, change.source.at) > at
+        ]
 
-    def was_private(self, text: str) -> bool:
-        """Whether a shared line was moved there from the user's own files, and so is older than its commit."""
-        return bullet.key(text) in self._brought_in
-
-    def knows_target(self, target: str) -> bool:
-        """Whether an earlier write changed the item that had this id."""
-        return any(target in change.all_targets for _, change in self.applied)
+    def private_outside(self, private_place: str) -> dict[str, str]:
+        """Find, by their keys, the latest wordings of the private lines that were left outside the private file."""
+        texts: dict[str, str] = {}
+        for _, change in self.applied:
+            old = [texts.pop(bullet.key(text), None) for text in change.old_texts]
+            if change.after and (change.private or any(old)) and change.final_file != private_place:
+                texts[bullet.key(change.after)] = change.after
+        return texts
 
     def is_rejected(self, change: Change) -> bool:
         return _offer_key(change) in self._rejected
-
-    def replaced_after(self, text: str, at: float) -> bool:
-        """Whether a session later than `at` revised or retired this very text."""
-        wanted = bullet.keys(text)
-        for write, change in self.applied:
-            if change.op in ("move", "merge"):
-                continue
-            is_later = self.credible_time(write, change.source.at) > at
-            if is_later and change.before and bullet.keys(change.before) & wanted:
-                return True
-        return False
 
     def settled(self, change: Change, *, tidying: bool = False) -> str:
         """Say why a change is not offered again; empty if it is new, or has new evidence."""
@@ -129,30 +192,6 @@ class WriteHistory:
         if same_quote and change.section == old.section:
             return likeness.likeness(new_text, old_text) >= _ALIKE_WITH_SAME_QUOTE
         return likeness.likeness(new_text, old_text) >= _ALIKE_WITH_OTHER_QUOTE
-
-
-def _applied_changes(project_key: str, writes: Sequence[Write]) -> list[tuple[Write, Change]]:
-    """List the changes that were made to a project's facts, each with its write."""
-    applied = []
-    for write in writes:
-        for change in write.applied:
-            if change.is_verbatim:
-                continue
-            # The personal file is part of every project's memory, whichever project's close wrote to it.
-            if change.project == project_key or places.anchor_of(change.file) == places.PERSONAL:
-                applied.append((write, change))
-    return applied
-
-
-def _declined_changes(project_key: str, writes: Sequence[Write]) -> list[tuple[Write, Change]]:
-    """List the changes to a project's facts that the user left out, each with its write."""
-    declined = []
-    for write in writes:
-        for change in write.declined:
-            # The side of a conflict that lost was not turned down as a fact.
-            if change.project == project_key and change.origin != "conflict":
-                declined.append((write, change))
-    return declined
 
 
 def _enters_the_repository(write: Write, move: Change) -> bool:

@@ -30,7 +30,7 @@ def move(memory: ProjectMemory, fact: Fact) -> Change:
 
 def refusal(memory: ProjectMemory, change: Change) -> str:
     """Say why a private line cannot be written: the user's own settings have put the memory folder in git."""
-    place = change.to_file or change.file
+    place = change.final_file
     if change.private and change.op != "retire" and memory.is_tracked(place):
         return f"it is private, and git would commit {place.partition(':')[2]}; add that file to .gitignore"
     return ""
@@ -41,16 +41,12 @@ def strays(memory: ProjectMemory) -> list[Fact]:
 
     Earlier releases saved them there. One that was then edited by hand is told by its likeness.
     """
-    texts: dict[str, str] = {}
-    for _, change in memory.history.applied:
-        old = [texts.pop(bullet.key(text), None) for text in change.old_texts]
-        if change.after and (change.private or any(old)) and (change.to_file or change.file) != memory.private.place:
-            texts[bullet.key(change.after)] = change.after
+    texts = memory.history.private_outside(memory.private.place)
     edited = [text for text in texts.values() if not memory.holding(text)]
 
     def was_private(text: str) -> bool:
         is_alike = any(likeness.likeness(text, old) >= _ALIKE_AFTER_A_HAND_EDIT for old in edited)
-        return bullet.key(text) in texts or (is_alike and not memory.history.origin(text))
+        return bullet.key(text) in texts or (is_alike and not memory.history.of(text).origin)
 
     return [fact for fact in memory.items if texts and was_private(fact.item.text) and needs_moving(memory, fact)]
 

@@ -222,12 +222,14 @@ class ProjectMemory:
 
     def time_of(self, item: Item) -> float:
         """When an item was last known to be true; 0 if nobody knows."""
-        stated = self.history.time_of(item.text)
-        if not stated and item.section.role == "status" and item.id in self.main.by_id:
+        line = self.history.of(item.text)
+        if line.known_at:
+            return line.known_at
+        if item.section.role == "status" and item.id in self.main.by_id:
             return self.main.status_date
-        if not stated and item.id in self._shared_ids and item.id in self.authors:
-            return 0.0 if self.history.was_private(item.text) else self.authors[item.id].at
-        return stated
+        if item.id in self._shared_ids and not line.was_brought_in and item.id in self.authors:
+            return self.authors[item.id].at
+        return 0.0
 
     @cached_property
     def _shared_ids(self) -> set[str]:

@@ -53,11 +53,11 @@ def mentions(text: str, branch: str) -> bool:
     return bool(re.search(rf"(?<![\w/-]){name}(?![\w/-])", text))
 
 
-def other_branch(item: Item, memory: "ProjectMemory", source: Source) -> str:
+def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
     """Name the open branch, other than the session's, that a Status line belongs to."""
     if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
         return ""
-    origin = memory.history.origin(item.text)
+    origin = memory.history.of(item.text).origin
     written_on = origin.source.branch if origin else ""
     for branch in memory.git.open_branches:
         if branch == source.branch:
@@ -67,18 +67,12 @@ def other_branch(item: Item, memory: "ProjectMemory", source: Source) -> str:
     return ""
 
 
-def is_late(memory: "ProjectMemory", source: Source) -> bool:
+def is_late(memory: ProjectMemory, source: Source) -> bool:
     """Whether Status already reflects a later session.
 
     An open branch's news is only outdated by its own, and so is that of a session which ran beside the later ones.
     """
-    later_sources = []
-    for write, change in memory.history.applied:
-        if change.strategy != "REPLACE":
-            continue
-        stated_at = memory.history.credible_time(write, change.source.at)
-        if stated_at > source.at:
-            later_sources.append(change.source)
+    later_sources = memory.history.status_sources_after(source.at)
     if not later_sources:
         return memory.main.status_date > source.at
     ran_beside_all = all(_ran_beside(source, later) for later in later_sources)
@@ -95,7 +89,7 @@ def _ran_beside(source: Source, later: Source) -> bool:
 
 
 def restate(
-    memory: "ProjectMemory",
+    memory: ProjectMemory,
     source: Source,
     changes: Sequence[Change],
     kept: Sequence[Item],
@@ -130,7 +124,7 @@ def restate(
     return offers + _passed_over(memory, source, lines, with_verdict)
 
 
-def _passed_over(memory: "ProjectMemory", source: Source, lines: list[Item], with_verdict: set[str]) -> list[Change]:
+def _passed_over(memory: ProjectMemory, source: Source, lines: list[Item], with_verdict: set[str]) -> list[Change]:
     """Offer, unticked, to remove the older Status lines that the session gave no verdict on."""
     warning = "this session did not mention it; it stays unless you tick this"
     offers = []
@@ -145,11 +139,11 @@ def _passed_over(memory: "ProjectMemory", source: Source, lines: list[Item], wit
     return offers
 
 
-def _git_lines(memory: "ProjectMemory", lines: list[Item], changes: Sequence[Change]) -> list[Change]:
+def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Change]) -> list[Change]:
     """List the changes that bring the lines on the branch and the uncommitted files up to date."""
     if memory.main_is_tracked:
         # They would be wrong in every other checkout. Those that an earlier close wrote there go.
-        ours = [item for item in lines if from_git(item) and memory.history.origin(item.text)]
+        ours = [item for item in lines if from_git(item) and memory.history.of(item.text).origin]
         return [memory.change("retire", memory.main, item, origin="git") for item in ours]
     git = memory.git
     language = memory.main.language
@@ -178,7 +172,7 @@ def _first_labelled(lines: list[Item], labels: set[str]) -> Item | None:
     return None
 
 
-def _git_line(memory: "ProjectMemory", old: Item | None, new_label: str, value: str) -> Change | None:
+def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
     """Make the change that gives one of git's lines its value. With no value, the line goes."""
     if old is None:
         if not value:

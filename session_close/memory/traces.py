@@ -1,6 +1,6 @@
 """`why`: where a fact came from and what it replaced. The journal holds all of it, so no transcript is needed."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from session_close.context import Context
 from session_close.markdown import bullet
 from session_close.markdown.document import Item
 from session_close.memory import likeness, reading
+from session_close.memory.history import Version
 from session_close.memory.project_memory import ProjectMemory
 from session_close.model import places
 from session_close.model.project import Project
@@ -70,11 +71,6 @@ class Trace(Struct, frozen=True):
         return latest.op != "retire" and latest.text == self.text
 
 
-class _Candidate(Struct, frozen=True):
-    fact: Trace
-    versions: "Versions"  # of its project
-
-
 def traces_of_text(context: Context, text: str, project_name: str = "") -> list[Trace]:
     """Trace the facts that hold a text: this project's or, if it has none and was not named, the others'."""
     if project_name or context.cwd:
@@ -86,157 +82,95 @@ def traces_of_text(context: Context, text: str, project_name: str = "") -> list[
 
 def traces(context: Context, project: Project, writes: Sequence[Write]) -> list[Trace]:
     """List a project's own facts, each with only the steps that made it and replaced it."""
-    versions = Versions(reading.read_memory(context, project, writes))
-    return [fact for fact in versions.facts() if fact.file != project.personal_file]
+    facts = _facts(reading.read_memory(context, project, writes))
+    return [fact for fact in facts if fact.file != project.personal_file]
 
 
 def personal_traces(context: Context, writes: Sequence[Write]) -> list[Trace]:
     """List the facts of the personal file, which every project shares."""
-    versions = Versions(reading.read_memory(context, reading.no_project(context), writes))
-    return versions.facts()
+    return _facts(reading.read_memory(context, reading.no_project(context), writes))
+
+
+def steps_of(memory: ProjectMemory, text: str) -> tuple[Step, ...]:
+    """List the steps that made a text, back to its first version."""
+    latest = memory.history.of(text).latest
+    return _steps([latest, *latest.earlier()]) if latest else ()
 
 
 def _matching(context: Context, projects: Sequence[Project], text: str) -> list[Trace]:
     """Find the facts that hold the text or, failing that, most of its words."""
     writes = context.store.journal.writes()
-    candidates = []
+    memories: dict[Trace, ProjectMemory] = {}
+    facts = []
     for project in projects:
-        versions = Versions(reading.read_memory(context, project, writes))
-        for fact in versions.facts():
+        memory = reading.read_memory(context, project, writes)
+        for fact in _facts(memory):
             is_repeated_personal_fact = fact.file == project.personal_file and project is not projects[0]
             if not is_repeated_personal_fact:
-                candidates.append(_Candidate(fact, versions))
+                facts.append(fact)
+                memories[fact] = memory
 
-    found = _holding(text, candidates) or _nearest(text, candidates)
-    return [one.versions.with_whole_history(one.fact) for one in found]
+    told: set[Version] = set()
+    found = _holding(text, facts) or _nearest(text, facts)
+    return [_with_whole_history(fact, memories[fact], told) for fact in found]
 
 
-def _holding(text: str, candidates: list[_Candidate]) -> list[_Candidate]:
+def _holding(text: str, facts: list[Trace]) -> list[Trace]:
     wanted = bullet.key(bullet.clean(text))
-    if not wanted:
-        return []
-    return [one for one in candidates if wanted in bullet.key(one.fact.text)]
+    return [fact for fact in facts if wanted and wanted in bullet.key(fact.text)]
 
 
-def _nearest(text: str, candidates: list[_Candidate]) -> list[_Candidate]:
-    def share_of_words(one: _Candidate) -> float:
-        return likeness.coverage(text, one.fact.text)
+def _nearest(text: str, facts: list[Trace]) -> list[Trace]:
+    def share_of_words(fact: Trace) -> float:
+        return likeness.coverage(text, fact.text)
 
-    near = [one for one in candidates if share_of_words(one) >= _NEAR_SHARE]
+    near = [fact for fact in facts if share_of_words(fact) >= _NEAR_SHARE]
     near.sort(key=share_of_words, reverse=True)
     return near[:_MOST_NEAR]
 
 
-class Versions:
-    """A project's applied changes, linked from each text to the one that it replaced."""
+def _facts(memory: ProjectMemory) -> list[Trace]:
+    """List the facts in memory now, then those that were replaced or removed, the latest first."""
+    project = memory.project
+    facts = []
+    for document, item in memory.items:
+        line = memory.history.of(item.text)
+        state = "current" if line.worded_by or memory.is_shared(document) else "written by hand"
+        facts.append(Trace(item.text, project.name, document.path, item.section.name, state, _steps([line.latest])))
 
-    def __init__(self, memory: ProjectMemory) -> None:
-        self._memory = memory
-        self._changes = [(write, change) for write, change in memory.history.applied if change.op != "delete"]
-        # The numbers below are positions in `_changes`, and the strings are keys of texts.
-        self._made_by: dict[str, int] = {}
-        self._replaced_by: dict[str, int] = {}
-        self._previous: dict[int, list[int]] = {}  # a merge has several
-        self._told: set[int] = set()
-        self._worded_by_us: set[str] = set()  # ticking off or moving a line of the user's does not make it ours
-
-        for position, (_, change) in enumerate(self._changes):
-            self._link(position, change)
-
-    def _link(self, position: int, change: Change) -> None:
-        old_keys = [bullet.key(text) for text in change.old_texts]
-        new_key = bullet.key(change.after or change.before or "")
-        self._previous[position] = [self._made_by[key] for key in old_keys if key in self._made_by]
-        self._made_by[new_key] = position
-        if change.op not in ("add", "revise", "merge"):
-            return
-        self._worded_by_us.add(new_key)
-        for key in old_keys:
-            if key != new_key:
-                self._replaced_by[key] = position
-
-    def facts(self) -> list[Trace]:
-        """List the facts in memory now, then those that were replaced or removed, the latest first."""
-        current = self._current_facts()
-        return current + self._superseded_facts(current)
-
-    def _current_facts(self) -> list[Trace]:
-        project = self._memory.project
-        facts = []
-        for document, item in self._memory.items:
-            key = bullet.key(item.text)
-            is_known = key in self._worded_by_us or self._memory.is_shared(document)
-            state = "current" if is_known else "written by hand"
-            history = self._steps([self._made_by.get(key)])
-            facts.append(Trace(item.text, project.name, document.path, item.section.name, state, history))
-        return facts
-
-    def _superseded_facts(self, current: list[Trace]) -> list[Trace]:
-        project = self._memory.project
-        listed = {bullet.key(fact.text) for fact in current}
-        facts = []
-        for _, change in reversed(self._changes):
-            for text in (change.after, *change.old_texts):
-                key = bullet.key(text or "")
-                if not text or key in listed:
-                    continue
-                listed.add(key)
+    listed = {bullet.key(fact.text) for fact in facts}
+    for _, change in reversed(memory.history.applied):
+        for text in (change.after, *change.old_texts):
+            if text and bullet.key(text) not in listed:
+                listed.add(bullet.key(text))
+                line = memory.history.of(text)
                 path = places.path_of(project, change.file)
-                history = self._steps([self._replaced_by.get(key), self._made_by.get(key)])
+                history = _steps([line.replaced_by, line.latest])
                 facts.append(Trace(text, project.name, path, change.section, "superseded", history))
-        return facts
+    return facts
 
-    def with_whole_history(self, fact: Trace) -> Trace:
-        """Add the earlier versions of a fact, back to the first or to one that an earlier call has told of."""
-        history = fact.history
-        made_by = self._made_by.get(bullet.key(fact.text))
-        if made_by is not None:
-            earlier = self._led_to(made_by, self._told)
-            self._told.update(earlier, [made_by])
-            history += self._steps(earlier)
-        if fact.state != "superseded":
-            history += _declined_rivals(fact.text, self._memory)
-        return self._with_commit(replace(fact, history=history))
 
-    def _with_commit(self, fact: Trace) -> Trace:
-        """Add the commit of a shared line. It is all that we know of one that a teammate wrote."""
-        memory = self._memory
-        if fact.state == "superseded" or not memory.project.is_shared(fact.file):
-            return fact
-        for document, item in memory.items:
-            if document.path == fact.file and item.text == fact.text:
-                return replace(fact, committed=committed(memory, item))
+def _with_whole_history(fact: Trace, memory: ProjectMemory, told: set[Version]) -> Trace:
+    """Add the earlier versions of a fact, back to the first or to one that has been told of, and its commit."""
+    latest = memory.history.of(fact.text).latest
+    if latest:
+        earlier = latest.earlier(stop_at=told)
+        told.update(earlier, [latest])
+        fact = replace(fact, history=fact.history + _steps(earlier))
+    if fact.state == "superseded":
         return fact
+    item = next(item for document, item in memory.items if document.path == fact.file and item.text == fact.text)
+    history = fact.history + _declined_rivals(fact.text, memory)
+    return replace(fact, history=history, committed=committed(memory, item))
 
-    def history_of(self, text: str) -> tuple[Step, ...]:
-        """List the steps that made a text, back to its first version."""
-        made_by = self._made_by.get(bullet.key(text))
-        if made_by is None:
-            return ()
-        return self._steps([made_by, *self._led_to(made_by)])
 
-    def _led_to(self, position: int, stop_at: Container[int] = ()) -> list[int]:
-        """List the changes that made the earlier versions of a change's text, the latest first."""
-        found = set()
-        waiting = list(self._previous[position])
-        while waiting:
-            earlier = waiting.pop()
-            if earlier not in found and earlier not in stop_at:
-                found.add(earlier)
-                waiting += self._previous[earlier]
-        return sorted(found, reverse=True)
-
-    def _steps(self, positions: Sequence[int | None]) -> tuple[Step, ...]:
-        steps = []
-        for position in positions:
-            if position is not None:
-                write, change = self._changes[position]
-                steps.append(_step(write, change))
-        return tuple(steps)
+def _steps(versions: Iterable[Version | None]) -> tuple[Step, ...]:
+    return tuple(_step(version.write, version.change) for version in versions if version)
 
 
 def committed(memory: ProjectMemory, item: Item) -> Committed | None:
-    if item.id not in memory.authors:
+    """Say who committed a shared line. It is all that we know of one that a teammate wrote."""
+    if not memory.is_shared(memory.by_id[item.id].document) or item.id not in memory.authors:
         return None
     author, commit, at = memory.authors[item.id]
     return Committed(author, commit, iso_date(at) if at else "")
@@ -261,7 +195,7 @@ def _step(write: Write, change: Change, *, applied: bool = True) -> Step:
         speaker = "git"
     return Step(
         op=change.op,
-        text=change.after or change.before or "",
+        text=change.text,
         replaced=change.before if change.op in ("revise", "merge") else None,
         quote=evidence.quote,
         speaker=speaker,

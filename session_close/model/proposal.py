@@ -87,6 +87,21 @@ class Change(Struct, frozen=True, kw_only=True):
         return self.origin in VERBATIM_ORIGINS
 
     @property
+    def has_wording(self) -> bool:
+        """Whether it words a line, which a reviewer can then edit and move."""
+        return self.op in ("add", "revise", "merge") and not self.is_verbatim
+
+    @property
+    def text(self) -> str:
+        """The line as it ends up or, if it goes, as it was."""
+        return self.after or self.before or ""
+
+    @property
+    def final_file(self) -> str:
+        """The place in which it leaves its line."""
+        return self.to_file or self.file
+
+    @property
     def all_targets(self) -> tuple[str, ...]:
         own = (self.target,) if self.target else ()
         return (*own, *(line.target for line in self.merged))
@@ -191,7 +206,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
     def is_shared(self, change: Change) -> bool:
         """Whether a change's line ends up in the team's files."""
-        return places.is_shared(self.project_of(change), change.to_file or change.file)
+        return places.is_shared(self.project_of(change), change.final_file)
 
     def deleted_paths(self, change: Change) -> dict[str, str]:
         """The files that a change deletes, each with the digest that its content must still have."""

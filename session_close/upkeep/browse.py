@@ -73,17 +73,16 @@ class Browser:
     def __init__(self, context: Context, project: Project) -> None:
         self._context = context
         self._memory = reading.read_memory(context, project, context.store.journal.writes())
-        self._versions = traces.Versions(self._memory)
         self.project = project
         self.facts = self._memory.items
 
     def history(self, fact: Fact) -> tuple[Step, ...]:
         """List the changes that made a line, newest first. One that was written by hand has none."""
-        return self._versions.history_of(fact.item.text)
+        return traces.steps_of(self._memory, fact.item.text)
 
     def committed(self, fact: Fact) -> Committed | None:
         """Say who committed a shared line."""
-        return traces.committed(self._memory, fact.item) if self._memory.is_shared(fact.document) else None
+        return traces.committed(self._memory, fact.item)
 
     def check_editable(self, fact: Fact) -> None:
         if not self._memory.editable(fact.document):

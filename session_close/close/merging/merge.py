@@ -45,7 +45,7 @@ def merge(
 def problem_with(event: Event, memory: ProjectMemory) -> str:
     """Say what is wrong with an event's target or section, in words that let a model correct it."""
     for item_id in event.all_targets:
-        if item_id not in memory.by_id and not memory.history.knows_target(item_id):
+        if item_id not in memory.by_id and item_id not in memory.history.changed_ids:
             return f'"target" is {item_id!r}; allowed: an item id from the brief (run it again if memory has changed)'
     if event.op in ("add", "move", "merge"):
         return _problem_with_section(event, memory)

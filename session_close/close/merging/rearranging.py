@@ -186,7 +186,7 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
     if role != "rules" and fact.item.section.role == "rules":
         return doubted(change, "it would no longer be a rule, which needs the user's own words")
     if role == "rules" and fact.item.section.role != "rules":
-        origin = memory.history.origin(fact.item.text)
+        origin = memory.history.of(fact.item.text).origin
         if origin and origin.evidence.speaker != "user":
             return doubted(change, "it would become a rule, and the words were not the user's")
     if event.topic and memory.project.chosen and parent is memory.main:
