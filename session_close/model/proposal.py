@@ -193,6 +193,19 @@ class Proposal(Struct, frozen=True, kw_only=True):
     def latest_source(self) -> Source:
         return self.sessions[-1].source if self.sessions else Source()
 
+    def as_write(self, at: float, files: tuple["WrittenFile", ...] = ()) -> "Write":
+        """Make the journal entry that applies the selected changes."""
+        return Write(
+            id=self.id,
+            at=at,
+            origin=self.origin,
+            extractor=self.extractor,
+            projects={project.key: project.name for project in self.projects},
+            sessions=self.sessions,
+            files=files,
+            applied=self.selected,
+        )
+
     def project_of(self, change: Change) -> Project:
         return next(project for project in self.projects if project.key == change.project)
 

@@ -17,13 +17,13 @@ _PASSING = re.compile(
 )
 
 
-def warned(change: Change, warning: str) -> Change:
-    return replace(change, warnings=(*change.warnings, warning))
+def warned(change: Change, *warnings: str) -> Change:
+    return replace(change, warnings=change.warnings + warnings)
 
 
-def doubted(change: Change, reason: str) -> Change:
-    """Untick a change, and say why."""
-    return replace(warned(change, reason), selected=False)
+def doubted(change: Change, *reasons: str) -> Change:
+    """Untick a change if there is a reason to, and say why."""
+    return replace(warned(change, *reasons), selected=change.selected and not reasons)
 
 
 class PendingChanges:
