@@ -114,8 +114,9 @@ class RivalPair(Struct, frozen=True):
     removals: tuple[Change, Change]  # unticked, since only the team knows which line holds
 
 
-def find(memory: ProjectMemory) -> list[RivalPair]:
-    """List the pairs of shared lines that contradict each other, but for those where the user chose to keep both."""
+def _rivals(memory: ProjectMemory, changes: Sequence[Change]) -> list[RivalPair]:
+    """List the pairs of shared lines that contradict each other, unless a ticked change edits one or both were kept."""
+    edited = proposals.targets_of(change for change in changes if change.selected and change.op != "move")
     facts = []
     for fact in memory.editable_items:
         item = fact.item
@@ -132,7 +133,7 @@ def find(memory: ProjectMemory) -> list[RivalPair]:
         if not likeness.conflict(claims[first], claims[second]) or _written_together(memory, one, other):
             continue
         removals = (_removal(memory, one, other), _removal(memory, other, one))
-        if not all(memory.history.settled(removal) for removal in removals):
+        if edited.isdisjoint((one.item.id, other.item.id)) and not all(map(memory.history.settled, removals)):
             warning = f"Rival lines in the shared memory: {_described(memory, one)} and {_described(memory, other)}."
             found.append(RivalPair(warning, removals))
     return found
@@ -178,7 +179,7 @@ def cleanup(
         own = [change for change in proposal.changes if change.project == memory.project.key]
         all_warnings += warnings(context, memory, own)
         removals: list[Change] = []
-        pairs = _unsettled_rivals(memory, own)
+        pairs = _rivals(memory, own)
         for pair in pairs[:_MOST_RIVAL_PAIRS]:
             all_warnings.append(pair.warning)
             removals += pair.removals
@@ -193,21 +194,6 @@ def cleanup(
         for offer in proposals.new_offers(memory, own, removals):
             changes.append(replace(offer, source=proposal.latest_source))
     return replace(proposal, changes=proposals.numbered(changes), warnings=tuple(all_warnings))
-
-
-def _unsettled_rivals(memory: ProjectMemory, changes: Sequence[Change]) -> list[RivalPair]:
-    """Find the lines at odds with each other that no ticked change edits already."""
-    edited: set[str] = set()
-    for change in changes:
-        if change.selected and change.op != "move":
-            edited.update(change.all_targets)
-
-    unsettled = []
-    for pair in find(memory):
-        targets = [removal.target for removal in pair.removals]
-        if edited.isdisjoint(targets):
-            unsettled.append(pair)
-    return unsettled
 
 
 def finished_work(context: Context, memory: ProjectMemory, session: Session | None) -> list[Change]:

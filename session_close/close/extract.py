@@ -24,8 +24,6 @@ def extract(context: Context, request: Request, subject: Subject, memories: list
     if request.events is not None:
         return Extracted(request.events, "caller", "events", memories)
 
-    # A caller that brings its own events should not wait for these to load.
-
     session = subject.session
     extractor = table.choose(request.extractor or context.config.extractor, session.agent if session else "")
     # A project that this session is already closed for is left out, so that no call is spent on it.

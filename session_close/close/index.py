@@ -42,7 +42,7 @@ def _places_written(proposal: Proposal, project: Project) -> list[str]:
     written = []
     for change in (*proposal.changes, *rescues):
         if change.project == project.key:
-            written.append(change.to_file or change.file)
+            written.append(change.final_file)
     return list(dict.fromkeys(written))
 
 

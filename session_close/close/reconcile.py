@@ -174,7 +174,7 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
         dropped += merged.dropped
         dispute_updates += disputes.updates(merged)
         # What code offers by itself never makes a proposal: it only joins the changes from events.
-        if any(change.origin == "event" for change in merged.changes):
+        if merged.stated:
             is_current = _checkout_is_as_session_left_it(subject.session, closed, memory)
             own_changes = _with_changes_from_git(memory, merged, source, is_current)
             changes += within_budget(context, memory, own_changes)

@@ -77,7 +77,6 @@ class Review:
 
     def sections(self, proposal: Proposal, n: int) -> list[tuple[str, Strategy]]:
         """List where change `n` can be moved: the usual sections, whether or not the file has them, then its own."""
-
         change = proposal.changes[n - 1]
         project = proposal.project_of(change)
         document = reading.document(self._context, project, proposal.path_of(change))
@@ -105,7 +104,6 @@ class Review:
 
     def write(self, proposal: Proposal, shown: Preview) -> Receipt:
         """Write exactly `shown`, or raise ConflictError."""
-
         return write(self._context, proposal, shown)
 
     def _why_unusable(self, file: ProjectFile) -> str:
@@ -278,15 +276,10 @@ def _nothing_ticked(proposal: Proposal) -> str:
 def _journal_entry(context: Context, proposal: Proposal, preview: Preview) -> Write:
     files = needed_files(proposal)
     written = [files[edit.path] for edit in preview.edits]
-    return Write(
-        id=proposal.id,
-        at=context.now(),
+    return replace(
+        proposal.as_write(context.now(), tuple(WrittenFile(file.project.key, file.place) for file in written)),
         head=_head_without_session(proposal),
-        origin=proposal.origin,
-        extractor=proposal.extractor,
-        projects={project.key: project.name for project in proposal.projects},
         sessions=tuple(replace(closed, handoff=Handoff(), disputes=()) for closed in proposal.sessions),
-        files=tuple(WrittenFile(file.project.key, file.place) for file in written),
         applied=tuple(_without_context(change) for change in proposal.selected),
         declined=tuple(_without_context(change) for change in _declined(context, proposal)),
     )

@@ -256,7 +256,7 @@ def _say_write(write: Write) -> None:
         heading += "  (undone)"
     console.say(heading)
     for change in write.applied:
-        text = shorten(change.after or change.before or "", _LONGEST_LINE)
+        text = shorten(change.text, _LONGEST_LINE)
         console.say(f"  {_SIGNS[change.op]} {text}")
     if not write.applied:
         for file in dict.fromkeys(write.files):

@@ -1,56 +1,24 @@
 """The one function that makes both the text that is shown and the text that is written. Nothing reaches the disk."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from session_close.base import fs
-from session_close.base.config import SETTINGS_FILE, Config
+from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest
-from session_close.markdown import catalog, revert
+from session_close.markdown import catalog
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.markdown.splice import skeleton
 from session_close.memory import topics
 from session_close.memory.topics import ProjectFile, first_content
 from session_close.model import places
 from session_close.model.proposal import Change, FileEdit, Preview, Proposal
-from session_close.review import conflicts as merge_conflicts
-from session_close.review import steps
-
-_SHARED_FILE_KEY = re.compile(r"(?mi)^\s*shared[_-]file\s*=")
-
+from session_close.review import steps, verbatim
 
 Files = Mapping[str, bytes | None]  # by path; None for a file that does not exist
-
-
-def starts_sharing(change: Change) -> bool:
-    """Whether a change writes the setting that names the shared file."""
-    return change.origin == "setup" and places.name_of(change.file) == SETTINGS_FILE
-
-
-def apply(data: bytes | None, path: str, change: Change) -> bytes | None:
-    """Return a file with a change's lines. None if it names another shared file by now."""
-    text = change.after or ""
-    if not starts_sharing(change):
-        return revert.with_lines(data, path, text)
-    has_key = _SHARED_FILE_KEY.search(fs.decode(data or b"", path))
-    if has_key and not revert.holds(data, path, text):
-        return None
-    # At the end of a TOML file, a key would fall into its last table.
-    return revert.with_lines(data, path, text, at_top=True)
-
-
-def moves_without_their_setting(proposal: Proposal) -> dict[int, str]:
-    """Refuse to move lines to a shared file that no setting will name, since nothing would read them there."""
-    refused = {}
-    for setting in filter(starts_sharing, proposal.changes):
-        for change in proposal.selected:
-            if change.to_file and not setting.selected:
-                refused[change.n] = f"it needs change {setting.n}"
-    return refused
 
 
 class Draft:
@@ -74,21 +42,13 @@ class Draft:
     def is_index(self, file: ProjectFile) -> bool:
         return file.index_file is not None and self._first_name(file.index_file) == self._first_name(file)
 
-    def put(self, file: ProjectFile, data: bytes) -> None:
+    def put(self, file: ProjectFile, data: bytes | None) -> None:
         self._changed[self._first_name(file)] = data
 
-    def set_up(self, file: ProjectFile, change: Change) -> None:
-        data = apply(self._data(file), file.path, change)
-        if data is None:
-            self.conflicts[change.n] = "the project was shared in another file after the proposal was made"
-        else:
-            self.put(file, data)
-
-    def settle(self, file: ProjectFile, sides: list[Change]) -> None:
-        data, conflicts = merge_conflicts.settle(self.document(file), sides)
+    def edit_verbatim(self, file: ProjectFile, changes: list[Change]) -> None:
+        data, conflicts = verbatim.apply(self._data(file), file.path, changes)
         self.conflicts.update(conflicts)
-        if len(conflicts) < len(sides):
-            self.put(file, data)
+        self.put(file, data)
 
     def delete(self, change: Change, digests: Mapping[str, str]) -> bool:
         """Delete the files, unless one has changed since it was offered. Returns whether they were deleted."""
@@ -100,9 +60,6 @@ class Draft:
         for path in digests:
             self._changed[path] = None
         return True
-
-    def remove(self, file: ProjectFile) -> None:
-        self._changed[self._first_name(file)] = None
 
     def splice(self, file: ProjectFile, changes: list[Change]) -> bool:
         """Make the changes in a file, which need not exist yet. Returns whether that altered it."""
@@ -180,7 +137,7 @@ def needed_files(proposal: Proposal) -> dict[str, ProjectFile]:
 
 def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[str, str] | None = None) -> Preview:
     """Merge the selected changes into `files`. `aliases` leads from a file's second name, as a link, to its first."""
-    conflicts = moves_without_their_setting(proposal)
+    conflicts = verbatim.moves_without_their_setting(proposal)
     while True:
         fitting = [change for change in proposal.selected if change.n not in conflicts]
         draft = Draft(files, aliases or {}, config, proposal)
@@ -231,13 +188,11 @@ def _has_several_steps(change: Change) -> bool:
 def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -> list[ProjectFile]:
     """Make the changes in the draft, and return the files whose lines that altered."""
     steps_by_file: dict[ProjectFile, list[Change]] = defaultdict(list)
-    sides_by_file: dict[ProjectFile, list[Change]] = defaultdict(list)
+    verbatim_by_file: dict[ProjectFile, list[Change]] = defaultdict(list)
     for change in changes:
         file = _file_of(proposal, change)
-        if change.origin == "setup":
-            draft.set_up(file, change)
-        elif change.origin == "conflict":
-            sides_by_file[file].append(change)
+        if change.is_verbatim:
+            verbatim_by_file[file].append(change)
         elif change.op == "delete":
             was_deleted = draft.delete(change, proposal.deleted_paths(change))
             if was_deleted and file.index_file:
@@ -248,8 +203,8 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
             for step in steps.of(change):
                 steps_by_file[_file_of(proposal, step)].append(step)
 
-    for file, sides in sides_by_file.items():
-        draft.settle(file, sides)
+    for file, own in verbatim_by_file.items():
+        draft.edit_verbatim(file, own)
 
     # A move needs its line as it was before the steps took it away.
     moves = [change for change in changes if change.to_file]
@@ -289,7 +244,7 @@ def _is_emptied_topic(draft: Draft, file: ProjectFile) -> bool:
 
 def _remove_topic(draft: Draft, file: ProjectFile, move: Change) -> None:
     """Delete a topic file, and its line in the index, as part of the move that emptied it."""
-    draft.remove(file)
+    draft.put(file, None)
     if file.index_file:
         deletion = Change(n=move.n, project=move.project, file=move.file, section="", op="delete")
         index = draft.document(file.index_file)
@@ -302,7 +257,7 @@ def _file_of(proposal: Proposal, change: Change) -> ProjectFile:
 
 def _final_file_of(proposal: Proposal, change: Change) -> ProjectFile:
     """Return the file in which a change leaves its line."""
-    return ProjectFile(proposal.project_of(change), change.to_file or change.file)
+    return ProjectFile(proposal.project_of(change), change.final_file)
 
 
 def _list_in_index(draft: Draft, file: ProjectFile, proposal: Proposal) -> None:

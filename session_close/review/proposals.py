@@ -14,13 +14,16 @@ from session_close.model.proposal import Change, Dropped, Proposal, ProposalOrig
 from session_close.store.proposals import new_id
 
 
+def targets_of(changes: Iterable[Change]) -> set[str]:
+    """Collect the ids of the items that the changes edit."""
+    return {target for change in changes for target in change.all_targets}
+
+
 def new_offers(
     memory: ProjectMemory, changes: Sequence[Change], offers: Iterable[Change], *, tidying: bool = False
 ) -> list[Change]:
     """Keep the offers that are about something which no change is about, and were not turned down before."""
-    taken_items: set[str] = set()
-    for change in changes:
-        taken_items.update(change.all_targets)
+    taken_items = targets_of(changes)
     taken_files = {change.file for change in changes}
     kept = []
     for offer in offers:
@@ -100,11 +103,6 @@ def reject(proposal: Proposal, n: int) -> Proposal:
     return _put(proposal, replace(change, selected=False, rejected=not change.rejected))
 
 
-def has_wording(change: Change) -> bool:
-    """Whether a change can be edited and moved."""
-    return change.op in ("add", "revise", "merge") and not change.is_verbatim
-
-
 def edit(proposal: Proposal, n: int, text: str) -> Proposal:
     change = _find(proposal, n)
     wording = bullet.clean(text)
@@ -128,7 +126,7 @@ def why_it_cannot_switch(proposal: Proposal, change: Change) -> str:
     """Say why a change cannot go from the shared file to the private one, or back. It is empty if it can."""
     if not proposal.project_of(change).shared_file:
         return "This project is not shared. `session-close share` starts that."
-    if not has_wording(change):
+    if not change.has_wording:
         return "Only a new or revised line can be made shared or private."
     if places.anchor_of(change.file) == places.PERSONAL:
         return "A personal line is never shared."

@@ -203,21 +203,19 @@ def _changes(proposal: Proposal, preview: Preview) -> Iterator[str]:
         file_changes = list(in_file)
         readers = audience(proposal, file_changes[0])
         yield f"\n{path} ({readers})" if readers else f"\n{path}"
-        for _, in_section in groupby(file_changes, lambda change: change.section):
+        for section, in_section in groupby(file_changes, lambda change: change.section):
             changes = list(in_section)
-            yield _section_heading(proposal, changes[0], path)
+            yield "  " + " · ".join([section or os.path.basename(path), *section_notes(proposal, changes[0])])
             for change in changes:
                 yield from _numbered(proposal, change, preview)
 
 
-def _section_heading(proposal: Proposal, first_change: Change, path: str) -> str:
-    parts = [first_change.section or os.path.basename(path)]
-    if not first_change.is_verbatim:
-        parts.append(first_change.strategy)
+def section_notes(proposal: Proposal, first_change: Change) -> list[str]:
+    """Say how a section is merged, and how many of its lines were confirmed. A plain edit of a file has neither."""
+    if first_change.is_verbatim:
+        return []
     kept = proposal.kept_beside(first_change)
-    if kept:
-        parts.append(f"{len(kept)} kept")
-    return "  " + " · ".join(parts)
+    return [first_change.strategy, f"{len(kept)} kept"] if kept else [first_change.strategy]
 
 
 def _numbered(proposal: Proposal, change: Change, preview: Preview) -> Iterator[str]:
@@ -279,27 +277,25 @@ def _evidence(change: Change) -> str:
     return f'{who}: "{shorten(evidence.quote, _QUOTE_CHARACTERS)}"'
 
 
+def removed_lines(change: Change) -> list[str]:
+    """List the lines that a change takes out of memory. One that is only moved or ticked off is not among them."""
+    if change.op == "retire":
+        return [change.text, *(f"  {line}" for line in change.nested)]
+    if change.op == "move" or (change.op == "complete" and change.text == change.before):
+        return []
+    return list(change.old_texts)
+
+
 def _texts(change: Change) -> Iterator[str]:
-    if change.op == "add":
-        for line in (change.after or "").split("\n"):
-            yield f"+ {line}"
-    elif change.op == "move":
-        moved = shorten(change.before or "", _MOVED_CHARACTERS)
-        yield f"→ {destination(change)}: {moved}"
-    elif change.op in ("revise", "merge"):
-        for old_text in change.old_texts:
-            yield f"- {old_text}"
-        yield f"+ {change.after}"
+    for line in removed_lines(change):
+        yield f"- delete {line}" if change.op == "delete" else f"- {line}"
+    if change.op == "move":
+        yield f"→ {destination(change)}: {shorten(change.text, _MOVED_CHARACTERS)}"
     elif change.op == "complete":
-        if change.after not in (None, change.before):
-            yield f"- {change.before}"
-        yield f"✓ {change.after or change.before}"
-    elif change.op == "delete":
-        yield f"- delete {change.before}"
-    else:
-        yield f"- {change.before}"
-        for line in change.nested:
-            yield f"-   {line}"
+        yield f"✓ {change.text}"
+    elif change.op not in ("retire", "delete"):
+        for line in change.text.split("\n"):
+            yield f"+ {line}"
 
 
 def _warnings(change: Change, preview: Preview) -> list[str]:

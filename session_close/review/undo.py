@@ -18,7 +18,7 @@ from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, Receipt, Write, WrittenFile
 from session_close.projects.finder import forget_named_file
-from session_close.review import approval, log, preview, steps
+from session_close.review import approval, log, steps, verbatim
 from session_close.review.log import path_of, project_of
 from session_close.store.images import Images
 from session_close.store.root import Store
@@ -180,7 +180,7 @@ def _check_it_can_be_undone(context: Context, entry: Write) -> None:
 
 def _check_nothing_was_shared_since(context: Context, entry: Write) -> None:
     """Once sharing is taken back, nothing reads the shared file, so a later write's lines would be lost in it."""
-    if not any(preview.starts_sharing(change) for change in entry.applied):
+    if not any(verbatim.starts_sharing(change) for change in entry.applied):
         return
     project = project_of(context, entry, entry.applied[0].project)
     for write in reversed(context.store.journal.writes()):

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from session_close.context import Context
 from session_close.git import unmerged
 from session_close.git.unmerged import Stages
@@ -14,12 +12,11 @@ from session_close.markdown.markers import Hunk
 from session_close.memory import moved_lines, reading
 from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import Change, FileEdit, Proposal, Receipt, Source, Write, WrittenFile
+from session_close.model.proposal import Change, FileEdit, Proposal, Receipt, WrittenFile
 from session_close.projects import settings
 from session_close.projects.finder import register
-from session_close.review import conflicts
+from session_close.review import verbatim
 from session_close.review.proposals import of_command
-from session_close.store import proposals
 
 
 def conflicted(context: Context, project: Project) -> list[Document]:
@@ -71,17 +68,10 @@ def write(context: Context, project: Project, edits: Sequence[FileEdit]) -> Rece
     changes = []
     for file in files:
         summary = f"{places.name_of(file.place)}, merged by item"
-        change = Change(project=project.key, file=file.place, section="", op="merge", after=summary, origin="conflict")
-        changes.append(replace(change, source=Source(at=now)))
-    entry = Write(
-        id=proposals.new_id(),
-        at=now,
-        origin="resolve",
-        extractor="resolve",
-        projects={project.key: project.name},
-        files=tuple(files),
-        applied=tuple(changes),
-    )
+        changes.append(
+            Change(project=project.key, file=file.place, section="", op="merge", after=summary, origin="conflict")
+        )
+    entry = of_command("resolve", project, changes, created=now).as_write(now, tuple(files))
     register(context.projects, project)
     with context.store.journal.locked():
         context.store.journal.commit(entry, edits)
@@ -93,16 +83,10 @@ def what_is_left(context: Context, project: Project, documents: Sequence[Documen
     changes = []
     warnings = []
     for document in documents:
-        changes += conflicts.offers(project, document)
+        changes += verbatim.sides(project, document)
         if len(markers.hunks(document)) < len(document.conflicts):
             warnings.append(f"{document.path} has a conflict whose markers are not whole; finish it by hand.")
-    return of_command(
-        "resolve",
-        project,
-        changes,
-        created=context.now(),
-        warnings=tuple(warnings),
-    )
+    return of_command("resolve", project, changes, created=context.now(), warnings=tuple(warnings))
 
 
 def _versions(document: Document, *, is_untouched: bool) -> Stages | None:

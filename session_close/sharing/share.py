@@ -18,12 +18,11 @@ from session_close.markdown import bullet, revert, sections
 from session_close.markdown.document import SIZE_LIMIT, Document, Item
 from session_close.memory import privacy, reading, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
-from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Dropped, Proposal
 from session_close.projects import settings
 from session_close.projects.memory_file import with_shared_file
-from session_close.review import proposals
+from session_close.review import proposals, verbatim
 
 DEFAULT_FILE = "docs/project-memory.md"
 
@@ -177,26 +176,26 @@ def _set_up(memory: ProjectMemory, relative: str, program: Sequence[str]) -> Ite
     project = memory.project
     if not project.settings.shared_file:
         path = _settings_path(project, SETTINGS_FILE)
-        yield _addition(project, path, "Where lasting lines go", f'shared_file = "{relative}"')
+        yield verbatim.setup(project, path, "Where lasting lines go", f'shared_file = "{relative}"')
 
     path = _settings_path(project, ".gitattributes")
     data = fs.read_bytes(Path(path), SIZE_LIMIT)
     missing = [line for line in merge_driver.attributes(relative) if not revert.holds(data, path, line)]
     if missing:
-        yield _addition(project, path, "Merge by item", "\n".join(missing))
+        yield verbatim.setup(project, path, "Merge by item", "\n".join(missing))
 
     if not merge_driver.is_in(_text(project.git_config)):
-        yield _addition(project, project.git_config, "Merge driver, in this clone", merge_driver.section(program))
+        yield verbatim.setup(project, project.git_config, "Merge driver, in this clone", merge_driver.section(program))
 
     # It is made even if it gets no line yet, so that two teammates do not each start their own.
     if memory.lasting.data is None:
-        yield _addition(project, project.shared_file, "The shared file", "# Project memory")
+        yield verbatim.setup(project, project.shared_file, "The shared file", "# Project memory")
 
     path = os.path.join(project.checkout, "AGENTS.md")
     can_point = path != project.shared_file and checkout.is_inside(Path(path), Path(project.checkout))
     if can_point and relative not in _text(path):
         line = f"Read `{relative}` before you start: it holds this project's rules, backlog, decisions and gotchas."
-        pointer = _addition(project, path, "For teammates without session-close", line)
+        pointer = verbatim.setup(project, path, "For teammates without session-close", line)
         if not memory.history.settled(pointer):
             yield replace(pointer, selected=False)
 
@@ -206,11 +205,6 @@ def _settings_path(project: Project, name: str) -> str:
     if os.path.islink(path):
         raise SessionCloseError(f"{path} is a link.", "Replace it with a plain file.")
     return path
-
-
-def _addition(project: Project, path: str, purpose: str, text: str) -> Change:
-    place = places.place_of(project, path)
-    return Change(project=project.key, file=place, section=purpose, op="add", after=text, origin="setup")
 
 
 def _text(path: str) -> str:

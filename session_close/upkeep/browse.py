@@ -21,8 +21,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, Evidence, Proposal, Source
 from session_close.redact import redact
 from session_close.redact.scan import MARK
-from session_close.review.proposals import numbered
-from session_close.store import proposals
+from session_close.review.proposals import of_command
 
 FileKind = Literal["main", "private", "shared", "topic", "personal", "index", "other"]
 
@@ -153,12 +152,4 @@ class Browser:
         """Make the edits into a proposal for the usual review. Nothing is saved."""
         now = self._context.now()
         own = [replace(change, origin="user", source=Source(at=now)) for change in changes]
-        proposal = Proposal(
-            id=proposals.new_id(),
-            created=now,
-            origin="browse",
-            extractor="browse",
-            projects=(self.project,),
-            changes=numbered(own),
-        )
-        return index.index(proposal, [self._memory])
+        return index.index(of_command("browse", self.project, own, created=now), [self._memory])

@@ -17,7 +17,7 @@ from session_close.model.proposal import Change
 from session_close.review.text import SPEAKERS, destination
 from session_close.review.tui import widgets
 from session_close.review.tui.dialogs import EditDialog, MoveDialog, WordingInput, browse_help_dialog
-from session_close.review.tui.list_app import ListApp, ListScreen, assume_size_if_unknown
+from session_close.review.tui.list_app import ListApp, ListScreen
 from session_close.review.tui.state import Row
 from session_close.review.tui.widgets import BLANK, QUIET, Line, bind, label, prose, short_path
 from session_close.upkeep.browse import Browser, Destination
@@ -62,7 +62,7 @@ def describe(fact: Fact, edit: Change | None, history: Sequence[Step], committed
     """Show a line or its edit, where it is, and how it came to be."""
     path = short_path(fact.document.path)
     line_number = fact.item.line.start + 1
-    lines = _text(fact, edit)
+    lines = widgets.of_change(edit) if edit and edit.op != "move" else [Line(label(fact.item.text))]
     lines += prose(f"{path}:{line_number}", QUIET)
     if committed:
         summary = f"{committed.date} committed by {committed.author} in {short_id(committed.commit)}"
@@ -75,16 +75,6 @@ def describe(fact: Fact, edit: Change | None, history: Sequence[Step], committed
         lines.append(BLANK)
         lines += prose("Written by hand, so there is no evidence for it.", QUIET)
     return lines
-
-
-def _text(fact: Fact, edit: Change | None) -> list[Line]:
-    text = fact.item.text
-    if edit and edit.op == "retire":
-        nested = [f"  {line}" for line in edit.nested]
-        return widgets.replaced([text, *nested], [])
-    if edit and edit.op == "revise":
-        return widgets.replaced([text], [edit.after or ""])
-    return [Line(label(text))]
 
 
 def _step_heading(step: Step) -> Line:
@@ -188,14 +178,12 @@ class FilterBar(ModalScreen[None], inherit_bindings=False):
     def __init__(self, lines: BrowseScreen) -> None:
         super().__init__()
         self._lines = lines
-        self._area = WordingInput(lines.wanted, compact=True, highlight_cursor_line=False)
-        self._area.cursor_blink = False
+        self._area = WordingInput(lines.wanted)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(Static("/"), self._area)
 
     def on_mount(self) -> None:
-        self._area.move_cursor(self._area.document.end)
         self.set_focus(self._area)
 
     def on_text_area_changed(self) -> None:
@@ -302,12 +290,6 @@ class BrowseApp(ListApp[list[Change]]):
         self.leave(None)
 
 
-def run(browser: "Browser") -> list[Change]:
+def run(browser: Browser) -> list[Change]:
     """Let the user go through the memory. Returns the edits that they want to review."""
-
-    assume_size_if_unknown()
-    app = BrowseApp(browser)
-    changes = app.run()
-    if app.return_code:
-        raise SessionCloseError("The browser stopped unexpectedly.", "Nothing was written.")
-    return changes or []
+    return BrowseApp(browser).run_to_end("The browser stopped unexpectedly.", "Nothing was written.") or []

@@ -13,7 +13,7 @@ pty = pytest.importorskip("pty")
 
 PROGRAM = """
 from pathlib import Path
-from session_close.tui import review
+from session_close.review.tui import review
 from tests.tui.driver import FileBackend
 
 backend = FileBackend(Path.home())

@@ -14,6 +14,7 @@ from session_close.memory import status
 from session_close.memory.likeness import conflict, coverage, likeness
 from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.model.proposal import Change
+from session_close.review.proposals import targets_of
 
 _END_OF_INSTRUCTION = re.compile(r"(?<=[.!?;])\s+")
 # A claim whose words a statement has to this share may say nothing new.
@@ -79,7 +80,7 @@ def file_that_says(memory: ProjectMemory, change: Change) -> str:
     """Name the instruction file that says exactly what a change adds."""
     if _is_guard(memory, change):
         return ""
-    keys = bullet.keys(change.after or "")
+    keys = bullet.keys(change.text)
     for name, statement in _statements(memory, change):
         if keys & bullet.keys(statement):
             return name
@@ -88,7 +89,7 @@ def file_that_says(memory: ProjectMemory, change: Change) -> str:
 
 def compared(memory: ProjectMemory, change: Change) -> Change:
     """Warn if an instruction file contradicts a change, and untick an addition that one nearly repeats."""
-    claim = bullet.without_reason(change.after or "")
+    claim = bullet.without_reason(change.text)
     may_repeat = change.op == "add" and not _is_guard(memory, change)
     for name, statement in _statements(memory, change):
         if not coverage(claim, statement):
@@ -104,7 +105,7 @@ def compared(memory: ProjectMemory, change: Change) -> Change:
 def _is_guard(memory: ProjectMemory, change: Change) -> bool:
     """A guard stops a call, which the same words in an instruction file do not, so it repeats nothing."""
     role, _ = memory.section_in(memory.lasting, change.section)
-    return role == "rules" and bool(guards.guards_of(change.after or ""))
+    return role == "rules" and bool(guards.guards_of(change.text))
 
 
 def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, str]]:
@@ -121,7 +122,7 @@ def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, st
 def add(pending: PendingChanges, change: Change, claim: str) -> None:
     """Take in a change that adds a line."""
     memory = pending.memory
-    if memory.history.replaced_after(change.after or "", pending.source.at):
+    if memory.history.replaced_after(change.text, pending.source.at):
         change = doubted(change, "a newer session already replaced this")
     elif change.strategy == "REPLACE" and status.is_late(memory, pending.source):
         change = doubted(change, "Status is from a newer session")
@@ -136,10 +137,7 @@ def add(pending: PendingChanges, change: Change, claim: str) -> None:
 
 def _related_facts(pending: PendingChanges, claim: str) -> list[Fact]:
     """List the open facts that share a word with a claim, and that no event has edited."""
-    edited: set[str] = set()
-    for change in pending.changes:
-        if change.origin == "event" and change.op != "move":
-            edited.update(change.all_targets)
+    edited = targets_of(change for change in pending.stated if change.op != "move")
     subject = words.terms(claim)
     related = []
     for fact in pending.memory.items:

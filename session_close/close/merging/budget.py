@@ -15,7 +15,7 @@ from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cann
 from session_close.memory.topics import first_content
 from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change
-from session_close.review import steps
+from session_close.review import proposals, steps
 
 # Moving down to this share of the budget leaves room for the next few closes.
 _TARGET_SHARE = 0.85
@@ -36,10 +36,6 @@ class _Candidate(Struct, frozen=True):
     lines: int
     size: int
     topic: str = ""
-
-    @property
-    def text(self) -> str:
-        return self.change.after or ""
 
     @property
     def is_new(self) -> bool:
@@ -103,10 +99,7 @@ def _main_after(memory: ProjectMemory, main: Document, changes: Sequence[Change]
 
 def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:
     """List the file's lines that could move, each with the lines nested in it."""
-    edited_ids: set[str] = set()
-    for change in changes:
-        edited_ids.update(change.all_targets)
-
+    edited_ids = proposals.targets_of(changes)
     candidates = []
     for item in main.items:
         if not _can_leave(main, item, edited_ids):
@@ -139,18 +132,18 @@ def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
     for change in changes:
         if not change.selected or change.file != main.place:
             continue
-        if change.op not in ("add", "revise", "merge") or change.to_file or change.nested:
+        if not change.has_wording or change.to_file or change.nested:
             continue
         role, _ = memory.section_in(main, change.section)
         if not topics.stays_in_main_file(role, done=change.done):
-            size = len((change.after or "").encode()) + _MARKER_BYTES
+            size = len(change.text.encode()) + _MARKER_BYTES
             candidates.append(_Candidate(change, role, stated_at=float("inf"), lines=1, size=size))
     return candidates
 
 
 def _with_topics(memory: ProjectMemory, candidates: list[_Candidate]) -> list[_Candidate]:
     """Give each line a topic: one that has a file, or a name that other lines share, or else its role's."""
-    possible = [_possible_topics(memory, candidate.text) for candidate in candidates]
+    possible = [_possible_topics(memory, candidate.change.text) for candidate in candidates]
     shared_by: Counter[str] = Counter()
     for own in possible:
         shared_by.update(own)
@@ -160,7 +153,7 @@ def _with_topics(memory: ProjectMemory, candidates: list[_Candidate]) -> list[_C
     for candidate, own in zip(candidates, possible, strict=True):
         topic = ""
         if candidate.role != "backlog":
-            topic = _existing_topic(candidate.text, own, existing) or _new_topic(own, shared_by, len(candidates))
+            topic = _existing_topic(candidate.change.text, own, existing) or _new_topic(own, shared_by, len(candidates))
         if not topic:
             topic = topics.GENERAL_TOPICS.get(candidate.role, topics.OTHER_TOPIC)
         with_topics.append(replace(candidate, topic=topic))

@@ -31,8 +31,8 @@ def _settled_lines(pending: PendingChanges) -> set[str]:
     for item_id in pending.shown_true:
         document, item = memory.by_id[item_id]
         keys.add(memory.line_key(document.place, item.text))
-    for change in pending.changes:
-        if change.origin == "event" and change.selected and change.op not in ("move", "merge"):
+    for change in pending.stated:
+        if change.selected and change.op not in ("move", "merge"):
             for text in (change.before, change.after):
                 if text:
                     keys.add(memory.line_key(change.file, text))
@@ -40,7 +40,7 @@ def _settled_lines(pending: PendingChanges) -> set[str]:
 
 
 def _doubted(pending: PendingChanges) -> list[Change]:
-    changes = [change for change in pending.changes if change.origin == "event" and not change.selected]
+    changes = [change for change in pending.stated if not change.selected]
     for dropped in pending.dropped:
         if dropped.rescue and dropped.reason in _UNPROVEN:
             changes.append(warned(dropped.rescue, dropped.reason))

@@ -50,18 +50,17 @@ _OPENING_WORDS = 12
 _MOST_WORDS_SEARCHED = 20_000
 
 
-def figures_of(claim: str) -> list[str]:
-    """List the figures that a claim writes in digits, once each."""
-    found = _FIGURE.findall(_normalised(claim))
-    return list(dict.fromkeys(found))
-
-
 class FigureFinder:
     """A text, ready to be asked whether it shows a figure."""
 
     def __init__(self, text: str) -> None:
         self._written = printable(text).lower()
         self._text = _normalised(text)
+
+    def missing(self, claim: str) -> list[str]:
+        """List the figures that a claim writes in digits and the text does not show, once each."""
+        figures = dict.fromkeys(_FIGURE.findall(_normalised(claim)))
+        return [figure for figure in figures if not self.shows(figure)]
 
     def shows(self, figure: str) -> bool:
         """Tell whether the text has the figure as it is, or the same number in another spelling."""
@@ -144,12 +143,7 @@ class QuoteFinder:
         claim = claim.lower()
         for date in self._dates:
             claim = claim.replace(date, "")
-        known_figures = FigureFinder(known)
-        unseen = []
-        for figure in figures_of(claim):
-            if not known_figures.shows(figure) and not self._figures.shows(figure):
-                unseen.append(figure)
-        return unseen
+        return [figure for figure in FigureFinder(known).missing(claim) if not self._figures.shows(figure)]
 
     @cached_property
     def _dates(self) -> set[str]:

@@ -13,7 +13,7 @@ from session_close.agents.failures import RepeatedError
 from session_close.base import fs, words
 from session_close.base.errors import SessionCloseError
 from session_close.close.merging import evidence
-from session_close.close.merging.evidence import FigureFinder, QuoteFinder, figures_of
+from session_close.close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.context import Context
 from session_close.git.checkout import is_inside
 from session_close.git.run import PATIENT, run_git
@@ -189,8 +189,7 @@ def _doubts_about_text(event: Event, file: QuotedFile, old_text: str) -> tuple[s
     claim = f"{event.claim} {event.why}".strip()
     if _gives_orders(claim) and not _gives_orders(old_text):
         doubts.append("this instruction came from a file, never from the user")
-    known = FigureFinder(f"{old_text}\n{file.path}\n{file.text}")
-    unseen = [figure for figure in figures_of(claim) if not known.shows(figure)]
+    unseen = FigureFinder(f"{old_text}\n{file.path}\n{file.text}").missing(claim)
     if unseen:
         doubts.append(f"not found in {file.path}: {', '.join(unseen)}")
     return tuple(doubts)

@@ -136,8 +136,7 @@ def _merge_event(
         warnings=verdict.doubts + verdict.notes + notes,
         selected=not verdict.doubts,
     )
-    for doubt in doubts(memory, change):
-        change = doubted(change, doubt)
+    change = doubted(change, *doubts(memory, change))
     if change.private and change.op != "retire":
         change = _in_private_file(memory, change, event)
     _take_or_drop(pending, event, change, label, verdict.veto)
@@ -145,10 +144,10 @@ def _merge_event(
 
 def _in_private_file(memory: ProjectMemory, change: Change, event: Event) -> Change:
     """Take along the line that a private event rewords or says again."""
-    fact = memory.by_id.get(change.target) or _holding(memory, event.claim, change.after or "")
+    fact = memory.by_id.get(change.target) or _holding(memory, event.claim, change.text)
     if fact is None or not privacy.needs_moving(memory, fact):
         return change
-    if change.op == "add" or (change.op == "revise" and bullet.key(change.after or "") == bullet.key(fact.item.text)):
+    if change.op == "add" or (change.op == "revise" and bullet.key(change.text) == bullet.key(fact.item.text)):
         return replace(privacy.move(memory, fact), type=change.type, source=change.source, evidence=change.evidence)
     return privacy.to_private_file(memory, change, fact)
 
@@ -298,7 +297,7 @@ def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:
 def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     """Say where memory or another change has this text already. A Status line that is said again is confirmed."""
     memory = pending.memory
-    text = change.after or ""
+    text = change.text
     has_evidence = bool(change.evidence.speaker)
     if change.op == "revise" and bullet.key(text) == bullet.key(change.before or ""):
         pending.keep(memory.by_id[change.target].item, has_evidence=has_evidence)
@@ -319,7 +318,7 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
 
     keys = {bullet.key(event.claim), bullet.key(text)}
     for other in pending.changes:
-        says_the_same = other.op != "retire" and bullet.keys(other.after or "") & keys
+        says_the_same = other.op != "retire" and bullet.keys(other.text) & keys
         if says_the_same and (other.selected or not change.selected):
             return "the same as another change"
     return ""

@@ -43,6 +43,11 @@ class PendingChanges:
         if has_evidence:
             self.shown_true.add(item.id)
 
+    @property
+    def stated(self) -> list[Change]:
+        """The events' own changes, without the removals that code offers beside them."""
+        return [change for change in self.changes if change.origin == "event"]
+
     def change_to(self, item_id: str) -> Change | None:
         return next((change for change in self.changes if item_id in change.all_targets), None)
 
@@ -57,16 +62,12 @@ class PendingChanges:
             change = doubted(change, f"this line is about {other_branch}, which is still open")
 
         earlier = self.change_to(change.target)
+        if earlier and earlier in self.stated:
+            loser, change = sorted([earlier, change], key=lambda one: one.evidence.at)
+            self.dropped.append(Dropped(loser.text, "a later event edits the same line"))
         if earlier:
             self.changes.remove(earlier)
-            loser, change = sorted([earlier, change], key=_precedence)
-            if loser.origin == "event":
-                self.dropped.append(Dropped(loser.after or loser.before or "", "a later event edits the same line"))
         self.changes.append(change)
-
-
-def _precedence(change: Change) -> tuple[bool, float]:
-    return change.origin == "event", change.evidence.at
 
 
 def doubts(memory: ProjectMemory, change: Change) -> list[str]:

@@ -99,14 +99,12 @@ def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
     merged = tuple(MergedLine(fact.document.place, fact.item.id, fact.item.text) for fact in others)
     change = memory.change("merge", first.document, first.item, text, merged=merged)
     old_texts = [fact.item.text for fact in facts]
-    for doubt in _doubts(text, old_texts):
-        change = doubted(change, doubt)
+    change = doubted(change, *_doubts(text, old_texts))
     roles = {fact.item.section.role for fact in facts}
     if "rules" in roles and len(roles) > 1:
         change = doubted(change, "it merges a rule with a line that is none")
     elif "rules" in roles:
-        for doubt in _doubts_about_rules(text, old_texts):
-            change = doubted(change, doubt)
+        change = doubted(change, *_doubts_about_rules(text, old_texts))
     return change
 
 

@@ -75,7 +75,7 @@ class ReviewApp(ListApp[Receipt]):
 
     def _editable_change(self) -> Change:
         change = self._current_change()
-        if not proposals.has_wording(change):
+        if not change.has_wording:
             raise SessionCloseError("Only a new or revised line can be edited or moved.")
         return change
 
@@ -277,7 +277,7 @@ def _keys(row: Row | None, proposal: Proposal) -> list[tuple[str, str]]:
 
 
 def _change_keys(change: Change, proposal: Proposal) -> list[tuple[str, str]]:
-    editable = proposals.has_wording(change)
+    editable = change.has_wording
     keys = [("space", "toggle")]
     if editable:
         keys.append(("e", "edit"))

@@ -2,7 +2,6 @@
 
 from rich.text import Text
 
-from session_close.base.text import one_line
 from session_close.model.event import GATES
 from session_close.model.proposal import Change, Dropped, Evidence
 from session_close.review.text import SPEAKERS, destination, names_session, session_name
@@ -91,25 +90,13 @@ def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
 
 
 def _edit(change: Change, state: ReviewState) -> list[Line]:
-    before = one_line(change.before or "")
-    after = one_line(change.after or "")
-    if change.op == "complete":
-        body = Text.assemble((after or before, ADDED), (" · marked as done", QUIET))
-        removed = widgets.replaced([before], []) if after not in ("", before) else []
-        return [*removed, Line(body, Text("✓ ", ADDED))]
-    if change.op == "delete":
-        paths = [_indented(short_path(path)) for path in state.proposal.deleted_paths(change)]
-        return widgets.replaced([before], []) + paths
-    if change.op == "retire":
-        nested = [f"  {one_line(line)}" for line in change.nested]
-        return widgets.replaced([before, *nested], [])
     if change.op == "move":
-        below = [_indented(text) for text in change.nested]
-        return [_moved_line(change), *below]
-    if change.op in ("revise", "merge"):
-        old = [one_line(text) for text in change.old_texts]
-        return widgets.replaced(old, [after])
-    return widgets.replaced([], [after])
+        return [_moved_line(change), *map(_indented, change.nested)]
+    if change.op == "complete":
+        body = Text.assemble(label(change.text, ADDED), (" · marked as done", QUIET))
+        return [*widgets.of_change(change), Line(body, Text("✓ ", ADDED))]
+    paths = [_indented(short_path(path)) for path in state.proposal.deleted_paths(change)]
+    return widgets.of_change(change) + paths
 
 
 def _indented(text: str) -> Line:

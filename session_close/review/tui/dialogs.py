@@ -74,6 +74,13 @@ class WordingInput(TextArea):
     # Priority keeps Backspace and the arrows in order with the letters typed around them.
     BINDINGS: ClassVar = [replace(binding, priority=True) for binding in Binding.make_bindings(TextArea.BINDINGS)]
 
+    def __init__(self, text: str) -> None:
+        super().__init__(text, compact=True, highlight_cursor_line=False)
+        self.cursor_blink = False
+
+    def on_mount(self) -> None:
+        self.move_cursor(self.document.end)
+
 
 class EditDialog(ModalScreen[None], inherit_bindings=False):
     BINDINGS: ClassVar = bind({"enter": "keep", "escape": "app.pop_screen"})
@@ -82,15 +89,13 @@ class EditDialog(ModalScreen[None], inherit_bindings=False):
         super().__init__()
         self._take = take
         self._heading = TextBar(label(title, "bold"))
-        self._area = WordingInput(one_line(text), compact=True, highlight_cursor_line=False)
-        self._area.cursor_blink = False
+        self._area = WordingInput(one_line(text))
 
     def compose(self) -> ComposeResult:
         keys = TextBar(hints([("enter", "keep"), ("esc", "cancel"), ("ctrl+u", "clear")]))
         yield Vertical(self._heading, self._area, keys, classes="box")
 
     def on_mount(self) -> None:
-        self._area.move_cursor(self._area.document.end)
         self.set_focus(self._area)
 
     def action_keep(self) -> None:

@@ -24,39 +24,6 @@ Result = TypeVar("Result")
 Keys = list[tuple[str, str]]
 
 
-class OrderedKeysApp(App[Result]):
-    """An app that finishes with one key before it takes the next."""
-
-    _has_left = False
-    _enter_counts_from = 0.0
-
-    def leave(self, result: Result | None) -> None:
-        """Exit, and ignore the keys that are still queued."""
-        self._has_left = True
-        self.exit(result)
-
-    def forget_enter(self) -> None:
-        """Ignore any Enter typed until now: it cannot approve what was not yet on the screen."""
-        self._enter_counts_from = Message().time
-
-    def before_key(self) -> None:
-        """Called before each key is handled."""
-
-    async def on_event(self, event: events.Event) -> None:
-        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
-            await super().on_event(event)
-            return
-        stale = isinstance(event, events.Key) and event.key == "enter" and event.time < self._enter_counts_from
-        if self._has_left or stale:
-            return
-        self.before_key()
-        await super().on_event(event)
-        # Typed text goes through the focused widget's own queue, and must arrive before the Enter that follows it.
-        handled = asyncio.Event()
-        if self.focused and self.focused.call_later(handled.set):
-            await handled.wait()
-
-
 class ListScreen(Screen[None], inherit_bindings=False):
     """It handles the keys that only look around. A subclass says what the rows and their details are."""
 
@@ -129,7 +96,9 @@ class ListScreen(Screen[None], inherit_bindings=False):
         self._detail.scroll_rows(rows)
 
 
-class ListApp(OrderedKeysApp[Result], inherit_bindings=False):
+class ListApp(App[Result], inherit_bindings=False):
+    """An app that finishes with one key before it takes the next."""
+
     TITLE = "session-close"
     CSS_PATH = "review.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -137,16 +106,46 @@ class ListApp(OrderedKeysApp[Result], inherit_bindings=False):
     BINDINGS: ClassVar = bind({"ctrl+c,ctrl+q": "quit"})
 
     def __init__(self, list_screen: ListScreen) -> None:
+        _assume_size_if_unknown()
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self._list_screen = list_screen
+        self._has_left = False
+        self._enter_counts_from = 0.0
+
+    def run_to_end(self, crash_message: str, hint: str) -> Result | None:
+        """Textual prints a crash and returns, which must not pass for leaving without a result."""
+        result = self.run()
+        if self.return_code and result is None:
+            raise SessionCloseError(crash_message, hint)
+        return result
 
     def get_default_screen(self) -> ListScreen:
         return self._list_screen
 
-    def before_key(self) -> None:
+    def leave(self, result: Result | None) -> None:
+        """Exit, and ignore the keys that are still queued."""
+        self._has_left = True
+        self.exit(result)
+
+    def forget_enter(self) -> None:
+        """Ignore any Enter typed until now: it cannot approve what was not yet on the screen."""
+        self._enter_counts_from = Message().time
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+            return
+        stale = isinstance(event, events.Key) and event.key == "enter" and event.time < self._enter_counts_from
+        if self._has_left or stale:
+            return
         self._list_screen.alert("")
+        await super().on_event(event)
+        # Typed text goes through the focused widget's own queue, and must arrive before the Enter that follows it.
+        handled = asyncio.Event()
+        if self.focused and self.focused.call_later(handled.set):
+            await handled.wait()
 
     async def run_action(self, *args: Any, **kwargs: Any) -> bool:
         """The one error boundary: an expected failure is shown, and the app stays open."""
@@ -161,7 +160,7 @@ class ListApp(OrderedKeysApp[Result], inherit_bindings=False):
             self.pop_screen()
 
 
-def assume_size_if_unknown() -> None:
+def _assume_size_if_unknown() -> None:
     """On a terminal that reports no size, Textual guesses two different ones and lays out for ever."""
     if not _terminal_has_size():
         os.environ.setdefault("COLUMNS", "80")

@@ -10,7 +10,7 @@ from session_close.base.text import count, iso_date
 from session_close.model.places import path_of
 from session_close.model.proposal import Change, Dropped, FileEdit, Preview, Proposal, Receipt, Strategy
 from session_close.review import proposals
-from session_close.review.text import audience, destination, names_session
+from session_close.review.text import audience, destination, names_session, section_notes
 from session_close.review.tui import widgets
 
 ReviewKind = Literal["warnings", "project", "file", "section", "change", "moves", "not-saved", "dropped", "destination"]
@@ -187,10 +187,7 @@ def _file_rows(
         return
     edits = [change for change in changes if change.op != "move"]
     for section, group in _grouped(edits, lambda change: change.section):
-        note: str = "" if group[0].is_verbatim else group[0].strategy
-        kept = state.proposal.kept_beside(group[0])
-        if kept:
-            note += f" · {len(kept)} kept"
+        note = " · ".join(section_notes(state.proposal, group[0]))
         yield Row("section", section or "Top of the file", note, changes=group, fold=fold)
         yield from _change_rows(state, group, fold)
     moves = [change for change in changes if change.op == "move"]
@@ -220,9 +217,7 @@ def _move_rows(state: ReviewState, moves: tuple[Change, ...], fold: str, *, is_f
 
 def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
     for change in group:
-        claim = change.after or change.before
-        if change.op in ("move", "complete"):
-            claim = change.before
+        claim = change.before if change.op in ("move", "complete") else change.text
         day = iso_date(change.source.at) if names_session(state.proposal, change) else ""
         yield Row(
             kind="change",

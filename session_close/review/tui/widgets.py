@@ -21,8 +21,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from session_close.base.text import count, iso_date, long_date, one_line, printable
-from session_close.model.proposal import FileEdit
-from session_close.review.text import text_lines
+from session_close.model.proposal import Change, FileEdit
+from session_close.review.text import removed_lines, text_lines
 
 # The terminal's own palette, so that light and dark both read. Colour never carries meaning by itself,
 # and yellow, which is faint on white, is only for a sign.
@@ -296,7 +296,15 @@ def _first_marked(lines: Sequence[Line]) -> int:
     return 0
 
 
-def replaced(old: Sequence[str], new: Sequence[str]) -> list[Line]:
+def of_change(change: Change) -> list[Line]:
+    """Show what a change takes out of memory, and the new wording that it puts in."""
+    # A nested line keeps its indentation.
+    old = [f"  {one_line(line)}" if line.startswith("  ") else one_line(line) for line in removed_lines(change)]
+    is_worded = change.op in ("add", "revise", "merge")
+    return _replaced(old, [one_line(change.text)] if is_worded else [])
+
+
+def _replaced(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     """Show lines that go and lines that come, with the words marked where one is a rewording of another."""
     removed = [Text(line.expandtabs(4), REMOVED) for line in old]
     added = [Text(line.expandtabs(4), ADDED) for line in new]
@@ -379,5 +387,5 @@ def _hunks(old: list[str], new: list[str], whole: bool) -> list[Line]:
             if tag == "equal":
                 lines += prose("\n".join(old_lines), QUIET, 2)
             else:
-                lines += replaced(old_lines, new[new_start:new_end])
+                lines += _replaced(old_lines, new[new_start:new_end])
     return lines
