@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from rich.text import Text
@@ -100,7 +101,8 @@ class ListApp(App[Result], inherit_bindings=False):
     """An app that finishes with one key before it takes the next."""
 
     TITLE = "session-close"
-    CSS_PATH = "review.tcss"
+    # Textual would look for a relative path beside the subclass.
+    CSS_PATH = Path(__file__).with_name("review.tcss")
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     BINDINGS: ClassVar = bind({"ctrl+c,ctrl+q": "quit"})
