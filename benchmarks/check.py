@@ -1,8 +1,9 @@
-"""`check` on the CLAUDE.md in the timeline's history: each distinct finding, to be judged by reading, and the time.
+"""`check` on the CLAUDE.md in a public history: each distinct finding, to be judged by reading, and the time.
 
-SESSION_CLOSE_CORPUS=FOLDER python -m benchmarks.check
+python -m benchmarks.check --history REPOSITORY
 """
 
+import argparse
 import json
 import os
 import subprocess
@@ -11,32 +12,43 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import history
+from benchmarks.history import git
+
 FILE = "CLAUDE.md"
 GOAL_SECONDS = 2
 GOAL_FALSE = "at most one in ten"
 
 
 def main(arguments=None):
-    corpus = os.environ.get("SESSION_CLOSE_CORPUS")
-    if not corpus:
-        print("Check: skipped, since SESSION_CLOSE_CORPUS is not set")
+    parser = argparse.ArgumentParser(description=__doc__)
+    history.add_option(parser)
+    parser.add_argument("--edits", type=int, default=20, help="how many of the file's latest versions to take")
+    options = parser.parse_args(arguments)
+    if not options.history:
+        history.skip("Check")
         return
     with tempfile.TemporaryDirectory() as scratch:
-        clone = Path(scratch, "clone")
-        git(scratch, "clone", "-q", "-b", "main", str(Path(corpus, "timeline", "history.bundle").resolve()), str(clone))
+        clone = Path(scratch, "clone").resolve()
+        history.clone(options.history, clone)
+        if not (clone / FILE).is_file():
+            print(f"Check: skipped, since {options.history} has no {FILE}")
+            return
         last = git(clone, "rev-parse", "HEAD")
-        edits = git(clone, "log", "--reverse", "--format=%H", "--", FILE).split()
+        changes = ("--first-parent", "--no-renames", "--diff-filter=AM", "--no-patch", f"-{options.edits}")
+        edits = git(clone, "log", *changes, "--format=%H", "--", FILE).split()[::-1]
         before_edits = [f"{commit}^" for commit in edits[1:]]
         measure("Before each edit of the file, and at the end", clone, [*before_edits, last])
         neglected = [without_later_edits(clone, commit, last) for commit in edits[:-1]]
-        measure("At the end, had the file been left at each of its versions", clone, neglected)
+        if neglected:
+            measure("At the end, had the file been left at each of its versions", clone, neglected)
 
 
 def without_later_edits(clone, commit, last):
     """Make a merge with the last code and an old version of the file, whose lines then keep their dates."""
-    git(clone, "checkout", "-q", "-f", last)
-    git(clone, "checkout", "-q", commit, "--", FILE)
-    tree = git(clone, "write-tree")
+    git(clone, "read-tree", last)
+    git(clone, "reset", "-q", commit, "--", FILE)
+    tree = git(clone, "write-tree", "--missing-ok")
     # Git drops no parent here, although the second is an ancestor of the first.
     return git(clone, "commit-tree", tree, "-p", last, "-p", commit, "-m", "Leave the file as it was")
 
@@ -45,8 +57,10 @@ def measure(title, clone, commits):
     print(f"\n{title}")
     seen = set()
     times = []
-    for commit in commits:
-        git(clone, "checkout", "-q", "-f", commit)
+    for commit in [git(clone, "rev-parse", name) for name in commits]:
+        history.check_out(clone, commit)
+        if not (clone / FILE).is_file():
+            continue
         started = time.perf_counter()
         findings = check(clone)
         times.append(time.perf_counter() - started)
@@ -54,7 +68,7 @@ def measure(title, clone, commits):
             if (finding["text"], finding["detail"]) not in seen:
                 seen.add((finding["text"], finding["detail"]))
                 print(f"  {finding['detail']}\n      {finding['text'][:150]}")
-    print(f"{len(commits)} runs, {len(seen)} distinct findings (false ones: {GOAL_FALSE})")
+    print(f"{len(times)} runs, {len(seen)} distinct findings (false ones: {GOAL_FALSE})")
     print(f"median {sorted(times)[len(times) // 2]:.2f} s, slowest {max(times):.2f} s (goal: {GOAL_SECONDS} s)")
 
 
@@ -65,13 +79,9 @@ def check(clone):
     }
     command = [sys.executable, "-m", "session_close", "check", FILE, "--json"]
     done = subprocess.run(command, cwd=clone, env=environment, capture_output=True, text=True)
+    if not done.stdout:
+        raise SystemExit(done.stderr)
     return json.loads(done.stdout)["findings"]
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
-    done = subprocess.run(["git", *identity, *arguments], cwd=folder, capture_output=True, text=True, check=True)
-    return done.stdout.strip()
 
 
 if __name__ == "__main__":

@@ -1,20 +1,22 @@
 """Recall by cue: what reading a module brings up, and how often the tool hook speaks over real sessions.
 
-    SESSION_CLOSE_CORPUS=FOLDER python -m benchmarks.recall [--memory FOLDER] [--show]
+    SESSION_CLOSE_CORPUS=FOLDER python -m benchmarks.recall [--history REPOSITORY] [--memory FOLDER] [--show]
 
-`--memory` names a folder of memory files for the timeline's project. Without it, its CLAUDE.md stands in.
+The tasks are the corpus's, and the sessions are the history's.
+`--memory` names a folder of memory files for the history's project. Without it, its CLAUDE.md stands in.
 """
 
 import argparse
-import gzip
 import json
 import os
 import random
+import re
 import shutil
-import subprocess
 import tempfile
+from itertools import islice
 from pathlib import Path
 
+from benchmarks import history
 from session_close.context import Context, open_store
 from session_close.deliver.snapshots import current, recall
 from session_close.hook import actions, told
@@ -28,18 +30,23 @@ SHORTEST_OTHER_LINE = 41
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
+    history.add_option(parser)
+    parser.add_argument("--sessions", type=int, help="how many of the history's to replay (default: all)")
     parser.add_argument("--memory", type=Path)
     parser.add_argument("--show", action="store_true", help="print each miss, wrong line and delivery")
     options = parser.parse_args(arguments)
     corpus = os.environ.get("SESSION_CLOSE_CORPUS")
-    if not corpus:
-        print("Recall: skipped, since SESSION_CLOSE_CORPUS is not set")
-        return
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         os.environ["CLAUDE_CONFIG_DIR"] = str(home / "claude")
-        tasks(Path(corpus), home, options.show)
-        timeline(Path(corpus) / "timeline", home, options.memory, options.show)
+        if corpus:
+            tasks(Path(corpus), home, options.show)
+        else:
+            print("Recall tasks: skipped, since SESSION_CLOSE_CORPUS is not set")
+        if options.history:
+            replay(options, home)
+        else:
+            history.skip("Recall over real sessions")
 
 
 def tasks(corpus, home, show):
@@ -85,38 +92,43 @@ def other_lines(corpus):
     return random.Random(0).sample(sorted(texts), OTHER_LINES)
 
 
-def timeline(folder, home, memory, show):
+def replay(options, home):
     """Replay every session's tool calls against the last commit of the history and one fixed memory."""
-    checkout = home / "cli"
-    subprocess.run(["git", "clone", "-q", "-b", "main", folder / "history.bundle", checkout], check=True)
+    checkout = home / "checkout"
+    history.clone(options.history, checkout)
     context = Context(open_store(home / "store"), checkout)
     project = context.project()
-    if memory:
-        shutil.copytree(memory, project.memory_dir)
-    else:
+    if options.memory:
+        shutil.copytree(options.memory, project.memory_dir)
+    elif (checkout / "CLAUDE.md").is_file():
         Path(project.memory_dir).mkdir(parents=True)
         shutil.copy(checkout / "CLAUDE.md", project.memory_file)
+    else:
+        print(f"Recall over real sessions: skipped, since {options.history} has no CLAUDE.md; give --memory")
+        return
     index = current(context, project)
 
     calls = 0
     spoken = 0
-    for packed in sorted(folder.glob("*.jsonl.gz")):
-        text = gzip.decompress(packed.read_bytes()).decode().replace("/home/dev", str(home))
-        told = set()
-        for given in tool_calls(text, checkout):
+    for session, transcript in islice(history.sessions(options.history), options.sessions):
+        given_before = set()
+        for given in tool_calls(transcript, checkout):
             calls += 1
             found = matches(index, actions.of_tool_call(Call("tool", "", given)))
-            new = [match for match in found if match.line.text not in told]
+            new = [match for match in found if match.line.text not in given_before]
             # The hook's own cap on a session would only make it speak less.
             if new:
                 spoken += 1
             for match in those_that_fit(new):
-                told.add(match.line.text)
-                if show:
+                given_before.add(match.line.text)
+                if options.show:
                     first_argument = next(iter(given["tool_input"].values()))
                     subject = str(first_argument).replace(str(checkout), "")
-                    print(f"{packed.name[:2]} {subject[:70]!r} [{match.cue}] {match.line.text[:110]}")
-    print(f"The tool hook speaks on {spoken} of {calls} calls, {spoken / calls:.1%} (goal: at most 10%)")
+                    print(f"{session[:8]} {subject[:70]!r} [{match.cue}] {match.line.text[:110]}")
+    if calls:
+        print(f"The tool hook speaks on {spoken} of {calls} calls, {spoken / calls:.1%} (goal: at most 10%)")
+    else:
+        print(f"Recall over real sessions: skipped, since {options.history} has none on {history.SESSIONS_BRANCH}")
 
 
 def those_that_fit(found):
@@ -131,7 +143,7 @@ def those_that_fit(found):
 def tool_calls(transcript, checkout):
     """Yield each call as the payload of the hook that runs after it."""
     started = {}
-    for block in content_blocks(transcript):
+    for block in content_blocks(transcript, checkout):
         if block.get("type") == "tool_use":
             started[block["id"]] = block
         elif block.get("type") == "tool_result" and block["tool_use_id"] in started:
@@ -145,12 +157,16 @@ def tool_calls(transcript, checkout):
             yield given
 
 
-def content_blocks(transcript):
-    for line in transcript.splitlines():
-        if not line.startswith("{"):
+def content_blocks(transcript, checkout):
+    """Yield the blocks of each message, with the checkout in place of the folder that the session started in."""
+    folder = re.search(r'"cwd": ?"([^"]+)"', transcript)
+    if folder:
+        transcript = transcript.replace(folder[1], checkout.as_posix())
+    for line in transcript.split("\n"):
+        try:
+            content = json.loads(line)["message"]["content"]
+        except (ValueError, LookupError, TypeError):
             continue
-        message = json.loads(line).get("message", {})
-        content = message.get("content")
         if isinstance(content, list):
             yield from content
 
