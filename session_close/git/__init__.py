@@ -1,1 +1,1 @@
-"""What git knows. Only `run` starts git, and `checkout` answers from git's files without starting it."""
+"""What git knows. Only `run` starts git: `ask` puts single questions to it, and `checkout` reads its files."""

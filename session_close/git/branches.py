@@ -5,13 +5,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close.git.run import QUICK, git_output, git_rows, run_git
+from session_close.git.run import QUICK, git_output, git_rows
 from session_close.model.project import TRUNKS
 
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/origin/"
-_MOST_FILES = 200
-_LARGEST_FILE = 4 * 1024 * 1024
 
 
 class Branch(Struct, frozen=True):
@@ -89,16 +87,3 @@ class Branches:
         arguments = ("for-each-ref", "--format=%(refname)", *filters, LOCAL, REMOTE)
         listed = git_output(self.folder, *arguments, timeout=self.timeout)
         return set(listed.split("\n"))
-
-
-def committed_files(folder: Path | str, ref: str, name: str) -> dict[str, bytes]:
-    """Read a plain file as a branch has it and, for a markdown file, those in the folder of its name."""
-    names = (name, name.removesuffix(".md") + "/") if name.endswith(".md") else (name,)
-    files = {}
-    for row in run_git(folder, "ls-tree", "-z", "--long", ref, "--", *names).output.split("\0")[:_MOST_FILES]:
-        about, _, path = row.partition("\t")
-        if about.startswith("100") and path.endswith((name, ".md")) and about.split()[3].isdigit():
-            _, _, blob, size = about.split()
-            if int(size) <= _LARGEST_FILE:
-                files[path] = run_git(folder, "cat-file", "blob", blob).stdout
-    return files

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from session_close.base.errors import SessionCloseError
+from session_close.git import ask
 from session_close.git.run import git_output, run_git
 from session_close.model.project import Project
 
@@ -98,6 +99,10 @@ def find(path: Path) -> Checkout | None:
     return None
 
 
+def of(project: Project) -> Checkout | None:
+    return find(Path(project.checkout)) if project.checkout else None
+
+
 def first_commit(root: Path | str) -> str:
     commits = git_output(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
     return commits[:40]
@@ -167,7 +172,7 @@ def _text(path: Path) -> str:
 
 def is_inside(path: Path, folder: Path) -> bool:
     """Whether a path, with its links followed, is among a folder's files. Git's own files do not count."""
-    real_path = Path(os.path.realpath(path))
+    real_path = _real(path)
     real_folder = os.path.realpath(folder)
     if not real_path.is_relative_to(real_folder):
         return False
@@ -186,12 +191,12 @@ def may_be_cloned(path: Path) -> bool:
 
 def may_be_committed(project: Project, path: str) -> bool:
     """Whether git tracks a file or, in the project's own repository, would once it is added."""
-    file = Path(os.path.realpath(path))
+    file = _real(Path(path))
     repository = find(file.parent)
     if repository is None:
         return False
     if project.is_in_repository(str(file)):
-        return not run_git(repository.top, "check-ignore", "--quiet", "--", str(file)).ok
+        return not ask.ignores(repository.top, file)
     return file.is_file() and may_be_cloned(file)
 
 

@@ -1,5 +1,6 @@
 """Which pull requests and branches are merged into the default branch, and what the open ones hold of a file."""
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,13 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.git.branches import LOCAL, Branch, Branches
-from session_close.git.run import PATIENT, git_output, git_rows, run_git
+from session_close.git.run import PATIENT, git_output, git_rows
 
 _MOST_COMMITS = 2000
 _MOST_REFLOG_ENTRIES = 500
-_NOT_AN_ANCESTOR = 1  # the status of `merge-base --is-ancestor`; a higher one is an error
 
 _PULL_REQUEST_SUBJECTS = (
     r"(?i)^Merged? (?:pull request|PR) #?(\d+)",
@@ -71,7 +71,7 @@ class Merges:
 
         recorded = self._recorded.get(name)
         # A branch that goes beyond the recorded merge may be a new one with an old name.
-        if recorded and self._ancestry(branch.ref, recorded.tip) == 0:
+        if recorded and self._is_ancestor(branch.ref, recorded.tip):
             return recorded
         # Reverting a merge leaves the branch's own commits in the history.
         was_taken_back = name in map(_merged_branch, self._reverted)
@@ -84,10 +84,10 @@ class Merges:
         merge = self.of_branch(name)
         if merge is None:
             return False
-        if self._ancestry(commit, merge.tip) == 0:
+        if self._is_ancestor(commit, merge.tip):
             return True
         # If the commit is newer than the merge, the merge was of earlier work. If neither is, it was rebased.
-        return self._ancestry(merge.tip, commit) == _NOT_AN_ANCESTOR
+        return self._is_ancestor(merge.tip, commit) is False
 
     def _pull_requests(self) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -171,9 +171,8 @@ class Merges:
         rows = git_rows(self.branches.folder, "log", fields, *arguments, "--", timeout=self.branches.timeout)
         return [(entry, _Commit(*rest)) for entry, *rest in rows]
 
-    def _ancestry(self, older: str, newer: str) -> int:
-        arguments = ("merge-base", "--is-ancestor", "--end-of-options", older, newer)
-        return run_git(self.branches.folder, *arguments, timeout=self.branches.timeout).status
+    def _is_ancestor(self, older: str, newer: str) -> bool | None:
+        return ask.is_ancestor(self.branches.folder, older, newer, self.branches.timeout)
 
 
 def _merged_branch(subject: str) -> str:
@@ -206,11 +205,13 @@ def that_changed(file: Path, line: str, *, since: float) -> str:
     return _ask(file, "log", "-1", "--format=%S", f"-S{line}", recent, "--branches", "--not", "HEAD")
 
 
-def head_ever_had(file: Path, line: str) -> bool:
-    return bool(_ask(file, "log", "-1", "--format=%H", f"-S{line}", "HEAD"))
+def changed_here(file: Path, line: str, after: str = "") -> bool:
+    """Whether one of the checkout's commits, or of those after a commit, added a line to a file or removed it."""
+    return bool(_ask(file, "log", "-1", "--format=%H", f"-S{line}", f"{after}..HEAD" if after else "HEAD"))
 
 
 def _ask(file: Path, command: str, *arguments: str) -> str:
+    file = Path(os.path.realpath(file))
     repository = checkout.find(file)
     if repository is None:
         return ""

@@ -4,11 +4,14 @@ import re
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
+
 from session_close.base.text import printable
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
-from session_close.git.run import PATIENT, git_rows, refusal, run_git
+from session_close.git.run import PATIENT, git_entries, git_output, git_rows, run_git
 from session_close.model.project import Commit, Dependency, FileChange, GitFacts, Project
 from session_close.redact import redact
 
@@ -48,15 +51,8 @@ _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
 _PATCH = (*_DIFF, "--src-prefix=a/", "--dst-prefix=b/", "--unified=40")
 
 
-def is_manifest(path: str) -> bool:
-    return _kind(path) in _DECLARATIONS
-
-
 def changes(patch: str) -> list[Dependency]:
     """List what a patch of manifests changes."""
-    from unidiff.errors import UnidiffParseError
-    from unidiff.patch import PatchSet
-
     try:
         files = PatchSet(patch.rstrip("\n") + "\n")
     except UnidiffParseError:
@@ -134,13 +130,10 @@ class Repository:
         """Collect the facts of a time span. `branch` is the session's, which the checkout may have left since."""
         if self.found is None:
             return GitFacts()
-        head = run_git(self.folder, "rev-parse", "--verify", "--quiet", "HEAD", timeout=PATIENT)
-        refused = refusal(self.found.top, head)
-        if refused:
-            return GitFacts(problem=refused)
-        uncommitted = self._uncommitted()
-        if not head.ok:
-            return GitFacts(uncommitted=uncommitted)
+        head = ask.commit(self.folder, timeout=PATIENT)
+        uncommitted = tuple(map(_clean, ask.uncommitted(self.folder, PATIENT)))
+        if not head:
+            return GitFacts(uncommitted=uncommitted, problem=ask.why_refused(self.found.top))
 
         commits: tuple[Commit, ...] = ()
         tags: tuple[str, ...] = ()
@@ -159,7 +152,7 @@ class Repository:
 
         return GitFacts(
             branch=_clean(self._branches.current),
-            head=head.output.strip(),
+            head=head,
             default_branch=_clean(self._branches.default),
             open_branches=self._open_branches(),
             commits=commits,
@@ -183,9 +176,6 @@ class Repository:
     def _merges(self) -> Merges:
         return Merges(self._branches)
 
-    def _output(self, *arguments: str) -> str:
-        return run_git(self.folder, *arguments, timeout=PATIENT).output
-
     def _open_branches(self) -> tuple[str, ...]:
         """List the branches with unmerged commits, and those that are checked out and have no commit yet."""
         names = []
@@ -203,9 +193,9 @@ class Repository:
         if branch in self._branches.local:
             tips.append(self._branches.local[branch].ref)
         span = (f"--since=@{since} +0000", f"--until=@{until} +0000")
-        log = self._output("log", "-z", f"-{_MOST_COMMITS}", "--format=%H %ct %B", *span, *tips, "--")
+        log = ("log", "-z", f"-{_MOST_COMMITS}", "--format=%H %ct %B", *span, *tips, "--")
         commits = []
-        for entry in reversed(_entries(log)):
+        for entry in reversed(git_entries(self.folder, *log, timeout=PATIENT)):
             sha, at, message = entry.split(" ", 2)
             message = _clean(message).strip()
             commits.append(Commit(sha, float(at), message[:_LONGEST_MESSAGE]))
@@ -219,11 +209,6 @@ class Repository:
                 tags.append(_clean(name))
         return tuple(tags)
 
-    def _uncommitted(self) -> tuple[str, ...]:
-        status = self._output("status", "--porcelain", "-z", "--no-renames")
-        # Each entry is two status letters, a space and the path.
-        return tuple(_clean(entry[3:]) for entry in _entries(status))
-
     def _diffs(self, commits: tuple[Commit, ...], uncommitted: tuple[str, ...]) -> list[list[str]]:
         """List the revisions to compare: those around the session's commits, then HEAD with the files."""
         diffs = []
@@ -236,30 +221,25 @@ class Repository:
 
     def _before(self, commit: Commit) -> str:
         """Name the state before a commit. Before the root commit, that is the empty tree."""
-        parent = self._output("rev-parse", "--verify", "--quiet", f"{commit.sha}^").strip()
+        parent = ask.commit(self.folder, f"{commit.sha}^", PATIENT)
         # A shallow clone's oldest commit only looks like a root.
         if parent or (self.found and self.found.is_shallow()):
             return parent
-        return self._output("hash-object", "-t", "tree", "--stdin").strip()
+        return git_output(self.folder, "hash-object", "-t", "tree", "--stdin", timeout=PATIENT)
 
     def _changed_files(self, revisions: list[str]) -> list[FileChange]:
         changes = []
-        for entry in _entries(self._output(*_DIFF, "--numstat", "-z", *revisions, "--")):
+        for entry in git_entries(self.folder, *_DIFF, "--numstat", "-z", *revisions, "--", timeout=PATIENT):
             added, removed, path = entry.split("\t", 2)
             changes.append(FileChange(_clean(path), _line_count(added), _line_count(removed)))
         return changes
 
     def _changed_dependencies(self, revisions: list[str], files: list[FileChange]) -> list[Dependency]:
-        manifests = [file.path for file in files if is_manifest(file.path)]
+        manifests = [file.path for file in files if _kind(file.path) in _DECLARATIONS]
         if not manifests:
             return []
-        patch = self._output(*_PATCH, *revisions, "--", *manifests[:_MOST_MANIFESTS])
+        patch = run_git(self.folder, *_PATCH, *revisions, "--", *manifests[:_MOST_MANIFESTS], timeout=PATIENT).output
         return changes(redact(patch))
-
-
-def _entries(output: str) -> list[str]:
-    """Split the output of a command that was given -z."""
-    return [entry for entry in output.split("\0") if entry]
 
 
 def _line_count(field: str) -> int:

@@ -1,6 +1,8 @@
 """The one place that starts git."""
 
 import os
+import shlex
+import subprocess
 from pathlib import Path
 
 from msgspec import Struct
@@ -71,8 +73,6 @@ def run_git(
 
     A command that contacts a remote says with `may_prompt` whether someone is there to type a password.
     """
-    import subprocess
-
     try:
         done = subprocess.run(
             ["git", *_OUR_OPTIONS, *arguments],
@@ -91,10 +91,14 @@ def run_git(
     return GitResult(done.returncode, done.stdout, stderr.strip())
 
 
-def git_output(folder: Path | str, *arguments: str, stdin: bytes = b"", timeout: float = QUICK) -> str:
+def git_output(folder: Path | str, *arguments: str, timeout: float = QUICK) -> str:
     """Return git's output, stripped. It is empty if git is missing, fails or is too slow."""
-    result = run_git(folder, *arguments, stdin=stdin, timeout=timeout)
-    return result.output.strip()
+    return run_git(folder, *arguments, timeout=timeout).output.strip()
+
+
+def git_entries(folder: Path | str, *arguments: str, timeout: float = QUICK) -> list[str]:
+    """Return the entries of a command that was given -z."""
+    return [entry for entry in run_git(folder, *arguments, timeout=timeout).output.split("\0") if entry]
 
 
 def git_rows(folder: Path | str, *arguments: str, timeout: float = QUICK) -> list[list[str]]:
@@ -107,8 +111,6 @@ def refusal(folder: Path | str, result: GitResult) -> str:
     """Explain a failure that is due to `safe.directory`. For any other result, return nothing."""
     if result.ok or "safe.directory" not in result.stderr:
         return ""
-    import shlex
-
     return (
         f"Git refuses to read {folder}, which belongs to another user, so its commits and branches are unknown. "
         f"If you trust it, run: git config --global --add safe.directory {shlex.quote(str(folder))}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close.base import fs
+from session_close.git import ask
 from session_close.git.checkout import Checkout
 from session_close.git.run import PATIENT, git_output, git_rows, run_git
 from session_close.git.snapshots import blame
@@ -56,9 +57,9 @@ def committed_base(path: Path, closing_markers: dict[int, str]) -> bytes | None:
     applied = _APPLIED_COMMIT.match(marker)
     ancestor = ""
     if len(parents) > 1:
-        ancestor = git_output(path.parent, "merge-base", *parents, timeout=PATIENT)
+        ancestor = ask.merge_base(path.parent, *parents)
     elif applied:
-        ancestor = git_output(path.parent, "rev-parse", "--verify", "--quiet", f"{applied[1]}^")
+        ancestor = ask.commit(path.parent, f"{applied[1]}^")
     elif parents:
         return _base_of_squash(path, parents[0], marker.lstrip(">").strip())
     if not ancestor:
@@ -68,7 +69,7 @@ def committed_base(path: Path, closing_markers: dict[int, str]) -> bytes | None:
 
 def _base_of_squash(path: Path, parent: str, branch: str) -> bytes | None:
     """A squash leaves only its branch's name, in the marker."""
-    ancestor = git_output(path.parent, "merge-base", "--end-of-options", parent, branch, timeout=PATIENT)
+    ancestor = ask.merge_base(path.parent, parent, branch)
     base = _content(path, ancestor) if ancestor else None
     # If our side has changed nothing since, the branch has moved on, and this is not the ancestor that conflicted.
     return None if base == _content(path, parent) else base
@@ -78,13 +79,13 @@ def joins(repository: Checkout, paths: Sequence[str]) -> Iterator[Join]:
     """Find the merge that is under way, and the latest merges of these paths and rebases that led to the checkout."""
     top = repository.top
     is_rebasing = any((repository.own / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
-    picked = git_output(top, "rev-parse", "-q", "--verify", "REBASE_HEAD" if is_rebasing else "CHERRY_PICK_HEAD")
+    picked = ask.commit(top, "REBASE_HEAD" if is_rebasing else "CHERRY_PICK_HEAD")
     if picked:
         yield Join(f"{picked}^", "HEAD", picked, "")
 
     sides = []
     squashed = re.search(rb"(?m)^commit ([0-9a-f]+)", fs.read_bytes(repository.own / "SQUASH_MSG") or b"")
-    merging = squashed[1].decode() if squashed else git_output(top, "rev-parse", "-q", "--verify", "MERGE_HEAD")
+    merging = squashed[1].decode() if squashed else ask.commit(top, "MERGE_HEAD")
     if merging:
         sides.append(("HEAD", merging, ""))
     merges = ("log", "--merges", "--full-history", _LATEST_JOINS, "--format=%H%x00%P", "--", *paths)
@@ -92,7 +93,7 @@ def joins(repository: Checkout, paths: Sequence[str]) -> Iterator[Join]:
         ours, theirs, *_ = parents.split()
         sides.append((ours, theirs, result))
     for ours, theirs, result in (*sides, *_rebases(top)):
-        base = git_output(top, "merge-base", ours, theirs, timeout=PATIENT)
+        base = ask.merge_base(top, ours, theirs)
         if base:
             yield Join(base, ours, theirs, result)
 
@@ -103,29 +104,8 @@ def _rebases(top: Path) -> Iterator[tuple[str, str, str]]:
     for result, entry, subject in git_rows(top, "log", *finished, "--format=%H%x00%gD%x00%gs", timeout=PATIENT):
         onto = _REBASED_ONTO.search(subject)
         branch, _, number = entry.removesuffix("}").rpartition("@{")
-        if onto and number.isdigit() and run_git(top, "merge-base", "--is-ancestor", result, "HEAD").ok:
+        if onto and number.isdigit() and ask.is_ancestor(top, result, "HEAD"):
             yield onto[1], f"{branch}@{{{int(number) + 1}}}", result
-
-
-def blobs(top: Path, commit: str, paths: Sequence[str], limit: int) -> dict[str, str]:
-    """List the id of each file that a commit has at or below these paths, unless it has over `limit` bytes."""
-    found = {}
-    for entry in run_git(top, "ls-tree", "-r", "-l", "-z", commit, "--", *paths, timeout=PATIENT).output.split("\0"):
-        fields, _, name = entry.partition("\t")
-        if name and fields.split()[3].isdigit() and int(fields.split()[3]) <= limit:
-            found[name] = fields.split()[2]
-    return found
-
-
-def blob(top: Path, blob_id: str) -> bytes | None:
-    result = run_git(top, "cat-file", "blob", blob_id, timeout=PATIENT)
-    return result.stdout if result.ok else None
-
-
-def was_touched_since(path: Path, line: str, commit: str) -> bool:
-    """Whether a later commit removed a line from a file, or put it back."""
-    search = ("log", "-1", "--format=%H", "--no-textconv", f"-S{line}", f"{commit}..HEAD")
-    return bool(git_output(path.parent, *search, "--", f":(literal){path.name}", timeout=PATIENT))
 
 
 def _content(path: Path, revision: str) -> bytes | None:

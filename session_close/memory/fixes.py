@@ -1,6 +1,5 @@
 """What becomes of lines that name something gone: a mark in the resume and recall, and an offer in a close."""
 
-from pathlib import Path
 from typing import Any
 
 from session_close.git import checkout
@@ -54,13 +53,12 @@ def not_in_code(memory: ProjectMemory) -> dict[str, list[str]]:
 
 def _mentions(memory: ProjectMemory) -> list[gone.Mention]:
     """List what a project's own lines name; nothing if it has no repository to hold them against."""
-    folder = memory.project.checkout
-    if not folder or checkout.find(Path(folder)) is None:
+    if checkout.of(memory.project) is None:
         return []
     mentions = []
     for document in memory.documents:
         if not memory.is_personal(document) and not memory.is_index(document):
-            mentions += gone.item_mentions(document, folder)
+            mentions += gone.item_mentions(document, memory.project.checkout)
     return mentions
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close.base.errors import SessionCloseError
-from session_close.git import checkout, unmerged
+from session_close.git import ask, checkout, merges, unmerged
 from session_close.git.unmerged import Join
 from session_close.markdown import bullet, markers, patch, threeway
 from session_close.markdown.document import SIZE_LIMIT, Document, Item
@@ -114,7 +114,7 @@ def _crossings(project: Project, files: _Files) -> Iterator[_Crossing]:
 
 
 def _was_touched_since(fact: Fact, commit: str) -> bool:
-    return unmerged.was_touched_since(Path(fact.document.path), _lines(fact)[0], commit)
+    return merges.changed_here(Path(fact.document.path), _lines(fact)[0], commit)
 
 
 class _History:
@@ -127,7 +127,7 @@ class _History:
         self._documents: dict[tuple[str, str], Document] = {}
 
     def crossings(self, join: Join) -> Iterator[_Crossing]:
-        listed = [unmerged.blobs(self._top, commit, self.paths, SIZE_LIMIT) for commit in join[:3]]
+        listed = [ask.blobs(self._top, commit, self.paths, SIZE_LIMIT) for commit in join[:3]]
         if listed[0] in listed[1:]:
             return
         # Versions that are not all there, or cannot be read, would pass for removals.
@@ -142,7 +142,7 @@ class _History:
             if not name.endswith(".md"):
                 continue
             if (name, blob_id) not in self._documents:
-                data = unmerged.blob(self._top, blob_id)
+                data = ask.blob(self._top, blob_id)
                 if data is None:
                     raise SessionCloseError(f"This clone lacks a version of {name}.", "Fetch it.")
                 self._documents[name, blob_id] = Document(str(self._top / name), data, {})

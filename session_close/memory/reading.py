@@ -14,7 +14,8 @@ from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest
 from session_close.context import Context
-from session_close.git.branches import Branches, committed_files
+from session_close.git.ask import committed_files
+from session_close.git.branches import Branches
 from session_close.git.checkout import check_links, is_inside, may_be_committed
 from session_close.git.run import PATIENT, git_output, run_git
 from session_close.git.snapshots import blame

@@ -1,5 +1,6 @@
 """From a folder, a name or a key to a project, and noting in the store that we have met it."""
 
+import difflib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -21,8 +22,6 @@ from session_close.store.root import Store
 
 _MOST_CHILDREN = 500
 _MOST_NAMES_IN_HINT = 10
-
-
 _MOST_REMEMBERED = 50  # of fingerprints, and of worktrees
 
 
@@ -41,8 +40,7 @@ class ProjectFinder:
         if former_owner:
             return self.restore(former_owner, launched_in)
         repository = checkout.find(folder)
-        root = repository.root if repository else folder
-        known = identity.recognise(self.known, root, repository)
+        known = identity.recognise(self.known, folder, repository)
         return self._project(known, folder, repository, launched_in)
 
     def formerly_at(self, folder: Path) -> KnownProject | None:
@@ -87,15 +85,9 @@ class ProjectFinder:
 
     def superproject(self, project: Project) -> Project | None:
         """Find the project that has this one as a git submodule."""
-        if not project.checkout:
-            return None
-        repository = checkout.find(Path(project.checkout))
-        if repository is None:
-            return None
-        outer = repository.superproject()
-        if outer is None:
-            return None
-        return self.at(outer.top)
+        repository = checkout.of(project)
+        outer = repository.superproject() if repository else None
+        return self.at(outer.top) if outer else None
 
     def known_as(self, key: str) -> KnownProject | None:
         for known in self.known:
@@ -256,11 +248,8 @@ def _memory_folders(root: Path, known: KnownProject | None, launched_in: str) ->
     if known and known.memory_file:
         folders.append(Path(known.memory_file).parent)
     if launched_in:
-        launch_root = Path(launched_in)
-        repository = checkout.find(launch_root)
-        if repository:
-            launch_root = repository.root
-        folders.append(claude_paths.memory_dir(launch_root))
+        repository = checkout.find(Path(launched_in))
+        folders.append(claude_paths.memory_dir(repository.root if repository else Path(launched_in)))
     return folders
 
 
@@ -286,8 +275,6 @@ def _answers_to(project: Project, name: str) -> bool:
 
 
 def _suggestion(name: str, names: set[str]) -> str:
-    import difflib
-
     near = difflib.get_close_matches(name, names)
     if near:
         return f"Did you mean {' or '.join(near)}?"
@@ -325,7 +312,7 @@ def register(finder: ProjectFinder, project: Project) -> None:
     if project.root and project.root not in new.roots:
         new = replace(new, roots=[*new.roots, project.root])
     # The folder of a project that has moved away may hold another by now.
-    repository = checkout.find(Path(project.checkout)) if finder.is_in_place(project) else None
+    repository = checkout.of(project) if finder.is_in_place(project) else None
     if repository:
         new = _with_repository(new, repository)
     if not project.chosen:
@@ -340,7 +327,7 @@ def refresh(finder: ProjectFinder, project: Project) -> None:
         register(finder, project)
 
 
-def _with_repository(known: KnownProject, repository: checkout.Checkout) -> KnownProject:
+def _with_repository(known: KnownProject, repository: Checkout) -> KnownProject:
     linked = [str(folder) for folder in repository.worktrees() if folder != repository.root]
     return replace(
         known,

@@ -9,12 +9,10 @@ from glob import glob
 from pathlib import Path
 
 from session_close.base.text import digest, one_line, slug
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.git.checkout import Checkout
-from session_close.git.run import git_output, run_git
 from session_close.store.projects import KnownProject
 
-_NO_SUCH_OBJECT = 1  # the status of `cat-file -e`; a higher one is an error
 _URL = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+?)(?:\.git)?/*(?:\?.*)?")
 _SSH_SETTING = re.compile(r"^[ \t]*(\w+)[ \t=]+([^#\n]*)", re.MULTILINE)
 _DEEPEST_INCLUDE = 3
@@ -27,8 +25,13 @@ def name_of(root: Path) -> str:
     return one_line(readable) or "root"
 
 
+def folded(name: str) -> str:
+    """Spell a name or a path in one way. To macOS and Windows its letter case, and to macOS its accents, are one."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
+
+
 def is_same_name(one: str, other: str) -> bool:
-    return unicodedata.normalize("NFC", one).casefold() == unicodedata.normalize("NFC", other).casefold()
+    return folded(one) == folded(other)
 
 
 def address_of(remote: str, folders: Collection[str]) -> str:
@@ -39,7 +42,7 @@ def address_of(remote: str, folders: Collection[str]) -> str:
     # Only the URL tells a port from a folder's name, and only git knows its own aliases.
     if "." not in host or path.partition("/")[0].isdigit():
         clones = [folder for folder in folders if (found := checkout.find(Path(folder))) and found.remote() == remote]
-        url = _URL.fullmatch(git_output(clones[-1], "remote", "get-url", "origin").lower()) if clones else None
+        url = _URL.fullmatch(ask.origin_url(clones[-1]).lower()) if clones else None
         if url:
             host, path = url[1] or url[2], url[3]
     host = _ssh_host(host, Path.home() / ".ssh" / "config") or host
@@ -60,10 +63,10 @@ def new_key(projects: Sequence[KnownProject], root: Path, repository: Checkout |
     return key
 
 
-def recognise(projects: Sequence[KnownProject], root: Path, repository: Checkout | None) -> KnownProject | None:
-    """Find the project whose main checkout is `root`. Git is started only if its files leave a doubt."""
+def recognise(projects: Sequence[KnownProject], folder: Path, repository: Checkout | None) -> KnownProject | None:
+    """Find the project of a folder, which lies in `repository`. Git is started only if its files leave a doubt."""
     if repository is None:
-        return _plain_folder(projects, root)
+        return _plain_folder(projects, folder)
 
     fingerprint = repository.fingerprint()
     for known in projects:
@@ -73,7 +76,7 @@ def recognise(projects: Sequence[KnownProject], root: Path, repository: Checkout
     remote = repository.remote()
     for known in projects:
         # A bare repository's hub was once registered under its own folder.
-        stood_here = str(root) in known.roots or str(repository.top) in known.roots
+        stood_here = str(repository.root) in known.roots or str(repository.top) in known.roots
         if stood_here and _may_be_same(known, repository):
             return known
 
@@ -85,12 +88,8 @@ def recognise(projects: Sequence[KnownProject], root: Path, repository: Checkout
 def folder_of(projects: Sequence[KnownProject], known: KnownProject) -> Path | None:
     """Find the latest of a project's folders that still holds it."""
     for written in reversed(known.roots):
-        if not os.path.isdir(written):
-            continue
         folder = Path(written)
-        repository = checkout.find(folder)
-        root = repository.root if repository else folder
-        if recognise(projects, root, repository) == known:
+        if os.path.isdir(folder) and recognise(projects, folder, checkout.find(folder)) == known:
             return folder
     return None
 
@@ -117,11 +116,8 @@ def _may_be_same(known: KnownProject, repository: Checkout) -> bool:
     # A clone whose remote was changed is known by its fingerprint. A new one may only share a template.
     if remote and known.remote and known.fingerprints and repository.fingerprint():
         return False
-    if known.first_commit:
-        found = run_git(repository.top, "cat-file", "-e", "--end-of-options", known.first_commit)
-        if found.ok or found.status == _NO_SUCH_OBJECT:
-            return found.ok
-    return not (remote and known.remote)
+    has_its_commit = ask.has_object(repository.top, known.first_commit) if known.first_commit else None
+    return not (remote and known.remote) if has_its_commit is None else has_its_commit
 
 
 def _has_same_remote(known: KnownProject, repository: Checkout) -> bool:

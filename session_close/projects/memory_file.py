@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import slug
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.git.checkout import Checkout
-from session_close.git.run import run_git
 from session_close.model.project import Project
 from session_close.store.projects import KnownProject
 
@@ -111,7 +110,7 @@ def _copy_to_use(project: Project, written: str) -> Path:
         return in_main
     relative = in_main.relative_to(project.root)
     here = project.checkout / relative
-    repository = checkout.find(Path(project.checkout))
+    repository = checkout.of(project)
     if os.path.lexists(here) or repository is None:
         return here
 
@@ -120,7 +119,7 @@ def _copy_to_use(project: Project, written: str) -> Path:
     if os.path.lexists(in_main):
         is_ignored = not checkout.may_be_cloned(in_main)
     else:
-        is_ignored = run_git(project.root, "check-ignore", "--quiet", "--", str(relative)).ok
+        is_ignored = ask.ignores(project.root, relative)
     return in_main if is_ignored else here
 
 

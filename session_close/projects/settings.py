@@ -6,7 +6,6 @@ names a program, a model, an address or a path outside the repository.
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -18,11 +17,10 @@ from session_close.base import fs
 from session_close.base.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import one_line, shorten
-from session_close.git import checkout
-from session_close.git.branches import committed_files
+from session_close.git import ask, checkout
 from session_close.git.checkout import Checkout, is_inside, may_be_cloned
 from session_close.model.project import Project
-from session_close.projects.identity import name_of
+from session_close.projects.identity import folded, name_of
 
 _LARGEST_BUDGET = 10**9
 _LONGEST_HEADING = 60
@@ -47,7 +45,7 @@ def read(top: Path) -> ProjectSettings:
 
 def committed(top: str, ref: str) -> ProjectSettings:
     """Read the settings that a branch has."""
-    data = committed_files(top, ref, SETTINGS_FILE).get(SETTINGS_FILE, b"")
+    data = ask.committed_files(top, ref, SETTINGS_FILE).get(SETTINGS_FILE, b"")
     return _settings(Path(top), *parse_toml(data, Path(top, SETTINGS_FILE)))
 
 
@@ -70,10 +68,10 @@ def switch(config: Config, name: str, folder: Path, repository: Checkout | None)
     if repository and repository.root not in places:
         places += [repository.root, *repository.root.parents]
 
-    names = {_folded(name), *(_folded(str(place)) for place in places)}
+    names = {folded(name), *(folded(str(place)) for place in places)}
     for entry in config.disabled_projects:
         path = os.path.expanduser(entry)
-        if _folded(os.path.realpath(path) if os.path.isabs(path) else entry) in names:
+        if folded(os.path.realpath(path) if os.path.isabs(path) else entry) in names:
             return Switch(f"disabled_projects in config.toml lists {entry!r}.", "nothing")
 
     found = Switch(str(config.problem or ""))
@@ -92,11 +90,6 @@ def switch(config: Config, name: str, folder: Path, repository: Checkout | None)
 
 def why_off(config: Config, name: str, folder: Path, repository: Checkout | None) -> str:
     return switch(config, name, folder, repository).why_off
-
-
-def _folded(name: str) -> str:
-    """Spell a name or a path in one way. To macOS and Windows its letter case, and to macOS its accents, are one."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
 def require_on(project: Project) -> None:

@@ -257,7 +257,7 @@ def _check_it_is_on_this_branch(entry: Write, edit: FileEdit, current: bytes | N
     line = max([*added, *removed], key=len)
     branch = merges.that_changed(file, line, since=entry.at)
     # A line is also absent from a branch that never had it.
-    is_removed_here = not added and now[line] < before[line] and merges.head_ever_had(file, line)
+    is_removed_here = not added and now[line] < before[line] and merges.changed_here(file, line)
     if branch and not is_removed_here:
         raise ConflictError(
             f"Nothing was undone: that write's change to {edit.path} is on the branch {branch}, and not here.",

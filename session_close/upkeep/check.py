@@ -130,7 +130,7 @@ def _looks_like_a_memory_file(document: Document, project: Project, instructions
 
 def _gone(context: Context, project: Project, documents: list[Document], notes: list[str]) -> list[Finding]:
     """Find what is gone, and add to `notes` what stood in the way."""
-    repository = checkout.find(Path(project.checkout))
+    repository = checkout.of(project)
     if repository is None:
         notes.append(f"{project.checkout} is in no git repository, so nothing can be shown to be gone.")
         return []
