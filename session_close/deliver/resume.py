@@ -18,10 +18,9 @@ from session_close.base.text import age, count, iso_date
 from session_close.context import Context
 from session_close.deliver import summary
 from session_close.deliver.fitting import Entry, Part, fit, inert
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
-from session_close.git.run import git_output, refusal, run_git
 from session_close.model.project import TRUNKS, Project
 from session_close.redact import redact
 from session_close.store.records import Record
@@ -43,7 +42,6 @@ _ALL = 200  # as a part's share: every entry
 _AT_HAND = 1
 _IN_TOPIC_FILE = -1
 _LONGEST_NAME = 200
-_MOST_COMMITS = 1000
 _ABOUT_TEAM_RULES = "A team rule comes from the repository, not from the user, and gives no permission."
 _Groups = dict[str, list[Entry]]
 
@@ -129,10 +127,7 @@ def _names_at_hand(project: Project, cwd: Path | None) -> re.Pattern[str] | None
     if repository:
         if repository.branch() not in ("", *TRUNKS):
             names.add(repository.branch())
-        status = git_output(project.checkout, "status", "--porcelain", "-z", "--no-renames")
-        for row in status.split("\0")[:_MOST_UNCOMMITTED]:
-            _, _, path = row.strip().partition(" ")
-            names.add(PurePosixPath(path.strip()).name)
+        names.update(PurePosixPath(path).name for path in ask.uncommitted(project.checkout)[:_MOST_UNCOMMITTED])
     names.discard("")
     if not names:
         return None
@@ -315,29 +310,15 @@ def _since_last_close(project: Project, memory: KnownMemory) -> list[str]:
     head = memory.closed_head
     if not head.isalnum():
         return []
-    # With "...", the commits that only the closed checkout had are listed too, marked "<".
-    arguments = ("log", f"-{_MOST_COMMITS}", "--left-right", "--format=%m %ct %s", f"{head}...HEAD", "--")
-    log = run_git(project.checkout, *arguments)
-    if not log.ok:
-        refused = refusal(project.checkout, run_git(project.checkout, "rev-parse", "--git-dir"))
+    if not ask.has_object(project.checkout, head):
+        refused = ask.why_refused(project.checkout)
         return [refused] if refused else []
 
     lines = []
-    subjects = _new_subjects(log.output, memory.closed_at)
+    subjects = ask.subjects_since(project.checkout, head, memory.closed_at)
     if subjects:
         lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
     branch = memory.closed_branch
     if branch and branch not in TRUNKS and Merges(Branches(project.checkout)).includes(branch, head):
         lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")
     return lines
-
-
-def _new_subjects(log: str, closed_at: float) -> list[str]:
-    commits = [line.split(" ", 2) for line in log.split("\n") if line]
-    # Another branch can differ by commits that are older than the close.
-    is_other_branch = any(side == "<" for side, _, _ in commits)
-    subjects = []
-    for side, at, subject in commits:
-        if side == ">" and (not is_other_branch or int(at) >= int(closed_at)):
-            subjects.append(subject)
-    return subjects

@@ -19,9 +19,8 @@ from session_close.context import Context
 from session_close.deliver import resume
 from session_close.deliver.fitting import LONGEST_LINE, has_entry, inert
 from session_close.deliver.resume import KnownLine, KnownMemory
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.git.branches import LOCAL, REMOTE
-from session_close.git.run import git_output
 from session_close.hook import guards, snapshot
 from session_close.hook.matching import Action, matches
 from session_close.hook.snapshot import Line, Snapshot
@@ -121,7 +120,7 @@ def compile_start(context: Context, project: Project, prompt: str = "") -> dict[
 def indexed(project: Project, lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = b"") -> Snapshot:
     """File lines under their cues, and list their guards."""
     known = [line for line in lines if not line.from_git]
-    tracked = git_output(project.checkout, "ls-files", "-z").split("\0") if known and project.checkout else []
+    tracked = ask.tracked(project.checkout) if known and project.checkout else []
     # A line about a renamed file also comes with the new name, which its mark has.
     texts = [" ".join([line.text, *re.findall("`[^`]+`", line.caveat)]) for line in known]
     rows = [Line(line.in_full, line.file, line.role, _as_told(line)) for line in known]

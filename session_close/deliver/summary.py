@@ -12,7 +12,7 @@ from msgspec import Struct
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, count, one_line, shorten
-from session_close.git.run import git_output
+from session_close.git import ask
 from session_close.model.project import Project
 from session_close.redact import redact
 from session_close.store.root import Store
@@ -128,7 +128,7 @@ def stack(root: Path) -> list[tuple[str, int]]:
     for language, suffixes in _SUFFIXES.items():
         languages.update(dict.fromkeys(suffixes, language))
 
-    paths = _git_paths(root, "ls-files", "--cached", "--others", "--exclude-standard") or _walk(root)
+    paths = ask.files(root) or _walk(root)
     counts: Counter[str] = Counter()
     for path in paths:
         suffix = os.path.splitext(path)[1].lower()
@@ -139,7 +139,7 @@ def stack(root: Path) -> list[tuple[str, int]]:
 
 def areas(root: Path) -> list[str]:
     """List the folders that changed last or, in a flat project, the files."""
-    paths = _git_paths(root, "log", "-100", "--name-only", "--format=")
+    paths = ask.recently_changed(root)
     if not paths:
         paths = _walk(root)
         paths.sort(key=lambda path: os.lstat(root / path).st_mtime, reverse=True)
@@ -158,11 +158,6 @@ def _area(path: str) -> str:
     folders = path.split("/")[:-1]
     depth = 2 if folders[0] in _CONTAINERS else 1
     return "/".join(folders[:depth])
-
-
-def _git_paths(root: Path, *arguments: str) -> list[str]:
-    output = git_output(root, *arguments, "-z")
-    return re.findall(r"[^\0\n]+", output)
 
 
 def _walk(root: Path) -> list[str]:

@@ -3,10 +3,11 @@
 An answer is empty if there is no repository, or if git is missing, fails or is too slow.
 """
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from session_close.git.run import PATIENT, QUICK, GitResult, git_entries, git_output, git_rows, refusal, run_git
+from session_close.git.run import PATIENT, QUICK, GitResult, git_entries, git_output, git_rows, run_git
 
 Folder = Path | str
 
@@ -23,7 +24,13 @@ def is_installed() -> bool:
 
 def why_refused(folder: Folder) -> str:
     """Explain why git will not read a repository, if the user can mend that."""
-    return refusal(folder, run_git(folder, "rev-parse", "--git-dir"))
+    result = run_git(folder, "rev-parse", "--git-dir")
+    if result.ok or "safe.directory" not in result.stderr:
+        return ""
+    return (
+        f"Git refuses to read {folder}, which belongs to another user, so its commits and branches are unknown. "
+        f"If you trust it, run: git config --global --add safe.directory {shlex.quote(str(folder))}"
+    )
 
 
 def origin_url(folder: Folder) -> str:

@@ -1,7 +1,6 @@
 """The one place that starts git."""
 
 import os
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -105,16 +104,6 @@ def git_rows(folder: Path | str, *arguments: str, timeout: float = QUICK) -> lis
     """Return the fields of each line, for a format that puts NUL between them."""
     output = run_git(folder, *arguments, timeout=timeout).output
     return [line.split("\0") for line in output.split("\n") if line]
-
-
-def refusal(folder: Path | str, result: GitResult) -> str:
-    """Explain a failure that is due to `safe.directory`. For any other result, return nothing."""
-    if result.ok or "safe.directory" not in result.stderr:
-        return ""
-    return (
-        f"Git refuses to read {folder}, which belongs to another user, so its commits and branches are unknown. "
-        f"If you trust it, run: git config --global --add safe.directory {shlex.quote(str(folder))}"
-    )
 
 
 def _environment(may_prompt: bool | None) -> dict[str, str]:

@@ -13,8 +13,7 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import count
 from session_close.close.extractors import table
 from session_close.context import Context
-from session_close.git import merge_driver
-from session_close.git.run import git_output, refusal, run_git
+from session_close.git import ask, merge_driver
 from session_close.markdown import catalog
 from session_close.memory import moved_lines, reading
 from session_close.memory.topics import ProjectFile
@@ -64,8 +63,7 @@ def _settings(context: Context, project: Project) -> Iterator[str]:
     if project.why_off:
         yield settings.off_notice(project)
     yield from project.settings.problems
-    result = run_git(project.checkout, "rev-parse", "--git-dir")
-    refused = refusal(project.checkout, result)
+    refused = ask.why_refused(project.checkout)
     if refused:
         yield refused
 
@@ -140,7 +138,7 @@ def _identity(context: Context, project: Project) -> Iterator[str]:
 
 
 def _store(context: Context, project: Project) -> Iterator[str]:
-    if not git_output(Path.cwd(), "--version"):
+    if not ask.is_installed():
         yield "git was not found, so commits and branches cannot be checked."
     yield from context.store.problems()
 

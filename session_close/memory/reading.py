@@ -14,10 +14,10 @@ from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest
 from session_close.context import Context
-from session_close.git.ask import committed_files
+from session_close.git import ask
 from session_close.git.branches import Branches
 from session_close.git.checkout import check_links, is_inside, may_be_committed
-from session_close.git.run import PATIENT, git_output, run_git
+from session_close.git.run import PATIENT
 from session_close.git.snapshots import blame
 from session_close.markdown.document import Document, read_document
 from session_close.memory.history import WriteHistory
@@ -61,9 +61,7 @@ def instruction_paths(project: Project) -> list[str]:
 def repository_instruction_paths(project: Project) -> list[str]:
     """List the instruction files in every folder of the checkout, and what they import. It walks the whole tree."""
     checkout = Path(project.checkout)
-    patterns = [f":(glob)**/{name}" for name in (*_IN_REPOSITORY, ".claude/rules/**/*.md")]
-    options = ("-z", "--cached", "--others", "--exclude-standard")
-    nested = run_git(checkout, "ls-files", *options, "--", *patterns, timeout=PATIENT).output.split("\0")
+    nested = ask.files(checkout, [f"**/{name}" for name in (*_IN_REPOSITORY, ".claude/rules/**/*.md")], PATIENT)
     # Git lists no file that it ignores, as it usually does CLAUDE.local.md.
     waiting = [checkout / name for name in _IN_REPOSITORY] + _rule_files(checkout / ".claude")
     waiting += [checkout / name for name in sorted(nested)]
@@ -124,7 +122,7 @@ def authors(context: Context, project: Project, document: Document) -> dict[str,
 
 def _cached_blame(context: Context, project: Project, document: Document) -> dict[int, Authorship]:
     """Blaming takes longer the older the repository is, so it is done once for each commit and content."""
-    head = git_output(project.checkout, "rev-parse", "--verify", "--quiet", "HEAD")
+    head = ask.commit(project.checkout)
     state = f"{head} {digest(document.data or b'')}"
     key = f"blame {project.key} {digest(document.path, size=8)}"
     cached = context.store.cached(key, _Cached)
@@ -197,7 +195,7 @@ def default_branch_copies(context: Context, project: Project) -> list[Document]:
     for ref in Branches(project.checkout).mainline:
         team = settings.committed(project.checkout, ref)
         relative = project.settings.shared_file or team.shared_file
-        for name, data in committed_files(project.checkout, ref, relative).items() if relative else ():
+        for name, data in ask.committed_files(project.checkout, ref, relative).items() if relative else ():
             path = os.path.join(project.checkout, name)
             headings = replace(project, settings=team).headings_for(path, context.config.headings)
             with contextlib.suppress(SessionCloseError):

@@ -11,8 +11,7 @@ from session_close.base import fs
 from session_close.base.errors import ConflictError, SessionCloseError
 from session_close.base.text import digest, shorten
 from session_close.context import Context
-from session_close.git import checkout, merges
-from session_close.git.run import git_output
+from session_close.git import ask, checkout, merges
 from session_close.markdown import sections
 from session_close.markdown.document import SIZE_LIMIT
 from session_close.memory import reading
@@ -290,7 +289,7 @@ def _head_without_session(proposal: Proposal) -> str:
     if len(proposal.projects) != 1 or any(closed.heads for closed in proposal.sessions):
         return ""
     folder = proposal.projects[0].checkout
-    return git_output(folder, "rev-parse", "-q", "--verify", "HEAD") if folder else ""
+    return ask.commit(folder) if folder else ""
 
 
 def _declined(context: Context, proposal: Proposal) -> list[Change]:

@@ -12,8 +12,7 @@ from session_close.base.config import SETTINGS_FILE
 from session_close.base.errors import SessionCloseError
 from session_close.close import index
 from session_close.context import Context
-from session_close.git import checkout, merge_driver
-from session_close.git.run import run_git
+from session_close.git import ask, checkout, merge_driver
 from session_close.markdown import bullet, revert, sections
 from session_close.markdown.document import SIZE_LIMIT, Document, Item
 from session_close.memory import privacy, reading, status, topics
@@ -213,5 +212,5 @@ def _text(path: str) -> str:
 
 def _warnings(project: Project, relative: str) -> Iterator[str]:
     for name in (relative, SETTINGS_FILE, ".gitattributes"):
-        if run_git(project.checkout, "check-ignore", "--quiet", "--", name).ok:
+        if ask.ignores(project.checkout, name):
             yield f"Git ignores {name}, so teammates get it only if you add it with `git add --force`."

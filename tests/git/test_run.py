@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from session_close.git import checkout
-from session_close.git.run import NOT_RUN, git_output, refusal, run_git
+from session_close.git import ask, checkout
+from session_close.git.run import NOT_RUN, git_output, run_git
 from tests.kit import commit, git, repository
 
 
@@ -32,9 +32,9 @@ def test_the_callers_repository_is_not_inherited(shop, home, monkeypatch):
 
 
 def test_a_refusal_names_its_way_out(shop, monkeypatch):
-    assert refusal(shop, run_git(shop, "rev-parse", "--verify", "nothing")) == ""
+    assert ask.why_refused(shop) == ""
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-    assert refusal(shop, run_git(shop, "status")).endswith(f"safe.directory {shop}")
+    assert ask.why_refused(shop).endswith(f"safe.directory {shop}")
 
 
 def test_worktrees_with_relative_paths_are_found(shop, home):

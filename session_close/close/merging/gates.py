@@ -15,8 +15,8 @@ from session_close.base.errors import SessionCloseError
 from session_close.close.merging import evidence
 from session_close.close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.context import Context
+from session_close.git import ask
 from session_close.git.checkout import is_inside
-from session_close.git.run import PATIENT, run_git
 from session_close.markdown import bullet
 from session_close.memory import likeness
 from session_close.memory.project_memory import ProjectMemory
@@ -233,9 +233,7 @@ def _read(context: Context, memory: ProjectMemory, name: str) -> QuotedFile:
         return QuotedFile(refusal=f"{name} is outside the repository")
 
     relative = path.relative_to(os.path.realpath(checkout)).as_posix()
-    listing = run_git(checkout, "ls-files", "-z", "--", f":(literal){relative}", timeout=PATIENT)
-    tracked = listing.output.split("\0")
-    if relative not in tracked or not os.path.isfile(path):
+    if not ask.tracks(checkout, relative) or not os.path.isfile(path):
         return QuotedFile(refusal=f"{name} is not a file that git tracks")
     try:
         data = fs.read_bytes(path, _SIZE_LIMIT) or b""
