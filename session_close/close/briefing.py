@@ -7,13 +7,13 @@ from session_close.base.text import count, slug
 from session_close.close import identify, read
 from session_close.close.extractors.brief import OUTPUT_LIMIT, Brief
 from session_close.close.identify import Request
-from session_close.close.merging import consolidate
 from session_close.context import Context
 from session_close.deliver import lines, snapshots
 from session_close.hook import keys, told
 from session_close.hook.matching import Action, matches
 from session_close.memory import likeness
 from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.merging import consolidate
 from session_close.model.event import Extraction
 from session_close.model.session import Session, Turn
 from session_close.review import inbox

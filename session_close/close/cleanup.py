@@ -13,11 +13,11 @@ from session_close.agents import claude_paths
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, age, count, short_id, shorten
-from session_close.close.merging import consolidate
 from session_close.context import Context
 from session_close.markdown import bullet
 from session_close.memory import likeness, privacy
 from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.merging import consolidate
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Evidence, Proposal

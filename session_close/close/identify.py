@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from session_close.agents import discovery
 from session_close.agents.known import calling_sessions
 from session_close.base.errors import ConflictError, NotFoundError, SessionCloseError
-from session_close.close.merging.evidence import QuoteFinder
 from session_close.context import Context, StrPath
 from session_close.git.repository import Repository
+from session_close.merging.evidence import QuoteFinder
 from session_close.model.event import Extraction
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import FULL_OUTPUT, Session, Transcript

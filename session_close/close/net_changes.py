@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from session_close.base.text import iso_date, shorten
-from session_close.close.merging.pending import warned
 from session_close.markdown import bullet
 from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.merging.pending import warned
 from session_close.model import places
 from session_close.model.proposal import Change, ChangeOp, Dropped, MergedLine, Proposal
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from session_close.close import cleanup, extract, identify, index, present, read, reconcile
 from session_close.close.identify import Request
-from session_close.close.merging import gates
 from session_close.context import Context
+from session_close.merging import gates
 from session_close.model.proposal import Proposal
 from session_close.model.session import Session
 from session_close.projects.finder import register

@@ -2,9 +2,9 @@
 
 from session_close.close.extract import Extracted
 from session_close.close.identify import Subject
-from session_close.close.merging import additions
 from session_close.close.reconcile import Reconciled
 from session_close.context import Context
+from session_close.merging import additions
 from session_close.model.proposal import Proposal
 from session_close.review.proposals import numbered
 from session_close.store.proposals import new_id

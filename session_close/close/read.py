@@ -14,11 +14,11 @@ from session_close.base import fs, home
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY
 from session_close.close.identify import Request, Subject
-from session_close.close.merging import consolidate
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory import fixes, moved_lines, reading
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import consolidate
 from session_close.model.project import Project
 from session_close.model.session import Session, Turn, session_key
 from session_close.sessions import open_sessions

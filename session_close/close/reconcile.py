@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from session_close.close.extract import Extracted
 from session_close.close.identify import Subject
-from session_close.close.merging import budget, consolidate, disputes, gates, merge
-from session_close.close.merging.evidence import QuoteFinder
-from session_close.close.merging.pending import PendingChanges
 from session_close.close.read import unclosed_turns
 from session_close.context import Context
 from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import budget, consolidate, disputes, gates, merge
+from session_close.merging.evidence import QuoteFinder
+from session_close.merging.pending import PendingChanges
 from session_close.model.event import Event, Handoff, malformed, name_of
 from session_close.model.project import Project
 from session_close.model.proposal import Change, ClosedSession, DisputeUpdate, Dropped, KeptLine, Source

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from session_close.base import fs
 from session_close.base.text import count
 from session_close.close import cleanup, index, present, reconcile
-from session_close.close.merging.pending import doubted
 from session_close.close.net_changes import NetChanges, line_key
 from session_close.context import Context
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.memory import reading
 from session_close.memory.history import WriteHistory
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging.pending import doubted
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import ClosedSession, Proposal
 from session_close.review import preview

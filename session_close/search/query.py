@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, iso_date
-from session_close.close.merging.consolidate import Paraphrases
 from session_close.context import Context
+from session_close.merging.consolidate import Paraphrases
 from session_close.model.event import EventType
 from session_close.search import index, scores, terms
 from session_close.search.index import KINDS, Entry, Filters, Hit

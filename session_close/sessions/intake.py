@@ -17,6 +17,7 @@ from session_close.base import fs, home
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY
 from session_close.context import Context
+from session_close.merging.planted import PlantedTextCheck
 from session_close.model.event import Handoff
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript, Turn
@@ -25,7 +26,6 @@ from session_close.projects.finder import register
 from session_close.projects.touched import Identified, Touched
 from session_close.review import inbox
 from session_close.sessions import open_sessions, rules
-from session_close.sessions.planted import PlantedTextCheck
 from session_close.store.records import Record
 from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, Sessions, Ticket

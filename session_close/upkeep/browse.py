@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from session_close.base.errors import SessionCloseError
 from session_close.close import index
-from session_close.close.merging import rearranging
-from session_close.close.merging.pending import PendingChanges
 from session_close.context import Context
 from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
 from session_close.memory import reading, topics, traces
 from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.memory.traces import Committed, Step
+from session_close.merging import rearranging
+from session_close.merging.pending import PendingChanges
 from session_close.model.event import Event
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Evidence, Proposal, Source

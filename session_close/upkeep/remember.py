@@ -5,14 +5,14 @@ from msgspec.structs import replace
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import one_line
 from session_close.close import index, pipeline
-from session_close.close.merging import merge
-from session_close.close.merging.evidence import QuoteFinder
-from session_close.close.merging.pending import warned
 from session_close.close.reconcile import within_budget
 from session_close.context import Context
 from session_close.markdown import bullet
 from session_close.memory import reading
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import merge
+from session_close.merging.evidence import QuoteFinder
+from session_close.merging.pending import warned
 from session_close.model.event import Event, EventType, Scope
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Dropped, Proposal, Source

@@ -9,11 +9,11 @@ from session_close.base.config import Config
 from session_close.base.text import printable, slug
 from session_close.close import cleanup, index, pipeline, reconcile
 from session_close.close.extractors.brief import item_lines, page_of, size
-from session_close.close.merging import budget, consolidate, disputes, gates, merge
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory import fixes, reading
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import budget, consolidate, disputes, gates, merge
 from session_close.model.event import Event, malformed, name_of
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Dropped, Proposal, Source

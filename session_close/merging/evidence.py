@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from session_close.base.text import iso_date, long_date, printable, shorten
 from session_close.memory.likeness import plain
+from session_close.merging.planted import PlantedTextCheck
 from session_close.model.proposal import Evidence, Excerpt
 from session_close.model.session import Session, Turn
-from session_close.sessions.planted import PlantedTextCheck
 
 _COMMIT_ID = r"(?<![0-9a-z])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![0-9a-z])"
 _FIGURE = re.compile(rf"{_COMMIT_ID}|\d+(?:\.\d+)*")

@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from session_close.base import words
-from session_close.close.merging import gates
-from session_close.close.merging.pending import PendingChanges, doubted
 from session_close.hook import guards
 from session_close.markdown import bullet
 from session_close.markdown.document import Document
 from session_close.memory import likeness, privacy, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
+from session_close.merging import gates
+from session_close.merging.pending import PendingChanges, doubted
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
 

@@ -6,13 +6,13 @@ from itertools import filterfalse
 
 from session_close.base import words
 from session_close.base.text import shorten
-from session_close.close.merging.pending import PendingChanges, doubted, warned
 from session_close.hook import guards
 from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
 from session_close.memory import status
 from session_close.memory.likeness import conflict, coverage, likeness
 from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.merging.pending import PendingChanges, doubted, warned
 from session_close.model.proposal import Change
 from session_close.review.proposals import targets_of
 

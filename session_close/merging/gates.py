@@ -12,18 +12,17 @@ from msgspec import Struct
 from session_close.agents.failures import RepeatedError
 from session_close.base import fs, words
 from session_close.base.errors import SessionCloseError
-from session_close.close.merging import evidence
-from session_close.close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.context import Context
 from session_close.git import ask
 from session_close.git.checkout import is_inside
 from session_close.markdown import bullet
 from session_close.memory import likeness
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import evidence, planted
+from session_close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.model.event import Event
 from session_close.model.proposal import Evidence, Excerpt
 from session_close.redact import redact
-from session_close.sessions import planted
 
 LONG_CLAIM = 600
 NOT_FOUND = "the quote was not found in the session"

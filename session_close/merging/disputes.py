@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from session_close.close.merging import gates
-from session_close.close.merging.pending import PendingChanges, warned
 from session_close.memory import status
+from session_close.merging import gates
+from session_close.merging.pending import PendingChanges, warned
 from session_close.model.proposal import Change, DisputeUpdate, Evidence
 
 _UNPROVEN = (gates.NOT_FOUND, gates.NOT_IN_FILE)

@@ -6,14 +6,14 @@ from types import MappingProxyType
 from msgspec.structs import replace
 
 from session_close.base import words
-from session_close.close.merging import additions, gates, rearranging
-from session_close.close.merging.evidence import QuoteFinder
-from session_close.close.merging.gates import QuotedFile
-from session_close.close.merging.pending import PendingChanges, doubted, doubts
 from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
 from session_close.memory import likeness, privacy, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.merging import additions, gates, rearranging
+from session_close.merging.evidence import QuoteFinder
+from session_close.merging.gates import QuotedFile
+from session_close.merging.pending import PendingChanges, doubted, doubts
 from session_close.model.event import Event
 from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change, Dropped, Evidence, Source
