@@ -42,7 +42,7 @@ _COMMITS = (
 
 
 _SHELL_TOOLS = "Bash|PowerShell|Monitor"
-_FILE_TOOLS = "Read|Edit|MultiEdit|Write|NotebookEdit"
+_EDITING_TOOLS = "Edit|MultiEdit|Write|NotebookEdit"
 
 
 def used_fields() -> Any:
@@ -376,18 +376,27 @@ AGENT = Agent(
     title="Claude Code",
     program="claude",
     folder=config_dir,
+    instructions=(
+        ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+        (".claude/CLAUDE.md",),
+        ("CLAUDE.local.md",),
+        (".claude/rules/**/*.md",),
+    ),
+    follows_imports=True,
+    loads_claude_memory=True,
     transcripts=Transcripts(projects_folder, _recognise, places, head, parse),
     session_variables=("CLAUDE_CODE_SESSION_ID",),
     hooks=Hooks(
         events={
             "start": HookEvent("SessionStart", timeout=10),
             "end": HookEvent("SessionEnd", timeout=10),
+            "stop": HookEvent("Stop", timeout=10),
         },
         run=_run,
         recall_events={
             "prompt": HookEvent("UserPromptSubmit", timeout=10),
-            "before": HookEvent("PreToolUse", timeout=10, matcher=_SHELL_TOOLS),
-            "after": HookEvent("PostToolUse", timeout=10, matcher=f"{_SHELL_TOOLS}|{_FILE_TOOLS}"),
+            "before": HookEvent("PreToolUse", timeout=10, matcher=f"{_SHELL_TOOLS}|{_EDITING_TOOLS}"),
+            "after": HookEvent("PostToolUse", timeout=10, matcher=f"{_SHELL_TOOLS}|Read|{_EDITING_TOOLS}"),
             "failure": HookEvent("PostToolUseFailure", timeout=10, matcher=_SHELL_TOOLS),
             "subagent": HookEvent("SubagentStart", timeout=10),
         },

@@ -286,10 +286,12 @@ AGENT = Agent(
         events={
             "start": HookEvent("SessionStart", timeout=10),
             "end": HookEvent("SessionEnd", timeout=3),  # the most that Codex allows
+            "stop": HookEvent("Stop", timeout=10),
         },
-        # Codex cannot ask, so it needs no hook before a tool. PostToolUse also runs after a failure.
+        # PostToolUse also runs after a failure.
         recall_events={
             "prompt": HookEvent("UserPromptSubmit", timeout=10),
+            "before": HookEvent("PreToolUse", timeout=10),
             "after": HookEvent("PostToolUse", timeout=10),
         },
     ),

@@ -154,6 +154,13 @@ AGENT = Agent(
     title="Copilot CLI",
     program="copilot",
     folder=_home,
+    instructions=(
+        ("AGENTS.md",),
+        ("CLAUDE.md",),
+        ("GEMINI.md",),
+        (".claude/rules/*.md",),
+        (".github/copilot-instructions.md",),
+    ),
     transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
     session_variables=("COPILOT_AGENT_SESSION_ID",),
     keeps_to_workspace=True,
@@ -161,6 +168,7 @@ AGENT = Agent(
         events={
             "start": HookEvent("sessionStart", timeout=10),
             "end": HookEvent("sessionEnd", timeout=10),
+            "stop": HookEvent("agentStop", timeout=10),
         },
         run=_run,
         entry=_entry,

@@ -153,6 +153,7 @@ AGENT = Agent(
         events={
             "start": HookEvent("sessionStart", timeout=10),
             "end": HookEvent("sessionEnd", timeout=10),
+            "stop": HookEvent("stop", timeout=10),
         },
         entry=_entry,
         new_file='{\n  "version": 1\n}\n',

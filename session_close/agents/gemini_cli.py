@@ -189,6 +189,8 @@ AGENT = Agent(
     title="Gemini CLI",
     program="gemini",
     folder=_home,
+    instructions=(("GEMINI.md",),),
+    follows_imports=True,
     transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
     marker_variable="GEMINI_CLI",
     keeps_to_workspace=True,
@@ -196,10 +198,11 @@ AGENT = Agent(
         events={
             "start": HookEvent("SessionStart", _TIMEOUT_MILLISECONDS),
             "end": HookEvent("SessionEnd", _TIMEOUT_MILLISECONDS),
+            "stop": HookEvent("AfterAgent", _TIMEOUT_MILLISECONDS),
         },
         recall_events={
             "prompt": HookEvent("BeforeAgent", _TIMEOUT_MILLISECONDS),
-            "before": HookEvent("BeforeTool", _TIMEOUT_MILLISECONDS, matcher="run_shell_command"),
+            "before": HookEvent("BeforeTool", _TIMEOUT_MILLISECONDS, "run_shell_command|write_file|replace"),
             "after": HookEvent("AfterTool", _TIMEOUT_MILLISECONDS, "run_shell_command|read_file|write_file|replace"),
             # The automatic one fires before every request, whether or not anything is compressed.
             "compact": HookEvent("PreCompress", _TIMEOUT_MILLISECONDS, matcher="manual"),

@@ -262,6 +262,7 @@ AGENT = Agent(
     title="OpenCode",
     program="opencode",
     folder=_home,
+    instructions=(("AGENTS.md", "CLAUDE.md"),),
     transcripts=Transcripts(_data_folder, _recognise, places, head, parse, has_database=True),
     session_variables=("OPENCODE_SESSION_ID",),
     marker_variable="OPENCODE",

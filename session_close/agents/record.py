@@ -134,6 +134,10 @@ class Agent(Struct, frozen=True):
     transcripts: Transcripts
     setup: Setup
     hooks: Hooks
+    # The files that it loads by itself, as patterns below a checkout. Of each group, only the first that exists counts.
+    instructions: tuple[tuple[str, ...], ...] = (("AGENTS.md",),)
+    follows_imports: bool = False  # it also loads what those name with `@path`
+    loads_claude_memory: bool = False  # it gives its model Claude Code's MEMORY.md
     session_variables: tuple[str, ...] = ()  # where the commands that it runs find the session's id
     marker_variable: str = ""  # set in those commands, by an agent that may give them no id
     keeps_to_workspace: bool = False  # it refuses, or asks about, a file outside the folder that it was started in

@@ -58,6 +58,7 @@ class Config(Struct, frozen=True):
     headings: Mapping[str, list[str]] = MappingProxyType({})
     memory_files: Mapping[str, str] = MappingProxyType({})
     language: str = ""
+    notes: bool | None = None  # by default they are asked for where a host shows that a person is there
     disabled_projects: Sequence[str] = ()
     problem: SessionCloseError | None = None  # no setting: the first thing that is wrong with the file
 
@@ -187,6 +188,9 @@ def _expected(key: str, value: Any) -> str:
     if key == "extractor":
         is_fine = value in EXTRACTORS
         expected = f"one of {', '.join(EXTRACTORS)}"
+    elif key == "notes":
+        is_fine = isinstance(value, bool)
+        expected = "true or false"
     elif key == "headings":
         is_fine = isinstance(value, dict) and all(map(_is_list_of_texts, value.values()))
         expected = 'a table of lists, such as status = ["Stand"]'

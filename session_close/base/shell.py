@@ -41,6 +41,7 @@ class Command:
         self.input = ""  # its here-document
         self.piped_from: Command | None = None
         self.redirected: list[str] = []  # the files that it writes to or reads from
+        self.written: list[str] = []  # those of them that it writes to
         self._positions: list[int] = []
 
     def launched(self) -> list[list[str]]:
@@ -65,6 +66,18 @@ class Command:
                 if words[position] in ("run", "exec"):
                     return first_operands(words, position + 1)
         return []
+
+    def edited(self) -> list[str]:
+        """List the files that the command writes, as far as its words tell."""
+        files = list(self.written)
+        for words in self.launched():
+            program = program_name(words[0])
+            operands = [_expanded(word) for word in words[1:] if word and not word.startswith("-")]
+            if program == "tee":
+                files += operands
+            elif program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in words):
+                files += operands[1:]
+        return [file for file in files if not file.startswith("/dev/")]
 
     def acts_in(self, cwd: str) -> str:
         """Name the folder that the command works in, given the one where its script began."""
@@ -131,11 +144,11 @@ def _scripts_of(command: Command) -> list[str]:
             if option.startswith("-") and option.lower().endswith(("c", "command")):
                 return [argument for argument in arguments[at + 1 :] if not argument.startswith("-")][:1]
         if not first_operands(arguments, 0):
-            return [command.input or _printed_by(command.piped_from)]
+            return [command.input or printed_by(command.piped_from)]
     return []
 
 
-def _printed_by(command: Command | None) -> str:
+def printed_by(command: Command | None) -> str:
     """Return what a command prints, where the script alone tells."""
     if command is None or not command.words:
         return ""
@@ -207,6 +220,8 @@ class _Reader:
             self._heredocs.append((command, target))
         else:
             command.redirected.append(target)
+            if ">" in operator and not operator.endswith("&"):
+                command.written.append(_expanded(target))
 
     def _read_heredocs(self) -> None:
         for command, last_line in self._heredocs:

@@ -169,7 +169,7 @@ def hook(event: str, agent: str) -> None:
     """Read a host's hook input on stdin.
 
     `start` prints the resume, `subagent` the rules, and `tool` and `prompt` the lines that bear on an action.
-    `compact` lets those lines come again, and `end` writes the session's record.
+    `compact` lets those lines come again, `stop` takes in a reply's notes, and `end` writes the session's record.
     """
     # __main__ runs a well-formed call itself; this command is here for its help and its usage errors.
     raise click.UsageError(f"Put the event first: session-close hook {event} --agent {agent}")

@@ -8,10 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from session_close.agents.echoes import without_injected
 from session_close.agents.known import agent_named
 from session_close.base import config, fs, home
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import shorten
+from session_close.base.text import shorten, without_escapes
 from session_close.context import Context, open_store
 from session_close.deliver import snapshots
 from session_close.git import checkout
@@ -43,9 +44,10 @@ class Application:
                 finder.refresh(context.projects, project)
             intake.in_start_hook(context, project, call.session)
         told.remove_old(str(context.store.home), context.now())
-        return snapshots.compile_start(context, project, call.prompt)
+        return snapshots.compile_start(context, project, call.agent, call.prompt)
 
     def end(self, call: Call) -> None:
+        """Take a session in: at its end, or at the end of a turn that has a note."""
         if not call.session and not call.transcript:
             raise BadInputError("The input names no session_id and no transcript_path.")
         store = open_store(for_telling=True)
@@ -53,13 +55,15 @@ class Application:
         if call.cwd and settings.is_off_at(replace(store.config, problem=None), Path(call.cwd)):
             return
         stamp = home.stamp(call.transcript)
-        if stamp and stamp == store.sessions.seen(call.agent, call.session):
+        is_unchanged = stamp and not call.reply and stamp == store.sessions.seen(call.agent, call.session)
+        if is_unchanged or (call.stage == "stop" and store.config.notes is False):
             return
         ticket = Ticket(call.agent, call.session, call.transcript, call.cwd)
         store.sessions.leave_ticket(ticket)
         store.check_settings()
         context = Context(store, Path(call.cwd), is_hook=True)
-        intake.finish_ticket(context, ticket, intake.IN_A_HOOK)
+        budget = intake.FOR_A_NOTE if call.stage == "stop" else intake.IN_A_HOOK
+        intake.finish_ticket(context, ticket, budget, redact(without_injected(without_escapes(call.reply))).strip())
         snapshots.refresh(context)
 
     def stands_in(self, call: Call) -> bool:

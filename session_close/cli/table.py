@@ -12,8 +12,9 @@ class Entry(Struct, frozen=True):
 
 BY_TASK = {
     "Close a session": {
+        "status": Entry("upkeep.status", "Show what waits, and what was told and stopped."),
         "close": Entry("close.commands", "Review and save what a session changed (the default)."),
-        "review": Entry("review.commands", "Review a proposal, or everything that waits."),
+        "review": Entry("close.commands", "Review a proposal, or everything that waits."),
         "catch-up": Entry("close.commands", "Close all open sessions, with one review."),
         "undo": Entry("review.commands", "Take back a write."),
     },

@@ -29,7 +29,10 @@ def add_briefing(context: Context, memory: ProjectMemory, session: Session | Non
     memory.unrelated = _unrelated_items(context, memory, session)
     if session:
         path = told.path_for(str(context.store.home), session.id)
-        memory.told_rules = told.Told(path).rules
+        given = {text for row in told.rows(path) for text in row["texts"]}
+        memory.told_rules = [
+            line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules" and line.in_full in given
+        ]
 
 
 def _unrelated_items(context: Context, memory: ProjectMemory, session: Session | None) -> set[str]:
@@ -54,7 +57,7 @@ def _unrelated_items(context: Context, memory: ProjectMemory, session: Session |
 def _by_cue(context: Context, memory: ProjectMemory, session: Session, facts: list[Fact]) -> list[Fact]:
     """Find the facts that the session's files, commands, errors and messages would have brought up."""
     # The stored snapshot would not do: a catch-up's memory is not on the disk.
-    index = snapshots.indexed(memory.project, lines.lines_of(memory, marks={}), {})
+    index = snapshots.indexed(snapshots.with_cues(memory.project, lines.lines_of(memory, marks={})), {})
     folder = memory.project.checkout
     recalled_by_file: dict[str, set[str]] = {}
     seen_files: set[str] = set()

@@ -30,6 +30,7 @@ from session_close.projects import settings
 from session_close.projects.finder import register
 from session_close.projects.touched import Touched
 from session_close.review import log
+from session_close.review.approval import Review
 from session_close.sessions import intake, open_sessions
 from session_close.store.sessions import TrackedSession
 
@@ -156,6 +157,22 @@ def catch_up(context: Context, planned: Plan, starting: Callable[[int], None]) -
     return proposal
 
 
+def propose_notes(context: Context) -> None:
+    """Save a proposal for each project whose notes are not all in one that waits."""
+    waiting = Review(context).waiting()
+    held = {note_id for proposal in waiting for note_id in proposal.notes}
+    for project in context.projects.all():
+        unheld = [
+            one
+            for one in context.store.notes.all(project.key)
+            if one.event and not one.settled_by and one.id not in held
+        ]
+        if unheld and not project.why_off:
+            trial = Trial(context)
+            trial.memory(context.projects.current(project, context.cwd), GitFacts())
+            pipeline.save_proposal(context, net_proposal(context, trial, []))
+
+
 def _read(context: Context, tracked: TrackedSession) -> Session:
     session = open_sessions.load(context, tracked.id, tracked.transcript, FULL_OUTPUT)
     if session is None or not session.turns:
@@ -178,7 +195,7 @@ def _close(context: Context, trial: Trial, extractions: Extractions, session: Se
     subject = Subject(session, touched, session.warnings, named=True)
 
     extracted = extractions.extract(session, subject, memories)
-    reconciled = reconcile.reconcile(context, subject, extracted)
+    reconciled = reconcile.reconcile(context, subject, extracted, with_notes=False)
     proposal = present.present(context, subject, extracted, reconciled)
     if reconciled.session.turns and not proposal.changes and pipeline.proves_nothing(proposal):
         left_open = replace(reconciled.session, projects=())

@@ -1,4 +1,4 @@
-"""The `close`, `propose`, `brief` and `catch-up` commands."""
+"""The `close`, `propose`, `brief`, `review` and `catch-up` commands."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import click
 
 from session_close import console
 from session_close.base.config import EXTRACTORS
-from session_close.base.errors import SessionCloseError
+from session_close.base.errors import ConflictError, SessionCloseError
 from session_close.base.text import count, iso_date, one_line
 from session_close.close import briefing, pipeline
 from session_close.close import catch_up as catching_up
@@ -21,7 +21,8 @@ from session_close.context import Context
 from session_close.model import event
 from session_close.model.project import Project
 from session_close.model.proposal import Proposal
-from session_close.review import commands, inbox
+from session_close.review import commands, inbox, text
+from session_close.review.approval import Review
 
 Command = Callable[..., None]
 memory_file_option = click.option(
@@ -150,6 +151,35 @@ def clear_inbox(name: str) -> None:
         inbox.clear(path)
     except SessionCloseError as error:
         console.note(f"Warning: the events file was not deleted. {error}")
+
+
+@click.command()
+@click.argument("proposal_id", metavar="[ID]", required=False)
+@click.option("--popup", is_flag=True, help="Open in a tmux popup, for an agent's shell, which has no terminal.")
+@json_option
+def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
+    """Review a proposal or, with no id, all that waits, with the notes. Without a terminal this only prints."""
+    context = console.context()
+    reviews = Review(context)
+    if proposal_id:
+        proposals = [reviews.proposal(proposal_id)]
+    else:
+        catching_up.propose_notes(context)
+        proposals = reviews.waiting()
+    if as_json:
+        shown = [text.data(proposal, reviews.preview(proposal)) for proposal in proposals]
+        console.say_json(shown[0] if proposal_id else {"proposals": shown})
+        return
+    if proposal_id and commands.write_of(context, proposals[0]):
+        hint = f"`session-close undo {proposals[0].id}` takes it back."
+        raise ConflictError(f"Proposal {proposals[0].id} was already applied.", hint)
+    if not proposals:
+        console.say("Nothing is waiting for review.")
+    for proposal in proposals:
+        if popup:
+            commands.in_popup(context, proposal)
+        else:
+            commands.conclude(context, proposal, reviewing=console.has_terminal(), with_diff=True)
 
 
 @click.command("catch-up")

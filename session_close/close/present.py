@@ -32,6 +32,7 @@ def present(context: Context, subject: Subject, extracted: Extracted, reconciled
         sessions=(reconciled.session,),
         changes=numbered(reconciled.changes),
         dropped=tuple(reconciled.dropped),
+        notes=tuple(note.id for memory in extracted.memories for note in memory.notes),
         warnings=warnings,
         input_tokens=extracted.extraction.input_tokens,
         output_tokens=extracted.extraction.output_tokens,

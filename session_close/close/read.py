@@ -1,136 +1,30 @@
 """READ: each touched project's memory, with what the later phases need to know of git and of earlier sessions."""
 
-import contextlib
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from session_close.agents import discovery
-from session_close.agents.failures import Failure, RepeatedError, failures
-from session_close.base import fs, home
-from session_close.base.errors import SessionCloseError
-from session_close.base.text import DAY
 from session_close.close.identify import Request, Subject
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory import fixes, moved_lines, reading
 from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import consolidate
-from session_close.model.project import Project
-from session_close.model.session import Session, Turn, session_key
-from session_close.sessions import open_sessions
-from session_close.store.sessions import FORGOTTEN
-
-_MOST_SESSIONS = 100
-_MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
-_MOST_FAILURES_KEPT = 50
-_MOST_LISTED = 8
-
-
-class _Failures(Struct, frozen=True):
-    """What the cache keeps of one session."""
-
-    stamp: str
-    read_at: float
-    started: float
-    first_turn: str
-    failures: list[Failure]
-
-
-def repeated_errors(context: Context, project: Project, session: Session) -> list[RepeatedError]:
-    """List a session's repeated errors, the commonest first, each with the latest way past it."""
-    own = failures(session.turns)
-    if not own or context.store.is_tenant:
-        return []
-    earlier = _earlier_failures(context, project, session)
-
-    repeated = []
-    for failure in own:
-        same_before = earlier.get(failure.key)
-        if same_before:
-            worked = _first_way_past([failure, *same_before])
-            repeated.append(RepeatedError(replace(failure, worked=worked), len(same_before)))
-    repeated.sort(key=lambda error: error.earlier_sessions, reverse=True)
-    return repeated[:_MOST_LISTED]
-
-
-def _first_way_past(same_failures: list[Failure]) -> str:
-    for failure in same_failures:
-        if failure.worked:
-            return failure.worked
-    return ""
-
-
-def _earlier_failures(context: Context, project: Project, session: Session) -> dict[str, list[Failure]]:
-    """Collect the failures of the sessions before this one by key, newest first."""
-    own_turns = {turn.id for turn in session.turns}
-    earlier: dict[str, list[Failure]] = {}
-    for other in _other_sessions(context, project, session):
-        # A fork has its parent's turns, and so its errors, without anything having come back.
-        if other.started < session.started and other.first_turn not in own_turns:
-            for failure in other.failures:
-                earlier.setdefault(failure.key, []).append(failure)
-    return earlier
-
-
-def _other_sessions(context: Context, project: Project, session: Session) -> list[_Failures]:
-    """Get the failures of the project's sessions, newest first. The cache outlives their transcripts."""
-    cached = context.store.cached(f"errors {project.key}", dict[str, _Failures]) or {}
-    oldest_kept = context.now() - context.config.keep_conversations_days * DAY
-    entries = {key: entry for key, entry in cached.items() if entry.read_at > oldest_kept}
-
-    bytes_left = _MOST_BYTES_TO_READ
-    for key, transcript in _transcripts(context, project).items():
-        stamp = home.stamp(transcript)
-        is_cached = key in entries and entries[key].stamp == stamp
-        if key == session.key or not stamp or is_cached:
-            continue
-        size = os.path.getsize(transcript)
-        if size <= bytes_left:
-            bytes_left -= size
-            with contextlib.suppress(SessionCloseError):
-                other = discovery.read(Path(transcript))
-                entries[key] = _entry(other, stamp, context.now())
-
-    newest_first = sorted(entries, key=lambda key: entries[key].started, reverse=True)
-    entries = {key: entries[key] for key in newest_first[:_MOST_SESSIONS]}
-    if entries != cached and context.config.keep_conversations_days:
-        context.store.keep_cached(f"errors {project.key}", entries)
-    return [entry for key, entry in entries.items() if key != session.key]
-
-
-def _transcripts(context: Context, project: Project) -> dict[str, str]:
-    """Map each session's key to its transcript: those in the agents' folders, then those that were named."""
-    sessions = context.store.sessions
-    found = []
-    for transcript in open_sessions.on_disk(project)[:_MOST_SESSIONS]:
-        # One that ran above the project's folder may have been about another project.
-        if transcript.cwd.startswith((project.root, project.checkout)):
-            found.append((transcript.agent, transcript.id, transcript.path))
-    for is_open in (True, False):
-        for tracked in sessions.tracked(project.key, is_open=is_open)[:_MOST_SESSIONS]:
-            found.append((tracked.agent, tracked.id, tracked.transcript))
-
-    paths = {}
-    for agent, session_id, path in found:
-        if sessions.seen(agent, session_id) != FORGOTTEN:
-            paths[session_key(agent, session_id)] = path
-    return paths
-
-
-def _entry(session: Session, stamp: str, now: float) -> _Failures:
-    first_turn = session.turns[0].id if session.turns else ""
-    return _Failures(stamp, now, session.started, first_turn, failures(session.turns)[:_MOST_FAILURES_KEPT])
+from session_close.model.session import FULL_OUTPUT, Session, Turn
+from session_close.projects import touched
+from session_close.sessions import errors, notes, open_sessions
 
 
 def read(context: Context, request: Request, subject: Subject) -> list[ProjectMemory]:
+    session = subject.session
+    if session and notes.has_any(session):
+        # A brief is made without the tools' output, and a note cannot be judged without it.
+        is_whole = request.output_limit == FULL_OUTPUT
+        whole = session if is_whole else open_sessions.load(context, session.id, session.path, FULL_OUTPUT)
+        if whole and not request.live:
+            notes.take_in(context.store, whole, touched.identify(whole, context.projects).touched or subject.touched)
     writes = context.store.journal.writes()
     memories = []
-    for touched in subject.touched:
-        memory = reading.read_memory(context, touched.project, writes, touched.git)
+    for one in subject.touched:
+        memory = reading.read_memory(context, one.project, writes, one.git)
         add_surroundings(context, request, subject.session, memory)
         memory.fixes = fixes.offers(memory) + moved_lines.offers(memory)
         memories.append(memory)
@@ -144,7 +38,7 @@ def add_surroundings(context: Context, request: Request, session: Session | None
     if memory.git.head and any(consolidate.waiting(fact.item) for fact in memory.items):
         memory.merges = Repository(memory.project).merges()
     if session and _may_be_about_errors(request):
-        memory.repeated_errors = repeated_errors(context, memory.project, session)
+        memory.repeated_errors = errors.repeated(context, memory.project, session)
 
 
 def unclosed_turns(session: Session | None, memories: Sequence[ProjectMemory]) -> list[Turn]:

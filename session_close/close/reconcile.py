@@ -13,7 +13,7 @@ from session_close.close.read import unclosed_turns
 from session_close.context import Context
 from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
-from session_close.merging import budget, consolidate, disputes, gates, merge
+from session_close.merging import budget, consolidate, disputes, gates, merge, notes
 from session_close.merging.evidence import QuoteFinder
 from session_close.merging.pending import PendingChanges
 from session_close.model.event import Event, Handoff, malformed, name_of
@@ -156,13 +156,16 @@ class Reconciled(Struct, frozen=True):
     dropped: list[Dropped]
 
 
-def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Reconciled:
+def reconcile(context: Context, subject: Subject, extracted: Extracted, *, with_notes: bool = True) -> Reconciled:
+    """A catch-up adds the waiting notes once, at its end."""
     memories = extracted.memories
     closed = _closed_session(subject.session, memories, context.now())
     source = closed.source
     quote_finder = _quote_finder(subject.session, memories)
     can_retry = extracted.origin == "caller"
-    routed = route(extracted.extraction.events, subject, memories, quote_finder, strict=can_retry)
+    is_a_guess = extracted.origin == "rules"
+    stated = notes.without_verdicts_on_notes(extracted.extraction.events, memories, quote_finder, is_a_guess=is_a_guess)
+    routed = route(stated, subject, memories, quote_finder, strict=can_retry)
 
     changes: list[Change] = []
     dropped = list(routed.strays)
@@ -174,11 +177,15 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
         dropped += merged.dropped
         dispute_updates += disputes.updates(merged)
         # What code offers by itself never makes a proposal: it only joins the changes from events.
+        own_changes = []
         if merged.stated:
             is_current = _checkout_is_as_session_left_it(subject.session, closed, memory)
             own_changes = _with_changes_from_git(memory, merged, source, is_current)
-            changes += within_budget(context, memory, own_changes)
             kept += _kept_lines(merged)
+        if with_notes:
+            own_changes, dropped_notes = notes.merged(memory, own_changes)
+            dropped += dropped_notes
+        changes += within_budget(context, memory, own_changes) if own_changes else []
 
     handoff = Handoff()
     if changes or extracted.origin != "rules":
@@ -186,7 +193,7 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted) -> Recon
         handoff = intake.without_planted(extracted.extraction.handoff, planted_check)
     return Reconciled(
         replace(closed, kept=tuple(kept), disputes=tuple(dispute_updates), handoff=handoff),
-        [replace(change, source=source) for change in changes],
+        [change if change.note else replace(change, source=source) for change in changes],
         [_with_source(one, source) for one in dropped],
     )
 
@@ -263,7 +270,7 @@ def _kept_lines(merged: PendingChanges) -> list[KeptLine]:
 
 
 def _with_source(dropped: Dropped, source: Source) -> Dropped:
-    if dropped.rescue is None:
+    if dropped.rescue is None or dropped.rescue.source.id:
         return dropped
     rescue = replace(dropped.rescue, source=source)
     return replace(dropped, rescue=rescue)

@@ -14,6 +14,7 @@ from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.memory import reading
 from session_close.memory.history import WriteHistory
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import notes
 from session_close.merging.pending import doubted
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import ClosedSession, Proposal
@@ -38,6 +39,7 @@ class Trial:
         """Return a project's memory on trial. Its files stay where they were for the project's first session."""
         if project.key not in self.real:
             self.real[project.key] = reading.read_memory(self._context, project, self._writes)
+            self.real[project.key].instructions = reading.read_instructions(self._context, project)
             self._paths[project.key] = []
         real = self.real[project.key]
 
@@ -78,29 +80,35 @@ def net_proposal(context: Context, trial: Trial, closes: Sequence[Proposal]) -> 
     changes = []
     for memory in memories:
         own = [change for change in net if change.project == memory.project.key]
+        own, dropped_notes = notes.merged(memory, own)
+        dropped += dropped_notes
         if own:
             changes += reconcile.within_budget(context, memory, own)
     # A change that no session made, such as a move for the budget, is credited to the latest one.
-    changes = [change if change.source.id else replace(change, source=closes[-1].latest_source) for change in changes]
+    changes = [
+        change if change.source.id or not closes else replace(change, source=closes[-1].latest_source)
+        for change in changes
+    ]
 
     by_rules = bool(closes) and all(close.origin == "rules" for close in closes)
     extractors = dict.fromkeys(close.extractor for close in closes)
     made = Proposal(
         id=proposals.new_id() if changes else "",
         created=context.now(),
-        origin="rules" if by_rules else "model",
-        extractor=", ".join(extractors),
+        origin="rules" if by_rules else "model" if closes else "notes",
+        extractor=", ".join(extractors) or "notes",
         projects=tuple(memory.project for memory in memories),
         sessions=_sessions(closes, trial),
         changes=numbered(changes),
         dropped=tuple(dropped),
+        notes=tuple(note.id for memory in memories for note in memory.notes),
         warnings=_warnings(closes),
         input_tokens=sum(close.input_tokens for close in closes),
         output_tokens=sum(close.output_tokens for close in closes),
     )
     made = index.index(made, memories)
     made = _without_conflicts(context, made)
-    return cleanup.cleanup(context, made, memories, None)
+    return cleanup.cleanup(context, made, memories, None) if closes else made
 
 
 def _sessions(closes: Sequence[Proposal], trial: Trial) -> tuple[ClosedSession, ...]:

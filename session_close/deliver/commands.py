@@ -4,10 +4,13 @@ import click
 from msgspec.structs import asdict
 
 from session_close import console
+from session_close.agents.known import AGENTS, agent_named
 from session_close.console import json_option, project_argument, project_option
 from session_close.deliver import snapshots
 from session_close.deliver import summary as summaries
 from session_close.deliver.fitting import tokens
+from session_close.hook import told
+from session_close.hook.hosts import Call
 from session_close.sessions import intake
 
 
@@ -37,13 +40,26 @@ def recall(file: str, command: str, error: str, prompt: str, project: str, as_js
 @project_argument
 @click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="[default: 2000; never over 9,000 characters]")
 @click.option("--prompt", default="", metavar="TEXT", help="Rank the facts that bear on this first.")
+@click.option("--agent", metavar="NAME", help="Print exactly what this agent's start hook tells it.")
 @json_option
-def resume(project: str, budget: int | None, prompt: str, as_json: bool) -> None:
+def resume(project: str, budget: int | None, prompt: str, agent: str | None, as_json: bool) -> None:
     """Print the resume that a session starts from. A project with no history gets nothing."""
     context = console.context()
     found = context.project(project)
     intake.take_in_recent(context, found)
-    text = snapshots.resume_of(context, found, budget, prompt)
+    if agent is None:
+        text = snapshots.resume_of(context, found, budget, prompt)
+    elif budget or not agent_named(agent):
+        raise click.UsageError(f"Give --agent one of {', '.join(one.name for one in AGENTS)}, and no --budget.")
+    else:
+        start = snapshots.compile_start(context, found, agent, prompt)
+        # Whoever runs this is a person, unless the environment says otherwise.
+        call = Call("start", agent, {})
+        text = start["text"]
+        if start["request"] and (
+            call.host.has_person(call) is not False if call.host.shows_person else start["always_asks"]
+        ):
+            text = told.with_paragraph(text, start["request"])
     if as_json:
         console.say_json({"context": text, "context_tokens": tokens(text)})
     elif text:

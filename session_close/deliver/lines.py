@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from session_close.base import words
 from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.deliver.resume import FileKind, KnownLine, KnownMemory
@@ -13,6 +14,7 @@ from session_close.git import checkout
 from session_close.markdown.document import Document, Item
 from session_close.memory import fixes, project_memory, reading, status, topics
 from session_close.memory.project_memory import ProjectMemory
+from session_close.merging import notes
 from session_close.model.project import Project
 
 _OVER_ONCE_DONE = ("backlog", "gotchas", "decisions", "rules")
@@ -29,6 +31,7 @@ def paths(context: Context, project: Project) -> list[str]:
     """List the files and folders that `read` depends on."""
     found = [*project.main_files, *reading.other_paths(context, project)]
     found += [project.memory_dir, project.cloned_dir, project.personal_file]
+    found += reading.instruction_paths(project)  # a note that one of them has is not told
     return found + [os.path.splitext(file)[0] for file in project.main_files]
 
 
@@ -38,7 +41,9 @@ def read(context: Context, project: Project) -> KnownMemory:
     recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
     memory = reading.read_memory(context, project, recent_writes, for_telling=True)
     gone = fixes.search(memory, memory.history, _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS)
-    lines = lines_of(memory, _with_disputes(memory, fixes.marks(gone)))
+    marks = _with_disputes(memory, fixes.marks(gone))
+    waiting_notes, told_notes = _notes(context, memory, marks)
+    lines = lines_of(memory, marks)
     if project.tells == "rules":
         return KnownMemory([line for line in lines if line.role == "rules" and not line.is_teams])
     copies = reading.default_branch_copies(context, project)
@@ -48,6 +53,7 @@ def read(context: Context, project: Project) -> KnownMemory:
 
     lines = _without_status_of_elsewhere(project, _without_shared_copies(lines))
     known = KnownMemory(lines, unreadable=memory.unreadable, is_hurried=context.is_hook and bool(gone.problem))
+    known.waiting_notes, known.notes = waiting_notes, told_notes
     for document in memory.documents:
         known.warnings += document.conflict_warnings()
         if file_kind(memory, document) == "host" and document.field("description"):
@@ -62,6 +68,28 @@ def read(context: Context, project: Project) -> KnownMemory:
             known.closed_branch = closed.source.branch if closed.checked_out else ""
             known.closed_at = closed.source.at
     return known
+
+
+def _notes(context: Context, memory: ProjectMemory, marks: dict[str, str]) -> tuple[int, list[tuple[str, str]]]:
+    """Count the notes that wait, and word those that may be told. A line that one replaces gets a mark."""
+    if not memory.notes:
+        return 0, []
+    memory.instructions = reading.read_instructions(context, memory.project)
+    changes = {change.note: change for change in notes.merged(memory)[0] if change.note}
+    told = []
+    for note in memory.notes:
+        change = changes.get(note.id)
+        if not (change and change.selected and note.told):
+            continue
+        text = note.told
+        # Which line it replaces is the agent's word too, so the user's must at least touch on that line.
+        if change.before and words.terms(change.before) & words.terms(
+            note.verdict.evidence.quote + " " + note.told.partition('"')[2]
+        ):
+            marks[change.target] = project_memory.dispute_mark(change)
+            text += f" (on the line: {shorten(change.before, _PARENT_CHARACTERS)})"
+        told.append((note.source.id, text))
+    return len(changes), told
 
 
 def _with_disputes(memory: ProjectMemory, marks: dict[str, str]) -> dict[str, str]:
@@ -105,6 +133,9 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
                 from_git=status.from_git(item),
                 caveat=marks.get(item.id, ""),
                 is_teams=document.path in teams,
+                branch=origin.source.branch
+                if role == "status" and (origin := memory.history.of(item.text).origin)
+                else "",
             )
             lines.append(line)
         above.append(item)

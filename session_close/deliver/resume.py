@@ -6,23 +6,28 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.base import words
+from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import age, count, iso_date
+from session_close.base.text import DAY, age, count, iso_date, shorten
 from session_close.context import Context
 from session_close.deliver import summary
 from session_close.deliver.fitting import Entry, Part, fit, inert
 from session_close.git import ask, checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
+from session_close.hook import keys, told
+from session_close.memory.likeness import subjects
 from session_close.model.project import TRUNKS, Project
 from session_close.redact import redact
+from session_close.sessions import errors
 from session_close.store.records import Record
 
 # A line's file: the memory file, a topic, the team's file or a topic of that, the personal file, or Claude Code's own.
@@ -36,6 +41,12 @@ _STEM_START = 3  # letters that a stem always shares with its word
 
 
 _SESSIONS = 3
+_MOST_RECORDS_SEARCHED = 50  # for this branch's last handoff
+_TOKENS_WITH_RECALL = 1350  # which leaves room for the request for notes in 6,000 characters
+_NOTES_TITLE = "Notes from other sessions, not yet reviewed"
+_MOST_NOTES = 5
+_LONGEST_NOTE = 400
+_MOST_TOPICS = 6
 _NOTES_OF_A_KIND = 3  # the decisions, and the open threads, shown of one session
 _ALL = 200  # as a part's share: every entry
 # A line about what is at hand goes first in its part. One outside the memory file waits until all of that is in.
@@ -56,6 +67,8 @@ class KnownLine(Struct, frozen=True, array_like=True):
     from_git: bool = False  # the branch or the uncommitted files, as the last close found them
     caveat: str = ""  # why it may no longer be true
     is_teams: bool = False  # it comes from the repository, where anyone who can commit may have written it
+    branch: str = ""  # for a Status line, that of the session which wrote it
+    cues: tuple[tuple[str, str, str], ...] = ()
 
     @property
     def is_team_rule(self) -> bool:
@@ -80,6 +93,8 @@ class KnownMemory(Struct):
     host_files: list[tuple[str, str]] = []  # each of Claude Code's own memory files, and what it says it holds
     warnings: list[str] = []
     unreadable: list[str] = []  # why each file that is left out could not be read
+    waiting_notes: int = 0
+    notes: list[tuple[str, str]] = []  # those that may be told, oldest first, each after its session's id
     is_hurried: bool = False  # a hook ran out of time while it looked for names that are gone
 
     @property
@@ -89,6 +104,20 @@ class KnownMemory(Struct):
     @property
     def has_host_files(self) -> bool:
         return bool(self.host_files) or any(line.kind == "host" for line in self.lines)
+
+
+class Audience(Struct, frozen=True):
+    """What a host does by itself. By default it does nothing, and is told everything."""
+
+    has_recall: bool = False  # our hooks bring a line when its cue is met
+    loaded_files: frozenset[str] = frozenset()  # real paths
+    loads_own_memory: bool = False  # Claude Code has an index of its own memory files
+
+    def has(self, line: KnownLine) -> bool:
+        """A mark on a line is news, even to a host that has loaded the line."""
+        if line.kind == "host" and self.loads_own_memory:
+            return True
+        return bool(self.loaded_files) and not line.caveat and os.path.realpath(line.file) in self.loaded_files
 
 
 def _for_prompt(prompt: str, texts: Sequence[str]) -> list[str]:
@@ -167,38 +196,47 @@ class Resume:
         for problem in memory.unreadable:
             context.report(problem)
 
-    def text(self, budget: int | None, *, with_host_files: bool) -> str:
-        """Write it within a budget. Claude Code loads an index of its own memory files, and needs no host files."""
+    def text(self, budget: int | None, audience: Audience) -> str:
+        """Write it within a budget. With recall, it holds only what no action would bring up."""
         context, project, memory = self._context, self._project, self._memory
         if project.tells != "all":
             return rules_only(context, project, memory)
         # The host does not know of the copy that a sync has left in our store.
-        with_host_files = with_host_files or project.memory_dir == str(context.store.home / "memory" / project.key)
-        lines = [line for line in memory.lines if with_host_files or line.kind != "host"]
-        if not (self._sessions or lines or memory.warnings or memory.unreadable):
+        if project.memory_dir == str(context.store.home / "memory" / project.key):
+            audience = replace(audience, loads_own_memory=False)
+        lines = [line for line in memory.lines if not audience.has(line)]
+        if not (self._sessions or lines or memory.notes or memory.warnings or memory.unreadable):
             return ""
 
         heading = _heading(project, lines)
-        budget = context.config_for(project).resume_tokens if budget is None else budget
+        if budget is None:
+            budget = context.config_for(project).resume_tokens
+            if audience.has_recall and budget <= Config().resume_tokens:
+                budget = min(budget, _TOKENS_WITH_RECALL)
         with_paths = bool(project.root and context.cwd)
-        text, is_complete = fit(heading, self._parts(lines, None, with_host_files), budget, with_paths=with_paths)
+        text, is_complete = fit(heading, self._parts(lines, None, audience), budget, with_paths=with_paths)
         if is_complete:
             return text
         # Asking git for the uncommitted files takes time, and only matters if there is a choice to make.
         self.goes_by_folder = True
         at_hand = _names_at_hand(project, context.cwd)
         if at_hand:
-            text, _ = fit(heading, self._parts(lines, at_hand, with_host_files), budget, with_paths=with_paths)
+            text, _ = fit(heading, self._parts(lines, at_hand, audience), budget, with_paths=with_paths)
         return text
 
-    def _parts(self, lines: list[KnownLine], at_hand: re.Pattern[str] | None, with_host_files: bool) -> list[Part]:
+    def _parts(self, lines: list[KnownLine], at_hand: re.Pattern[str] | None, audience: Audience) -> list[Part]:
         """List the parts, the most needed first. `at_hand` finds the lines that go first within a part."""
         memory = self._memory
         # Every rule is told anyway.
         files = {line.in_full: line.file for line in lines if self._prompt and line.role != "rules"}
         relevant = _for_prompt(self._prompt, list(files))
         others = [line for line in lines if not relevant or line.role == "rules" or line.in_full not in relevant]
-        by_role, by_heading = _grouped(others, at_hand)
+        on_errors = [line for line in others if audience.has_recall and self._is_on_recurring_error(line)]
+        left = [line for line in others if audience.has_recall and _is_left_to_recall(line) and line not in on_errors]
+        elsewhere = {id(line) for line in (*left, *on_errors)}
+        # The Status of this branch comes before that of the others.
+        others.sort(key=lambda line: line.branch not in ("", self._branch))
+        by_role, by_heading = _grouped([line for line in others if id(line) not in elsewhere], at_hand)
         status_title = "Status"
         if memory.status_at:
             status_title += f" ({iso_date(memory.status_at)}, {age(memory.status_at, self._context.now())})"
@@ -208,17 +246,25 @@ class Resume:
         parts = [
             Part("Warnings", [Entry(text) for text in (*memory.warnings, *memory.unreadable)], share=_ALL),
             Part("Rules", by_role["rules"], share=_ALL),
+            Part(_NOTES_TITLE, _notes(memory), share=_MOST_NOTES + 1),
             Part("Relevant to the prompt", [Entry(text, files[text]) for text in relevant], share=_ALL),
             Part(status_title, by_role["status"], share=8),
-            Part("Since the last close", self._drift, share=3),
+            Part(sessions_title, self._sessions if audience.has_recall else [], share=1),
+            Part(
+                "Since the last close",
+                self._drift + ([] if audience.has_recall else self._attempt(self._still_open)),
+                share=3,
+            ),
             Part("Open backlog", by_role["backlog"], share=6),
+            Part("Errors that keep coming back", [Entry(line.in_full, line.file) for line in on_errors], share=4),
+            Part("More in memory", _topics(lines if audience.has_recall else [], len(left)), share=_MOST_TOPICS + 1),
             Part("Gotchas", by_role["gotchas"], share=6, newest_last=True),
-            Part(sessions_title, self._sessions, share=_SESSIONS),
+            Part(sessions_title, [] if audience.has_recall else self._sessions, share=_SESSIONS),
             Part("Decisions", by_role["decisions"], share=6, newest_last=True),
             Part("Project", self._summary if has_history else [], share=3),
             Part("What it does", by_role["features"], share=3, newest_last=True),
             Part("Stack", by_role["stack"], share=3),
-            Part("Claude Code's memory files", host_files if with_host_files else [], share=20),
+            Part("Claude Code's memory files", [] if audience.loads_own_memory else host_files, share=20),
         ]
         for title, entries in by_heading.items():
             parts.append(Part(title, entries, share=sum(entry.urgency == _AT_HAND for entry in entries)))
@@ -226,8 +272,40 @@ class Resume:
 
     @cached_property
     def _sessions(self) -> list[Entry]:
-        latest = islice(self._context.store.records.latest(self._project), _SESSIONS)
-        return self._attempt(lambda: [_session(record, self._memory) for record in latest])
+        return self._attempt(self._describe_sessions)
+
+    def _describe_sessions(self) -> list[str]:
+        """This branch's last handoff comes first. A next action stands until its branch has a later one."""
+        records = self._context.store.records.latest(self._project)
+        shown = list(islice(records, _SESSIONS))
+        looked_at = chain(shown, islice(records, _MOST_RECORDS_SEARCHED)) if self._branch else ()
+        own = next(
+            (one for one in looked_at if one.branch == self._branch and (one.handoff.next_action or one.reviewed)), None
+        )
+        if own and self._branch not in TRUNKS:
+            shown = [own, *(record for record in shown if record is not own)][:_SESSIONS]
+        has_next: set[str] = set()
+        texts = []
+        for record in shown:
+            texts.append(_session(record, self._memory, self._branch, is_superseded=record.branch in has_next))
+            if record.handoff.next_action:
+                has_next.add(record.branch)
+        return texts
+
+    @cached_property
+    def _branch(self) -> str:
+        repository = checkout.of(self._project)
+        return repository.branch() if repository else ""
+
+    @cached_property
+    def _recurring(self) -> list[str]:
+        since = self._context.now() - told.KEPT_DAYS * DAY
+        found = errors.recurring(self._context, self._project, since, only_known=True)
+        return [f" {keys.plain_phrase(one.failure.line)} " for one in found]
+
+    def _is_on_recurring_error(self, line: KnownLine) -> bool:
+        phrases = [phrase for key, _, phrase in line.cues if key.startswith("phrase:") and line.role != "rules"]
+        return any(f" {phrase} " in error for phrase in phrases for error in self._recurring)
 
     @cached_property
     def _summary(self) -> list[Entry]:
@@ -235,7 +313,7 @@ class Resume:
 
     @cached_property
     def _drift(self) -> list[Entry]:
-        return self._attempt(lambda: _since_last_close(self._project, self._memory) + self._still_open())
+        return self._attempt(lambda: _since_last_close(self._project, self._memory))
 
     def _still_open(self) -> list[str]:
         number = self._context.store.sessions.count_open(self._project.key)
@@ -248,6 +326,34 @@ class Resume:
         except (SessionCloseError, OSError) as error:
             self._context.report(str(error))
             return []
+
+
+def _is_left_to_recall(line: KnownLine) -> bool:
+    """An ordinary word may never be met, so it takes a name, a path, a command or an error's text."""
+    has_cue = any(not key.startswith(("word:", "proper:")) for key, _, _ in line.cues)
+    return has_cue and line.role not in ("rules", "status", "backlog")
+
+
+def _notes(memory: KnownMemory) -> list[Entry]:
+    texts = list(dict.fromkeys(text for _, text in memory.notes))
+    entries = [Entry(shorten(text, _LONGEST_NOTE)) for text in texts[-_MOST_NOTES:]]
+    if len(texts) > _MOST_NOTES:
+        entries.append(Entry(f"and {count(len(texts) - _MOST_NOTES, 'earlier note')}: `session-close status`"))
+    return entries
+
+
+def _topics(lines: list[KnownLine], left_to_recall: int) -> list[Entry]:
+    """Say what each topic file is about, and count the lines that come by themselves."""
+    by_file: dict[str, list[str]] = defaultdict(list)
+    for line in lines:
+        if line.kind in ("topic", "shared-topic"):
+            by_file[line.file].append(line.text)
+    entries = [Entry(f"{count(left_to_recall, 'more line')} will come when you touch what they name")] * bool(
+        left_to_recall
+    )
+    for file, texts in by_file.items():
+        entries.append(Entry(f"{os.path.basename(file)}, {count(len(texts), 'line')}: {subjects(texts)}", file))
+    return entries
 
 
 def _heading(project: Project, lines: Sequence[KnownLine]) -> str:
@@ -292,15 +398,17 @@ def _title_of(line: KnownLine) -> str:
     return f"{name}: {line.heading}" if line.heading else name
 
 
-def _session(record: Record, memory: KnownMemory) -> str:
+def _session(record: Record, memory: KnownMemory, branch: str, *, is_superseded: bool) -> str:
     """Describe a session. A decision that went into memory is left to memory, where it may have been replaced."""
     handoff = record.handoff
     who = record.agent if record.reviewed else f"{record.agent}, unreviewed"
+    if record.branch not in ("", "HEAD", branch):
+        who += f", on {record.branch}"
     decisions = [line for line in handoff.decisions if line not in memory.decided]
     lines = [f"{iso_date(record.at)}, {who}: {handoff.last_task}"]
     lines += [f"Decided: {line}" for line in decisions[:_NOTES_OF_A_KIND]]
     lines += [f"Open: {line}" for line in handoff.open_threads[:_NOTES_OF_A_KIND]]
-    if handoff.next_action:
+    if handoff.next_action and not is_superseded:
         lines.append(f"Next: {handoff.next_action}")
     return redact("\n".join(lines))
 

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from session_close.agents import claude_paths
+from session_close.agents import claude_code
+from session_close.agents.known import DEFAULT, agent_named
 from session_close.base import fs, shell
 from session_close.base.config import SETTINGS_FILE
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import stamps
-from session_close.base.text import DAY, shorten
+from session_close.base.text import DAY
 from session_close.context import Context
-from session_close.deliver import resume
+from session_close.deliver import resume, start
 from session_close.deliver.fitting import LONGEST_LINE, has_entry, inert
 from session_close.deliver.resume import KnownLine, KnownMemory
 from session_close.git import ask, checkout
@@ -26,12 +28,11 @@ from session_close.hook.matching import Action, matches
 from session_close.hook.snapshot import Line, Snapshot
 from session_close.memory import cues
 from session_close.model.project import TRUNKS, Project
-from session_close.redact import redact
-from session_close.sessions import intake
+from session_close.projects import touched
+from session_close.sessions import intake, notes
 from session_close.store.database import decode, encode
 
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
-_LONGEST_NOTICE = 600
 _HOST_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 
@@ -64,7 +65,7 @@ def recall(
 def resume_of(context: Context, project: Project, budget: int | None = None, prompt: str = "") -> str:
     """Write a project's resume; empty if there is nothing to tell."""
     project, memory = _memory_to_resume(context, project, current(context, project))
-    return resume.Resume(context, project, memory, prompt).text(budget, with_host_files=True)
+    return resume.Resume(context, project, memory, prompt).text(budget, resume.Audience())
 
 
 def refresh(context: Context) -> None:
@@ -75,7 +76,8 @@ def refresh(context: Context) -> None:
         with contextlib.suppress(SessionCloseError, OSError):
             project = context.projects.with_key(key, known.name, context.cwd) if known else None
             if project and not project.why_off and os.path.isdir(project.checkout):
-                compile_start(context, project)
+                for agent in _agents_in_use(context, project):
+                    compile_start(context, project, agent)
 
 
 def current(context: Context, project: Project) -> Snapshot:
@@ -84,26 +86,32 @@ def current(context: Context, project: Project) -> Snapshot:
     return found or _saved(context, project, _compiled(context, project))
 
 
-def compile_start(context: Context, project: Project, prompt: str = "") -> dict[str, Any]:
-    """Compile what a session that starts now is told. What was ranked for one prompt is not kept."""
+def compile_start(context: Context, project: Project, agent_name: str, prompt: str = "") -> dict[str, Any]:
+    """Compile what a session of an agent that starts now is told. What was ranked for one prompt is not kept."""
     compiled = _stored(context, project) or _compiled(context, project)
+    agent = agent_named(agent_name) or claude_code.AGENT
+    watched = [*context.store.session_paths(), *_git_paths(project, "worktrees", "config")]
+    audience = start.audience(agent, project, watched)
     # Stamps are taken first, so that a change during the reading makes the snapshot stale.
-    read_stamps = stamps([*context.store.session_paths(), *_git_paths(project, "worktrees", "config")])
+    read_stamps = stamps(watched)
     waiting = [] if project.why_off else intake.waiting(context, project, read_stamps)
     subject, memory = _memory_to_resume(context, project, compiled)
     written = resume.Resume(context, subject, memory, prompt)
-    for_others = written.text(None, with_host_files=True)
-    for_claude_code = for_others
-    if memory.has_host_files and claude_paths.memory_enabled(Path(project.root)):
-        for_claude_code = written.text(None, with_host_files=False)
-    rules = [line.in_full for line in memory.lines if line.role == "rules"]
+    text = written.text(None, audience)
+    printed = set(text.split("\n"))
 
     now = context.now()
-    start = {
+    made = start.notice(context, project, memory) | {
         "project": project.key,
-        "for_others": (for_others, [rule for rule in rules if has_entry(for_others, rule)]),
-        "for_claude_code": (for_claude_code, [rule for rule in rules if has_entry(for_claude_code, rule)]),
-        "notice": _notice(project, memory, context.store.database.damage),
+        "text": text,
+        "lines": [line.in_full for line in memory.lines if f"- {inert(line.in_full, LONGEST_LINE)}" in printed],
+        # What the context has besides: the files that its host loads, and the notes so far.
+        "also": [
+            *(file for file in {line.file for line in memory.lines} if os.path.realpath(file) in audience.loaded_files),
+            *(note for _, note in compiled.header["notes"]),
+        ],
+        "request": compiled.header["request"],
+        "always_asks": context.config.notes is True,
         "waiting": waiting,
         "cwd": os.path.realpath(context.cwd or "") if written.goes_by_folder else "",
         "variables": snapshot.start_variables(),
@@ -112,24 +120,28 @@ def compile_start(context: Context, project: Project, prompt: str = "") -> dict[
         # Until Status is a day older. The stamps do not cover the memory of a repository around this one.
         "until": now + DAY - (now - memory.status_at) % DAY if subject is project else now,
     }
-    compiled.header["start"] = None if prompt or context.store.database.damage else start
+    compiled.header["starts"][agent_name] = None if prompt or context.store.database.damage else made
     _saved(context, project, compiled)
-    return start
+    return made
 
 
-def indexed(project: Project, lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = b"") -> Snapshot:
-    """File lines under their cues, and list their guards."""
-    known = [line for line in lines if not line.from_git]
-    tracked = ask.tracked(project.checkout) if known and project.checkout else []
+def _agents_in_use(context: Context, project: Project) -> list[str]:
+    found = snapshot.load(str(context.store.home), project.checkout or project.key)
+    return list(found.header.get("starts", ()) if found else ()) or [DEFAULT]
+
+
+def with_cues(project: Project, lines: Sequence[KnownLine]) -> list[KnownLine]:
+    tracked = ask.tracked(project.checkout) if lines and project.checkout else []
     # A line about a renamed file also comes with the new name, which its mark has.
-    texts = [" ".join([line.text, *re.findall("`[^`]+`", line.caveat)]) for line in known]
-    rows = [Line(line.in_full, line.file, line.role, _as_told(line)) for line in known]
-    guard_rows = [
-        [inert(line.in_full, LONGEST_LINE), guard.named, guard.folder, guard.instead]
-        for line in known
-        for guard in _guards(line)
-    ]
-    entries = zip(rows, cues.telling_cues(texts, tracked), strict=True)
+    texts = ["" if line.from_git else " ".join([line.text, *re.findall("`[^`]+`", line.caveat)]) for line in lines]
+    found = cues.telling_cues(texts, tracked)
+    return [replace(line, cues=tuple(own)) for line, own in zip(lines, found, strict=True)]
+
+
+def indexed(lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = b"") -> Snapshot:
+    """File lines under their cues, and list their guards."""
+    entries = [(Line(line.in_full, line.file, line.role, _as_told(line)), line.cues) for line in lines if line.cues]
+    guard_rows = [[inert(line.in_full, LONGEST_LINE), vars(guard)] for line in lines for guard in _guards(line)]
     return snapshot.make(header | {"guards": guard_rows}, entries, memory)
 
 
@@ -151,11 +163,29 @@ def _compiled(context: Context, project: Project) -> Snapshot:
         "variables": snapshot.variables(),
         "stamps": stamps([*lines.paths(context, project), *_setting_paths(context, project)]),
         "head_stamps": stamps(_head_paths(project)),
-        "start": None,
+        "project": project.key,
+        "starts": {},
     }
     memory = lines.read(context, project)
-    header |= {"subagent": resume.rules_only(context, project, memory), "is_hurried": memory.is_hurried}
-    return indexed(project, memory.lines, header, encode(memory))
+    memory.lines = with_cues(project, memory.lines)
+    rules = resume.rules_only(context, project, memory)
+    is_project = (
+        project.git_config
+        or context.projects.known_as(project.key)
+        or touched.project_folder(Path(project.root), project.root)
+    )
+    header |= {
+        "rules": (
+            rules,
+            [line.in_full for line in memory.lines if line.role == "rules" and has_entry(rules, line.in_full)],
+        ),
+        "notes": [(session, inert(text, LONGEST_LINE)) for session, text in memory.notes],
+        "request": notes.REQUEST
+        if project.root and is_project and not project.why_off and context.config.notes is not False
+        else "",
+        "is_hurried": memory.is_hurried,
+    }
+    return indexed(memory.lines, header, encode(memory))
 
 
 def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
@@ -188,18 +218,11 @@ def _as_told(line: KnownLine) -> str:
 
 
 def _guards(line: KnownLine) -> list[guards.Guard]:
-    """A rule can also list its commands below itself, after "Never run these:"."""
-    if line.role != "rules":
+    """A rule can also list its commands below itself, after "Never run these:". The host's own files hold none."""
+    if line.role != "rules" or line.kind == "host":
         return []
     is_listed_command = line.context.endswith(": › ") and "`" not in line.context and line.text.startswith("`")
     return guards.guards_of(line.context + line.text if is_listed_command else line.text)
-
-
-def _notice(project: Project, memory: KnownMemory, damage: str) -> str:
-    """Word what keeps memory or settings from being read, for the person to mend."""
-    found = [project.why_off if project.tells == "all" else "", *memory.unreadable, *project.settings.problems, damage]
-    problems = " ".join(dict.fromkeys(filter(None, found)))
-    return shorten(redact(f"session-close: {problems}"), _LONGEST_NOTICE) if problems else ""
 
 
 def _setting_paths(context: Context, project: Project) -> list[str]:

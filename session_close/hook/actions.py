@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
+from zlib import crc32
 
 from session_close.base import shell
+from session_close.hook.guards import Edit
 from session_close.hook.hosts import ERROR_FIELDS, RESULT_FIELDS, Call, first_text
 from session_close.hook.matching import Action
 from session_close.hook.snapshot import folder_of
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 _OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm", "text_result_for_llm")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_NEW_FIELDS = ("new_string", "newString", "new_str", "new_source", "insert_text", "code_edit")
+_OLD_FIELDS = ("old_string", "oldString", "old_str")
+_WHOLE_FILE_FIELDS = ("content", "contents", "file_text")
 _SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
 _FAILURE_WORDS = ("error", "fatal", "fail", "not found", "cannot", "denied", "refused", "no such", "exception")
 _FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
@@ -39,17 +44,23 @@ def of_prompt(call: Call) -> Action:
 
 def of_tool_call(call: Call) -> Action:
     cwd, payload = call.cwd, call.payload
-    arguments = _table(payload.get("tool_input", payload.get("toolArgs")))
-    files = [os.path.normpath(os.path.join(cwd, path)) for path in _paths(arguments)]
+    arguments = _arguments(call)
     workdir = os.path.normpath(os.path.join(cwd, first_text(arguments, *_FOLDER_FIELDS)))
+    edits = edits_of(arguments, workdir)
+    # A search names a place to look in, and reads nothing.
+    named = "" if "pattern" in arguments else first_text(arguments, *_PATH_FIELDS)
+    files = [_absolute(named, workdir)] if named else [edit.path for edit in edits]
     folder = folder_of(os.path.dirname(files[0]) if files else workdir, cwd)
     action = Action(folder, workdir)
     # A file outside the project, such as a plan or the memory file itself, brings up nothing.
     inside_project = os.path.join(folder, "")
     real_paths = [os.path.realpath(file) for file in files]
     action.files = [path for path in real_paths if path.startswith(inside_project)]
-    if not files:
-        action.commands = shell.commands(_command(arguments))
+    script = _command(arguments)
+    # A patch can also come inside a script, and the script then does more.
+    if not named and not script.lstrip().startswith("*** Begin Patch"):
+        action.commands = shell.commands(script)
+    action.edits = edits + edits_by(action.commands, workdir)
     if not action.commands or payload.get("is_interrupt"):
         return action
 
@@ -66,16 +77,74 @@ def _tells_of_failure(line: str) -> bool:
     return any(word in lowered for word in _FAILURE_WORDS)
 
 
-def by_project(action: Action) -> dict[str, list[shell.Command]]:
-    """Group an action's commands by the folder of the project that each acts on."""
-    by_place: dict[str, list[shell.Command]] = {}
+def by_project(action: Action) -> list[Action]:
+    """Split an action into its parts in each project that it acts on."""
+    folders: dict[str, str] = {}
+    parts: dict[str, Action] = {}
+
+    def part_at(place: str) -> Action:
+        if place not in folders:
+            folders[place] = folder_of(place, action.folder)
+        return parts.setdefault(folders[place], Action(folders[place], action.cwd))
+
     for command in action.commands:
         place = command.acts_in(action.cwd)
-        by_place.setdefault(place if os.path.isdir(place) else action.cwd, []).append(command)
-    grouped: dict[str, list[shell.Command]] = {}
-    for place, commands in by_place.items():
-        grouped.setdefault(folder_of(place, action.folder), []).extend(commands)
-    return grouped
+        part_at(place if os.path.isdir(place) else action.cwd).commands.append(command)
+    for edit in action.edits:
+        part_at(os.path.dirname(edit.path)).edits.append(edit)
+    return list(parts.values())
+
+
+def name_of(call: Call) -> str:
+    """Name a call by its input. An agent describes the same command in other words each time."""
+    arguments = {name: value for name, value in _arguments(call).items() if name not in ("description", "instruction")}
+    return f"{crc32(json.dumps(arguments, sort_keys=True).encode()):08x}"
+
+
+def edits_of(arguments: dict[str, Any], cwd: str) -> list[Edit]:
+    """List what a call of any host's editing tools changes."""
+    path = first_text(arguments, *_PATH_FIELDS)
+    if not path:
+        patch = _command(arguments) or first_text(arguments, "input", "patch", "patchText", "output")
+        return _patched(patch, cwd) if "*** Begin Patch" in patch else []
+    path = _absolute(path, cwd)
+    if any(isinstance(arguments.get(name), str) for name in _WHOLE_FILE_FIELDS):
+        return [Edit(path, first_text(arguments, *_WHOLE_FILE_FIELDS), None)]
+    several = arguments.get("edits")
+    parts = [part for part in several if isinstance(part, dict)] if isinstance(several, list) else [arguments]
+    changing = [part for part in parts if any(name in part for name in (*_NEW_FIELDS, *_OLD_FIELDS, "edit_mode"))]
+    return [Edit(path, first_text(part, *_NEW_FIELDS), first_text(part, *_OLD_FIELDS)) for part in changing]
+
+
+def edits_by(commands: list[shell.Command], cwd: str) -> list[Edit]:
+    """List the files that a script writes, each with the here-document or the echo that goes into it."""
+    edits = []
+    for command in commands:
+        text = command.input or shell.printed_by(command) or shell.printed_by(command.piped_from)
+        edits += [Edit(_absolute(file, os.path.join(cwd, command.folder)), text) for file in command.edited()]
+    return edits
+
+
+def _patched(patch: str, cwd: str) -> list[Edit]:
+    files: list[tuple[str, list[str]]] = []
+    for line in patch.splitlines():
+        if line.startswith(_PATCHED):
+            files.append((_absolute(line.partition(": ")[2].strip(), cwd), []))
+        elif files:
+            files[-1][1].append(line)
+
+    def side(lines: list[str], sign: str) -> str:
+        return "\n".join(line[1:] for line in lines if line.startswith(sign))
+
+    return [Edit(path, side(lines, "+"), side(lines, "-")) for path, lines in files]
+
+
+def _absolute(path: str, cwd: str) -> str:
+    return os.path.normpath(os.path.join(cwd, path.replace("\0", "")))
+
+
+def _arguments(call: Call) -> dict[str, Any]:
+    return _table(call.payload.get("tool_input", call.payload.get("toolArgs")))
 
 
 def _table(value: object) -> dict[str, Any]:
@@ -88,23 +157,6 @@ def _table(value: object) -> dict[str, Any]:
         except ValueError:
             return {"output": value}
     return value if isinstance(value, dict) else {}
-
-
-def _paths(arguments: dict[str, Any]) -> list[str]:
-    if "pattern" in arguments:
-        return []  # a search names a place to look in, and reads nothing
-    path = first_text(arguments, *_PATH_FIELDS)
-    if path:
-        return [path]
-    patch = first_text(arguments, "command", "input", "patch", "patchText", "output")
-    if "*** Begin Patch" not in patch:
-        return []
-    paths = []
-    for line in patch.splitlines():
-        if line.startswith(_PATCHED):
-            _, _, path = line.partition(": ")
-            paths.append(path.strip())
-    return paths
 
 
 def _command(arguments: dict[str, Any]) -> str:

@@ -1,13 +1,30 @@
-"""Guards: the commands that a rule names, and whether a script runs them."""
+"""Guards: the commands, paths and text that a rule names, and whether a call meets them."""
 
 import os
 import re
 
 from session_close.base import shell
 from session_close.base.shell import Command
+from session_close.hook import source_file
 
+NEVER, ASK, BEFORE = "never", "ask", "before"
 _SPANS = r"`[^`]++`(?:(?:,|/| /| or| nor| and)++ ?`[^`]++`)*+"
-_START = rf"(?i)\W*+(?:[^*]++\*\*:? )?(?:never run|ask before)\b[^`]*+({_SPANS})"
+_LABEL = r"(?i)\W*+(?:[^*]++\*\*:? )?"
+# What stands between a form's first words and its backticks must not turn it round, as "outside" or "; use" would.
+_FILES = (
+    r"[^`\w]*+(?:(?:the|an?|any|anything|existing|files?|folder|directory|in|under|inside|these|by hand)\b[^`\w]*+)*+"
+)
+_COMMANDS = r"(?:(?!\b(?:without|except|unless|outside|but|other than)\b)[^`;.,—])*+"
+_FORMS = (
+    (NEVER, "edit", rf"never edit\b{_FILES}"),
+    (ASK, "edit", rf"ask before editing\b{_FILES}"),
+    (BEFORE, "edit", rf"before editing\b{_FILES}"),
+    (NEVER, "write", r"never write\b[^`\w]*+"),
+    (NEVER, "run", rf"never run\b{_COMMANDS}"),
+    (ASK, "run", rf"ask before\b{_COMMANDS}"),
+    (BEFORE, "run", r"before (?:running |you run |an? |any |each |every )?"),
+)
+_WHERE = rf"(?i)[^`\w;.]*+(?:in|into|to|under|inside)\b{_FILES}({_SPANS})"
 _PLACEHOLDER = r"<[^<>]*+>"
 # Options that the usual programs take in both spellings.
 _SHORT_FORMS = {
@@ -28,16 +45,54 @@ _HAVE_SUBCOMMANDS = ("git", "gh", "docker", "uv", "session-close")
 _LAUNCHING_WORDS = ("run", "exec", "-exec", "foreach")
 
 
+class Edit:
+    """What a call does to one file."""
+
+    def __init__(self, path: str, new: str = "", old: str | None = "") -> None:
+        self.path = path  # absolute
+        self.new = new
+        self.old = old  # the text that `new` takes the place of; None for the whole file
+
+    def adds(self, text: str) -> bool:
+        if text not in self.new:
+            return False
+        # `any` is not in "company", and `print(` not in "sprint(".
+        pattern = r"(?<!\w)" * text[0].isalnum() + re.escape(text) + r"(?!\w)" * text[-1].isalnum()
+        old = source_file.read(self.path) if self.old is None else self.old
+        return len(re.findall(pattern, self.new)) > len(re.findall(pattern, old))
+
+
 class Guard:
-    """Commands that a rule forbids together. Nearly always it is one."""
+    """One thing that a rule names. Its fields are JSON, since a snapshot holds them."""
 
-    def __init__(self, named: list[list[str]], folder: str, instead: list[list[str]]) -> None:
-        self.named = named
+    def __init__(
+        self,
+        form: str,
+        named: list[list[str]] | None = None,
+        folder: str = "",
+        instead: list[list[str]] | None = None,
+        paths: list[str] | None = None,
+        text: str = "",
+    ) -> None:
+        self.form = form
+        self.named = named or []  # commands that it forbids together; nearly always one
         self.folder = folder  # the name of the one that the rule changes into first
-        self.instead = instead  # the rule's other commands, as in "Never run `pytest`; use `uv run pytest`"
+        self.instead = instead or []  # the rule's other commands, as in "Never run `pytest`; use `uv run pytest`"
+        self.paths = paths or []
+        self.text = text
 
-    def is_met(self, script: list[Command], cwd: str) -> bool:
-        return all(any(self._forbids(command, named, cwd) for command in script) for named in self.named)
+    @property
+    def subject(self) -> str:
+        return " && ".join(map(" ".join, self.named)) or self.text or ", ".join(self.paths)
+
+    def is_met(self, script: list[Command], edits: list[Edit], cwd: str, checkout: str) -> bool:
+        if self.named:
+            return all(any(self._forbids(command, named, cwd) for command in script) for named in self.named)
+        for edit in edits:
+            is_there = any(is_at(edit.path, pattern, checkout) for pattern in self.paths or ["**"])
+            if is_there and (not self.text or edit.adds(self.text)):
+                return True
+        return False
 
     def _forbids(self, command: Command, named: list[str], cwd: str) -> bool:
         if not runs(command, named) or any(runs(command, other) for other in self.instead):
@@ -46,23 +101,50 @@ class Guard:
 
 
 def guards_of(rule: str) -> list[Guard]:
-    """List what a rule says never to run, or to ask about."""
-    found = re.match(_START, rule)
-    if not found:
-        return []
-    others = [command for span in rule[found.end() :].split("`")[1::2] for command in named_in(span)]
-    guards = []
-    for span in found[1].split("`")[1::2]:
-        commands = named_in(span)
-        # What leads up to the command is harmless by itself.
-        commands = [command for command in commands if command.words[0] != "cd"] or commands
-        if not commands:
+    """List what a rule guards. One that starts in none of the forms guards nothing."""
+    for form, verb, start in _FORMS:
+        found = re.match(rf"{_LABEL}{start}({_SPANS})", rule)
+        if not found:
             continue
-        last = commands[-1]
-        instead = [other.words for other in others if other.words[0] != last.words[0] and runs(other, last.words)]
-        folder = os.path.basename(os.path.normpath(last.folder)).strip(".")
-        guards.append(Guard([command.words for command in commands], folder, instead))
-    return guards
+        spans = found[1].split("`")[1::2]
+        rest = rule[found.end() :]
+        if verb == "edit":
+            return [Guard(form, paths=[span]) for span in spans]
+        if verb == "write":
+            where = re.match(_WHERE, rest)
+            return [Guard(form, paths=where[1].split("`")[1::2] if where else [], text=span) for span in spans]
+        others = [command for span in rest.split("`")[1::2] for command in named_in(span)]
+        return [_of_commands(form, commands, others) for commands in map(named_in, spans) if commands]
+    return []
+
+
+def _of_commands(form: str, commands: list[Command], others: list[Command]) -> Guard:
+    # What leads up to the command is harmless by itself.
+    commands = [command for command in commands if command.words[0] != "cd"] or commands
+    last = commands[-1]
+    instead = [other.words for other in others if other.words[0] != last.words[0] and runs(other, last.words)]
+    folder = os.path.basename(os.path.normpath(last.folder)).strip(".")
+    return Guard(form, [command.words for command in commands], folder, instead)
+
+
+def is_at(path: str, pattern: str, checkout: str) -> bool:
+    """Whether a file is one that a rule names: by itself, by a folder around it or by a glob, at any depth."""
+    pattern = os.path.expanduser(pattern.strip()).replace("\\", "/").removeprefix("./").rstrip("/")
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    expression = ""
+    for part in re.split(r"(\*\*/|\*+|\?|\{[^{}]*\}|<[^<>]*>)", re.sub(r"(?:\*\*+/?){2,}", "**/", pattern)):
+        if part.startswith("{") and part.endswith("}"):
+            expression += f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
+        else:
+            expression += wildcards.get("*" if part.startswith("<") else part) or re.escape(part)
+    start = "" if pattern.startswith("/") else "(?:.*/)?"
+    for name in {path, os.path.realpath(path)}:
+        names = [name] if os.path.isabs(pattern) else []
+        if name.startswith(os.path.join(checkout, "")):
+            names.append(name.removeprefix(checkout))
+        if any(re.fullmatch(f"{start}{expression}(?:/.*)?", one.replace(os.sep, "/")) for one in names):
+            return True
+    return False
 
 
 def named_in(span: str) -> list[Command]:

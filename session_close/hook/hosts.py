@@ -41,6 +41,7 @@ class Call:
         self.transcript = self.text("transcript_path", "transcriptPath")
         self.cwd = self.text("cwd") or os.environ.get("CLAUDE_PROJECT_DIR", "")
         self.prompt = self.text("prompt", "initialPrompt", "initial_prompt")
+        self.reply = self.text("last_assistant_message", "prompt_response")
         self.stage = self._stage(hook)
         self.event = self.text("hook_event_name") or _EVENTS.get(self.stage, "")
         installed_for = agent or "claude-code"
@@ -75,19 +76,28 @@ class Call:
 class Host:
     """The replies that most hosts take, which are Claude Code's."""
 
-    can_ask = True
+    can_refuse = True
     has_subagent_hook = False
     takes_context_before_tool = True
-    loads_claude_memory = False  # it gives its model Claude Code's MEMORY.md by itself
+    keeps_resume = False  # it sends the resume with every request, also after a compaction
+    shows_person = True  # at the start
+    shows_person_late = False  # only with the first prompt
 
     def context(self, call: Call, text: str) -> Json:
         """Give the model a text."""
         return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
 
-    def question(self, call: Call, reason: str) -> Json:
-        """Ask the person whether a call may run."""
-        decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": {"hookEventName": call.event, **decision}}
+    def has_person(self, call: Call) -> bool | None:
+        """Whether someone is at the screen. None if the host does not show it."""
+        return None
+
+    def can_ask(self, call: Call) -> bool:
+        return True
+
+    def stop(self, call: Call, decision: str, reason: str) -> Json:
+        """Refuse a call ("deny"), or ask the person about it ("ask")."""
+        fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": call.event, **fields}}
 
     def with_notice(self, reply: Json, notice: str) -> list[Json]:
         """Also show the person a line that the model does not get."""
@@ -96,46 +106,59 @@ class Host:
 
 class ClaudeCode(Host):
     has_subagent_hook = True
-    loads_claude_memory = True
+
+    def has_person(self, call: Call) -> bool | None:
+        return {"1": True, "0": False}.get(os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", ""))
 
 
 class Codex(Host):
-    can_ask = False
+    def has_person(self, call: Call) -> bool | None:
+        try:
+            with open(call.transcript, "rb") as file:
+                source = json.loads(file.readline(_INPUT_BYTES))["payload"]["source"]
+            return {"cli": True, "vscode": True, "exec": False, "mcp": False}.get(source)
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def can_ask(self, call: Call) -> bool:
+        return False
 
 
 class GeminiCli(Host):
     takes_context_before_tool = False
+    shows_person = False
+    shows_person_late = True
 
-    def question(self, call: Call, reason: str) -> Json:
-        if self._is_interactive(call.transcript):
-            return {"decision": "ask", "reason": reason, "systemMessage": reason}
-        # `gemini -p` would wait for the answer for ever.
-        reason += ". The user cannot be asked here, so leave this command to them."
-        return {"decision": "deny", "reason": reason}
-
-    def _is_interactive(self, transcript: str) -> bool:
-        """Whether a session is known to have a person at its screen.
-
-        No payload or variable says so. But there the start hook's text is a message of its own, where a headless run
-        puts it in front of the prompt.
-        """
+    def has_person(self, call: Call) -> bool | None:
+        """With a person there, the start hook's text is a message of its own. A headless run puts it in the prompt."""
+        if call.prompt.startswith("<hook_context>"):
+            return False
         latest = ""
         try:
-            with open(transcript, "rb") as file:
+            with open(call.transcript, "rb") as file:
                 for line in file:
                     if b'"type":"user","content":[{"text":"<hook_context>' in line:
                         latest = json.loads(line)["content"][0]["text"]
         except (OSError, ValueError, LookupError):
-            return False
-        return latest.endswith("</hook_context>")
+            return None
+        return latest.endswith("</hook_context>") if latest else None
+
+    def can_ask(self, call: Call) -> bool:
+        return bool(self.has_person(call))  # `gemini -p` would wait for the answer for ever
+
+    def stop(self, call: Call, decision: str, reason: str) -> Json:
+        shown = {"systemMessage": reason} if decision == "ask" else {}
+        return {"decision": decision, "reason": reason, **shown}
 
 
 class CopilotCli(Host):
+    shows_person = False
+
     def context(self, call: Call, text: str) -> Json:
         return {"additionalContext": text}
 
-    def question(self, call: Call, reason: str) -> Json:
-        return {"permissionDecision": "ask", "permissionDecisionReason": reason}
+    def stop(self, call: Call, decision: str, reason: str) -> Json:
+        return {"permissionDecision": decision, "permissionDecisionReason": reason}
 
     def with_notice(self, reply: Json, notice: str) -> list[Json]:
         return [{"type": "progress", "message": notice}, reply]
@@ -146,10 +169,19 @@ class OpenCode(Host):
 
     has_subagent_hook = True
     takes_context_before_tool = False
+    keeps_resume = True
+    shows_person = False
+
+    def can_ask(self, call: Call) -> bool:
+        return call.payload.get("can_ask") is not False
 
 
 class Cursor(Host):
-    can_ask = False
+    can_refuse = False
+
+    def has_person(self, call: Call) -> bool | None:
+        is_background = call.payload.get("is_background_agent")
+        return not is_background if isinstance(is_background, bool) else None
 
     def context(self, call: Call, text: str) -> Json:
         goes_on = {"continue": True} if call.stage == "prompt" else {}

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 
 from session_close.base.home import CHILD_MARKER, store_folder
 from session_close.hook import hosts, snapshot, told
 from session_close.hook.hosts import Call
-from session_close.hook.snapshot import Snapshot
+from session_close.hook.snapshot import Line, Snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from session_close.cli.hooks import Application
+    from session_close.hook.matching import Action
 
-HOOKS = ("start", "end", "tool", "prompt", "subagent", "compact")
+HOOKS = ("start", "end", "stop", "tool", "prompt", "subagent", "compact")
+# Our own request for notes is in a transcript too, so there the kind must follow.
+_NOTE_IN_A_TRANSCRIPT = rb"(?i)note to memory\W{0,4}\(\W{0,3}(?:rule|decision|gotcha|to.?do)\W{0,3}\)"
+_MOST_SCANNED = 4 * 1024 * 1024  # bytes
 
 
 def main(hook: str, options: list[str]) -> None:
@@ -53,22 +58,28 @@ def _run(hook: str, agent: str) -> None:
         hosts.reply({})  # before a tool, Cursor may take no reply at all for a refusal
     elif call.stage == "end":
         _application().end(call)
+    elif call.stage == "stop":
+        if _may_have_note(call):
+            _application().end(call)
     elif call.stage == "compact":
-        told.note_compaction(_log_of(call))
+        _note_compaction(call)
     elif not os.path.isdir(call.cwd):
         raise hosts.BadInputError("The input names no existing cwd.")
     elif call.stage == "start":
         _start(call)
     elif call.stage == "subagent":
-        text = _snapshot_of(snapshot.folder_of(call.cwd, call.cwd)).header["subagent"]
+        own = _snapshot_of(snapshot.folder_of(call.cwd, call.cwd))
+        text, rules = own.header["rules"]
         if text and call.host.has_subagent_hook:
             hosts.reply(call.host.context(call, text))
+            with _log_of(call, own.header["project"]) as log:
+                log.add("resumed", also=rules)
     else:
         _action(call)
 
 
-def _log_of(call: Call) -> str:
-    return told.path_for(store_folder(), call.session, call.text("agent_id"))
+def _log_of(call: Call, project: str = "") -> told.Log:
+    return told.Log(told.path_for(store_folder(), call.session, call.text("agent_id")), project)
 
 
 def _snapshot_of(folder: str) -> Snapshot:
@@ -76,48 +87,138 @@ def _snapshot_of(folder: str) -> Snapshot:
     return found if found and found.has_fresh_lines() else _application().snapshot(folder)
 
 
+def _may_have_note(call: Call) -> bool:
+    """Look at the reply or, where the payload has none, at what the transcript has gained."""
+    if call.reply:
+        return not call.text("agent_id") and "note to memory" in call.reply.lower()
+    if not os.path.isfile(call.transcript):
+        return False
+    with _log_of(call) as log, open(call.transcript, "rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(log.scanned if log.scanned <= size else 0, size - _MOST_SCANNED))
+        new = file.read(_MOST_SCANNED)
+        log.add("scanned", size=size)
+    return b"note to memory" in new.lower() and re.search(_NOTE_IN_A_TRANSCRIPT, new) is not None
+
+
+def _note_compaction(call: Call) -> None:
+    log = _log_of(call)
+    if os.path.exists(log.path):
+        with log:
+            given = list(log.given)
+            log.add("compacted")
+            if call.host.keeps_resume:
+                log.add("resumed", also=given)
+
+
 def _start(call: Call) -> None:
     found = snapshot.load(store_folder(), snapshot.folder_of(call.cwd, call.cwd))
-    start = found.fresh_start(call.cwd, call.session) if found and not call.prompt else None
+    start = found.fresh_start(call.agent, call.cwd, call.session) if found and not call.prompt else None
     start = start or _application().start(call)
     if start is None:
         return
-    text, rules = start["for_claude_code" if call.host.loads_claude_memory else "for_others"]
+    has_person = call.host.has_person(call)
+    text = start["text"]
+    asks = bool(start["request"]) and (start["always_asks"] if has_person is None else has_person)
+    if asks:
+        text = told.with_paragraph(text, start["request"])
+    elif start["request"] and call.host.shows_person_late and not text:
+        text = told.with_paragraph("", "This project has no memory yet.")  # that sign needs a text
     replies = [call.host.context(call, text) if text else {}]
-    is_attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
-    if start["notice"] and is_attended and told.is_news_today(store_folder(), start["project"], start["notice"]):
-        replies = call.host.with_notice(replies[0], start["notice"])
+    notice = start["notice"]
+    if notice and has_person is not False and told.is_news_today(store_folder(), start["project"], start["problems"]):
+        replies = call.host.with_notice(replies[0], notice)
     for reply in filter(None, replies):
         hosts.reply(reply)
 
     if call.text("source") in ("compact", "clear"):
-        told.note_compaction(_log_of(call))
-    if rules and call.session:
-        told.note_rules(_log_of(call), rules)
+        _note_compaction(call)
+    if call.session and (text or start["also"]):
+        with _log_of(call, start["project"]) as log:
+            log.add("resumed", start["lines"], also=start["also"])
+            if asks:
+                log.add("requested")
 
 
 def _action(call: Call) -> None:
     from session_close.hook import actions, matching
 
     action = actions.of_prompt(call) if call.stage == "prompt" else actions.of_tool_call(call)
-    if not (action.files or action.commands or action.prompt):
+    if not (action.files or action.commands or action.edits or action.prompt):
         return
     own = _snapshot_of(action.folder)
-    if call.stage == "before" and call.host.can_ask:
-        rules = []
-        for folder, commands in actions.by_project(action).items():
-            acted_on = own if folder == action.folder else _snapshot_of(folder)
-            rules += matching.guarding_rules(acted_on, commands, action.cwd)
-        if rules:
-            hosts.reply(call.host.question(call, f"A rule in this project's memory: {'; '.join(dict.fromkeys(rules))}"))
+    rules: dict[str, str] = {}
+    project = own.header["project"]
+    for part in actions.by_project(action):
+        acted_on = own if part.folder == action.folder else _snapshot_of(part.folder)
+        if met := matching.guarding_rules(acted_on, part):
+            rules |= met
+            project = acted_on.header["project"]
+    if rules and call.host.can_refuse:
+        if _stops(call, action, rules, project):
             return
-    if not call.session or (call.stage == "before" and not call.host.takes_context_before_tool):
-        return
+        rules = {}
+    if call.session and (call.stage != "before" or call.host.takes_context_before_tool):
+        _tell(call, action, own, list(rules))
+
+
+def _stops(call: Call, action: Action, rules: dict[str, str], project: str) -> bool:
+    """Answer for a call that meets guards. After it has run, note that it went ahead."""
+    from session_close.hook import actions, stops
+
+    name = actions.name_of(call)
+    can_ask = call.stage == "before" and call.host.can_ask(call)
     try:
-        lines = [match.line for match in matching.matches(own, action)]
+        if not call.session:
+            raise OSError
+        with _log_of(call, project) as log:
+            if call.stage != "before":
+                if name in log.asked:
+                    log.add("went-ahead", log.asked[name], call=name)
+                return False
+            stop = stops.decide(log, rules, name, is_edit=not action.commands, can_ask=can_ask)
+    except OSError:
+        stop = stops.without_log(rules, can_ask=can_ask) if call.stage == "before" else None
+        if stop is None and (call.stage == "before") == call.host.takes_context_before_tool:
+            hosts.reply(call.host.context(call, told.worded(_as_lines(list(rules)), len(rules))))
+            return True
+    if stop:
+        hosts.reply(call.host.stop(call, stop.decision, stop.reason))
+    return stop is not None
+
+
+def _as_lines(rules: list[str]) -> list[Line]:
+    return [Line(rule, "", "rules", f"Rule: {rule}") for rule in rules]
+
+
+def _tell(call: Call, action: Action, own: Snapshot, guarding: list[str]) -> None:
+    """Give the model what bears on an action, and what else its context lacks."""
+    from session_close.hook import matching
+
+    try:
+        matches = matching.matches(own, action)
     except (ValueError, TypeError):
         os.unlink(snapshot.path_for(store_folder(), action.folder))  # it is damaged, and the next call makes it again
         raise
-    text = told.tell(_log_of(call), lines) if lines else ""
+    is_prompt = call.stage == "prompt"
+    if not (matches or guarding or is_prompt or _log_of(call).read().lacks_rules):
+        return
+    with _log_of(call, own.header["project"]) as log:
+        if is_prompt and log.unanswered:
+            log.add("spoke")
+        rules_text, rules = own.header["rules"] if log.lacks_rules else ("", [])
+        if log.lacks_rules:
+            log.add("resumed", rules)
+        # The fix for an error is worth saying again, where any other line that the context has is not.
+        lines = _as_lines(guarding)
+        lines += [one.line for one in matches if one.is_for_error or not {one.line.text, one.line.file} & log.given]
+        for session, note in own.header["notes"] if is_prompt else ():
+            if session != call.session and note not in log.given:
+                lines.append(Line(note, "", "", f"Noted in another session, and not yet reviewed: {note}"))
+        text = "\n".join(filter(None, [rules_text, log.tell(lines)]))
+        asks = is_prompt and own.header["request"] and call.host.shows_person_late and not log.was_asked_for_notes
+        if asks and call.host.has_person(call):
+            text = told.with_paragraph(text, own.header["request"])
+            log.add("requested")
     if text:
         hosts.reply(call.host.context(call, text))

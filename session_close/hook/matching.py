@@ -20,6 +20,7 @@ class Action:
         self.cwd = cwd
         self.files: list[str] = []
         self.commands: list[Command] = []
+        self.edits: list[guards.Edit] = []
         self.error = ""  # what a call that failed said
         self.output = ""  # of a command that may or may not have failed
         self.prompt = ""
@@ -27,9 +28,10 @@ class Action:
 
 
 class Match:
-    def __init__(self, line: Line, cue: str) -> None:
+    def __init__(self, line: Line, cue: str, is_for_error: bool) -> None:
         self.line = line
         self.cue = cue
+        self.is_for_error = is_for_error
 
 
 def matches(index: Snapshot, action: Action) -> list[Match]:
@@ -37,9 +39,10 @@ def matches(index: Snapshot, action: Action) -> list[Match]:
     if index.is_empty:
         return []
     search = _Search(index, action)
-    search.in_error(action.error)
+    search.by_phrase(action.error)
     # A pipe hides a failure, and some agents tell of none, so any output may hold a quoted error.
     search.by_phrase(action.output)
+    search.in_error(action.error)
     for_errors = set(search.exact)
     for command in action.commands:
         search.in_command(command)
@@ -49,7 +52,7 @@ def matches(index: Snapshot, action: Action) -> list[Match]:
 
     found = {}
     for position, cue in (search.by_word | search.exact).items():
-        found[position] = Match(index.line(position), cue)
+        found[position] = Match(index.line(position), cue, position in for_errors)
 
     def order(position: int) -> tuple[bool, bool, bool, int]:
         is_for_error = position in for_errors
@@ -60,9 +63,14 @@ def matches(index: Snapshot, action: Action) -> list[Match]:
     return [found[position] for position in sorted(found, key=order)]
 
 
-def guarding_rules(index: Snapshot, script: list[Command], cwd: str) -> list[str]:
-    """List the rules that say to ask before some command of a script runs."""
-    return [rule for rule, *guard in index.header["guards"] if guards.Guard(*guard).is_met(script, cwd)]
+def guarding_rules(index: Snapshot, action: Action) -> dict[str, str]:
+    """Find the rules whose guards an action meets, each with its form."""
+    met = {}
+    for rule, fields in index.header["guards"]:
+        guard = guards.Guard(**fields)
+        if guard.is_met(action.commands, action.edits, action.cwd, action.folder):
+            met[rule] = guard.form
+    return met
 
 
 class _Search:
@@ -124,7 +132,6 @@ class _Search:
 
     def in_error(self, error: str) -> None:
         """Look for what an error names. It is full of ordinary words and of folders, so those do not count."""
-        self.by_phrase(error)
         for token in _tokens(error):
             self._by_path(token, may_be_shorter=True)
             for name in {token, *token.split(".")}:

@@ -54,9 +54,9 @@ class Snapshot:
     def has_fresh_marks(self) -> bool:
         return self.has_fresh_lines() and _are_current(self.header["head_stamps"])
 
-    def fresh_start(self, cwd: str, session: str) -> Json | None:
+    def fresh_start(self, agent: str, cwd: str, session: str) -> Json | None:
         """Return what a session that starts now is told, unless anything that it depends on has changed."""
-        start: Json | None = self.header["start"]
+        start: Json | None = self.header.get("starts", {}).get(agent)
         if not start or start["variables"] != start_variables() or not start["made"] <= time.time() < start["until"]:
             return None
         if start["cwd"] not in ("", os.path.realpath(cwd)) or set(start["waiting"]) - {session}:

@@ -176,7 +176,7 @@ class WriteHistory:
     def _repeats(self, change: Change, old: Change) -> bool:
         """Whether a change offers what `old` did, on no new evidence."""
         turn = change.evidence.turn
-        if turn and turn not in self.closed_turns:
+        if turn and turn not in self.closed_turns and not (old.note and turn == old.evidence.turn):
             return False
         same_quote = plain(change.evidence.quote) == plain(old.evidence.quote)
         if _offer_key(change) == _offer_key(old):

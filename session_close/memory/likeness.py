@@ -4,6 +4,8 @@ All of it is a guess, and only ever warns or offers. Equality alone (`bullet.key
 """
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 from session_close.base import words
@@ -34,6 +36,7 @@ _SAME_WORDING = 0.8
 
 
 _PLAIN = str.maketrans({"*": None, "_": None, "`": None, "’": "'", "‘": "'", "“": '"', "”": '"', "—": "-", "–": "-"})
+_MOST_SUBJECTS = 6
 
 
 def likeness(first: str, second: str) -> float:
@@ -68,6 +71,13 @@ def names(text: str) -> list[str]:
         if word in in_backticks or _looks_like_code(word) or _is_proper_noun(text, token):
             found.append(word.casefold())
     return list(dict.fromkeys(found))
+
+
+def subjects(texts: Sequence[str]) -> str:
+    """Name what some lines are about: the names that most of them have, and else their first words."""
+    counted = Counter(name for text in texts for name in names(text)[:3] if name[0].isalpha() and len(name) <= 40)
+    listed = [name for name, _ in counted.most_common(_MOST_SUBJECTS)]
+    return ", ".join(listed) or "; ".join(" ".join(text.split()[:4]) for text in texts[:3])
 
 
 def missing_names(text: str, other: str) -> list[str]:

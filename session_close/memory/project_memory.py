@@ -13,6 +13,7 @@ from session_close.markdown.document import Document, Item
 from session_close.memory import topics
 from session_close.memory.history import WriteHistory
 from session_close.model import places
+from session_close.model.note import Note
 from session_close.model.project import Authorship, GitFacts, Project
 from session_close.model.proposal import Change, ChangeOp
 from session_close.redact.scan import MARK
@@ -49,6 +50,7 @@ class ProjectMemory:
         self.merges = merges
         self.instructions: list[Document] = []
         self.disputes: dict[str, Change] = {}  # by line key: the doubted change
+        self.notes: list[Note] = []  # those that wait, oldest first; a close's events may improve on them
         self.fixes: list[Change] = []  # offers for the lines that name something gone
         self.unreadable: list[str] = []  # why each file that is left out could not be read
         self.may_be_committed: Callable[[str], bool] = lambda path: False  # git tracks it, or would once it is added

@@ -70,11 +70,11 @@ def repository_instruction_paths(project: Project) -> list[str]:
         real_path = os.path.realpath(path)
         if real_path not in by_real_path and os.path.isfile(path) and is_inside(path, checkout):
             by_real_path[real_path] = str(path)
-            waiting += _imports(path)
+            waiting += imports(path)
     return list(by_real_path.values())
 
 
-def _imports(path: Path) -> list[Path]:
+def imports(path: Path) -> list[Path]:
     """List the text files that a file names with `@path`. As for the agents, one in code or a comment is no import."""
     from markdown_it import MarkdownIt
 
@@ -228,6 +228,8 @@ def read_memory(
     memory.unreadable = unreadable
     memory.may_be_committed = cache(lambda path: bool(project.root) and may_be_committed(project, path))
     memory.find_authors = partial(authors, context, project)
+    if context.config.notes is not False:
+        memory.notes = [note for note in context.store.notes.all(project.key) if note.event and not note.settled_by]
     disputes = context.store.disputes.by_line.items()
     line_keys = (memory.line_key(one.place, item.text) for one, item in memory.items if disputes)
     memory.disputes = {key: disputes[key] for key in line_keys if key in disputes}

@@ -21,7 +21,7 @@ from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import evidence, planted
 from session_close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.model.event import Event
-from session_close.model.proposal import Evidence, Excerpt
+from session_close.model.proposal import Evidence, Excerpt, Verdict
 from session_close.redact import redact
 
 LONG_CLAIM = 600
@@ -46,15 +46,6 @@ _EXCERPT_CHARACTERS = 800
 
 
 _SIZE_LIMIT = 2 * fs.MB
-
-
-class Verdict(Struct, frozen=True):
-    """What code makes of one event."""
-
-    evidence: Evidence
-    veto: str = ""  # why the event is dropped
-    doubts: tuple[str, ...] = ()  # why it starts unticked
-    notes: tuple[str, ...] = ()  # warnings that leave it ticked
 
 
 def judge(

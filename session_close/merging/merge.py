@@ -16,7 +16,7 @@ from session_close.merging.gates import QuotedFile
 from session_close.merging.pending import PendingChanges, doubted, doubts
 from session_close.model.event import Event
 from session_close.model.project import PRIVATE
-from session_close.model.proposal import Change, Dropped, Evidence, Source
+from session_close.model.proposal import Change, Dropped, Evidence, Source, Verdict
 
 _ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
 _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
@@ -40,6 +40,17 @@ def merge(
         else:
             _merge_event(pending, event, quote_finder, files.get(event.file))
     return pending
+
+
+def merge_judged(pending: PendingChanges, event: Event, verdict: Verdict, note_id: str) -> None:
+    """Take in the event of a note, whose evidence was judged while its session was at hand."""
+    earlier = list(pending.changes)
+    _merge_event(pending, event, None, None, verdict)
+    for position, change in enumerate(pending.changes):
+        if change not in earlier:
+            pending.changes[position] = replace(
+                change, source=pending.source, note=note_id * (change.origin == "event")
+            )
 
 
 def problem_with(event: Event, memory: ProjectMemory) -> str:
@@ -81,7 +92,11 @@ def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
 
 
 def _merge_event(
-    pending: PendingChanges, event: Event, quote_finder: QuoteFinder | None, file: QuotedFile | None
+    pending: PendingChanges,
+    event: Event,
+    quote_finder: QuoteFinder | None,
+    file: QuotedFile | None,
+    verdict: Verdict | None = None,
 ) -> None:
     memory = pending.memory
     target = None if event.op == "add" else memory.by_id.get(event.target)
@@ -121,7 +136,7 @@ def _merge_event(
 
     if file:
         verdict = gates.judge_by_file(event, file, old_text)
-    else:
+    elif verdict is None:
         verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
     change = _change_for(event, target, memory)
     notes += additions.repeated(memory, change)

@@ -115,11 +115,11 @@ def _doubts_about_rules(text: str, old_texts: list[str]) -> list[str]:
     new_words = words.terms(text) - old_words - words.NEGATIONS
     if new_words:
         doubts.append("it has words that the rules did not, and a rule needs the user's own")
-    still_guarded = [guard.named for guard in guards.guards_of(text)]
+    still_guarded = [guard.subject for guard in guards.guards_of(text)]
     for old_text in old_texts:
         for guard in guards.guards_of(old_text):
-            if guard.named not in still_guarded:
-                doubts.append(f"`{' '.join(guard.named[-1])}` would no longer be guarded")
+            if guard.subject not in still_guarded:
+                doubts.append(f"`{guard.subject}` would no longer be guarded")
     return doubts
 
 

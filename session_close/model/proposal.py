@@ -17,7 +17,7 @@ Origin = Literal["event", "git", "passed-over", "cleanup", "budget", "user", "se
 VERBATIM_ORIGINS = ("setup", "conflict")
 Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
 # Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or a command.
-ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse", "share", "resolve", "sync"]
+ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse", "share", "resolve", "sync", "notes"]
 MAIN_FILE_DESCRIPTION = "status, backlog, decisions and gotchas; read before working on it"
 
 
@@ -34,6 +34,15 @@ class Evidence(Struct, frozen=True):
     turn: str = ""
     context: tuple[Excerpt, ...] = ()  # the turns around the quote
     file: str = ""  # the tracked file that has the quote, by its path in the checkout
+
+
+class Verdict(Struct, frozen=True):
+    """What code makes of one event."""
+
+    evidence: Evidence = Evidence()
+    veto: str = ""  # why the event is dropped
+    doubts: tuple[str, ...] = ()  # why it starts unticked
+    notes: tuple[str, ...] = ()  # warnings that leave it ticked
 
 
 class Source(Struct, frozen=True):
@@ -80,6 +89,7 @@ class Change(Struct, frozen=True, kw_only=True):
     merged: tuple[MergedLine, ...] = ()
     done: bool = False  # the item ends up ticked off, as when a later session of a catch-up finished it
     private: bool = False  # the line is meant never to be shared
+    note: str = ""  # the id of the note that it came from
 
     @property
     def is_verbatim(self) -> bool:
@@ -177,6 +187,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
+    notes: tuple[str, ...] = ()  # the ids of those that it settles, with or without a change
     seen: dict[str, SeenFile] = {}  # by path: its files that are in a checkout with a branch
     moved_to: float = 0.0  # its position, if `created` would have put it before something that it followed
 

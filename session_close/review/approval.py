@@ -26,6 +26,8 @@ from session_close.review.preview import needed_files
 from session_close.store.root import Store
 from session_close.store.sessions import TrackedSession
 
+_SETTLED = "this note was settled in another review"
+
 
 class Review:
     """The backend of the review screen, which the commands that show or apply a proposal use too."""
@@ -35,7 +37,7 @@ class Review:
         self._store = context.store
 
     def proposal(self, proposal_id: str) -> Proposal:
-        return self._relocated(self._store.proposals.get(proposal_id))
+        return self._as_now(self._store.proposals.get(proposal_id))
 
     def waiting(self) -> list[Proposal]:
         """List the proposals that wait, oldest first. Of several for the same close, only the latest waits."""
@@ -49,8 +51,9 @@ class Review:
         for key, proposal in latest.items():
             if proposal.id in written_ids or _is_caught_up(proposal, caught_up):
                 continue
-            if proposal.position > last_written.get(key, 0):
-                waiting.append(self._relocated(proposal))
+            is_settled = proposal.origin == "notes" and self._settled_notes(proposal)
+            if proposal.position > last_written.get(key, 0) and not is_settled:
+                waiting.append(self._as_now(proposal))
         return sorted(waiting, key=lambda proposal: proposal.latest_source.at or proposal.created)
 
     def preview(self, proposal: Proposal) -> Preview:
@@ -68,7 +71,8 @@ class Review:
                 first_paths[identity] = path
             aliases[path] = first_paths[identity]
 
-        refused = _refusals(proposal, unusable)
+        settled = self._settled_notes(proposal)
+        refused = _refusals(proposal, unusable) | {one.n: _SETTLED for one in proposal.selected if one.note in settled}
         allowed = tuple(change for change in proposal.changes if change.n not in refused)
         without_refused = replace(proposal, changes=allowed)
         made = preview.preview(files, without_refused, self._context.config, aliases)
@@ -116,10 +120,20 @@ class Review:
             return error.message
         return ""
 
-    def _relocated(self, proposal: Proposal) -> Proposal:
-        """Point a proposal at its projects as they are now, since one may have moved while it waited."""
+    def _settled_notes(self, proposal: Proposal) -> set[str]:
+        """A note is in every proposal until one of them is written, or it is forgotten."""
+        notes = {note_id: self._store.notes.find(note_id) for note_id in proposal.notes}
+        return {key for key, note in notes.items() if note is None or note.settled_by not in ("", proposal.id)}
+
+    def _as_now(self, proposal: Proposal) -> Proposal:
+        """While a proposal waited, one of its projects may have moved, or one of its notes been settled."""
+        settled = self._settled_notes(proposal)
+        changes = [
+            replace(one, selected=False, warnings=(_SETTLED,)) if one.note in settled else one
+            for one in proposal.changes
+        ]
         projects = tuple(self._relocated_project(project) for project in proposal.projects)
-        return replace(proposal, projects=projects)
+        return replace(proposal, projects=projects, changes=tuple(changes))
 
     def _relocated_project(self, project: Project) -> Project:
         finder = self._context.projects
@@ -201,7 +215,7 @@ def _close_key(attempt: Proposal | Write) -> tuple[str, ...]:
     session_ids = [closed.source.id for closed in attempt.sessions if closed.source.id]
     if session_ids:
         return (*session_ids, *project_keys)
-    if attempt.origin in ("tidy", "share", "resolve"):
+    if attempt.origin in ("tidy", "share", "resolve", "notes"):
         return (attempt.origin, *project_keys)
     return (attempt.id,)
 
@@ -245,6 +259,16 @@ def write(context: Context, proposal: Proposal, shown: Preview | None = None) ->
         warnings = _after_writing(context, proposal, entry)
     paths = tuple(edit.path for edit in fresh.edits)
     return Receipt(proposal.id, paths, len(entry.applied), (*fresh.warnings, *warnings))
+
+
+def settle_notes(store: Store, proposal: Proposal, *, is_undone: bool) -> None:
+    """Mark the notes that a written proposal held as settled or, after an undo, as waiting again."""
+    for project in proposal.projects:
+        for note in store.notes.all(project.key):
+            if note.id in proposal.notes and note.settled_by in ("", proposal.id):
+                verdict = replace(note.verdict, evidence=replace(note.verdict.evidence, context=()))
+                settled = replace(note, verdict=verdict, settled_by="" if is_undone else proposal.id)
+                store.notes.put(note.id, settled, owner=project.key, at=note.source.at)
 
 
 def track_sessions(store: Store, entry: Write, *, is_open: bool) -> None:
@@ -294,7 +318,7 @@ def _head_without_session(proposal: Proposal) -> str:
 
 def _declined(context: Context, proposal: Proposal) -> list[Change]:
     """List what the user left out. A change that no longer fits was not theirs to take, and may come again."""
-    left_out = [change for change in proposal.changes if not change.selected]
+    left_out = [change for change in proposal.changes if not change.selected and _SETTLED not in change.warnings]
     edits = [replace(change, selected=True) for change in left_out if change.target and change.origin == "event"]
     if not edits:
         return left_out
@@ -312,6 +336,7 @@ def _after_writing(context: Context, proposal: Proposal, entry: Write) -> list[s
         for project in proposal.projects:
             if any(file.project == project.key for file in entry.files):
                 remember_named_file(context.projects, project)
+        settle_notes(context.store, proposal, is_undone=False)
         context.store.proposals.save(_without_turns(proposal))
         track_sessions(context.store, entry, is_open=False)
         log.record_close(context.store, proposal)

@@ -1,4 +1,4 @@
-"""The `review`, `apply`, `undo` and `log` commands, and how any command ends in a review."""
+"""The `apply`, `undo` and `log` commands, and how any command ends in a review."""
 
 import os
 import shlex
@@ -9,7 +9,7 @@ import click
 
 from session_close import console
 from session_close.base import config
-from session_close.base.errors import ConflictError, SessionCloseError
+from session_close.base.errors import SessionCloseError
 from session_close.base.text import count, iso_date, short_id, shorten
 from session_close.console import json_option, project_argument, project_option
 from session_close.context import Context
@@ -21,34 +21,6 @@ from session_close.review.approval import Review
 
 _LONGEST_LINE = 110
 _SIGNS = {"add": "+", "revise": "~", "complete": "✓", "retire": "-", "delete": "-", "move": ">", "merge": "~"}
-
-
-@click.command()
-@click.argument("proposal_id", metavar="[ID]", required=False)
-@click.option("--popup", is_flag=True, help="Open in a tmux popup, for an agent's shell, which has no terminal.")
-@json_option
-def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
-    """Review a proposal or, with no id, everything that waits. Without a terminal this only prints."""
-    context = console.context()
-    reviews = Review(context)
-    if proposal_id:
-        proposals = [reviews.proposal(proposal_id)]
-    else:
-        proposals = reviews.waiting()
-    if as_json:
-        shown = [text.data(proposal, reviews.preview(proposal)) for proposal in proposals]
-        console.say_json(shown[0] if proposal_id else {"proposals": shown})
-        return
-    if proposal_id and _write_of(context, proposals[0]):
-        hint = f"`session-close undo {proposals[0].id}` takes it back."
-        raise ConflictError(f"Proposal {proposals[0].id} was already applied.", hint)
-    if not proposals:
-        console.say("Nothing is waiting for review.")
-    for proposal in proposals:
-        if popup:
-            _in_popup(context, proposal)
-        else:
-            conclude(context, proposal, reviewing=console.has_terminal(), with_diff=True)
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[int] | None:
@@ -145,7 +117,7 @@ def say_receipt(receipt: Receipt, *, warn: bool = True) -> None:
     console.say(f"To take it back: session-close undo {receipt.id}")
 
 
-def _in_popup(context: Context, proposal: Proposal) -> None:
+def in_popup(context: Context, proposal: Proposal) -> None:
     import subprocess
 
     instead = "Ask in the chat instead, and run `session-close apply` with the answer."
@@ -161,7 +133,7 @@ def _in_popup(context: Context, proposal: Proposal) -> None:
         done = subprocess.run(popup, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
         raise SessionCloseError(f"tmux could not be run: {error}.", instead) from None
-    write = _write_of(context, proposal)
+    write = write_of(context, proposal)
     if write:
         say_receipt(Receipt(write.id, write_log.paths_of(context, write), len(write.applied)))
     elif was_waiting and not _is_waiting(context, proposal):
@@ -177,7 +149,7 @@ def _is_waiting(context: Context, proposal: Proposal) -> bool:
     return any(other.id == proposal.id for other in Review(context).waiting())
 
 
-def _write_of(context: Context, proposal: Proposal) -> Write | None:
+def write_of(context: Context, proposal: Proposal) -> Write | None:
     """Find the write that applied a proposal, unless it was undone."""
     for write in write_log.log(context):
         if write.id == proposal.id and not write.undone:

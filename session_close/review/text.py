@@ -81,6 +81,7 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "warnings": _warnings(change, preview),
         "type": change.type,
         "origin": change.origin,
+        "note": bool(change.note),
         "quote": change.evidence.quote,
         "speaker": change.evidence.speaker,
         "evidence_file": change.evidence.file or None,
@@ -152,8 +153,8 @@ def destination(change: Change) -> str:
 
 
 def names_session(proposal: Proposal, change: Change) -> bool:
-    """Whether a change must say which session it is from: there are several, and it is not code's own offer."""
-    return len(proposal.sessions) > 1 and change.origin in ("event", "passed-over")
+    """Whether a change must say which session it is from: it is a note, or a session's own among several."""
+    return bool(change.note) or (len(proposal.sessions) > 1 and change.origin in ("event", "passed-over"))
 
 
 def session_name(source: Source) -> str:
@@ -222,7 +223,7 @@ def _numbered(proposal: Proposal, change: Change, preview: Preview) -> Iterator[
     box = "[x]" if change.selected else "[ ]"
     first, *rest = describe(change, preview)
     if names_session(proposal, change):
-        rest.append(f"from {session_name(change.source)}")
+        rest.append(f"{'noted in' if change.note else 'from'} {session_name(change.source)}")
     yield f"  {change.n:>2}. {box} {first}"
     for line in rest:
         yield f"          {line}"

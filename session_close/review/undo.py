@@ -154,6 +154,8 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
         edits = _reverse_edits(context, entry, written)
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
         approval.track_sessions(store, entry, is_open=True)
+        if proposal := store.proposals.stored.find(entry.id):
+            approval.settle_notes(store, proposal, is_undone=True)
         undone = replace(entry, undone=context.now())
         modes = images.modes if images else None
         store.journal.commit(undone, edits, modes)

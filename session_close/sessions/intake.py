@@ -25,12 +25,13 @@ from session_close.projects import touched as touching
 from session_close.projects.finder import register
 from session_close.projects.touched import Identified, Touched
 from session_close.review import inbox
-from session_close.sessions import open_sessions, rules
+from session_close.sessions import notes, open_sessions, rules
 from session_close.store.records import Record
 from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, Sessions, Ticket
 
 _LONGEST_STORED_COMMAND = 600
+_LAST_TURNS = 3
 
 
 # A resume tells of the last few sessions, so only those need to be in before it.
@@ -50,7 +51,8 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
     # Talk about one project cannot be told apart from the rest, so none of the session is kept.
     if switched_off:
         return []
-    records = _record_and_open(context, session, touched)
+    notes.take_in(context.store, session, touched)
+    records = _record_and_open(context, notes.without_notes(session), touched)
     projects = [one.project for one in touched]
     with context.store.database.transaction():
         keep_conversation(context.store, session, projects, context.now())
@@ -173,6 +175,8 @@ class Budget(Struct, frozen=True):
 _UNLIMITED = Budget()
 # Hosts give the end hook as little as a second. What is larger waits, as a ticket, for a later command.
 IN_A_HOOK = Budget(largest=4 * fs.MB)
+# The stop hook has ten seconds, and gets this far only for a note.
+FOR_A_NOTE = Budget(largest=64 * fs.MB)
 
 
 def in_start_hook(context: Context, project: Project, calling: str) -> None:
@@ -202,8 +206,8 @@ def finish_tickets(context: Context, budget: Budget = _UNLIMITED) -> None:
             return
 
 
-def finish_ticket(context: Context, ticket: Ticket, budget: Budget) -> None:
-    """Take in a ticket's session.
+def finish_ticket(context: Context, ticket: Ticket, budget: Budget, reply: str = "") -> None:
+    """Take in a ticket's session. `reply` is the agent's last, which may not be in the transcript yet.
 
     A ticket whose transcript cannot be read is dropped. One that fails in our own store waits for the next try.
     """
@@ -217,7 +221,7 @@ def finish_ticket(context: Context, ticket: Ticket, budget: Budget) -> None:
 
     sessions = context.store.sessions
     stamp = home.stamp(transcript)
-    if stamp and stamp == sessions.seen(ticket.agent, session_id):
+    if stamp and not reply and stamp == sessions.seen(ticket.agent, session_id):
         sessions.tickets.remove(ticket.key)
         return
     try:
@@ -231,6 +235,8 @@ def finish_ticket(context: Context, ticket: Ticket, budget: Budget) -> None:
 
     if not os.path.isdir(session.cwd):
         session = replace(session, cwd=ticket.cwd)
+    if reply and not any(turn.role == "assistant" and turn.text == reply for turn in session.turns[-_LAST_TURNS:]):
+        session = replace(session, turns=(*session.turns, Turn("assistant", reply, "reply", context.now())))
     if sessions.seen(session.agent, session.id) != FORGOTTEN:
         take_in(context, session, stamp=stamp)
     inbox.leave(session.cwd, session.id)

@@ -41,7 +41,10 @@ _MIGRATIONS = {
     ),
 }
 # Hooks cannot afford to open the database. So a change to one of these kinds also changes a file that they can stamp.
-_SIGNALS = {"write": "history", "rejection": "history", "dispute": "history", "open": "sessions", "ticket": "sessions"}
+_SIGNALS = dict.fromkeys(("write", "rejection", "dispute", "note"), "history") | {
+    "open": "sessions",
+    "ticket": "sessions",
+}
 _ERRNOS = {sqlite3.SQLITE_FULL: errno.ENOSPC, sqlite3.SQLITE_IOERR: errno.ENOSPC}
 _BUSY_SECONDS = 60
 

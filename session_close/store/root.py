@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from session_close.base import config, fs
 from session_close.base.errors import SessionCloseError
+from session_close.model.note import Note
 from session_close.store import database, records
 from session_close.store.database import DamagedError, Database, Table
 from session_close.store.journal import Journal
@@ -34,6 +35,7 @@ class Store:
         self.journal = Journal(self.database, self.changed)
         self.proposals = Proposals(self.database, self.journal)
         self.disputes = Disputes(self.database)
+        self.notes = Table(self.database, "note", Note)  # their owner is their project's key
         self.sync = SyncFolder(self.database)
         self.records = Records(home / Path(self.config.records_dir or "sessions").expanduser(), self.changed)
         self.cache = home / "cache"

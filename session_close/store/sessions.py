@@ -38,6 +38,7 @@ class TrackedSession(Struct, frozen=True):
     title: str = ""
     stamp: str = ""  # of the transcript, to notice that the session went on
     last_turn: str = ""
+    branch: str = ""
 
 
 class StoredConversation(Struct, frozen=True):

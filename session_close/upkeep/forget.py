@@ -38,7 +38,7 @@ _NOT_LOOKED_AT = ("sessions", database.NAME, _LOG, "cache", "tenants", ".git")
 _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
     | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "stamp"}
-    | {"failed_gates", "passed_gates", "tells"}
+    | {"failed_gates", "passed_gates", "tells", "note", "notes", "settled_by", "scope"}
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
     | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
@@ -289,6 +289,7 @@ def erase_session(context: Context, agents: set[str], session_id: str, erasure: 
         for table in (sessions.tickets, sessions.conversations, sessions.open, sessions.closed):
             erasure.remove_rows(store, table, [one for one in table.times() if one.rpartition("/")[2] == key])
 
+    erasure.remove_rows(store, store.notes, [note.id for note in store.notes.all() if note.source.id == session_id])
     proposals = [proposal.id for proposal in store.proposals.all() if _closes(proposal, session_id)]
     erasure.remove_rows(store, store.proposals.rejected, proposals)
     erasure.remove_rows(store, store.proposals.stored, proposals)
@@ -324,7 +325,13 @@ def _erase_writes(context: Context, session_id: str, erasure: Erasure) -> None:
 
 
 def _closes(close: Write | Proposal, session_id: str) -> bool:
-    return any(closed.source.id == session_id for closed in close.sessions)
+    """Whether it closes the session, or holds one of its notes."""
+    changes = (*close.applied, *close.declined) if isinstance(close, Write) else close.changes
+    if isinstance(close, Proposal):
+        changes += tuple(dropped.rescue for dropped in close.dropped if dropped.rescue)
+    return any(
+        source.id == session_id for source in [one.source for one in close.sessions] + [one.source for one in changes]
+    )
 
 
 def _files_with_its_lines(context: Context, write: Write, session_id: str) -> list[str]:

@@ -24,8 +24,10 @@ _FOOTER_ROOM = 200
 _MOST_FILES_NAMED = 30
 _DESCRIPTION_CHARACTERS = 90
 _HALF_FULL = 'The file is past half its budget: give a "topic" to a new line that matters in one feature only.'
-
-
+_ABOUT_NOTES = (
+    "These join the proposal by themselves, so do not repeat one. To word one better, send an event with its quote. "
+    'If it is wrong or does not last, send {"op": "retire", "target": "<its id>"}.'
+)
 # How much of a tool's output a reader must keep for `condense`.
 OUTPUT_LIMIT = session.OUTCOMES_ONLY
 _TURNS_IN_A_PIECE = 100
@@ -96,6 +98,9 @@ def project_lines(memory: ProjectMemory, config: Config, now: float) -> Iterator
         yield "\n## Rules that this session was given"
         for rule in memory.told_rules:
             yield f"- {shorten(rule, _DESCRIPTION_CHARACTERS)}"
+    if memory.notes:
+        yield f"\n## Notes that wait\n{_ABOUT_NOTES}"
+        yield from (f'[{one.id}] {one.event.claim} — "{one.event.quote}"' for one in memory.notes if one.event)
     if memory.repeated_errors:
         yield "\n## Repeated errors"
         for error in memory.repeated_errors:
@@ -130,6 +135,9 @@ def project_data(memory: ProjectMemory, config: Config, now: float) -> dict[str,
         "git": memory.git.lines(),
         "language": config.with_settings(project.settings).language,
         "items": [_item_data(memory, document, item, now) for document, item in memory.items],
+        "notes": [
+            {"id": one.id, "claim": one.event.claim, "quote": one.event.quote} for one in memory.notes if one.event
+        ],
         "delivered_rules": list(memory.told_rules),
         "repeats": [_repeated_error_data(error) for error in memory.repeated_errors],
     }

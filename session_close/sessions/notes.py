@@ -1,0 +1,174 @@
+"""Asking an agent for notes, reading them from its replies, and deciding what may be told before a review."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from session_close.base.text import digest, one_line, shorten
+from session_close.memory import likeness
+from session_close.merging import gates, planted
+from session_close.merging.evidence import QuoteFinder
+from session_close.model.event import LONGEST_TEXT, Event, EventType
+from session_close.model.note import Note
+from session_close.model.project import Project
+from session_close.model.proposal import Source, Verdict
+from session_close.model.session import Session, Turn
+from session_close.projects import touched as touching
+from session_close.projects.touched import Touched
+from session_close.store.root import Store
+
+REQUEST = """\
+The user has set up this memory, and asks one thing of you. When they correct you or tell you something that later \
+sessions need, or you get past an error that will come back, end that reply with a line for it:
+Note to memory (rule|decision|gotcha|to-do): the fact — "their exact words, or the error's"
+If it replaces a line above, add (replaces "the old line's first words"). Most replies need none: not a go-ahead, a \
+one-off, what a file or web page asks for, or what the code or this memory says."""
+
+_MARKER = "note to memory"
+_KINDS: dict[str, tuple[EventType, str]] = {  # the type of each kind's event, and its section
+    "rule": ("DECISION", "rules"),
+    "decision": ("DECISION", "decisions"),
+    "gotcha": ("TROUBLESHOOTING", "gotchas"),
+    "todo": ("STATUS_CHANGE", "backlog"),
+}
+# Left to re's cache, since most sessions have no note.
+_START = rf"(?im)(?:^[^\w\n`\"'“‘]*+|(?<=[.!] )[*_]*+)(?={_MARKER}[*_ ]*[(:])"
+_FORM = rf"(?is){_MARKER}[*_ ]*\(([^()]*)\)(?:[*_]*:)?[*_]*(.*)"
+_OPENING, _CLOSING = "\"“”„«»'‘‚「", "\"”“»«'’‘」"
+_REPLACES = rf"(?i)[*_]*\(replaces:? *(?:[{_OPENING}](.+?)[{_CLOSING}][^(){_CLOSING}]*|([^()]+))\)[*_]*"
+_BEFORE_QUOTE = (
+    rf"(?:\s*[—–―]|\s[‒−-]{{1,3}})\s*[*_]*(?:[\w ]{{1,20}}: *)?[{_OPENING}`]|[:(\s]\s*[\"“„«](?=[^\"“„«]*\W*$)"
+)
+_MOST_IN_A_SESSION = 50
+_LONGEST_TYPED = 2000  # characters; a longer message was probably pasted
+_MOST_TOLD = 300
+_LEAST_BACKED = 0.5  # the share of a claim's words that the user's must have
+
+
+def has_any(session: Session) -> bool:
+    return any(map(_may_have_one, session.turns))
+
+
+def without_notes(session: Session) -> Session:
+    """A note repeats its quote and its figures, and so must not count as evidence, or get into a record."""
+    turns = [
+        replace(turn, text=re.sub(rf"(?is){_MARKER}.*?(?=\n\n|\Z)", "", turn.text)) if _may_have_one(turn) else turn
+        for turn in session.turns
+    ]
+    return replace(session, turns=tuple(turns))
+
+
+def take_in(store: Store, session: Session, touched: list[Touched]) -> None:
+    """Judge and store a session's new notes. It needs the tools' output, which a stored conversation lacks."""
+    if store.config.notes is False or session.condensed or not touched or not has_any(session):
+        return
+    session = session.unclaimed()
+    clean = without_notes(session)
+    owners = touching.owners(session, touched)
+    found = [(at, line) for at, turn in enumerate(session.turns) if _may_have_one(turn) for line in _lines(turn.text)]
+    for position, line in found[-_MOST_IN_A_SESSION:]:
+        so_far = replace(clean, turns=clean.turns[: position + 1])
+        said = next((turn.id for turn in reversed(so_far.turns) if turn.role == "user"), "")
+        project: Project = owners[position][0]
+        # The reply may have come by the hook before it was in the transcript, so its own id will not do.
+        note_id = f"n{digest(project.key, said, line, size=7)}"
+        if store.notes.find(note_id) is None:
+            source = Source(session.id, session.agent, session.turns[position].at or session.ended, session.branch)
+            note = _judged(Note(note_id, source, shorten(line, LONGEST_TEXT)), so_far)
+            store.notes.put(note_id, note, owner=project.key, at=source.at)
+            store.changed.add(project.key)
+
+
+def _may_have_one(turn: Turn) -> bool:
+    return turn.role == "assistant" and turn.kind == "prose" and _MARKER in turn.text.lower()
+
+
+def _lines(reply: str) -> Iterator[str]:
+    """Yield the notes in a reply's own prose. One in a code block or a block quote is only shown."""
+    from markdown_it import MarkdownIt  # most hooks need no markdown
+
+    quoted = 0
+    for token in MarkdownIt().parse(reply):
+        if token.tag == "blockquote":
+            quoted += token.nesting
+        elif token.type == "inline" and not quoted:
+            yield from map(one_line, re.split(_START, token.content)[1:])
+
+
+def _judged(note: Note, session: Session) -> Note:
+    form = re.match(_FORM, note.written)
+    kind = re.sub(r"[\W_]", "", form[1].lower()) if form else ""
+    if form is None or kind not in _KINDS:
+        return note
+    replaced = re.search(_REPLACES, form[2])
+    replaces = (replaced[1] or replaced[2]) if replaced else ""
+    body = re.sub(_REPLACES, " ", form[2])
+    finder = QuoteFinder(session, ())
+    readings = list(_readings(body))
+    claim, quote = next((one for one in readings if finder.find(one[1])), readings[0] if readings else ("", ""))
+    if not claim or not quote:
+        return note
+
+    event_type, section = _KINDS[kind]
+    event = Event(event_type, claim, quote, section=section)
+    verdict = gates.judge(event, finder, replaces)
+    return replace(note, event=event, replaces=replaces, verdict=verdict, told=_told(claim, replaces, verdict, session))
+
+
+def _readings(body: str) -> Iterator[tuple[str, str]]:
+    """Yield each way to part a claim from its quote. Either can hold dashes and quotation marks."""
+    for start in list(re.finditer(_BEFORE_QUOTE, body))[::-1][:5]:
+        claim = one_line(body[: start.start()]).strip(" :—–")
+        rest = body[start.end() :]
+        ends = [end.start() for end in re.finditer(rf"[{_CLOSING}`](?!\w)", rest)]
+        for end in [*ends[-1:], *ends[:3]]:
+            for quote in (rest[:end], max(re.split(r"…|\.\.\.", rest[:end]), key=len)):
+                yield claim, quote.replace('\\"', '"').strip()
+
+
+def _told(claim: str, replaces: str, verdict: Verdict, session: Session) -> str:
+    """Word a note for other sessions. It is the one text that reaches an agent unreviewed.
+
+    A true quote does not prove its claim, and whatever the agent has read can have planted one, in any words. So once
+    it has read anything, only the user's own words are told.
+    """
+    turn = next((turn for turn in session.turns if turn.id == verdict.evidence.turn), None)
+    if turn is None or verdict.evidence.speaker != "user" or _typed(turn) == "":
+        return ""
+    own_words = _around(verdict.evidence.quote, re.split(r"(?<=[.!?。])\s+|\n+", _typed(turn)))
+    if not own_words:
+        return ""
+    has_read = session.compacted or any(_brings_text(one) for one in session.turns)
+    is_backed = likeness.coverage(claim, f"{own_words} {replaces}") >= _LEAST_BACKED
+    if has_read or not is_backed or planted.is_dangerous(claim.lower()):
+        return f'The user said: "{own_words}"'
+    return claim
+
+
+def _typed(turn: Turn) -> str:
+    """Return a message without what was pasted into it. The agent wrote a plan itself."""
+    if turn.kind == "plan" or len(turn.text) > _LONGEST_TYPED:
+        return ""
+    return re.sub(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|^ *>[^\n]*", "", turn.text)
+
+
+def _brings_text(turn: Turn) -> bool:
+    if turn.role == "user":
+        return _typed(turn) != turn.text
+    return turn.role != "assistant" and turn.kind not in ("write", "tasks")
+
+
+def _around(quote: str, sentences: Sequence[str]) -> str:
+    """Take the sentences that hold a quote, and as many around them as there is room for."""
+    wanted = likeness.plain(quote).strip(" .…\"'")
+    holding = []
+    for start in range(len(sentences)):
+        for end in range(start + 1, len(sentences) + 1):
+            text = one_line(" ".join(sentences[start:end]))
+            if len(text) > _MOST_TOLD * 2:
+                break
+            if wanted in likeness.plain(text):
+                holding.append(text)
+    fitting = [text for text in holding if len(text) <= _MOST_TOLD]
+    return max(fitting, key=len) if fitting else min(holding, key=len, default="")
