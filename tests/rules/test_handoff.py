@@ -2,7 +2,7 @@ import pytest
 
 from session_close.model.event import Handoff
 from session_close.sessions.rules import extract
-from tests.rules.talk import assistant, commit, session, shell, tool, user, write
+from tests.rules.talk import assistant, session, shell, tool, user, write
 
 
 def handoff(*turns, **fields):
@@ -27,7 +27,8 @@ def test_the_host_names_the_session_first():
 
 def test_a_plan_or_a_commit_names_the_session():
     assert handoff(user("# Plan: Move uploads to S3\n\nText.", "plan")).last_task == "Move uploads to S3"
-    assert handoff(user("do it"), commit("Add CSV export")).last_task == "Add CSV export"
+    commit = shell("git commit -am 'Add CSV export'", "[main abc1234] Add CSV export\n 1 file changed")
+    assert handoff(user("do it"), commit).last_task == "Add CSV export"
 
 
 @pytest.mark.parametrize("text", ["1", "recent", "yes, commit that", "TypeError: x is not a function", "[lint] failed"])
@@ -50,10 +51,10 @@ def test_nothing_is_guessed_from_a_plan_or_a_reply():
     assert handoff(user("# Move uploads to S3", "plan"), write(), reply) == Handoff("Move uploads to S3")
 
 
-def test_an_open_pull_request_is_a_thread():
-    found = handoff(shell("gh pr create -t 'CSV export'", "https://example.com/o/shop/pull/7"))
-    assert found.open_threads == ("PR #7 is open: CSV export",)
-    assert found.next_action == "Get PR #7 reviewed and merged"
+def test_only_tasks_open_at_the_end_are_threads():
+    first = tool("tasks", "- [ ] Add the export route\n- [ ] Paginate invoices")
+    last = tool("tasks", "- [x] Add the export route\n- [ ] Paginate invoices")
+    assert handoff(first, write(), last).open_threads == ("Paginate invoices",)
 
 
 def test_an_empty_session():

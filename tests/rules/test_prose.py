@@ -91,6 +91,10 @@ def test_a_reversed_decision_leaves_its_last_form(reversal):
     assert "Postgres" in bullet
 
 
+def test_an_approved_plan_is_no_decision():
+    assert bullets(user("# Plan: Move uploads to S3\n\nWe decided to use S3.", "plan")) == []
+
+
 def test_unrelated_decisions_both_stay():
     assert len(bullets(user("Let's use Redis for sessions"), user("Let's use Redis for rate limits"))) == 2
 
