@@ -20,7 +20,6 @@ from session_close.agents.record import (
     HookCommand,
     HookEvent,
     Hooks,
-    Json,
     Options,
     Setup,
     Transcripts,
@@ -28,7 +27,6 @@ from session_close.agents.record import (
     has_message_content,
 )
 from session_close.agents.stream import records
-from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 
 # The field that holds the title in each type of record, weakest first.
@@ -45,20 +43,19 @@ _SHELL_TOOLS = "Bash|PowerShell|Monitor"
 _EDITING_TOOLS = "Edit|MultiEdit|Write|NotebookEdit"
 
 
-def used_fields() -> Any:
-    """The fields that are read here, as a type. A large file is decoded without the others."""
+def _fields(names: str, **nested: Any) -> Any:
+    return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
 
-    def fields(names: str, **nested: Any) -> Any:
-        return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
 
-    block = fields("type text id name input tool_use_id content is_error")
-    return fields(
-        "type subtype uuid parentUuid timestamp cwd gitBranch sessionId isSidechain isMeta isCompactSummary origin "
-        "entrypoint isApiErrorMessage rowSource content operation reason prNumber prUrl summary aiTitle customTitle",
-        message=fields("model", content=list[block] | str),  # type: ignore[valid-type]
-        attachment=fields("type prompt commandMode origin isMeta"),
-        toolUseResult=fields("answers annotations plan task") | str | list[Any] | None,
-    )
+# The fields that are read here. The others, such as a second copy of each tool's output, are most of a file.
+_BLOCK = _fields("type text id name input tool_use_id content is_error")
+_USED_FIELDS = _fields(
+    "type subtype uuid parentUuid timestamp cwd gitBranch sessionId isSidechain isMeta isCompactSummary origin "
+    "entrypoint isApiErrorMessage rowSource content operation reason prNumber prUrl summary aiTitle customTitle",
+    message=_fields("model", content=list[_BLOCK] | str),  # type: ignore[valid-type]
+    attachment=_fields("type prompt commandMode origin isMeta"),
+    toolUseResult=_fields("answers annotations plan task") | str | list[Any] | None,
+)
 
 
 class RecordReader:
@@ -268,13 +265,14 @@ def head(path: Path) -> tuple[str, str]:
 
 def parse(path: Path, conversation: Conversation) -> None:
     reader = RecordReader(conversation)
-    reader.take(records(path, conversation.warnings, used_fields))
+    reader.take(records(path, conversation.warnings, _USED_FIELDS))
     reader.finish()
     if path.stem.startswith(_SUBAGENT_PREFIX) and not conversation.entries:
         conversation.id = path.stem  # a subagent's records carry the id of its parent
 
     for file in _subagent_files(path):
-        conversation.warnings += _read_subagent(file, reader.delegated)
+        with conversation.other_file(file) as warnings:
+            RecordReader(reader.delegated, is_subagent=True).take(records(file, warnings, _USED_FIELDS))
     work = []
     for entry in reader.delegated.entries:
         if _has_lasting_effect(entry) and not reader.rewinds.covers(entry.at):
@@ -302,16 +300,6 @@ def _subagent_files(path: Path) -> list[Path]:
     return sorted(files)
 
 
-def _read_subagent(file: Path, delegated: Conversation) -> list[str]:
-    """Add a subagent's calls to `delegated`, and return the warnings."""
-    warnings: list[str] = []
-    try:
-        RecordReader(delegated, is_subagent=True).take(records(file, warnings, used_fields))
-    except SessionCloseError as error:
-        warnings.append(error.message)
-    return [f"{file.name}: {warning}" for warning in warnings]
-
-
 def _has_lasting_effect(entry: Entry) -> bool:
     if entry.mark:
         return False
@@ -331,7 +319,7 @@ def _merged(main: list[Entry], work: list[Entry]) -> list[Entry]:
     return merged + work[placed:]
 
 
-def _recognise(record: Json) -> bool:
+def _recognise(record: Record) -> bool:
     if "type" in record and "sessionId" in record and "role" not in record:
         return True
     kind = record.get("type")
@@ -342,7 +330,7 @@ def _recognise(record: Json) -> bool:
     return False
 
 
-def _run(command: HookCommand) -> Json:
+def _run(command: HookCommand) -> Record:
     # On Windows the shell is Git Bash, or else PowerShell, and no quoting suits both. With `args` there is no shell.
     if sys.platform == "win32" and command.posix != command.powershell:
         return command_and_args(command.words)
@@ -388,17 +376,17 @@ AGENT = Agent(
     session_variables=("CLAUDE_CODE_SESSION_ID",),
     hooks=Hooks(
         events={
-            "start": HookEvent("SessionStart", timeout=10),
-            "end": HookEvent("SessionEnd", timeout=10),
-            "stop": HookEvent("Stop", timeout=10),
+            "start": HookEvent("SessionStart"),
+            "end": HookEvent("SessionEnd"),
+            "stop": HookEvent("Stop"),
         },
         run=_run,
         recall_events={
-            "prompt": HookEvent("UserPromptSubmit", timeout=10),
-            "before": HookEvent("PreToolUse", timeout=10, matcher=f"{_SHELL_TOOLS}|{_EDITING_TOOLS}"),
-            "after": HookEvent("PostToolUse", timeout=10, matcher=f"{_SHELL_TOOLS}|Read|{_EDITING_TOOLS}"),
-            "failure": HookEvent("PostToolUseFailure", timeout=10, matcher=_SHELL_TOOLS),
-            "subagent": HookEvent("SubagentStart", timeout=10),
+            "prompt": HookEvent("UserPromptSubmit"),
+            "before": HookEvent("PreToolUse", matcher=f"{_SHELL_TOOLS}|{_EDITING_TOOLS}"),
+            "after": HookEvent("PostToolUse", matcher=f"{_SHELL_TOOLS}|Read|{_EDITING_TOOLS}"),
+            "failure": HookEvent("PostToolUseFailure", matcher=_SHELL_TOOLS),
+            "subagent": HookEvent("SubagentStart"),
         },
     ),
     setup=Setup(_user_files, _project_files, advice=_advice, plugins_key="enabledPlugins"),

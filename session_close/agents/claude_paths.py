@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,6 @@ def composed(path: str) -> str:
     """A path as Claude Code spells it. macOS can give an accent as a character of its own, which it joins up."""
     if sys.platform != "darwin" or path.isascii():
         return path
-    import unicodedata
-
     return unicodedata.normalize("NFC", path)
 
 

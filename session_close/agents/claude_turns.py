@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from session_close.agents import fields
 from session_close.agents.conversation import Conversation
-from session_close.agents.echoes import without_element
+from session_close.agents.echoes import without_elements
 from session_close.agents.entry import Entry
 from session_close.agents.fields import Record, first, inside, joined, label, string, table, texts
 
@@ -45,11 +45,7 @@ _NOT_PROSE = r"""<[a-z]+[-_]|\{\s*"|/[\w:.-]+(?:\s|$)"""
 
 def unwrapped(text: str) -> str:
     """`text` without what the harness added to it."""
-    if "<" in text:
-        for tag in _WRAPPERS:
-            if f"<{tag}" in text:
-                text = without_element(text, tag)
-    return text.strip()
+    return without_elements(text, _WRAPPERS).strip()
 
 
 def tell(conversation: Conversation, text: str, human: bool) -> bool:

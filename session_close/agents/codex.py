@@ -15,8 +15,8 @@ from session_close.agents.codex_calls import Calls
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, first, joined, string, table, texts
 from session_close.agents.places import Place, Recent, matching, unknown_shape
-from session_close.agents.record import Agent, Files, HookEvent, Hooks, Json, Options, Setup, Transcripts, shared_skills
-from session_close.agents.stream import COMPRESSED, all_fields, first_record, records
+from session_close.agents.record import Agent, Files, HookEvent, Hooks, Options, Setup, Transcripts, shared_skills
+from session_close.agents.stream import COMPRESSED, first_record, records
 from session_close.base.config import agent_home, default_home
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
@@ -69,12 +69,8 @@ def parse(path: Path, conversation: Conversation) -> None:
     if ancestors:
         reader.header(_payload(first_record(path)))  # the fork's own id and folder, ahead of its parent's
     for part in ancestors:
-        warnings: list[str] = []
-        try:
+        with conversation.other_file(part.path) as warnings:
             reader.read(part, warnings)
-        except SessionCloseError as error:
-            warnings.append(error.message)
-        conversation.warnings += [f"{part.path.name}: {warning}" for warning in warnings]
     reader.read(_Part(path), conversation.warnings)
 
 
@@ -137,7 +133,7 @@ class _Reader:
         self.conversation.headless = _payload(first_record(part.path)).get("source") in _HEADLESS_SOURCES
         # The earliest rollouts have no events, only the model's copy.
         has_events = any(_speaker(record) for record in records(part.path, []))
-        for record in records(part.path, warnings, all_fields, part.end_byte):
+        for record in records(part.path, warnings, end=part.end_byte):
             if part.end_ordinal is not None and (_number(record.get("ordinal")) or 0) >= part.end_ordinal:
                 break
             self._take(record, has_events)
@@ -234,7 +230,7 @@ def _home() -> Path:
     return agent_home("CODEX_HOME", ".codex")
 
 
-def _recognise(record: Json) -> bool:
+def _recognise(record: Record) -> bool:
     if "payload" in record and record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context"):
         return True
     # The header of the earliest rollouts, which have no envelope.
@@ -284,15 +280,15 @@ AGENT = Agent(
     session_variables=("CODEX_THREAD_ID", "CODEX_SESSION_ID"),
     hooks=Hooks(
         events={
-            "start": HookEvent("SessionStart", timeout=10),
+            "start": HookEvent("SessionStart"),
             "end": HookEvent("SessionEnd", timeout=3),  # the most that Codex allows
-            "stop": HookEvent("Stop", timeout=10),
+            "stop": HookEvent("Stop"),
         },
         # PostToolUse also runs after a failure.
         recall_events={
-            "prompt": HookEvent("UserPromptSubmit", timeout=10),
-            "before": HookEvent("PreToolUse", timeout=10),
-            "after": HookEvent("PostToolUse", timeout=10),
+            "prompt": HookEvent("UserPromptSubmit"),
+            "before": HookEvent("PreToolUse"),
+            "after": HookEvent("PostToolUse"),
         },
     ),
     setup=Setup(_user_files, _project_files, advice=_advice),

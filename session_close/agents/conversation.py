@@ -1,12 +1,14 @@
 """Building a Session. Readers say what happened; the rules that hold for every agent are applied here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from session_close.agents import echoes, fields
 from session_close.agents.entry import Entry, to_turns
 from session_close.agents.fields import Record, first, moment
+from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest, one_line, shorten, without_escapes
 from session_close.model.session import (
     OUTCOME_LIMIT,
@@ -122,8 +124,7 @@ class Conversation:
         self._timestamp: object = None
         self._position = 0
         # What `call` returns for a call that is not listed.
-        self._unlisted = Entry("tool", "call", "", "", 0.0, "")
-        self._unlisted.quiet = True
+        self._unlisted = Entry("tool", "call", "", "", 0.0, "", quiet=True)
 
     def enter(self, ref: str, timestamp: object) -> None:
         """Start on a record. `ref` is its own id, if it has one."""
@@ -227,6 +228,16 @@ class Conversation:
                 self._add("user", "answer", answer.strip())
                 added = self.entries.pop()
                 self.entries.insert(position, added)
+
+    @contextmanager
+    def other_file(self, path: Path) -> Iterator[list[str]]:
+        """Collect the warnings on a subagent's or a parent's file. If it cannot be read, that is only one more."""
+        warnings: list[str] = []
+        try:
+            yield warnings
+        except SessionCloseError as error:
+            warnings.append(error.message)
+        self.warnings += [f"{path.name}: {warning}" for warning in warnings]
 
     def session(self, agent: str, path: Path, modified: float) -> Session:
         session_id = one_line(self.id) or fallback_id(path)

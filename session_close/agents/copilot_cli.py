@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close.agents.conversation import Conversation
-from session_close.agents.echoes import without_element
+from session_close.agents.echoes import without_elements
 from session_close.agents.fields import Record, embedded, first, string, table
 from session_close.agents.places import Place, Recent, matching
 from session_close.agents.record import (
@@ -14,13 +14,12 @@ from session_close.agents.record import (
     HookCommand,
     HookEvent,
     Hooks,
-    Json,
     Server,
     Setup,
     Transcripts,
     shared_skills,
 )
-from session_close.agents.stream import all_fields, first_record, records
+from session_close.agents.stream import first_record, records
 from session_close.base.config import agent_home
 from session_close.base.home import PROGRAM
 
@@ -44,7 +43,7 @@ def head(path: Path) -> tuple[str, str]:
 
 def parse(path: Path, conversation: Conversation) -> None:
     feedback: list[str] = []  # what hooks gave as a reason to go on, which comes back as a message of the user's
-    for record in records(path, conversation.warnings, all_fields):
+    for record in records(path, conversation.warnings):
         kind = string(record.get("type"))
         data = table(record.get("data"))
         conversation.enter(string(record.get("id")), record.get("timestamp"))
@@ -86,7 +85,7 @@ def _message(conversation: Conversation, kind: str, data: Record) -> None:
     if kind == "assistant.message":
         conversation.say("assistant", text)
     elif data.get("source") in (None, "user"):
-        conversation.prompt(without_element(text, "system_notification"))
+        conversation.prompt(without_elements(text, ["system_notification"]))
 
 
 def _call(conversation: Conversation, data: Record) -> None:
@@ -118,18 +117,18 @@ def _transcripts_folder() -> Path:
     return _home() / "session-state"
 
 
-def _recognise(record: Json) -> bool:
+def _recognise(record: Record) -> bool:
     kind = record.get("type")
     if "data" not in record or not isinstance(kind, str):
         return False
     return kind.startswith(("session.", "user.", "assistant.", "tool."))
 
 
-def _run(command: HookCommand) -> Json:
+def _run(command: HookCommand) -> Record:
     return {"bash": command.posix, "powershell": command.powershell}
 
 
-def _entry(run: Json, event: HookEvent) -> Json:
+def _entry(run: Record, event: HookEvent) -> Record:
     return {"type": "command", **run, "timeoutSec": event.timeout}
 
 
@@ -166,19 +165,19 @@ AGENT = Agent(
     keeps_to_workspace=True,
     hooks=Hooks(
         events={
-            "start": HookEvent("sessionStart", timeout=10),
-            "end": HookEvent("sessionEnd", timeout=10),
-            "stop": HookEvent("agentStop", timeout=10),
+            "start": HookEvent("sessionStart"),
+            "end": HookEvent("sessionEnd"),
+            "stop": HookEvent("agentStop"),
         },
         run=_run,
         entry=_entry,
         new_file='{\n  "version": 1\n}\n',
         recall_events={
-            "prompt": HookEvent("userPromptSubmitted", timeout=10),
-            "before": HookEvent("preToolUse", timeout=10),
-            "after": HookEvent("postToolUse", timeout=10),
-            "failure": HookEvent("postToolUseFailure", timeout=10),
-            "compact": HookEvent("preCompact", timeout=10),
+            "prompt": HookEvent("userPromptSubmitted"),
+            "before": HookEvent("preToolUse"),
+            "after": HookEvent("postToolUse"),
+            "failure": HookEvent("postToolUseFailure"),
+            "compact": HookEvent("preCompact"),
         },
     ),
     setup=Setup(_user_files, _project_files, Server(defaults={"type": "local", "tools": ["*"]})),

@@ -9,20 +9,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close.agents.conversation import Conversation
-from session_close.agents.fields import first, inside, joined, string, table, tables
+from session_close.agents.fields import Record, first, inside, joined, string, table, tables
 from session_close.agents.places import Place, Recent, matching
 from session_close.agents.record import (
     Agent,
     Files,
     HookEvent,
     Hooks,
-    Json,
     Setup,
     Transcripts,
     has_message_content,
     shared_skills,
 )
-from session_close.agents.stream import all_fields, records
+from session_close.agents.stream import records
 from session_close.base.config import agent_home
 from session_close.base.text import MONTHS
 
@@ -47,7 +46,7 @@ def parse(path: Path, conversation: Conversation) -> None:
     conversation.id, cwd = head(path)
     conversation.move(cwd)
     asked_at = ""  # only prompts have a time
-    for record in records(path, conversation.warnings, all_fields):
+    for record in records(path, conversation.warnings):
         role = string(record.get("role"))
         content = table(record.get("message")).get("content")
         if role == "user":
@@ -127,11 +126,11 @@ def _transcripts_folder() -> Path:
     return agent_home("CURSOR_DATA_DIR", ".cursor") / "projects"
 
 
-def _recognise(record: Json) -> bool:
+def _recognise(record: Record) -> bool:
     return "role" in record and has_message_content(record)
 
 
-def _entry(run: Json, event: HookEvent) -> Json:
+def _entry(run: Record, event: HookEvent) -> Record:
     return {**run, "timeout": event.timeout}
 
 
@@ -151,17 +150,17 @@ AGENT = Agent(
     transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
     hooks=Hooks(
         events={
-            "start": HookEvent("sessionStart", timeout=10),
-            "end": HookEvent("sessionEnd", timeout=10),
-            "stop": HookEvent("stop", timeout=10),
+            "start": HookEvent("sessionStart"),
+            "end": HookEvent("sessionEnd"),
+            "stop": HookEvent("stop"),
         },
         entry=_entry,
         new_file='{\n  "version": 1\n}\n',
         # No guards: a hook before a command has to give a verdict on each one, and we never answer "allow".
         recall_events={
-            "prompt": HookEvent("beforeSubmitPrompt", timeout=10),
-            "after": HookEvent("postToolUse", timeout=10),
-            "compact": HookEvent("preCompact", timeout=10),
+            "prompt": HookEvent("beforeSubmitPrompt"),
+            "after": HookEvent("postToolUse"),
+            "compact": HookEvent("preCompact"),
         },
     ),
     setup=Setup(_user_files, _project_files),

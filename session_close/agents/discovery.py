@@ -12,7 +12,7 @@ from session_close.agents.fields import Record, first, joined, label
 from session_close.agents.known import AGENTS, calling_sessions
 from session_close.agents.places import Place, Recent, in_database, unknown_shape
 from session_close.agents.record import Agent
-from session_close.agents.stream import COMPRESSED, all_fields, records
+from session_close.agents.stream import COMPRESSED, records
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, shorten
@@ -35,7 +35,7 @@ def recognise(record: Record) -> bool:
 
 
 def parse(path: Path, conversation: Conversation) -> None:
-    for written in records(path, conversation.warnings, all_fields):
+    for written in records(path, conversation.warnings):
         record = {key.lower(): value for key, value in written.items()}
         conversation.id = conversation.id or label(record.get("session_id"))
         conversation.enter("", record.get("timestamp"))

@@ -1,7 +1,7 @@
 """Our own input and output, and injected memory, none of which may become evidence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from session_close.agents.entry import Entry, Mark
 from session_close.base import shell
@@ -22,7 +22,6 @@ _ANSWER_WORDS = """all and ahead apply approve approved but do edit everything e
 _LONGEST_ANSWER = 80
 _LONGEST_ONE_WORD_ANSWER = 12
 
-# Patterns are left to re's cache: few sessions need them, and a hook cannot afford to compile them all.
 _INVOCATION = r"(?:\A\s*/|(?<![^\s(])\[?\$)(?:[\w.-]+:)?session-close(?![\w/-]|\.\w)"
 _OUR_MCP_TOOL = r"(?i)(?:^|[_.])session[-_]close(?:__|[-_./])"
 _MEMORY = (
@@ -31,15 +30,18 @@ _MEMORY = (
 
 
 def without_injected(text: str) -> str:
-    # All text comes through here, so the cheapest tests go first.
+    return without_elements(text, _INJECTED)
+
+
+def without_elements(text: str, tags: Iterable[str]) -> str:
     if "<" in text:
-        for tag in _INJECTED:
+        for tag in tags:
             if f"<{tag}" in text:
-                text = without_element(text, tag)
+                text = _without_element(text, tag)
     return text
 
 
-def without_element(text: str, tag: str) -> str:
+def _without_element(text: str, tag: str) -> str:
     """Remove each `<tag>…</tag>`. One that has a line to itself and never ends was cut off; any other is a mention."""
     closing = f"</{tag}>"
     last_closing = text.rfind(closing)

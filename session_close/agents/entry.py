@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from msgspec import Struct
+
 from session_close.base.text import digest
 from session_close.model.session import Kind, Role, Turn
 
@@ -15,7 +17,6 @@ _ID_SIZE = 16
 _LONGEST_SHORT_REPLY = 20  # "yes" twice can be two answers, but a longer message was sent again
 _LONGEST_FILLER = 200
 _NO_REPLY = "No response requested."
-# Patterns are left to re's cache: few sessions need them, and a hook cannot afford to compile them all.
 _SENTENCE_END = r"(?<=[.!…])\s+|\n+|\s[—–]\s|;\s"
 _NUMBER = r"(?:\d+|one|two|three|four|five|six|both|all)"
 _FILLER_SENTENCE = rf"""(?ix)
@@ -26,42 +27,24 @@ _FILLER_SENTENCE = rf"""(?ix)
 """
 
 
-class Entry:
+class Entry(Struct, eq=False, gc=False):
     """A turn that can still change, because a call's result comes in a later record."""
 
-    __slots__ = (
-        "at",
-        "cwd",
-        "failed",
-        "headless",
-        "kind",
-        "mark",
-        "output",
-        "paths",
-        "quiet",
-        "ref",
-        "refused",
-        "role",
-        "text",
-    )
-
-    def __init__(self, role: Role, kind: Kind, text: str, ref: str, at: float, cwd: str) -> None:
-        self.role = role
-        self.kind = kind
-        self.text = text
-        self.ref = ref  # the record's own id and the position in it, if it has an id
-        self.at = at
-        self.cwd = cwd
-        self.output = ""
-        self.failed = False
-        self.refused = False
-        self.headless = False
-        self.paths: tuple[str, ...] = ()
-        self.mark: Mark = ""
-        self.quiet = False  # its output is not kept
+    role: Role
+    kind: Kind
+    text: str
+    ref: str  # the record's own id and the position in it, if it has an id
+    at: float
+    cwd: str
+    output: str = ""
+    failed: bool = False
+    refused: bool = False
+    headless: bool = False
+    paths: tuple[str, ...] = ()
+    mark: Mark = ""
+    quiet: bool = False  # its output is not kept
 
     def as_turn(self, turn_id: str) -> Turn:
-        # By position, which is much faster than by name.
         return Turn(
             self.role,
             self.text,

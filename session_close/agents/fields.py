@@ -4,10 +4,12 @@ import json
 import ntpath
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from session_close.model.session import Kind
 
@@ -133,7 +135,7 @@ def _spelled(text: str) -> float:
         return datetime.fromisoformat(_as_iso(text)).timestamp()
     except (ValueError, OverflowError, OSError):
         pass
-    from email.utils import parsedate_to_datetime
+    from email.utils import parsedate_to_datetime  # half a megabyte, for a form that no agent writes
 
     try:
         parsed = parsedate_to_datetime(text.replace("GMT+", "+").replace("GMT-", "-"))
@@ -168,8 +170,6 @@ def command(arguments: Record) -> str:
     words = [word for word in items(value) if isinstance(word, str)]
     if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
         return words[-1]
-    import shlex
-
     return shlex.join(words)
 
 
@@ -197,8 +197,6 @@ def written(arguments: Record) -> list[str]:
 def absolute(path: str, cwd: str) -> str:
     """Resolve a path by the rules of the system that wrote the transcript, which need not be this one."""
     if path.startswith("file://"):
-        from urllib.parse import unquote
-
         path = unquote(path.removeprefix("file://"))
         if _has_drive(path[1:]):
             path = path[1:]

@@ -7,8 +7,8 @@ from pathlib import Path
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, embedded, first, joined, string, table, tables, texts
 from session_close.agents.places import Place, Recent, matching, unknown_shape
-from session_close.agents.record import Agent, Files, HookEvent, Hooks, Json, Setup, Transcripts, shared_skills
-from session_close.agents.stream import all_fields, first_record, records
+from session_close.agents.record import Agent, Files, HookEvent, Hooks, Setup, Transcripts, shared_skills
+from session_close.agents.stream import first_record, records
 from session_close.base import fs
 from session_close.base.config import agent_home
 from session_close.base.errors import SessionCloseError
@@ -61,7 +61,7 @@ def _final_state(path: Path, warnings: list[str]) -> tuple[Record, list[Record]]
     """The header and the messages, after every patch and rewind."""
     header: Record = {}
     messages: dict[str, Record] = {}  # a message is written again each time that it changes
-    for number, record in enumerate(records(path, warnings, all_fields)):
+    for number, record in enumerate(records(path, warnings)):
         rewound_to = string(record.get("$rewindTo"))
         if rewound_to in messages:
             while rewound_to in messages:
@@ -87,11 +87,9 @@ def _project_root(path: Path) -> str:
             return fs.decode(marker, project).strip()
         if path.parent.name != "chats":
             return ""
-        listing = fs.read_bytes(project.parent.parent / "projects.json", 16 * fs.MB)
-        listing_text = fs.decode(listing or b"", project)
+        names = table(first_record(project.parent.parent / "projects.json").get("projects"))
     except SessionCloseError:
         return ""
-    names = table(embedded(listing_text).get("projects"))
     for root, name in names.items():
         if name == project.name:
             return root
@@ -168,7 +166,7 @@ def _transcripts_folder() -> Path:
     return _home() / "tmp"
 
 
-def _recognise(record: Json) -> bool:
+def _recognise(record: Record) -> bool:
     if record.get("type") == "gemini" or "$set" in record:
         return True
     return "sessionId" in record and ("projectHash" in record or "messages" in record)

@@ -2,13 +2,15 @@
 
 import os
 import re
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, embedded, first, items, joined, moment, string, table, tables, texts
 from session_close.agents.places import Place, Recent, in_database, matching, unknown_shape
-from session_close.agents.record import Agent, Files, HookEvent, Hooks, Json, Server, Setup, Transcripts, shared_skills
+from session_close.agents.record import Agent, Files, HookEvent, Hooks, Server, Setup, Transcripts, shared_skills
 from session_close.agents.stream import records
 from session_close.base.config import agent_home
 from session_close.base.errors import NotFoundError, SessionCloseError
@@ -16,6 +18,7 @@ from session_close.base.home import PROGRAM
 
 _VERSION_2 = "session_v2"
 _VERSION_1 = "session"
+_NEWER_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'session_v[3-9]'"
 _MESSAGES_2 = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
 _MESSAGES_1 = """
     SELECT message.id AS message_id, message.data AS message, part.id AS id, part.data AS part
@@ -34,23 +37,10 @@ _BOOKKEEPING = ("idle", "system", "synthetic", "model-switched", "agent-switched
 _PLUGIN = f"plugins/{PROGRAM}.js"
 
 
-def top_level_sessions(database: Path) -> dict[str, object]:
-    """When each session was last updated, by its id."""
-    updated: dict[str, object] = {}
-    for name in _session_tables(database):
-        for row in _rows(database, f"SELECT id, time_updated FROM {name} WHERE parent_id IS NULL"):
-            updated.setdefault(str(row["id"]), row["time_updated"])
-    return updated
-
-
-def newer_tables(database: Path) -> list[str]:
-    """The tables in which a version that we do not know keeps its sessions."""
-    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'session_v[0-9]'"
-    return [row["name"] for row in _rows(database, query) if row["name"] != _VERSION_2]
-
-
-def session(database: Path, session_id: str) -> tuple[Record, Iterator[Record]]:
+def _stored(path: Path) -> tuple[Record, Iterable[Record]]:
     """A session's details, and its messages in the shape of its version's export."""
+    file_name, _, session_id = path.name.rpartition("#")
+    database = path.with_name(file_name)
     for name in _session_tables(database):
         rows = list(_rows(database, f"SELECT * FROM {name} WHERE id = ?", session_id))
         if rows:
@@ -68,6 +58,15 @@ def _session_tables(database: Path) -> list[str]:
     return known
 
 
+def _updated(database: Path) -> dict[str, object]:
+    """When each top-level session was last updated, by its id."""
+    updated: dict[str, object] = {}
+    for name in _session_tables(database):
+        for row in _rows(database, f"SELECT id, time_updated FROM {name} WHERE parent_id IS NULL"):
+            updated.setdefault(str(row["id"]), row["time_updated"])
+    return updated
+
+
 def _messages_2(database: Path, session_id: str) -> Iterator[Record]:
     for row in _rows(database, _MESSAGES_2, session_id):
         yield embedded(string(row["data"])) | {"id": row["id"], "type": row["type"]}
@@ -82,9 +81,6 @@ def _messages_1(database: Path, session_id: str) -> Iterator[Record]:
 
 
 def _rows(database: Path, query: str, *values: str) -> Iterator[Record]:
-    import sqlite3
-    from contextlib import closing
-
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1)) as connection:
             connection.row_factory = sqlite3.Row
@@ -102,9 +98,9 @@ def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterato
         if recent:
             recent.watch(database, f"{database}-wal")
         try:
-            for session_id, updated in top_level_sessions(database).items():
+            for session_id, updated in _updated(database).items():
                 yield Place(Path(f"{database}#{session_id}"), session_id, moment(updated))
-            newer = newer_tables(database)
+            newer = [row["name"] for row in _rows(database, _NEWER_TABLES)]
             if newer:
                 raise unknown_shape(database, "OpenCode", f": the sessions in {', '.join(newer)} were skipped")
         except SessionCloseError as error:
@@ -134,11 +130,6 @@ def parse(path: Path, conversation: Conversation) -> None:
             _version_1(conversation, about, tables(message["parts"]))
         else:
             _version_2(conversation, message)
-
-
-def _stored(path: Path) -> tuple[Record, Iterable[Record]]:
-    name, _, session_id = path.name.rpartition("#")
-    return session(path.with_name(name), session_id)
 
 
 def _exported(path: Path, conversation: Conversation) -> tuple[Record, Iterable[Record]]:
@@ -234,11 +225,11 @@ def _data_folder() -> Path:
     return agent_home("XDG_DATA_HOME", ".local/share") / "opencode"
 
 
-def _recognise(record: Json) -> bool:
+def _recognise(record: Record) -> bool:
     return "info" in record and "messages" in record
 
 
-def _server_command(words: list[str]) -> Json:
+def _server_command(words: list[str]) -> Record:
     return {"command": words}
 
 

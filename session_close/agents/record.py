@@ -9,16 +9,15 @@ from typing import Any
 from msgspec import Struct
 
 from session_close.agents.conversation import Conversation
+from session_close.agents.fields import Record
 from session_close.agents.places import Place, Recent
-
-Json = dict[str, Any]
 
 
 class Transcripts(Struct, frozen=True):
     """Where an agent saves its sessions, and how they are read."""
 
     folder: Callable[[], Path]
-    recognise: Callable[[Json], bool]  # whether one record of a transcript can only be this agent's
+    recognise: Callable[[Record], bool]  # whether one record of a transcript can only be this agent's
     # The sessions in that folder. Those that cannot be near the given folders may be left out.
     places: Callable[[Path, Sequence[str], Recent | None], Iterator[Place]]
     head: Callable[[Path], tuple[str, str]]  # a session's id and launch folder, read cheaply; a subagent has no id
@@ -30,7 +29,7 @@ class HookEvent(Struct, frozen=True):
     """The agent's event on which one of our hooks runs."""
 
     name: str
-    timeout: int = 0  # in the agent's own unit
+    timeout: int = 10  # in the agent's own unit, which is seconds for most
     matcher: str = ""  # the tools or sources that it is limited to
 
 
@@ -42,14 +41,14 @@ class HookCommand(Struct, frozen=True):
     powershell: str
 
 
-def in_native_shell(command: HookCommand) -> Json:
+def in_native_shell(command: HookCommand) -> Record:
     """A hook's command for an agent that uses PowerShell on Windows and sh elsewhere."""
     if sys.platform == "win32":
         return {"command": command.powershell}
     return {"command": command.posix}
 
 
-def grouped_entry(run: Json, event: HookEvent) -> Json:
+def grouped_entry(run: Record, event: HookEvent) -> Record:
     """An entry in Claude Code's shape: a group that holds one hook."""
     hook = {"type": "command", **run, "timeout": event.timeout}
     if event.matcher:
@@ -61,8 +60,8 @@ class Hooks(Struct, frozen=True):
     """How an agent is told to run our hooks. What it gives them and takes back is in `hook/hosts.py`."""
 
     events: Mapping[str, HookEvent]  # by our hook's name, as in `session-close hook start`
-    run: Callable[[HookCommand], Json] = in_native_shell  # the fields of an entry that say what to run
-    entry: Callable[[Json, HookEvent], Json] = grouped_entry  # the whole entry, around those fields
+    run: Callable[[HookCommand], Record] = in_native_shell  # the fields of an entry that say what to run
+    entry: Callable[[Record, HookEvent], Record] = grouped_entry  # the whole entry, around those fields
     new_file: str = "{}\n"  # a hooks file with no hooks
     # Recall's events, by when they come: "prompt", "before", "after" or "failure" of a tool, "subagent", "compact".
     recall_events: Mapping[str, HookEvent] = MappingProxyType({})
@@ -77,7 +76,7 @@ class Hooks(Struct, frozen=True):
         return pairs
 
 
-def command_and_args(words: list[str]) -> Json:
+def command_and_args(words: list[str]) -> Record:
     return {"command": words[0], "args": words[1:]}
 
 
@@ -85,7 +84,7 @@ class Server(Struct, frozen=True):
     """How an agent's JSON settings list an MCP server."""
 
     key: str = "mcpServers"
-    run: Callable[[list[str]], Json] = command_and_args
+    run: Callable[[list[str]], Record] = command_and_args
     defaults: Mapping[str, Any] = MappingProxyType({})  # other fields of a new entry, which the user may change
 
 
@@ -143,7 +142,7 @@ class Agent(Struct, frozen=True):
     keeps_to_workspace: bool = False  # it refuses, or asks about, a file outside the folder that it was started in
 
 
-def has_message_content(record: Json) -> bool:
+def has_message_content(record: Record) -> bool:
     """Whether a transcript's record wraps a message as Anthropic's API writes it."""
     message = record.get("message")
     return isinstance(message, dict) and "content" in message

@@ -5,31 +5,31 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
+
 from session_close.agents.fields import Record, mend, tables
 from session_close.base import fs
 from session_close.base.errors import NotFoundError, SessionCloseError, explain
 
-_DECODER = json.JSONDecoder(strict=False)
+_TOLERANT = json.JSONDecoder(strict=False)
 _PADDING = " \t\r\n\0\ufeff"
 _MOST_FAILED_TRIES = 50  # each costs a pass over the line, and a torn record is not nested so deep
-
-
 MAX_FILE = 2048 * fs.MB
 MAX_RECORD = 256 * fs.MB  # a line, or a file that is one JSON document
 MAX_WARNINGS = 20
-FAST_FROM = 2 * fs.MB  # below this, importing msgspec costs more than it saves
 COMPRESSED = ".zst"
+_BUFFER = 128 * 1024
 _LINES_BEFORE_JSON = 5  # an export can start with a progress message
 
 
-def objects_in(line: bytes, number: int, path: Path) -> tuple[list[Record], bool]:
-    """The objects on a line, and whether they make up all of it."""
+def _salvaged(line: bytes, number: int, path: Path) -> tuple[list[Record], bool]:
+    """The objects on a line that is not one sound record, and whether they make up all of it."""
     garbled_line = 0
     try:
         text = line.decode()
@@ -65,7 +65,7 @@ def _leading_objects(text: str) -> tuple[list[Record], int]:
         if position == len(text):
             return found, position
         try:
-            value, end = _DECODER.raw_decode(text, position)
+            value, end = _TOLERANT.raw_decode(text, position)
         except ValueError:
             return found, position
         if isinstance(value, dict):
@@ -87,7 +87,7 @@ def _appended_object(text: str, torn_at: int) -> list[Record]:
     start = text.find('{"', torn_at + 1)
     while start >= 0 and failed_tries < _MOST_FAILED_TRIES:
         try:
-            value, end = _DECODER.raw_decode(text, start)
+            value, end = _TOLERANT.raw_decode(text, start)
         except ValueError:
             failed_tries += 1
             end = start + 1
@@ -98,41 +98,33 @@ def _appended_object(text: str, torn_at: int) -> list[Record]:
     return []
 
 
-def records(
-    path: Path, warnings: list[str], shape: Callable[[], Any] | None = None, end: int | None = None
-) -> Iterator[Record]:
+def records(path: Path, warnings: list[str], shape: Any = dict, end: int | None = None) -> Iterator[Record]:
     """Each object of a JSON Lines file, or the one of a JSON document. Broken lines are named in `warnings`.
 
-    `shape` gives a TypedDict of the fields that the caller reads, so that a large file is read without the others.
+    `shape` may be a TypedDict of the fields that the caller reads, so that the others are not decoded.
     With `end`, only the lines that start before that byte are read.
     """
+    decode = msgspec.json.Decoder(shape).decode
     try:
-        is_large = _size(path) > FAST_FROM
-        fast = _fast_decoder(shape) if shape and is_large else None
-        with open(path, "rb", buffering=fs.MB if fast else -1) as file:
+        _check_file(path)
+        with open(path, "rb", buffering=_BUFFER) as file:
             lines = _decompressed_lines(file, path, warnings) if path.suffix == COMPRESSED else _lines(file)
             if end is not None:
                 lines = _up_to(lines, end)
 
-            # The loop stays in this function, since another generator would slow every line down.
             broken = 0
             for number, line in enumerate(_with_document_joined(lines, path), 1):
-                if fast:
-                    try:
-                        record = fast(line)
-                    except Exception:  # the tolerant decoder below either reads the line or says what is wrong
-                        pass
-                    else:
-                        yield record
-                        continue
                 if len(line) > MAX_RECORD:
                     raise _too_long(f"Line {number} of {path}")
-                found, is_whole = objects_in(line, number, path)
+                try:
+                    found, is_whole = [decode(line)], True
+                except (msgspec.DecodeError, ValueError, RecursionError):
+                    found, is_whole = _salvaged(line, number, path)
                 yield from found
                 if not is_whole:
                     broken += 1
                     if broken <= MAX_WARNINGS:
-                        warnings.append(_broken_line(number, found))
+                        warnings.append(f"line {number} is not valid JSON and was skipped{' in part' if found else ''}")
             if broken > MAX_WARNINGS:
                 warnings.append(f"{broken} lines in all are not valid JSON and were skipped")
     except (FileNotFoundError, NotADirectoryError):
@@ -151,18 +143,7 @@ def first_record(path: Path) -> Record:
     return {}
 
 
-def all_fields() -> Any:
-    """The shape that leaves nothing out."""
-    return dict
-
-
-def _broken_line(number: int, rescued: list[Record]) -> str:
-    if rescued:
-        return f"line {number} is not valid JSON and was skipped in part"
-    return f"line {number} is not valid JSON and was skipped"
-
-
-def _size(path: Path) -> int:
+def _check_file(path: Path) -> None:
     try:
         info = os.stat(path)
     except ValueError:  # a NUL in the name
@@ -172,13 +153,6 @@ def _size(path: Path) -> int:
         raise SessionCloseError(f"{path} is not a regular file.", "Name the file that holds the transcript.")
     if info.st_size > MAX_FILE:
         raise _too_large(path)
-    return info.st_size
-
-
-def _fast_decoder(shape: Callable[[], Any]) -> Callable[[bytes], Record]:
-    import msgspec
-
-    return msgspec.json.Decoder(shape()).decode
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:

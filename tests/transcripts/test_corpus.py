@@ -1,21 +1,19 @@
 import json
 import re
 
-from session_close.agents import discovery, stream
+from session_close.agents import discovery
 
 HARNESS = ("<command-", "<task-notification", "<system-reminder", "<ide_", "<environment_", "[Request interrupted")
 
 
-def test_every_real_transcript_reads_cleanly_by_either_decoder(corpus, monkeypatch):
+def test_every_real_transcript_reads_cleanly(corpus):
     paths = [path for path in (corpus / "transcripts").rglob("*.json*") if path.parent.name != "subagents"]
     sessions = [discovery.read(path) for path in paths]
     assert sessions
-    monkeypatch.setattr(stream, "FAST_FROM", 0)
     for path, session in zip(paths, sessions, strict=True):
         assert session.agent == path.relative_to(corpus).parts[1]
         assert session.turns and not session.warnings, path
         assert not [turn for turn in session.turns if turn.role == "user" and turn.text.startswith(HARNESS)]
-        assert discovery.read(path) == session
 
 
 def test_every_labelled_quote_is_in_a_turn(corpus):

@@ -4,6 +4,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from session_close.agents import discovery, stream
@@ -96,18 +97,9 @@ def test_half_an_emoji_is_replaced():
     assert words(read(claude(user("Cut \ud83d, whole 😀")))) == ["Cut \ufffd, whole 😀"]
 
 
-@pytest.mark.parametrize("agent", samples())
-def test_a_large_file_of_any_agent_is_read(agent, monkeypatch):
-    small = read(samples()[agent])
-    monkeypatch.setattr(stream, "FAST_FROM", 0)
-    assert read(samples()[agent]) == small
-
-
-def test_odd_lines_in_a_large_file_read_as_in_a_small_one(monkeypatch):
+def test_odd_lines_leave_the_others_whole():
     records = claude(user("Hi \ud83d"), use("Bash", command="ls"), result("a"), user(7), {"type": "user", "message": 1})
-    small = read(records)
-    monkeypatch.setattr(stream, "FAST_FROM", 0)
-    assert read(records) == small
+    assert [(turn.text, turn.output) for turn in read(records).turns] == [("Hi \ufffd", ""), ("ls", "a")]
 
 
 @given(limit=st.integers(0, 1500), before=st.integers(0, 30), after=st.integers(0, 30), gap=st.sampled_from("\n "))
@@ -146,7 +138,7 @@ def test_a_wrong_type_in_any_field_gives_a_sound_session_or_a_refusal(agent):
             session = read(records)
         except SessionCloseError:
             continue
-        assert json.dumps(session, ensure_ascii=False, allow_nan=False).encode()
+        assert json.dumps(to_builtins(session), ensure_ascii=False, allow_nan=False).encode()
         assert all(turn.text and isinstance(turn.output, str) for turn in session.turns)
 
 

@@ -53,7 +53,6 @@ def asks(*texts):
     return [event("user_message", message=text) for text in texts]
 
 
-@pytest.mark.parametrize("fast_from", [0, stream.FAST_FROM])
 @pytest.mark.parametrize(
     ("afterwards", "times"),
     [
@@ -67,8 +66,7 @@ def asks(*texts):
         ([queue("remove", TYPED, reason="cancelled")], 0),
     ],
 )
-def test_a_queued_message_counts_once_unless_it_was_taken_back(monkeypatch, fast_from, afterwards, times):
-    monkeypatch.setattr(stream, "FAST_FROM", fast_from)
+def test_a_queued_message_counts_once_unless_it_was_taken_back(afterwards, times):
     session = read(claude(user("Go"), queue("enqueue", TYPED), reply("Working"), *afterwards, reply("Done")))
     assert sum(TYPED in turn.text for turn in session.turns if turn.role == "user") == times
 
