@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
-from session_close.close.extractors import calls
+from session_close.close.extractors import calls, servers
 from session_close.close.extractors.calls import Model, Reply, failure, field
-from session_close.close.extractors.table import ANTHROPIC_KEYS
 
 if TYPE_CHECKING:
     import anthropic
 
+KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 DEFAULT_MODEL = "claude-sonnet-5-6"
 # The limit also has to hold the model's thinking. Only what is used is paid for.
 _OUTPUT_TOKENS = 64_000
@@ -63,22 +63,9 @@ def ask(gateway: str, name: str, system: str, prompt: str) -> Reply:
         "messages": [{"role": "user", "content": prompt}],
         "output_config": {"format": {"type": "json_schema", "schema": calls.strict_schema()}},
     }
-    try:
-        http = anthropic.DefaultHttpxClient(**calls.http_options(gateway))
-        client = anthropic.Anthropic(base_url=gateway or None, max_retries=0, http_client=http)
-    except Exception as error:  # The SDK lets its HTTP library's own errors through.
-        raise failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
-    with client:
-        try:
-            message = calls.retried(partial(_message, client, request))
-        except anthropic.APIStatusError as error:
-            raise _refused(error, key_variable) from None
-        except anthropic.APIConnectionError as error:
-            raise failure(f"No answer from {client.base_url}: {calls.root_cause(error)}", _CHECK_ADDRESS) from None
-        except json.JSONDecodeError:
-            message = None
-        except Exception as error:  # It does so too when a stream breaks.
-            raise failure(f"The model call failed: {calls.root_cause(error)}") from None
+    send = partial(_message, request)
+    refused = partial(_refused, key_variable)
+    message = servers.post(anthropic, anthropic.Anthropic, gateway, send, refused=refused, address_hint=_CHECK_ADDRESS)
     if gateway:
         counted = calls.token_count(message, "usage", "input_tokens")
         cached = sum(calls.token_count(message, "usage", count) for count in _CACHE_COUNTS)
@@ -87,13 +74,13 @@ def ask(gateway: str, name: str, system: str, prompt: str) -> Reply:
 
 
 def _key_variable() -> str:
-    for variable in ANTHROPIC_KEYS:
+    for variable in KEYS:
         if calls.read_key(variable):
             return variable
     raise SessionCloseError("The api extractor needs a key.", "Set ANTHROPIC_API_KEY, or use --extractor rules.")
 
 
-def _message(client: "anthropic.Anthropic", request: dict[str, Any]) -> Any:
+def _message(request: dict[str, Any], client: "anthropic.Anthropic") -> Any:
     import anthropic
 
     try:
@@ -142,7 +129,7 @@ def _reply(message: Any) -> Reply:
     )
 
 
-def _refused(error: "anthropic.APIStatusError", key_variable: str) -> SessionCloseError:
+def _refused(key_variable: str, error: "anthropic.APIStatusError") -> SessionCloseError:
     said = field(error.body, "error", "message") or error.message
     if error.response.is_success:
         return failure(f"The model call failed partway: {said}")

@@ -58,15 +58,15 @@ def _split(text: str, size: int) -> list[str]:
     pages = []
     start = 0
     while len(text) - start > size:
-        end = _page_end(text, start, size)
+        end = cut_point(text, start, size)
         pages.append(text[start:end])
         start = end
     pages.append(text[start:])
     return pages
 
 
-def _page_end(text: str, start: int, size: int) -> int:
-    """End a page in its second half, at a line's end or, in a line too long for that, between words."""
+def cut_point(text: str, start: int, size: int) -> int:
+    """End a page or a part in its second half, at a line's end or, in a line too long for that, between words."""
     middle = start + size // 2
     limit = start + size
     for separator in ("\n", " "):

@@ -14,7 +14,7 @@ from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, digest, shorten
 from session_close.close.extractors import calls
-from session_close.close.extractors.brief import Brief, instructions
+from session_close.close.extractors.brief import Brief, cut_point, instructions
 from session_close.close.extractors.calls import Model, Reply
 from session_close.model.event import Event, Extraction, Handoff, load, parse
 from session_close.redact import redact
@@ -143,26 +143,20 @@ def _fitting_parts(brief: Brief, model: Model) -> list[str]:
 
 
 def split(turns: Iterable[str], characters: int) -> Iterator[str]:
-    """Split between turns or, in a turn too long for one part, between words."""
+    """Split between turns or, in a turn too long for one part, between lines or words."""
     part = ""
     for text in turns:
         if part and len(part) + len(text) > characters:
             yield part
             part = ""
         while len(text) > characters:
-            cut = _end_of_last_word(text, characters)
+            cut = cut_point(text, 0, characters)
             yield text[:cut]
             speaker = text[: text.index("]") + 1]
             text = f"{speaker} {text[cut:]}"
         part += text + "\n"
     if part:
         yield part
-
-
-def _end_of_last_word(text: str, limit: int) -> int:
-    """Where to cut: after the last space before the limit, unless that would leave the part half empty."""
-    space = max(text.rfind(" ", limit // 2, limit), text.rfind("\n", limit // 2, limit))
-    return space + 1 if space >= 0 else limit
 
 
 def _size(text: str) -> int:

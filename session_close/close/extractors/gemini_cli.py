@@ -15,7 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from session_close.base import fs
-from session_close.base.config import Config
+from session_close.base.config import Config, agent_home
 from session_close.close.extractors import calls, programs
 from session_close.close.extractors.calls import Model, Reply, field
 from session_close.close.extractors.programs import Output, Program
@@ -57,7 +57,7 @@ def model(config: Config) -> Model:
 
 
 def _user_home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute()
+    return agent_home("GEMINI_CLI_HOME", "")
 
 
 def _user_settings() -> Any:

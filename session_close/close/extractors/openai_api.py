@@ -7,9 +7,10 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from session_close.agents.fields import first, table
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
-from session_close.close.extractors import calls, chunks
+from session_close.close.extractors import calls, chunks, servers
 from session_close.close.extractors.calls import Model, Reply, failure, field
 
 if TYPE_CHECKING:
@@ -51,25 +52,10 @@ def _ask(base_url: str, key: str, config: Config, system: str, prompt: str) -> R
     import openai
 
     timeout = openai.Timeout(_TIMEOUT, connect=_CONNECT_TIMEOUT)
-    try:
-        http = openai.DefaultHttpxClient(**calls.http_options(base_url))
-        # The SDK insists on a key, which a local server ignores.
-        client = openai.OpenAI(
-            base_url=base_url, api_key=key or "none", timeout=timeout, max_retries=0, http_client=http
-        )
-    except Exception as error:  # The SDK lets its HTTP library's own errors through.
-        raise failure(f"The model's address or proxy cannot be used: {error}", _CHECK_ADDRESS) from None
-    with client:
-        try:
-            completion = calls.retried(partial(_completion, client, config, system, prompt))
-        except openai.APIStatusError as error:
-            raise _refused(error) from None
-        except openai.APIConnectionError as error:
-            raise failure(f"No answer from {client.base_url}: {calls.root_cause(error)}", _CHECK_ADDRESS) from None
-        except json.JSONDecodeError:
-            completion = None
-        except (openai.OpenAIError, ValueError) as error:
-            raise failure(f"The model call failed: {error}") from None
+    # The SDK insists on a key, which a local server ignores.
+    connect = partial(openai.OpenAI, api_key=key or "none", timeout=timeout)
+    send = partial(_completion, config, system, prompt)
+    completion = servers.post(openai, connect, base_url, send, refused=_refused, address_hint=_CHECK_ADDRESS)
     sent = calls.token_count(completion, "usage", "prompt_tokens")
     cached = calls.token_count(completion, "usage", "prompt_tokens_details", "cached_tokens")
     cached = cached or calls.token_count(completion, "timings", "cache_n")  # llama.cpp's
@@ -81,7 +67,7 @@ def _ask(base_url: str, key: str, config: Config, system: str, prompt: str) -> R
     )
 
 
-def _completion(client: "openai.OpenAI", config: Config, system: str, prompt: str) -> Any:
+def _completion(config: Config, system: str, prompt: str, client: "openai.OpenAI") -> Any:
     import openai
 
     create = partial(
@@ -121,14 +107,9 @@ def _text(completion: Any) -> str:
     if stop != "stop":
         hint = _CHECK_CONTEXT if stop == "length" else ""
         raise failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})", hint)
-    message = field(choices[0], "message")
-    reasoning = _string(message, "reasoning_content") or _string(message, "reasoning")
-    return calls.answer(_THOUGHTS.sub("", _string(message, "content")), reasoning)
-
-
-def _string(message: Any, name: str) -> str:
-    value = field(message, name)
-    return value if isinstance(value, str) else ""
+    message = table(field(choices[0], "message"))
+    reasoning = first(message, "reasoning_content", "reasoning")
+    return calls.answer(_THOUGHTS.sub("", first(message, "content")), reasoning)
 
 
 def _refused(error: "openai.APIStatusError") -> SessionCloseError:

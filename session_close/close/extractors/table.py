@@ -1,13 +1,11 @@
 """The table of extractors, and the choice between them. One that fails is an error, never a reason to try the next.
 
 To add a model, give it a row here, its name in `config.EXTRACTORS`, and a module with `model(config) -> calls.Model`.
-Many commands read the table, so an extractor's module is loaded only to run it.
 """
 
 import os
 import shutil
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +13,7 @@ from msgspec.structs import replace
 
 from session_close.base import config
 from session_close.base.errors import SessionCloseError
-from session_close.close.extractors import chunks
+from session_close.close.extractors import api, chunks, claude_cli, codex_cli, gemini_cli, openai_api
 from session_close.close.extractors.brief import Brief
 from session_close.close.extractors.calls import Model
 from session_close.model.event import Extraction
@@ -23,22 +21,24 @@ from session_close.model.proposal import ProposalOrigin
 from session_close.sessions import rules
 
 AUTO = "auto"
-ANTHROPIC_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
 class Extractor(Struct, frozen=True):
     name: str
-    origin: "ProposalOrigin"
-    module: str
+    model: Callable[[config.Config], Model] | None  # the offline rules have none
     # `auto` takes an extractor only if one of these variables is set, or this program is on PATH.
     keys: tuple[str, ...] = ()
     program: str = ""
     agent: str = ""  # if given, `auto` takes it only for this agent's sessions
     uses_model_setting: bool = True
 
+    @property
+    def origin(self) -> ProposalOrigin:
+        return "model" if self.model else "rules"
+
     def is_available(self) -> bool:
         """Whether `auto` may take it. A model with neither a key nor a program runs only when it is named."""
-        if self.origin == "rules":
+        if self.model is None:
             return True
         if self.program:
             return shutil.which(self.program) is not None
@@ -47,12 +47,12 @@ class Extractor(Struct, frozen=True):
 
 # In the order in which `auto` tries them.
 EXTRACTORS = (
-    Extractor("api", "model", "api", keys=ANTHROPIC_KEYS),
-    Extractor("codex", "model", "codex_cli", program="codex", agent="codex"),
-    Extractor("gemini", "model", "gemini_cli", program="gemini", agent="gemini-cli"),
-    Extractor("claude", "model", "claude_cli", program="claude"),
-    Extractor("openai", "model", "openai_api"),
-    Extractor("rules", "rules", "rules"),
+    Extractor("api", api.model, keys=api.KEYS),
+    Extractor("codex", codex_cli.model, program="codex", agent="codex"),
+    Extractor("gemini", gemini_cli.model, program="gemini", agent="gemini-cli"),
+    Extractor("claude", claude_cli.model, program="claude"),
+    Extractor("openai", openai_api.model),
+    Extractor("rules", None),
 )
 
 
@@ -73,26 +73,24 @@ def choices_by_agent(name: str) -> dict[str, str]:
     return {agent: chosen for agent, chosen in choices.items() if chosen != usual}
 
 
-def run(extractor: Extractor, brief: "Brief", cache: Path, progress: Callable[[str], None]) -> Extraction:
+def run(extractor: Extractor, brief: Brief, cache: Path, progress: Callable[[str], None]) -> Extraction:
     """Extract the brief's events. If a call fails, the parts before it wait in the store's `cache` for the next try."""
-
     if brief.session is None or not brief.turns:
         return Extraction(())
     progress(f"Extractor: {extractor.name}")
-    if extractor.origin == "rules":
+    if extractor.model is None:
         git = {memory.project.name: memory.git for memory in brief.memories}
         return rules.extract(replace(brief.session, turns=tuple(brief.turns)), git)
-    extraction = chunks.extract(brief, _model(extractor, brief), cache, progress)
+    extraction = chunks.extract(brief, extractor.model(_settings(extractor, brief)), cache, progress)
     progress(f"Used {extraction.input_tokens:,} input and {extraction.output_tokens:,} output tokens.")
     return extraction
 
 
-def count_calls(extractor: Extractor, brief: "Brief", cache: Path) -> int:
+def count_calls(extractor: Extractor, brief: Brief, cache: Path) -> int:
     """How many model calls `run` will make, if no answer has to be asked for again. Counting makes none."""
-
-    if extractor.origin == "rules" or brief.session is None:
+    if extractor.model is None or brief.session is None:
         return 0
-    return chunks.count_calls(brief, _model(extractor, brief), cache)
+    return chunks.count_calls(brief, extractor.model(_settings(extractor, brief)), cache)
 
 
 def _first_available(agent: str) -> Extractor:
@@ -102,7 +100,5 @@ def _first_available(agent: str) -> Extractor:
     return replace(first, uses_model_setting=not first.agent)
 
 
-def _model(extractor: Extractor, brief: "Brief") -> "Model":
-    settings = brief.config if extractor.uses_model_setting else replace(brief.config, model="")
-    model: Model = import_module(f"{__package__}.{extractor.module}").model(settings)
-    return model
+def _settings(extractor: Extractor, brief: Brief) -> config.Config:
+    return brief.config if extractor.uses_model_setting else replace(brief.config, model="")
