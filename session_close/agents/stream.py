@@ -206,6 +206,8 @@ def _with_document_joined(lines: Iterator[bytes], path: Path) -> Iterator[bytes]
             opening.append(line)
             continue
         following = next(lines, b"")
+        while start == b"{" and following.isspace():
+            following = next(lines, b"")
         opens_object = start == b"{" and following.lstrip().startswith(b'"')
         if opens_object or start == b"[":
             opening.append(_document(chain((line, following), lines), path))

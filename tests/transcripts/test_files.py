@@ -97,6 +97,13 @@ def test_half_an_emoji_is_replaced():
     assert words(read(claude(user("Cut \ud83d, whole 😀")))) == ["Cut \ufffd, whole 😀"]
 
 
+def test_a_document_with_a_blank_line_after_its_brace_is_read(tmp_path):
+    message = {"type": "user", "content": "Ship it"}
+    path = tmp_path / "saved.json"
+    path.write_text(json.dumps({"sessionId": "g", "messages": [message]}, indent=2).replace("\n", "\n  \n", 1))
+    assert words(discovery.read(path)) == ["Ship it"]
+
+
 def test_odd_lines_leave_the_others_whole():
     records = claude(user("Hi \ud83d"), use("Bash", command="ls"), result("a"), user(7), {"type": "user", "message": 1})
     assert [(turn.text, turn.output) for turn in read(records).turns] == [("Hi \ufffd", ""), ("ls", "a")]
