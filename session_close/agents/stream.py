@@ -117,10 +117,13 @@ def records(path: Path, warnings: list[str], shape: Any = dict, end: int | None 
                 if len(line) > MAX_RECORD:
                     raise _too_long(f"Line {number} of {path}")
                 try:
-                    found, is_whole = [decode(line)], True
+                    record = decode(line)
                 except (msgspec.DecodeError, ValueError, RecursionError):
                     found, is_whole = _salvaged(line, number, path)
-                yield from found
+                    yield from found
+                else:
+                    yield record
+                    continue
                 if not is_whole:
                     broken += 1
                     if broken <= MAX_WARNINGS:
