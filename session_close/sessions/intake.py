@@ -96,11 +96,8 @@ def _identify(context: Context, session: Session, project: Project | None) -> Id
         for one in touching.identify(session, context.projects).touched:
             if one.project.key == project.key:
                 return Identified([one], [])
-    edits = []
-    for number, turn in enumerate(session.turns):
-        if turn.kind == "write" and not turn.failed:
-            edits.append(number)
-    return Identified([Touched(project, tuple(edits))], [])
+    work = tuple(number for number, turn in enumerate(session.turns) if touching.work_of(turn, session.cwd))
+    return Identified([Touched(project, work)], [])
 
 
 def _record_and_open(context: Context, session: Session, touched: list[Touched]) -> list[Record]:

@@ -31,6 +31,7 @@ def client():
 
 def committed(client, **fields):
     session = start(client, **fields)
+    post(client, f"/sessions/{session}/message", content="We decided to offer percentage coupons")
     post(client, f"/sessions/{session}/tool-use", **COMMIT)
     post(client, f"/sessions/{session}/stop")
     return session
@@ -44,7 +45,7 @@ def test_the_eight_routes_answer_with_their_fields(client):
     assert post(client, f"{route}/message", content="Quokkas smile", role="assistant", **own) == {"event_id": 2}
     assert post(client, f"{route}/tool-use", **COMMIT) == {"event_id": 3}
     assert post(client, f"{route}/tool-use", tool_name="Read", tool_input={"n": [1]}, tool_output=None)
-    stopped = own | {"observations_count": 1, "summary_generated": True, "entries_stored": 2}
+    stopped = own | {"observations_count": 0, "summary_generated": True, "entries_stored": 2}
     assert client.post(f"{route}/stop").json() == stopped
     assert client.post(f"{route}/end").json() == own | {"status": "completed"}
     found = post(client, "/search", query="quokka", top_k=1, tenant_id="t")
@@ -70,7 +71,7 @@ def test_only_health_and_openapi_are_open_and_the_token_is_checked_first():
 
 def test_a_proposal_can_be_read_but_not_applied_unless_that_is_allowed(client):
     session = committed(client, tenant_id="t")
-    assert "percentage coupons" in client.get(f"/sessions/{session}/proposal").json()["diff"]
+    assert "percentage coupons" in client.get(f"/sessions/{session}/proposal").json()["changes"][0]["after"]
     assert client.post(f"/sessions/{session}/apply").status_code == 404
     assert not list(config.default_home().rglob("project_shop.md"))
     allowed = connect(create_app(token=TOKEN, allow_apply=True))

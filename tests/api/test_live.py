@@ -121,13 +121,12 @@ def test_a_system_message_and_injected_context_are_not_the_users_words():
     assert [(c.after, c.evidence.speaker) for c in proposal.changes] == [("The shop is hosted on Fly", "assistant")]
 
 
-def test_the_offline_rules_read_a_commit_and_no_model_is_called(monkeypatch):
+def test_the_offline_rules_read_a_decision_and_no_model_is_called(monkeypatch):
     configure('extractor = "api"\n')
     monkeypatch.setattr("session_close.close.extractors.api.ask", lambda *_: pytest.fail("a model was called"))
     memory = Workspace()
     session = memory.start_session("shop", prompt="Add coupons").session_id
-    subject = "Add percentage coupons to the checkout page"
-    memory.record_tool_use(session, "Bash", f'git commit -m "{subject}"', f"[main 1a2b3c4] {subject}")
+    memory.record_message(session, "We decided to offer percentage coupons")
     report = memory.end_session(session)
     proposal = memory.proposal(report.proposal_id)
     assert (proposal.extractor, report.recorded) == ("rules", True)
