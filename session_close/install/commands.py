@@ -11,9 +11,9 @@ from session_close.agents import discovery
 from session_close.base.text import count
 from session_close.console import has_terminal, json_option, note, project_argument, say, say_json
 from session_close.install.doctor import diagnose
-from session_close.install.draft import NAMES, choose, repository
+from session_close.install.draft import NAMES, Draft, choose, repository
 from session_close.install.health import HostStatus, Programs, driver_problems, status
-from session_close.install.plan import Plan, plan_install, plan_uninstall
+from session_close.install.plan import plan_install, plan_uninstall
 from session_close.install.steps import carry_out
 
 Command = Callable[..., None]
@@ -65,7 +65,7 @@ def _repository_if(wanted: bool) -> Path | None:
     return repository(Path.cwd()) if wanted else None
 
 
-def _offer(plan: Plan, agents: list[str], nothing_to_do: str, *, yes: bool, dry_run: bool, as_json: bool) -> None:
+def _offer(plan: Draft, agents: list[str], nothing_to_do: str, *, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Show a plan, and carry it out if the user approves."""
     if not as_json:
         for step in plan.steps:
@@ -83,7 +83,7 @@ def _offer(plan: Plan, agents: list[str], nothing_to_do: str, *, yes: bool, dry_
         _say_outcome(plan, nothing_to_do)
 
 
-def _ask(plan: Plan, *, as_json: bool) -> bool:
+def _ask(plan: Draft, *, as_json: bool) -> bool:
     if not plan.steps:
         # With no file to change there is nothing to ask, yet the ledger still learns which agents share the skill.
         return has_terminal()
@@ -94,10 +94,8 @@ def _ask(plan: Plan, *, as_json: bool) -> bool:
     return click.confirm(f"Change {files}?", err=True)
 
 
-def _say_as_json(plan: Plan, agents: list[str], *, approved: bool) -> None:
-    changes = []
-    for step in plan.steps:
-        changes.append({"file": str(step.path), "action": step.action, "diff": step.diff})
+def _say_as_json(plan: Draft, agents: list[str], *, approved: bool) -> None:
+    changes = [{"file": str(step.path), "action": step.action, "diff": step.diff} for step in plan.steps]
     data = {
         "agents": agents,
         "changes": changes,
@@ -108,7 +106,7 @@ def _say_as_json(plan: Plan, agents: list[str], *, approved: bool) -> None:
     say_json(data)
 
 
-def _say_outcome(plan: Plan, nothing_to_do: str) -> None:
+def _say_outcome(plan: Draft, nothing_to_do: str) -> None:
     if plan.steps:
         files = count(len(plan.steps), "file")
         say(f"Changed {files}.")
@@ -138,10 +136,7 @@ def doctor(project: str, as_json: bool) -> None:
         problems += [f"{host.agent}: {problem}" for problem in host.problems]
 
     if as_json:
-        data = asdict(found)
-        data["agents"] = [asdict(host) for host in hosts]
-        data["problems"] = problems
-        console.say_json(data)
+        say_json(asdict(found) | {"agents": [asdict(host) for host in hosts], "problems": problems})
         return
 
     memory = found.memory_file
@@ -158,15 +153,15 @@ def doctor(project: str, as_json: bool) -> None:
     _say_row("Waiting", count(found.waiting, "proposal"))
     for host in hosts:
         _say_row(host.agent, _describe(host))
-    console.say("")
+    say("")
     for problem in problems:
-        console.say(f"! {problem}")
+        say(f"! {problem}")
     if not problems:
-        console.say("No problems found.")
+        say("No problems found.")
 
 
 def _say_row(label: str, value: str) -> None:
-    console.say(f"{label:<12} {value}")
+    say(f"{label:<12} {value}")
 
 
 def _describe(host: HostStatus) -> str:

@@ -9,14 +9,13 @@ from msgspec import Struct
 
 from session_close.agents import command
 from session_close.agents.known import AGENTS
-from session_close.agents.record import Agent, Hooks
+from session_close.agents.record import Agent
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 from session_close.git import merge_driver
-from session_close.install import codex_config, copies
+from session_close.install import copies, settings
 from session_close.install.draft import Target, is_present, mentions_us, target
-from session_close.install.settings import Settings
 
 SkillState = Literal["missing", "current", "outdated"]
 _ESSENTIAL_HOOKS = ("start", "end")
@@ -52,9 +51,8 @@ class Programs:
         return [] if self._starts[found] else [f"{runner} runs {found}, which fails to start. {_INSTALL_AGAIN}"]
 
 
-def status(root: Path | None, programs: Programs | None = None) -> list[HostStatus]:
+def status(root: Path | None, programs: Programs) -> list[HostStatus]:
     """Every agent's status, counting both the user's set-up and that of the repository `root`."""
-    programs = programs or Programs()
     return [_status(agent, root, programs) for agent in AGENTS]
 
 
@@ -79,7 +77,7 @@ def _status(agent: Agent, root: Path | None, programs: Programs) -> HostStatus:
         found.inspect(target(agent, root), is_users_own=False)
 
     problems = found.problems
-    missing = _missing_hooks(agent, found.events)
+    missing = [name for name in _ESSENTIAL_HOOKS if agent.hooks.events[name].name.lower() not in found.events]
     if len(missing) == 1:
         problems.append(f"The {missing[0]} hook is missing. {_INSTALL_AGAIN}")
     if found.plugin and found.events:
@@ -101,14 +99,6 @@ def _status(agent: Agent, root: Path | None, programs: Programs) -> HostStatus:
 def _has_recall(agent: Agent, events: set[str]) -> bool:
     wanted = [event.name.lower() for event in agent.hooks.recall_events.values()]
     return bool(wanted) and events.issuperset(wanted)
-
-
-def _missing_hooks(agent: Agent, events: set[str]) -> list[str]:
-    missing = []
-    for name in _ESSENTIAL_HOOKS:
-        if agent.hooks.events[name].name.lower() not in events:
-            missing.append(name)
-    return missing
 
 
 class _Findings:
@@ -144,39 +134,31 @@ class _Findings:
             self.skill = "current"
 
     def _inspect_hooks(self, target: Target) -> None:
-        if not target.hooks or not mentions_us(target.hooks):
+        if not target.hooks:
             return
-        if target.agent.hooks.script:
-            self._inspect_script(target.hooks, target.agent.hooks)
+        hooks = target.agent.hooks
+        if hooks.script:
+            setup = copies.setup_of(fs.read_bytes(target.hooks) or b"")
+            if setup:
+                self._named.append((target.hooks, setup.program[0]))
+                self.events.update(event.name.lower() for _, event in hooks.to_install(recall=setup.recall))
             return
-        settings = Settings(target.hooks, _text(target.hooks), {})
+        found = _settings(target.hooks)
         plugins_key = target.agent.setup.plugins_key
-        if plugins_key and settings.enables_plugin(plugins_key):
+        if plugins_key and found.enables_plugin(plugins_key):
             self.plugin = True
-        for hook in settings.hooks():
+        for hook in found.hooks():
             self.events.add(hook.event.lower())
             self._named.append((target.hooks, hook.program))
 
-    def _inspect_script(self, path: Path, hooks: Hooks) -> None:
-        setup = copies.setup_of(fs.read_bytes(path) or b"")
-        if setup:
-            self._named.append((path, setup.program[0]))
-            for _, event in hooks.to_install(recall=setup.recall):
-                self.events.add(event.name.lower())
-
     def _inspect_server(self, target: Target) -> None:
-        if not mentions_us(target.mcp):
-            return
-        text = _text(target.mcp)
-        if target.mcp_is_toml:
-            entry = codex_config.server(target.mcp, text)
-        else:
-            entry = Settings(target.mcp, text, {}).server(target.agent.setup.server)
-        program = command.server_program(entry)
+        program = command.server_program(_settings(target.mcp).server(target.agent.setup.server))
         if program:
             self.mcp = True
             self._named.append((target.mcp, program))
 
 
-def _text(path: Path) -> str:
-    return fs.decode(fs.read_bytes(path) or b"", path)
+def _settings(path: Path) -> settings.Settings:
+    """Read a settings file. One that does not mention us counts as empty."""
+    data = fs.read_bytes(path) or b""
+    return settings.parse(path, fs.decode(data, path) if mentions_us(data) else "", {})

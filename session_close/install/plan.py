@@ -6,21 +6,124 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from msgspec import Struct
-
 from session_close.agents import command
 from session_close.agents.known import AGENTS
 from session_close.agents.record import Options
+from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 from session_close.git import checkout, merge_driver
-from session_close.install import codex_config
-from session_close.install.copies import ScriptSetup
+from session_close.install import copies
 from session_close.install.draft import Draft, Target, mentions_us, target
-from session_close.install.steps import Ledger, Step
+from session_close.install.steps import Entry
 
 
-def add_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
+def plan_install(
+    names: Sequence[str], root: Path | None, *, hooks: bool = True, recall: bool = True, mcp: bool = False
+) -> Draft:
+    """Plan to set these agents up in the repository `root`, or else in the user's home."""
+    # A repository's settings get committed, so they must not hold this machine's paths.
+    program = [PROGRAM] if root else command.program()
+    targets = [target(agent, root) for agent in AGENTS if agent.name in names]
+    draft = Draft()
+    for one in targets:
+        _add_skill(draft, one)
+        if hooks:
+            _add_hooks(draft, one, program, recall)
+        if mcp:
+            _add_server(draft, one, program)
+    _add_driver(draft, names, root)
+    draft.notes = list(dict.fromkeys(draft.notes))  # several agents share a skill
+    draft.todo = _still_to_do(targets, root, Options(hooks, mcp))
+    return draft
+
+
+def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = True) -> Draft:
+    """Plan to take out what `plan_install` puts in. Without `hooks`, they stay."""
+    everyone = [target(agent, root) for agent in AGENTS]
+    leaving = [one for one in everyone if one.agent.name in names]
+    staying = [one for one in everyone if one.agent.name not in names]
+    draft = Draft()
+    for one in leaving:
+        if hooks:
+            _remove_hooks(draft, one)
+        _remove_server(draft, one)
+        _restore_files(draft, one, hooks_stay=not hooks)
+
+    for path in dict.fromkeys(one.skill for one in leaving):
+        sharers = [one for one in staying if one.skill == path]
+        _remove_skill(draft, path, sharers)
+    _remove_driver(draft, names, root)
+    return draft
+
+
+def _add_skill(draft: Draft, target: Target) -> None:
+    # A skill that is there before the ledger knows of it was put there by the user, even if it is the same as ours.
+    entry = draft.ledger.files.setdefault(str(target.skill), Entry(created=False))
+    entry.agents = sorted({*entry.agents, target.agent.name})
+    copies.add(draft, target.skill, copies.skill_content())
+
+
+def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
+    """Remove a copy of the skill, unless another agent that reads it is set up: by the ledger, or else by its hooks."""
+    entry = draft.ledger.files.get(str(path))
+    if entry:
+        users = [one.agent.name for one in sharers if one.agent.name in entry.agents]
+        entry.agents = users
+    else:
+        users = [one.agent.name for one in sharers if one.hooks and mentions_us(fs.read_bytes(one.hooks))]
+    if users and draft.read(path) is not None:
+        draft.notes.append(f"Kept {path} for {', '.join(users)}.")
+    else:
+        copies.remove(draft, path, copies.skill_content())
+
+
+def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
+    hooks = target.agent.hooks
+    if not target.hooks:
+        return
+    if hooks.script:
+        copies.add(draft, target.hooks, hooks.script.read_bytes(), copies.ScriptSetup(program, recall))
+    else:
+        with draft.settings(target.hooks, hooks.new_file) as settings:
+            settings.add_hooks(target.agent.name, hooks, program, recall=recall)
+
+
+def _remove_hooks(draft: Draft, target: Target) -> None:
+    if not target.hooks:
+        return
+    if target.agent.hooks.script:
+        copies.remove(draft, target.hooks, target.agent.hooks.script.read_bytes())
+    elif mentions_us(draft.read(target.hooks)):
+        with draft.settings(target.hooks) as settings:
+            settings.remove_hooks()
+
+
+def _add_server(draft: Draft, target: Target, program: list[str]) -> None:
+    with draft.settings(target.mcp) as settings:
+        settings.add_server(target.agent.setup.server, program)
+    draft.set_mode(target.mcp, target.mcp_mode)
+
+
+def _remove_server(draft: Draft, target: Target) -> None:
+    # The draft is asked, not the disk: the hooks may have been all that we had in this file.
+    if mentions_us(draft.read(target.mcp)):
+        with draft.settings(target.mcp) as settings:
+            settings.remove_server(target.agent.setup.server)
+
+
+def _restore_files(draft: Draft, target: Target, hooks_stay: bool) -> None:
+    """Put back the files that are now empty, and drop from the ledger those that we are done with."""
+    if target.hooks and not target.agent.hooks.script:
+        draft.restore_if_empty(target.hooks, target.agent.hooks.new_file)
+        if not (hooks_stay and mentions_us(draft.read(target.hooks))):
+            draft.forget(target.hooks)
+    if target.mcp != target.hooks:
+        draft.restore_if_empty(target.mcp)
+        draft.forget(target.mcp)
+
+
+def _add_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
     """Register the driver for the clone at `root`, or else for all of the user's repositories."""
     path = _config_file(root)
     if path:
@@ -33,7 +136,7 @@ def add_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
 
 def _register(draft: Draft, names: Sequence[str], path: Path, *, is_clones: bool) -> None:
     # The agents work without the driver, so a config that is not ours to edit stops nothing.
-    if os.path.lexists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+    if os.path.lexists(path) and not _is_writable_file(path):
         draft.notes.append(f"{path} cannot be written, so git gets no merge driver. `session-close share` adds it.")
         return
     is_known = str(path) in draft.ledger.files
@@ -55,7 +158,7 @@ def _register(draft: Draft, names: Sequence[str], path: Path, *, is_clones: bool
         entry.agents = sorted({*entry.agents, *names})
 
 
-def remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
+def _remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None:
     """Take the driver out once the last agent goes. In a clone, one that `share` registered stays."""
     path = _config_file(root)
     if path is None:
@@ -67,7 +170,7 @@ def remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None
         entry.agents = [name for name in entry.agents if name not in names]
         if entry.agents:
             return
-    if os.path.isfile(path) and os.access(path, os.W_OK) and mentions_us(path):
+    if _is_writable_file(path) and mentions_us(draft.read(path)):
         try:
             text = draft.open(path)
         except SessionCloseError:
@@ -78,114 +181,15 @@ def remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> None
     draft.forget(path)
 
 
+def _is_writable_file(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.W_OK)
+
+
 def _config_file(root: Path | None) -> Path | None:
     if root is None:
         return merge_driver.user_config()
     repository = checkout.find(root)
     return repository.common / "config" if repository else None
-
-
-class Plan(Struct, frozen=True):
-    steps: list[Step]
-    notes: list[str]  # what was left alone, and why
-    todo: list[str]  # what the user must still do
-    ledger: Ledger  # as it will be afterwards
-
-
-def plan_install(
-    names: Sequence[str], root: Path | None, *, hooks: bool = True, recall: bool = True, mcp: bool = False
-) -> Plan:
-    """Plan to set these agents up in the repository `root`, or else in the user's home."""
-    # A repository's settings get committed, so they must not hold this machine's paths.
-    program = [PROGRAM] if root else command.program()
-    targets = [target(agent, root) for agent in AGENTS if agent.name in names]
-    draft = Draft()
-    for one in targets:
-        draft.add_skill(one)
-        if hooks:
-            _add_hooks(draft, one, program, recall)
-        if mcp:
-            _add_server(draft, one, program)
-    add_driver(draft, names, root)
-    return _plan(draft, _still_to_do(targets, root, Options(hooks, mcp)))
-
-
-def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = True) -> Plan:
-    """Plan to take out what `plan_install` puts in. Without `hooks`, they stay."""
-    everyone = [target(agent, root) for agent in AGENTS]
-    leaving = [one for one in everyone if one.agent.name in names]
-    staying = [one for one in everyone if one.agent.name not in names]
-    draft = Draft()
-    for one in leaving:
-        if hooks:
-            _remove_hooks(draft, one)
-        _remove_server(draft, one)
-        _restore_files(draft, one, hooks_stay=not hooks)
-
-    for path in dict.fromkeys(one.skill for one in leaving):
-        sharers = [one for one in staying if one.skill == path]
-        draft.remove_skill(path, sharers)
-    remove_driver(draft, names, root)
-    return _plan(draft, todo=[])
-
-
-def _plan(draft: Draft, todo: list[str]) -> Plan:
-    notes = list(dict.fromkeys(draft.notes))
-    return Plan(draft.changes(), notes, todo, draft.ledger)
-
-
-def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
-    hooks = target.agent.hooks
-    if not target.hooks:
-        return
-    if hooks.script:
-        draft.add_script(target.hooks, hooks.script, ScriptSetup(program, recall))
-    else:
-        with draft.settings(target.hooks, hooks.new_file) as settings:
-            settings.add_hooks(target.agent.name, hooks, program, recall=recall)
-
-
-def _remove_hooks(draft: Draft, target: Target) -> None:
-    if not target.hooks:
-        return
-    if target.agent.hooks.script:
-        draft.remove_script(target.hooks, target.agent.hooks.script)
-    elif mentions_us(target.hooks):
-        with draft.settings(target.hooks) as settings:
-            settings.remove_hooks()
-
-
-def _add_server(draft: Draft, target: Target, program: list[str]) -> None:
-    if target.mcp_is_toml:
-        text = draft.open(target.mcp)
-        draft.put(target.mcp, codex_config.add_server(target.mcp, text, program))
-    else:
-        with draft.settings(target.mcp) as settings:
-            settings.add_server(target.agent.setup.server, program)
-    draft.set_mode(target.mcp, target.mcp_mode)
-
-
-def _remove_server(draft: Draft, target: Target) -> None:
-    # The draft is asked, not the disk: the hooks may have been all that we had in this file.
-    if not draft.still_mentions_us(target.mcp):
-        return
-    if target.mcp_is_toml:
-        text = draft.open(target.mcp)
-        draft.put(target.mcp, codex_config.remove_server(target.mcp, text))
-    else:
-        with draft.settings(target.mcp) as settings:
-            settings.remove_server(target.agent.setup.server)
-
-
-def _restore_files(draft: Draft, target: Target, hooks_stay: bool) -> None:
-    """Put back the files that are now empty, and drop from the ledger those that we are done with."""
-    if target.hooks and not target.agent.hooks.script:
-        draft.restore_if_empty(target.hooks, target.agent.hooks.new_file)
-        if not (hooks_stay and draft.still_mentions_us(target.hooks)):
-            draft.forget(target.hooks)
-    if target.mcp != target.hooks:
-        draft.restore_if_empty(target.mcp)
-        draft.forget(target.mcp)
 
 
 def _still_to_do(targets: list[Target], root: Path | None, options: Options) -> list[str]:

@@ -1,6 +1,9 @@
-"""Our entries in an agent's JSON settings: finding, adding and removing them."""
+"""Our entries in an agent's settings, JSON or TOML: finding, adding and removing them."""
 
+import contextlib
 import json
+import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +17,20 @@ from session_close.base.home import PROGRAM
 from session_close.install import jsonc
 from session_close.install.jsonc import Pointer
 
+NEW_FILE = "{}\n"
 _MEND_HINT = "Mend the file, or move it away, and run the command again. Nothing was changed."
+# Our table or one below it, up to its last setting: comments after that belong to what follows.
+_OUR_TABLE = re.compile(
+    rf"""
+    ^\[mcp_servers\.["']?{PROGRAM}["']?[].].*\n?  # the header
+    (?:
+        (?:[ \t]*(?:\#.*)?\r?\n)*                 # blank lines and comments
+        [ \t]*[^\s\#\[].*\n?                      # a setting
+    )*
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_RUN_SETTING = re.compile(r"^(command|args) *=[^\r\n]*", re.MULTILINE)
 
 
 class OurHook(Struct, frozen=True):
@@ -27,7 +43,7 @@ class OurHook(Struct, frozen=True):
 
 
 class Settings:
-    """One file's text while it is edited.
+    """One JSON file's text while it is edited.
 
     `empty` holds the source of each container that the user had left empty, by pointer. Such a container is put back
     when our entries go, where one that we made is removed.
@@ -70,10 +86,7 @@ class Settings:
             self._remove(hook.removable)
 
     def _first_hook_on(self, events: list[str]) -> OurHook | None:
-        for hook in self.hooks():
-            if hook.event in events:
-                return hook
-        return None
+        return next((hook for hook in self.hooks() if hook.event in events), None)
 
     def enables_plugin(self, plugins_key: str) -> bool:
         """Whether our plugin is on. It is listed as `name@marketplace`."""
@@ -98,12 +111,15 @@ class Settings:
         if command.server_program(self.server(shape)):
             self._remove((shape.key, PROGRAM))
 
-    def _container(self, pointer: Pointer, kind: type) -> Any:
-        """The object or list at `pointer`, or None if there is none."""
+    def _load(self) -> Any:
         try:
-            value = jsonc.load(self.text)
+            return jsonc.load(self.text)
         except (ValueError, RecursionError) as error:
             raise SessionCloseError(f"{self.path} is not valid JSON: {error}.", _MEND_HINT) from None
+
+    def _container(self, pointer: Pointer, kind: type) -> Any:
+        """The object or list at `pointer`, or None if there is none."""
+        value = self._load()
         for key in pointer:
             if isinstance(key, str) and key not in value:
                 return None
@@ -149,6 +165,77 @@ class Settings:
             self.text = jsonc.replace(self.text, parent, users_own)
         elif parent:
             self._remove(parent)
+
+
+class _CodexConfig(Settings):
+    """Codex's config.toml. Our one entry in it is the MCP server's table, which is what every pointer stands for."""
+
+    def server(self, shape: Server) -> Any:
+        servers = self._container(("mcp_servers",), dict) or {}
+        return servers.get(PROGRAM)
+
+    def _load(self) -> Any:
+        try:
+            return tomllib.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            raise SessionCloseError(f"{self.path} is not valid TOML: {error}.", _MEND_HINT) from None
+
+    def _add(self, pointer: Pointer, key: str | None, value: Any) -> None:
+        newline = "\r\n" if "\r\n" in self.text else "\n"
+        lines = [f"[mcp_servers.{PROGRAM}]", *(_toml_setting(name, value) for name in value)]
+        table = newline.join(lines) + newline
+        self._change_to(self.text + newline + table if self.text else table)
+
+    def _repoint(self, pointer: Pointer, run: dict[str, Any]) -> None:
+        def new_table(table: re.Match[str]) -> str:
+            return _RUN_SETTING.sub(lambda line: _toml_setting(line[1], run), table[0])
+
+        present, _ = _split_toml(self.text)
+        if present != present | run:
+            self._change_to(_OUR_TABLE.sub(new_table, self.text))
+
+    def _remove(self, pointer: Pointer) -> None:
+        text = self.text
+        while table := _OUR_TABLE.search(text):
+            before = text[: table.start()]
+            after = text[table.end() :]
+            # The line end that was put before the table goes too, unless it now parts two lines.
+            if not after or after[0] in "\r\n" or re.search(r"\n\r?\n\Z", before):
+                before = re.sub(r"\r?\n\Z", "", before)
+            text = before + after
+        self._change_to(text)
+
+    def _change_to(self, text: str) -> None:
+        """Take the new text, if it differs in our table and nowhere else."""
+        ours_before, rest_before = _split_toml(self.text)
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            ours, rest = _split_toml(text)
+            if rest == rest_before and ours != ours_before:
+                self.text = text
+                return
+        raise SessionCloseError(
+            f"{self.path} lists its MCP servers in a form that cannot be edited safely.",
+            f"Use `codex mcp add {PROGRAM} -- {PROGRAM} mcp` or `codex mcp remove {PROGRAM}`. Nothing was changed.",
+        )
+
+
+def parse(path: Path, text: str, empty: dict[str, str], new_file: str = NEW_FILE) -> Settings:
+    """Read settings in the format that their name says. Blank JSON starts as `new_file`."""
+    if path.suffix == ".toml":
+        return _CodexConfig(path, text, empty)
+    return Settings(path, text if text.strip() else new_file, empty)
+
+
+def _toml_setting(key: str, run: dict[str, Any]) -> str:
+    # JSON's strings and lists are valid TOML.
+    return f"{key} = {json.dumps(run[key], ensure_ascii=False)}"
+
+
+def _split_toml(text: str) -> tuple[Any, dict[str, Any]]:
+    """Our table, and all the other settings."""
+    settings = tomllib.loads(text)
+    ours = settings.setdefault("mcp_servers", {}).pop(PROGRAM, None)
+    return ours, settings
 
 
 def _our_hooks_in(entry: object, event: str, pointer: Pointer) -> Iterator[OurHook]:

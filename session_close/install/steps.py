@@ -17,17 +17,17 @@ from session_close.redact import redact
 FORMAT = 1
 
 
-class Entry(msgspec.Struct):
+class Entry(Struct):
     """What we know of one file that we edited or wrote."""
 
     created: bool = True
     blank: str | None = None  # the whitespace that a settings file held, if that was all
     empty: dict[str, str] = {}  # see Settings
-    digest: str = ""  # of the skill as we wrote it
+    digest: str = ""  # of a copy as we wrote it
     agents: list[str] = []  # that use this copy of the skill, or for which the merge driver is registered
 
 
-class Ledger(msgspec.Struct):
+class Ledger(Struct):
     format: int = FORMAT
     files: dict[str, Entry] = {}
     folders: list[str] = []  # that we created
@@ -37,7 +37,7 @@ def ledger_path() -> Path:
     return config.default_home() / "install.json"
 
 
-def load() -> Ledger:
+def load_ledger() -> Ledger:
     """Read the ledger. A damaged one counts as none: our entries are recognised without it."""
     data = fs.read_bytes(ledger_path()) or b"{}"
     try:
@@ -49,14 +49,14 @@ def load() -> Ledger:
         return Ledger()
 
 
-def save(ledger: Ledger) -> None:
+def _save(ledger: Ledger) -> None:
     if ledger.files:
         fs.write(ledger_path(), msgspec.json.format(msgspec.json.encode(ledger)) + b"\n")
     else:
         fs.remove(ledger_path())
 
 
-class Step(Struct, frozen=True):
+class Step(Struct):
     """One file's change. None stands for no file."""
 
     path: Path
@@ -104,7 +104,7 @@ def carry_out(steps: Sequence[Step], record: Ledger) -> None:
         _remove_if_empty(record.folders + _emptied_skill_folders(steps))
         # The ledger's own folder may be new, and is only made when the ledger is saved.
         record.folders = [folder for folder in record.folders if folder in new_folders or os.path.isdir(folder)]
-        save(record)
+        _save(record)
     except BaseException:
         for step in reversed(done):
             with contextlib.suppress(SessionCloseError):

@@ -5,19 +5,18 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close.agents import command
 from session_close.base import fs
-from session_close.base.errors import ConflictError, SessionCloseError
-from session_close.install import commands, copies, jsonc, steps
-from session_close.install.health import status
-from session_close.install.plan import plan_install
-from session_close.install.steps import carry_out
+from session_close.base.errors import SessionCloseError
+from session_close.install import commands, copies, jsonc
+from tests import kit
 
 REPOSITORY = Path(__file__).parents[2]
 SETTINGS = ".claude/settings.json"
@@ -26,8 +25,16 @@ THEIRS = {"matcher": "startup", "hooks": [{"type": "command", "command": "sessio
 BUSY = {"autoMemoryEnabled": True, "name": "café // x", "hooks": {"SessionStart": [THEIRS], "SessionEnd": []}}
 
 
-def run(name, *arguments, **options):
-    return CliRunner().invoke(getattr(commands, name), arguments, catch_exceptions=False, **options)
+def run(*arguments, **options):
+    result = kit.run(*arguments, **options)
+    assert result.code == 0, result.err
+    return result
+
+
+def refusal(*arguments):
+    result = kit.run(*arguments)
+    assert result.code != 0
+    return result.err
 
 
 def put(path, data):
@@ -40,26 +47,34 @@ def snapshot(folder):
     return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
 
 
+def hosts(root=None):
+    return [SimpleNamespace(**host) for host in kit.run("doctor", "--json", cwd=root).json["agents"]]
+
+
 def of(agent, root=None):
-    return next(host for host in status(root) if host.agent == agent)
+    return next(host for host in hosts(root) if host.agent == agent)
+
+
+def state(host):
+    return host.skill, host.hooks, host.mcp, host.problems
 
 
 @pytest.mark.parametrize("enabled", [True, False])
 def test_the_plugin_is_seen_and_hooks_beside_it_are_a_problem(home, enabled):
     put(home / SETTINGS, json.dumps({"enabledPlugins": {"session-close@session-close": enabled, "other@x": True}}))
-    assert (of("claude-code").plugin, of("claude-code").problems) == (enabled, ())
+    assert (of("claude-code").plugin, of("claude-code").problems) == (enabled, [])
     run("install", "--agent", "claude-code", "--yes")
     assert any("run twice" in problem for problem in of("claude-code").problems) == enabled
 
 
 def test_installing_twice_and_uninstalling_leaves_an_empty_home_empty(home):
     before = snapshot(home)
-    output = run("install", "--agent", "all", "--mcp", "--yes").stdout
+    output = run("install", "--agent", "all", "--mcp", "--yes").out
     assert all(word in output for word in ("trust", "excludedCommands"))
     assert (home / SKILL).read_bytes() == (REPOSITORY / "SKILL.md").read_bytes()
-    assert [host[2:6] for host in status(None)] == [("current", True, True, ())] * 6
+    assert [state(host) for host in hosts()] == [("current", True, True, [])] * 6
     installed = snapshot(home)
-    assert "Already set up" in run("install", "--agent", "all", "--mcp", "--yes").stdout
+    assert "Already set up" in run("install", "--agent", "all", "--mcp", "--yes").out
     assert snapshot(home) == installed
     run("uninstall", "--yes")
     assert snapshot(home) == before
@@ -83,7 +98,7 @@ def test_linked_settings_come_back_byte_for_byte(home, data):
     before = snapshot(home)
     run("install", "--yes")
     run("install", "--yes", "--mcp")
-    assert of("gemini-cli") == ("gemini-cli", True, "current", True, True, (), False, True)
+    assert list(vars(of("gemini-cli")).values()) == ["gemini-cli", True, "current", True, True, [], False, True]
     run("uninstall", "--yes")
     assert snapshot(home) == before
 
@@ -97,6 +112,30 @@ def test_codex_config_comes_back_byte_for_byte(home, text):
     assert path.read_bytes() == text.encode()
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("model = ", "not valid TOML"),
+        ("mcp_servers = 1", "mcp_servers should be"),
+        ('mcp_servers = { other = { command = "x" } }', "codex mcp add"),
+        ('[mcp_servers]\nsession-close = { command = "/old/session-close", args = ["mcp"] }', "codex mcp add"),
+    ],
+)
+def test_a_codex_config_that_cannot_be_spliced_stops_everything(home, text, said):
+    put(home / ".codex/config.toml", text)
+    before = snapshot(home)
+    assert said in refusal("install", "--mcp", "--yes")
+    assert snapshot(home) == before
+
+
+def test_the_users_own_codex_server_of_our_name_stays(home):
+    text = '[mcp_servers.session-close]\ncommand = "my-wrapper"\n'
+    path = put(home / ".codex/config.toml", text)
+    for name in ("install", "uninstall"):
+        run(name, "--mcp", "--yes")
+        assert path.read_text() == text
+
+
 @pytest.mark.parametrize("ledger_lost", [False, True])
 def test_what_the_user_added_meanwhile_stays(home, ledger_lost):
     run("install", "--agent", "claude", "--agent", "codex", "--mcp", "--yes")
@@ -106,7 +145,7 @@ def test_what_the_user_added_meanwhile_stays(home, ledger_lost):
     config = home / ".codex/config.toml"
     put(config, config.read_text() + "required = true\n# trust\n[projects.x]\na = 1\n")
     if ledger_lost:
-        put(steps.ledger_path(), "{broken")
+        put(kit.store() / "install.json", "{broken")
     run("uninstall", "--yes")
     kept = {"hooks": {"SessionStart": [{"hooks": [{"command": "date"}]}]}, "model": "opus"}
     assert json.loads((home / SETTINGS).read_text()) == kept
@@ -119,16 +158,14 @@ def test_what_the_user_added_meanwhile_stays(home, ledger_lost):
 def test_one_broken_file_stops_everything(home, data):
     put(home / ".gemini/settings.json", data)
     before = snapshot(home)
-    with pytest.raises(SessionCloseError, match=r"settings\.json"):
-        run("install", "--agent", "all", "--yes")
+    assert "settings.json" in refusal("install", "--agent", "all", "--yes")
     assert snapshot(home) == before
 
 
 def test_a_file_in_place_of_a_folder_stops_everything(home):
     put(home / ".copilot", "")
     before = snapshot(home)
-    with pytest.raises(SessionCloseError, match="not a folder"):
-        run("install", "--agent", "all", "--yes")
+    assert "not a folder" in refusal("install", "--agent", "all", "--yes")
     assert snapshot(home) == before
 
 
@@ -142,16 +179,14 @@ def test_a_failed_write_takes_back_the_earlier_ones(home, monkeypatch):
         write(path, data, **options)
 
     monkeypatch.setattr(fs, "write", full_disk)
-    with pytest.raises(SessionCloseError):
-        run("install", "--agent", "all", "--yes")
+    assert "No space left" in refusal("install", "--agent", "all", "--yes")
     assert snapshot(home) == before
 
 
-def test_a_change_after_the_preview_is_not_overwritten(home):
-    plan = plan_install(["claude-code"], None)
-    put(home / SETTINGS, "{}")
-    with pytest.raises(ConflictError):
-        carry_out(plan.steps, plan.ledger)
+def test_a_change_after_the_preview_is_not_overwritten(home, monkeypatch):
+    monkeypatch.setattr(commands, "has_terminal", lambda: True)
+    monkeypatch.setattr(click, "confirm", lambda *_, **__: put(home / SETTINGS, "{}"))
+    assert "changed after the preview" in refusal("install", "--agent", "claude-code")
     assert not (home / SKILL).exists()
 
 
@@ -159,30 +194,30 @@ def test_the_preview_changes_nothing_and_shows_no_key(home):
     key = "ghp_" + "a1B" * 12
     put(home / SETTINGS, json.dumps({"env": {"X": key}}))
     before = snapshot(home)
-    result = run("install", input="y\n")
-    assert "hook end --agent claude-code" in result.stdout and key not in result.output
-    assert "--yes" in result.stderr
-    assert json.loads(run("install", "--yes", "--dry-run", "--json").stdout)["applied"] is False
+    result = run("install", stdin="y\n")
+    assert "hook end --agent claude-code" in result.out and key not in result.out + result.err
+    assert "--yes" in result.err
+    assert run("install", "--yes", "--dry-run", "--json").json["applied"] is False
     assert snapshot(home) == before
 
 
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_a_terminal_is_asked(home, monkeypatch, answer):
     monkeypatch.setattr(commands, "has_terminal", lambda: True)
-    run("install", "--no-hooks", input=answer)
+    run("install", "--no-hooks", stdin=answer)
     assert (home / SKILL).exists() == (answer == "y")
     assert not (home / SETTINGS).exists()
 
 
 def test_an_old_skill_is_updated_but_an_edited_one_is_kept(home, monkeypatch):
     run("install", "--yes")
-    monkeypatch.setattr(copies, "content", lambda: b"newer")
+    monkeypatch.setattr(copies, "skill_content", lambda: b"newer")
     assert of("claude-code").skill == "outdated"
     run("install", "--yes")
     assert (home / SKILL).read_text() == "newer"
     put(home / SKILL, "mine")
     for name in ("install", "uninstall"):
-        assert "Kept" in run(name, "--yes").stderr
+        assert "Kept" in run(name, "--yes").err
         assert (home / SKILL).read_text() == "mine"
 
 
@@ -202,7 +237,7 @@ def test_a_project_gets_no_path_of_this_machine(home, monkeypatch):
     before = snapshot(home)
     run("install", "--project", "--agent", "all", "--mcp", "--yes")
     assert '"session-close hook end --agent claude-code"' in (root / SETTINGS).read_text()
-    assert (of("codex", root).hooks, of("codex").hooks) == (True, False)
+    assert (of("codex", root).hooks, of("codex", home).hooks) == (True, False)
     run("uninstall", "--project", "--yes")
     assert snapshot(home) == before
 
@@ -219,7 +254,7 @@ def test_a_program_in_an_awkward_folder_runs_and_is_followed_when_it_moves(home,
     assert len(of("codex").problems) == 2
     monkeypatch.setattr(command, "program", lambda: [sys.executable, "-m", "session_close"])
     run("install", "--agent", "codex", "--mcp", "--yes")
-    assert of("codex")[3:6] == (True, True, ())
+    assert state(of("codex")) == ("current", True, True, [])
 
 
 def test_install_close_and_uninstall_leave_settings_and_repository_as_they_were(home):
@@ -248,8 +283,7 @@ def test_install_close_and_uninstall_leave_settings_and_repository_as_they_were(
 
 
 def test_an_unknown_agent_lists_the_known_ones():
-    with pytest.raises(SessionCloseError, match="gemini-cli"):
-        run("install", "--agent", "emacs")
+    assert "gemini-cli" in refusal("install", "--agent", "emacs")
 
 
 VALUES = st.recursive(

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from session_close.agents import command
-from session_close.install.health import status
 from session_close.install.plan import plan_install, plan_uninstall
 from session_close.install.steps import carry_out
+from tests import kit
 
 PLUGIN_HOOKS = Path(__file__).parents[2] / "hooks/hooks.json"
 SPACED = "C:\\Users\\Ann O'Neil\\bin\\session-close.exe"
@@ -82,7 +82,7 @@ def test_a_hook_in_double_quotes_is_still_ours_and_is_replaced(home, monkeypatch
     path = home / FILES[agent]
     path.parent.mkdir()
     path.write_text(json.dumps({"model": "x", "hooks": {"SessionStart": group("start"), "SessionEnd": group("end")}}))
-    assert next(host for host in status(None) if host.agent == agent).hooks
+    assert next(host for host in kit.run("doctor", "--json").json["agents"] if host["agent"] == agent)["hooks"]
     install_on_windows(monkeypatch, agent, SPACED)
     [hook] = end_hooks(home, agent)
     assert "Neil" in command.hook_program(hook)
