@@ -57,7 +57,6 @@ def search(
 
 
 def _shown(hit: Hit, query: str) -> str:
-
     text = ""
     for piece, is_match in snippet(hit.text, query):
         if is_match:
@@ -87,7 +86,6 @@ def _origin(hit: Hit) -> str:
 @json_option
 def stats(as_json: bool) -> None:
     """Count what is stored."""
-
     counts = counting.stats(console.context())
     if as_json:
         console.say_json(counts)

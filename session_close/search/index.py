@@ -93,7 +93,7 @@ class Survey(Protocol):
     def sources(self) -> Mapping[str, Source]: ...
 
 
-def is_current(db: sqlite3.Connection, fingerprint: str) -> bool:
+def _is_current(db: sqlite3.Connection, fingerprint: str) -> bool:
     """Tell whether the index was last brought up to date with files of this fingerprint."""
     if _version(db) != VERSION:
         return False
@@ -101,7 +101,7 @@ def is_current(db: sqlite3.Connection, fingerprint: str) -> bool:
     return row is not None
 
 
-def update(db: sqlite3.Connection, survey: Survey) -> None:
+def _update(db: sqlite3.Connection, survey: Survey) -> None:
     """Make the tables if the file is new, and index what has changed. It is all one transaction."""
     db.execute("PRAGMA secure_delete = ON")
     db.execute("PRAGMA cache_size = -32000")
@@ -113,7 +113,7 @@ def update(db: sqlite3.Connection, survey: Survey) -> None:
     elif version != VERSION:
         raise sqlite3.DatabaseError("The index is of another version.")
 
-    if not is_current(db, survey.fingerprint):
+    if not _is_current(db, survey.fingerprint):
         _update_sources(db, survey.sources())
         db.execute("UPDATE state SET fingerprint = ?, size = (SELECT count(*) FROM labels)", [survey.fingerprint])
     db.execute("COMMIT")
@@ -214,14 +214,14 @@ class Index:
         """Call `read` on an index that matches the files. Unless it `writes`, an unchanged index takes no lock."""
 
         def update_and_read(db: sqlite3.Connection) -> T:
-            update(db, survey())
+            _update(db, survey())
             return read(db)
 
         if not writes:
             fingerprint = survey().fingerprint
             with contextlib.suppress(*_DAMAGE), self._open("ro") as db:
                 db.execute("BEGIN")
-                if is_current(db, fingerprint):
+                if _is_current(db, fingerprint):
                     return read(db)
         with contextlib.suppress(OSError, *_DAMAGE):
             return self._on_disk(update_and_read)
@@ -238,8 +238,8 @@ class Index:
         with lock.acquire(_WAIT_SECONDS, poll_interval=0.01):
             yield
 
-    def discard(self) -> None:
-        """Delete the index. Call it inside `locked`."""
+    def _discard(self) -> None:
+        """Delete the index, while it is `locked`."""
         for suffix in ("-journal", "-wal", "-shm", ""):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
 
@@ -248,7 +248,7 @@ class Index:
         with self.locked():
             with contextlib.suppress(*_DAMAGE), self._open("rw") as db:
                 return work(db)
-            self.discard()
+            self._discard()
             with self._open("rw") as db:
                 return work(db)
 

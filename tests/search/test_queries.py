@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close import Workspace
-from session_close.search import scores
 from session_close.search.terms import snippet
 from tests import kit
 from tests.search.stock import SMALL_TALK, configure, keep, texts
@@ -119,14 +118,19 @@ def test_a_fact_comes_before_any_amount_of_talk(shop):
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
 
 
-def test_with_too_many_matches_to_score_the_fullest_are_still_found(monkeypatch):
-    for limit in ("_SMALL_STORE", "_CANDIDATES", "_COMMON"):
-        monkeypatch.setattr(scores, limit, 5)
+def test_with_too_many_matches_to_score_the_fullest_are_still_found():
     keep("red green blue", project="paint")
     for colour in ("red", "green", "blue"):
-        keep(*(f"{colour} {n}" for n in range(20)))
+        keep(*(f"{colour} {n}" for n in range(3400)))
     assert texts("red green blue")[0] == "red green blue"
     assert texts("red", project="paint") == ["red green blue"]
+
+
+def test_a_common_word_counts_in_full_in_a_large_store():
+    keep("kiln glaze glaze", at=time.time() - 60)
+    keep("kiln glaze shelf")
+    keep(*(f"glaze {n}" for n in range(10_000)))
+    assert texts("kiln glaze")[:2] == ["kiln glaze glaze", "kiln glaze shelf"]
 
 
 def test_filters_narrow_by_project_agent_and_day():
