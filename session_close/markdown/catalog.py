@@ -9,6 +9,7 @@ from session_close.base.text import count, shorten
 from session_close.markdown import lists as list_style
 from session_close.markdown import patch, sections, spans
 from session_close.markdown.document import Document, Item
+from session_close.markdown.languages import in_any_language
 from session_close.markdown.outline import Section
 from session_close.markdown.patch import Patch
 
@@ -23,11 +24,10 @@ _LONGEST_LABEL = 60
 _LONGEST_SUMMARY = 100
 _LOST_LINES_SHOWN = 3
 # The host sorts its files into the types user, feedback, project and reference, and many an index has these headings.
-_PROJECT_HEADING = re.compile(
-    r"(?:active |current )?(?:projects?|projekte?|projets?|proyectos?|projetos?|progett[oi]|проекты?)"
-    r"(?: (?:memory|memories|notes|files|context|state|status))?|项目|專案|プロジェクト|프로젝트"
+_PROJECT_HEADING = in_any_language(
+    "projects", "(?:active |current )?(?:{})(?: (?:memory|memories|notes|files|context|state|status))?"
 )
-_OTHER_HEADING = re.compile(r"\b(?:user|about me|feedback|references?|people|archived?)\b|用户|反馈|参考")
+_OTHER_HEADING = in_any_language("not_projects")
 _LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>#]+\.md)>?(?:#[^()]*)?\)(?P<dash>\**\s*[—–:-]+ )?")
 
 

@@ -159,13 +159,12 @@ def _month_number(field: str) -> int:
     return position + 1
 
 
-def _find_month(word: str, preferred: Language) -> tuple[list[str], int] | None:
+def _find_month(word: str, preferred: Language) -> tuple[Sequence[str], int] | None:
     """Find the list of months that has a name or its short form, and its position there."""
     for language in (preferred, *LANGUAGES):
-        names = language.months.split()
-        for position, name in enumerate(names):
+        for position, name in enumerate(language.months):
             if name.lower().startswith(word.lower()):
-                return names, position
+                return language.months, position
     return None
 
 
@@ -222,7 +221,7 @@ def _is_padded(written: str) -> bool:
 
 def _month_like(model: str, month: int, language: Language) -> str:
     """Name a month in the language, length and case of another."""
-    names, position = _find_month(model, language) or (ENGLISH.months.split(), 0)
+    names, position = _find_month(model, language) or (ENGLISH.months, 0)
     name = names[month - 1]
     # "May" is taken for a short form, as in our own dates.
     is_short = len(model) < len(names[position]) or model.capitalize() in MONTHS
@@ -233,7 +232,7 @@ def _month_like(model: str, month: int, language: Language) -> str:
     return name.lower() if model.islower() else name.capitalize()
 
 
-def _short_form(name: str, names: list[str]) -> str:
+def _short_form(name: str, names: Sequence[str]) -> str:
     """Shorten a month's name, unless it would then be another's too: juin and juillet."""
     short = name[:_SHORT_NAME]
     alike = [other for other in names if other.startswith(short)]

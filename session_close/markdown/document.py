@@ -242,8 +242,7 @@ class Document:
 
         def rank(section: Section) -> tuple[int, bool, bool]:
             # The project's own Backlog is not the one under a ticket, and "Gotchas" fits better than "Troubleshooting".
-            is_basic = bool(sections.basic_role_of(section.name, self.headings))
-            return section.level, section.name != name, not is_basic
+            return section.level, section.name != name, not sections.is_plain(section.name, self.headings)
 
         return min(candidates, key=rank, default=None)
 

@@ -136,34 +136,36 @@ def _about_one_topic(
         elif parent and heading in with_role:
             recurs = times_used[sections.name_key(heading.title)] > 1
             # A lone "Conventions" under "Testing" is about testing.
-            is_lone = roles_below[parent] == 1 and not sections.basic_role_of(heading.title, extra)
+            is_lone = roles_below[parent] == 1 and not sections.is_plain(heading.title, extra)
             if recurs or is_lone or sections.is_numbered(parent.title):
                 found.add(heading)
     return found
 
 
 def _settle_labels(parts: Sequence[Heading | Block], extra: Headings) -> list[Heading | Block]:
-    """Decide which label lines start a section. Below a heading with a role, one without a role only divides it."""
+    """Decide which label lines start a section. Below a heading with a role, only a role's plain name does."""
     real_headings = [heading for heading in _headings(parts) if not heading.is_label]
     title = _title(real_headings)
     has_only_a_title = real_headings == [title]
     if has_only_a_title or not real_headings:
         parts = [_plain_label(part, extra) or part for part in parts]
 
-    def basic_role(heading: Heading) -> str:
-        return sections.basic_role_of(heading.title, extra)
+    def own_role(heading: Heading) -> str:
+        if heading.is_label and not sections.is_plain(heading.title, extra):
+            return ""
+        return sections.role_of(heading.title, extra)
 
     headings = _headings(parts)
     parents = _parents(headings)
     candidates = [heading for heading in headings if heading is not title]
-    status = _status_heading(candidates, basic_role)
+    status = _status_heading(candidates, own_role)
 
     roles: dict[Heading | None, str] = {None: ""}
     settled: list[Heading | Block] = []
     for part in parts:
         if isinstance(part, Heading):
             parent_role = roles[parents[part]]
-            role = basic_role(part)
+            role = own_role(part)
             if role == "status" and part is not status:
                 role = ""
             inherited = not role and _passes_on(parent_role)
@@ -193,7 +195,7 @@ def _plain_label(part: Heading | Block, extra: Headings) -> Heading | None:
     if not part.lines or part.end - part.start > 1:
         return None
     text = part.lines[0].text
-    if text.endswith(":") and len(text) <= _LONGEST_PLAIN_LABEL and sections.basic_role_of(text, extra):
+    if text.endswith(":") and len(text) <= _LONGEST_PLAIN_LABEL and sections.is_plain(text, extra):
         return Heading(text[:-1], LABEL_LEVEL, part.start, part.end)
     return None
 
@@ -213,5 +215,4 @@ def _status_heading(headings: list[Heading], role_of: Callable[[Heading], str]) 
 
 def _status_precedence(heading: Heading) -> tuple[int, bool, float]:
     """Sort the outermost heading first, a plain "Status" before a "Current Work" beside it, and then the newest."""
-    has_plain_name = bool(sections.basic_role_of(heading.title, {}))
-    return heading.level, not has_plain_name, -dates.date_of(heading.title)
+    return heading.level, not sections.is_plain(heading.title, {}), -dates.date_of(heading.title)

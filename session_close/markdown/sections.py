@@ -4,42 +4,27 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from session_close.markdown import dates
 from session_close.markdown.dates import undated
-from session_close.markdown.languages import ENGLISH, LANGUAGES, QUALIFIERS, Language
+from session_close.markdown.languages import ENGLISH, LANGUAGES, ROLES, Language, in_any_language
 from session_close.model.proposal import Strategy
 
 Headings = Mapping[str, list[str]]  # the user's own names, by role
 
-# The English names of each role, in the order of a new file.
-NAMES = {role: ENGLISH.names(role) for role in ENGLISH.headings}
-
-# These names also decide whether a label line starts a section, and so which ids the items below it get.
-# Stored proposals hold those ids, so this table stays as it is. New names go in languages.py.
-_BASIC_NAMES = {
-    "features": ("what it does", "features", "capabilities"),
-    "stack": ("stack", "tech stack"),
-    "status": ("status", "current status", "current state", "current focus"),
-    "backlog": ("backlog", "todo", "todos", "to do", "to do list", "todo list", "next steps", "roadmap"),
-    "decisions": ("decisions", "key decisions"),
-    "gotchas": ("gotchas", "known issues"),
-}
+NAMES = list(ROLES)  # in the order of a new file
 
 _NUMBERING = re.compile(r"^\W*(?:(?:\d+(?:\.\d+)*|[IVX]+(?=[.)]))\W*\s|\d+[.)](?=\D))")
 _EMOJI = re.compile(r"(?<!\w):[a-z_]+:(?!\w)|ℹ")  # Unicode counts that one as a letter
 _CHINESE_NUMBERING = re.compile(r"^[一二三四五六七八九十]+ ")
-# What parts a name from a second name or a remark: "Decisions & trade-offs", "下一步 (Next Steps)", "Done so far".
-_SECOND_PART = re.compile(r"[&/(（|]| (?:and|und|et|y|e|и|[+—–-]) |[与和及與]|(?i: (?:so far|to date)\b)")
-# A remark with one of these says that the section does not hold what is true now: "Features (planned)".
-_NOT_CURRENT = re.compile(
-    r"\b(?:old|older|previous|past|history|historical|archived?|superseded|obsolete|deprecated|rejected|"
-    r"resolved|fixed|template|examples?|v?\d[\d.]*)\b|旧|历史|归档|已解决"
-)
-_NOT_YET = re.compile(r"\b(?:planned|future|proposed|pending|needed|ideas|roadmap|todo|not)\b|计划|待")
-_FINISHED = re.compile(r"\b(?:done|completed?|shipped)\b|已完成")
-
+_SECOND_PART = in_any_language("second_part", r"[&/(（|]| [+—–-] |{}")
+_OUTDATED = in_any_language("outdated")
+_NOT_YET = in_any_language("not_yet")
+_FINISHED = in_any_language("finished")
+_LOG = in_any_language("log")
+_KEPT_UP = in_any_language("kept_up")
+_NUMBERED = in_any_language("numbered", r"{}|^\W*v?\d+\.\d+\.\d+|^\W*v\d|\b[A-Z]{2,}-\d+")
 
 _LINES_READ = 200
 _FEWEST_COMMON_WORDS = 2
@@ -47,18 +32,16 @@ _FEWEST_COMMON_WORDS = 2
 _NOT_PROSE = re.compile(r'`[^`]*`|https?://\S+|"[^"]*"|“[^”]*”')
 
 
-_LOG = re.compile(
-    r"(?:\w+ )?(?:change ?log|history|archived?|journal|diary|release notes)|(?:session|work|progress|dev|daily) ?logs?"
-    r"|log|(?:previous|past|earlier|recent) (?:sessions?|changes|work)|sessions"
-    r"|更新日志|变更日志|开发日志|历史|历史记录|归档|変更履歴|履歴|변경 이력"
-    r"|verlauf|historique|historial|histórico|история"
-)
-# A date after these says how fresh a section is, not when it happened.
-_KEPT_UP = re.compile(r"\b(?:as of|updated|stand)\b|更新|截至", re.IGNORECASE)
-_NUMBERED = re.compile(
-    r"\b(?i:session|sprint|week|day|phase|milestone|iteration|round|release|version|ticket|issue|task|pr) ?#?\d"
-    r"|^\W*v?\d+\.\d+\.\d+|^\W*v\d|\b[A-Z]{2,}-\d+"
-)
+def _words(name: str) -> str:
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(re.findall(r"[^\W_]+", plain))
+
+
+# Not by name_key, whose search for a date would slow every start.
+_ROLES_BY_LANGUAGE = {
+    language.name: {_words(name): role for role, names in language.headings.items() for name in names}
+    for language in LANGUAGES
+}
 
 
 @lru_cache(maxsize=4096)
@@ -74,31 +57,19 @@ def role_of(title: str, extra: Headings) -> str:
     return _configured_role(title, extra) or _usual_role(title)
 
 
-def basic_role_of(title: str, extra: Headings) -> str:
-    """Return the role of a heading by the user's own names and the basic ones alone."""
-    for role, keys in _BASIC_NAMES.items():
-        if name_key(title) in keys:
-            return _configured_role(title, extra) or role
-    return _configured_role(title, extra)
+def is_plain(title: str, extra: Headings) -> bool:
+    """Whether a heading names its role beyond doubt: "Gotchas" or the user's own name, but not "Troubleshooting"."""
+    role = _usual_role(title)
+    return bool(_configured_role(title, extra) or (role and name_key(title) in ROLES[role].plain_names))
 
 
 def new_title(role: str, extra: Headings, language: Language = ENGLISH) -> str:
-    names = extra.get(role) or language.names(role)
+    names = extra.get(role) or language.headings.get(role) or ENGLISH.headings[role]
     return names[0]
 
 
-def count_known(titles: Sequence[str], language: Language) -> int:
-    """Count the headings that are usual ones in a language."""
-    roles = _roles_by_key(language.name)
-    return sum(name_key(_first_part(title)) in roles for title in titles)
-
-
 def strategy(role: str) -> Strategy:
-    if role == "status":
-        return "REPLACE"
-    if role in ("", "stack"):
-        return "PRESERVE"
-    return "MERGE-LIST"
+    return ROLES[role].strategy if role else "PRESERVE"
 
 
 def _configured_role(title: str, extra: Headings) -> str:
@@ -119,7 +90,7 @@ def _usual_role(title: str) -> str:
     first = _first_part(name)
     role = _role_of_key(name_key(first))
     remark = name.removeprefix(first).lower()
-    if _NOT_CURRENT.search(remark):
+    if _OUTDATED.search(remark):
         return ""
     contrary = _FINISHED if role == "backlog" else _NOT_YET
     if contrary.search(remark):
@@ -136,32 +107,17 @@ def _role_of_key(key: str) -> str:
     words = _CHINESE_NUMBERING.sub("", key).split()
     for position in range(len(words)):
         name = " ".join(words[position:])
-        for language in LANGUAGES:
-            role = _roles_by_key(language.name).get(name)
-            if role and set(words[:position]) <= set(QUALIFIERS[role].split()):
+        for roles in _ROLES_BY_LANGUAGE.values():
+            role = roles.get(name)
+            if role and ROLES[role].qualifiers.issuperset(words[:position]):
                 return role
     return ""
 
 
-@cache
-def _roles_by_key(language_name: str) -> dict[str, str]:
-    language = next(language for language in LANGUAGES if language.name == language_name)
-    roles = {}
-    for role in language.headings:
-        for name in language.names(role):
-            # Not name_key, whose search for a date would slow every start.
-            roles[_words(name)] = role
-    return roles
-
-
-def _words(name: str) -> str:
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join(re.findall(r"[^\W_]+", plain))
-
-
 def language_of(role_headings: Sequence[str], texts: Sequence[str]) -> Language:
     """Choose the language of the headings that have a role. Where they leave it open, the other texts decide."""
-    known = [count_known(role_headings, language) for language in LANGUAGES]
+    keys = [name_key(_first_part(title)) for title in role_headings]
+    known = [sum(key in roles for key in keys) for roles in _ROLES_BY_LANGUAGE.values()]
     candidates = [language for language, count in zip(LANGUAGES, known, strict=True) if count == max(known)]
     if len(candidates) == 1:
         return candidates[0]
@@ -178,7 +134,7 @@ def _languages_of_line(text: str) -> list[Language]:
     """Return the languages that fit a line best; none if it gives too little away."""
     prose = _NOT_PROSE.sub(" ", text)
     words = set(re.findall(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)", prose.lower()))
-    hits = [len(words.intersection(language.common_words.split())) for language in LANGUAGES]
+    hits = [len(words & language.common_words) for language in LANGUAGES]
     english_hits = hits[LANGUAGES.index(ENGLISH)]
     if not english_hits:
         for language in LANGUAGES:

@@ -123,7 +123,7 @@ def _heading(document: Document, model: Section | None, title: str) -> list[str]
     if heading.is_label:
         written = document.lines[heading.start].strip()
         is_bold = written.startswith(("**", "__"))
-        reads_as_heading = is_bold or sections.basic_role_of(title, document.headings)
+        reads_as_heading = is_bold or sections.is_plain(title, document.headings)
         if heading.title in written and reads_as_heading:
             return [written.replace(heading.title, title, 1)]
         return [f"**{title}:**"]

@@ -3,7 +3,6 @@
 import pytest
 
 from session_close.markdown import bullet, catalog
-from session_close.markdown.document import item_id
 from session_close.markdown.splice import splice
 from tests.memory.edits import AT, add, changes, edit, read, spliced
 
@@ -35,10 +34,10 @@ def test_the_usual_names_are_known(role, headings):
         assert read(f"# Shop\n\n## {heading}\n\n- a\n").items[0].section.role == role, heading
 
 
-def test_a_new_name_leaves_the_ids_of_labelled_lines_alone():
-    document = read("## Backlog\n**Next actions**\n- a\n\n## What Works\n**Search**\n- b\n")
-    place = document.place
-    assert list(document.by_id) == [item_id(place, "Backlog", "a", 1), item_id(place, "Search", "b", 1)]
+@pytest.mark.parametrize("heading", ["Status", "Project Status", "Aktueller Stand"])
+def test_labels_only_divide_a_section_by_any_of_its_names(heading):
+    document = read(f"## {heading}\n**Done**\n- a\n\n**In progress**\n- b\n\n**Next steps**\n- c\n")
+    assert [item.section.role for item in document.items] == ["status", "status", "backlog"]
 
 
 def test_rules_come_first_in_a_new_file():
