@@ -2,10 +2,9 @@
 
 Each module finds one kind of secret:
 
-- `formats`: API keys with a known prefix, and random strings near a word such as "token"
-- `private_keys`: PEM blocks
+- `formats`: API keys with a known prefix, PEM blocks, and random strings near a word such as "token"
 - `named`: a value that is given to a name such as `DB_PASSWORD`
-- `positions`: a value whose place in a command, a call, a URL or SQL makes it a password
+- `positions`: a value whose place in a command, a call, a URL or SQL makes it a password, by places.toml
 - `nearby`: a value that comes near a word for "password", in any of some twenty languages
 
 This runs on every turn and inside hooks. Cheap searches therefore find the few places worth a look, a pattern is
@@ -61,7 +60,7 @@ def _find_secrets(scan: Scan) -> list[Span]:
             secrets += named.find(scan, stem)
             secrets += nearby.near_english_words(scan, stem)
     if has_telling_word and "private key" in scan.lower:
-        secrets += formats.find(scan.text)
+        secrets += formats.private_keys(scan.text)
     if has_telling_word or keys or not scan.words.isdisjoint(_OTHER_TELLING_WORDS):
         secrets += formats.random_strings(scan, keys)
     return secrets

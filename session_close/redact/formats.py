@@ -106,7 +106,7 @@ def _long_runs(scan: Scan, table: bytes) -> list[Span]:
     return runs
 
 
-def find(text: str) -> Iterator[Span]:
+def private_keys(text: str) -> Iterator[Span]:
     """Find key material after a BEGIN line or before an END line: the other one may have been cut off."""
     done = 0
     for edge in regex(_EDGE).finditer(text):

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from session_close.redact import scan
-from session_close.redact.positions import SHELL_WORD, STRING
-from session_close.redact.scan import Scan, Span, regex
+from session_close.redact.positions import with_parts
+from session_close.redact.scan import Scan, Span, regex, value_in
 
 # By the stem that each starts with
 _PASSWORD_WORDS = {
@@ -30,6 +30,8 @@ _OTHER_SCRIPTS = (
 _REACH = 64  # characters between the word and the value
 _LONGEST_VALUE = 64
 _TOKEN = r"[\w!@#$%^&*+?.-]+"
+_STRING = with_parts("<STRING>")
+_SHELL_WORD = with_parts("<SHELL_WORD>")
 _LINE_END = r"(?:\r?\n|\\n)"
 _QUOTE = r"""(?:\\?["'])"""
 
@@ -37,18 +39,19 @@ _QUOTE = r"""(?:\\?["'])"""
 _PAIRED_VALUE = rf"""(?ix)
     {_QUOTE}? (?:</(?:name|key)>)? ,? (?:\s|\\n){{0,40}}
     (?: <(?:value|string)>([^<\n]{{3,200}})<
-      | (?:--)?{_QUOTE}?(?:parameter)?(?:value|default){_QUOTE}?(?:[ ]{{0,8}}[:=][ ]?|(?<=--value)[ ]){SHELL_WORD}
+      | (?:--)?{_QUOTE}?(?:parameter)?(?:value|default){_QUOTE}?(?:[ ]{{0,8}}[:=][ ]?|(?<=--value)[ ]){_SHELL_WORD}
     )
   | ">([^<\s]{{3,200}})</(?:property|prop|entry|param|string)
 """
 _DEFAULT_VALUE = rf"""(?x)
-    (?<=[A-Z]) (?:{_QUOTE}?[)\]]?[ ](?:\|\||\?\?|or)[ ] | {_QUOTE},[ ]?(?={_QUOTE}[^,\n]{{3,200}}\)) | [ ](?=")){STRING}
+    (?<=[A-Z]) (?:{_QUOTE}?[)\]]?[ ](?:\|\||\?\?|or)[ ] | {_QUOTE},[ ]?(?={_QUOTE}[^,\n]{{3,200}}\)) | [ ](?="))
+    {_STRING}
   | (?<=[A-Z]):(?![?+])[-=]?+([^\s}}]{{3,200}})\}}
 """
 # Terraform's `variable "db_password" { default = "..." }`
-_DEFAULT_IN_BLOCK = rf"""(?x) {_QUOTE}[ ]\{{ [^{{}}]{{0,300}}? default[ ]{{0,12}}=[ ]{STRING}"""
+_DEFAULT_IN_BLOCK = rf"""(?x) {_QUOTE}[ ]\{{ [^{{}}]{{0,300}}? default[ ]{{0,12}}=[ ]{_STRING}"""
 _ARGUMENT = rf"""(?x)
-    (?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){STRING}
+    (?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){_STRING}
 """
 _NEXT_LINE = rf"""(?x)
     (?:[^\n:：]{{0,40}}[:：](?:\*\*|[ ][|>]-?)? | [ ]is | [ ]=)? [ ]?
@@ -63,7 +66,7 @@ _AFTER_FOREIGN_WORD = r"""(?x)
     [ ]?[`"'«“「]?([!#-&(-+\--_a-~]{3,63}[!#-&*+/-9?-Z^_a-z~])(?![\w(])
 """
 _VALUE_BEFORE_NAME = rf"""(?x)
-    value{_QUOTE}?[ ]?[:=][ ]?{STRING},?\s{{1,20}}{_QUOTE}?(?:name|key)\W{{1,5}}[\w.-]{{0,40}}$
+    value{_QUOTE}?[ ]?[:=][ ]?{_STRING},?\s{{1,20}}{_QUOTE}?(?:name|key)\W{{1,5}}[\w.-]{{0,40}}$
 """
 _BEFORE_WORD = rf"""(?<![^\s`"'])((?>{_TOKEN}))[`"']?[ ](?:as|is|for)[ ](?:\w{{1,12}}[ ]){{0,3}}$"""
 
@@ -100,20 +103,17 @@ def after_foreign_words(scan: Scan) -> list[Span]:
 
 
 def _near_password_word(text: str, start: int, end: int) -> Iterator[Span]:
-    yield from _value_at(text, end, _PAIRED_VALUE, scan.is_literal)
-    yield from _value_at(text, end, _DEFAULT_VALUE, scan.is_literal)
-    yield from _value_at(text, end, _DEFAULT_IN_BLOCK, scan.is_literal)
-    yield from _value_at(text, end, _ARGUMENT, _is_chosen)
-    yield from _value_at(text, end, _TABLE_CELL, _is_chosen)
+    for pattern in (_PAIRED_VALUE, _DEFAULT_VALUE, _DEFAULT_IN_BLOCK):
+        yield from _value_at(text, end, pattern, scan.is_literal)
+    for pattern in (_ARGUMENT, _TABLE_CELL):
+        yield from _value_at(text, end, pattern, _is_chosen)
     yield from _in_column(text, end)
     yield from _loosely_after(text, end)
     yield from _just_before(text, start)
 
 
 def _value_at(text: str, offset: int, pattern: str, check: Callable[[str], bool]) -> Iterator[Span]:
-    found = regex(pattern).match(text, offset)
-    if found and found.lastindex and check(found[found.lastindex]):
-        yield found.span(found.lastindex)
+    return value_in(regex(pattern).match(text, offset), check)
 
 
 def _loosely_after(text: str, offset: int) -> Iterator[Span]:
@@ -150,11 +150,9 @@ def _in_column(text: str, offset: int) -> Iterator[Span]:
 def _just_before(text: str, offset: int) -> Iterator[Span]:
     """Find the value in "use this as the password", or in a pair that gives the value first."""
     pair = regex(_VALUE_BEFORE_NAME).search(text, max(0, offset - _REACH - _LONGEST_VALUE), offset)
-    if pair and pair.lastindex and _is_chosen(pair[pair.lastindex]):
-        yield pair.span(pair.lastindex)
+    yield from value_in(pair, _is_chosen)
     found = regex(_BEFORE_WORD).search(text, max(0, offset - _REACH), offset)
-    if found and scan.is_unmistakable(found[1]):
-        yield found.span(1)
+    yield from value_in(found, scan.is_unmistakable)
 
 
 def _is_chosen(value: str) -> bool:

@@ -1,7 +1,7 @@
 """What every search for secrets shares: finding its spans, and telling a secret from a placeholder or a name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 MARK = "[REDACTED]"
@@ -103,6 +103,12 @@ def offsets(text: str, word: str) -> Iterator[int]:
     while offset >= 0:
         yield offset
         offset = text.find(word, offset + 1)
+
+
+def value_in(found: re.Match[str] | None, is_secret: Callable[[str], bool]) -> Iterator[Span]:
+    """Yield a match's value if it is a secret. A pattern has a group for each way to write it, and one takes part."""
+    if found and found.lastindex and is_secret(found[found.lastindex]):
+        yield found.span(found.lastindex)
 
 
 def is_placeholder(value: str) -> bool:
