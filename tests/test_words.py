@@ -1,4 +1,4 @@
-"""The tokeniser, the stemmer and the stop words."""
+"""The tokeniser, the stemmer, the stop words and the sentence splitter."""
 
 import subprocess
 import sys
@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from session_close.base import words
+from session_close.base.text import clauses, sentences
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,24 @@ from session_close.base import words
 )
 def test_text_splits_into_lower_case_words(text, expected):
     assert words.split(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Pin v1.2 in auth.py.  Why? It broke!", ["Pin v1.2 in auth.py.", "Why?", "It broke!"]),
+        ("Use a queue, e.g. SQS; not cron", ["Use a queue, e.g. SQS; not cron"]),
+        ("**Never push.** Ask first\r\n\nThen wait", ["**Never push.**", "Ask first", "Then wait"]),
+        ("用缓存。不要轮询！", ["用缓存。", "不要轮询！"]),
+        (" \n", []),
+    ],
+)
+def test_text_splits_into_sentences_as_written(text, expected):
+    assert sentences(text) == expected
+
+
+def test_a_semicolon_ends_a_clause():
+    assert clauses("Use pnpm; never npm. Run `a;b`") == ["Use pnpm", "never npm.", "Run `a;b`"]
 
 
 def test_forms_of_a_word_have_one_stem():
@@ -40,15 +59,10 @@ def test_a_word_that_tells_two_claims_apart_is_no_stop_word():
     assert words.terms("Migrate before the deploy") != words.terms("Migrate after the deploy")
 
 
-def test_splitting_loads_no_stemmer():
-    program = "import sys; from session_close import words; words.split('a b'); print('Stemmer' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
-
-
 def test_without_the_c_stemmer_the_python_one_gives_the_same_stems():
     text = "policies were deployed generously while running migrations"
     program = (
-        "import sys; sys.modules['Stemmer'] = None; from session_close import words; "
+        "import sys; sys.modules['Stemmer'] = None; from session_close.base import words; "
         "print(*words.sequence(sys.argv[1]))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program, text], text=True)

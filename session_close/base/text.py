@@ -2,11 +2,7 @@
 
 import re
 import time
-
-try:  # hashlib takes it from here too, after loading OpenSSL, which costs a hook a tenth of its time
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
+from hashlib import blake2b
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 DAY = 86_400
@@ -19,6 +15,7 @@ _ESCAPE_SEQUENCE = r"""(?x)
 """
 # Control characters, bidirectional overrides and unpaired surrogates
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_SENTENCE_END = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)[*_]*(?=\s)|[。！？]")
 _LONGEST_SLUG = 48
 _SHORT_ID = 8
 
@@ -63,15 +60,20 @@ def shorten(text: str, limit: int) -> str:
     return line + "…"
 
 
+def sentences(text: str) -> list[str]:
+    """Split text into its sentences, each as it is written. The end of a line ends one too."""
+    lines = _SENTENCE_END.sub("\\g<0>\n", text).split("\n")
+    return list(filter(None, map(str.strip, lines)))
+
+
+def clauses(text: str) -> list[str]:
+    """Split text into sentences, and those at each semicolon, which is left out."""
+    return sentences(re.sub(r";\s|；", "\n", text))
+
+
 def slug(name: str) -> str:
     """Turn a name into one safe path component. Letters of any script stay."""
-    safe = ""
-    for character in name.lower():
-        if character.isalnum() or character in "_.":
-            safe += character
-        else:
-            safe += " "
-    words = safe.replace("..", " ").split()
+    words = re.sub(r"[^\w.]|\.\.", " ", name.lower()).split()
     joined = "-".join(words)[:_LONGEST_SLUG]
     return joined.strip(".-") or "unnamed"
 

@@ -3,6 +3,11 @@
 import re
 from functools import cache, lru_cache
 
+try:
+    from Stemmer import Stemmer
+except ImportError:  # Snowball's C build has no wheels for the latest Pythons
+    from snowballstemmer import stemmer as Stemmer
+
 # Scripts without spaces between words, and Hangul, whose particles join them. Each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _MAYBE_UNSPACED = "[^\x00-\u0dff\u2000-\u303f]"  # slow to compile, so left until a text is not ASCII
@@ -56,7 +61,7 @@ def pattern(text: str) -> re.Pattern[str]:
 
 @cache
 def _word_of_any_script() -> re.Pattern[str]:
-    # These ranges take milliseconds to compile, which a hook should spend only on text that needs them.
+    # These ranges take milliseconds to compile, which a command should spend only on text that needs them.
     letters = rf"[^\W_{_UNSPACED}]+"
     return re.compile(rf"[{_UNSPACED}]|{letters}(?:['’.]{letters})*")
 
@@ -83,24 +88,7 @@ def stem(word: str) -> str:
     if not word.isalpha():
         return word
     # A stemmer is cheap to make, and threads may not share one.
-    if _has_c_stemmer():
-        import Stemmer
-
-        return str(Stemmer.Stemmer("english", 0).stemWord(word))
-
-    from snowballstemmer.english_stemmer import EnglishStemmer
-
-    return str(EnglishStemmer().stemWord(word))
-
-
-@cache
-def _has_c_stemmer() -> bool:
-    """Tell whether Snowball's C build is installed. It loads in two milliseconds; the Python build takes thirty."""
-    try:
-        import Stemmer  # noqa: F401
-    except ImportError:
-        return False
-    return True
+    return str(Stemmer("english").stemWord(word))
 
 
 def without_contraction(word: str) -> str:
