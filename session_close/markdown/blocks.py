@@ -2,20 +2,18 @@
 
 import re
 from bisect import bisect_left
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from msgspec import Struct
 
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import printable
 from session_close.markdown import bullet, spans
 from session_close.redact import redact
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 LABEL_LEVEL = 7
 DEEPEST = 50  # lists or quotes inside one another
@@ -27,6 +25,8 @@ _INTERRUPTS_PARAGRAPH = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
 _PASTED_MARKER = re.compile(r" *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
 _LABEL_LINE = re.compile(r" {0,3}(\*\*|__)(?P<title>[^*_]{1,80}?):?\1:?\s*$")
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
+_PARSER = MarkdownIt("commonmark", {"maxNesting": _TOKENS_PER_LEVEL * (DEEPEST + 1)})
+_PARSER.enable("table").disable(["inline", "text_join"])
 
 
 class Heading(Struct, frozen=True):
@@ -103,7 +103,7 @@ def scan(lines: tuple[str, ...], body: int, name: str) -> Outline:
     probe = tokens[starts[-1]]
     if probe.type != "heading_open":
         end, _ = _span(probe, source)
-    generated = spans.generated(source, _html_lines(tokens, source))
+    generated = spans.generated(source, _lines_in("html_block", tokens, source))
     return Outline(tuple(parts), end, conflicts, generated)
 
 
@@ -111,35 +111,25 @@ def _conflicts(lines: tuple[str, ...], source: list[str], name: str) -> tuple[ra
     """Find the merge conflicts. Markers in a code fence are an example of one."""
     if not spans.conflicts(lines, set()):
         return ()
-    fenced: set[int] = set()
-    for token in _parse(source, {}, name):
-        if token.type == "fence":
-            fenced.update(range(*_span(token, source)))
-    return spans.conflicts(lines, fenced)
+    fenced = _lines_in("fence", _parse(source, {}, name), source)
+    return spans.conflicts(lines, set(fenced))
 
 
-def _html_lines(tokens: "list[Token]", source: list[str]) -> list[int]:
+def _lines_in(kind: str, tokens: list[Token], source: list[str]) -> list[int]:
+    """List the numbers of the lines in blocks of one kind."""
     numbers: list[int] = []
     for token in tokens:
-        if token.type == "html_block":
+        if token.type == kind:
             numbers += range(*_span(token, source))
     return numbers
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("commonmark", {"maxNesting": _TOKENS_PER_LEVEL * (DEEPEST + 1)})
-    return parser.enable("table").disable(["inline", "text_join"])
-
-
-def _parse(source: list[str], labels: dict[int, str], name: str) -> "list[Token]":
+def _parse(source: list[str], labels: dict[int, str], name: str) -> list[Token]:
     """Parse the source with a probe after it, which comes out as a heading unless the last block never closes."""
     lines = [*source, "", "# probe"]
     for number in labels:
         lines[number] = "#"
-    tokens = _parser().parse("\n".join(lines))
+    tokens = _PARSER.parse("\n".join(lines))
     # Beyond its own limit markdown-it silently skips the rest of the file.
     for token in tokens:
         if token.level > _TOKENS_PER_LEVEL * DEEPEST and token.nesting > 0 and token.map:
@@ -150,7 +140,7 @@ def _parse(source: list[str], labels: dict[int, str], name: str) -> "list[Token]
     return tokens
 
 
-def _parts(tokens: "list[Token]", source: list[str], labels: dict[int, str]) -> list[Heading | Block]:
+def _parts(tokens: list[Token], source: list[str], labels: dict[int, str]) -> list[Heading | Block]:
     """Reduce the tokens of one top-level block."""
     opening = tokens[0]
     start, end = _span(opening, source)
@@ -205,7 +195,7 @@ def _item_goes_on(source: list[str], start: int) -> bool:
     return False
 
 
-def _span(token: "Token", source: list[str]) -> tuple[int, int]:
+def _span(token: Token, source: list[str]) -> tuple[int, int]:
     """Return a token's lines, without the blank ones that markdown-it counts into the last item of a list."""
     start, end = token.map or (0, 0)
     end = min(end, len(source))
@@ -256,7 +246,7 @@ def _starts_statement(source: list[str], number: int, opening: int, end: int) ->
     return sum([other is not None, is_cased_as_name, follows_break]) > 1
 
 
-def _list_items(tokens: "list[Token]", source: list[str]) -> tuple[Line, ...]:
+def _list_items(tokens: list[Token], source: list[str]) -> tuple[Line, ...]:
     verbatim_starts = [_span(token, source)[0] for token in tokens if token.type in _VERBATIM]
     items = []
     for item, paragraph in pairwise(tokens):

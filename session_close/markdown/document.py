@@ -1,5 +1,6 @@
 """A memory file as lines, sections and items. Positions come from markdown-it, and nothing is ever re-rendered."""
 
+import io
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -22,8 +23,6 @@ SIZE_LIMIT = 4 * fs.MB
 MOST_LINES = 50_000
 LONGEST_LINE = 100_000
 _LONGEST_PLACEHOLDER = 40
-# Not str.splitlines, which also splits where markdown does not.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FRONTMATTER_KEY = re.compile(r"[\w\"'][\w \"'-]*:")
 # All that is left of "None yet", "No known issues" or "_Nothing here so far_" without stop words and the heading's.
 _NOTHING = re.compile(r"(?:currently )?(?:none|nothing|no|n|tbd|empty)(?: (?:yet|currently|far|open|known))*")
@@ -166,8 +165,7 @@ class Document:
 
     def encode(self, text: str) -> bytes:
         """Encode a text as this file is encoded."""
-        mark, encoding = fs.sniff(self.data or b"")
-        return mark + text.encode(encoding)
+        return encoded_like(self.data or b"", text)
 
     def text_at(self, number: int) -> str:
         """Return a line without its line end."""
@@ -219,14 +217,11 @@ class Document:
         last = bisect_left(self.items, stop, key=_first_line)
         return self.items[first:last]
 
-    def verbatim(self) -> list[str]:
-        """Return the code blocks, tables and HTML blocks, which no edit may touch."""
-        texts = []
-        for block in self.blocks:
-            if block.kind == "verbatim":
-                text = "".join(self.lines[block.start : block.end])
-                texts.append(text.rstrip())
-        return texts
+    def untouchable(self) -> list[str]:
+        """Return what no edit may touch: code blocks, tables, HTML, conflicts and generated blocks."""
+        verbatim = [range(block.start, block.end) for block in self.blocks if block.kind == "verbatim"]
+        found = (*verbatim, *self.conflicts, *self.generated)
+        return ["".join(self.lines[span.start : span.stop]).rstrip() for span in found]
 
     def _find_section(self, name: str) -> Section | None:
         key = sections.name_key(name)
@@ -297,7 +292,8 @@ def _split_lines(data: bytes, path: str) -> list[str]:
         )
     if max(text.count("\n"), text.count("\r")) > MOST_LINES:
         raise SessionCloseError(f"{path} is over the limit of {MOST_LINES:,} lines.", "Split it.")
-    lines = _LINE.findall(text)
+    # Not str.splitlines, which also splits where markdown does not.
+    lines = io.StringIO(text, newline="").readlines()
     for number, line in enumerate(lines, 1):
         if len(line.rstrip("\r\n")) > LONGEST_LINE:
             raise SessionCloseError(
@@ -324,6 +320,11 @@ def _opens_with_key(lines: list[str]) -> bool:
         if line.strip() and not line.startswith(("#", "<<<<<<<")):
             return bool(_FRONTMATTER_KEY.match(line))
     return False
+
+
+def encoded_like(data: bytes, text: str) -> bytes:
+    mark, encoding = fs.sniff(data)
+    return mark + text.encode(encoding)
 
 
 def read_document(path: str, headings: Headings, place: str = "") -> Document:

@@ -1,14 +1,12 @@
 """The sides of the merge conflicts in a file, read from git's markers."""
 
-import re
 from collections.abc import Mapping
 
 from msgspec import Struct
 
 from session_close.base.text import digest
+from session_close.markdown import spans
 from session_close.markdown.document import Document
-
-_MARKER = re.compile(r"(?:<{7,}|\|{7,}|>{7,})(?:\s|$)|={7,}\s*$")
 
 
 class Hunk(Struct, frozen=True):
@@ -43,7 +41,7 @@ def hunks(document: Document) -> list[Hunk]:
 
 
 def is_marker(line: str) -> bool:
-    return bool(_MARKER.match(line))
+    return bool(spans.marker(line))
 
 
 def with_texts(document: Document, texts: Mapping[Hunk, str]) -> bytes:

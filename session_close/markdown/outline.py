@@ -55,32 +55,36 @@ def group(parts: Sequence[Heading | Block], extra: Headings, generated: Sequence
         return sections.role_of(heading.title, extra)
 
     candidates = [heading for heading in headings if heading is not title and heading not in closed]
-    status = _status_heading(candidates, own_role)
+    roles = _roles(parents, own_role, candidates)
 
     found = [Section(name="", role="", heading=None, blocks=[])]
-    roles: dict[Heading | None, str] = {None: ""}
     for part in parts:
         if isinstance(part, Block):
             found[-1].blocks.append(part)
             continue
-        parent_role = roles[parents[part]]
-        role = own_role(part)
-        if role == "status" and part is not status:
-            role = ""
-        # The "Features" of a roadmap are not built yet.
-        if role == "features" and parent_role == "backlog":
-            role = ""
-        inherited = not role and _passes_on(parent_role)
-        if inherited:
-            role = parent_role
-        roles[part] = role
+        role, inherited = roles[part]
         name = dates.undated(part.title)
         found.append(Section(name, role, part, blocks=[], inherited=inherited, closed=part in closed))
     return found
 
 
-def _passes_on(role: str) -> bool:
-    return sections.strategy(role) == "MERGE-LIST"
+def _roles(
+    parents: _Parents, own_role: Callable[[Heading], str], may_be_status: list[Heading]
+) -> dict[Heading | None, tuple[str, bool]]:
+    """Find each heading's role, and whether it has that from its parent."""
+    status = _status_heading(may_be_status, own_role)
+    roles: dict[Heading | None, tuple[str, bool]] = {None: ("", False)}
+    for heading, parent in parents.items():
+        parent_role, _ = roles[parent]
+        role = own_role(heading)
+        if role == "status" and heading is not status:
+            role = ""
+        # The "Features" of a roadmap are not built yet.
+        if role == "features" and parent_role == "backlog":
+            role = ""
+        inherited = not role and sections.strategy(parent_role) == "MERGE-LIST"
+        roles[heading] = (parent_role if inherited else role, inherited)
+    return roles
 
 
 def _parents(headings: list[Heading], generated: Sequence[range] = ()) -> _Parents:
@@ -157,20 +161,14 @@ def _settle_labels(parts: Sequence[Heading | Block], extra: Headings) -> list[He
 
     headings = _headings(parts)
     parents = _parents(headings)
-    candidates = [heading for heading in headings if heading is not title]
-    status = _status_heading(candidates, own_role)
+    roles = _roles(parents, own_role, [heading for heading in headings if heading is not title])
 
-    roles: dict[Heading | None, str] = {None: ""}
     settled: list[Heading | Block] = []
     for part in parts:
-        if isinstance(part, Heading):
-            parent_role = roles[parents[part]]
-            role = own_role(part)
-            if role == "status" and part is not status:
-                role = ""
-            inherited = not role and _passes_on(parent_role)
-            roles[part] = parent_role if inherited else role
-            if part.is_label and parent_role and not role:
+        if isinstance(part, Heading) and part.is_label:
+            role, inherited = roles[part]
+            parent_role, _ = roles[parents[part]]
+            if inherited or (parent_role and not role):
                 part = Block("label", part.start, part.end)
         settled.append(part)
     return settled

@@ -6,7 +6,7 @@ from session_close.base import fs
 from session_close.base.errors import ConflictError
 from session_close.base.text import shorten
 from session_close.markdown import threeway
-from session_close.markdown.document import Document
+from session_close.markdown.document import Document, encoded_like
 from session_close.model.proposal import FileEdit
 from session_close.redact import redact
 
@@ -80,13 +80,13 @@ def with_lines(data: bytes | None, path: str, text: str, *, at_top: bool = False
     line_end = "\r\n" if "\r\n" in old else "\n"
     added = text.replace("\n", line_end) + line_end
     if at_top:
-        return _encoded_like(data, added + old)
+        return encoded_like(data, added + old)
     if old and not old.endswith("\n"):
         added = line_end + added
     # Without a blank line, markdown would make it part of the last paragraph or list item.
     if old and path.endswith(".md") and not old.endswith(line_end * 2):
         added = line_end + added
-    return _encoded_like(data, old + added)
+    return encoded_like(data, old + added)
 
 
 def revert_plain_text(edit: FileEdit, current: bytes | None) -> bytes | None:
@@ -102,7 +102,7 @@ def revert_plain_text(edit: FileEdit, current: bytes | None) -> bytes | None:
         later = now.removeprefix(after)
         if before and later and not before.endswith("\n"):
             before += "\n"
-        return _encoded_like(current, before + later)
+        return encoded_like(current, before + later)
 
     was_added_at_end = after.startswith(before)
     added = after.removeprefix(before) if was_added_at_end else after.removesuffix(before)
@@ -111,9 +111,4 @@ def revert_plain_text(edit: FileEdit, current: bytes | None) -> bytes | None:
         raise ConflictError(
             f"Nothing was undone: since that write, its lines in {edit.path} were changed.", "Edit the files by hand."
         )
-    return _encoded_like(current, now.replace(added, "", 1))
-
-
-def _encoded_like(data: bytes, text: str) -> bytes:
-    mark, encoding = fs.sniff(data)
-    return mark + text.encode(encoding)
+    return encoded_like(current, now.replace(added, "", 1))

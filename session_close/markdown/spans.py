@@ -3,9 +3,8 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 
-_CONFLICT_START = re.compile(r"<{7,}(?:\s|$)")
-_CONFLICT_MIDDLE = re.compile(r"(?:={7,}\s*$|\|{7,}(?:\s|$))")
-_CONFLICT_END = re.compile(r">{7,}(?:\s|$)")
+_MARKER = re.compile(r"(?:<{7,}|\|{7,}|>{7,})(?:\s|$)|={7,}\s*$")
+_MIDDLE_MARKERS = ("|", "=")
 _HEADING = re.compile(r"#{1,6} +\S")
 _MASK = "<!---->"
 
@@ -33,6 +32,11 @@ def before(spans: Iterable[range], at: int) -> int:
     return at
 
 
+def marker(line: str) -> str:
+    """Return the character of the conflict marker that a line is; empty if it is none."""
+    return line[0] if _MARKER.match(line) else ""
+
+
 def conflicts(lines: Sequence[str], fenced: Container[int]) -> tuple[range, ...]:
     """Find git's conflict markers with what they enclose. Those left over from a half-resolved conflict count too."""
     found = []
@@ -41,13 +45,14 @@ def conflicts(lines: Sequence[str], fenced: Container[int]) -> tuple[range, ...]
     for number, line in enumerate(lines):
         if start is None and number in fenced:
             continue
-        if _CONFLICT_START.match(line):
+        sign = marker(line)
+        if sign == "<":
             if start is None:
                 start = number
             last_marker = number
-        elif start is not None and _CONFLICT_MIDDLE.match(line):
+        elif sign in _MIDDLE_MARKERS:
             last_marker = number
-        elif _CONFLICT_END.match(line):
+        elif sign == ">":
             found.append(range(number if start is None else start, number + 1))
             start = None
     if start is not None:
@@ -65,7 +70,7 @@ def masked(source: list[str], found: Sequence[range]) -> list[str]:
         has_heading = False
         shows_headings = True
         for number in span:
-            if has_heading and _CONFLICT_MIDDLE.match(source[number]):
+            if has_heading and marker(source[number]) in _MIDDLE_MARKERS:
                 shows_headings = False
             if shows_headings and _HEADING.match(source[number]):
                 has_heading = True

@@ -208,9 +208,7 @@ class Edit:
         """Whether the result holds just the items that it should, and all of the old headings and code."""
         if _item_keys(result) != self.expected:
             return False
-        if result.verbatim() != self.document.verbatim():
-            return False
-        if _untouchable(result) != _untouchable(self.document):
+        if result.untouchable() != self.document.untouchable():
             return False
         return _heading_names(result) >= _heading_names(self.document)
 
@@ -307,15 +305,6 @@ class Edit:
 
 def _item_keys(document: Document) -> Counter[str]:
     return Counter(bullet.key(item.text) for item in document.items)
-
-
-def _untouchable(document: Document) -> list[str]:
-    """Return the text of each conflict and generated block."""
-    texts = []
-    for span in (*document.conflicts, *document.generated):
-        text = "".join(document.lines[span.start : span.stop])
-        texts.append(text.rstrip())
-    return texts
 
 
 def _heading_names(document: Document) -> Counter[str]:

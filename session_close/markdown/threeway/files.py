@@ -16,7 +16,7 @@ from session_close.markdown.threeway.lines import Conflict, Form, Merged, change
 
 T = TypeVar("T", str, bool, tuple[bytes, str])
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_GITS_LINE = re.compile(r"[^\n]*\n")
+_GITS_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _ANY_BYTES = "latin-1"  # one character for each byte
 
 
@@ -88,14 +88,8 @@ def _doubles_a_line(texts: list[str], merged: Merged) -> bool:
 
 
 def _by_line(texts: list[str], form: Form) -> Merged:
-    base, ours, theirs = (_split(text) for text in texts)
+    base, ours, theirs = map(_GITS_LINE.findall, texts)
     return Merged(tuple(merge_lines(base, ours, theirs)), form)
-
-
-def _split(text: str) -> list[str]:
-    lines = _GITS_LINE.findall(text)
-    rest = text.rpartition("\n")[2]
-    return [*lines, rest] if rest else lines
 
 
 def _tree_of(text: str) -> tree.Node:
