@@ -29,6 +29,7 @@ def test_text_splits_into_lower_case_words(text, expected):
         ("Pin v1.2 in auth.py.  Why? It broke!", ["Pin v1.2 in auth.py.", "Why?", "It broke!"]),
         ("Use a queue, e.g. SQS; not cron", ["Use a queue, e.g. SQS; not cron"]),
         ("**Never push.** Ask first\r\n\nThen wait", ["**Never push.**", "Ask first", "Then wait"]),
+        ("Redis vs. SQS is for the devs. Ask them", ["Redis vs. SQS is for the devs.", "Ask them"]),
         ("用缓存。不要轮询！", ["用缓存。", "不要轮询！"]),
         (" \n", []),
     ],

@@ -15,7 +15,7 @@ _ESCAPE_SEQUENCE = r"""(?x)
 """
 # Control characters, bidirectional overrides and unpaired surrogates
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_SENTENCE_END = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)[*_]*(?=\s)|[。！？]")
+_SENTENCE_END = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)[*_]*(?=\s)|[。！？]")
 _LONGEST_SLUG = 48
 _SHORT_ID = 8
 
