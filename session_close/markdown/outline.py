@@ -62,7 +62,8 @@ def group(parts: Sequence[Heading | Block], extra: Headings, generated: Sequence
         if isinstance(part, Block):
             found[-1].blocks.append(part)
             continue
-        role, inherited = roles[part]
+        role = roles[part]
+        inherited = role not in ("", own_role(part))
         name = dates.undated(part.title)
         found.append(Section(name, role, part, blocks=[], inherited=inherited, closed=part in closed))
     return found
@@ -70,20 +71,21 @@ def group(parts: Sequence[Heading | Block], extra: Headings, generated: Sequence
 
 def _roles(
     parents: _Parents, own_role: Callable[[Heading], str], may_be_status: list[Heading]
-) -> dict[Heading | None, tuple[str, bool]]:
-    """Find each heading's role, and whether it has that from its parent."""
+) -> dict[Heading | None, str]:
+    """Find each heading's role. One that has none takes that of a list above it."""
     status = _status_heading(may_be_status, own_role)
-    roles: dict[Heading | None, tuple[str, bool]] = {None: ("", False)}
+    roles: dict[Heading | None, str] = {None: ""}
     for heading, parent in parents.items():
-        parent_role, _ = roles[parent]
+        parent_role = roles[parent]
         role = own_role(heading)
         if role == "status" and heading is not status:
             role = ""
         # The "Features" of a roadmap are not built yet.
         if role == "features" and parent_role == "backlog":
             role = ""
-        inherited = not role and sections.strategy(parent_role) == "MERGE-LIST"
-        roles[heading] = (parent_role if inherited else role, inherited)
+        if not role and sections.strategy(parent_role) == "MERGE-LIST":
+            role = parent_role
+        roles[heading] = role
     return roles
 
 
@@ -165,10 +167,9 @@ def _settle_labels(parts: Sequence[Heading | Block], extra: Headings) -> list[He
 
     settled: list[Heading | Block] = []
     for part in parts:
-        if isinstance(part, Heading) and part.is_label:
-            role, inherited = roles[part]
-            parent_role, _ = roles[parents[part]]
-            if inherited or (parent_role and not role):
+        if isinstance(part, Heading) and part.is_label and roles[parents[part]]:
+            keeps_own_role = roles[part] and roles[part] == own_role(part)
+            if not keeps_own_role:
                 part = Block("label", part.start, part.end)
         settled.append(part)
     return settled
