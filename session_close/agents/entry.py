@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from session_close.base.text import digest
+from session_close.base.text import clauses, digest
 from session_close.model.session import Kind, Role, Turn
 
 # Our own traces: the start of our skill, a call of ours, and a call whose output the assistant will repeat.
@@ -17,7 +17,6 @@ _ID_SIZE = 16
 _LONGEST_SHORT_REPLY = 20  # "yes" twice can be two answers, but a longer message was sent again
 _LONGEST_FILLER = 200
 _NO_REPLY = "No response requested."
-_SENTENCE_END = r"(?<=[.!…])\s+|\n+|\s[—–]\s|;\s"
 _NUMBER = r"(?:\d+|one|two|three|four|five|six|both|all)"
 _FILLER_SENTENCE = rf"""(?ix)
     (?:(?:ok|okay|now|just|still|i'm|i\ am|i'll|i\ will|let\ me|let's|keep|continue|continuing|to),?\ )*
@@ -110,4 +109,5 @@ def _is_filler(turn: Turn) -> bool:
         return False
     if "because" in text or "`" in text:
         return False  # it gives a reason or names something in the code
-    return all(re.fullmatch(_FILLER_SENTENCE, sentence) for sentence in re.split(_SENTENCE_END, text))
+    parts = clauses(re.sub(r"(?<=…)\s|\s[—–]\s", "\n", text))
+    return all(re.fullmatch(_FILLER_SENTENCE, part) for part in parts)

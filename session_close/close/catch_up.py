@@ -1,110 +1,94 @@
-"""`catch-up`: all of a project's open sessions, oldest first and read one at a time, as one proposal."""
+"""`catch-up`: the open sessions, oldest first, and the waiting notes as one proposal."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
+from msgspec.structs import astuple, replace
 
 from session_close.agents import discovery
 from session_close.base.errors import NotFoundError, SessionCloseError
-from session_close.base.text import count, digest, iso_date
-from session_close.close import extract, index, pipeline, present, read, reconcile
-from session_close.close.extract import Extracted
+from session_close.base.text import DAY, count, iso_date
+from session_close.close import batches, index, pipeline, present, read, reconcile
+from session_close.close.batches import Extractions
 from session_close.close.extractors import table
-from session_close.close.extractors.brief import Brief
 from session_close.close.extractors.calls import STILL_OPEN
-from session_close.close.extractors.chunks import Answer, KeptAnswers
-from session_close.close.extractors.table import Extractor
-from session_close.close.identify import Request, Subject
-from session_close.close.read import unclosed_turns
+from session_close.close.identify import Subject
 from session_close.close.trial import Trial, net_proposal
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory.project_memory import ProjectMemory
-from session_close.model.event import Extraction
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Proposal
-from session_close.model.session import FULL_OUTPUT, Session
+from session_close.model.session import FULL_OUTPUT, OUTCOME_LIMIT, Session
 from session_close.projects import settings
+from session_close.projects import touched as touching
 from session_close.projects.finder import register
 from session_close.projects.touched import Touched
 from session_close.review import log
 from session_close.review.approval import Review
-from session_close.sessions import intake, open_sessions
+from session_close.sessions import intake, notes, open_sessions
 from session_close.store.sessions import TrackedSession
 
 
-class Extractions:
-    """Gives each session's events, from the cache or else from the extractor."""
-
-    def __init__(self, context: Context, extractor_name: str) -> None:
-        self._context = context
-        self.request = Request(extractor=extractor_name or context.config.extractor)
-        self._kept = KeptAnswers(context.store.cache)
-
-    def extractor(self, session: Session) -> Extractor:
-        return table.choose(self.request.extractor, session.agent)
-
-    def is_kept(self, session: Session, memories: list[ProjectMemory]) -> bool:
-        return self._kept.get(self._key(session, memories)) is not None
-
-    def count_calls(self, session: Session, memories: list[ProjectMemory]) -> int:
-        context = self._context
-        turns = unclosed_turns(session, memories)
-        if not turns or self.is_kept(session, memories):
-            return 0
-        brief = Brief(session, memories, turns, session.warnings, context.config, context.now())
-        return table.count_calls(self.extractor(session), brief, context.store.cache)
-
-    def extract(self, session: Session, subject: Subject, memories: list[ProjectMemory]) -> Extracted:
-        key = self._key(session, memories)
-        answer = self._kept.get(key)
-        if answer:
-            extractor = self.extractor(session)
-            extraction = Extraction(answer.events, answer.handoff)
-            return Extracted(extraction, extractor.origin, extractor.name, memories)
-
-        extracted = extract.extract(self._context, self.request, subject, memories)
-        if extracted.origin == "model" and unclosed_turns(session, memories):
-            extraction = extracted.extraction
-            self._kept.keep(key, Answer(extraction.events, extraction.handoff, withdrawn=()))
-        return extracted
-
-    def _key(self, session: Session, memories: list[ProjectMemory]) -> str:
-        """Make a session's key in the cache.
-
-        The memory's content is left out: an event about a line that has changed since is dropped, and says so.
-        """
-        extractor = self.extractor(session)
-        model = self._context.config.model
-        last_turn = session.turns[-1]
-        projects = [memory.project.key for memory in memories]
-        return digest("session", session.key, last_turn.id, extractor.name, model, *projects, size=32)
-
-
-class Plan(Struct, frozen=True):
+class Planned(Struct, frozen=True):
     project: Project
+    session: TrackedSession
+    with_it: Sequence[TrackedSession] = ()  # the later ones that go to the model in the same call
+
+
+class Plan(Struct):
+    projects: Sequence[Project]
     extractor: str  # as the caller named it; empty for the setting
-    sessions: list[TrackedSession]  # oldest first
-    calls: Counter[str]  # by extractor
-    paid_for: int  # how many of the sessions an earlier try has the events of
+    sessions: list[Planned] = []  # oldest first
+    calls: Counter[str] = field(default_factory=Counter)  # by extractor
+    characters: int = 0  # that they send
+    paid_for: int = 0  # how many of the sessions an earlier try has the events of
 
 
-def plan(context: Context, project: Project, since: float = 0, extractor: str = "") -> Plan:
+def plan(context: Context, projects: Sequence[Project], since: float = 0, extractor: str = "") -> Plan:
     """List the open sessions and count the model calls for them, without making one."""
     trial = Trial(context)
     extractions = Extractions(context, extractor)
-    sessions = []
-    calls: Counter[str] = Counter()
-    paid_for = 0
-    for session in _open_since(context, project, since):
-        sessions.append(open_sessions.as_tracked(session))
-        memories = [trial.memory(one.project, GitFacts()) for one in _touched(context, session, project)]
-        calls[extractions.extractor(session).name] += extractions.count_calls(session, memories)
-        paid_for += extractions.is_kept(session, memories)
-    sessions.sort(key=lambda session: session.at)
-    return Plan(project, extractor, sessions, calls, paid_for)
+    made = Plan(projects, extractor)
+
+    def add_call(project: Project, sessions: Sequence[Session], memories: list[ProjectMemory]) -> None:
+        first, *later = map(open_sessions.as_tracked, sessions)
+        made.sessions += [Planned(project, first, later), *(Planned(project, one) for one in later)]
+        chosen = extractions.extractor(sessions[0])
+        brief = extractions.brief(batches.joined(sessions, memories), memories)
+        is_paid_for = extractions.kept(sessions[0], memories) is not None
+        calls = 0 if is_paid_for or not brief.turns else table.count_calls(chosen, brief, context.store.cache)
+        made.calls[chosen.name] += calls
+        made.characters += sum(map(len, brief.pieces())) if calls else 0
+        made.paid_for += is_paid_for
+
+    for project in projects:
+        short: dict[tuple[str, ProjectMemory], list[tuple[Session, int]]] = defaultdict(list)
+        for session in _open_since(context, project, since):
+            touched = [one.project for one in _touched(context, session, project)]
+            memories = [trial.memory(one, GitFacts()) for one in touched]
+            chosen = extractions.extractor(session)
+            size = sum(map(len, extractions.brief(session, memories).turn_texts()))
+            needs_a_call = chosen.origin == "model" and size and not extractions.kept(session, memories)
+            if needs_a_call and size <= batches.SHORT and len(touched) == 1:
+                # Only the start of a tool's output is sent, and many sessions are held here.
+                turns = tuple(replace(turn, output=turn.output[:OUTCOME_LIMIT]) for turn in session.turns)
+                short[chosen.name, trial.real[touched[0].key]].append((replace(session, turns=turns), size))
+            else:
+                add_call(project, [session], memories)
+        for (_, memory), found in short.items():
+            found.sort(key=lambda one: one[0].ended)
+            for positions in batches.packed([size for _, size in found]):
+                add_call(project, [found[position][0] for position in positions], [memory])
+    made.sessions.sort(key=lambda planned: planned.session.at)
+    return made
+
+
+def every_project(context: Context, since: float) -> list[Project]:
+    """List the projects that are switched on, with those that only recent transcripts know of."""
+    intake.take_in_all(context, max(since, context.now() - intake.HISTORY_DAYS * DAY))
+    return [project for project in context.projects.all() if not project.why_off]
 
 
 def dismiss(context: Context, project: Project, since: float = 0) -> list[TrackedSession]:
@@ -131,6 +115,8 @@ def _open_since(context: Context, project: Project, since: float) -> Iterator[Se
     calling = discovery.calling_session()  # it has not ended
     for session in open_sessions.sessions_of(context, project, FULL_OUTPUT, only_open=True, since=since):
         if session.id != calling and session.ended >= since:
+            if notes.has_any(session):
+                notes.take_in(context.store, session, touching.identify(session, context.projects).touched)
             yield session.unclaimed()
 
 
@@ -139,17 +125,19 @@ def catch_up(context: Context, planned: Plan, starting: Callable[[int], None]) -
     trial = Trial(context)
     extractions = Extractions(context, planned.extractor)
     closes = []
-    for position, tracked in enumerate(planned.sessions):
+    for position, (project, tracked, with_it) in enumerate(map(astuple, planned.sessions)):
         starting(position)
         try:
-            session = _read(context, tracked)
-            close = _close(context, trial, extractions, session.unclaimed(), planned.project)
+            session, *others = (_read(context, one) for one in (tracked, *with_it))
+            close = _close(context, trial, extractions, [one.unclaimed() for one in (session, *others)], project)
         except SessionCloseError as error:
             raise _stopped_at(tracked, position, error) from None
         trial.take(close)
         _note_as_open(context, session, close)
         closes.append(close)
 
+    for project in with_notes(context, planned.projects):
+        trial.memory(project, GitFacts())
     proposal = net_proposal(context, trial, closes)
     pipeline.save_proposal(context, proposal)
     if not proposal.changes:
@@ -157,20 +145,23 @@ def catch_up(context: Context, planned: Plan, starting: Callable[[int], None]) -
     return proposal
 
 
+def with_notes(context: Context, projects: Sequence[Project], besides: Collection[str] = ()) -> list[Project]:
+    """Pick the projects in which a note waits."""
+
+    def has_one(project: Project) -> bool:
+        found = context.store.notes.all(project.key)
+        return any(note.event and not note.settled_by and note.id not in besides for note in found)
+
+    return [project for project in projects if not project.why_off and has_one(project)]
+
+
 def propose_notes(context: Context) -> None:
     """Save a proposal for each project whose notes are not all in one that waits."""
-    waiting = Review(context).waiting()
-    held = {note_id for proposal in waiting for note_id in proposal.notes}
-    for project in context.projects.all():
-        unheld = [
-            one
-            for one in context.store.notes.all(project.key)
-            if one.event and not one.settled_by and one.id not in held
-        ]
-        if unheld and not project.why_off:
-            trial = Trial(context)
-            trial.memory(context.projects.current(project, context.cwd), GitFacts())
-            pipeline.save_proposal(context, net_proposal(context, trial, []))
+    held = {note_id for proposal in Review(context).waiting() for note_id in proposal.notes}
+    for project in with_notes(context, context.projects.all(), besides=held):
+        trial = Trial(context)
+        trial.memory(context.projects.current(project, context.cwd), GitFacts())
+        pipeline.save_proposal(context, net_proposal(context, trial, []))
 
 
 def _read(context: Context, tracked: TrackedSession) -> Session:
@@ -181,8 +172,11 @@ def _read(context: Context, tracked: TrackedSession) -> Session:
     return session
 
 
-def _close(context: Context, trial: Trial, extractions: Extractions, session: Session, project: Project) -> Proposal:
-    """Make the proposal of one session, which is never saved."""
+def _close(
+    context: Context, trial: Trial, extractions: Extractions, together: list[Session], project: Project
+) -> Proposal:
+    """Make the proposal of the first session, which is never saved. The others go to the model with it."""
+    session = together[0]
     touched = []
     memories = []
     for one in _touched(context, session, project):
@@ -194,7 +188,7 @@ def _close(context: Context, trial: Trial, extractions: Extractions, session: Se
         memories.append(memory)
     subject = Subject(session, touched, session.warnings, named=True)
 
-    extracted = extractions.extract(session, subject, memories)
+    extracted = extractions.extract(subject, together, memories)
     reconciled = reconcile.reconcile(context, subject, extracted, with_notes=False)
     proposal = present.present(context, subject, extracted, reconciled)
     if reconciled.session.turns and not proposal.changes and pipeline.proves_nothing(proposal):

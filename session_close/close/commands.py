@@ -19,7 +19,6 @@ from session_close.close.identify import Request
 from session_close.console import json_option, project_argument
 from session_close.context import Context
 from session_close.model import event
-from session_close.model.project import Project
 from session_close.model.proposal import Proposal
 from session_close.review import commands, inbox, text
 from session_close.review.approval import Review
@@ -191,30 +190,49 @@ def review(proposal_id: str | None, popup: bool, as_json: bool) -> None:
     help="[default: auto, which goes by your API key and each session's agent]",
 )
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and approve the ticked changes without a review.")
+@click.option("--all", "everywhere", is_flag=True, help="Cover every project.  [default in the home folder]")
 @click.option("--dismiss", is_flag=True, help="Mark the sessions as closed, unread.")
 @json_option
 def catch_up(
-    project: str, since: datetime | None, extractor: str | None, yes: bool, dismiss: bool, as_json: bool
+    project: str,
+    since: datetime | None,
+    extractor: str | None,
+    yes: bool,
+    everywhere: bool,
+    dismiss: bool,
+    as_json: bool,
 ) -> None:
-    """Close all of a project's open sessions, oldest first, with one review of the net result.
+    """Close all of a project's open sessions, oldest first, with one review of the net result and its notes.
 
     Without a terminal this only proposes, unless --yes is given.
     """
     if dismiss and extractor:
         raise click.UsageError("Give --dismiss or --extractor, not both.")
+    if everywhere and project:
+        raise click.UsageError("Give a project or --all, not both.")
     context = console.context()
-    found = context.project(project)
     start = since.timestamp() if since else 0
+    # The home folder is no project, and holds them all.
+    is_home = Path.cwd().resolve() in (Path.home().resolve(), Path(Path.cwd().anchor))
+    everywhere = everywhere or (is_home and not project)
+    projects = catching_up.every_project(context, start) if everywhere else [context.project(project)]
+    name = "This machine" if everywhere else projects[0].name
     if dismiss:
-        _dismiss(context, found, start, as_json=as_json)
+        dismissed = [one.id for found in projects for one in catching_up.dismiss(context, found, start)]
+        if as_json:
+            console.say_json({"dismissed": dismissed})
+        else:
+            console.say(
+                f"Marked {count(len(dismissed), 'session')}{'' if everywhere else f' of {name}'} as closed, unread."
+            )
         return
 
-    plan = catching_up.plan(context, found, start, extractor or "")
-    if not plan.sessions and not as_json:
+    plan = catching_up.plan(context, projects, start, extractor or "")
+    if not plan.sessions and not as_json and not catching_up.with_notes(context, projects):
         period = f" since {iso_date(start)}" if since else ""
-        console.say(f"{found.name} has no open sessions{period}.")
+        console.say(f"{name} has no open sessions{period}.")
         return
-    console.note(_announcement(plan))
+    console.note(_announcement(name, plan))
     reviewing = console.has_terminal() and not yes and not as_json
     if reviewing and plan.calls.total() and not click.confirm("Go on?", default=True, err=True):
         console.say("No model was called.")
@@ -228,24 +246,18 @@ def catch_up(
     commands.conclude(context, proposal, yes=yes, as_json=as_json, reviewing=reviewing)
 
 
-def _dismiss(context: Context, project: Project, since: float, *, as_json: bool) -> None:
-    dismissed = catching_up.dismiss(context, project, since)
-    if as_json:
-        console.say_json({"dismissed": [session.id for session in dismissed]})
-    else:
-        console.say(f"Marked {count(len(dismissed), 'session')} of {project.name} as closed, unread.")
-
-
-def _announcement(plan: Plan) -> str:
-    text = f"{plan.project.name} has {count(len(plan.sessions), 'open session')}"
+def _announcement(name: str, plan: Plan) -> str:
+    text = f"{name} has {count(len(plan.sessions), 'open session')}"
     if not plan.sessions:
         return f"{text}."
-    first_day = iso_date(plan.sessions[0].at)
-    last_day = iso_date(plan.sessions[-1].at)
+    first_day = iso_date(plan.sessions[0].session.at)
+    last_day = iso_date(plan.sessions[-1].session.at)
     days = first_day if first_day == last_day else f"{first_day} to {last_day}"
     calls = count(plan.calls.total(), "model call")
     extractor_names = " and ".join(plan.calls)
     text += f" ({days}). That takes {calls}, through {extractor_names}."
+    if plan.characters:
+        text += f" It sends about {max(round(plan.characters, -3), 1000):,} characters."
     if plan.paid_for:
         text += f" The events of {count(plan.paid_for, 'session')} are kept from the last try."
     return text
@@ -253,7 +265,7 @@ def _announcement(plan: Plan) -> str:
 
 def _with_lines(context: Context, plan: Plan) -> Proposal:
     def starting(position: int) -> None:
-        session = plan.sessions[position]
+        session = plan.sessions[position].session
         console.note(f"Session {position + 1} of {len(plan.sessions)}: {iso_date(session.at)} {session.id}")
 
     return catching_up.catch_up(context, plan, starting)
@@ -270,7 +282,7 @@ def _with_bar(context: Context, plan: Plan) -> Proposal:
         task = bar.add_task("", total=len(plan.sessions), doing="")
 
         def starting(position: int) -> None:
-            bar.update(task, completed=position, description=iso_date(plan.sessions[position].at), doing="")
+            bar.update(task, completed=position, description=iso_date(plan.sessions[position].session.at), doing="")
 
         def report(message: str) -> None:
             bar.update(task, doing=one_line(message))

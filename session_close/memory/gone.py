@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from session_close.base.text import one_line, short_id, shorten
+from session_close.base.text import clauses, one_line, short_id, shorten
 from session_close.git.snapshots import NOW, Commit, NoAnswerError, Snapshots
 from session_close.hook import source_file
 from session_close.markdown import bullet
@@ -25,7 +25,6 @@ _ABOUT_THE_PAST = re.compile(
     r"(?i)\b(?:(?<!is )(?<!are )(?<!be )(?:removed|deleted|dropped|renamed|moved|replaced|retired|superseded)"
     r"|no longer|formerly|previously|used to be|(?:is|are) gone|re-?introduce|re-?add|bring back)\b"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")
 _CODE = re.compile(r"`[^`]*`")
 _OUTSIDE_THE_REPOSITORY = re.compile(r"(?:~|\$\{?(?:HOME|XDG_\w+)\}?)/\S*")
 _LEADING_STEPS = re.compile(r"^(?:@|\.{0,2}/)+")
@@ -140,7 +139,7 @@ def _mentions(
     """Yield what an item, or else one line, names as present."""
     text = item.text if item else text_at(document, start)
     lines = range(start, item.line.end if item else start)
-    sentences = _SENTENCE_END.split(_OUTSIDE_THE_REPOSITORY.sub(" ", text.replace(f"{checkout}/", "")))
+    sentences = clauses(_OUTSIDE_THE_REPOSITORY.sub(" ", text.replace(f"{checkout}/", "")))
     current = [sentence for sentence in sentences if not _ABOUT_THE_PAST.search(_CODE.sub(" ", sentence))]
     found = cues.cues("\n".join(current))
     paths = {_LEADING_STEPS.sub("", cue.detail): cue.text for cue in found if cue.key.startswith(("file:", "folder:"))}

@@ -1,11 +1,10 @@
 """Comparing a new line with the owner's headings, the instruction files and memory. It never replaces a line."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 
 from session_close.base import words
-from session_close.base.text import shorten
+from session_close.base.text import clauses, shorten
 from session_close.hook import guards
 from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
@@ -16,7 +15,6 @@ from session_close.merging.pending import PendingChanges, doubted, warned
 from session_close.model.proposal import Change
 from session_close.review.proposals import targets_of
 
-_END_OF_INSTRUCTION = re.compile(r"(?<=[.!?;])\s+")
 # A claim whose words a statement has to this share may say nothing new.
 _COVERED_SHARE = 0.85
 
@@ -25,7 +23,6 @@ _COVERED_SHARE = 0.85
 _SAME_SUBJECT = 0.6
 _NEAR_DUPLICATE = 0.85
 _SHOWN_CHARACTERS = 80
-_SENTENCE_END = re.compile(r"(?<=[.!?;])[*_]*\s+|[。；]")
 
 
 def names(document: Document) -> list[str]:
@@ -115,7 +112,7 @@ def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, st
         if is_for_every_project and not memory.is_from_host_folder(document):
             continue
         for item in filterfalse(document.is_over, document.items):
-            for statement in dict.fromkeys([*_END_OF_INSTRUCTION.split(item.text), item.text]):
+            for statement in dict.fromkeys([*clauses(item.text), item.text]):
                 yield document.name, statement
 
 
@@ -194,7 +191,7 @@ def _offer_removal(pending: PendingChanges, fact: Fact, claim: str) -> None:
 def _is_sentence_of(line: str, claim: str) -> bool:
     """Tell whether a claim is one of the sentences of a longer line."""
     wanted = bullet.key(claim)
-    return any(wanted in bullet.keys(sentence) for sentence in _SENTENCE_END.split(line))
+    return any(wanted in bullet.keys(sentence) for sentence in clauses(line))
 
 
 def _same_words_in_same_order(one: str, other: str) -> bool:

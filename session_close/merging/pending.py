@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from session_close.base.text import iso_date
+from session_close.base.text import iso_date, one_line, sentences
 from session_close.markdown.document import Item
 from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
@@ -97,6 +97,6 @@ def _sentence_around(change: Change) -> str:
     said = [change.after or "", quote]
     for excerpt in change.evidence.context:
         if excerpt.quoted:
-            sentences = re.split(r"(?<=[.!?])\s+", excerpt.text)
-            said += [sentence for sentence in sentences if quote.casefold() in sentence.casefold()]
+            around = sentences(one_line(excerpt.text))
+            said += [sentence for sentence in around if quote.casefold() in sentence.casefold()]
     return " ".join(said)

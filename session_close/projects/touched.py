@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close.base.text import count
+from session_close.base.text import count, sentences
 from session_close.git import checkout
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import COMMIT_SIGNS, EDIT_SIGNS, Session, Turn
@@ -311,7 +311,7 @@ def _decides_on(project: Project, session: Session) -> bool:
     for turn in session.turns:
         if turn.role != "user" or project.name not in turn.text:
             continue
-        for sentence in re.split(r"[.!?\n]\s", turn.text):
+        for sentence in sentences(turn.text):
             if re.search(name, sentence) and re.search(_DECIDES, sentence):
                 return True
     return False

@@ -30,6 +30,7 @@ from session_close.store.records import Record
 from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, Sessions, Ticket
 
+HISTORY_DAYS = 31  # how far back transcripts that no hook reported are looked for
 _LONGEST_STORED_COMMAND = 600
 _LAST_TURNS = 3
 
@@ -251,6 +252,11 @@ def take_in_unreported(context: Context, project: Project, since: float) -> None
     """Take in a project's sessions that no hook reported: they crashed, or ran before the hooks were installed."""
     found = open_sessions.on_disk(project, since)
     _take_in_all(context, _unreported(context, found), _UNLIMITED)
+
+
+def take_in_all(context: Context, since: float) -> None:
+    """Do the same for every project, known or not."""
+    _take_in_all(context, _unreported(context, discovery.discover(since=since)), _UNLIMITED)
 
 
 def is_new(sessions: Sessions, transcript: Transcript) -> bool:

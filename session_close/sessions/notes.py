@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from session_close.base.text import digest, one_line, shorten
+from session_close.base.text import digest, one_line, sentences, shorten
 from session_close.memory import likeness
 from session_close.merging import gates, planted
 from session_close.merging.evidence import QuoteFinder
@@ -136,7 +136,7 @@ def _told(claim: str, replaces: str, verdict: Verdict, session: Session) -> str:
     turn = next((turn for turn in session.turns if turn.id == verdict.evidence.turn), None)
     if turn is None or verdict.evidence.speaker != "user" or _typed(turn) == "":
         return ""
-    own_words = _around(verdict.evidence.quote, re.split(r"(?<=[.!?。])\s+|\n+", _typed(turn)))
+    own_words = _around(verdict.evidence.quote, sentences(_typed(turn)))
     if not own_words:
         return ""
     has_read = session.compacted or any(_brings_text(one) for one in session.turns)
@@ -159,13 +159,13 @@ def _brings_text(turn: Turn) -> bool:
     return turn.role != "assistant" and turn.kind not in ("write", "tasks")
 
 
-def _around(quote: str, sentences: Sequence[str]) -> str:
+def _around(quote: str, said: Sequence[str]) -> str:
     """Take the sentences that hold a quote, and as many around them as there is room for."""
     wanted = likeness.plain(quote).strip(" .…\"'")
     holding = []
-    for start in range(len(sentences)):
-        for end in range(start + 1, len(sentences) + 1):
-            text = one_line(" ".join(sentences[start:end]))
+    for start in range(len(said)):
+        for end in range(start + 1, len(said) + 1):
+            text = one_line(" ".join(said[start:end]))
             if len(text) > _MOST_TOLD * 2:
                 break
             if wanted in likeness.plain(text):

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from msgspec.structs import replace
 
 from session_close.base import words
-from session_close.base.text import one_line, shorten
+from session_close.base.text import one_line, sentences, shorten
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.model.project import Dependency, GitFacts
 from session_close.model.session import Session
@@ -74,7 +74,6 @@ _EMPTY_WORDS = words.vocabulary(
 _FENCED_CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _LIST_MARKER = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])")
 _NOT_PROSE = ("    ", "\t", ">", "|", "<", "{", "[", "$", "❯", "#", "//")
 _POINTERS = words.vocabulary("i me my you your this these those here above below option")
 _PRONOUNS = words.vocabulary("it that they them both same other one")
@@ -302,9 +301,7 @@ def _sentences(text: str) -> list[str]:
     for line in _FENCED_CODE.sub("\n", text).splitlines():
         if line.startswith(_NOT_PROSE):
             continue
-        for sentence in _SENTENCE_END.split(_LIST_MARKER.sub("", line).strip()):
-            if sentence:
-                found.append(sentence)
+        found += sentences(_LIST_MARKER.sub("", line))
     return found
 
 
