@@ -4,10 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Horizontal
-from textual.screen import ModalScreen
-from textual.widgets import Static
 
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import count, short_id
@@ -16,21 +12,20 @@ from session_close.memory.traces import VERBS, Committed, Step
 from session_close.model.proposal import Change
 from session_close.review.text import SPEAKERS, destination
 from session_close.review.tui import widgets
-from session_close.review.tui.dialogs import EditDialog, MoveDialog, WordingInput, browse_help_dialog
+from session_close.review.tui.dialogs import EditDialog, MoveDialog, browse_help_dialog
 from session_close.review.tui.list_app import ListApp, ListScreen
-from session_close.review.tui.state import Row
+from session_close.review.tui.state import Row, matches
 from session_close.review.tui.widgets import BLANK, QUIET, Line, bind, label, prose, short_path
 from session_close.upkeep.browse import Browser, Destination
 
 
 def outline(facts: Sequence[Fact], edits: Mapping[int, Change], wanted: str) -> list[Row]:
     """List the lines that hold every word of `wanted`. `edits` and the rows' numbers are positions in `facts`."""
-    words = wanted.casefold().split()
     rows = []
     document = None
     section = ""
     for number, fact in enumerate(facts):
-        if not _matches(fact, words):
+        if not matches(wanted, fact.item.text, fact.item.section.name, fact.document.name):
             continue
         if fact.document is not document:
             document = fact.document
@@ -41,11 +36,6 @@ def outline(facts: Sequence[Fact], edits: Mapping[int, Change], wanted: str) -> 
             rows.append(Row("section", section))
         rows.append(_line_row(number, fact, edits.get(number)))
     return rows
-
-
-def _matches(fact: Fact, words: list[str]) -> bool:
-    text = f"{fact.item.text} {fact.item.section.name} {fact.document.name}".casefold()
-    return all(word in text for word in words)
 
 
 def _line_row(number: int, fact: Fact, edit: Change | None) -> Row:
@@ -104,8 +94,6 @@ def _step(step: Step, present_text: str) -> list[Line]:
 class BrowseScreen(ListScreen):
     BINDINGS: ClassVar = bind(
         {
-            "slash": "filter",
-            "escape": "clear_filter",
             "e": "app.edit",
             "m": "app.move",
             "t": "app.topic",
@@ -121,26 +109,21 @@ class BrowseScreen(ListScreen):
         super().__init__()
         self._browser = browser
         self._edits = edits
-        self.wanted = ""
 
     def redraw(self) -> None:
         facts = self._browser.facts
         rows = outline(facts, self._edits, self.wanted)
-        title = label(self._browser.project.name, "bold")
         tally = count(len(facts), "line")
         if self.wanted:
-            title = Text.assemble(title, " ", label(f"· /{self.wanted}", QUIET))
             found = sum(row.kind == "line" for row in rows)
             tally = f"{found} of {tally}"
-        self._heading.show(title, Text(tally))
+        self._show_heading(label(self._browser.project.name, "bold"), tally)
         self._list.show(rows)
         self._show_current_row()
 
     def _show_current_row(self) -> None:
         row = self.current
-        keys = [("/", "filter")]
-        if self.wanted:
-            keys.append(("esc", "show all"))
+        keys = []
         if row is None:
             self._detail.show(prose("No line matches.", QUIET))
         else:
@@ -158,45 +141,6 @@ class BrowseScreen(ListScreen):
 
     def on_row_list_clicked(self) -> None:
         self._show_current_row()
-
-    def filter(self, wanted: str) -> None:
-        self.wanted = wanted.strip()
-        self.redraw()
-
-    def action_clear_filter(self) -> None:
-        self.filter("")
-
-    async def action_filter(self) -> None:
-        await self.app.push_screen(FilterBar(self))
-
-
-class FilterBar(ModalScreen[None], inherit_bindings=False):
-    """A row at the bottom that narrows the list as you type."""
-
-    BINDINGS: ClassVar = bind({"enter,down,up": "keep", "escape": "clear"})
-
-    def __init__(self, lines: BrowseScreen) -> None:
-        super().__init__()
-        self._lines = lines
-        self._area = WordingInput(lines.wanted)
-
-    def compose(self) -> ComposeResult:
-        yield Horizontal(Static("/"), self._area)
-
-    def on_mount(self) -> None:
-        self.set_focus(self._area)
-
-    def on_text_area_changed(self) -> None:
-        if self.is_current:
-            self._lines.filter(self._area.text)
-
-    def action_keep(self) -> None:
-        self.app.pop_screen()
-        self._lines.filter(self._area.text)
-
-    def action_clear(self) -> None:
-        self.app.pop_screen()
-        self._lines.filter("")
 
 
 class BrowseApp(ListApp[list[Change]]):

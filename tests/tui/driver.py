@@ -188,6 +188,9 @@ class User:
     def row(self, text):
         return next(line for line in self.lines if text in line)
 
+    def below(self, text):
+        return self.lines[self.lines.index(self.row(text)) + 1]
+
     def styled(self, attribute):
         """The pieces of text that are, say, underlined."""
         return [s.text for strip in self.strips for s in strip.simplify() if s.style and getattr(s.style, attribute)]
@@ -206,6 +209,14 @@ async def reviewing(proposal, backend, size=SMALL):
     async with ReviewApp(proposal, backend).run_test(size=size) as pilot:
         await pilot.pause()
         yield User(pilot)
+
+
+@asynccontextmanager
+async def reviewing_sample(backend, size=SMALL):
+    """The sample, with the cursor moved past the unticked change to the first ticked one."""
+    async with reviewing(backend.sample(), backend, size) as user:
+        await user.press("j")
+        yield user
 
 
 def synchronous(test):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tui.driver import LARGE, MEMORY, SMALL, reviewing, synchronous
+from tests.tui.driver import LARGE, MEMORY, SMALL, reviewing, reviewing_sample, synchronous
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
 
@@ -8,7 +8,7 @@ both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x
 @both_sizes
 @synchronous
 async def test_moving_and_ticking(backend, size):
-    async with reviewing(backend.sample(), backend, size) as user:
+    async with reviewing_sample(backend, size) as user:
         await user.press("j", "down")
         assert user.cursor.startswith("> [x] + Rotate signing keys")
         await user.press("k", "space")
@@ -21,7 +21,7 @@ async def test_moving_and_ticking(backend, size):
         assert user.ticked == [1]
         await user.rest()
         assert "17 → 17 lines" in user.row("project_shop.md")
-        await user.press("up", "up")
+        await user.press("up")
         assert "Deployed: production" in user.cursor
     assert backend.text == MEMORY
 
@@ -29,7 +29,7 @@ async def test_moving_and_ticking(backend, size):
 @both_sizes
 @synchronous
 async def test_a_rejected_change_stays_out_of_its_group_until_restored(backend, size):
-    async with reviewing(backend.sample(), backend, size) as user:
+    async with reviewing_sample(backend, size) as user:
         await user.press("j", "x", "a", "a")
         assert user.ticked == [1, 3]
         assert user.cursor.startswith("> [-] ✓ Add OAuth support")
@@ -43,7 +43,7 @@ async def test_a_rejected_change_stays_out_of_its_group_until_restored(backend, 
 @both_sizes
 @synchronous
 async def test_edited_and_moved_wording_is_what_gets_written(backend, size):
-    async with reviewing(backend.sample(), backend, size) as user:
+    async with reviewing_sample(backend, size) as user:
         await user.burst("j", "j", "e", *["backspace"] * 9, *"weekly [q]")
         assert user.row("keys weekly [q]").count("│") >= 2
         await user.press("enter")
@@ -51,7 +51,7 @@ async def test_edited_and_moved_wording_is_what_gets_written(backend, size):
         await user.press("m")
         assert any(text.startswith("> Backlog") for text in user.styled("reverse"))
         await user.press("k", "j", "j", "enter")
-        assert "Decisions · MERGE-LIST" in user.screen
+        assert "Rotate signing keys" in user.below("Decisions")
         assert "Rotate signing keys weekly" in user.cursor
         await user.press("w", "enter")
     assert backend.text.endswith("- Prices are stored in cents\n- Rotate signing keys weekly [q]\n")
@@ -69,7 +69,7 @@ async def test_empty_wording_is_refused_and_escape_changes_nothing(backend):
 
 @synchronous
 async def test_a_key_that_does_not_apply_says_why(backend):
-    async with reviewing(backend.sample(), backend) as user:
+    async with reviewing_sample(backend) as user:
         for keys, why in [
             (["j", "e"], "Only a new or revised line"),
             (["m"], "Only a new or revised line"),
@@ -88,10 +88,10 @@ async def test_a_key_that_does_not_apply_says_why(backend):
 @both_sizes
 @synchronous
 async def test_rescuing_what_was_not_saved(backend, size):
-    async with reviewing(backend.sample(), backend, size) as user:
+    async with reviewing_sample(backend, size) as user:
         assert "flaky" not in user.screen
         await user.press("end", "space", "j")
-        assert user.cursor.split() == [">", "The", "cart", "test", "is", "flaky", "not", "durable"]
+        assert user.cursor.rstrip() == "> • The cart test is flaky · not durable"
         assert "durable ✗" in user.screen
         assert "specific" not in user.screen
         await user.press("space")
@@ -104,7 +104,7 @@ async def test_rescuing_what_was_not_saved(backend, size):
 @both_sizes
 @synchronous
 async def test_reading_the_turns_the_whole_file_and_the_help(backend, size):
-    async with reviewing(backend.sample(), backend, size) as user:
+    async with reviewing_sample(backend, size) as user:
         main_screen = user.screen
         await user.press("v")
         assert "The release job has finished." in user.screen
@@ -135,7 +135,7 @@ async def test_the_file_diff_of_an_unticked_change_shows_what_it_would_do(backen
 @synchronous
 async def test_the_diff_of_a_long_file_opens_at_its_first_change(backend):
     backend.edit_by_hand("## Status", "- A library\n" * 60 + "## Status")
-    async with reviewing(backend.sample(), backend) as user:
+    async with reviewing_sample(backend) as user:
         await user.press("d")
         await user.rest()
         assert "+ - Deployed: production (v2.3)" in user.screen
@@ -145,10 +145,12 @@ async def test_the_diff_of_a_long_file_opens_at_its_first_change(backend):
 
 @synchronous
 async def test_a_folded_file_is_toggled_as_one(backend):
-    async with reviewing(backend.sample(), backend) as user:
+    async with reviewing_sample(backend) as user:
         await user.press("left", "a")
+        assert "0 of 3 changes" in user.cursor
+        await user.press("a")
         assert user.cursor.startswith("▸ project_shop.md")
-        assert "4 of 4 changes" in user.cursor
+        assert "3 of 3 changes" in user.cursor
         assert "OAuth" not in user.screen
         await user.press("right")
         assert "Deployed: production" in user.cursor
@@ -157,14 +159,16 @@ async def test_a_folded_file_is_toggled_as_one(backend):
 @both_sizes
 @synchronous
 async def test_the_mouse_selects_ticks_folds_and_moves(backend, size):
-    async with reviewing(backend.sample(), backend, size) as user:
+    async with reviewing_sample(backend, size) as user:
         await user.click("Postgres 16")
         assert "Postgres 16" in user.cursor
         assert "PostgreSQL 16.2" in user.screen
         assert user.ticked == [1, 2, 3]
         await user.click("[x] ✓")
         assert user.ticked == [1, 3]
+        await user.press("end")
         await user.click("Not saved")
+        await user.rest()
         assert "The cart test is flaky" in user.screen
         await user.click("Rotate")
         await user.press("m")

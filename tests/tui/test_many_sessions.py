@@ -8,7 +8,7 @@ from tests.tui.driver import AT, reviewing, synchronous
 
 
 @synchronous
-async def test_each_change_shows_its_day_and_its_details_name_its_session(backend):
+async def test_the_details_of_each_change_name_its_session(backend):
     sources = [Source(f"session{number}", "codex", AT + number * DAY) for number in range(2)]
     proposal = backend.proposal(
         backend.change("add", "Decisions", None, "Mail goes through Resend"),
@@ -18,9 +18,9 @@ async def test_each_change_shows_its_day_and_its_details_name_its_session(backen
     sessions = [ClosedSession(source=source) for source in sources]
     async with reviewing(replace(proposal, changes=tuple(changes), sessions=tuple(sessions)), backend) as user:
         assert "2 sessions, 2026-04-13 to 2026-04-14" in user.lines[0]
-        assert user.row("Resend").endswith("2026-04-13")
-        assert "+ ✓ Rotate the keys" in user.row("2026-04-14".rjust(20))
+        assert "from codex session session0, 2026-04-13" in user.screen
+        assert "+ ✓ Rotate the keys" in user.screen
         await user.press("j")
-        assert "From codex session session1, 2026-04-14" in user.screen
+        assert "from codex session session1, 2026-04-14" in user.screen
         await user.press("w", "enter")
     assert "- [x] Rotate the keys" in backend.text

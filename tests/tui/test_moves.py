@@ -70,7 +70,7 @@ async def test_unfolded_moves_are_ticked_one_by_one(shop, file):
 async def test_a_move_has_no_type_and_is_labelled_as_a_move(shop, file):
     async with review(shop, *MOVES) as user:
         await user.press("right", "j")
-        assert user.cursor.split()[-1] == "move"
+        assert "\n move · MERGE-LIST" in user.screen
 
 
 @synchronous
@@ -86,7 +86,7 @@ async def test_a_conflict_shows_on_the_folded_row(shop, file):
     async with review(shop, *MOVES) as user:
         file.write_text(MEMORY.replace("need the VPN", "are open to all"))
         await user.press("w")
-        assert "! conflict" in user.row(GROUP)
+        assert "! conflict" in user.below(GROUP)
 
 
 @synchronous

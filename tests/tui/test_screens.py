@@ -6,22 +6,25 @@ from textual import events
 from session_close.base.text import digest
 from session_close.model.places import place_of
 from session_close.model.proposal import Dropped, Evidence, Excerpt
-from tests.tui.driver import AT, LARGE, SMALL, reviewing, synchronous
+from tests.tui.driver import AT, LARGE, SMALL, reviewing, reviewing_sample, synchronous
 
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
 
 AT_80 = """\
  shop · claude-code · Apr 13, 2026 14:02 · via api              3 of 4 selected
 ────────────────────────────────────────────────────────────────────────────────
- ▾ project_shop.md                                                17 → 18 lines
-   Status · REPLACE · 2 kept
- > [x] ~ Deployed: production (v2.3)                              STATUS_CHANGE
-   Backlog · MERGE-LIST
-   [x] ✓ Add OAuth support                                       IMPLEMENTATION
-   [x] + Rotate signing keys quarterly                            STATUS_CHANGE
-   Stack · PRESERVE
-   [ ] ~ Postgres 16 on Neon                   ! only in tool output  DISCOVERY
- ▸ Not saved (2)
+   Needs a decision (1)
+ ▾ project_shop.md · 17 → 18 lines
+   Stack
+   [ ] ~ Postgres 16 on Neon
+         ! the quote is only in tool output
+
+   The rest (3)
+ ▾ project_shop.md · 17 → 18 lines
+   Status
+ > [x] ~ Deployed: production (v2.3)
+   Backlog
+   [x] ✓ Add OAuth support
 ────────────────────────────────────────────────────────────────────────────────
  - Deployed: staging
  + Deployed: production (v2.3)
@@ -29,41 +32,22 @@ AT_80 = """\
  You, Apr 13, 2026 13:41 · quote found
  “v2.3 is live in prod”
  durable ✓  specific ✓  needed later ✓
-
- Kept in Status
-   Current branch: main
-   Checkout is behind a flag
+ STATUS_CHANGE · REPLACE · 2 kept
 ────────────────────────────────────────────────────────────────────────────────
- space toggle  e edit  d file diff  x reject  w write 3  q later  ? help"""
+ space toggle  e edit  d diff  x reject  / filter  w write 3  q later  ? help"""
 
-AT_140 = """\
- ▾ project_shop.md                                                    17 → 18 lines
-   Status · REPLACE · 2 kept
- > [x] ~ Deployed: production (v2.3)                                  STATUS_CHANGE
-   Backlog · MERGE-LIST
-   [x] ✓ Add OAuth support                                           IMPLEMENTATION
-   [x] + Rotate signing keys quarterly                                STATUS_CHANGE
-   Stack · PRESERVE
-   [ ] ~ Postgres 16 on Neon                       ! only in tool output  DISCOVERY
- ▸ Not saved (2)"""
+
+def without_scroll_bars(user):
+    return "\n".join(line.rstrip(" ▐") for line in user.lines)
 
 
 @synchronous
-async def test_the_panes_are_stacked_at_80_columns(backend):
-    async with reviewing(backend.sample(), backend) as user:
-        assert user.screen == AT_80
-        assert user.styled("underline") == ["staging", "production (v2.3)"]
-
-
-@synchronous
-async def test_the_panes_sit_side_by_side_from_120_columns(backend):
-    async with reviewing(backend.sample(), backend, LARGE) as user:
-        assert "\n".join(line[:84].rstrip() for line in user.lines[2:11]) == AT_140
-        assert user.lines[2].endswith("│ - Deployed: staging")
-        for width, beside in [(120, True), (119, False)]:
-            await user.pilot.resize_terminal(width, 40)
-            await user.pilot.pause()
-            assert ("- Deployed: staging" in user.row("project_shop.md")) == beside
+async def test_the_list_is_above_the_details_which_name_the_type_and_strategy(backend):
+    async with reviewing_sample(backend) as user:
+        assert without_scroll_bars(user) == AT_80
+        assert user.styled("underline")[-2:] == ["staging", "production (v2.3)"]
+        await user.burst(*"JJJJ")
+        assert "Kept in Status\n   Current branch: main\n   Checkout is behind a flag" in without_scroll_bars(user)
 
 
 @both_sizes
@@ -94,7 +78,7 @@ async def test_any_claim_is_shown_whole_and_as_typed(backend, size, claim):
 
 
 @synchronous
-async def test_long_claims_wrap_in_the_list_while_there_is_room(backend):
+async def test_long_claims_wrap_also_in_a_list_that_scrolls(backend):
     changes = [backend.change("add", "Backlog", None, f"Task {n} " + "word " * 25 + f"end{n}") for n in range(6)]
     async with reviewing(backend.proposal(*changes), backend, LARGE) as user:
         assert all(f"end{n}" in user.screen for n in range(6))
@@ -104,7 +88,10 @@ async def test_long_claims_wrap_in_the_list_while_there_is_room(backend):
         assert user.ticked == [1, 2, 3, 4, 5]
         await user.pilot.resize_terminal(*SMALL)
         await user.rest()
-        assert all("…" in user.row(f"+ Task {n}") for n in range(6))
+        await user.press("home")
+        for n in range(6):
+            assert f"Task {n}" in user.cursor and f"end{n}" in user.screen
+            await user.press("j")
 
 
 @synchronous
@@ -116,7 +103,7 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(backend):
         change, projects=(replace(backend.project, name=odd),), warnings=(odd,), dropped=(Dropped(odd, odd),)
     )
     async with reviewing(proposal, backend) as user:
-        assert user.screen.count(shown) == 6
+        assert user.screen.count(shown) == 5
         await user.burst("m")
         assert f"Move from {shown} to" in user.screen
         assert f"│ > {shown} · PRESERVE" in user.screen
@@ -130,10 +117,10 @@ async def test_names_and_reasons_are_neither_markup_nor_escape_codes(backend):
 @synchronous
 async def test_evidence_says_who_spoke_or_that_nobody_checked(backend):
     async with reviewing(backend.sample(), backend) as user:
-        await user.burst("j", "j")
+        await user.burst("j", "j", "j")
         assert "“rotate the keys every quarter” · unverified" in user.screen
-        await user.burst("j")
-        assert "\n ! the quote is only in tool output\n" in user.screen
+        await user.burst("home")
+        assert "! the quote is only in tool output" in user.below("> [ ] ~ Postgres 16")
         assert "Tool output, Apr 13, 2026 13:57 · quote found\n “PostgreSQL 16.2”" in user.screen
 
 
@@ -154,7 +141,8 @@ async def test_cleanup_shows_all_that_would_go_and_why(backend, home):
         ),
     )
     async with reviewing(proposal, backend) as user:
-        assert " - Import the old catalogue\n -   Map the categories\n ! finished long ago" in user.screen
+        assert " - Import the old catalogue\n -   Map the categories\n" in user.screen
+        assert "! finished long ago" in user.below("> [ ] - Import")
         assert "durable" not in user.screen
         await user.burst("j", "space")
         assert " ▾ Files to delete\n > [x] - A plan" in user.screen
@@ -173,7 +161,7 @@ async def test_several_projects_are_named_and_warnings_take_one_row(backend, hom
     other = replace(first, op="add", project=api.key, file=place_of(api, api.memory_file), before=None)
     proposal = backend.proposal(first, other, projects=(backend.project, api), warnings=("Git shows no commit.",))
     async with reviewing(proposal, backend) as user:
-        assert user.lines[2].split() == ["!", "Git", "shows", "no", "commit.", "1", "more"]
+        assert user.lines[2] == "   ! Git shows no commit. · 1 more"
         assert (user.lines[3], user.lines[7]) == ("   shop", "   api")
         assert "new, " in user.row("api.md")
         await user.burst("k")
@@ -196,24 +184,24 @@ async def test_a_long_list_scrolls_without_previewing_again(backend):
         await user.burst(*"j" * 30)
         assert "Task 31 " in user.cursor
         await user.burst("pagedown")
-        assert "Task 42 " in user.cursor
+        assert "Task 33 " in user.cursor
         await user.burst("end", "k")
         assert "Task 199 " in user.cursor
         assert "word end" not in user.screen
-        await user.burst(*"J" * 5)
+        await user.burst(*"J" * 6)
         assert "end" in user.screen
         await user.burst("home")
-        assert "▾ project_shop.md" in user.screen
+        assert "! project_shop.md has" in user.lines[2]
         user.app.post_message(events.MouseScrollDown(None, 10, 5, 0, 0, 0, False, False, False))
         await user.rest()
-        assert "▾ project_shop.md" not in user.screen
+        assert "! project_shop.md has" not in user.lines[2]
         assert backend.previews == 1
 
 
 @synchronous
 async def test_no_color_draws_no_colour_and_keeps_the_marks(backend, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    async with reviewing(backend.sample(), backend) as user:
+    async with reviewing_sample(backend) as user:
         assert all(s.style.color.is_default for strip in user.strips for s in strip if s.style and s.style.color)
-        assert user.screen == AT_80
+        assert without_scroll_bars(user) == AT_80
         assert "production (v2.3)" in user.styled("underline")

@@ -48,7 +48,7 @@ def run(keys, setup=""):
 
 
 def test_typing_pasting_and_writing_in_one_read(home):
-    assert "result 3 0" in run(b"e\x1b[200~ in\nthe EU\x1b[201~\rw\r")
+    assert "result 3 0" in run(b"je\x1b[200~ in\nthe EU\x1b[201~\rw\r")
     assert "- Deployed: production (v2.3) in the EU\n" in (home / "memory/project_shop.md").read_text(encoding="utf-8")
 
 

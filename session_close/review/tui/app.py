@@ -15,8 +15,8 @@ from session_close.review.tui import detail, widgets
 from session_close.review.tui.dialogs import EditDialog, MoveDialog, WriteDialog, help_dialog
 from session_close.review.tui.list_app import ListApp, ListScreen
 from session_close.review.tui.row_list import Key, RowList
-from session_close.review.tui.state import ReviewBackend, ReviewState, Row, closed_at_first, outline
-from session_close.review.tui.widgets import QUIET, ReadingPage, bind, day_and_time, label
+from session_close.review.tui.state import ReviewBackend, ReviewState, Row, closed_at_first, matching, outline
+from session_close.review.tui.widgets import QUIET, ReadingPage, bind, day_and_time, label, prose
 
 # A preview reads and merges every file, so it waits for a pause in the typing.
 PREVIEW_DELAY = 0.15
@@ -59,6 +59,7 @@ class ReviewApp(ListApp[Receipt]):
         if not conflicts:
             self._main_screen.redraw()
             return preview
+        self._main_screen.wanted = ""  # or the filter could hide the conflict
         self._main_screen.redraw(("change", conflicts[0]))
         self._main_screen.alert(f"Unticked {count(len(conflicts), 'conflicting change')}. Press w to write the rest.")
         return None
@@ -161,7 +162,10 @@ class ReviewApp(ListApp[Receipt]):
     async def action_final_diff(self) -> None:
         preview = self._preview()
         if preview:
-            await self.push_screen(WriteDialog(self.state, preview, self._write))
+            shown = matching(self.state.proposal, self._main_screen.wanted)
+            hidden = len(self.state.proposal.selected) - sum(change.selected for change in shown)
+            alert = f"This includes {count(hidden, 'ticked change')} that the filter hides." if hidden else ""
+            await self.push_screen(WriteDialog(self.state, preview, self._write, alert))
 
     async def _write(self, shown: Preview) -> None:
         """Write what was shown. If a file has changed since, show the new diff and ask again."""
@@ -217,9 +221,11 @@ class MainScreen(ListScreen):
 
     def redraw(self, go_to: Key | None = None) -> None:
         proposal = self._state.proposal
-        tally = Text(f"{len(proposal.selected)} of {len(proposal.changes)} selected")
-        self._heading.show(_title(proposal), tally)
-        self._list.show(outline(self._state, self._folded), go_to)
+        tally = f"{len(proposal.selected)} of {len(proposal.changes)} selected"
+        if self.wanted:
+            tally = f"{len(matching(proposal, self.wanted))} shown · {tally}"
+        self._show_heading(_title(proposal), tally)
+        self._list.show(outline(self._state, self._folded, self.wanted), go_to)
         self._show_current_row()
 
     def fold(self, row: Row, folded: bool) -> None:
@@ -232,7 +238,8 @@ class MainScreen(ListScreen):
 
     def _show_current_row(self) -> None:
         """Show the current row's details, and as many of its keys as fit."""
-        self._detail.show(detail.describe(self.current, self._state))
+        nothing = "No change matches." if self.wanted else "No durable state changes detected."
+        self._detail.show(detail.describe(self.current, self._state) if self.current else prose(nothing, QUIET))
         always = [("w", f"write {len(self._state.proposal.selected)}"), ("q", "later"), ("?", "help")]
         self._show_keys(_keys(self.current, self._state.proposal), always)
 
@@ -268,7 +275,7 @@ def _keys(row: Row | None, proposal: Proposal) -> list[tuple[str, str]]:
         return _change_keys(row.change, proposal)
     if row.kind == "moves":
         fold_key = ("→", "unfold") if row.folded else ("←", "fold")
-        return [("space", "toggle all"), fold_key, ("d", "file diff")]
+        return [("space", "toggle all"), fold_key, ("d", "diff")]
     if row.is_fold:
         return [("space", "unfold" if row.folded else "fold")]
     if row.kind == "dropped" and proposal.dropped[row.number].rescue:
@@ -283,7 +290,7 @@ def _change_keys(change: Change, proposal: Proposal) -> list[tuple[str, str]]:
         keys.append(("e", "edit"))
     if not proposals.why_it_cannot_switch(proposal, change):
         keys.append(("s", "make private" if proposal.is_shared(change) else "share"))
-    keys.append(("d", "file diff"))
+    keys.append(("d", "diff"))
     keys.append(("x", "restore" if change.rejected else "reject"))
     if change.evidence.context:
         keys.append(("v", "conversation"))

@@ -1,11 +1,12 @@
-"""What the details say about a row: the edit, why to doubt it, and the evidence for it."""
+"""What the details say about a row: the edit, the evidence for it, and where it came from."""
 
 from rich.text import Text
 
 from session_close.model.event import GATES
-from session_close.model.proposal import Change, Dropped, Evidence
-from session_close.review.text import SPEAKERS, destination, names_session, session_name
+from session_close.model.proposal import Change, Dropped, Evidence, Proposal
+from session_close.review.text import SPEAKERS, destination, names_session, section_notes, session_name
 from session_close.review.tui import widgets
+from session_close.review.tui.row_list import MOST_CELLS
 from session_close.review.tui.state import ReviewState, Row
 from session_close.review.tui.widgets import (
     ACCENT,
@@ -24,12 +25,10 @@ from session_close.review.tui.widgets import (
 _GATES = dict(zip(GATES, ("durable", "specific", "needed later"), strict=True))
 
 
-def describe(row: Row | None, state: ReviewState) -> list[Line]:
+def describe(row: Row, state: ReviewState) -> list[Line]:
     """Return the details of the row under the cursor."""
-    if row is None:
-        return prose("No durable state changes detected.", QUIET)
     if row.change:
-        return _change(row.change, row.conflict, state)
+        return _change(row.change, state)
     if row.kind == "moves":
         return _moves(row)
     if row.kind == "dropped":
@@ -47,13 +46,10 @@ def describe(row: Row | None, state: ReviewState) -> list[Line]:
 
 def _moves(row: Row) -> list[Line]:
     """List the lines that go to one destination, below every reason to doubt any of them."""
-    notes = []
-    if row.conflict:
-        notes.append(caution(f"Conflict: {row.conflict}", REMOVED))
     warnings: list[str] = []
     for change in row.changes:
         warnings += change.warnings
-    notes += [caution(warning) for warning in dict.fromkeys(warnings)]
+    notes = [caution(warning) for warning in dict.fromkeys(warnings)]
     first = row.changes[0]
     lines = prose(f"These lines move unchanged to {destination(first)}.", QUIET)
     if first.origin == "budget":
@@ -66,20 +62,15 @@ def _moved_line(change: Change) -> Line:
     return Line(label(change.before or ""), Text("→ ", ACCENT))
 
 
-def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
+def _change(change: Change, state: ReviewState) -> list[Line]:
     notes = []
     if change.to_file:
         notes += prose(f"Goes to {destination(change)}", QUIET, 2)
     if change.done and change.op != "complete":
         notes += prose("Marked as done", QUIET, 2)
-    if conflict:
-        notes.append(caution(f"Conflict: {conflict}", REMOVED))
-    notes += [caution(warning) for warning in change.warnings]
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
-    parts = [_edit(change, state) + notes, _evidence(change)]
-    if names_session(state.proposal, change):
-        parts.append(prose(f"From {session_name(change.source)}", QUIET))
+    parts = [_edit(change, state) + notes, _evidence(change) + _origin(change, state.proposal)]
     if change.proposed and change.proposed != change.after:
         parts.append(prose(f"Before your edit: {change.proposed}", QUIET))
     kept = state.proposal.kept_beside(change)
@@ -89,7 +80,18 @@ def _change(change: Change, conflict: str, state: ReviewState) -> list[Line]:
     return _spaced(parts)
 
 
+def _origin(change: Change, proposal: Proposal) -> list[Line]:
+    """Name a change's type or else what made it, how its section is merged, and its session."""
+    kind = change.type or (change.op if change.origin == "event" else change.origin.replace("-", " "))
+    names = [kind, *section_notes(proposal, change)]
+    if names_session(proposal, change):
+        names.append(f"from {session_name(change.source)}")
+    return prose(" · ".join(names), QUIET)
+
+
 def _edit(change: Change, state: ReviewState) -> list[Line]:
+    if change.op == "add" and label(change.text).cell_len <= MOST_CELLS:
+        return []  # its row says it all
     if change.op == "move":
         return [_moved_line(change), *map(_indented, change.nested)]
     if change.op == "complete":
@@ -112,8 +114,6 @@ def _evidence(change: Change) -> list[Line]:
     elif evidence.quote:
         unverified = Text.assemble(quote, (" · ", QUIET), ("unverified", "bold"))
         lines = [Line(unverified)]
-    elif change.origin == "git":
-        lines = prose("From git.", QUIET)
     else:
         return []
     if change.passed_gates or change.failed_gates:

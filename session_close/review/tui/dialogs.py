@@ -37,7 +37,8 @@ _MARGIN = 12
 _KEYS = {
     "j k ↓ ↑": "move; also PgDn, PgUp, Home and End",
     "space": "tick or untick a change; rescue one from Not saved",
-    "a": "tick or untick the whole section",
+    "a": "tick or untick the section's rows, but none that the filter hides",
+    "/": "show only the changes that hold some words; Esc shows all",
     "e": "edit the wording",
     "m": "move to another section",
     "s": "make the line shared or private",
@@ -46,7 +47,7 @@ _KEYS = {
     "d": "show the whole file's diff",
     "← →": "fold or unfold a file, or the lines that move",
     "J K": "scroll the details",
-    "w": "show the final diff; Enter then writes it",
+    "w": "show the diff of all that is ticked, hidden or not; Enter writes",
     "q": "write nothing and keep the choices for later",
     "mouse": "click a row to select, or its box to tick; the wheel scrolls",
 }

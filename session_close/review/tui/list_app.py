@@ -1,4 +1,4 @@
-"""What the review and the browser share: a list beside its details, and keys that are never lost."""
+"""What the review and the browser share: a list above its details, its filter, and keys that are never lost."""
 
 import asyncio
 import os
@@ -9,15 +9,16 @@ from typing import Any, ClassVar, TypeVar
 from rich.text import Text
 from textual import events
 from textual.app import App, ComposeResult
-from textual.containers import Container
+from textual.containers import Container, Horizontal
 from textual.message import Message
-from textual.screen import Screen
+from textual.screen import ModalScreen, Screen
 from textual.widgets import Static
 
 from session_close.base.errors import SessionCloseError
+from session_close.review.tui.dialogs import WordingInput
 from session_close.review.tui.row_list import RowList
 from session_close.review.tui.state import Row
-from session_close.review.tui.widgets import ALL_ROWS, CAUTION, TextBar, TextView, bind, hints, label
+from session_close.review.tui.widgets import ACCENT, ALL_ROWS, CAUTION, TextBar, TextView, bind, hints, label
 
 Result = TypeVar("Result")
 
@@ -28,7 +29,7 @@ Keys = list[tuple[str, str]]
 class ListScreen(Screen[None], inherit_bindings=False):
     """It handles the keys that only look around. A subclass says what the rows and their details are."""
 
-    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (120, "-side-by-side")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (40, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar = bind(
         {
             "j,down": "step(1)",
@@ -39,11 +40,14 @@ class ListScreen(Screen[None], inherit_bindings=False):
             "home,g": f"step(-{ALL_ROWS})",
             "J,shift+down": "scroll_detail(1)",
             "K,shift+up": "scroll_detail(-1)",
+            "slash": "filter",
+            "escape": "clear_filter",
         }
     )
 
     def __init__(self) -> None:
         super().__init__()
+        self.wanted = ""  # the filter's words
         self._heading = TextBar()
         self._keys = TextBar()
         self._list = RowList()
@@ -53,7 +57,7 @@ class ListScreen(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield self._heading
-        yield Container(self._list, self._detail, classes="columns")
+        yield Container(self._list, self._detail, classes="panes")
         yield self._alert
         yield self._keys
 
@@ -79,8 +83,13 @@ class ListScreen(Screen[None], inherit_bindings=False):
         if message:
             self._alert.update(Text.assemble(("! ", f"bold {CAUTION}"), label(message)))
 
+    def _show_heading(self, title: Text, tally: str) -> None:
+        words = f"/{self.wanted}" if self.wanted else ""
+        self._heading.show(title, Text.assemble(label(words, f"bold {ACCENT}"), " ", tally))
+
     def _show_keys(self, keys: Keys, always: Keys) -> None:
-        """Show as many of `keys` as fit before `always`."""
+        """Show as many of `keys` as fit before the filter's key and `always`."""
+        always = [("esc", "show all") if self.wanted else ("/", "filter"), *always]
         while keys and hints(keys + always).cell_len > self.app.size.width - 2:
             keys = keys[:-1]
         self._keys.show(hints(keys + always))
@@ -95,6 +104,48 @@ class ListScreen(Screen[None], inherit_bindings=False):
 
     def action_scroll_detail(self, rows: int) -> None:
         self._detail.scroll_rows(rows)
+
+    def filter(self, wanted: str) -> None:
+        """Show only what holds these words, from the first match on. Without any, the cursor keeps its row."""
+        self.wanted = wanted.strip()
+        if self.wanted:
+            self._list.show([])
+        self.redraw()
+
+    def action_clear_filter(self) -> None:
+        self.filter("")
+
+    async def action_filter(self) -> None:
+        await self.app.push_screen(FilterBar(self))
+
+
+class FilterBar(ModalScreen[None], inherit_bindings=False):
+    """A row at the bottom that narrows the list as you type."""
+
+    BINDINGS: ClassVar = bind({"enter,down,up": "keep", "escape": "clear"})
+
+    def __init__(self, lines: ListScreen) -> None:
+        super().__init__()
+        self._lines = lines
+        self._area = WordingInput(lines.wanted)
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(Static("/"), self._area)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._area)
+
+    def on_text_area_changed(self) -> None:
+        if self.is_current:
+            self._lines.filter(self._area.text)
+
+    def action_keep(self) -> None:
+        self.app.pop_screen()
+        self._lines.filter(self._area.text)
+
+    def action_clear(self) -> None:
+        self.app.pop_screen()
+        self._lines.filter("")
 
 
 class ListApp(App[Result], inherit_bindings=False):

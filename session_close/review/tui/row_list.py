@@ -1,46 +1,51 @@
 """The list of rows: how each reads, and moving among them."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size, clamp
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
-from session_close.base.text import count, shorten
+from session_close.base.text import count, one_line
 from session_close.model.proposal import Change
 from session_close.review.tui.state import Row
 from session_close.review.tui.widgets import (
     ACCENT,
     ADDED,
-    CAUTION,
     QUIET,
     REMOVED,
     Line,
     ScrollingWidget,
     caution,
     label,
-    left_and_right,
     to_strip,
+    wrap,
 )
 
 BOX = range(2, 5)  # the columns of a row's tick box
-_GAP = 2  # columns between a row and its note
-_DROPPED_PADDING = 8  # columns that the reason for a dropped claim leaves free
-_SUBJECT = re.compile(r"^(?:the|this) (?:quote|session|instruction|line) (?:is |was )?")
-_CLAUSE_END = re.compile(r"[:;,] | \(")
+MOST_CELLS = 300  # of a claim in its row; the details have the rest
 # Each tick box and each sign is a text with its style.
 _TICKED = ("[x]", "")
 _PARTLY_TICKED = ("[/]", "")
 _UNTICKED = ("[ ]", QUIET)
 _REJECTED = ("[-]", QUIET)
+_STRUCK = f"{QUIET} strike"
+_HEADINGS = {
+    "part": "bold underline",
+    "project": "bold underline",
+    "file": "bold",
+    "document": "bold",
+    "section": ACCENT,
+    "destination": ACCENT,
+}
 _SIGNS = {
     "add": ("+", ADDED),
     "revise": ("~", ACCENT),
@@ -53,68 +58,52 @@ _SIGNS = {
 
 
 Key = tuple[str, object]
-_MOST_LINES = 4
-_LINES_ABOVE_CURSOR = 3
+_LINES_ABOVE_CURSOR = 4
 _CURSOR_COLUMNS = 2
 
 
-def render(row: Row, width: int, most_lines: int, console: Console) -> list[Text]:
-    """Draw a row in at most `most_lines` lines, with its note at the right of the first."""
-    line, note = _line_and_note(row, width)
-    indent = line.margin.cell_len
-    note_width = note.cell_len + _GAP if note else 0
-    room = max(width - indent - note_width, 2)
-    parts = [line.body]
-    if most_lines > 1 and line.body.cell_len > room:
-        parts = list(line.body.wrap(console, room, overflow="fold"))
-    if len(parts) > most_lines:
-        # The last line gets all that is left, and ends in an ellipsis.
-        last = most_lines - 1
-        overflow = Text(" ").join(parts[last:])
-        parts = [*parts[:last], overflow]
-    for part in parts:
-        part.rstrip()
-        part.truncate(room, overflow="ellipsis")
-
-    first, *rest = parts
-    lines = [left_and_right(Text.assemble(line.margin, first), note, width)]
-    for part in rest:
-        indented = Text.assemble(" " * indent, part)
-        lines.append(left_and_right(indented, Text(), width))
-    return lines
+def render(row: Row, width: int, console: Console) -> list[Text]:
+    """Draw a row in as many lines as it needs, with the reasons to doubt it below."""
+    margin, style, note = _look(row)
+    title = label(row.title, style)
+    title.truncate(MOST_CELLS, overflow="ellipsis")
+    if note:
+        title.append(f" · {one_line(note)}", QUIET)
+    lines = [Line(title, margin)]
+    for body, sign, _ in _doubts(row):
+        body.stylize(QUIET)
+        lines.append(Line(body, Text.assemble(" " * margin.cell_len, sign)))
+    return wrap(lines, width, console)
 
 
-def _line_and_note(row: Row, width: int) -> tuple[Line, Text]:
+def _look(row: Row) -> tuple[Text, str, str]:
+    """Return a row's margin, the style of its title, and the note that follows that."""
+    if row.change and row.change.rejected:
+        return _change_margin(row.change), _STRUCK, "rejected"
     if row.change:
-        line = _change_line(row.title, row.change)
-        return line, _change_note(row, row.change, line, width)
+        return _change_margin(row.change), "", row.note
     if row.kind == "moves":
-        return _moves_line(row), _moves_note(row)
-    if row.kind == "line":
-        return _memory_line(row), label(row.note, QUIET)
+        ticked = sum(change.selected for change in row.changes)
+        if 0 < ticked < len(row.changes):
+            return Text.assemble(_PARTLY_TICKED, " ", _SIGNS["move"], " "), "", f"{ticked} ticked"
+        return Text.assemble(_TICKED if ticked else _UNTICKED, " ", _SIGNS["move"], " "), "", ""
+    if row.kind == "line" and row.changes:
+        op = row.changes[0].op
+        return Text.assemble(_SIGNS[op], " "), _STRUCK if op == "retire" else "", row.note
+    if row.kind in ("line", "dropped"):
+        return Text("• ", QUIET), "", row.note
     if row.kind == "warnings":
-        return caution(row.title), label(row.note, QUIET)
-    if row.kind == "dropped":
-        claim = label(row.title)
-        room = max(width // 3, width - claim.cell_len - _DROPPED_PADDING)
-        return Line(claim, Text("  ")), _first_clause(row.note, room, QUIET)
-    if row.kind in ("section", "destination"):
-        note = f" · {row.note}" if row.note else ""
-        heading = Text.assemble(label(row.title, ACCENT), (note, QUIET))
-        return Line(heading), Text()
-    if row.kind == "project":
-        return Line(label(row.title, "bold underline")), Text()
-    style = "bold" if row.changes or row.kind == "document" else ""
-    return Line(label(row.title, style)), label(_fold_note(row), QUIET)
+        return caution("").margin, "", row.note
+    return Text(), _HEADINGS.get(row.kind, ""), _fold_note(row)
 
 
-def _memory_line(row: Row) -> Line:
-    """Draw a line of the browser, with the sign of its edit if it has one."""
-    if not row.changes:
-        return Line(label(row.title), Text("  "))
-    op = row.changes[0].op
-    style = f"{QUIET} strike" if op == "retire" else ""
-    return Line(label(row.title, style), Text.assemble(_SIGNS[op], " "))
+def _doubts(row: Row) -> list[Line]:
+    lines = [caution(f"conflict: {row.conflict}", REMOVED)] if row.conflict else []
+    if row.change:
+        lines += map(caution, row.change.warnings)
+    elif row.kind == "moves" and any(change.warnings for change in row.changes):
+        lines.append(caution("see the details"))
+    return lines
 
 
 def _fold_note(row: Row) -> str:
@@ -126,80 +115,19 @@ def _fold_note(row: Row) -> str:
     return f"{tally} · {row.note}" if row.note else tally
 
 
-def _moves_line(row: Row) -> Line:
-    ticked = [change.selected for change in row.changes]
-    if all(ticked):
-        box = _TICKED
-    elif any(ticked):
-        box = _PARTLY_TICKED
-    else:
-        box = _UNTICKED
-    return Line(label(row.title), Text.assemble(box, " ", _SIGNS["move"], " "))
-
-
-def _moves_note(row: Row) -> Text:
-    """Say what the folded lines would otherwise hide: a conflict, a warning, or that only some are ticked."""
-    ticked = sum(change.selected for change in row.changes)
-    if row.conflict:
-        return label("! conflict", f"bold {REMOVED}")
-    if 0 < ticked < len(row.changes):
-        return label(f"{ticked} ticked", QUIET)
-    if any(change.warnings for change in row.changes):
-        return label("! see details", QUIET)
-    return Text()
-
-
-def _change_line(claim: str, change: Change) -> Line:
+def _change_margin(change: Change) -> Text:
     if change.selected:
         box = _TICKED
     elif change.rejected:
         box = _REJECTED
     else:
         box = _UNTICKED
-    style = f"{QUIET} strike" if change.rejected else ""
     # A move stands under the row of its destination.
     gap = "   " if change.op == "move" else " "
     margin = Text.assemble(box, gap, _SIGNS[change.op], " ")
     if change.done and change.op != "complete":
         margin.append("✓ ", ADDED)
-    return Line(label(claim, style), margin)
-
-
-def _kind_of(change: Change) -> str:
-    """Name a change by its event's type, or by what made it. An event without a type, such as a move, has its op."""
-    if change.type:
-        return change.type
-    if change.origin == "event":
-        return change.op
-    return change.origin.replace("-", " ")
-
-
-def _change_note(row: Row, change: Change, line: Line, width: int) -> Text:
-    # Among many sessions' changes, the session's day takes the place of the type.
-    kind = label(row.note or _kind_of(change), QUIET)
-    if change.rejected:
-        flag = label("rejected", QUIET)
-    elif row.conflict:
-        flag = label("! conflict", f"bold {REMOVED}")
-    elif change.warnings:
-        warning = _first_clause(change.warnings[0], width // 3, "")
-        flag = Text.assemble(("! ", f"bold {CAUTION}"), warning)
-    else:
-        return kind
-    # The claim matters most, then its warning.
-    both = Text("  ").join([flag, kind])
-    room = width - line.margin.cell_len - line.body.cell_len - _GAP
-    return both if both.cell_len <= room else flag
-
-
-def _first_clause(reason: str, width: int, style: str) -> Text:
-    """Cut a reason to its first clause, without a subject that the row makes plain."""
-    width = max(width, 2)
-    without_subject = _SUBJECT.sub("", reason)
-    clause = _CLAUSE_END.split(without_subject)[0]
-    text = label(shorten(clause, width), style)
-    text.truncate(width, overflow="ellipsis")
-    return text
+    return margin
 
 
 class RowList(ScrollingWidget):
@@ -215,7 +143,7 @@ class RowList(ScrollingWidget):
         self._rows: Sequence[Row] = ()
         self._cursor_rows: list[int] = []  # the rows that the cursor can rest on
         self._cursor = 0
-        self._lines_per_row = 1
+        self._render_row = cache(render)  # wrapping is slow, and most keys change one row or none
         self._tops = [0]  # the first line of each row, then the end
 
     @property
@@ -255,8 +183,8 @@ class RowList(ScrollingWidget):
         self._set_cursor(self._cursor_rows[position])
 
     def turn_page(self, pages: int) -> None:
-        goal = self._cursor + pages * max(self.size.height - 1, 1)
-        nearest = min(self._cursor_rows, key=lambda index: abs(index - goal))
+        goal = self._tops[self._cursor] + pages * max(self.size.height - 1, 1)
+        nearest = min(self._cursor_rows, key=lambda index: abs(self._tops[index] - goal))
         self._set_cursor(nearest)
 
     def _set_cursor(self, cursor: int) -> None:
@@ -269,37 +197,22 @@ class RowList(ScrollingWidget):
 
     def _scroll_to_cursor(self) -> None:
         """Scroll to the cursor, with the headings just above it and a glimpse of what follows."""
-        if self.size.height:
-            top = self._tops[self._cursor]
-            above = min(_LINES_ABOVE_CURSOR, self.size.height // 3, top)
-            region = Region(x=0, y=top - above, width=1, height=above + 2)
+        if self.size.height and self._rows:
+            top, end = self._tops[self._cursor : self._cursor + 2]
+            height = min(end - top + 1, self.size.height)
+            above = min(_LINES_ABOVE_CURSOR, self.size.height - height, top)
+            region = Region(x=0, y=top - above, width=1, height=above + height)
             self.scroll_to_region(region, animate=False, immediate=True, x_axis=False)
 
     def _lay_out(self) -> None:
-        """Let long claims wrap as far as the whole list still fits without scrolling."""
-        room = self._greatest_height()
-        self._lines_per_row = 1
-        heights = [1] * len(self._rows)
-        if len(self._rows) < room and self.size.width:
-            needed = [len(self._text(row, _MOST_LINES)) for row in self._rows]
-            for most in range(1, _MOST_LINES + 1):
-                capped = [min(most, need) for need in needed]
-                if sum(capped) <= room:
-                    self._lines_per_row = most
-                    heights = capped
+        heights = [len(self._text(row)) if self.size.width else 1 for row in self._rows]
         self._tops = [0, *accumulate(heights)]
         self.virtual_size = Size(1, self._tops[-1])
         self.refresh()
 
-    def _greatest_height(self) -> float:
-        limit = self.styles.max_height
-        if limit and isinstance(self.parent, Widget):
-            return float(limit.resolve(self.parent.size, self.app.size))
-        return 0
-
-    def _text(self, row: Row, most: int) -> list[Text]:
+    def _text(self, row: Row) -> list[Text]:
         width = self.scrollable_content_region.width - _CURSOR_COLUMNS
-        return render(row, width, most, self.app.console)
+        return self._render_row(replace(row, group=()), width, self.app.console)
 
     def _locate(self, y: int) -> tuple[int, int]:
         """Find the row at a height in the widget, and which of its lines that is."""
@@ -329,14 +242,14 @@ class RowList(ScrollingWidget):
     def render_line(self, y: int) -> Strip:
         index, part = self._locate(y)
         # After a resize, a row may be drawn once before it is laid out again.
-        lines = self._text(self._rows[index], self._lines_per_row) if index < len(self._rows) else []
+        lines = self._text(self._rows[index]) if index < len(self._rows) else []
         if part >= len(lines):
             return to_strip(self, Text(), self.size.width)
         under_cursor = index == self._cursor
         mark = _mark(self._rows[index], under_cursor) if part == 0 else " "
         text = Text.assemble((f"{mark} ", QUIET), lines[part])
         if under_cursor:
-            text = Text(text.plain, "reverse")
+            text = Text(text.plain.ljust(self.size.width), "reverse")
         return to_strip(self, text, self.size.width)
 
 

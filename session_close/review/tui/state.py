@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePath
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from msgspec import Struct
 
-from session_close.base.text import count, iso_date
+from session_close.base.text import count
 from session_close.model.places import path_of
 from session_close.model.proposal import Change, Dropped, FileEdit, Preview, Proposal, Receipt, Strategy
 from session_close.review import proposals
-from session_close.review.text import audience, destination, names_session, section_notes
+from session_close.review.text import audience, destination
 from session_close.review.tui import widgets
 
-ReviewKind = Literal["warnings", "project", "file", "section", "change", "moves", "not-saved", "dropped", "destination"]
-Kind = ReviewKind | Literal["document", "line"]  # the browser's
+Heading = Literal["part", "project", "file", "document", "section"]
+Kind = Heading | Literal["warnings", "change", "moves", "not-saved", "dropped", "destination", "line"]
 NOT_SAVED = "not-saved"
 
 
@@ -43,6 +43,8 @@ class ReviewState:
         self.preview: Preview | None = None
         self.sizes: dict[str, str] = {}  # by file: its lines before and after
         self.conflicts: dict[int, str] = {}
+        # What is listed first. Nothing leaves it, so that a row stays where it is when it is ticked.
+        self.to_decide = {_row_of(change) for change in proposal.changes if _needs_decision(change)}
 
     def choose(self, proposal: Proposal) -> None:
         """Take new choices. A conflicting change that is ticked again gets another try."""
@@ -62,6 +64,7 @@ class ReviewState:
             self.proposal = proposals.select(self.proposal, preview.conflicts, False)
             preview = self.backend.preview(self.proposal)
         self.preview = preview
+        self.to_decide |= {_row_of(change) for change in self.proposal.changes if change.n in self.conflicts}
         self.sizes = {edit.path: widgets.size(edit) for edit in preview.edits}
         unticked = sorted(n for n in self.conflicts if n not in known)
         return preview, unticked
@@ -89,6 +92,15 @@ class ReviewState:
         if self.preview:
             warnings += self.preview.warnings
         return tuple(dict.fromkeys(warnings))
+
+
+def _needs_decision(change: Change) -> bool:
+    return not change.rejected and (not change.selected or bool(change.warnings))
+
+
+def _row_of(change: Change) -> int | str:
+    """Identify the row that a change is ticked by. The moves to one destination share one."""
+    return _moves_fold(change) if change.op == "move" else change.n
 
 
 class Row(Struct, frozen=True):
@@ -127,7 +139,7 @@ class Row(Struct, frozen=True):
     @property
     def takes_cursor(self) -> bool:
         """Whether the cursor rests here. It passes over headings, unless they hide something."""
-        return self.kind not in ("project", "file", "document", "section") or self.folded
+        return self.kind not in get_args(Heading) or self.folded
 
 
 def closed_at_first(proposal: Proposal) -> set[str]:
@@ -138,29 +150,53 @@ def closed_at_first(proposal: Proposal) -> set[str]:
     return {NOT_SAVED, *moves}
 
 
-def outline(state: ReviewState, folded: Collection[str]) -> list[Row]:
-    """List the rows that are in view while the folds named in `folded` are closed."""
+def matches(wanted: str, *texts: str) -> bool:
+    """Whether the texts hold every word of a filter."""
+    text = " ".join(texts).casefold()
+    return all(word in text for word in wanted.casefold().split())
+
+
+def matching(proposal: Proposal, wanted: str) -> list[Change]:
+    return [
+        change
+        for change in proposal.changes
+        if matches(wanted, change.text, *change.old_texts, change.section, PurePath(proposal.path_of(change)).name)
+    ]
+
+
+def outline(state: ReviewState, folded: Collection[str], wanted: str) -> list[Row]:
+    """List the rows that are in view with this filter, while the folds named in `folded` are closed."""
     proposal = state.proposal
     rows = []
     if state.warnings:
         first, *others = state.warnings
         note = f"{len(others)} more" if others else ""
         rows.append(Row("warnings", first, note))
+    shown = matching(proposal, wanted)
+    to_decide = [change for change in shown if _row_of(change) in state.to_decide]
+    rest = [change for change in shown if _row_of(change) not in state.to_decide]
+    if to_decide and rest:
+        rows.append(Row("part", f"Needs a decision ({len(to_decide)})"))
+    rows += _project_rows(state, "to-decide", to_decide, folded)
+    if to_decide and rest:
+        rows += [Row("part", ""), Row("part", f"The rest ({len(rest)})")]
+    rows += _project_rows(state, "rest", rest, folded)
+    return rows + _not_saved_rows(proposal.dropped, wanted, is_folded=NOT_SAVED in folded)
+
+
+def _project_rows(state: ReviewState, part: str, changes: list[Change], folded: Collection[str]) -> Iterator[Row]:
+    proposal = state.proposal
 
     def file_of(change: Change) -> str:
         # Whole files that would go share one heading, rather than each having its own.
         return "" if change.op == "delete" else proposal.path_of(change)
 
     names = {project.key: project.name for project in proposal.projects}
-    for key, in_project in _grouped(proposal.changes, lambda change: change.project):
+    for key, in_project in _grouped(changes, lambda change: change.project):
         if len(names) > 1:
-            rows.append(Row("project", names[key], changes=in_project))
+            yield Row("project", names[key], changes=in_project)
         for file, in_file in _grouped(in_project, file_of):
-            fold = f"{key}:{file}"
-            rows += _file_rows(state, file, in_file, fold, folded)
-    if proposal.dropped:
-        rows += _not_saved_rows(proposal.dropped, is_folded=NOT_SAVED in folded)
-    return rows
+            yield from _file_rows(state, file, in_file, f"{part}:{key}:{file}", folded)
 
 
 def _grouped(changes: Iterable[Change], by: Callable[[Change], str]) -> list[tuple[str, tuple[Change, ...]]]:
@@ -187,8 +223,7 @@ def _file_rows(
         return
     edits = [change for change in changes if change.op != "move"]
     for section, group in _grouped(edits, lambda change: change.section):
-        note = " · ".join(section_notes(state.proposal, group[0]))
-        yield Row("section", section or "Top of the file", note, changes=group, fold=fold)
+        yield Row("section", section or "Top of the file", changes=group, fold=fold)
         yield from _change_rows(state, group, fold)
     moves = [change for change in changes if change.op == "move"]
     for moves_fold, group in _grouped(moves, _moves_fold):
@@ -218,11 +253,10 @@ def _move_rows(state: ReviewState, moves: tuple[Change, ...], fold: str, *, is_f
 def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> Iterator[Row]:
     for change in group:
         claim = change.before if change.op in ("move", "complete") else change.text
-        day = iso_date(change.source.at) if names_session(state.proposal, change) else ""
         yield Row(
             kind="change",
             title=claim or "",
-            note=_new_audience(state.proposal, change) or day,
+            note=_new_audience(state.proposal, change),
             number=change.n,
             changes=(change,),
             group=group,
@@ -242,9 +276,13 @@ def _new_audience(proposal: Proposal, change: Change) -> str:
     return f"→ {new}"
 
 
-def _not_saved_rows(claims: Sequence[Dropped], *, is_folded: bool) -> Iterator[Row]:
-    yield Row("not-saved", f"Not saved ({len(claims)})", fold=NOT_SAVED, folded=is_folded)
-    if is_folded:
-        return
-    for position, dropped in enumerate(claims):
-        yield Row("dropped", dropped.claim, dropped.reason, position, fold=NOT_SAVED)
+def _not_saved_rows(claims: Sequence[Dropped], wanted: str, *, is_folded: bool) -> list[Row]:
+    rows = [
+        Row("dropped", dropped.claim, dropped.reason, position, fold=NOT_SAVED)
+        for position, dropped in enumerate(claims)
+        if matches(wanted, dropped.claim)
+    ]
+    if not rows:
+        return []
+    heading = Row("not-saved", f"Not saved ({len(rows)})", fold=NOT_SAVED, folded=is_folded)
+    return [heading] if is_folded else [heading, *rows]
