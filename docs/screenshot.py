@@ -15,7 +15,7 @@ from session_close.context import Context, open_store
 from session_close.review.approval import Review
 from session_close.review.tui.app import ReviewApp
 
-SIZE = (96, 28)
+SIZE = (96, 34)
 # The review takes the terminal's colours, so the picture has to bring some.
 PALETTE = TerminalTheme(
     (30, 33, 39),
