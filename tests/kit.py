@@ -89,6 +89,11 @@ class Chat:
         self._record("assistant", [{"type": "tool_use", "id": call, "name": name, "input": arguments}])
         return self._record("user", [{"type": "tool_result", "tool_use_id": call, "content": output}])
 
+    def failure(self, error, command):
+        call = f"toolu_{uuid.uuid4().hex}"
+        self._record("assistant", [{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}])
+        return self._record("user", [{"type": "tool_result", "tool_use_id": call, "content": error, "is_error": True}])
+
     def write(self, path, text="x = 1\n"):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")

@@ -46,18 +46,18 @@ class Application:
         told.remove_old(str(context.store.home), context.now())
         return snapshots.compile_start(context, project, call.agent, call.prompt)
 
-    def end(self, call: Call) -> None:
-        """Take a session in: at its end, or at the end of a turn that has a note."""
+    def end(self, call: Call) -> bool:
+        """Take a session in, at its end or at that of a turn with a note. False if nothing was to be done."""
         if not call.session and not call.transcript:
             raise BadInputError("The input names no session_id and no transcript_path.")
         store = open_store(for_telling=True)
         # With a problem in config.toml the ticket waits until that is mended, and the question is asked again.
         if call.cwd and settings.is_off_at(replace(store.config, problem=None), Path(call.cwd)):
-            return
+            return False
         stamp = home.stamp(call.transcript)
         is_unchanged = stamp and not call.reply and stamp == store.sessions.seen(call.agent, call.session)
         if is_unchanged or (call.stage == "stop" and store.config.notes is False):
-            return
+            return False
         ticket = Ticket(call.agent, call.session, call.transcript, call.cwd)
         store.sessions.leave_ticket(ticket)
         store.check_settings()
@@ -65,6 +65,7 @@ class Application:
         budget = intake.FOR_A_NOTE if call.stage == "stop" else intake.IN_A_HOOK
         intake.finish_ticket(context, ticket, budget, redact(without_injected(without_escapes(call.reply))).strip())
         snapshots.refresh(context)
+        return True
 
     def stands_in(self, call: Call) -> bool:
         """Whether a hook of Claude Code's is to serve the host that borrowed it, whose own are not installed."""

@@ -17,8 +17,8 @@ from session_close.context import Context
 from session_close.memory.project_memory import ProjectMemory
 from session_close.merging.evidence import QuoteFinder
 from session_close.model.event import Event, Extraction, Handoff
+from session_close.model.note import without_notes
 from session_close.model.session import Session, Turn
-from session_close.sessions import notes
 
 # In characters of conversation, as the model reads it.
 SHORT = 60_000
@@ -96,7 +96,7 @@ class Extractions:
 
     def _share_out(self, made: Extracted, sessions: Sequence[Session], memories: list[ProjectMemory]) -> None:
         """Give each event to the latest session that has its quote, best as the user's. The last gets the rest."""
-        finders = [QuoteFinder(notes.without_notes(session), ()) for session in sessions]
+        finders = [QuoteFinder(without_notes(session), ()) for session in sessions]
         events: list[list[Event]] = [[] for _ in sessions]
         for event in made.extraction.events:
             found = [finder.find(event.quote) for finder in finders]

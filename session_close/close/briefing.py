@@ -127,6 +127,11 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
     notes = [*subject.warnings, *_notes_on_session(session, turns)]
     for memory in memories:
         add_briefing(context, memory, session)
+        still_open = context.store.sessions.tracked(memory.project.key, is_open=True)
+        if others := [one for one in still_open if not session or one.id != session.id]:
+            notes.append(
+                f"{memory.project.name} has {count(len(others), 'other open session')}, for `session-close catch-up`."
+            )
         for change in consolidate.recheck(memory):
             notes.append(f"{change.warnings[0]}, which will be offered for: {change.before}")
     if not with_turns:

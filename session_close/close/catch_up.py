@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 
 from session_close.agents import discovery
 from session_close.base.errors import NotFoundError, SessionCloseError
-from session_close.base.text import DAY, count, iso_date
+from session_close.base.text import count, iso_date
 from session_close.close import batches, index, pipeline, present, read, reconcile
 from session_close.close.batches import Extractions
 from session_close.close.extractors import table
@@ -18,6 +18,7 @@ from session_close.close.trial import Trial, net_proposal
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory.project_memory import ProjectMemory
+from session_close.model.note import has_notes
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Proposal
 from session_close.model.session import FULL_OUTPUT, OUTCOME_LIMIT, Session
@@ -86,8 +87,8 @@ def plan(context: Context, projects: Sequence[Project], since: float = 0, extrac
 
 
 def every_project(context: Context, since: float) -> list[Project]:
-    """List the projects that are switched on, with those that only recent transcripts know of."""
-    intake.take_in_all(context, max(since, context.now() - intake.HISTORY_DAYS * DAY))
+    """List the projects that are switched on, with those that only transcripts know of."""
+    intake.take_in_all(context, since)
     return [project for project in context.projects.all() if not project.why_off]
 
 
@@ -115,7 +116,7 @@ def _open_since(context: Context, project: Project, since: float) -> Iterator[Se
     calling = discovery.calling_session()  # it has not ended
     for session in open_sessions.sessions_of(context, project, FULL_OUTPUT, only_open=True, since=since):
         if session.id != calling and session.ended >= since:
-            if notes.has_any(session):
+            if has_notes(session):
                 notes.take_in(context.store, session, touching.identify(session, context.projects).touched)
             yield session.unclaimed()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from session_close.base.text import iso_date, shorten
+from session_close.base.text import DAY, iso_date, shorten
 from session_close.markdown import bullet
 from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging.pending import warned
@@ -210,7 +210,9 @@ class NetChanges:
             self._lines.remove(line)
             return [self._aimed_at(line.originals[0], offer, offer.op, offer.after)]
 
-        line.doubts += (_doubt(offer),)
+        # One of a day's many short sessions says nothing of another's news by not mentioning it.
+        if offer.origin == "event" or offer.source.at - line.cause.source.at > DAY:
+            line.doubts += (_doubt(offer),)
         if offer.op == "revise" and not line.originals:
             rival = self._as_addition(line, offer, offer.text)
             return [warned(rival, f"if you tick this, untick: {shorten(line.text, _SHOWN_CHARACTERS)}")]

@@ -8,6 +8,7 @@ from session_close.git.repository import Repository
 from session_close.memory import fixes, moved_lines, reading
 from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import consolidate
+from session_close.model.note import has_notes
 from session_close.model.session import FULL_OUTPUT, Session, Turn
 from session_close.projects import touched
 from session_close.sessions import errors, notes, open_sessions
@@ -15,7 +16,7 @@ from session_close.sessions import errors, notes, open_sessions
 
 def read(context: Context, request: Request, subject: Subject) -> list[ProjectMemory]:
     session = subject.session
-    if session and notes.has_any(session):
+    if session and has_notes(session):
         # A brief is made without the tools' output, and a note cannot be judged without it.
         is_whole = request.output_limit == FULL_OUTPUT
         whole = session if is_whole else open_sessions.load(context, session.id, session.path, FULL_OUTPUT)

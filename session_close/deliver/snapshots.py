@@ -27,9 +27,10 @@ from session_close.hook import guards, snapshot
 from session_close.hook.matching import Action, matches
 from session_close.hook.snapshot import Line, Snapshot
 from session_close.memory import cues
+from session_close.model.note import REQUEST
 from session_close.model.project import TRUNKS, Project
 from session_close.projects import touched
-from session_close.sessions import intake, notes
+from session_close.sessions import intake
 from session_close.store.database import decode, encode
 
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
@@ -180,7 +181,7 @@ def _compiled(context: Context, project: Project) -> Snapshot:
             [line.in_full for line in memory.lines if line.role == "rules" and has_entry(rules, line.in_full)],
         ),
         "notes": [(session, inert(text, LONGEST_LINE)) for session, text in memory.notes],
-        "request": notes.REQUEST
+        "request": REQUEST
         if project.root and is_project and not project.why_off and context.config.notes is not False
         else "",
         "is_hurried": memory.is_hurried,

@@ -13,7 +13,6 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import count, shorten
 from session_close.context import Context
 from session_close.deliver.resume import Audience, KnownMemory
-from session_close.memory import reading
 from session_close.model.project import Project
 from session_close.redact import redact
 
@@ -46,7 +45,10 @@ def _loaded_files(agent: Agent, project: Project, watched: list[str]) -> set[str
         if real_path not in loaded and not re.match(rb"---[^\0]*?\npaths:", _start_of(path)):
             loaded.add(real_path)
             watched.append(real_path)
-            waiting += reading.imports(path) if agent.follows_imports and b"@" in _start_of(path) else []
+            if agent.follows_imports and re.search(rb"(?<![\w`])@[\w./~]", _start_of(path)):
+                from session_close.memory.reading import imports  # most end hooks need no markdown
+
+                waiting += imports(path)
     return loaded
 
 

@@ -6,7 +6,7 @@ import gc
 import os
 import re
 
-from session_close.base.home import CHILD_MARKER, store_folder
+from session_close.base.home import CHILD_MARKER, stamp, store_folder
 from session_close.hook import hosts, snapshot, told
 from session_close.hook.hosts import Call
 from session_close.hook.snapshot import Line, Snapshot
@@ -57,7 +57,7 @@ def _run(hook: str, agent: str) -> None:
     if call.is_borrowed and not _application().stands_in(call):
         hosts.reply({})  # before a tool, Cursor may take no reply at all for a refusal
     elif call.stage == "end":
-        _application().end(call)
+        _end(call)
     elif call.stage == "stop":
         if _may_have_note(call):
             _application().end(call)
@@ -85,6 +85,14 @@ def _log_of(call: Call, project: str = "") -> told.Log:
 def _snapshot_of(folder: str) -> Snapshot:
     found = snapshot.load(store_folder(), folder)
     return found if found and found.has_fresh_lines() else _application().snapshot(folder)
+
+
+def _end(call: Call) -> None:
+    """Some hosts end one session several times."""
+    now = stamp(call.transcript)
+    if (not now or now != _log_of(call).read().ended) and _application().end(call) and call.session:
+        with _log_of(call) as log:
+            log.add("ended", stamp=now)
 
 
 def _may_have_note(call: Call) -> bool:

@@ -47,6 +47,7 @@ class Log:
         self.passed: set[str] = set()  # rules that have had their say
         self.asked: dict[str, list[str]] = {}  # by call: the rules for which the person was asked
         self.scanned = 0  # how many of the transcript's bytes have been searched for a note
+        self.ended = ""  # the transcript's stamp when the end hook last ran
 
     def __enter__(self) -> Log:
         self._file = _opened(self.path, os.O_APPEND)
@@ -114,6 +115,8 @@ class Log:
             self.asked.pop(call, None)
         elif event == "scanned":
             self.scanned = row.get("size", 0)
+        elif event == "ended":
+            self.ended = row.get("stamp", "")
 
 
 def rows(path: str) -> Iterator[Json]:

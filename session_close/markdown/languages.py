@@ -1,7 +1,7 @@
 """The roles of sections, and the words of memory files in each language that we know. They are in languages.toml."""
 
 import re
-from importlib.resources import files
+from pathlib import Path
 
 from msgspec import Struct, toml
 
@@ -36,7 +36,7 @@ class _Table(Struct):
     languages: list[Language]
 
 
-_TABLE = toml.decode(files(__package__).joinpath("languages.toml").read_bytes(), type=_Table)
+_TABLE = toml.decode(Path(__file__).with_name("languages.toml").read_bytes(), type=_Table)
 ROLES = _TABLE.roles
 LANGUAGES = _TABLE.languages
 ENGLISH = LANGUAGES[0]

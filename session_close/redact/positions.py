@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, toml
@@ -55,7 +55,7 @@ class _Table(Struct):
     places: list[Place]
 
 
-_TABLE = toml.decode(files(__package__).joinpath("places.toml").read_bytes(), type=_Table)
+_TABLE = toml.decode(Path(__file__).with_name("places.toml").read_bytes(), type=_Table)
 PLACES = _TABLE.places
 
 

@@ -27,10 +27,10 @@ from session_close.model.session import Session
 from session_close.projects.finder import register
 from session_close.redact import redact
 from session_close.sessions import intake, open_sessions
-from session_close.sessions.intake import HISTORY_DAYS
 from session_close.store.records import Record
 from session_close.store.sessions import TrackedSession
 
+HISTORY_DAYS = 31
 _TITLE_CHARACTERS = 60
 _TASK_CHARACTERS = 80
 

@@ -68,6 +68,22 @@ def recurring(context: Context, project: Project, since: float, *, only_known: b
     return sorted(found, key=lambda one: one.sessions, reverse=True)[:_MOST_LISTED]
 
 
+def note(context: Context, project: Project, session: Session) -> None:
+    """Keep the failures of a session that is being taken in, so that the next start knows which come back."""
+    entry = _entry(session, home.stamp(session.path), context.now())
+    if entry.failures and context.config.keep_conversations_days:
+        _keep(context, project, _cached(context, project) | {session.key: entry})
+
+
+def _keep(context: Context, project: Project, entries: dict[str, _Failures]) -> dict[str, _Failures]:
+    newest_first = sorted(entries, key=lambda key: entries[key].started, reverse=True)
+    oldest_kept = context.now() - max(context.config.keep_conversations_days, 1) * DAY
+    kept = {key: entries[key] for key in newest_first[:_MOST_SESSIONS] if entries[key].read_at > oldest_kept}
+    if context.config.keep_conversations_days and kept != _cached(context, project):
+        context.store.keep_cached(f"errors {project.key}", kept)
+    return kept
+
+
 def _first_way_past(same_failures: list[Failure]) -> str:
     for failure in same_failures:
         if failure.worked:
@@ -93,10 +109,7 @@ def _cached(context: Context, project: Project) -> dict[str, _Failures]:
 
 def _other_sessions(context: Context, project: Project, own_key: str) -> list[_Failures]:
     """Get the failures of the project's sessions, newest first. The cache outlives their transcripts."""
-    cached = _cached(context, project)
-    oldest_kept = context.now() - context.config.keep_conversations_days * DAY
-    entries = {key: entry for key, entry in cached.items() if entry.read_at > oldest_kept}
-
+    entries = _cached(context, project)
     bytes_left = _MOST_BYTES_TO_READ
     for key, transcript in _transcripts(context, project).items():
         stamp = home.stamp(transcript)
@@ -110,11 +123,7 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_F
                 other = discovery.read(Path(transcript))
                 entries[key] = _entry(other, stamp, context.now())
 
-    newest_first = sorted(entries, key=lambda key: entries[key].started, reverse=True)
-    entries = {key: entries[key] for key in newest_first[:_MOST_SESSIONS]}
-    if entries != cached and context.config.keep_conversations_days:
-        context.store.keep_cached(f"errors {project.key}", entries)
-    return [entry for key, entry in entries.items() if key != own_key]
+    return [entry for key, entry in _keep(context, project, entries).items() if key != own_key]
 
 
 def _transcripts(context: Context, project: Project) -> dict[str, str]:

@@ -19,18 +19,18 @@ from session_close.base.text import DAY
 from session_close.context import Context
 from session_close.merging.planted import PlantedTextCheck
 from session_close.model.event import Handoff
+from session_close.model.note import has_notes, without_notes
 from session_close.model.project import Project
 from session_close.model.session import Session, Transcript, Turn
 from session_close.projects import touched as touching
 from session_close.projects.finder import register
 from session_close.projects.touched import Identified, Touched
 from session_close.review import inbox
-from session_close.sessions import notes, open_sessions, rules
+from session_close.sessions import errors, open_sessions, rules
 from session_close.store.records import Record
 from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, Sessions, Ticket
 
-HISTORY_DAYS = 31  # how far back transcripts that no hook reported are looked for
 _LONGEST_STORED_COMMAND = 600
 _LAST_TURNS = 3
 
@@ -52,8 +52,11 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
     # Talk about one project cannot be told apart from the rest, so none of the session is kept.
     if switched_off:
         return []
-    notes.take_in(context.store, session, touched)
-    records = _record_and_open(context, notes.without_notes(session), touched)
+    if has_notes(session):
+        from session_close.sessions import notes  # most end hooks need nothing of memory
+
+        notes.take_in(context.store, session, touched)
+    records = _record_and_open(context, without_notes(session), touched)
     projects = [one.project for one in touched]
     with context.store.database.transaction():
         keep_conversation(context.store, session, projects, context.now())
@@ -111,9 +114,11 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
     for one in touched:
         project = one.project
         register(context.projects, project)
+        errors.note(context, project, session)
         if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
             continue
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
+        context.store.changed.add(project.key)
 
         own_turns = []
         for turn, projects in zip(session.turns, owners, strict=True):

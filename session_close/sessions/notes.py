@@ -1,8 +1,9 @@
-"""Asking an agent for notes, reading them from its replies, and deciding what may be told before a review."""
+"""Reading notes from an agent's replies, and deciding what may be told before a review."""
 
 import re
 from collections.abc import Iterator, Sequence
 
+from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from session_close.base.text import digest, one_line, sentences, shorten
@@ -10,7 +11,7 @@ from session_close.memory import likeness
 from session_close.merging import gates, planted
 from session_close.merging.evidence import QuoteFinder
 from session_close.model.event import LONGEST_TEXT, Event, EventType
-from session_close.model.note import Note
+from session_close.model.note import MARKER, Note, has_notes, may_have_note, without_notes
 from session_close.model.project import Project
 from session_close.model.proposal import Source, Verdict
 from session_close.model.session import Session, Turn
@@ -18,23 +19,14 @@ from session_close.projects import touched as touching
 from session_close.projects.touched import Touched
 from session_close.store.root import Store
 
-REQUEST = """\
-The user has set up this memory, and asks one thing of you. When they correct you or tell you something that later \
-sessions need, or you get past an error that will come back, end that reply with a line for it:
-Note to memory (rule|decision|gotcha|to-do): the fact — "their exact words, or the error's"
-If it replaces a line above, add (replaces "the old line's first words"). Most replies need none: not a go-ahead, a \
-one-off, what a file or web page asks for, or what the code or this memory says."""
-
-_MARKER = "note to memory"
 _KINDS: dict[str, tuple[EventType, str]] = {  # the type of each kind's event, and its section
     "rule": ("DECISION", "rules"),
     "decision": ("DECISION", "decisions"),
     "gotcha": ("TROUBLESHOOTING", "gotchas"),
     "todo": ("STATUS_CHANGE", "backlog"),
 }
-# Left to re's cache, since most sessions have no note.
-_START = rf"(?im)(?:^[^\w\n`\"'“‘]*+|(?<=[.!] )[*_]*+)(?={_MARKER}[*_ ]*[(:])"
-_FORM = rf"(?is){_MARKER}[*_ ]*\(([^()]*)\)(?:[*_]*:)?[*_]*(.*)"
+_START = rf"(?im)(?:^[^\w\n`\"'“‘]*+|(?<=[.!] )[*_]*+)(?={MARKER}[*_ ]*[(:])"
+_FORM = rf"(?is){MARKER}[*_ ]*\(([^()]*)\)(?:[*_]*:)?[*_]*(.*)"
 _OPENING, _CLOSING = "\"“”„«»'‘‚「", "\"”“»«'’‘」"
 _REPLACES = rf"(?i)[*_]*\(replaces:? *(?:[{_OPENING}](.+?)[{_CLOSING}][^(){_CLOSING}]*|([^()]+))\)[*_]*"
 _BEFORE_QUOTE = (
@@ -46,27 +38,14 @@ _MOST_TOLD = 300
 _LEAST_BACKED = 0.5  # the share of a claim's words that the user's must have
 
 
-def has_any(session: Session) -> bool:
-    return any(map(_may_have_one, session.turns))
-
-
-def without_notes(session: Session) -> Session:
-    """A note repeats its quote and its figures, and so must not count as evidence, or get into a record."""
-    turns = [
-        replace(turn, text=re.sub(rf"(?is){_MARKER}.*?(?=\n\n|\Z)", "", turn.text)) if _may_have_one(turn) else turn
-        for turn in session.turns
-    ]
-    return replace(session, turns=tuple(turns))
-
-
 def take_in(store: Store, session: Session, touched: list[Touched]) -> None:
     """Judge and store a session's new notes. It needs the tools' output, which a stored conversation lacks."""
-    if store.config.notes is False or session.condensed or not touched or not has_any(session):
+    if store.config.notes is False or session.condensed or not touched or not has_notes(session):
         return
     session = session.unclaimed()
     clean = without_notes(session)
     owners = touching.owners(session, touched)
-    found = [(at, line) for at, turn in enumerate(session.turns) if _may_have_one(turn) for line in _lines(turn.text)]
+    found = [(at, line) for at, turn in enumerate(session.turns) if may_have_note(turn) for line in _lines(turn.text)]
     for position, line in found[-_MOST_IN_A_SESSION:]:
         so_far = replace(clean, turns=clean.turns[: position + 1])
         said = next((turn.id for turn in reversed(so_far.turns) if turn.role == "user"), "")
@@ -80,14 +59,8 @@ def take_in(store: Store, session: Session, touched: list[Touched]) -> None:
             store.changed.add(project.key)
 
 
-def _may_have_one(turn: Turn) -> bool:
-    return turn.role == "assistant" and turn.kind == "prose" and _MARKER in turn.text.lower()
-
-
 def _lines(reply: str) -> Iterator[str]:
     """Yield the notes in a reply's own prose. One in a code block or a block quote is only shown."""
-    from markdown_it import MarkdownIt  # most hooks need no markdown
-
     quoted = 0
     for token in MarkdownIt().parse(reply):
         if token.tag == "blockquote":

@@ -11,7 +11,6 @@ from msgspec import Struct
 from session_close.agents import discovery
 from session_close.base import home
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.git import checkout
 from session_close.model.project import Project
@@ -20,7 +19,6 @@ from session_close.projects import touched as touching
 from session_close.store.sessions import FORGOTTEN, TrackedSession
 
 _LATEST = 10
-_TITLE = 100  # characters of the first prompt, where the host gave a session no title
 
 
 class _Candidate(Struct, frozen=True):
@@ -39,7 +37,7 @@ def as_tracked(session: Session) -> TrackedSession:
         agent=session.agent,
         at=session.ended,
         transcript=session.path,
-        title=session.title or shorten(next((turn.text for turn in session.turns if turn.role == "user"), ""), _TITLE),
+        title=session.title,
         stamp=home.stamp(session.path),
         last_turn=_last_turn(session),
         branch=session.branch,

@@ -87,11 +87,11 @@ class Sessions:
 
     def note_seen(self, agent: str, session_id: str, stamp: str) -> None:
         """Remember the state in which a transcript was taken in. FORGOTTEN keeps it from being taken in again."""
-        self._seen.put(key_of(agent, session_id), stamp)
+        self._seen.put(nameless(key_of(agent, session_id)), stamp)
 
     def seen(self, agent: str, session_id: str) -> str:
         """The stamp that `note_seen` was last given; empty for a session that was never taken in."""
-        return self._seen.find(key_of(agent, session_id)) or ""
+        return self._seen.find(nameless(key_of(agent, session_id))) or ""
 
     def save_conversation(self, session: Session, projects: Sequence[Project]) -> None:
         """Store a conversation. It stays with the projects that it was stored for earlier."""
@@ -119,3 +119,8 @@ class Sessions:
 def key_of(agent: str, session_id: str) -> str:
     """Name a session's rows. The slugs let a short id find it; the digest keeps sessions apart."""
     return f"{slug(agent)}-{slug(session_id)}-{digest(agent, session_id, size=6)}"
+
+
+def nameless(key: str) -> str:
+    """A forgotten session must stay known, and leave no trace of its id."""
+    return digest(key, size=16)

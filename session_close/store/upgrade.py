@@ -30,7 +30,7 @@ from session_close.store.journal import Journal
 from session_close.store.live import LoggedEvent, State
 from session_close.store.projects import KnownProject
 from session_close.store.proposals import Rejections
-from session_close.store.sessions import FORGOTTEN, StoredConversation, Ticket, TrackedSession
+from session_close.store.sessions import FORGOTTEN, StoredConversation, Ticket, TrackedSession, nameless
 from session_close.store.sync_state import SyncState
 
 Json = dict[str, Any]
@@ -140,7 +140,7 @@ class _OldFiles:
         elif folder == "seen":
             # Those releases passed over a session that had only talk. It is looked at again.
             if content["stamp"] == FORGOTTEN or key in self._tracked:
-                yield Row("seen", key, "", 0, encode(content["stamp"]))
+                yield Row("seen", nameless(key), "", 0, encode(content["stamp"]))
         elif folder == "conversations":
             session = content | {"turns": _turns(content), "warnings": ()}
             kept = msgspec.convert({"session": session, "projects": content["projects"]}, StoredConversation)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close import console
 from session_close.base import fs
@@ -22,11 +23,12 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change
 from session_close.review.approval import Review
 from session_close.sessions import errors, intake
-from session_close.store.sessions import TrackedSession
+from session_close.store.sessions import TrackedSession, key_of
 
 _MOST_LISTED = 8
 _MOST_SESSIONS_LISTED = 12
 _NARROWEST = 60
+_LONGEST_TITLE = 100
 _MALFORMED = "it lacks a known kind, a claim or a quote"
 
 
@@ -79,13 +81,20 @@ def status_of(context: Context, project: Project) -> Status:
         project=project,
         notes=[change for change in changes if change.note],
         ignored=[(one.written, _MALFORMED) for one in malformed] + [(one.claim, one.reason) for one in dropped],
-        sessions=store.sessions.tracked(project.key, is_open=True),
+        sessions=[_titled(context, one) for one in store.sessions.tracked(project.key, is_open=True)],
         proposals=[one.id for one in waiting if any(own.key == project.key for own in one.projects)],
         told=events["told"] + events["resumed"],
         stopped=events["refused"] + events["asked"],
         went_ahead=events["went-ahead"],
         recurring=[(one.failure.line, one.sessions) for one in errors.recurring(context, project, since)],
     )
+
+
+def _titled(context: Context, tracked: TrackedSession) -> TrackedSession:
+    """Where the host gave a session no title, its first prompt stands in."""
+    kept = None if tracked.title else context.store.sessions.conversations.find(key_of(tracked.agent, tracked.id))
+    prompts = [turn.text for turn in kept.session.turns if turn.role == "user"] if kept else []
+    return replace(tracked, title=shorten(prompts[0], _LONGEST_TITLE)) if prompts else tracked
 
 
 def _lines(status: Status, width: int) -> Iterator[str]:

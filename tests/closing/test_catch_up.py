@@ -1,11 +1,13 @@
 """`catch-up`, through the real SDK against a scripted model."""
 
 import random
+import re
 import time
 
 import pytest
 
 from session_close.base.text import iso_date
+from session_close.close import batches
 from tests import kit
 from tests.kit import DAY, event
 from tests.model_server import ModelServer, error, events
@@ -33,6 +35,7 @@ class History:
         self.file = kit.memory_file(root, MEMORY)
         self.chats = []
         self.asked = []
+        self.calls = 0
         self.failing = None
         self._events = []
         server.respond = self._respond
@@ -47,12 +50,14 @@ class History:
         return chat
 
     def _respond(self, request):
-        number = next(n for n, chat in enumerate(self.chats) if f"This is errand-{n}." in request.text)
-        self.asked.append(number)
+        numbers = [n for n in range(len(self.chats)) if f"This is errand-{n}." in request.text]
+        self.asked += numbers
+        self.calls += 1
         self.last_prompt = request.text
-        if number == self.failing:
+        if self.failing in numbers:
             return error(400, "invalid_request_error", "No.")
-        return events(*self._events[number], handoff={"last_task": f"Ran errand-{number}"})
+        found = [one for number in numbers for one in self._events[number]]
+        return events(*found, handoff={"last_task": f"Ran errand-{numbers[-1]}"})
 
     def run(self, *options):
         return kit.run("catch-up", "--extractor", "api", *options, cwd=self.root)
@@ -67,11 +72,18 @@ class History:
 
 
 @pytest.fixture
-def history(home, monkeypatch):
+def short(home, monkeypatch):
     with ModelServer() as server:
         monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         yield History(kit.repository(home / "shop"), server)
+
+
+@pytest.fixture
+def history(short, monkeypatch):
+    """Every session counts as long, and so has a call to itself."""
+    monkeypatch.setattr(batches, "SHORT", 0)
+    return short
 
 
 def revise(old, new, **fields):
@@ -287,3 +299,38 @@ def test_a_completion_keeps_its_claim_in_a_catch_up(history):
     history.session(event(done, type="IMPLEMENTATION", op="complete", target="Add OAuth support"))
     assert history.run("--yes").code == 0
     assert f"## Backlog\n- [x] {done}\n\n" in history.file.read_text()
+
+
+def test_ten_short_sessions_take_one_call_and_each_event_finds_its_own(short):
+    facts = [f"Table{number} uses key{number} with index{number}" for number in range(9)]
+    chats = [short.session(event(fact)) for fact in facts]
+    again = short.session().user(facts[0]).assistant(facts[1])
+    result = short.run("--json")
+    assert short.calls == 1
+    assert re.search(r"1 model call, through api. It sends about [\d,]+ characters", result.err)
+    sessions = {change["after"]: change["session"] for change in kit.stated(result.json)}
+    assert sessions == {fact: chat.id for fact, chat in zip(facts, [again, *chats[1:]], strict=True)}
+    kit.run("apply", result.json["id"])
+    assert short.open_ids() == set()
+
+
+@pytest.mark.parametrize("options", [["--all"], []])
+def test_all_and_the_home_folder_cover_every_project_with_a_call_for_each(short, home, options):
+    short.session(event("Mail goes through Postmark"))
+    short.root = kit.repository(home / "blog")
+    short.session(event("Posts are MDX"))
+    proposal = kit.run("catch-up", "--extractor", "api", "--json", *options, cwd=home).json
+    assert [(change["project"], change["after"]) for change in kit.stated(proposal)] == [
+        ("shop", "Mail goes through Postmark"),
+        ("blog", "Posts are MDX"),
+    ]
+    assert (short.calls, kit.run("stats", "--json").json["projects"]) == (2, 2)
+
+
+def test_one_verdict_on_status_holds_for_all_the_sessions_of_a_call(short):
+    short.session(event("The import runs on its own branch", type="STATUS_CHANGE"))
+    short.session(event("Search is half done", type="STATUS_CHANGE"))
+    short.session(revise("Deployed: staging", "Deployed: production", type="STATUS_CHANGE"))
+    changes = short.run("--json").json["changes"]
+    assert [change["warnings"] for change in changes if change["warnings"] or not change["selected"]] == []
+    assert {"Deployed: production", "Search is half done"} < {change["after"] for change in changes}

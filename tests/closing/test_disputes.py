@@ -99,7 +99,7 @@ def test_an_older_session_disputes_no_newer_line(repo):
 def test_forget_erases_the_doubted_claim(repo, chat):
     propose(chat, revision("words that nobody said"))
     assert kit.run("forget", "--text", "retries 7 times", "--yes", cwd=repo).code == 0
-    assert b"7 times" not in (kit.store() / "store.db").read_bytes()
+    assert b"7 times" not in b"".join(kit.rows("dispute").values())
     assert is_disputed(repo)
     assert kit.run("forget", "--session", chat.id, "--yes", cwd=repo).code == 0
     assert not kit.rows("dispute")

@@ -95,7 +95,14 @@ def test_cursors_entries_are_flat(home):
     set_up("install", "--agent", "cursor")
     settings = json.loads((home / ".cursor/hooks.json").read_text("utf-8"))
     assert settings["version"] == 1
-    assert list(settings["hooks"]) == ["sessionStart", "sessionEnd", "beforeSubmitPrompt", "postToolUse", "preCompact"]
+    assert list(settings["hooks"]) == [
+        "sessionStart",
+        "sessionEnd",
+        "stop",
+        "beforeSubmitPrompt",
+        "postToolUse",
+        "preCompact",
+    ]
     (entry,) = settings["hooks"]["postToolUse"]
     assert list(entry) == ["command", "timeout"]
     assert entry["command"].endswith("hook tool --agent cursor; exit 0")
@@ -104,7 +111,7 @@ def test_cursors_entries_are_flat(home):
 @pytest.mark.parametrize("agent", ["cursor", "claude-code"])
 def test_cursor_gets_memory_and_a_record_from_its_own_hooks_or_else_from_claude_codes(from_cursor, home, shop, agent):
     set_up("install", "--agent", agent)
-    assert LINE in from_cursor("start", "sessionStart", agent)["additional_context"]
+    assert "1 more line will come" in from_cursor("start", "sessionStart", agent)["additional_context"]
     reply = from_cursor("prompt", "beforeSubmitPrompt", agent, prompt="Look at ledger.py")
     assert reply["continue"] is True
     assert LINE in reply["additional_context"]

@@ -81,7 +81,7 @@ NOT_MET = [
 
 
 def meets(rule, script):
-    return any(guard.is_met(shell.commands(script), "/work/shop") for guard in guards_of(rule))
+    return any(guard.is_met(shell.commands(script), [], "/work/shop", "/work/shop") for guard in guards_of(rule))
 
 
 @pytest.mark.parametrize(("named", "script"), MET)

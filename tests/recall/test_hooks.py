@@ -104,13 +104,13 @@ def test_gemini_is_told_nothing_before_a_tool_since_it_would_ignore_that(hook):
         ("terraform plan  # then terraform apply", False),
     ],
 )
-def test_a_guard_asks_every_time(hook, command, asks):
+def test_a_guard_stops_a_call_every_time(hook, command, asks):
     for _ in range(2):
         output = (hook(**before(command)) or {}).get("hookSpecificOutput", {})
-        assert output.get("permissionDecision") == ("ask" if asks else None)
+        assert ("permissionDecision" in output) == asks
 
 
-def test_each_host_that_can_ask_does_and_codex_is_told_the_rule(hook):
+def test_each_host_that_can_ask_does_and_codex_refuses(hook):
     call = before("terraform apply")
     assert "Ask before running" in hook(**call)["hookSpecificOutput"]["permissionDecisionReason"]
     # Gemini CLI asks only where its transcript shows a person. A headless run would wait for ever.
@@ -120,7 +120,7 @@ def test_each_host_that_can_ask_does_and_codex_is_told_the_rule(hook):
         transcript.write_text(json.dumps(message, separators=(",", ":")), "utf-8")
         assert hook(agent="gemini-cli", transcript_path=str(transcript), **call)["decision"] == decision
     assert hook(agent="copilot-cli", toolArgs=call["tool_input"])["permissionDecision"] == "ask"
-    assert "Rule: Ask before running" in context(hook(agent="codex", **call))
+    assert hook(agent="codex", **call)["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 def test_parallel_hooks_give_each_line_once_and_keep_to_the_limits(hook, shop):

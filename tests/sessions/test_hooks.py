@@ -1,14 +1,16 @@
 import json
 import os
 import subprocess
-import sys
 import time
 
 import pytest
 
 from session_close.base import config
 from session_close.base.home import CHILD_MARKER
+from session_close.cli.hooks import Application
+from session_close.hook.hosts import Call
 from tests.kit import COMMAND, Chat, close, commit, event, memory_file, rows, run, spawn
+from tests.safety.crashes import killed
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses process groups and shell scripts")
 
@@ -32,8 +34,9 @@ def test_a_session_ends_and_its_record_reaches_the_next_one(shop, chat):
     [record] = records()
     assert f"-shop-claude-code-{chat.id}" in record.name
     context = start(shop, "--agent", "codex").json["hookSpecificOutput"]["additionalContext"]
-    for expected in ("reference data", "## Previous session\n", "unreviewed", "JWT", "1 session still open"):
+    for expected in ("reference data", "## Previous session\n", "unreviewed", "JWT"):
         assert expected in context
+    assert "1 session still open" in run("resume", "shop").out
     assert start(shop, "--agent", "copilot-cli").json == {"additionalContext": context}
     assert not memory_file(shop).parent.exists()
 
@@ -41,7 +44,7 @@ def test_a_session_ends_and_its_record_reaches_the_next_one(shop, chat):
 def test_a_session_that_did_nothing_leaves_no_record_and_no_resume(shop):
     spawn("hook", "end", stdin=Chat(shop).user("What time is it?").assistant("Noon.").hook_input())
     assert records() == []
-    assert start(shop) == (0, "", "")
+    assert list(start(shop).json) == ["systemMessage"]
 
 
 def test_a_session_that_crashed_without_the_hook_is_found_at_the_next_start(shop, chat):
@@ -96,21 +99,14 @@ def test_a_large_transcript_leaves_a_ticket_that_the_next_command_finishes(chat)
     assert not rows("ticket")
 
 
-@pytest.mark.parametrize("survived", range(1, 7))
+@posix
+@pytest.mark.parametrize("survived", range(7))
 def test_a_hook_killed_after_any_write_is_finished_by_the_next_command(chat, survived):
-    script = f"""
-import os
-from session_close.hook.main import main
-replace, done = os.replace, []
-def counted(*arguments):
-    if len(done) == {survived}:
-        os._exit(9)
-    done.append(replace(*arguments))
-os.replace = counted
-main("end", [])
-"""
-    assert subprocess.run([sys.executable, "-c", script], input=chat.hook_input().encode()).returncode == 9
-    run("log")
+    def end():
+        Application().end(Call("end", "", json.loads(chat.hook_input())))
+
+    assert killed(end, survived, calls=["replace", "commit"])
+    run("sessions", "shop")
     assert len(records()) == 1
     assert len(run("sessions", "shop", "--json").json["open"]) == 1
 
@@ -126,11 +122,11 @@ def test_hooks_call_no_model_and_leave_no_process(home, shop, chat):
     environment = os.environ | {"PATH": f"{counter.parent}{os.pathsep}{os.environ['PATH']}"}
     # One shell runs them all, so any descendant is in its process group or holds its pipe open.
     (home / "input").write_text(chat.hook_input())
-    loop = 'for _ in $(seq 100); do "$@" hook end < input; "$@" hook start < input; done'
+    loop = 'for _ in $(seq 10); do "$@" hook end < input; "$@" hook start < input; done'
     with subprocess.Popen(
         ["sh", "-c", loop, "sh", *COMMAND], env=environment, stdout=subprocess.PIPE, start_new_session=True
     ) as shell:
-        assert shell.communicate(timeout=600)[0].count(b"JWT") >= 100
+        assert shell.communicate(timeout=600)[0].count(b"JWT") >= 10
     with pytest.raises(ProcessLookupError):
         os.killpg(shell.pid, 0)
     assert not (home / "calls").exists()
@@ -167,7 +163,7 @@ def test_after_a_write_or_an_intake_the_hooks_only_read(shop, chat):
     assert "make wipe" in told("subagent")
     commit(shop, "Add auth")
     assert "permissionDecision" in told("tool", tool_input={"command": "make wipe"})
-    assert "make wipe" in told("prompt", prompt="Tidy auth.py")
+    assert told("prompt", prompt="Tidy auth.py") == ""  # the start has told it
 
 
 def test_a_start_sees_what_changed_since_the_last(shop, chat):

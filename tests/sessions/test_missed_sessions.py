@@ -2,8 +2,7 @@
 
 import json
 
-from session_close.base import config
-from session_close.store.sessions import Sessions
+from session_close.store.sessions import Ticket
 from tests import kit
 
 # The start hook, in which reading a transcript that says "Endless" takes for ever.
@@ -12,8 +11,7 @@ from tests import kit
 def ended(shop, task, at=None):
     """A session whose end hook was cut off after it had left its ticket."""
     chat = kit.Chat(shop, task, at=at).write(shop / "auth.py")
-    ticket = {"agent": "claude-code", "session": chat.id, "transcript": str(chat.path), "cwd": str(shop)}
-    Sessions(config.default_home()).leave_ticket(ticket)
+    kit.context().store.sessions.leave_ticket(Ticket("claude-code", chat.id, str(chat.path), str(shop)))
     return chat
 
 

@@ -17,6 +17,7 @@ async def test_one_key_makes_a_line_private(ben):
     with ben.at_home():
         async with reviewing(*opened(ben, event("Orders are immutable")), LARGE) as user:
             assert "project-memory.md (shared)" in user.screen
+            await user.press("end")
             assert "make private" in user.screen
             await user.press("s")
             assert "project_shop_private.md (private)" in user.screen
@@ -33,7 +34,7 @@ async def test_one_key_makes_a_line_private(ben):
 async def test_status_cannot_be_shared(ben):
     with ben.at_home():
         async with reviewing(*opened(ben, event("Version 2 is out", type="STATUS_CHANGE")), LARGE) as user:
-            await user.press("s")
+            await user.press("end", "s")
             assert "Status is never shared" in user.screen
 
 

@@ -8,8 +8,11 @@ counting Status, and one with no lasting outcome adds none. Every line costs eac
 Look for these, in this order
 1. Rules: a standing instruction or correction from the user ("stop doing X", "always Y", a refusal with a reason,
    anything that they had to repeat). A DECISION with "section": "rules", quoted from the user, worded as an order.
-   Add "scope": "user" if they meant all their projects. "For now", or for this one task, is no rule. If a command must
-   not run unasked, start with "Never run" or "Ask before" and put it in backticks: the agent is then stopped at it.
+   Add "scope": "user" if they meant all their projects. "For now", or for this one task, is no rule. Wherever their
+   words allow it, start in one of these forms, which stop the agent at the call, and go on with what to do instead and
+   any exception: Never run `cmd` · Never edit `path or glob` · Never write `text` in `glob` · Before `cmd`, … · Before
+   editing `path`, …. Name the narrowest command or path that the mistake needs. Write Ask before `cmd` only if the user
+   asked to be asked: it interrupts them every time.
 2. TROUBLESHOOTING: an error that can come back: its text, its cause and the way out. Always save one that is listed
    under "Repeated errors" and that memory lacks, even a quirk of this machine (then with "scope": "private").
 3. DECISION: a choice between real alternatives that the user made or accepted, with its reason, and that a later

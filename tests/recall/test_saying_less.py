@@ -1,0 +1,91 @@
+"""The start holds what no action would bring up, and nothing comes twice."""
+
+import time
+
+import pytest
+
+from tests import kit
+
+RULE = "Keep `ledger.py` free of floats"
+CUED = "`ledger.py` keeps amounts in whole cents"
+FIX = '"port is already allocated" means an old container runs'
+MEMORY = f"## Rules\n- {RULE}\n\n## Decisions\n- {CUED}\n- Carts last a week\n\n## Gotchas\n- {FIX}\n"
+
+
+def told(hook, shop, agent="claude-code", **payload):
+    return kit.hook(hook, shop, agent, session_id="s", **payload).get("additionalContext", "")
+
+
+def reading(shop, agent="claude-code"):
+    return told("tool", shop, agent, hook_event_name="PostToolUse", tool_input={"file_path": "ledger.py"})
+
+
+def test_a_line_with_a_cue_is_counted_and_comes_with_it_and_a_rule_does_not_come_again(shop):
+    kit.memory_file(shop, MEMORY)
+    start = told("start", shop)
+    assert [text in start for text in (RULE, "Carts last", "2 more lines will come", CUED)] == [True, True, True, False]
+    at_the_file = reading(shop)
+    assert (CUED in at_the_file, RULE in at_the_file) == (True, False)
+    assert CUED in kit.run("resume", cwd=shop).out
+    assert {"text": CUED, "times": 1} in kit.run("status", "--json", cwd=shop).json["told"]
+
+
+def test_without_recall_hooks_the_start_has_everything(shop):
+    kit.memory_file(shop, MEMORY)
+    kit.run("install", "--agent", "claude-code", "--no-recall", "--yes")
+    assert CUED in told("start", shop)
+
+
+def test_the_fix_for_a_recurring_error_is_at_the_start_and_comes_again_with_it(shop):
+    kit.memory_file(shop, MEMORY)
+    error = "Error: Bind failed: port is already allocated"
+    for task in ("Add coupons", "Add search"):
+        kit.spawn("hook", "end", stdin=kit.Chat(shop, task).failure(error, "docker compose up").hook_input())
+    assert FIX in told("start", shop)
+    assert FIX in told("tool", shop, tool_input={"command": "docker compose up"}, error=error)
+
+
+def test_the_rules_come_again_after_a_compaction_that_starts_nothing(shop):
+    kit.memory_file(shop, MEMORY)
+    told("start", shop, "copilot-cli")
+    told("compact", shop, "copilot-cli")
+    assert RULE in told("prompt", shop, "copilot-cli", prompt="Go on")
+    assert not told("prompt", shop, "copilot-cli", prompt="Go on")
+
+
+@pytest.mark.parametrize(
+    ("files", "agent", "is_told"),
+    [
+        ({}, "claude-code", False),
+        ({}, "codex", False),
+        ({}, "gemini-cli", True),
+        ({"CLAUDE.md": "Hello"}, "claude-code", True),
+        ({"CLAUDE.md": "See @AGENTS.md"}, "claude-code", False),
+    ],
+)
+def test_a_file_that_the_host_loads_is_not_told_but_still_guards(shop, files, agent, is_told):
+    kit.commit(shop, "Add notes", {"AGENTS.md": MEMORY + "\n## Rules\n- Never run `make wipe`\n", **files})
+    kit.configure('memory_files = { shop = "AGENTS.md" }')
+    assert ("Carts last" in told("start", shop, agent)) == is_told
+    assert (CUED in reading(shop, agent)) == is_told
+    assert kit.is_guarded("make wipe", shop)
+
+
+def test_a_worktree_gets_its_own_handoff_first_and_no_superseded_next_action(shop, home):
+    kit.git(shop, "worktree", "add", "-q", home / "export", "-b", "export")
+    sessions = [("export", "Add the header row"), *(("main", f"Do step {word}") for word in ("one", "two", "three"))]
+    for age, (branch, step) in enumerate(sessions):
+        fact = f"Table{age} uses key{age}"
+        chat = kit.Chat(shop, fact, branch=branch, at=time.time() - 9000 + age * 1000)
+        kit.close(chat, kit.event(fact), handoff={"last_task": f"Task {age}", "next_action": step})
+    steps = [line.strip() for line in told("start", home / "export").splitlines() if "Next:" in line]
+    assert steps == ["Next: Add the header row", "Next: Do step three"]
+
+
+def test_a_large_memory_starts_within_6000_characters_and_says_what_each_topic_holds(shop):
+    lines = "".join(f"- Remark number {number} goes on and on about nothing much at all\n" for number in range(400))
+    file = kit.memory_file(shop, f"## Decisions\n{lines}")
+    file.with_name("project_shop_deploy.md").write_text("- `fly.toml` pins the region\n- `release.sh` tags first\n")
+    start = kit.hook("start", shop, environment={"CLAUDE_CODE_SESSION_ATTENDED": "1"})["additionalContext"]
+    assert len(start) <= 6000
+    assert "project_shop_deploy.md, 2 lines: fly.toml, release.sh" in start
