@@ -191,6 +191,8 @@ class RecordReader:
             self.conversation.compacted = True
         else:
             self._user_text(record, texts(content), is_prompt=not results)
+            if not record.get("isMeta"):
+                self.conversation.note_images(content)
 
     def _user_text(self, record: Record, blocks: list[str], is_prompt: bool) -> None:
         self._queue.note_recorded(blocks)

@@ -166,6 +166,7 @@ class _Reader:
             conversation.move(string(payload.get("cwd")))
         elif speaker == "user" and not self._is_subagent:
             self._prompt(texts(item.get("message") or item.get("content")))
+            conversation.note_images(item.get("content"))
         elif speaker == "assistant" or step == "Plan":
             conversation.say("assistant", first(item, "message", "text") or joined(item.get("content")))
         elif kind == "compacted" or step in ("context_compacted", "ContextCompaction"):

@@ -13,10 +13,12 @@ from session_close.base.text import digest, one_line, shorten, without_escapes
 from session_close.model.session import (
     OUTCOME_LIMIT,
     OUTCOMES_ONLY,
+    REPORT_LIMIT,
     ROUTINE_TURNS,
     Kind,
     Role,
     Session,
+    is_report,
     is_routine,
     publishes,
 )
@@ -149,6 +151,14 @@ class Conversation:
         invocation = self._add("user", "prose", "")
         invocation.mark = "invocation"
 
+    def note_images(self, content: object) -> None:
+        """Mark the prompt that was just recorded if its message has an image."""
+        if any("image" in fields.string(block.get("type")) for block in fields.tables(content)):
+            last = self.entries[-1] if self.entries else None
+            if last is None or last.role != "user":
+                last = self._add("user", "prose", "[image]")
+            last.has_image = True
+
     def say(self, role: Role, text: str, kind: Kind = "prose") -> None:
         text = _clean(text).strip()
         if text:
@@ -196,7 +206,8 @@ class Conversation:
         entry = waiting.pop(0)
         if waiting:  # some providers, and anonymised files, give every call the same id
             self._waiting[call_id] = waiting
-        if self.output_limit == OUTCOMES_ONLY and not failed and not publishes(entry.kind, entry.text):
+        is_outcome = failed or publishes(entry.kind, entry.text) or is_report(entry.kind, entry.text)
+        if self.output_limit == OUTCOMES_ONLY and not is_outcome:
             output = ""
         self.complete(entry, output, failed)
         return entry
@@ -204,7 +215,9 @@ class Conversation:
     def complete(self, entry: Entry, output: str, failed: bool = False) -> None:
         entry.failed = failed and entry.role == "tool"
         if output and not entry.quiet and not entry.mark:
-            limit = OUTCOME_LIMIT if self.output_limit == OUTCOMES_ONLY else self.output_limit
+            limit = self.output_limit
+            if limit == OUTCOMES_ONLY:
+                limit = REPORT_LIMIT if is_report(entry.kind, entry.text) else OUTCOME_LIMIT
             entry.output = excerpt(_clean(output).strip("\n"), limit)
 
     def refuse(self, call: Entry | None, reason: str = "") -> None:

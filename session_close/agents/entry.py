@@ -39,6 +39,7 @@ class Entry(Struct, eq=False, gc=False):
     failed: bool = False
     refused: bool = False
     headless: bool = False
+    has_image: bool = False
     paths: tuple[str, ...] = ()
     mark: Mark = ""
     quiet: bool = False  # its output is not kept
@@ -56,6 +57,7 @@ class Entry(Struct, eq=False, gc=False):
             self.cwd,
             self.refused,
             self.headless,
+            self.has_image,
         )
 
 

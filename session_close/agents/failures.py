@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -19,45 +20,50 @@ _SAYS_ERROR = re.compile(
 )
 # What a runner adds to any failure, and a test's own verdict, tell nothing of the cause.
 _SAYS_NOTHING = re.compile(
-    r"(?i)exit(?:ed with)? (?:code|status)|task failed|tool_use_error|^\W*(?:FAIL|E {2}|ok\b|assert)|"
+    r"(?i)exit(?:ed with)? (?:code|status)|task failed|tool_use_error|^\W*(?:FAIL|E {2}|ok\b|assert)|^\$ |"
     r"\d+ (?:errors?|issues?)\b|\*\*\* .*Error \d|^\W*(?:make|npm|yarn).*(?:complete log|ELIFECYCLE)"
 )
+_TALLY = re.compile(r"\b\d+ [a-z]|\d ?m?s\W*$")
 _SHELL_PREFIX = re.compile(r"^(?:\S*/)?(?:ba|z)?sh: (?:eval: )?(?:line \d+: )?")
 _FEWEST_WORDS = 3
-_MOST_LINES = 60  # of a command's output, half from each end
-_MOST_OF_A_COMMAND = 3
-_COMMANDS_TO_A_FIX = 8
+_LINES_FROM_EACH_END = 30
+_LINES_OF_A_MESSAGE = 8  # a longer output is the log of a run
+_COMMANDS_TO_A_FIX = 12
+_MOST_PREPARATIONS = 2  # among more commands, nobody can tell which one helped
 _SHOWN_CHARACTERS = 160
 
 
 class Failure(Struct, frozen=True):
-    key: str
-    line: str  # the error, as it was printed
+    lines: dict[str, str]  # by key: the error as it was printed, the most telling line first
     command: str
     worked: str = ""  # the command that got past it
 
+    @property
+    def line(self) -> str:
+        return next(iter(self.lines.values()))
+
 
 class RepeatedError(Struct, frozen=True):
-    """An error of this session that earlier ones had too."""
-
-    failure: Failure
-    earlier_sessions: int
+    failure: Failure  # with only the lines that came back
+    sessions: int  # that had one of them
 
     def is_quoted_by(self, quote: str) -> bool:
         quoted = key_of(quote)
-        return self.failure.key in quoted or (len(quoted.split()) >= _FEWEST_WORDS and quoted in self.failure.key)
+        is_enough = len(quoted.split()) >= _FEWEST_WORDS
+        return any(key in quoted or (is_enough and quoted in key) for key in map(key_of, self.failure.lines.values()))
 
 
 def failures(turns: Sequence[Turn]) -> list[Failure]:
-    """List each different error once, with the first way past it that the session found."""
-    shell_turns = [turn for turn in turns if turn.kind == "shell" and not turn.refused]
-    found: dict[str, Failure] = {}
-    for position, turn in enumerate(shell_turns):
-        for line in _error_lines(turn.output) if turn.failed else ():
-            key = key_of(line)
-            if key not in found or not found[key].worked:
-                worked = _what_worked(turn, shell_turns[position + 1 : position + 1 + _COMMANDS_TO_A_FIX])
-                found[key] = Failure(key, _shown(line), _shown(turn.text), _shown(worked))
+    """List each different failure once, with the first way past it that the session found."""
+    actions = [turn for turn in turns if turn.kind in ("shell", "write") and not turn.refused]
+    found: dict[tuple[str, ...], Failure] = {}
+    for position, turn in enumerate(actions):
+        lines = _error_lines(turn) if turn.failed and turn.kind == "shell" else {}
+        earlier = found.get(tuple(lines))
+        if lines and not (earlier and earlier.worked):
+            worked = _what_worked(turn, actions[position + 1 : position + 1 + _COMMANDS_TO_A_FIX])
+            shown = [shorten(text, _SHOWN_CHARACTERS) for text in (turn.text, worked)]
+            found[tuple(lines)] = Failure(lines, *shown)
     return list(found.values())
 
 
@@ -68,41 +74,66 @@ def key_of(line: str) -> str:
     return " ".join(word for word in words if not re.fullmatch(r"\d\w*|[0-9a-f]{7,}", word))
 
 
-def _error_lines(output: str) -> list[str]:
-    lines = output.splitlines()
-    if len(lines) > _MOST_LINES:
-        lines = lines[: _MOST_LINES // 2] + lines[-_MOST_LINES // 2 :]
-    telling = []
-    for line in lines:
-        start = line[: _SHOWN_CHARACTERS * 2]
-        if (
-            _SAYS_ERROR.search(start)
-            and not _SAYS_NOTHING.search(start)
-            and len(key_of(start).split()) >= _FEWEST_WORDS
-        ):
-            telling.append(start)
-    return telling[:_MOST_OF_A_COMMAND]
+def _error_lines(turn: Turn) -> dict[str, str]:
+    """Pick the lines that say "error" and, whatever their words, a short message's first line and any output's last."""
+    printed = [line[: _SHOWN_CHARACTERS * 2] for line in turn.output.strip().splitlines()]
+    del printed[_LINES_FROM_EACH_END:-_LINES_FROM_EACH_END]
+    usable = [line for line in printed if not _SAYS_NOTHING.search(line) and len(key_of(line).split()) >= _FEWEST_WORDS]
+    telling = [line for line in usable if _SAYS_ERROR.search(line)]
+    picked = telling[:2] + telling[-1:]
+    job = job_of(turn.text)
+    plain = [line for line in usable if job and not _TALLY.search(line)]
+    last = [line for line in plain[-1:] if line == printed[-1]]
+    picked = last + picked if len(printed) > _LINES_OF_A_MESSAGE else (picked or plain[:1]) + last
+    # "Try --help" ends many a message, so such a line is the same error only from the same command.
+    command = " ".join(["", *job[:1], *_operands(job)[:1]])
+    return {key_of(line) + command * (line not in telling): shorten(line, _SHOWN_CHARACTERS) for line in picked}
+
+
+def _jobs(script: str) -> list[list[str]]:
+    return [one.words for one in shell.commands(script) if not any(map(shell.only_shows, one.launched()))]
+
+
+def job_of(script: str) -> list[str]:
+    """Give the words of a script's last command that does more than show something."""
+    return next(reversed(_jobs(script)), [])
+
+
+def _operands(words: list[str]) -> list[str]:
+    """Leave out the program, its options and what may be their values."""
+    return [word for before, word in pairwise(words) if not before.startswith("-") and not word.startswith("-")]
+
+
+def does_job(script: str, job: list[str]) -> list[str]:
+    """Find the command that has a job's first and last operand. Its program and its options may be others."""
+    operands = _operands(job) or job[:1]
+    return next((words for words in _jobs(script) if operands and {operands[0], operands[-1]} <= set(words)), [])
 
 
 def _what_worked(failed: Turn, later: Sequence[Turn]) -> str:
-    """Find the next run of that program which succeeded or, if it is the very same command, what came before it."""
-    programs = _programs(failed.text)
-    previous = ""
+    """Find the same job done in another way or, if the very same command then passed, what prepared that."""
+    job = job_of(failed.text)
+    between: list[str] = []
+    was_edited = False
     for turn in later:
-        own_programs = _programs(turn.text)
-        if turn.failed or not own_programs:
+        was_edited |= turn.kind == "write"
+        if turn.failed or turn.kind == "write":
             continue
-        if programs & own_programs and turn.text != failed.text:
+        again = does_job(turn.text, job)
+        if not again:
+            between += [turn.text] * any(not _only_looks(words) for words in _jobs(turn.text))
+        elif was_edited and again[0] == job[0]:
+            return ""  # the code was wrong, and not the command
+        elif _without_pipes(turn.text) != _without_pipes(failed.text):
             return turn.text
-        if turn.text == failed.text:
-            return previous
-        previous = turn.text
+        else:
+            return "; ".join(between) if len(between) <= _MOST_PREPARATIONS else ""
     return ""
 
 
-def _programs(script: str) -> set[str]:
-    return {shell.program_name(words[0]) for words in shell.programs(script) if not shell.only_shows(words)}
+def _without_pipes(script: str) -> str:
+    return re.split(r" 2>&1| \|", script)[0]
 
 
-def _shown(text: str) -> str:
-    return shorten(text, _SHOWN_CHARACTERS)
+def _only_looks(words: list[str]) -> bool:
+    return "git" in words[:2] and not {"status", "diff", "log", "show"}.isdisjoint(words[:4])

@@ -1,118 +1,116 @@
-"""`brief`: the first two phases of a close, for a model, with the lines that the session touches on."""
+"""`brief`: the first two phases of a close, for a model, with what a maintainer would look at besides the session."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
-from session_close.base import shell
+from session_close.base import words
 from session_close.base.text import count, slug
-from session_close.close import identify, read
+from session_close.close import identify, read, recheck
 from session_close.close.extractors.brief import OUTPUT_LIMIT, Brief
+from session_close.close.extractors.memory_brief import Briefing
 from session_close.close.identify import Request
 from session_close.context import Context
-from session_close.deliver import lines, snapshots
-from session_close.hook import keys, told
-from session_close.hook.matching import Action, matches
-from session_close.memory import likeness
-from session_close.memory.project_memory import Fact, ProjectMemory
+from session_close.deliver import lines
+from session_close.hook import told
+from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import consolidate
 from session_close.model.event import Extraction
 from session_close.model.session import Session, Turn
 from session_close.review import inbox
+from session_close.sessions import errors
+from session_close.store.records import Record
 
-# Beside the main file, the brief lists about this many characters of memory.
-_MOST_CHARACTERS = 5000
-_ALL_IF_UNDER = 1500
+# In characters of memory. A page has room for the first beside the rubric.
+_ALL_IF_UNDER = 15_000
+_MOST_BESIDE_MAIN_FILE = 7000
 _LATEST_TURNS = 1000
-_MOST_LINES_WITH_A_NAME = 8
+_START_OF_A_TURN = 4000
+_WEIGHT_OF_USERS_WORDS = 3
+_COMMON_SHARE = 1 / 5  # a word that more lines have tells none of them apart
+_RECORDS_SEARCHED = 50
+_RECENT_SESSIONS = 8
+_REQUEST_CHARACTERS = 900
+_SAME_REQUEST = 0.5
 
 
-def add_briefing(context: Context, memory: ProjectMemory, session: Session | None) -> None:
-    memory.unrelated = _unrelated_items(context, memory, session)
+def briefing(context: Context, memory: ProjectMemory, session: Session | None) -> Briefing:
+    made = Briefing(rechecks=recheck.due(context, memory))
+    for offer in consolidate.recheck(memory):
+        made.remarks[offer.target] = offer.warnings[0]
     if session:
+        # A catch-up's session is several in one.
+        made.errors = errors.repeated(context, memory.project, session)
+        made.handoff = _last_handoff(context, memory, session)
+        made.requests = _requests(errors.requests(context, memory.project, session), session)
         path = told.path_for(str(context.store.home), session.id)
         given = {text for row in told.rows(path) for text in row["texts"]}
-        memory.told_rules = [
-            line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules" and line.in_full in given
-        ]
+        rules = [line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules"]
+        made.told_rules = [rule for rule in rules if rule in given]
+    made.unlisted = _unrelated_items(memory, session) - {*made.remarks, *(one.item_id for one in made.rechecks)}
+    return made
 
 
-def _unrelated_items(context: Context, memory: ProjectMemory, session: Session | None) -> set[str]:
-    """List the ids of the items in the other files that the brief only counts."""
-    others = [fact for fact in memory.items if not memory.is_always_listed(fact)]
-    characters = sum(len(fact.item.text) for fact in others)
-    if characters < _ALL_IF_UNDER:
+def _unrelated_items(memory: ProjectMemory, session: Session | None) -> set[str]:
+    """Choose the items that a large memory's brief only counts: those with the fewest rare words of the session."""
+    if sum(len(item.text) for _, item in memory.items) < _ALL_IF_UNDER:
         return set()
-    unrelated = {fact.item.id for fact in others}
-    if session is None:
-        return unrelated
+    others = {fact.item: words.terms(fact.item.text) for fact in memory.items if not memory.is_always_listed(fact)}
+    lines_with = Counter(term for terms in others.values() for term in terms)
+    said: dict[str, int] = {}
+    for turn in session.turns[-_LATEST_TURNS:] if session else ():
+        weight = _WEIGHT_OF_USERS_WORDS if turn.role == "user" else 1
+        for term in words.terms(f"{turn.text[:_START_OF_A_TURN]} {turn.output if turn.failed else ''}"):
+            if 0 < lines_with[term] <= _COMMON_SHARE * len(others):
+                said[term] = max(weight, said.get(term, 0))
 
-    touched = _by_cue(context, memory, session, others) + _by_name(session, others)
-    room = _MOST_CHARACTERS
-    for fact in touched:
-        if fact.item.id in unrelated and len(fact.item.text) <= room:
-            unrelated.remove(fact.item.id)
-            room -= len(fact.item.text)
+    closeness = {
+        item: sum(said[term] * math.log(len(others) / lines_with[term]) for term in terms if term in said)
+        / math.sqrt(len(terms) + 1)
+        for item, terms in others.items()
+    }
+    unrelated = set()
+    room = _MOST_BESIDE_MAIN_FILE
+    for item in sorted(others, key=lambda item: -closeness[item]):
+        if closeness[item] and len(item.text) <= room:
+            room -= len(item.text)
+        else:
+            unrelated.add(item.id)
     return unrelated
 
 
-def _by_cue(context: Context, memory: ProjectMemory, session: Session, facts: list[Fact]) -> list[Fact]:
-    """Find the facts that the session's files, commands, errors and messages would have brought up."""
-    # The stored snapshot would not do: a catch-up's memory is not on the disk.
-    index = snapshots.indexed(snapshots.with_cues(memory.project, lines.lines_of(memory, marks={})), {})
-    folder = memory.project.checkout
-    recalled_by_file: dict[str, set[str]] = {}
-    seen_files: set[str] = set()
-    for turn in session.turns[-_LATEST_TURNS:]:
-        action = _action_of(turn, folder)
-        action.may_read_files = bool(context.cwd)
-        action.files = [path for path in turn.paths if path not in seen_files]
-        seen_files.update(turn.paths)
-        for match in matches(index, action):
-            recalled_by_file.setdefault(match.line.file, set()).add(match.line.text)
+def _last_handoff(context: Context, memory: ProjectMemory, session: Session) -> Record | None:
+    branch = memory.git.branch if session.branch in ("", "HEAD") else session.branch
+    for record in islice(context.store.records.latest(memory.project), _RECORDS_SEARCHED):
+        is_earlier = record.session != session.id and record.at <= session.ended
+        # What the offline rules note is no handoff, unless they found a next action.
+        if is_earlier and record.branch in (branch, "") and (record.via != "rules" or record.handoff.next_action):
+            return record
+    return None
 
+
+def _requests(by_session: Sequence[Sequence[str]], session: Session) -> list[tuple[str, int]]:
+    """List what the user asked, each with its number of sessions: first what they ask again now, then the latest."""
+    asked_now = {words.terms(turn.text) for turn in session.turns[-_LATEST_TURNS:] if turn.role == "user"}
+    again = []
+    recent = []
+    for position, texts in enumerate(by_session):
+        # A single word is a go-ahead.
+        for text in (text for text in texts if len(words.terms(text)) > 1):
+            if any(len(words.terms(text) & now) > _SAME_REQUEST * len(words.terms(text)) for now in asked_now):
+                again.append(text)
+            elif position < _RECENT_SESSIONS:
+                recent.append(text)
     found = []
-    for fact in facts:
-        recalled = recalled_by_file.get(fact.document.path, ())
-        if any(fact.item.text in text for text in recalled):
-            found.append(fact)
+    room = _REQUEST_CHARACTERS
+    for text, sessions in (*Counter(again).most_common(), *Counter(recent).most_common()):
+        if len(text) <= room:
+            found.append((text, sessions))
+            room -= len(text)
     return found
-
-
-def _action_of(turn: Turn, folder: str) -> Action:
-    action = Action(folder, turn.cwd or folder)
-    if turn.kind == "shell":
-        action.commands = shell.commands(turn.text)
-        if turn.failed:
-            action.error = turn.output
-    elif turn.kind != "write":
-        action.prompt = turn.text
-    return action
-
-
-def _by_name(session: Session, facts: list[Fact]) -> list[Fact]:
-    """Find the facts that share a name such as "Redis" with the user's words. It is no cue, but may be what changed."""
-    said = _users_words(session)
-    by_name: dict[str, list[Fact]] = {}
-    for fact in facts:
-        for name in said.intersection(likeness.names(fact.item.text)):
-            if name[0].isalpha():
-                by_name.setdefault(name, []).append(fact)
-
-    found = []
-    rarest_first = sorted(by_name.values(), key=len)
-    for group in rarest_first:
-        if len(group) <= _MOST_LINES_WITH_A_NAME:
-            found += group
-    return found
-
-
-def _users_words(session: Session) -> set[str]:
-    words = set()
-    for turn in session.turns[-_LATEST_TURNS:]:
-        if turn.role != "user":
-            continue
-        for token in keys.tokens(turn.text):
-            words.add(token.rstrip(".-").casefold())
-    return words
 
 
 def brief(context: Context, request: Request, *, with_turns: bool = True) -> Brief:
@@ -126,14 +124,11 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
 
     notes = [*subject.warnings, *_notes_on_session(session, turns)]
     for memory in memories:
-        add_briefing(context, memory, session)
         still_open = context.store.sessions.tracked(memory.project.key, is_open=True)
         if others := [one for one in still_open if not session or one.id != session.id]:
             notes.append(
                 f"{memory.project.name} has {count(len(others), 'other open session')}, for `session-close catch-up`."
             )
-        for change in consolidate.recheck(memory):
-            notes.append(f"{change.warnings[0]}, which will be offered for: {change.before}")
     if not with_turns:
         if session and session.compacted:
             notes.append("The session was compacted, so its turns follow. Quote from them, not from the summary.")
@@ -141,7 +136,8 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
             turns = []
 
     events_file = inbox.folder() / f"{slug(session.id) if session else 'events'}.json"
-    return Brief(session, memories, turns, notes, context.config, context.now(), str(events_file))
+    about = {memory.project.key: briefing(context, memory, session) for memory in memories}
+    return Brief(session, memories, turns, notes, context.config, context.now(), str(events_file), about)
 
 
 def _notes_on_session(session: Session | None, unclosed: list[Turn]) -> list[str]:

@@ -185,14 +185,14 @@ def _close(
         # The session may have run in a worktree that is gone, and the files are those of the project as it is now.
         memory = trial.memory(project if one.project.key == project.key else one.project, git)
         touched.append(replace(one, project=memory.project, git=git))
-        read.add_surroundings(context, extractions.request, session, memory)
+        read.add_surroundings(context, session, memory)
         memories.append(memory)
     subject = Subject(session, touched, session.warnings, named=True)
 
     extracted = extractions.extract(subject, together, memories)
     reconciled = reconcile.reconcile(context, subject, extracted, with_notes=False)
     proposal = present.present(context, subject, extracted, reconciled)
-    if reconciled.session.turns and not proposal.changes and pipeline.proves_nothing(proposal):
+    if reconciled.session.turns and not proposal.changes and proposal.proves_nothing:
         left_open = replace(reconciled.session, projects=())
         proposal = replace(proposal, sessions=(left_open,))
     return index.index(proposal, memories)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from session_close.close import briefing
+from session_close.close.briefing import briefing
 from session_close.close.extractors import table
 from session_close.close.extractors.brief import Brief
 from session_close.close.identify import Request, Subject
@@ -28,9 +28,8 @@ def extract(context: Context, request: Request, subject: Subject, memories: list
     extractor = table.choose(request.extractor or context.config.extractor, session.agent if session else "")
     # A project that this session is already closed for is left out, so that no call is spent on it.
     memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
-    if extractor.origin == "model":
-        for memory in memories:
-            briefing.add_briefing(context, memory, session)
-    brief = Brief(session, memories, unclosed_turns(session, memories), subject.warnings, context.config, context.now())
+    about = {one.project.key: briefing(context, one, session) for one in memories if extractor.origin == "model"}
+    turns = unclosed_turns(session, memories)
+    brief = Brief(session, memories, turns, subject.warnings, context.config, context.now(), briefings=about)
     extraction = table.run(extractor, brief, context.store.cache, context.report)
     return Extracted(extraction, extractor.origin, extractor.name, memories)

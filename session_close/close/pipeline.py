@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from session_close.close import cleanup, extract, identify, index, present, read, reconcile
+from session_close.close import cleanup, extract, identify, index, present, read, recheck, reconcile
 from session_close.close.identify import Request
 from session_close.context import Context
-from session_close.merging import gates
 from session_close.model.proposal import Proposal
 from session_close.model.session import Session
 from session_close.projects.finder import register
@@ -41,6 +40,7 @@ def save_proposal(context: Context, proposal: Proposal) -> None:
     """Store a proposal for review. One without changes is not stored, but its disputes are."""
     for closed in proposal.sessions:
         context.store.disputes.record(closed.disputes, closed.source.at)
+        recheck.note_verdicts(context, closed.confirmed)
     if not proposal.changes:
         return
     for project in proposal.projects:
@@ -57,7 +57,7 @@ def save_close(context: Context, made: Close) -> None:
         register(context.projects, project)
     intake.keep_conversation(context.store, session, proposal.projects, proposal.created)
 
-    stays_open = bool(proposal.changes) or proves_nothing(proposal)
+    stays_open = bool(proposal.changes) or proposal.proves_nothing
     closed = proposal.sessions[-1]
     for project in proposal.projects:
         if open_sessions.is_closed(context, project, session):
@@ -65,13 +65,6 @@ def save_close(context: Context, made: Close) -> None:
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=stays_open)
         if not stays_open:
             log.write_record(context.store, project, closed.source, closed.handoff, "model")
-
-
-def proves_nothing(proposal: Proposal) -> bool:
-    """Whether a close's lack of changes is no sign that there was nothing to save."""
-    # A quote that was not found is the extractor's failure, and the offline rules miss most of what a model finds.
-    lost_a_quote = any(dropped.reason == gates.NOT_FOUND for dropped in proposal.dropped)
-    return lost_a_quote or proposal.origin == "rules"
 
 
 def waiting_proposal_for(context: Context, request: Request) -> Proposal | None:

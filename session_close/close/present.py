@@ -4,7 +4,7 @@ from session_close.close.extract import Extracted
 from session_close.close.identify import Subject
 from session_close.close.reconcile import Reconciled
 from session_close.context import Context
-from session_close.merging import additions
+from session_close.merging import additions, known_errors
 from session_close.model.proposal import Proposal
 from session_close.review.proposals import numbered
 from session_close.store.proposals import new_id
@@ -22,7 +22,7 @@ def present(context: Context, subject: Subject, extracted: Extracted, reconciled
     for memory in extracted.memories:
         for document in memory.documents:
             warnings += tuple(document.conflict_warnings())
-        warnings += tuple(additions.warnings(memory, reconciled.changes))
+        warnings += (*additions.warnings(memory, reconciled.changes), *known_errors.warnings(memory))
     return Proposal(
         id=new_id() if reconciled.changes else "",
         created=context.now(),

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from session_close.close.identify import Request, Subject
 from session_close.context import Context
 from session_close.git.repository import Repository
-from session_close.memory import fixes, moved_lines, reading
+from session_close.memory import fixes, moved_lines, reading, status
 from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import consolidate
 from session_close.model.note import has_notes
+from session_close.model.project import TRUNKS
 from session_close.model.session import FULL_OUTPUT, Session, Turn
 from session_close.projects import touched
 from session_close.sessions import errors, notes, open_sessions
+
+_CLOSES_TO_GIVE_UP = 10
 
 
 def read(context: Context, request: Request, subject: Subject) -> list[ProjectMemory]:
@@ -26,20 +31,53 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
     memories = []
     for one in subject.touched:
         memory = reading.read_memory(context, one.project, writes, one.git)
-        add_surroundings(context, request, subject.session, memory)
+        add_surroundings(context, subject.session, memory)
         memory.fixes = fixes.offers(memory) + moved_lines.offers(memory)
         memories.append(memory)
     return memories
 
 
-def add_surroundings(context: Context, request: Request, session: Session | None, memory: ProjectMemory) -> None:
+def add_surroundings(context: Context, session: Session | None, memory: ProjectMemory) -> None:
     """Give a memory what is known apart from its own files."""
-    memory.instructions = reading.read_instructions(context, memory.project)
+    project = memory.project
+    memory.instructions = reading.read_instructions(context, project)
+    if session:
+        memory.repeated_errors = errors.repeated(context, project, session)
+    if not memory.git.head:
+        return
+    repository = Repository(project)
+    closes = [closed for closed in memory.history.sessions if project.key in closed.heads]
+    if closes:
+        own = {commit.subject for commit in memory.git.commits}
+        subjects = repository.subjects_since(closes[-1].heads[project.key], closes[-1].source.at)
+        memory.git = replace(memory.git, since_last_close=tuple(one for one in subjects if one not in own))
     # Listing the merges takes git a while, so it is asked only if some line waits for one.
-    if memory.git.head and any(consolidate.waiting(fact.item) for fact in memory.items):
-        memory.merges = Repository(memory.project).merges()
-    if session and _may_be_about_errors(request):
-        memory.repeated_errors = errors.repeated(context, memory.project, session)
+    if any(consolidate.waiting(fact.item) for fact in memory.items):
+        add_merges(context, memory, repository)
+
+
+def add_merges(context: Context, memory: ProjectMemory, repository: Repository) -> None:
+    """Find what has been merged, and what became of the branches that Status is about."""
+    key = memory.project.key
+    closed = context.store.sessions.tracked(key, is_open=False)
+    tips = dict.fromkeys([*memory.git.open_branches, *(one.branch for one in closed)], "")
+    tips |= {one.source.branch: one.heads.get(key, "") for one in memory.history.sessions if one.checked_out}
+    last_named: dict[str, float] = {}
+    for item in memory.main.items_in("status"):
+        for branch in {status.written_on(item, memory), *(one for one in tips if status.mentions(item.text, one))}:
+            if branch not in ("", "HEAD", memory.git.default_branch, *TRUNKS):
+                last_named[branch] = max(last_named.get(branch, 0), memory.time_of(item))
+
+    memory.merges = repository.merges({branch: tips.get(branch, "") for branch in last_named})
+    still_open = tuple(branch for branch in memory.git.open_branches if branch not in memory.merges)
+    memory.git = replace(memory.git, open_branches=still_open)
+    latest = closed[:_CLOSES_TO_GIVE_UP]
+    memory.abandoned = {
+        branch
+        for branch, at in last_named.items()
+        if sum(one.at > at and one.branch != branch for one in latest) == _CLOSES_TO_GIVE_UP
+        and not repository.has_branch(branch)
+    }
 
 
 def unclosed_turns(session: Session | None, memories: Sequence[ProjectMemory]) -> list[Turn]:
@@ -48,10 +86,3 @@ def unclosed_turns(session: Session | None, memories: Sequence[ProjectMemory]) -
         return []
     closed = set.intersection(*(memory.history.closed_turns for memory in memories))
     return [turn for turn in session.turns if turn.id not in closed]
-
-
-def _may_be_about_errors(request: Request) -> bool:
-    """Finding repeated errors reads other sessions, which is needless if no event can be about one."""
-    if request.events is None or not request.events.events:
-        return request.extractor != "rules"
-    return any(event.type == "TROUBLESHOOTING" for event in request.events.events)

@@ -171,11 +171,14 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted, *, with_
     dropped = list(routed.strays)
     kept: list[KeptLine] = []
     dispute_updates: list[DisputeUpdate] = []
+    confirmed: list[str] = []
     for memory, events in zip(memories, routed.events, strict=True):
         files = gates.read(context, memory, events)
         merged = merge.merge(events, memory, quote_finder, source, files)
         dropped += merged.dropped
         dispute_updates += disputes.updates(merged)
+        to_keep = filter(None, (memory.by_id.get(event.target) for event in events if event.op == "keep"))
+        confirmed += [memory.line_key(document.place, item.text) for document, item in to_keep]
         # What code offers by itself never makes a proposal: it only joins the changes from events.
         own_changes = []
         if merged.stated:
@@ -191,8 +194,10 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted, *, with_
     if changes or extracted.origin != "rules":
         planted_check = quote_finder.planted_check if quote_finder else None
         handoff = intake.without_planted(extracted.extraction.handoff, planted_check)
+        if (given := extracted.extraction.handoff.next_action) and not handoff.next_action and not is_a_guess:
+            dropped.append(Dropped(f"Next action: {given}", "it came from tool output, never from the user"))
     return Reconciled(
-        replace(closed, kept=tuple(kept), disputes=tuple(dispute_updates), handoff=handoff),
+        replace(closed, kept=tuple(kept), disputes=tuple(dispute_updates), confirmed=tuple(confirmed), handoff=handoff),
         [change if change.note else replace(change, source=source) for change in changes],
         [_with_source(one, source) for one in dropped],
     )

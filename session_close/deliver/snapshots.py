@@ -195,6 +195,7 @@ def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
     if not is_named_for_one_call and (project.checkout or context.projects.known_as(project.key)):
         path = Path(snapshot.path_for(str(context.store.home), compiled.header["folder"]))
         with contextlib.suppress(SessionCloseError):
+            fs.remove_drafts(path)
             fs.write(path, compiled.encoded(), durable=False)
     return compiled
 

@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from session_close.git import ask, checkout
 from session_close.git.branches import LOCAL, Branch, Branches
-from session_close.git.run import PATIENT, git_output, git_rows
+from session_close.git.run import PATIENT, git_entries, git_output, git_rows, run_git
 
 _MOST_COMMITS = 2000
 _MOST_REFLOG_ENTRIES = 500
+_MOST_PATHS = 200
 
 _PULL_REQUEST_SUBJECTS = (
     r"(?i)^Merged? (?:pull request|PR) #?(\d+)",
@@ -78,6 +79,30 @@ class Merges:
         if not was_taken_back and self._has_landed_commit(branch):
             return Merge(f"{name} is merged into {self.branches.default}", branch.ref)
         return None
+
+    def squash_of(self, name: str, last_known: str) -> str:
+        """Find the default branch's commit with a branch's whole patch, or with the last of its commits' patches."""
+        folder = self.branches.folder
+        branch = self.branches.get(name)
+        tip = branch.ref if branch else last_known
+        base = ask.merge_base(folder, tip, *self.branches.mainline) if tip and self.branches.mainline else ""
+        paths = git_entries(folder, "diff", "-z", "--name-only", "--no-renames", base, tip, "--") if base else []
+        if not paths:
+            return ""
+
+        def patch_ids(*arguments: str) -> dict[str, str]:
+            options = ("-U0", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--format=medium")
+            literal = [f":(literal){path}" for path in paths[:_MOST_PATHS]]
+            patches = run_git(folder, *arguments, *options, "--", *literal, timeout=PATIENT).stdout
+            return dict(map(str.split, run_git(folder, "patch-id", stdin=patches, timeout=PATIENT).output.splitlines()))
+
+        landed = patch_ids("log", f"-{_MOST_PATHS}", *self.branches.mainline, f"^{base}")
+        standing = {commit.sha: f"{commit.short_sha} {commit.subject}" for commit in self._standing}
+        for own in (patch_ids("diff", base, tip), patch_ids("log", f"{base}..{tip}")) if landed else ():
+            evidence = [standing.get(landed.get(patch_id, ""), "") for patch_id in own]
+            if evidence and all(evidence):
+                return evidence[0]
+        return ""
 
     def includes(self, name: str, commit: str) -> bool:
         """Whether a branch that once stood at `commit` has been merged with that work, or a later form of it."""

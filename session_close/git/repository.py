@@ -1,10 +1,15 @@
 """What git says about a session's own time span, its dependencies and uncommitted work. All of it is redacted."""
 
 import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from types import MappingProxyType
 
+from msgspec import Struct
 from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk as PatchHunk
 from unidiff.patch import PatchSet
 
 from session_close.base.text import printable
@@ -12,7 +17,7 @@ from session_close.git import ask, checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
 from session_close.git.run import PATIENT, git_entries, git_output, git_rows, run_git
-from session_close.model.project import Commit, Dependency, FileChange, GitFacts, Project
+from session_close.model.project import Commit, Dependency, FileChange, GitFacts, Project, without_trailers
 from session_close.redact import redact
 
 _REQUIREMENT = r"(?P<name>[A-Za-z][\w.-]*)(?:\[[^\]]*\])?\s*(?P<version>[=<>~!]=?[^;\"'#]*)?"
@@ -46,26 +51,34 @@ _SECONDS_AFTER = 300
 _MOST_COMMITS = 100
 _LONGEST_MESSAGE = 1500
 _MOST_MANIFESTS = 20
+_LONGEST_PATCH = 30_000  # of one file; a longer one is generated, or a rewrite
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
 # The context has to reach the line that opens a list of dependencies.
 _PATCH = (*_DIFF, "--src-prefix=a/", "--dst-prefix=b/", "--unified=40")
 
 
+class Hunk(Struct, frozen=True):
+    commit: str
+    at: float
+    file: str
+    lines: list[str]  # each with its sign
+
+
 def changes(patch: str) -> list[Dependency]:
     """List what a patch of manifests changes."""
+    lines: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for file, hunk in _hunks(patch):
+        old_lines, new_lines = lines[file]
+        old_lines += [line.value for line in hunk.source_lines()]
+        new_lines += [line.value for line in hunk.target_lines()]
+    return [dependency for file, sides in lines.items() for dependency in _differences(file, *sides)]
+
+
+def _hunks(patch: str) -> list[tuple[str, PatchHunk]]:
     try:
-        files = PatchSet(patch.rstrip("\n") + "\n")
+        return [(file.path, hunk) for file in PatchSet(patch.rstrip("\n") + "\n") for hunk in file]
     except UnidiffParseError:
         return []
-    found = []
-    for file in files:
-        old_lines = []
-        new_lines = []
-        for hunk in file:
-            old_lines += [line.value for line in hunk.source_lines()]
-            new_lines += [line.value for line in hunk.target_lines()]
-        found += _differences(file.path, old_lines, new_lines)
-    return found
 
 
 def _differences(path: str, old_lines: list[str], new_lines: list[str]) -> list[Dependency]:
@@ -162,11 +175,42 @@ class Repository:
             dependencies=tuple(changed_dependencies),
         )
 
-    def merges(self) -> dict[str, str]:
-        """Map each merged pull request ("#54") and branch to the line of history that shows it."""
+    def merges(self, tips: Mapping[str, str] = MappingProxyType({})) -> dict[str, str]:
+        """Map each merged pull request ("#54") and branch to the line of history that shows it.
+
+        A squash takes longer to find, so only the branches in `tips` are tried, each with its last known commit.
+        """
         if self.found is None:
             return {}
-        return {_clean(name): _clean(evidence) for name, evidence in self._merges.all().items()}
+        merges = self._merges.all()
+        merges |= {name: self._merges.squash_of(name, tip) for name, tip in tips.items() if name not in merges}
+        return {_clean(name): _clean(evidence) for name, evidence in merges.items() if evidence}
+
+    def has_branch(self, name: str) -> bool:
+        return self._branches.get(name) is not None
+
+    def subjects_since(self, head: str, at: float) -> list[str]:
+        """List the subjects of the commits since the checkout stood at `head`, newest first."""
+        return [_clean(subject) for subject in ask.subjects_since(self.folder, head, at)] if head.isalnum() else []
+
+    def hunks_since(self, since: float, names: Collection[str]) -> dict[str, list[Hunk]]:
+        """Find, for each path or identifier, the hunks of the latest commits that touch it, newest first."""
+        span = (f"-{_MOST_COMMITS}", f"--since=@{max(int(since), 1)} +0000", "--first-parent", "-m")
+        # Whether a file is gone is another check's question.
+        patches = ("--format=%x00%H %ct", *_PATCH[1:-1], "--unified=1", "--diff-filter=M")
+        log = run_git(self.folder, "log", *span, *patches, "--", ":(exclude)*lock*", timeout=PATIENT).output
+        found: dict[str, list[Hunk]] = defaultdict(list)
+        for entry in log.split("\0")[1:]:
+            header, *files = entry.split("\ndiff --git ")
+            commit, at = header.split()[:2]
+            for patch in files:
+                if len(patch) < _LONGEST_PATCH and (named := [name for name in names if name in patch]):
+                    for file, hunk in _hunks(f"diff --git {patch}"):
+                        made = Hunk(commit, float(at), _clean(file), _clean(str(hunk)).splitlines()[1:])
+                        for name in named:
+                            if f"/{file}".endswith(f"/{name}") or re.search(rf"\b{re.escape(name)}\b", str(hunk)):
+                                found[name].append(made)
+        return found
 
     @cached_property
     def _branches(self) -> Branches:
@@ -197,7 +241,7 @@ class Repository:
         commits = []
         for entry in reversed(git_entries(self.folder, *log, timeout=PATIENT)):
             sha, at, message = entry.split(" ", 2)
-            message = _clean(message).strip()
+            message = without_trailers(_clean(message)).strip()
             commits.append(Commit(sha, float(at), message[:_LONGEST_MESSAGE]))
         return tuple(commits)
 

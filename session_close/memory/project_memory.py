@@ -57,8 +57,7 @@ class ProjectMemory:
         # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
         self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
         self.repeated_errors: list[RepeatedError] = []
-        self.told_rules: list[str] = []  # that a hook gave the session which is being closed
-        self.unrelated: set[str] = set()  # the ids of the items that this session does not touch on
+        self.abandoned: set[str] = set()  # branches that are gone, and that the last ten closes did not name
 
     def with_files(self, documents: list[Document], history: WriteHistory, git: GitFacts) -> "ProjectMemory":
         """Return this memory as other writes would leave it. The memory file is the first of `documents`."""

@@ -10,7 +10,7 @@ from session_close.markdown import bullet
 from session_close.markdown.document import Item
 from session_close.markdown.languages import ENGLISH, LANGUAGES, Language
 from session_close.memory.project_memory import ProjectMemory
-from session_close.model.project import GitFacts
+from session_close.model.project import TRUNKS, GitFacts
 from session_close.model.proposal import Change, Source
 
 # The label that starts a line, as in "Branch: main" or "**Branch:** main", with its colon.
@@ -53,16 +53,21 @@ def mentions(text: str, branch: str) -> bool:
     return bool(re.search(rf"(?<![\w/-]){name}(?![\w/-])", text))
 
 
+def written_on(item: Item, memory: ProjectMemory) -> str:
+    """Name the branch of the session that wrote a Status line, unless that is a trunk."""
+    origin = memory.history.of(item.text).origin if item.section.role == "status" else None
+    branch = origin.source.branch if origin else ""
+    return "" if branch in (*TRUNKS, memory.git.default_branch) else branch
+
+
 def other_branch(item: Item, memory: ProjectMemory, source: Source) -> str:
     """Name the open branch, other than the session's, that a Status line belongs to."""
     if item.section.role != "status" or _label(item.text) in _BRANCH_LABELS:
         return ""
-    origin = memory.history.of(item.text).origin
-    written_on = origin.source.branch if origin else ""
     for branch in memory.git.open_branches:
         if branch == source.branch:
             continue
-        if branch == written_on or mentions(item.text, branch):
+        if branch == written_on(item, memory) or mentions(item.text, branch):
             return branch
     return ""
 
@@ -114,7 +119,7 @@ def restate(
     offers = []
     if checkout_is_current and memory.git.head:
         offers = _git_lines(memory, lines, changes)
-        lines = [item for item in lines if not from_git(item)]
+    lines = [item for item in lines if not from_git(item)]
     # Git's lines date the heading, which must not happen over a Status that nobody has vouched for.
     vouching = changes if kept else restated
     if not any(change.selected for change in vouching):
@@ -150,8 +155,8 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
     detached = "detached HEAD at" if language is ENGLISH else "HEAD"
     branch = git.branch or f"{detached} {short_id(git.head)}"
     wanted = [
-        (_BRANCH_LABELS, language.branch, branch),
-        (_UNCOMMITTED_LABELS, language.uncommitted, _uncommitted(git, language)),
+        (_BRANCH_LABELS, "", branch),  # the agent sees its branch, so this line is kept true but never added
+        (_UNCOMMITTED_LABELS, language.uncommitted + language.colon, _uncommitted(git, language)),
     ]
     stated_labels = {_label(change.after or "") for change in changes if change.strategy == "REPLACE"}
     offers = []
@@ -159,7 +164,7 @@ def _git_lines(memory: ProjectMemory, lines: list[Item], changes: Sequence[Chang
         if stated_labels.intersection(labels):
             value = ""  # an event's own line takes the place of ours
         old = _first_labelled(lines, labels)
-        offer = _git_line(memory, old, new_label + language.colon, value)
+        offer = _git_line(memory, old, new_label, value)
         if offer:
             offers.append(offer)
     return offers
@@ -175,7 +180,7 @@ def _first_labelled(lines: list[Item], labels: set[str]) -> Item | None:
 def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: str) -> Change | None:
     """Make the change that gives one of git's lines its value. With no value, the line goes."""
     if old is None:
-        if not value:
+        if not value or not new_label:
             return None
         return memory.addition("status", bullet.clean(new_label + value), origin="git")
     if not value:

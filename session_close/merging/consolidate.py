@@ -35,6 +35,8 @@ _UNMERGED = re.compile(
     re.IGNORECASE,
 )
 _AWAITED = re.compile(r"\b(?:waiting (?:for|on)|waits for|(?:in|under) review|blocked (?:on|by))\b", re.IGNORECASE)
+# Other work than the merged one is meant.
+_BLOCKED = re.compile(r"\b(?:waiting (?:for|on)|waits for|blocked (?:on|by)) (?!\S* ?(?:review|merge))", re.IGNORECASE)
 _LANDED = re.compile(r"\b(?:merged|landed|released|deployed|shipped)\b", re.IGNORECASE)
 _SINCE = "has since merged"
 
@@ -212,7 +214,9 @@ def recheck(memory: ProjectMemory) -> list[Change]:
         merged = [number for number in pull_requests if number in merges]
         all_merged = len(merged) == len(pull_requests)
         merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
-        if not merged:
+        if offer := _finished_status(memory, Fact(document, item), merged, all_merged):
+            offers.append(offer)
+        if offer or not merged:
             continue
 
         if _is_done_by_merging(item):
@@ -229,6 +233,28 @@ def recheck(memory: ProjectMemory) -> list[Change]:
         evidence = Evidence(merges[merged[0]], "git")
         offers.append(replace(offer, origin="git", evidence=evidence, warnings=(f"git shows {merged[0]} merged",)))
     return offers
+
+
+def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], all_merged: bool) -> Change | None:
+    """Offer, ticked, to remove a Status line whose work has been merged or given up."""
+    document, item = fact
+    if item.section.role != "status" or not _can_go_alone(item) or _BLOCKED.search(item.text):
+        return None
+    own_branch = status.written_on(item, memory)
+    # A session also notes things that have nothing to do with its branch.
+    is_on_its_work = words.terms(item.text) & words.terms(f"{own_branch} {memory.merges.get(own_branch, '')}")
+    if not merged and own_branch in memory.merges and is_on_its_work:
+        merged = [own_branch]
+    gone = [branch for branch in memory.abandoned if branch == own_branch or status.mentions(item.text, branch)]
+    if not all_merged or any(status.mentions(item.text, branch) for branch in memory.git.open_branches):
+        return None
+    if merged:
+        evidence, reason = memory.merges[merged[0]], f"git shows {merged[0]} merged"
+    elif gone:
+        evidence, reason = f"no branch {gone[0]}", f"{gone[0]} is gone, and ten closes have not named it"
+    else:
+        return None
+    return memory.change("retire", document, item, origin="git", evidence=Evidence(evidence, "git"), warnings=(reason,))
 
 
 def _says_it_waits(text: str) -> bool:

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from session_close.memory import status
 from session_close.merging import gates
 from session_close.merging.pending import PendingChanges, warned
-from session_close.model.proposal import Change, DisputeUpdate, Evidence
+from session_close.model.proposal import NOT_FOUND, Change, DisputeUpdate, Evidence
 
-_UNPROVEN = (gates.NOT_FOUND, gates.NOT_IN_FILE)
+_UNPROVEN = (NOT_FOUND, gates.NOT_IN_FILE)
 
 
 def updates(pending: PendingChanges) -> list[DisputeUpdate]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from session_close.agents.failures import RepeatedError
 from session_close.base import fs, words
 from session_close.base.errors import SessionCloseError
+from session_close.base.text import sentences
 from session_close.context import Context
 from session_close.git import ask
 from session_close.git.checkout import is_inside
@@ -21,11 +22,10 @@ from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import evidence, planted
 from session_close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.model.event import Event
-from session_close.model.proposal import Evidence, Excerpt, Verdict
+from session_close.model.proposal import NOT_FOUND, Evidence, Excerpt, Verdict
 from session_close.redact import redact
 
 LONG_CLAIM = 600
-NOT_FOUND = "the quote was not found in the session"
 _UNVERIFIED = "unverified: no transcript to check the quote against"
 _GATE_NAMES = {"durable": "durability", "specific": "specificity", "retrievable": "retrieval"}
 # These are offered as long as they are specific, whichever other gate they failed.
@@ -122,14 +122,16 @@ def _doubts_about_evidence(
 
 
 def _is_planted(event: Event, evidence: Evidence, quote_finder: QuoteFinder) -> bool:
-    texts = [event.claim, event.why]
-    if evidence.speaker != "user":
-        # A claim can reword an instruction beyond recognition, but its quote is verbatim.
-        texts.append(event.quote)
-    elif quote_finder.session.condensed:
+    check = quote_finder.planted_check
+    if evidence.speaker == "user":
         # With no tool output to compare, the user's quote is the best that can be had.
-        return False
-    return any(quote_finder.planted_check.planted(text) for text in texts)
+        return not quote_finder.session.condensed and (check.planted(event.claim) or check.planted(event.why))
+    # A claim can reword an instruction beyond recognition, but its quote is verbatim. Where both only describe,
+    # it says nothing that some plan or comment has the quote's words.
+    orders = planted.is_instruction(likeness.plain(event.claim)) or any(map(_gives_orders, sentences(event.quote)))
+    return (
+        check.planted(event.claim) or check.planted(event.why) or check.planted(event.quote, only_addressed=not orders)
+    )
 
 
 class QuotedFile(Struct, frozen=True):

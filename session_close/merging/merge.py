@@ -126,7 +126,7 @@ def _merge_event(
     if file and not refusal:
         refusal = file.refusal or _why_no_file_can(event, target, memory)
     if refusal:
-        pending.dropped.append(Dropped(label, refusal))
+        pending.dropped.append(Dropped(label, refusal, corrects=bool(target) and event.op != "complete"))
         return
 
     notes: tuple[str, ...] = ()
@@ -183,9 +183,10 @@ def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: 
     if refusal:
         pending.dropped.append(Dropped(label, refusal))
         return
+    corrects = bool(veto and change.target)
     veto = veto or memory.history.settled(change)
     if veto:
-        pending.dropped.append(Dropped(label, veto, rescue=change))
+        pending.dropped.append(Dropped(label, veto, rescue=change, corrects=corrects))
         return
     if change.op in ("add", "revise"):
         change = additions.compared(memory, change)

@@ -1,6 +1,7 @@
 """A project, and what git says about it."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from session_close.base.config import ProjectSettings
-from session_close.base.text import short_id, slug
+from session_close.base.text import count, short_id, shorten, slug
 
 PRIVATE = "private"
 
@@ -83,6 +84,11 @@ class Project(Struct, frozen=True):
         return path == self.shared_file or os.path.dirname(path) == topic_folder
 
 
+def without_trailers(message: str) -> str:
+    """Take the likes of "Co-Authored-By: …" out of a commit's message."""
+    return re.sub(r"\n+(?:[A-Z]\w*(?:-\w+)+: |🤖 ).*", "", message)
+
+
 class Commit(Struct, frozen=True):
     sha: str
     at: float
@@ -133,18 +139,22 @@ class GitFacts(Struct, frozen=True):
     uncommitted: tuple[str, ...] = ()
     changed: tuple[FileChange, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
+    since_last_close: tuple[str, ...] = ()  # the subjects of the other commits, newest first
     problem: str = ""  # why git told nothing, if the user can mend that
 
-    def lines(self) -> list[str]:
+    def lines(self, longest_message: int = 1500) -> list[str]:
         """As shown to an extractor, and as searched for its quotes."""
         lines = [f"Branch: {self.branch or 'detached HEAD'} at {short_id(self.head)}"] if self.head else []
         if self.open_branches:
             lines.append(f"Unmerged branches: {', '.join(self.open_branches[:20])}")
-        lines += [f"Commit {short_id(commit.sha)}: {commit.message}" for commit in self.commits]
+        if self.since_last_close:
+            lines.append(f"{count(len(self.since_last_close), 'other commit')} since the last close, newest first:")
+            lines += [f"- {shorten(subject, 100)}" for subject in self.since_last_close[:15]]
+        lines += [f"Commit {short_id(one.sha)}: {shorten(one.message, longest_message)}" for one in self.commits]
         lines += [f"Tag: {tag}" for tag in self.tags]
         lines += [f"Dependency in {dependency}" for dependency in self.dependencies]
         if self.changed:
-            lines.append("Changed: " + ", ".join(f"{c.path} (+{c.added} -{c.removed})" for c in self.changed[:30]))
+            lines.append("Changed: " + ", ".join(f"{c.path} (+{c.added} -{c.removed})" for c in self.changed[:15]))
         if self.uncommitted:
             lines.append(f"Uncommitted: {', '.join(self.uncommitted[:30])}")
         return lines

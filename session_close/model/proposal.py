@@ -122,10 +122,14 @@ class Change(Struct, frozen=True, kw_only=True):
         return (*own, *(line.text for line in self.merged))
 
 
+NOT_FOUND = "the quote was not found in the session"
+
+
 class Dropped(Struct, frozen=True):
     claim: str
     reason: str
     rescue: Change | None = None  # what it becomes if the user wants it after all
+    corrects: bool = False  # so a line that may be false stays
 
 
 class DisputeUpdate(Struct, frozen=True):
@@ -155,6 +159,7 @@ class ClosedSession(Struct, frozen=True, kw_only=True):
     had_uncommitted: bool = False  # so its lines may name what only the next commit has
     kept: tuple[KeptLine, ...] = ()
     disputes: tuple[DisputeUpdate, ...] = ()  # these count from the proposal on, whether or not it is approved
+    confirmed: tuple[str, ...] = ()  # so do these: the keys of the lines that it gave the verdict to keep
     handoff: Handoff = Handoff()  # for the session record
 
 
@@ -203,6 +208,12 @@ class Proposal(Struct, frozen=True, kw_only=True):
     @property
     def latest_source(self) -> Source:
         return self.sessions[-1].source if self.sessions else Source()
+
+    @property
+    def proves_nothing(self) -> bool:
+        """Whether a close's lack of changes is no sign that there was nothing to save."""
+        # A quote that was not found is the extractor's failure, and the offline rules miss most of what a model finds.
+        return self.origin == "rules" or any(dropped.reason == NOT_FOUND for dropped in self.dropped)
 
     def as_write(self, at: float, files: tuple["WrittenFile", ...] = ()) -> "Write":
         """Make the journal entry that applies the selected changes."""

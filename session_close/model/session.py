@@ -29,6 +29,7 @@ FULL_OUTPUT = 30_000  # characters of each tool's output that are kept as eviden
 # As a reader's `output_limit`: about OUTCOME_LIMIT characters of a call that failed or publishes. Others may get none.
 OUTCOMES_ONLY = -1
 OUTCOME_LIMIT = 600
+REPORT_LIMIT = 1200  # the same, of a subagent's report
 # Under that limit, a session this long goes on with only a file's first edit and commands that may change something.
 ROUTINE_TURNS = 2000
 COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
@@ -52,6 +53,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     cwd: str = ""
     refused: bool = False  # the user did not allow the tool call, so it never ran; `failed` is set too
     headless: bool = False  # a prompt that came through an SDK or a headless run, so a program may have written it
+    has_image: bool = False
 
 
 class Session(Struct, frozen=True):
@@ -114,6 +116,10 @@ def is_routine(text: str) -> bool:
 
 def publishes(kind: Kind, text: str) -> bool:
     return kind == "shell" and ("git commit" in text or "gh pr" in text or "gh release" in text or "git tag" in text)
+
+
+def is_report(kind: Kind, text: str) -> bool:
+    return kind == "call" and text.partition(" ")[0].lower() in ("task", "agent", "notification")
 
 
 def is_future(at: float, now: float) -> bool:

@@ -302,7 +302,7 @@ def _journal_entry(context: Context, proposal: Proposal, preview: Preview) -> Wr
     return replace(
         proposal.as_write(context.now(), tuple(WrittenFile(file.project.key, file.place) for file in written)),
         head=_head_without_session(proposal),
-        sessions=tuple(replace(closed, handoff=Handoff(), disputes=()) for closed in proposal.sessions),
+        sessions=tuple(replace(closed, handoff=Handoff(), disputes=(), confirmed=()) for closed in proposal.sessions),
         applied=tuple(_without_context(change) for change in proposal.selected),
         declined=tuple(_without_context(change) for change in _declined(context, proposal)),
     )

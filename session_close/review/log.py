@@ -72,7 +72,7 @@ def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project
         if change.project == project.key and change.source.id == closed.source.id and change.after:
             approved.append(change)
     decided = [change.after or "" for change in approved if change.type == "DECISION"]
-    refused = _refused_texts(proposal)
+    refused = refused_texts(proposal)
 
     given = closed.handoff
     # The review shows only the last session's handoff, and none that the offline rules made.
@@ -96,7 +96,7 @@ def _of_session(store: Store, proposal: Proposal, closed: ClosedSession, project
     write_record(store, project, closed.source, handoff, "close" if reviewed else "model")
 
 
-def _refused_texts(proposal: Proposal) -> list[str]:
+def refused_texts(proposal: Proposal) -> list[str]:
     refused = [change for change in proposal.changes if not change.selected]
     refused += [dropped.rescue for dropped in proposal.dropped if dropped.rescue]
     return [change.after for change in refused if change.after]

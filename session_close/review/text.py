@@ -99,7 +99,7 @@ def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str
     if proposal.changes:
         lines = [_title(proposal), *_changes(proposal, preview), *_record_lines(proposal)]
     else:
-        lines = [_nothing_to_do(proposal)]
+        lines = [_nothing_to_do(proposal), *_record_lines(proposal)]
     if proposal.dropped:
         lines += ["", *_not_saved(proposal)]
     warnings = (*proposal.warnings, *preview.warnings)
@@ -115,6 +115,8 @@ def text(proposal: Proposal, preview: Preview, *, with_diff: bool = True) -> str
 
 
 def _nothing_to_do(proposal: Proposal) -> str:
+    if refused := sum(dropped.corrects for dropped in proposal.dropped):
+        return f"{count(refused, 'correction')} could not be made, so memory still says what it said"
     if proposal.origin == "tidy":
         return "Nothing to tidy"
     if proposal.origin == "share":
@@ -133,9 +135,9 @@ def record_notes(proposal: Proposal) -> list[tuple[str, str]]:
     notes = [("Last task", handoff.last_task)]
     for line in log.unlike(handoff.decisions, changed):
         notes.append(("Decided", line))
-    for line in handoff.open_threads:
-        notes.append(("Open", line))
-    notes.append(("Next", handoff.next_action))
+    refused = log.refused_texts(proposal)
+    for label, line in (*(("Open", line) for line in handoff.open_threads), ("Next", handoff.next_action)):
+        notes.append((label if log.unlike([line], refused) else f"{label} (left out, like its change)", line))
     return [(label, line) for label, line in notes if line]
 
 
@@ -254,7 +256,15 @@ def _side_effects(proposal: Proposal, preview: Preview) -> list[str]:
 
 def _record_lines(proposal: Proposal) -> list[str]:
     notes = [f"  {label}: {line}" for label, line in record_notes(proposal)]
-    return ["\nFor the session record", *notes] if notes else []
+    if not notes:
+        return []
+    if proposal.changes:
+        return ["\nFor the session record; this handoff is kept once the proposal is applied", *notes]
+    if proposal.proves_nothing:
+        return ["The handoff is not kept, and the session stays open."]
+    if not proposal.sessions[-1].turns:
+        return ["The handoff is not kept, since there is no open session to record."]
+    return ["The handoff is kept for the next session."]
 
 
 def describe(change: Change, preview: Preview) -> Iterator[str]:

@@ -1,7 +1,9 @@
-"""The errors that come back in a project's sessions."""
+"""What comes back in a project's sessions: errors, and the short things that the user asks."""
 
 import contextlib
 import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,7 +13,7 @@ from session_close.agents import discovery
 from session_close.agents.failures import Failure, RepeatedError, failures
 from session_close.base import fs, home
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import DAY
+from session_close.base.text import DAY, one_line
 from session_close.context import Context
 from session_close.model.project import Project
 from session_close.model.session import Session, session_key
@@ -20,11 +22,12 @@ from session_close.store.sessions import FORGOTTEN
 
 _MOST_SESSIONS = 100
 _MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
-_MOST_FAILURES_KEPT = 50
+_MOST_KEPT = 50  # of one session's failures, and of its requests
 _MOST_LISTED = 8
+_LONGEST_REQUEST = 200
 
 
-class _Failures(Struct, frozen=True):
+class _Known(Struct, frozen=True):
     """What the cache keeps of one session."""
 
     stamp: str
@@ -32,50 +35,66 @@ class _Failures(Struct, frozen=True):
     started: float
     first_turn: str
     failures: list[Failure]
-
-
-class Recurring(Struct, frozen=True):
-    failure: Failure
-    sessions: int
+    requests: list[str]
 
 
 def repeated(context: Context, project: Project, session: Session) -> list[RepeatedError]:
-    """List a session's repeated errors, the commonest first, each with the latest way past it."""
+    """List the errors of a session that earlier ones had too, the commonest first."""
     own = failures(session.turns)
-    if not own or context.store.is_tenant:
-        return []
-    earlier = _earlier_failures(context, project, session)
-
-    repeated = []
-    for failure in own:
-        same_before = earlier.get(failure.key)
-        if same_before:
-            worked = _first_way_past([failure, *same_before])
-            repeated.append(RepeatedError(replace(failure, worked=worked), len(same_before)))
-    repeated.sort(key=lambda error: error.earlier_sessions, reverse=True)
-    return repeated[:_MOST_LISTED]
+    return _met_in(own, _earlier(context, project, session), 1) if own else []
 
 
-def recurring(context: Context, project: Project, since: float, *, only_known: bool = False) -> list[Recurring]:
+def recurring(context: Context, project: Project, since: float, *, only_known: bool = False) -> list[RepeatedError]:
     """List the errors that several sessions had, the commonest first. With `only_known`, no transcript is read."""
-    sessions = _cached(context, project).values() if only_known else _other_sessions(context, project, "")
-    by_key: dict[str, list[Failure]] = {}
+    known = _cached(context, project).values() if only_known else _other_sessions(context, project, "")
     # A fork has its parent's first turn, and its errors.
-    for one in {one.first_turn: one for one in sessions if one.started > since}.values():
-        for failure in one.failures:
-            by_key.setdefault(failure.key, []).append(failure)
-    found = [Recurring(same[0], len(same)) for same in by_key.values() if len(same) > 1]
-    return sorted(found, key=lambda one: one.sessions, reverse=True)[:_MOST_LISTED]
+    sessions = list({one.first_turn: one for one in known if one.started > since}.values())
+    return _met_in([failure for one in sessions for failure in one.failures], sessions, 2)
+
+
+def requests(context: Context, project: Project, session: Session) -> list[list[str]]:
+    """List the user's short messages in each earlier session, the latest session first."""
+    return [one.requests for one in _earlier(context, project, session)]
 
 
 def note(context: Context, project: Project, session: Session) -> None:
-    """Keep the failures of a session that is being taken in, so that the next start knows which come back."""
+    """Keep what a session that is being taken in may have in common with later ones."""
     entry = _entry(session, home.stamp(session.path), context.now())
-    if entry.failures and context.config.keep_conversations_days:
-        _keep(context, project, _cached(context, project) | {session.key: entry})
+    _keep(context, project, _cached(context, project) | {session.key: entry})
 
 
-def _keep(context: Context, project: Project, entries: dict[str, _Failures]) -> dict[str, _Failures]:
+def _met_in(wanted: Iterable[Failure], sessions: Sequence[_Known], fewest: int) -> list[RepeatedError]:
+    """Find the failures with a line that `fewest` of the sessions had, each with the commonest way past it."""
+    met: dict[str, dict[int, Failure]] = defaultdict(dict)
+    for position, session in enumerate(sessions):
+        for failure in session.failures:
+            for key in failure.lines:
+                if position not in met[key] or failure.worked:
+                    met[key][position] = failure
+
+    found = []
+    for failure in wanted:
+        lines = {key: line for key, line in failure.lines.items() if len(met[key]) >= fewest}
+        same = {position: other for key in lines for position, other in met[key].items()}
+        if same:
+            ways = Counter(one.worked for one in (failure, *same.values()) if one.worked)
+            worked = max(ways, key=ways.__getitem__, default="")
+            found.append(RepeatedError(replace(failure, lines=lines, worked=worked), len(same)))
+        for key in lines:
+            del met[key]  # so that it is listed once
+    return sorted(found, key=lambda error: -error.sessions)[:_MOST_LISTED]
+
+
+def _earlier(context: Context, project: Project, session: Session) -> list[_Known]:
+    if context.store.is_tenant:
+        return []
+    # A fork has its parent's turns, without anything having come back.
+    own_turns = {turn.id for turn in session.turns}
+    others = _other_sessions(context, project, session.key)
+    return [one for one in others if one.started < session.ended and one.first_turn not in own_turns]
+
+
+def _keep(context: Context, project: Project, entries: dict[str, _Known]) -> dict[str, _Known]:
     newest_first = sorted(entries, key=lambda key: entries[key].started, reverse=True)
     oldest_kept = context.now() - max(context.config.keep_conversations_days, 1) * DAY
     kept = {key: entries[key] for key in newest_first[:_MOST_SESSIONS] if entries[key].read_at > oldest_kept}
@@ -84,31 +103,12 @@ def _keep(context: Context, project: Project, entries: dict[str, _Failures]) -> 
     return kept
 
 
-def _first_way_past(same_failures: list[Failure]) -> str:
-    for failure in same_failures:
-        if failure.worked:
-            return failure.worked
-    return ""
+def _cached(context: Context, project: Project) -> dict[str, _Known]:
+    return context.store.cached(f"errors {project.key}", dict[str, _Known]) or {}
 
 
-def _earlier_failures(context: Context, project: Project, session: Session) -> dict[str, list[Failure]]:
-    """Collect the failures of the sessions before this one by key, newest first."""
-    own_turns = {turn.id for turn in session.turns}
-    earlier: dict[str, list[Failure]] = {}
-    for other in _other_sessions(context, project, session.key):
-        # A fork has its parent's turns, and so its errors, without anything having come back.
-        if other.started < session.started and other.first_turn not in own_turns:
-            for failure in other.failures:
-                earlier.setdefault(failure.key, []).append(failure)
-    return earlier
-
-
-def _cached(context: Context, project: Project) -> dict[str, _Failures]:
-    return context.store.cached(f"errors {project.key}", dict[str, _Failures]) or {}
-
-
-def _other_sessions(context: Context, project: Project, own_key: str) -> list[_Failures]:
-    """Get the failures of the project's sessions, newest first. The cache outlives their transcripts."""
+def _other_sessions(context: Context, project: Project, own_key: str) -> list[_Known]:
+    """Get what is known of the project's sessions, newest first. The cache outlives their transcripts."""
     entries = _cached(context, project)
     bytes_left = _MOST_BYTES_TO_READ
     for key, transcript in _transcripts(context, project).items():
@@ -145,6 +145,8 @@ def _transcripts(context: Context, project: Project) -> dict[str, str]:
     return paths
 
 
-def _entry(session: Session, stamp: str, now: float) -> _Failures:
+def _entry(session: Session, stamp: str, now: float) -> _Known:
     first_turn = session.turns[0].id if session.turns else ""
-    return _Failures(stamp, now, session.started, first_turn, failures(session.turns)[:_MOST_FAILURES_KEPT])
+    typed = [turn.text for turn in session.turns if turn.role == "user" and turn.kind == "prose" and not turn.headless]
+    short = list(dict.fromkeys(one_line(text) for text in typed if len(text) <= _LONGEST_REQUEST))
+    return _Known(stamp, now, session.started, first_turn, failures(session.turns)[:_MOST_KEPT], short[-_MOST_KEPT:])

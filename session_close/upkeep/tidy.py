@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from session_close.base.config import Config
 from session_close.base.text import printable, slug
 from session_close.close import cleanup, index, pipeline, reconcile
-from session_close.close.extractors.brief import item_lines, page_of, size
+from session_close.close.extractors.brief import page_of
+from session_close.close.extractors.memory_brief import item_lines, size
+from session_close.close.read import add_merges
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory import fixes, reading
@@ -88,7 +90,7 @@ def tidy(context: Context, project: Project) -> Proposal:
 
 def read(context: Context, project: Project) -> ProjectMemory:
     memory = reading.read_memory(context, project, context.store.journal.writes())
-    memory.merges = Repository(project).merges()
+    add_merges(context, memory, Repository(project))
     memory.fixes = fixes.offers(memory)
     return memory
 

@@ -40,15 +40,60 @@ def test_pages_are_bounded_lose_nothing_and_the_first_is_enough_to_answer(shop):
     assert f"The last is page {len(pages)}" in run("brief", "--session", chat.id, "--page", 99, cwd=shop).err
 
 
-def test_other_files_lines_are_listed_only_if_the_session_touches_them(shop):
+def test_a_memory_that_fits_a_page_is_listed_whole(shop):
     file = memory_file(shop, "## Decisions\n- Prices are cents\n")
-    filler = "".join(f"- Unrelated fact number {n} about something else entirely\n" for n in range(60))
-    touched = "- `cart.py` is generated\n- Queues run on Redis\n"
+    file.with_name("project_shop_misc.md").write_text("".join(f"- Job {n} stops after {n} tries\n" for n in range(99)))
+    text = brief(Chat(shop, "Hello"), "--no-turns", "--page", 1)
+    assert (text.count("] Job "), "This is the last page" in text) == (99, True)
+
+
+def test_of_a_large_memory_the_lines_that_the_session_touches_are_listed(shop):
+    file = memory_file(shop, "## Decisions\n- Prices are cents\n")
+    filler = "".join(f"- Unrelated fact number {n} about something else entirely\n" for n in range(400))
+    touched = "- `cart.py` is generated\n- Queues run on Redis\n- Of duplicate contacts the newest wins\n"
     file.with_name("project_shop_misc.md").write_text(f"---\ndescription: Odds and ends\n---\n{filler}{touched}")
-    text = brief(Chat(shop, "Let us drop Redis").write(shop / "cart.py"), "--no-turns")
-    assert all(line in text for line in ("Prices are cents", "`cart.py` is generated", "Queues run on Redis"))
+    chat = Chat(shop, "Let us drop Redis", "In fact, keep the fuller of two duplicates").write(shop / "cart.py")
+    text = brief(chat, "--no-turns")
+    assert all(line.removeprefix("- ") in text for line in ("Prices are cents", *touched.splitlines()))
     assert "Unrelated fact" not in text
-    assert "- project_shop_misc.md (60 lines) Odds and ends" in text
+    assert "- project_shop_misc.md (400 lines) Odds and ends" in text
+
+
+def test_noise_makes_room_for_a_subagents_findings_and_an_images_mark(shop):
+    chat = Chat(shop)._record("user", [{"type": "text", "text": "Why this?"}, {"type": "image", "source": {}}])
+    for number in range(9):
+        chat.tool("Read", "text", file_path=f"file{number}.py").tool("Bash", "text", command=f"cat other{number}.py")
+    chat.tool("Task", "The cache is keyed by locale.", description="Find the cause")
+    message = "Key the cache by user\n\nCo-Authored-By: Bot <bot@example.com>"
+    chat.tool("Bash", command=f"git commit -m '{message}'")
+    kit.commit(shop, message, at=chat.at)
+    text = brief(chat)
+    assert "Why this?\n[with a pasted image" in text
+    assert "[tool] and 17 more reads and searches\n" in text
+    assert "the subagent found: The cache is keyed by locale." in text
+    assert (text.count("Key the cache by user"), "Co-Authored" in text) == (2, False)
+
+
+def test_the_brief_has_the_commits_since_the_last_close_and_this_branchs_handoff(shop):
+    for branch, days in (("main", 3), ("other", 2)):
+        chat = Chat(shop, f"Use {branch} colours", at=time.time() - days * DAY, branch=branch)
+        kit.close(chat, event(f"Use {branch} colours"), handoff={"last_task": "Paint", "next_action": f"Dry {branch}"})
+    kit.commit(shop, "Release 2.0", at=time.time() - DAY)
+    chat = Chat(shop, "Hello")
+    text = brief(chat, "--no-turns")
+    assert ("Next: Dry main" in text, "Dry other" in text) == (True, False)
+    assert "1 other commit since the last close, newest first:\n- Release 2.0" in text
+    [change] = kit.stated(propose(chat, event("2.0 is released", "Release 2.0", "STATUS_CHANGE")))
+    assert (change["speaker"], change["selected"]) == ("git", True)
+
+
+def test_what_the_user_asks_again_is_counted_however_long_ago(shop):
+    for day in range(12, 0, -1):
+        asked = "Add a changeset, please" if day > 10 else f"Rename table number {day}"
+        Chat(shop, asked, "commit", "A long story. " * 30, at=time.time() - day * DAY)
+    section = brief(Chat(shop, "Now add the changeset"), "--no-turns").partition("## Asked lately")[2]
+    assert section.startswith(", in earlier sessions\n- Add a changeset, please (×2)\n- Rename table number 1\n")
+    assert not any(text in section.partition("## Git")[0] for text in ("commit", "long story", "number 10"))
 
 
 def test_only_the_last_task_list_is_shown(shop):
@@ -105,9 +150,9 @@ def test_a_fork_does_not_repeat_its_parents_errors(shop):
 def test_the_brief_names_the_rules_that_the_session_was_given(shop):
     memory_file(shop, "## Rules\n- Never use emoji\n")
     chat = Chat(shop, "No emoji, I said")
-    assert "was given" not in brief(chat)
+    assert "given to this session" not in brief(chat)
     kit.spawn("hook", "start", stdin=chat.hook_input())
-    assert "## Rules that this session was given\n- Never use emoji\n" in brief(chat)
+    assert "] Never use emoji  (given to this session)\n" in brief(chat)
 
 
 @pytest.mark.parametrize(
@@ -118,3 +163,65 @@ def test_an_error_that_never_says_error_counts_as_repeated(shop, output):
     failing(Chat(shop, "Build the client", at=time.time() - DAY), "make", output.format(40))
     chat = failing(Chat(shop, "Build the server"), "make", output.format(40))
     assert output.format(40) in brief(chat, "--no-turns").partition("## Repeated errors")[2]
+
+
+def repeats(shop, play, sessions=2):
+    for day in range(sessions, 0, -1):
+        play(Chat(shop, "Build", at=time.time() - day * DAY))
+    chat = play(Chat(shop, "Build"))
+    return chat, run("brief", "--session", chat.id, "--json", cwd=shop).json["projects"][0]["repeats"]
+
+
+@pytest.mark.parametrize(
+    ("failed", "then", "worked"),
+    [
+        ("wrap yarn run test", ["wrap git status", "yarn run lint", "yarn run test"], "yarn run test"),
+        ("git push origin main", ["git status", "git push backup main"], "git push backup main"),
+        ("git push origin main", ["git fetch origin main", "git status"], ""),
+        ("make test", ["git diff", "docker start db", "make test 2>&1 | tail"], "docker start db"),
+        ("make test", ["git status", "make test"], ""),
+        ("make test", ["EDIT", "make lint", "make test"], ""),
+    ],
+)  # fmt: skip
+def test_what_got_past_an_error_did_the_same_job(shop, failed, then, worked):
+    def play(chat):
+        chat.failure("error: the socket was refused", failed)
+        for command in then:
+            chat.write(shop / "a.py") if command == "EDIT" else chat.tool("Bash", command=command)
+        return chat
+
+    assert [(one["worked"], one["earlier_sessions"]) for one in repeats(shop, play)[1]] == [(worked, 2)]
+
+
+def test_a_hooks_rejection_is_found_behind_its_log_and_failing_tests_are_not(shop):
+    def play(chat):
+        log = "".join(f"Warning: could not parse {chat.id.replace('-', 'x')} item {n}\n" for n in range(90))
+        chat.failure(f"{log}the guard hook stopped this commit", "git commit -m Work")
+        return chat.failure("FAILED test_a.py::test_a\n1 failed, 20 passed in 0.5s", "pytest")
+
+    [found] = repeats(shop, play)[1]
+    assert found["error"].startswith("the guard hook stopped this commit")
+
+
+def test_an_error_that_memory_covers_or_an_instruction_file_causes_is_marked(shop):
+    kit.commit(shop, "Add instructions", {"CLAUDE.md": "# Shop\n\nPut `wrap` before every command.\n"}, at=1e9)
+    memory_file(shop, "## Gotchas\n- `wrap yarn` fails with `unknown subcommand`; leave `wrap` out\n")
+
+    def play(chat):
+        return chat.failure("error: unknown subcommand 'yarn'", "wrap yarn test").tool("Bash", command="yarn test")
+
+    chat, [found] = repeats(shop, play)
+    assert found["instruction"] == "CLAUDE.md:3: Put `wrap` before every command."
+    assert f"Memory already covers this: [{found['covered_by']}]" in brief(chat)
+    assert "failed in 3 sessions" in propose(chat)["warnings"][0]
+
+
+def test_an_instruction_to_run_a_check_is_not_blamed_when_the_check_fails(shop):
+    kit.commit(shop, "Add instructions", {"CLAUDE.md": "Run `yarn lint` before a commit.\n"}, at=1e9)
+
+    def play(chat):
+        chat.failure("Some errors were found in the style", "yarn lint")
+        return chat.tool("Bash", command="yarn format").tool("Bash", command="yarn lint")
+
+    [found] = repeats(shop, play)[1]
+    assert (found["worked"], found["instruction"], found["covered_by"]) == ("yarn format", None, None)

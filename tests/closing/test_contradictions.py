@@ -65,15 +65,16 @@ def test_an_unticked_status_event_brings_no_ticked_line_from_git(shop):
 @pytest.mark.parametrize(
     ("section", "line", "after", "ticked"),
     [
-        ("Status", "PR #54 is open, awaiting review", "PR #54 is merged", True),
+        ("Status", "PR #54 is open, awaiting review", None, True),
         (
             "Status",
             "#54 is in review, PR #60 is open",
             "#54 is in review, PR #60 is open (#54 has since merged)",
             False,
         ),
-        ("Status", "Waiting for review of #54", "Waiting for review of #54 (#54 has since merged)", False),
-        ("Status", "Upload retries (#54) are done, with tests", None, False),
+        ("Status", "Waiting for review of #54", None, True),
+        ("Status", "The launch is blocked on #54", "The launch is blocked on #54 (#54 has since merged)", False),
+        ("Status", "Upload retries (#54) are done, with tests", None, True),
         ("Backlog", "Review and merge #54", "Review and merge #54", True),
         ("Backlog", "Merge #54 and deploy", "Merge #54 and deploy", False),
         ("Backlog", "Write docs for #54", "Write docs for #54", False),

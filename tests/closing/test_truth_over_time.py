@@ -99,7 +99,7 @@ def test_every_old_status_line_gets_a_verdict_and_none_is_lost_unasked(shop):
     ]
     assert memory_file(shop).read_text() == (
         f"## Status ({long_date(chat.at)})\n- Deployed: production\n- Copy is with legal\n- Beta has 40 users\n"
-        "- Current branch: main\n- Uncommitted work: draft.py\n\n### Notes\n- Child\n"
+        "- Uncommitted work: draft.py\n\n### Notes\n- Child\n"
     )
     commit(shop, "Finish the draft")
     close(Chat(shop, "Search is in beta", at=time.time()), status("Search is in beta"))

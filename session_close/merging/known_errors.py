@@ -1,0 +1,58 @@
+"""What a project's own files have to do with a repeated error: a line that covers it, or an instruction behind it."""
+
+import re
+
+from session_close.agents.failures import Failure, does_job, job_of, key_of
+from session_close.base.text import count, shorten
+from session_close.markdown.document import Item
+from session_close.memory import gone, likeness
+from session_close.memory.project_memory import ProjectMemory
+
+_COVERED_SHARE = 0.7
+_QUOTED = re.compile(r'`([^`]{10,})`|"([^"]{10,})"')
+_SHOWN_CHARACTERS = 140
+
+
+def line_on(memory: ProjectMemory, failure: Failure) -> Item | None:
+    """Find a line that quotes the error, or has most of its words."""
+    printed = [key_of(line) for line in failure.lines.values()]
+    for document, item in memory.items:
+        quoted = [key_of(code or prose) for code, prose in _QUOTED.findall(item.text)]
+        is_quoted = any(" " in part and part in line for part in quoted for line in printed)
+        has_its_words = any(likeness.coverage(line, item.text) >= _COVERED_SHARE for line in printed)
+        if (is_quoted or has_its_words) and not document.is_over(item):
+            return item
+    return None
+
+
+def instruction_behind(memory: ProjectMemory, failure: Failure) -> str:
+    """Quote the line of an instruction file that asks for the program that had to go, or for a command that is none."""
+    job = job_of(failure.command)
+    instead = does_job(failure.worked, job)
+    if instead and job[0] not in instead:
+        wanted = gone.whole(job[0])
+    elif job and (instead not in ([], job) or key_of(job[-1]) in key_of(failure.line).split()):
+        wanted = re.compile(rf"(?:^|[`$])\s*{re.escape(' '.join(job))}\s*(?:`|#|$)")
+    else:
+        return ""
+    found = [
+        (likeness.coverage(failure.command, line), -number, document)
+        for document in memory.instructions
+        for number, line in enumerate(document.lines)
+        # A line that also has the right program warns of the wrong one.
+        if wanted.search(line) and not (instead and instead[0] not in job and gone.whole(instead[0]).search(line))
+    ]
+    if not found:
+        return ""
+    _, number, document = max(found, key=lambda one: one[:2])
+    return f"{document.name}:{1 - number}: {shorten(gone.text_at(document, -number), _SHOWN_CHARACTERS)}"
+
+
+def warnings(memory: ProjectMemory) -> list[str]:
+    """No line of memory mends an error for good while an instruction file asks for it."""
+    return [
+        f"An instruction file asks for a command that has failed in {count(error.sessions + 1, 'session')} "
+        f'("{error.failure.line}"). Correct it there. {cause}'
+        for error in memory.repeated_errors
+        if (cause := instruction_behind(memory, error.failure))
+    ]
