@@ -62,7 +62,8 @@ class RecordReader:
     def __init__(self, conversation: Conversation, is_subagent: bool = False) -> None:
         self.conversation = conversation
         self.is_subagent = is_subagent
-        self.delegated = conversation if is_subagent else Conversation(conversation.output_limit)  # subagents' calls
+        # It has the subagents' calls.
+        self.delegated = conversation if is_subagent else Conversation(conversation.output_limit, conversation.inputs)
         self._written_at: dict[str, object] = {}  # each record's timestamp, by its id
         self.rewinds = Rewinds(conversation, self._written_at.keys())
         self._calls = Calls(conversation)

@@ -6,7 +6,7 @@ from collections.abc import Container
 from msgspec import Struct
 
 from session_close.agents import fields
-from session_close.agents.conversation import Conversation
+from session_close.agents.conversation import BY_USER, Conversation
 from session_close.agents.echoes import without_elements
 from session_close.agents.entry import Entry
 from session_close.agents.fields import Record, first, inside, joined, label, string, table, texts
@@ -56,7 +56,7 @@ def tell(conversation: Conversation, text: str, human: bool) -> bool:
     if text.startswith(_SUMMARY):
         conversation.compacted = True
     elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
-        conversation.result("!", f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}")
+        conversation.result(BY_USER, f"{inside(text, 'bash-stdout')}\n{inside(text, 'bash-stderr')}")
     elif text.startswith(_REPORTS) or not human:
         _report(conversation, text)
     else:
@@ -79,7 +79,7 @@ def _typed(conversation: Conversation, text: str) -> None:
     if text.startswith("<bash-input>"):
         conversation.result("!", "")  # an earlier command may never have got its output
         conversation.prompt("")
-        conversation.call("Bash", {"command": inside(text, "bash-input")}, "!")
+        conversation.call("Bash", {"command": inside(text, "bash-input")}, BY_USER)
     elif text.startswith(("<command-name>", "<command-message>")):
         name = "/" + inside(text, "command-name").lstrip("/")
         arguments = inside(text, "command-args")

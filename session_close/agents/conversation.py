@@ -37,6 +37,9 @@ SUBJECT_LIMIT = 300
 PLAN_OPENING = "Implement the following plan:"
 _UUID_PART_LENGTHS = [8, 4, 4, 4, 12]
 _ABRIDGED = f"After the first {ROUTINE_TURNS:,} turns, repeated edits and other routine tool calls are not listed."
+BY_USER = "!"  # the id of a command that the user ran at the agent's prompt
+
+ToolInputs = list[tuple[Entry, Record]]
 
 
 def excerpt(text: str, limit: int) -> str:
@@ -105,8 +108,9 @@ def _line_end(text: str, position: int) -> int:
 
 
 class Conversation:
-    def __init__(self, output_limit: int) -> None:
+    def __init__(self, output_limit: int, inputs: ToolInputs | None = None) -> None:
         self.output_limit = output_limit
+        self.inputs = inputs  # if given, it collects the agent's commands and edits
         self.id = ""
         self.launched_in = ""
         self.cwd = ""
@@ -191,6 +195,8 @@ class Conversation:
             entry = self._ask(fields.questions(arguments))
         else:
             entry = self._other(name, fields.subject(arguments))
+        if self.inputs is not None and (command or paths) and call_id != BY_USER:
+            self.inputs.append((entry, arguments))
         if call_id is not None:
             self._waiting.setdefault(call_id, []).append(entry)
         return entry

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from session_close.agents import claude_paths
-from session_close.agents.conversation import Conversation
+from session_close.agents.conversation import Conversation, ToolInputs
 from session_close.agents.fields import Record, first, joined, label
 from session_close.agents.known import AGENTS, calling_sessions
 from session_close.agents.places import Place, Recent, in_database, unknown_shape
@@ -51,15 +51,18 @@ def parse(path: Path, conversation: Conversation) -> None:
             conversation.notice(first(record, "name") or "Tool", "", text)
 
 
-def read(path: Path, *, output_limit: int = FULL_OUTPUT) -> Session:
-    """The session in a transcript of any agent, with each tool's output cut to about `output_limit` characters."""
+def read(path: Path, *, output_limit: int = FULL_OUTPUT, inputs: ToolInputs | None = None) -> Session:
+    """The session in a transcript of any agent, with each tool's output cut to about `output_limit` characters.
+
+    `inputs` gets every command and edit, also a subagent's, with its whole input. That input is not redacted.
+    """
     path = Path(os.path.abspath(path))
     compressed = Path(f"{path}{COMPRESSED}")
     if not os.path.exists(path) and os.path.exists(compressed):
         path = compressed  # the agent has packed it away since we noted its path
     database = in_database(path)
     agent = _agent_with_database() if database else _agent_of(path)
-    conversation = Conversation(output_limit)
+    conversation = Conversation(output_limit, inputs)
     if agent:
         agent.transcripts.parse(path, conversation)
         if conversation.unknown and not conversation.entries:

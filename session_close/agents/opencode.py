@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from session_close.agents.conversation import Conversation
+from session_close.agents.conversation import BY_USER, Conversation
 from session_close.agents.fields import Record, embedded, first, items, joined, moment, string, table, tables, texts
 from session_close.agents.places import Place, Recent, in_database, matching, unknown_shape
 from session_close.agents.record import Agent, Files, HookEvent, Hooks, Server, Setup, Transcripts, shared_skills
@@ -167,7 +167,7 @@ def _version_2(conversation: Conversation, message: Record) -> None:
         for part in tables(message["content"]):
             _part(conversation, kind, part)
     elif kind == "shell":
-        entry = conversation.call("shell", message)
+        entry = conversation.call("shell", message, BY_USER)
         failed = message.get("exit") not in (0, None)
         conversation.complete(entry, first(message, "output"), failed)
     elif kind == "compaction":

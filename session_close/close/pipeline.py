@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from session_close.close import cleanup, extract, identify, index, present, read, recheck, reconcile
+from session_close.close import cleanup, extract, guard_history, identify, index, present, read, recheck, reconcile
 from session_close.close.identify import Request
 from session_close.context import Context
 from session_close.model.proposal import Proposal
@@ -27,7 +27,7 @@ def propose(context: Context, request: Request) -> Close:
     proposal = present.present(context, subject, extracted, reconciled)
     proposal = index.index(proposal, extracted.memories)
     proposal = cleanup.cleanup(context, proposal, extracted.memories, subject.session)
-    return Close(proposal, subject.session)
+    return Close(guard_history.tried(context, proposal), subject.session)
 
 
 def propose_and_save(context: Context, request: Request) -> Proposal:

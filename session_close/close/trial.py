@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from session_close.base import fs
 from session_close.base.text import count
-from session_close.close import cleanup, index, present, reconcile
+from session_close.close import cleanup, guard_history, index, present, reconcile
 from session_close.close.net_changes import NetChanges, line_key
 from session_close.context import Context
 from session_close.markdown.document import SIZE_LIMIT, Document
@@ -108,7 +108,8 @@ def net_proposal(context: Context, trial: Trial, closes: Sequence[Proposal]) -> 
     )
     made = index.index(made, memories)
     made = _without_conflicts(context, made)
-    return cleanup.cleanup(context, made, memories, None) if closes else made
+    made = cleanup.cleanup(context, made, memories, None) if closes else made
+    return guard_history.tried(context, made)
 
 
 def _sessions(closes: Sequence[Proposal], trial: Trial) -> tuple[ClosedSession, ...]:

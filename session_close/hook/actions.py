@@ -47,6 +47,8 @@ def of_tool_call(call: Call) -> Action:
     arguments = _arguments(call)
     workdir = os.path.normpath(os.path.join(cwd, first_text(arguments, *_FOLDER_FIELDS)))
     edits = edits_of(arguments, workdir)
+    if call.stage != "before":
+        edits = [Edit(edit.path, edit.new, edit.old or "") for edit in edits]  # the file has the new text by now
     # A search names a place to look in, and reads nothing.
     named = "" if "pattern" in arguments else first_text(arguments, *_PATH_FIELDS)
     files = [_absolute(named, workdir)] if named else [edit.path for edit in edits]

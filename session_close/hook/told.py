@@ -129,6 +129,17 @@ def rows(path: str) -> Iterator[Json]:
             yield row
 
 
+def recent(store_folder: str, project: str, now: float) -> list[tuple[str, Json]]:
+    """List a project's rows from all logs, oldest first, each with its log's name."""
+    logs = folder(store_folder)
+    try:
+        found = [(name, row) for name in os.listdir(logs) for row in rows(os.path.join(logs, name))]
+    except OSError:
+        return []
+    own = [(name, row) for name, row in found if row["project"] == project and row["at"] > now - KEPT_DAYS * _DAY]
+    return sorted(own, key=lambda one: one[1]["at"])
+
+
 def folder(store_folder: str) -> str:
     return os.path.join(store_folder, "cache", "told")
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from session_close.base.text import count
 from session_close.model import places
 from session_close.model.event import Handoff
 from session_close.model.project import Project
@@ -19,6 +20,7 @@ Strategy = Literal["REPLACE", "MERGE-LIST", "PRESERVE"]
 # Who chose a proposal's changes: the caller with its own events, a model that we ran, the offline rules, or a command.
 ProposalOrigin = Literal["caller", "model", "rules", "tidy", "remember", "browse", "share", "resolve", "sync", "notes"]
 MAIN_FILE_DESCRIPTION = "status, backlog, decisions and gotchas; read before working on it"
+FIRES_TOO_OFTEN = "this guard would have fired in over half of the past sessions"
 
 
 class Excerpt(Struct, frozen=True):
@@ -62,6 +64,21 @@ class MergedLine(Struct, frozen=True):
     text: str
 
 
+class GuardTrial(Struct, frozen=True):
+    """How often a new guard would have fired in the project's past sessions."""
+
+    calls: int
+    sessions: int  # that made those calls
+    of: int  # the sessions that it was tried on
+    examples: tuple[str, ...] = ()  # a few of the calls, from the latest sessions
+
+    @property
+    def summary(self) -> str:
+        if not self.of:
+            return "no past session to try this guard on"
+        return f"would have stopped {count(self.calls, 'call')} in {self.sessions} of {count(self.of, 'session')}"
+
+
 class Change(Struct, frozen=True, kw_only=True):
     n: int = 0
     project: str  # a Project.key
@@ -90,6 +107,7 @@ class Change(Struct, frozen=True, kw_only=True):
     done: bool = False  # the item ends up ticked off, as when a later session of a catch-up finished it
     private: bool = False  # the line is meant never to be shared
     note: str = ""  # the id of the note that it came from
+    guard: GuardTrial | None = None  # if it makes or changes one
 
     @property
     def is_verbatim(self) -> bool:

@@ -358,7 +358,8 @@ def _without_turns(proposal: Proposal) -> Proposal:
 
 
 def _without_context(change: Change) -> Change:
-    return replace(change, evidence=replace(change.evidence, context=()))
+    guard = change.guard and replace(change.guard, examples=())
+    return replace(change, evidence=replace(change.evidence, context=()), guard=guard)
 
 
 def _conflict_error(proposal: Proposal, preview: Preview) -> ConflictError:

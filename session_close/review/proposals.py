@@ -10,7 +10,7 @@ from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
 from session_close.model import places
 from session_close.model.project import Project
-from session_close.model.proposal import Change, Dropped, Proposal, ProposalOrigin, Strategy
+from session_close.model.proposal import FIRES_TOO_OFTEN, Change, Dropped, Proposal, ProposalOrigin, Strategy
 from session_close.store.proposals import new_id
 
 
@@ -109,6 +109,8 @@ def edit(proposal: Proposal, n: int, text: str) -> Proposal:
     if not wording:
         raise SessionCloseError("The wording cannot be empty.", "To leave the change out, untick it.")
     proposed = change.proposed or change.after or ""
+    if wording != change.after:
+        change = _untried(change)
     return _put(proposal, replace(change, after=wording, proposed=proposed, selected=True, rejected=False))
 
 
@@ -117,9 +119,16 @@ def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Propos
     if strategy == "REPLACE" and proposal.is_shared(change):
         proposal = switch(proposal, n, to_status=True)
         change = _find(proposal, n)
+    if section != (change.to_section or change.section):
+        change = _untried(change)
     if change.to_file:
         return _put(proposal, replace(change, to_section=section))
     return _put(proposal, replace(change, section=section, strategy=strategy))
+
+
+def _untried(change: Change) -> Change:
+    """A trial on history holds only for the words that were tried, and only under Rules."""
+    return replace(change, guard=None, warnings=tuple(one for one in change.warnings if one != FIRES_TOO_OFTEN))
 
 
 def why_it_cannot_switch(proposal: Proposal, change: Change) -> str:

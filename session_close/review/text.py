@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from msgspec.structs import asdict
+
 from session_close.base import fs
 from session_close.base.text import count, iso_date, one_line, printable, short_id, shorten
 from session_close.markdown import bullet, catalog
@@ -91,6 +93,7 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "shared": proposal.is_shared(change),
         "done": change.done or change.op == "complete",
         "merged": [line.text for line in change.merged],
+        "guard": change.guard and asdict(change.guard),
     }
 
 
@@ -276,6 +279,8 @@ def describe(change: Change, preview: Preview) -> Iterator[str]:
         yield f"→ {destination(change)}"
     if change.evidence.speaker:
         yield _evidence(change)
+    if change.guard:
+        yield change.guard.summary
     for warning in _warnings(change, preview):
         yield f"! {warning}"
 

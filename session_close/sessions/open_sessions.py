@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from session_close.agents import discovery
+from session_close.agents.conversation import ToolInputs
 from session_close.base import home
 from session_close.base.errors import SessionCloseError
 from session_close.context import Context
@@ -21,7 +22,7 @@ from session_close.store.sessions import FORGOTTEN, TrackedSession
 _LATEST = 10
 
 
-class _Candidate(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
     """A session that has not been read yet."""
 
     id: str
@@ -63,6 +64,12 @@ def on_disk(
     watched: dict[str, str] | None = None,
 ) -> list[Transcript]:
     """Find the transcripts of sessions that ran in or around a project's folders, newest first."""
+    under = folders_of(project)
+    return discovery.discover(since=since, most=most, watched=watched, under=under, problems=problems) if under else []
+
+
+def folders_of(project: Project) -> list[str]:
+    """List a project's checkouts, and where it used to be."""
     if not project.root:
         return []
     root = Path(project.root)
@@ -70,8 +77,7 @@ def on_disk(
     folders = repository.worktrees() if repository else [root]
     if repository and repository.top not in folders:
         folders.append(repository.top)
-    under = [*map(str, folders), *project.former_folders]
-    return discovery.discover(since=since, most=most, watched=watched, under=under, problems=problems)
+    return [*map(str, folders), *project.former_folders]
 
 
 def sessions_of(
@@ -79,7 +85,7 @@ def sessions_of(
 ) -> Iterator[Session]:
     """Yield a project's sessions, newest first, reading one at a time."""
     is_attended = cache(partial(_has_attended_session, context, project))
-    for candidate in _candidates(context, project, only_open):
+    for candidate in candidates_of(context, project, only_open):
         if not candidate.is_tracked and candidate.at < since:
             continue
         session = load(context, candidate.id, candidate.transcript, output_limit)
@@ -109,7 +115,7 @@ def by_id(context: Context, session_id: str, output_limit: int) -> Session | Non
 
 def _has_attended_session(context: Context, project: Project) -> bool:
     """Whether a person spoke in one of a project's latest sessions. A tool's many runs hide no tracked one."""
-    candidates = _candidates(context, project, only_open=False)
+    candidates = candidates_of(context, project, only_open=False)
     tracked = [one for one in candidates if one.is_tracked]
     for candidate in dict.fromkeys(tracked[:_LATEST] + candidates[:_LATEST]):
         session = load(context, candidate.id, candidate.transcript, OUTCOMES_ONLY)
@@ -122,7 +128,8 @@ def _last_turn(session: Session) -> str:
     return session.turns[-1].id if session.turns else ""
 
 
-def _candidates(context: Context, project: Project, only_open: bool) -> list[_Candidate]:
+def candidates_of(context: Context, project: Project, only_open: bool) -> list[Candidate]:
+    """List a project's sessions without reading them, newest first."""
     sessions = context.store.sessions
     tracked = sessions.tracked(project.key, is_open=True)
     if not only_open:
@@ -130,13 +137,13 @@ def _candidates(context: Context, project: Project, only_open: bool) -> list[_Ca
 
     candidates = {}
     for one in tracked:
-        candidates[one.agent, one.id] = _Candidate(one.id, one.at, one.transcript, is_tracked=True)
+        candidates[one.agent, one.id] = Candidate(one.id, one.at, one.transcript, is_tracked=True)
     for found in on_disk(project):
         if (found.agent, found.id) in candidates or sessions.seen(found.agent, found.id) == FORGOTTEN:
             continue
         if only_open and _is_unchanged(context, project, found):
             continue
-        candidates[found.agent, found.id] = _Candidate(found.id, found.modified, found.path, is_tracked=False)
+        candidates[found.agent, found.id] = Candidate(found.id, found.modified, found.path, is_tracked=False)
     return sorted(candidates.values(), key=lambda candidate: candidate.at, reverse=True)
 
 
@@ -155,11 +162,13 @@ def _tracked_transcript(context: Context, session_id: str) -> str:
     return next((one.transcript for one in context.store.sessions.every_tracked() if one.id == session_id), "")
 
 
-def load(context: Context, session_id: str, path: str, output_limit: int) -> Session | None:
+def load(
+    context: Context, session_id: str, path: str, output_limit: int, inputs: ToolInputs | None = None
+) -> Session | None:
     """Read a transcript or, if that fails, the session's stored conversation."""
     if path:
         with contextlib.suppress(SessionCloseError):
-            return discovery.read(Path(path), output_limit=output_limit)
+            return discovery.read(Path(path), output_limit=output_limit, inputs=inputs)
     stored = context.store.sessions.find_conversations(session_id)
     return stored[0].session if len(stored) == 1 else None
 

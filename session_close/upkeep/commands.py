@@ -14,7 +14,7 @@ from session_close.base import fs
 from session_close.base.config import default_home
 from session_close.base.errors import NotFoundError, SessionCloseError
 from session_close.base.text import count, short_id, shorten
-from session_close.close import pipeline
+from session_close.close import guard_history, pipeline
 from session_close.close.commands import memory_file_option, read_events
 from session_close.console import json_option, project_argument, project_option
 from session_close.context import Context
@@ -116,7 +116,7 @@ def browse(project: str) -> None:
         return
     changes = browse_app.run(browser)
     if changes:
-        proposal = browser.proposal(changes)
+        proposal = guard_history.tried(context, browser.proposal(changes))
         pipeline.save_proposal(context, proposal)
         commands.conclude(context, proposal, reviewing=True)
 
@@ -318,5 +318,7 @@ def tidy(
         proposal = tidying.tidy(context, found)
     else:
         proposal = tidying.audit(context, found, verdicts.events)
+    proposal = guard_history.tried(context, proposal)
+    pipeline.save_proposal(context, proposal)
     reviewing = console.has_terminal() and not as_json
     commands.conclude(context, proposal, as_json=as_json, reviewing=reviewing)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import one_line
-from session_close.close import index, pipeline
+from session_close.close import guard_history, index, pipeline
 from session_close.close.reconcile import within_budget
 from session_close.context import Context
 from session_close.markdown import bullet
@@ -56,7 +56,7 @@ def remember(
 
     changes = [replace(change, source=source) for change in changes]
     proposal = proposals.of_command("remember", project, changes, created=source.at, dropped=tuple(dropped))
-    return index.index(proposal, [memory])
+    return guard_history.tried(context, index.index(proposal, [memory]))
 
 
 def save(context: Context, proposal: Proposal) -> None:

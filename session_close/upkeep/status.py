@@ -2,9 +2,8 @@
 
 import os
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close import console
-from session_close.base import fs
 from session_close.base.text import DAY, count, iso_date, shorten
+from session_close.close import guard_history
 from session_close.console import json_option, project_argument
 from session_close.context import Context
 from session_close.hook import told
@@ -41,6 +40,7 @@ class Status(Struct, frozen=True):
     told: Counter[str]
     stopped: Counter[str]
     went_ahead: Counter[str]
+    outgrown: list[str]
     recurring: list[tuple[str, int]]  # an error, and how many sessions had it
 
     def data(self) -> dict[str, Any]:
@@ -55,6 +55,7 @@ class Status(Struct, frozen=True):
                 {"text": text, "times": times, "went_ahead": self.went_ahead[text]}
                 for text, times in self.stopped.most_common()
             ],
+            "outgrown": self.outgrown,
             "recurring": [{"error": error, "sessions": sessions} for error, sessions in self.recurring],
         }
 
@@ -69,13 +70,9 @@ def status_of(context: Context, project: Project) -> Status:
     changes, dropped = notes.merged(memory)
     malformed = [note for note in store.notes.all(project.key) if note.event is None and note.source.at > since]
 
-    events: dict[str, Counter[str]] = {
-        name: Counter() for name in ("resumed", "told", "refused", "asked", "went-ahead")
-    }
-    for path in fs.files_in(Path(told.folder(str(store.home)))):
-        for row in told.rows(str(path)):
-            if row["project"] == project.key and row["at"] > since and row["event"] in events:
-                events[row["event"]].update(row["texts"])
+    events: dict[str, Counter[str]] = defaultdict(Counter)
+    for _, row in told.recent(str(store.home), project.key, context.now()):
+        events[row["event"]].update(row["texts"])
     waiting = [one for one in Review(context).waiting() if one.origin != "notes"]
     return Status(
         project=project,
@@ -86,6 +83,7 @@ def status_of(context: Context, project: Project) -> Status:
         told=events["told"] + events["resumed"],
         stopped=events["refused"] + events["asked"],
         went_ahead=events["went-ahead"],
+        outgrown=guard_history.outgrown(context, project),
         recurring=[(one.failure.line, one.sessions) for one in errors.recurring(context, project, since)],
     )
 
@@ -125,6 +123,8 @@ def _lines(status: Status, width: int) -> Iterator[str]:
         for text, times in status.stopped.most_common()
     ]
     yield from part(f"Stopped {days}", stopped)
+    outgrown = [("!", rule) for rule in status.outgrown]
+    yield from part("Overridden three times in a row; `session-close browse` rewords or retires a rule", outgrown)
     yield from part(f"Told {days}", [(f"{times}×", text) for text, times in status.told.most_common()], 5)
     yield from part("Errors that came back", [(count(number, "session"), error) for error, number in status.recurring])
     yield f"\nNext: {_next(status)}"

@@ -70,6 +70,8 @@ def render(row: Row, width: int, console: Console) -> list[Text]:
     if note:
         title.append(f" · {one_line(note)}", QUIET)
     lines = [Line(title, margin)]
+    if row.change and row.change.guard:
+        lines.append(Line(label(row.change.guard.summary, QUIET), Text(" " * margin.cell_len)))
     for body, sign, _ in _doubts(row):
         body.stylize(QUIET)
         lines.append(Line(body, Text.assemble(" " * margin.cell_len, sign)))
