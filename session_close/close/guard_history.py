@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from session_close.agents.conversation import ToolInputs
 from session_close.agents.entry import Entry
-from session_close.agents.fields import Record
+from session_close.agents.fields import Record, first, table
 from session_close.base import fs
 from session_close.base.text import shorten
 from session_close.context import Context
@@ -139,5 +139,13 @@ def _parts(turn: Entry | Turn, arguments: Record, cwd: str) -> list[Action]:
     action = actions.of_tool_call(Call("tool", "", payload))
     if turn.paths:
         action.commands = []
-        action.edits = action.edits or [Edit(path) for path in turn.paths]
+        changes = table(arguments.get("changes"))
+        action.edits += [_reported(path, table(changes.get(path))) for path in turn.paths]
     return actions.by_project(action)
+
+
+def _reported(path: str, change: Record) -> Edit:
+    """Of a patch that a script applied, Codex keeps only a report: a new file's content, or a diff."""
+    if change.get("type") == "add":
+        return Edit(path, first(change, "content"))
+    return actions.patched(path, first(change, "unified_diff").splitlines())

@@ -108,7 +108,7 @@ def edits_of(arguments: dict[str, Any], cwd: str) -> list[Edit]:
     path = first_text(arguments, *_PATH_FIELDS)
     if not path:
         patch = _command(arguments) or first_text(arguments, "input", "patch", "patchText", "output")
-        return _patched(patch, cwd) if "*** Begin Patch" in patch else []
+        return _in_patch(patch, cwd) if "*** Begin Patch" in patch else []
     path = _absolute(path, cwd)
     if any(isinstance(arguments.get(name), str) for name in _WHOLE_FILE_FIELDS):
         return [Edit(path, first_text(arguments, *_WHOLE_FILE_FIELDS), None)]
@@ -127,18 +127,23 @@ def edits_by(commands: list[shell.Command], cwd: str) -> list[Edit]:
     return edits
 
 
-def _patched(patch: str, cwd: str) -> list[Edit]:
+def _in_patch(patch: str, cwd: str) -> list[Edit]:
     files: list[tuple[str, list[str]]] = []
     for line in patch.splitlines():
         if line.startswith(_PATCHED):
             files.append((_absolute(line.partition(": ")[2].strip(), cwd), []))
         elif files:
             files[-1][1].append(line)
+    return [patched(path, lines) for path, lines in files]
 
-    def side(lines: list[str], sign: str) -> str:
+
+def patched(path: str, lines: list[str]) -> Edit:
+    """Read the lines of one file's diff."""
+
+    def side(sign: str) -> str:
         return "\n".join(line[1:] for line in lines if line.startswith(sign))
 
-    return [Edit(path, side(lines, "+"), side(lines, "-")) for path, lines in files]
+    return Edit(path, side("+"), side("-"))
 
 
 def _absolute(path: str, cwd: str) -> str:

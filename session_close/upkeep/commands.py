@@ -319,6 +319,7 @@ def tidy(
     else:
         proposal = tidying.audit(context, found, verdicts.events)
     proposal = guard_history.tried(context, proposal)
-    pipeline.save_proposal(context, proposal)
+    if any(change.guard for change in proposal.changes):
+        pipeline.save_proposal(context, proposal)
     reviewing = console.has_terminal() and not as_json
     commands.conclude(context, proposal, as_json=as_json, reviewing=reviewing)

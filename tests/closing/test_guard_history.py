@@ -57,6 +57,26 @@ def test_paths_and_written_text_count(shop):
     assert figures(remembered(shop, "Never write `print(` in `src/**/*.py`")) == (2, 1, 1)
 
 
+def test_codexs_patches_count_in_both_of_their_forms(shop, home):
+    def report(name, **change):
+        return "event_msg", {"type": "patch_apply_end", "call_id": name, "changes": {str(shop / name): change}}
+
+    patch = "*** Begin Patch\n*** Add File: a.py\n+print(1)\n*** End Patch"
+    records = [
+        ("session_meta", {"id": "c0de", "cwd": str(shop), "source": "cli"}),
+        ("response_item", {"type": "custom_tool_call", "call_id": "a.py", "name": "apply_patch", "input": patch}),
+        report("a.py", type="add", content="print(1)\n"),
+        report("b.py", type="add", content="print(1)\n"),
+        report("c.py", type="update", unified_diff="@@ -1 +1 @@\n-pass\n+print(1)\n"),
+        report("d.py", type="update", unified_diff="@@ -1 +1 @@\n-print(1)\n+pass\n"),
+        report("e.py", type="delete", content="print(1)\n"),
+    ]
+    rollout = home / "rollout.jsonl"
+    rollout.write_text("".join(json.dumps({"type": kind, "payload": payload}) + "\n" for kind, payload in records))
+    kit.run("import", rollout)
+    assert figures(remembered(shop, "Never write `print(`")) == (3, 1, 1)
+
+
 def test_a_stored_conversation_stands_in_but_not_for_written_text(shop):
     chat = ran(shop, "git push -f").write(shop / "a.py", "print(1)\n")
     kit.run("import", chat.path)

@@ -70,7 +70,7 @@ def _change(change: Change, state: ReviewState) -> list[Line]:
         notes += prose("Marked as done", QUIET, 2)
     if change.rejected:
         notes += prose("Rejected: it will not be offered again without new evidence.", QUIET)
-    parts = [_edit(change, state) + notes, _trial(change), _evidence(change) + _origin(change, state.proposal)]
+    parts = [_edit(change, state) + notes, _evidence(change) + _origin(change, state.proposal), _trial(change)]
     if change.proposed and change.proposed != change.after:
         parts.append(prose(f"Before your edit: {change.proposed}", QUIET))
     kept = state.proposal.kept_beside(change)
@@ -84,7 +84,8 @@ def _trial(change: Change) -> list[Line]:
     """List some of the past calls that a new guard would have stopped. Its row has their number."""
     if not (change.guard and change.guard.examples):
         return []
-    return [*prose("It would have stopped, for example:"), *map(_indented, change.guard.examples)]
+    calls = [Line(label(call), Text("• ", QUIET)) for call in change.guard.examples]
+    return prose("It would have stopped, for example:", QUIET) + calls
 
 
 def _origin(change: Change, proposal: Proposal) -> list[Line]:
