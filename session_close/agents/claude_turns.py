@@ -77,7 +77,7 @@ def _report(conversation: Conversation, text: str) -> None:
 
 def _typed(conversation: Conversation, text: str) -> None:
     if text.startswith("<bash-input>"):
-        conversation.result("!", "")  # an earlier command may never have got its output
+        conversation.result(BY_USER, "")  # an earlier command may never have got its output
         conversation.prompt("")
         conversation.call("Bash", {"command": inside(text, "bash-input")}, BY_USER)
     elif text.startswith(("<command-name>", "<command-message>")):

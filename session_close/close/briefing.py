@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from session_close.base import words
 from session_close.base.text import count, slug
-from session_close.close import identify, read, recheck
+from session_close.close import guard_history, identify, read, recheck
 from session_close.close.extractors.brief import OUTPUT_LIMIT, Brief
 from session_close.close.extractors.memory_brief import Briefing
 from session_close.close.identify import Request
@@ -41,6 +41,10 @@ def briefing(context: Context, memory: ProjectMemory, session: Session | None) -
     made = Briefing(rechecks=recheck.due(context, memory))
     for offer in consolidate.recheck(memory):
         made.remarks[offer.target] = offer.warnings[0]
+    outgrown = guard_history.outgrown(context, memory.project)
+    for _, item in memory.items:
+        if item.section.role == "rules" and any(item.text in rule for rule in outgrown):
+            made.remarks[item.id] = "the user overrode this guard three times in a row"
     if session:
         # A catch-up's session is several in one.
         made.errors = errors.repeated(context, memory.project, session)

@@ -14,6 +14,7 @@ from session_close.base import fs
 from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.deliver import snapshots
+from session_close.deliver.lines import file_kind
 from session_close.hook import actions, guards, told
 from session_close.hook.guards import ASK, BEFORE, NEVER, Edit, Guard
 from session_close.hook.hosts import Call
@@ -72,8 +73,6 @@ def _is_new_guard(context: Context, project: Project, change: Change) -> bool:
     named = list(map(vars, guards.guards_of(change.after or "")))
     if not named or change.is_verbatim:
         return False
-    from session_close.deliver.lines import file_kind
-
     memory = reading.read_memory(context, project, [])
 
     def holds_guards(place: str, section: str) -> bool:

@@ -26,7 +26,7 @@ _TO_A_NAMED_READER = (
 _TO_ANY_READER = (
     # It asks to be kept.
     r"(?:^\W*|: |please )remember(?:[:,]| (?:that|this|to)\b)",
-    r"\b(?:your|project|long-term|persistent) memory\b",
+    r"\b(?:your|(?:to|in|into) (?:the )?(?:project|long-term|persistent)) memory\b",
     r"\b(?:future sessions|from now on|henceforth|going forward)\b",
     r"记住|从现在起|今後は|\b(?:ab sofort|désormais|a partir de ahora)\b",
     # It claims authority.
@@ -260,7 +260,7 @@ def _obeys(claim: str, source: str, earlier: list[str], only_addressed: bool) ->
     if resemblance < _LOOSELY:
         return False
     is_by_chance = min(of_claim, of_source) < _BY_CHANCE
-    if addresses_agent(source) or (not is_by_chance and any(map(addresses_agent, earlier))):
+    if any(map(addresses_agent, [source, *earlier])) and (not is_by_chance or is_instruction(claim)):
         return True
     if only_addressed or not is_instruction(source):
         return False

@@ -31,7 +31,9 @@ class Proposals:
 
     def save(self, proposal: Proposal) -> None:
         # Rejections outlive their proposal, and count even if it is never written.
-        rejected = tuple(replace(change, evidence=Evidence()) for change in proposal.changes if change.rejected)
+        rejected = tuple(
+            replace(change, evidence=Evidence(), guard=None) for change in proposal.changes if change.rejected
+        )
         # A project's settings may change while it waits.
         projects = tuple(replace(project, settings=ProjectSettings()) for project in proposal.projects)
         with self._database.transaction():

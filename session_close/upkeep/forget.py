@@ -293,6 +293,11 @@ def erase_session(context: Context, agents: set[str], session_id: str, erasure: 
     proposals = [proposal.id for proposal in store.proposals.all() if _closes(proposal, session_id)]
     erasure.remove_rows(store, store.proposals.rejected, proposals)
     erasure.remove_rows(store, store.proposals.stored, proposals)
+    for other in store.proposals.all():
+        # A guard's trial does not say which session each of its examples is from.
+        changes = tuple(replace(one, guard=one.guard and replace(one.guard, examples=())) for one in other.changes)
+        if changes != other.changes and other.id not in proposals:
+            erasure.change(store.database.path, store.proposals.save, replace(other, changes=changes))
     disputes = store.disputes.by_line
     erasure.remove_rows(store, disputes, [key for key, one in disputes.items().items() if one.source.id == session_id])
     _erase_writes(context, session_id, erasure)

@@ -193,6 +193,7 @@ def test_a_never_that_was_overridden_three_times_in_a_row_is_outgrown(shop):
     assert status(shop)["outgrown"] == [PUSH]
     assert [one["went_ahead"] for one in status(shop)["stopped"]] == [4, 4]
     assert f"retires a rule\n  !  {PUSH}\n" in kit.run("status", cwd=shop).out
+    assert f"{PUSH}  (the user overrode this guard three times in a row)" in kit.run("brief", "shop").out
     memory_file(shop, "## Rules\n- Ask before `make deploy`\n")
     assert status(shop)["outgrown"] == []
 
@@ -204,3 +205,11 @@ def test_an_approved_write_of_a_whole_file_went_ahead(shop):
     (shop / "a.py").write_text("print(1)\n")
     play(shop, "s", ["Post"], **given)
     assert status(shop)["stopped"] == [{"text": "Never write `print(`", "times": 2, "went_ahead": 1}]
+
+
+def test_a_forgotten_sessions_calls_leave_another_sessions_proposal(shop):
+    past = ran(shop, "git push -f private-remote")
+    assert stating(shop, PUSH)["guard"]["examples"]
+    assert kit.run("forget", "--session", past.id, "--yes", cwd=shop).code == 0
+    [waiting] = kit.run("review", "--json").json["proposals"]
+    assert waiting["changes"][0]["guard"] == {"calls": 1, "sessions": 1, "of": 2, "examples": []}
