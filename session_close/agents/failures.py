@@ -58,7 +58,7 @@ def failures(turns: Sequence[Turn]) -> list[Failure]:
     actions = [turn for turn in turns if turn.kind in ("shell", "write") and not turn.refused]
     found: dict[tuple[str, ...], Failure] = {}
     for position, turn in enumerate(actions):
-        lines = _error_lines(turn) if turn.failed and turn.kind == "shell" else {}
+        lines = error_lines(turn) if turn.failed and turn.kind == "shell" else {}
         earlier = found.get(tuple(lines))
         if lines and not (earlier and earlier.worked):
             worked = _what_worked(turn, actions[position + 1 : position + 1 + _COMMANDS_TO_A_FIX])
@@ -74,7 +74,7 @@ def key_of(line: str) -> str:
     return " ".join(word for word in words if not re.fullmatch(r"\d\w*|[0-9a-f]{7,}", word))
 
 
-def _error_lines(turn: Turn) -> dict[str, str]:
+def error_lines(turn: Turn) -> dict[str, str]:
     """Pick the lines that say "error" and, whatever their words, a short message's first line and any output's last."""
     printed = [line[: _SHOWN_CHARACTERS * 2] for line in turn.output.strip().splitlines()]
     del printed[_LINES_FROM_EACH_END:-_LINES_FROM_EACH_END]

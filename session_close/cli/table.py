@@ -11,17 +11,19 @@ class Entry(Struct, frozen=True):
 
 
 BY_TASK = {
-    "Close a session": {
+    "Every day": {
         "status": Entry("upkeep.status", "Show what waits, and what was told and stopped."),
-        "close": Entry("close.commands", "Review and save what a session changed (the default)."),
-        "review": Entry("close.commands", "Review a proposal, or everything that waits."),
         "catch-up": Entry("close.commands", "Close all open sessions, with one review."),
+        "review": Entry("close.commands", "Review the notes and proposals that wait."),
+        "close": Entry("close.commands", "Review and save what one session changed (the default)."),
+        "remember": Entry("upkeep.commands", "Add one line, such as a rule, to the memory."),
+        "browse": Entry("upkeep.commands", "Look through the memory; reword, move or retire lines."),
+        "why": Entry("upkeep.commands", "Show a fact's quote, speaker, session and history."),
         "undo": Entry("review.commands", "Take back a write."),
     },
     "Look things up": {
         "show": Entry("upkeep.commands", "Print the memory with its paths."),
         "search": Entry("search.commands", "Search facts, their history, records and conversations."),
-        "why": Entry("upkeep.commands", "Show a fact's quote, speaker, session and history."),
         "resume": Entry("deliver.commands", "Print the resume that a session starts from."),
         "recall": Entry("deliver.commands", "Print the lines about a file, a command or an error."),
         "sessions": Entry("sessions.commands", "List session records and open sessions."),
@@ -30,8 +32,6 @@ BY_TASK = {
         "stats": Entry("search.commands", "Count what is stored."),
     },
     "Keep the memory true": {
-        "remember": Entry("upkeep.commands", "Add one line, such as a rule, to the memory."),
-        "browse": Entry("upkeep.commands", "Look through the memory; reword, move or retire lines."),
         "tidy": Entry("upkeep.commands", "Propose consolidation and cleanup."),
         "check": Entry("upkeep.commands", "Find conflicts, and lines that name what is gone (for CI)."),
         "forget": Entry("upkeep.commands", "Erase a session or a text from the store."),

@@ -67,7 +67,8 @@ def test_noise_makes_room_for_a_subagents_findings_and_an_images_mark(shop):
     message = "Key the cache by user\n\nCo-Authored-By: Bot <bot@example.com>"
     chat.tool("Bash", command=f"git commit -m '{message}'")
     kit.commit(shop, message, at=chat.at)
-    text = brief(chat)
+    text = brief(chat.user("See:\n" + "Warning: two children have one key\n  at Row\n" * 200))
+    assert "at Row\n[398 repeated lines are left out]" in text
     assert "Why this?\n[with a pasted image" in text
     assert "[tool] and 17 more reads and searches\n" in text
     assert "the subagent found: The cache is keyed by locale." in text

@@ -26,6 +26,7 @@ _TURNS_IN_A_PIECE = 100
 _CALL_CHARACTERS = 110
 _TELLING_CALL_CHARACTERS = 500
 _OUTPUT_CHARACTERS = 120
+_LONG_MESSAGE = 4000
 _NAMED_IN_A_RUN = 3
 _READING_TOOLS = ("read", "grep", "glob", "ls", "view", "list", "search")
 
@@ -158,8 +159,15 @@ def instructions() -> str:
 def _turn_text(turn: Turn) -> str:
     if turn.role == "tool":
         return f"[tool] {condense(turn)}"
+    text = printable(turn.text)
+    if len(text) > _LONG_MESSAGE:
+        # A pasted log can say the same a hundred times.
+        lines = text.split("\n")
+        different = dict.fromkeys(lines)
+        if len(different) < len(lines) / 2:
+            text = "\n".join([*different, f"[{len(lines) - len(different)} repeated lines are left out]"])
     image = "\n[with a pasted image, which is not shown here]" * turn.has_image
-    return f"\n[{turn.role}] {printable(turn.text)}{image}\n"
+    return f"\n[{turn.role}] {text}{image}\n"
 
 
 def _only_reads(turn: Turn) -> bool:
@@ -174,13 +182,15 @@ def condense(turn: Turn) -> str:
     """Put a tool call on one line. Commits, pull requests and task lists say what was done, so they get more room."""
     publishes = session.publishes(turn.kind, turn.text)
     is_telling = publishes or turn.kind == "tasks"
-    line = shorten(without_trailers(turn.text), _TELLING_CALL_CHARACTERS if is_telling else _CALL_CHARACTERS)
+    text = turn.text.replace(f"{turn.cwd}/", "") if turn.cwd.strip("/") else turn.text
+    line = shorten(without_trailers(text), _TELLING_CALL_CHARACTERS if is_telling else _CALL_CHARACTERS)
     if turn.refused:
         return f"{line} → refused by the user"
     if turn.failed and not turn.output:
         return f"{line} → failed"
     if turn.failed:
-        return f"{line} → failed: {shorten(turn.output, _OUTPUT_CHARACTERS)}"
+        error = " … ".join(failures.error_lines(turn).values()) or turn.output
+        return f"{line} → failed: {shorten(error, 2 * _OUTPUT_CHARACTERS)}"
     if turn.output and session.is_report(turn.kind, turn.text):
         return f"{line} → the subagent found: {shorten(turn.output, session.REPORT_LIMIT)}"
     if publishes and turn.output:
