@@ -15,9 +15,9 @@ OPENING = """\
 
 <!-- Made from --help by docs/reference.py. -->
 
-Results go to stdout and diagnostics to stderr. The exit status is 0 when done, 1 on an expected failure and 2 on a usage
-error. `PROJECT` is a name or a path, and a command's name wins over a project's. An option is explained where it first
-appears.
+Results go to stdout and diagnostics to stderr. The exit status is 0 when done, 1 on an expected failure and 2 on a
+usage error. `PROJECT` is a name or a path, and a command's name wins over a project's. An option is explained where it
+first appears.
 """
 
 

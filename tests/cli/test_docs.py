@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import click
@@ -34,5 +33,5 @@ def test_links_lead_somewhere(page):
 def test_every_option_in_an_example_exists(page):
     for name, rest in re.findall(r"(?m)(?:^|`|\$ )session-close ([a-z-]+)([^`#\n]*)", page.read_text("utf-8")):
         command = cli.get_command(click.Context(cli), name if name in COMMANDS else "close")
-        given = [word for word in shlex.split(rest.partition(" -- ")[0]) if word.startswith("--")]
+        given = [word for word in rest.partition(" -- ")[0].split() if word.startswith("--")]
         assert set(given) <= {option for parameter in command.params for option in parameter.opts} | {"--help"}, name
