@@ -4,8 +4,7 @@ import json
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from session_close.base.text import one_line, slug
 from session_close.markdown import bullet, dates, lists, patch, sections, spans
@@ -20,7 +19,6 @@ _SHORTEST_UNDERLINE = 3
 _IN_CONFLICT = "its section is inside an unresolved merge conflict"
 
 
-_Attempt = tuple[bytes | None, dict[int, str]]
 _FRONTMATTER = """\
 ---
 name: project-{name}
@@ -330,22 +328,26 @@ def splice(
     `at` is the session's time, for the Status heading; 0 leaves its date alone. `by_subject` puts a new line beside
     those on its subject: at the end of a list, any two branches' additions would conflict in plain git.
     """
-    attempt = partial(_attempt, document, at=at, by_subject=by_subject)
+
+    def fails_up_to(last: int) -> bool:
+        data, _ = _attempt(document, changes[: last + 1], at, by_subject)
+        return data is None
+
     left_out: dict[int, str] = {}
-    while True:
-        data, reasons = attempt(changes)
-        left_out |= reasons
+    while changes:
+        data, reasons = _attempt(document, changes, at, by_subject)
         if data is not None:
-            return data, left_out
-        placed = [change for change in changes if change.n not in left_out]
-        for change in _unsafe(attempt, placed):
-            left_out[change.n] = "it would change the meaning of the markdown around it"
-        changes = [change for change in placed if change.n not in left_out]
-        if not changes:
-            return document.data or b"", left_out
+            return data, left_out | reasons
+        # Leave out the first change that spoils the result. Halving spares a parse of the file for each.
+        first = bisect_left(range(len(changes) - 1), True, key=fails_up_to)
+        left_out[changes[first].n] = "it would change the meaning of the markdown around it"
+        changes = [*changes[:first], *changes[first + 1 :]]
+    return document.data or b"", left_out
 
 
-def _attempt(document: Document, changes: Sequence[Change], at: float, by_subject: bool) -> _Attempt:
+def _attempt(
+    document: Document, changes: Sequence[Change], at: float, by_subject: bool
+) -> tuple[bytes | None, dict[int, str]]:
     """Make the changes that fit. There is no data if the result does not read back as it should."""
     edit = Edit(document, at, by_subject)
     reasons = {}
@@ -360,25 +362,3 @@ def _attempt(document: Document, changes: Sequence[Change], at: float, by_subjec
     if edit.reads_back(result):
         return data, reasons
     return None, reasons
-
-
-def _unsafe(attempt: Callable[[Sequence[Change]], _Attempt], changes: Sequence[Change]) -> Sequence[Change]:
-    """Of changes that fail together, find those to leave out. Halving spares a parse of the file for each."""
-    if len(changes) <= 1:
-        return changes
-
-    def fails(some: Sequence[Change]) -> bool:
-        data, _ = attempt(some)
-        return data is None
-
-    middle = len(changes) // 2
-    unsafe: list[Change] = []
-    for half in (changes[:middle], changes[middle:]):
-        if fails(half):
-            unsafe += _unsafe(attempt, half)
-    if unsafe:
-        return unsafe
-    # Each half is sound alone, so find the first change that spoils those before it.
-    positions = range(len(changes) - 1)
-    first = bisect_left(positions, True, key=lambda last: fails(changes[: last + 1]))
-    return [changes[first]]
