@@ -144,8 +144,8 @@ def judge(call: Path) -> Counter[str]:
             print(f"Not about one item: {conflict}")
     counts["of those, not about one item that both changed"] = needless
 
-    all_for_ours = dict.fromkeys(range(len(merged.conflicts)), "ours")
-    result = facts(merged.data(all_for_ours))
+    all_for_ours = [piece if isinstance(piece, str) else piece.ours for piece in merged.pieces]
+    result = facts("".join(all_for_ours).encode())
     modules = {*base, *ours, *theirs}
     wrong = 0
     for module in modules - changed_by_both - disputed:

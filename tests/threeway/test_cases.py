@@ -5,6 +5,7 @@ import codecs
 import pytest
 
 from session_close.markdown.threeway import Conflict, merge
+from tests.threeway.test_properties import settled
 
 BASE = """\
 # Shop
@@ -112,16 +113,16 @@ def test_two_edits_of_one_item_leave_markers_around_it_alone(ours, theirs):
 def test_an_unrelated_line_in_a_removed_items_place_stays_out_of_its_conflict():
     result = merge(BASE.encode(), edited((MAIL, "- Logs are JSON\n")).encode(), edited(("Postmark", "SES")).encode())
     assert result.conflicts == [Conflict(MAIL, "", "- Mail goes through SES\n", "Decisions")]
-    assert b"Logs are JSON" in result.data({0: "theirs"})
+    assert b"Logs are JSON" in settled(result, "theirs")
 
 
 def test_a_conflict_is_listed_and_can_be_settled():
     ours, theirs = edited(("Redis", "Valkey")), edited(("Redis", "Postgres"))
     result = merge(BASE.encode(), ours.encode(), theirs.encode())
     assert result.conflicts == [Conflict(CARTS, "- Carts live in Valkey\n", "- Carts live in Postgres\n", "Decisions")]
-    assert result.data({0: "ours"}).decode() == ours
-    assert result.data({0: "theirs"}).decode() == theirs
-    assert b"Valkey\n- Carts live in Postgres" in result.data({0: "both"})
+    assert settled(result, "ours").decode() == ours
+    assert settled(result, "theirs").decode() == theirs
+    assert b"Valkey\n- Carts live in Postgres" in settled(result, "ours", "theirs")
 
 
 def test_two_new_files_become_one():

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from session_close.markdown.threeway import merge
+from session_close.markdown.threeway import Merged, merge
 from tests.memory.test_properties import LINES
 
 SECTIONS = ("Rules", "Backlog", "Decisions", "Gotchas")
@@ -67,6 +67,12 @@ def facts_in(data):
     return found
 
 
+def settled(result, *sides):
+    """The merged file with these sides in the place of each conflict."""
+    pieces = [one if isinstance(one, str) else "".join(getattr(one, side) for side in sides) for one in result.pieces]
+    return Merged(tuple(pieces), result.form).data()
+
+
 def text_lines(data):
     return sorted(line for line in data.splitlines() if line.strip())
 
@@ -94,8 +100,7 @@ def test_no_fact_is_lost_invented_or_doubled_when_the_sides_clash():
         assert (our_lines | their_lines) - old <= lines, seed
         assert our_lines & their_lines <= lines <= our_lines | their_lines, seed
         for choice in ("ours", "theirs"):
-            settled = result.data(dict.fromkeys(range(len(result.conflicts)), choice))
-            times = Counter(line for _, line in facts_in(settled).elements())
+            times = Counter(line for _, line in facts_in(settled(result, choice)).elements())
             assert max(times.values(), default=1) == 1, seed
         changed_by_both = [n for n in base if base[n] not in (ours.get(n), theirs.get(n))]
         assert {conflict.base for conflict in result.conflicts} <= {base[n][1] + "\n" for n in changed_by_both}, seed
@@ -138,7 +143,7 @@ def test_any_markdown_keeps_its_new_lines_and_gains_none():
     for seed in range(300):
         base, ours, theirs = any_markdown(seed)
         result = merge(base, ours, theirs)
-        lines = set(text_lines(result.data(dict.fromkeys(range(len(result.conflicts)), "both"))))
+        lines = set(text_lines(settled(result, "ours", "theirs")))
         old, our_lines, their_lines = (set(text_lines(data)) for data in (base, ours, theirs))
         unique = {line for line in our_lines | their_lines if len(line.split()[-1].strip(b"~")) >= 7}
         assert unique - old <= lines <= our_lines | their_lines, seed

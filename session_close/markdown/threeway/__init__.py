@@ -1,7 +1,7 @@
 """The three-way merge of a memory file, by section and item. Pure: bytes in, bytes and conflicts out."""
 
 from session_close.markdown.threeway.files import is_binary, merge
-from session_close.markdown.threeway.lines import Choice, Conflict, Merged
+from session_close.markdown.threeway.lines import Conflict, Merged
 from session_close.markdown.threeway.sets import follow_moves, statements, without
 
-__all__ = ["Choice", "Conflict", "Merged", "follow_moves", "is_binary", "merge", "statements", "without"]
+__all__ = ["Conflict", "Merged", "follow_moves", "is_binary", "merge", "statements", "without"]

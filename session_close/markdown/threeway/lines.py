@@ -1,13 +1,10 @@
 """A merge's result, with conflicts between settled text, and merging plain lines as git does."""
 
-from collections.abc import Mapping
 from difflib import SequenceMatcher
-from types import MappingProxyType
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from msgspec import Struct
 
-Choice = Literal["ours", "theirs", "both"]
 MARKER_SIZE = 7
 
 
@@ -49,25 +46,11 @@ class Merged(Struct, frozen=True):
     def conflicts(self) -> list[Conflict]:
         return [piece for piece in self.pieces if isinstance(piece, Conflict)]
 
-    def data(self, choices: Mapping[int, Choice] = MappingProxyType({}), marker_size: int = MARKER_SIZE) -> bytes:
-        """Make the file. `choices` settles conflicts by their position in `conflicts`; the others get git's markers."""
-        text = ""
-        position = 0
-        ends_in_marker = False
-        for piece in self.pieces:
-            if isinstance(piece, str):
-                text += piece
-                ends_in_marker = ends_in_marker and not piece
-                continue
-            choice = choices.get(position)
-            position += 1
-            ends_in_marker = choice is None
-            if choice is None:
-                text += self._with_markers(piece, marker_size)
-            if choice in ("ours", "both"):
-                text += piece.ours
-            if choice in ("theirs", "both"):
-                text += piece.theirs
+    def data(self, marker_size: int = MARKER_SIZE) -> bytes:
+        """Make the file, with git's markers around each conflict."""
+        pieces = [piece for piece in self.pieces if piece]
+        text = "".join(piece if isinstance(piece, str) else self._with_markers(piece, marker_size) for piece in pieces)
+        ends_in_marker = pieces and isinstance(pieces[-1], Conflict)
         if not self.form.ends_in_line_end and not ends_in_marker:
             text = text.removesuffix("\n").removesuffix("\r")
         return self.form.byte_order_mark + text.encode(self.form.encoding)
