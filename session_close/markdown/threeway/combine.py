@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from session_close.markdown import dates
 from session_close.markdown.blocks import LABEL_LEVEL
-from session_close.markdown.threeway.lines import Conflict, Piece, changed, clash, merge_lines
+from session_close.markdown.threeway.lines import Conflict, Piece, changed, clash, either, merge_lines
 from session_close.markdown.threeway.tree import Node
 from session_close.markdown.threeway.units import Unit, align
 
@@ -358,17 +358,10 @@ def _merged_text(unit: Unit, ours: Node, theirs: Node) -> list[Piece]:
 
     if not clash(base.content, ours.content, theirs.content):
         content = changed(base.content, ours.content, theirs.content)
-        return [_merged_marker(base, ours, theirs) + content]
+        return [either(base.marker, ours.marker, theirs.marker) + content]
     if _differ_only_in_form(ours, theirs):
         return [max(ours, theirs, key=_progress).text]
     return [_conflict(unit, ours.text, theirs.text)]
-
-
-def _merged_marker(base: Node, ours: Node, theirs: Node) -> str:
-    """Two different markers are not worth a conflict, so either will do, if it is the same one for both sides."""
-    if clash(base.marker, ours.marker, theirs.marker):
-        return max(ours.marker, theirs.marker)
-    return changed(base.marker, ours.marker, theirs.marker)
 
 
 def _differ_only_in_form(ours: Node, theirs: Node) -> bool:

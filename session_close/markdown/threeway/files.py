@@ -2,8 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,9 +10,8 @@ from session_close.base.errors import SessionCloseError
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.markdown.threeway import tree
 from session_close.markdown.threeway.combine import Combination
-from session_close.markdown.threeway.lines import Conflict, Form, Merged, changed, clash, merge_lines
+from session_close.markdown.threeway.lines import Conflict, Form, Merged, changed, clash, either, merge_lines
 
-T = TypeVar("T", str, bool, tuple[bytes, str])
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _GITS_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _ANY_BYTES = "latin-1"  # one character for each byte
@@ -31,14 +28,14 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     versions = (base, ours, theirs)
     try:
         texts = [fs.decode(data, "the file") for data in versions]
-        mark, encoding = _setting([fs.sniff(data) for data in versions])
+        mark, encoding = either(*[fs.sniff(data) for data in versions])
     except SessionCloseError:
         texts = [data.decode(_ANY_BYTES) for data in versions]
         mark = b""
         encoding = _ANY_BYTES
 
-    line_end = _setting([_first_line_end(text) for text in texts])
-    ends_in_line_end = _setting([not text or text.endswith(("\n", "\r")) for text in texts])
+    line_end = either(*[_first_line_end(text) for text in texts])
+    ends_in_line_end = either(*[not text or text.endswith(("\n", "\r")) for text in texts])
     form = Form(mark, encoding, line_end, ends_in_line_end)
     if any("\0" in text for text in texts):
         return Merged((Conflict(*texts),), replace(form, ends_in_line_end=True))
@@ -94,14 +91,6 @@ def _by_line(texts: list[str], form: Form) -> Merged:
 
 def _tree_of(text: str) -> tree.Node:
     return tree.read(Document("the file", text.encode(), {}))
-
-
-def _setting(values: Sequence[T]) -> T:
-    """Merge one thing about how the three files are saved, the same whichever side is ours."""
-    base, ours, theirs = values
-    if clash(base, ours, theirs):
-        return max(ours, theirs)
-    return changed(base, ours, theirs)
 
 
 def _first_line_end(text: str) -> str:

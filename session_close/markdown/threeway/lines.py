@@ -12,6 +12,7 @@ _MOST_LINES_MATCHED_EXACTLY = 1000  # beyond that, the matcher may pass over lin
 
 
 T = TypeVar("T")
+Ordered = TypeVar("Ordered", str, bool, tuple[bytes, str])
 
 
 class Conflict(Struct, frozen=True):
@@ -66,8 +67,7 @@ class Merged(Struct, frozen=True):
 def matches(one: list[str], other: list[str]) -> dict[int, int]:
     """Map positions in `one` to those of the same keys in `other`, in order."""
     # The matcher is not linear, so it gets only the middle.
-    head = common_start(one, other)
-    tail = common_start(one[head:][::-1], other[head:][::-1])
+    head, tail = _common_ends(one, other)
     one_middle = one[head : len(one) - tail]
     other_middle = other[head : len(other) - tail]
     is_long = len(other_middle) > _MOST_LINES_MATCHED_EXACTLY
@@ -85,8 +85,13 @@ def matches(one: list[str], other: list[str]) -> dict[int, int]:
     return positions
 
 
-def common_start(one: list[str], other: list[str]) -> int:
-    """Count the keys that two lists start with alike."""
+def _common_ends(one: list[str], other: list[str]) -> tuple[int, int]:
+    """Count the lines that two lists start with alike, and then those that they end with."""
+    head = _common_start(one, other)
+    return head, _common_start(one[head:][::-1], other[head:][::-1])
+
+
+def _common_start(one: list[str], other: list[str]) -> int:
     length = 0
     for key, other_key in zip(one, other, strict=False):
         if key != other_key:
@@ -103,6 +108,11 @@ def changed(base: T, ours: T, theirs: T) -> T:
 def clash(base: T, ours: T, theirs: T) -> bool:
     """Whether both sides changed a value, and differently."""
     return ours != base and theirs != base and ours != theirs
+
+
+def either(base: Ordered, ours: Ordered, theirs: Ordered) -> Ordered:
+    """Merge a value that is not worth a conflict. Of two changes, the same one wins whichever side is ours."""
+    return max(ours, theirs) if clash(base, ours, theirs) else changed(base, ours, theirs)
 
 
 def merge_lines(base: list[str], ours: list[str], theirs: list[str], section: str = "") -> list[Piece]:
@@ -134,10 +144,7 @@ def _merge_run(base: list[str], ours: list[str], theirs: list[str], section: str
     """Merge the lines between two that both sides kept. What both start or end with stays outside the conflict."""
     if not clash(base, ours, theirs):
         return list(changed(base, ours, theirs))
-    head = common_start(ours, theirs)
-    our_rest = ours[head:]
-    their_rest = theirs[head:]
-    tail = common_start(our_rest[::-1], their_rest[::-1])
+    head, tail = _common_ends(ours, theirs)
     our_end = len(ours) - tail
     their_end = len(theirs) - tail
 
