@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,10 +14,9 @@ from msgspec.structs import replace
 from session_close.base.text import count, sentences
 from session_close.git import checkout
 from session_close.model.project import GitFacts, Project
-from session_close.model.session import COMMIT_SIGNS, EDIT_SIGNS, Session, Turn
+from session_close.model.session import Session, Turn
 from session_close.projects.finder import ProjectFinder, repositories_in
 
-# Left to re's cache, and tried only after a substring search: most commands are none of these.
 _COMMIT = r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
 _EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
 _CHANGE_OF_FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
@@ -25,6 +24,7 @@ _MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.m
 _STATE_FOLDERS = (".claude", ".cache")  # in the home folder
 
 Kind = Literal["edit", "commit"]
+_ProjectAt = Callable[[str], Project | None]
 
 
 _SAYS_COMMITTED = (
@@ -34,35 +34,23 @@ _SAYS_COMMITTED = (
 _DECIDES = r"(?i)\b(?:decid\w+|decision|let's|uses?|will|should|must|always|never|switch\w*|keeps?)\b"
 
 
-class Work(NamedTuple):
-    folder: str
-    kind: Kind
-
-
-def work_of(turn: Turn, launched_in: str) -> list[Work]:
-    """List what a write or a command changed."""
+def work_of(turn: Turn, launched_in: str) -> list[tuple[str, Kind]]:
+    """List the folders that a write or a command changed, and how."""
     if turn.failed:
         return []
     cwd = turn.cwd or launched_in
     if turn.kind == "write":
-        return [Work(_folder_of(path, cwd), "edit") for path in turn.paths]
+        return [(os.path.dirname(os.path.join(cwd, path)), "edit") for path in turn.paths]
     if turn.kind != "shell":
         return []
 
-    commit = find_commit(turn.text)
+    commit = re.search(_COMMIT, turn.text)
     if commit:
-        return [Work(_folder_at(commit, cwd), "commit")]
-    edit = _search(_EDIT, EDIT_SIGNS, turn.text)
+        return [(_folder_at(commit, cwd), "commit")]
+    edit = re.search(_EDIT, turn.text)
     if edit:
-        return [Work(_folder_at(edit, cwd), "edit")]
+        return [(_folder_at(edit, cwd), "edit")]
     return []
-
-
-def find_commit(command: str) -> re.Match[str] | None:
-    """Find the part of a command that commits, merges or tags."""
-    if "git " not in command:
-        return None
-    return _search(_COMMIT, COMMIT_SIGNS, command)
 
 
 def project_folder(path: Path, launched_in: str) -> Path | None:
@@ -107,18 +95,6 @@ def _folder_at(found: re.Match[str], cwd: str) -> str:
     return cwd
 
 
-def _search(pattern: str, signs: tuple[str, ...], command: str) -> re.Match[str] | None:
-    for sign in signs:
-        if sign in command:
-            return re.search(pattern, command)
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _folder_of(path: str, cwd: str) -> str:
-    return os.path.dirname(os.path.join(cwd, path))
-
-
 class Touched(Struct, frozen=True):
     project: Project
     turns: tuple[int, ...]  # the positions of the turns that worked on it
@@ -138,42 +114,30 @@ class _Work(NamedTuple):
     kinds: dict[int, Kind]  # by the turn's position
 
 
-class _SessionProjects:
-    """The project of each folder that a session names. A long session names the same few again and again."""
+def _projects_by_folder(finder: ProjectFinder, launched_in: str) -> _ProjectAt:
+    """A long session names the same few folders again and again, so each is looked up once."""
+    of_checkout = cache(finder.at)
 
-    def __init__(self, session: Session, finder: ProjectFinder) -> None:
-        self._launched_in = session.cwd
-        self._finder = finder
-        self._by_folder: dict[str, Project | None] = {}
-        self._by_checkout: dict[Path, Project] = {}
-
-    def at(self, folder: str) -> Project | None:
-        """Find a folder's project. The home folder and a folder of repositories have none."""
-        if folder not in self._by_folder:
-            self._by_folder[folder] = self._find(folder)
-        return self._by_folder[folder]
-
-    def _find(self, folder: str) -> Project | None:
+    @cache
+    def project_at(folder: str) -> Project | None:
+        """The home folder and a folder of repositories have no project."""
         if not os.path.isabs(folder) or "\0" in folder:
             return None
         path = Path(os.path.realpath(folder))
-        top: Path | None = path
-        if not self._finder.formerly_at(path):
-            top = project_folder(path, self._launched_in)
-        if top is None:
-            return None
-        if top not in self._by_checkout:
-            self._by_checkout[top] = self._finder.at(top, self._launched_in)
-        return self._by_checkout[top]
+        top = path if finder.formerly_at(path) else project_folder(path, launched_in)
+        return of_checkout(top, launched_in) if top else None
+
+    return project_at
 
 
 def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project], GitFacts] | None = None) -> Identified:
     """Find the projects that a session touched. Without `facts`, as in a hook, the conversation is believed."""
     if finder.store.is_tenant:
         return Identified([], [])
-    projects = _SessionProjects(session, finder)
-    worked_on = _work_by_project(session, projects)
-    visited = _visited_keys(session, projects)
+    project_at = _projects_by_folder(finder, session.cwd)
+    worked_on = _work_by_project(session, project_at)
+    folders = {session.cwd, *(turn.cwd for turn in session.turns)}
+    visited = {project.key for project in map(project_at, folders) if project}
 
     touched = []
     warnings = []
@@ -191,8 +155,9 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
         reasons = (_conversation_shows(list(kinds.values())), *agreeing)
         touched.append(Touched(replace(project, reasons=reasons), tuple(kinds), git))
 
-    launched = projects.at(session.cwd)
-    if launched and launched.key not in worked_on and _is_talked_about(launched, session, touched):
+    launched = project_at(session.cwd)
+    is_unedited = launched and not launched.why_off and launched.key not in worked_on
+    if launched and is_unedited and (not touched or _decides_on(launched, session)):
         git = facts(launched) if facts else GitFacts()
         reasons = ("the conversation took place in this folder",)
         touched.append(Touched(replace(launched, reasons=reasons), (), git))
@@ -246,12 +211,12 @@ def _exchanges(session: Session) -> list[range]:
     return [range(start, end) for start, end in pairwise(bounds)]
 
 
-def _work_by_project(session: Session, projects: _SessionProjects) -> dict[str, _Work]:
+def _work_by_project(session: Session, project_at: _ProjectAt) -> dict[str, _Work]:
     """Collect a session's work by project key."""
     worked_on: dict[str, _Work] = {}
     for position, turn in enumerate(session.turns):
         for folder, kind in work_of(turn, session.cwd):
-            project = projects.at(folder)
+            project = project_at(folder)
             if project is None:
                 continue
             earlier = worked_on.get(project.key)
@@ -259,17 +224,6 @@ def _work_by_project(session: Session, projects: _SessionProjects) -> dict[str, 
             kinds[position] = kind
             worked_on[project.key] = _Work(project, kinds)
     return worked_on
-
-
-def _visited_keys(session: Session, projects: _SessionProjects) -> set[str]:
-    folders = {turn.cwd for turn in session.turns}
-    folders.add(session.cwd)
-    keys = set()
-    for folder in folders:
-        project = projects.at(folder)
-        if project:
-            keys.add(project.key)
-    return keys
 
 
 def _switched_off(launched: Project | None, worked_on: dict[str, _Work]) -> tuple[Project, ...]:
@@ -298,18 +252,11 @@ def _git_agrees(git: GitFacts) -> list[str]:
     return reasons
 
 
-def _is_talked_about(launched: Project, session: Session, touched: list[Touched]) -> bool:
-    """Whether the launch folder's project counts though nothing in it was edited."""
-    if launched.why_off:
-        return False
-    return not touched or _decides_on(launched, session)
-
-
 def _decides_on(project: Project, session: Session) -> bool:
     """Whether the user settles something about a project by name, while the edits are all elsewhere."""
     name = rf"(?<![\w/-]){re.escape(project.name)}(?![\w/-])"
     for turn in session.turns:
-        if turn.role != "user" or project.name not in turn.text:
+        if turn.role != "user":
             continue
         for sentence in sentences(turn.text):
             if re.search(name, sentence) and re.search(_DECIDES, sentence):
@@ -320,11 +267,6 @@ def _decides_on(project: Project, session: Session) -> bool:
 def _speaks_of_commit(session: Session, touched: Touched) -> bool:
     for position in touched.turns:
         command = session.turns[position].text
-        if "commit" in command and find_commit(command):
+        if "commit" in command and re.search(_COMMIT, command):
             return True
-    for turn in session.turns:
-        # Looking for the word first spares most turns the slow pattern.
-        has_the_word = turn.role == "assistant" and "committed" in turn.text.lower()
-        if has_the_word and re.search(_SAYS_COMMITTED, turn.text):
-            return True
-    return False
+    return any(turn.role == "assistant" and re.search(_SAYS_COMMITTED, turn.text) for turn in session.turns)
