@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -85,12 +85,11 @@ class Source(Struct, frozen=True):
     entries: Callable[[], Iterable[Entry]]
 
 
-class Survey(Protocol):
+class Survey(Struct, frozen=True):
     """The files to index, as they are at one moment."""
 
-    fingerprint: str
-
-    def sources(self) -> Mapping[str, Source]: ...
+    fingerprint: str  # changes whenever any of them does
+    sources: Callable[[], Mapping[str, Source]]  # by a name that stays the same when one changes
 
 
 def _is_current(db: sqlite3.Connection, fingerprint: str) -> bool:

@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -13,12 +14,12 @@ from msgspec.structs import replace
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, iso_date
-from session_close.context import Context
+from session_close.context import Context, Report
 from session_close.merging.consolidate import Paraphrases
 from session_close.model.event import EventType
 from session_close.search import index, scores, terms
 from session_close.search.index import KINDS, Entry, Filters, Hit
-from session_close.search.sources import Survey
+from session_close.search.sources import survey
 from session_close.store.root import Store
 
 if TYPE_CHECKING:
@@ -35,7 +36,6 @@ _LEAST_DECAY = 0.7
 _ANSWER_COVERAGE = 0.6
 
 
-Report = Callable[[str], None]
 TYPES = (*KINDS, *(name.lower() for name in get_args(EventType)))
 # How many more than the limit are ranked, since age and kind still change the order.
 _SPARE = 50
@@ -122,12 +122,8 @@ def search(
         return []
 
     store = context.store
-    now = context.now()
     encoder = _encoder(store, context.report)
     most = limit + _SPARE
-
-    def survey() -> Survey:
-        return Survey(context, cwd, now)
 
     def find(db: sqlite3.Connection) -> list[Scored]:
         matches = scores.bm25(db, query_terms, filters)
@@ -142,8 +138,8 @@ def search(
             found.append(Scored(entry, by_id[entry_id], coverage))
         return found
 
-    found = index.Index(store.cache).use(survey, find, writes=encoder is not None)
-    ranked = rank(found, store.config, now)
+    found = index.Index(store.cache).use(partial(survey, context, cwd), find, writes=encoder is not None)
+    ranked = rank(found, store.config, context.now())
     return [_hit(store, scored) for scored in ranked[:limit]]
 
 

@@ -6,9 +6,8 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,12 +20,13 @@ from session_close.memory.traces import Trace, personal_traces, traces
 from session_close.model.project import Project
 from session_close.model.proposal import Write
 from session_close.redact import redact
-from session_close.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Entry, Source
+from session_close.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Entry, Source, Survey
 from session_close.store import records
 from session_close.store.root import Store
 
 # By file name: the time of change in nanoseconds, the size and the inode.
 Stamps = dict[str, tuple[int, int, int]]
+Writes = Callable[[], Sequence[Write]]  # the journal is read only if some memory has changed
 _RECORD_NAME = re.compile(r"(?P<date>.{10})-(?P<session>.*)-(?P<clock>\d{6})(?:\.(?P<number>\d+))?\.md")
 
 
@@ -70,15 +70,15 @@ def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
             yield Entry("record", text, record.at, projects, record.path, record.agent, record.session)
 
 
-def of_memory(context: Context, project: Project, writes: Sequence[Write]) -> Iterator[Entry]:
+def of_memory(context: Context, project: Project, writes: Writes) -> Iterator[Entry]:
     """Yield a project's facts, current and superseded."""
-    return _of_traces(context, traces(context, project, writes), {project.key: project.name}, writes)
+    return _of_traces(context, traces(context, project, writes()), {project.key: project.name}, writes())
 
 
-def of_personal_file(context: Context, project_keys: list[str], writes: Sequence[Write]) -> Iterator[Entry]:
+def of_personal_file(context: Context, project_keys: list[str], writes: Writes) -> Iterator[Entry]:
     """Yield each personal fact once, as one that a search in any of the projects finds."""
-    traces = personal_traces(context, writes)
-    return _of_traces(context, traces, dict.fromkeys(project_keys, "personal"), writes)
+    traces = personal_traces(context, writes())
+    return _of_traces(context, traces, dict.fromkeys(project_keys, "personal"), writes())
 
 
 def _of_traces(
@@ -118,102 +118,42 @@ def _with_origin(entry: Entry, trace: Trace, writes_by_id: dict[str, Write]) -> 
     )
 
 
-class _Memory(NamedTuple):
-    project: Project
-    stamp: str
+def survey(context: Context, cwd: Path | None) -> Survey:
+    store = context.store
+    days = store.config.keep_conversations_days
+    oldest_kept = context.now() - days * DAY
+    # The oldest comes first, so that the latest turns have the highest ids.
+    kept = {key: at for key, at in store.sessions.conversations.times().items() if days and at >= oldest_kept}
+    folder = store.records.folder
+    stamps = _stamps(folder)
+    facts = _facts(context, _projects(context, cwd))
 
-
-class Survey:
-    """The files to index, as they are now. `fingerprint` changes whenever any of them does."""
-
-    def __init__(self, context: Context, cwd: Path | None, now: float) -> None:
-        self._context = context
-        store = context.store
-        self._store = store
-        self._now = now
-        self._record_stamps = _stamps(store.records.folder, ".md")
-        self._conversation_times = store.sessions.conversations.times()
-        projects = _projects(context, cwd)
-        self._project_keys = [project.key for project in projects]
-        self._memories = _memories(context, projects)
-        self._personal_stamp = self._stamp_personal_file()
-        state = (
-            hash(tuple(self._conversation_times.values())),
-            now // DAY,
-            store.config.keep_conversations_days,
-            time.tzname,
-            store.home,
-            home.stamp(store.records.folder),
-            # A hash of numbers is the same in every process, and far quicker than one of their text.
-            hash(tuple(self._record_stamps.values())),
-            [memory.stamp for memory in self._memories],
-            self._personal_stamp,
-        )
-        self.fingerprint = digest(repr(state), size=32)
-
-    def sources(self) -> dict[str, Source]:
-        """List everything to index, by a name that stays the same when it changes."""
-        return self._conversations() | self._records() | self._facts()
-
-    def _conversations(self) -> dict[str, Source]:
-        days = self._store.config.keep_conversations_days
-        if not days:
-            return {}
-        oldest_kept = self._now - days * DAY
+    def sources() -> dict[str, Source]:
         found = {}
-        # The oldest comes first, so that the latest turns have the highest ids.
-        for key, stored_at in self._conversation_times.items():
-            if stored_at >= oldest_kept:
-                read = partial(of_conversation, self._store, key)
-                found[f"conversation {key}"] = self._source(FIRST_TURN, stored_at, read)
-        return found
+        for key, stored_at in kept.items():
+            found[f"conversation {key}"] = _source(context, FIRST_TURN, stored_at, partial(of_conversation, store, key))
+        for session, names in _record_names_by_session(stamps).items():
+            stamp = [(str(folder), name, stamps[name]) for name in names]
+            found[f"records {session}"] = _source(context, FIRST_RECORD, stamp, partial(of_records, folder, names))
+        return found | facts
 
-    def _records(self) -> dict[str, Source]:
-        folder = self._store.records.folder
-        found = {}
-        for session, names in _record_names_by_session(self._record_stamps).items():
-            stamp = [(str(folder), name, self._record_stamps[name]) for name in names]
-            read = partial(of_records, folder, names)
-            found[f"records {session}"] = self._source(FIRST_RECORD, stamp, read)
-        return found
+    # A hash of numbers is the same in every process, and far quicker than one of their text.
+    numbers = hash((*kept.values(), *stamps.values()))
+    state = (numbers, time.tzname, store.home, home.stamp(folder), [source.stamp for source in facts.values()])
+    return Survey(digest(repr(state), size=32), sources)
 
-    def _facts(self) -> dict[str, Source]:
-        found = {}
-        for project, stamp in self._memories:
-            read = partial(self._read_memory, project)
-            found[f"memory {project.key}"] = self._source(FIRST_FACT, stamp, read)
-        if self._personal_stamp:
-            found["personal"] = self._source(FIRST_FACT, self._personal_stamp, self._read_personal_file)
-        return found
 
-    def _stamp_personal_file(self) -> str:
-        file = home.stamp(self._store.personal_file)
-        if not file:
-            return ""
-        journal = home.stamp(self._store.database.signal("history"))
-        return digest(repr((file, journal, self._project_keys, self._store.config.headings)))
+def _source(context: Context, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
+    def read_or_report() -> list[Entry]:
+        try:
+            return list(read())
+        except SessionCloseError as error:
+            context.report(f"Left out of the search: {error}")
+            return []
 
-    def _source(self, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
-        def read_or_report() -> list[Entry]:
-            try:
-                return list(read())
-            except SessionCloseError as error:
-                self._context.report(f"Left out of the search: {error}")
-                return []
-
-        # An entry holds its local date and its path.
-        state = (stamp, time.tzname, self._store.home)
-        return Source(first, digest(repr(state), size=32), read_or_report)
-
-    def _read_memory(self, project: Project) -> Iterator[Entry]:
-        return of_memory(self._context, project, self._writes)
-
-    def _read_personal_file(self) -> Iterator[Entry]:
-        return of_personal_file(self._context, self._project_keys, self._writes)
-
-    @cached_property
-    def _writes(self) -> list[Write]:
-        return self._store.journal.writes()
+    # An entry holds its local date and its path.
+    state = (stamp, time.tzname, context.store.home)
+    return Source(first, digest(repr(state), size=32), read_or_report)
 
 
 def _projects(context: Context, cwd: Path | None) -> list[Project]:
@@ -225,20 +165,28 @@ def _projects(context: Context, cwd: Path | None) -> list[Project]:
     return list(projects.values())
 
 
-def _memories(context: Context, projects: list[Project]) -> list[_Memory]:
-    """Stamp the memory of each project that is known, or has any."""
+def _facts(context: Context, projects: list[Project]) -> dict[str, Source]:
+    """List the memory of each project that is known or has any, and the personal file."""
     known = {project.key for project in context.projects.known}
-    journal = home.stamp(context.store.database.signal("history"))
-    memories = []
+    writes = cache(context.store.journal.writes)
+    for_all = (home.stamp(context.store.database.signal("history")), context.config.headings)
+    found = {}
     for project in projects:
         own_files = [home.stamp(file) for file in project.main_files]
-        in_folder = _stamps(Path(project.memory_dir), ".md")
+        in_folder = _stamps(Path(project.memory_dir))
         if in_folder or any(own_files) or project.key in known:
             # A memory file outside the memory folder has its topics in a folder of its own name.
-            topics = [_stamps(Path(os.path.splitext(file)[0]), ".md") for file in project.main_files]
-            state = (project.memory_file, own_files, in_folder, topics, journal, context.config.headings)
-            memories.append(_Memory(project, digest(repr(state))))
-    return memories
+            topics = [_stamps(Path(os.path.splitext(file)[0])) for file in project.main_files]
+            state = (project.memory_file, own_files, in_folder, topics, for_all)
+            read = partial(of_memory, context, project, writes)
+            found[f"memory {project.key}"] = _source(context, FIRST_FACT, state, read)
+
+    personal = home.stamp(context.store.personal_file)
+    if personal:
+        keys = [project.key for project in projects]
+        read = partial(of_personal_file, context, keys, writes)
+        found["personal"] = _source(context, FIRST_FACT, (personal, keys, for_all), read)
+    return found
 
 
 def _record_names_by_session(stamps: Stamps) -> dict[str, list[str]]:
@@ -255,12 +203,12 @@ def _record_names_by_session(stamps: Stamps) -> dict[str, list[str]]:
     return names
 
 
-def _stamps(folder: Path, suffix: str) -> Stamps:
-    """Stamp each of a folder's files. There may be thousands, and every search does this."""
+def _stamps(folder: Path) -> Stamps:
+    """Stamp each of a folder's markdown files. There may be thousands, and every search does this."""
     found = {}
     with contextlib.suppress(OSError), os.scandir(folder) as files:
         for file in files:
-            if not file.name.endswith(suffix) or file.name.startswith("."):
+            if not file.name.endswith(".md") or file.name.startswith("."):
                 continue
             try:
                 info = file.stat()
