@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -222,20 +222,14 @@ class Index:
                 db.execute("BEGIN")
                 if _is_current(db, fingerprint):
                     return read(db)
-        with contextlib.suppress(OSError, *_DAMAGE):
+        with contextlib.suppress(OSError, SessionCloseError, *_DAMAGE):
             return self._on_disk(update_and_read)
         # The store is read-only or the disk is full.
         return self._in_memory(update_and_read)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         """Keep other processes from changing the index. SQLite's own locks cannot cover deleting its file."""
-        from filelock import FileLock
-
-        fs.make_private(self.path.parent)
-        lock = FileLock(self.path.with_suffix(".lock"), mode=0o600)
-        with lock.acquire(_WAIT_SECONDS, poll_interval=0.01):
-            yield
+        return fs.locked(self.path.with_suffix(".lock"), "The search index has been busy too long.", _WAIT_SECONDS)
 
     def _discard(self) -> None:
         """Delete the index, while it is `locked`."""
