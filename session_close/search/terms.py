@@ -6,10 +6,8 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-from msgspec import Struct
-
 from session_close.base import words
-from session_close.base.text import digest, one_line
+from session_close.base.text import digest, one_line, shorten
 
 _MOST_TERMS = 5000
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -19,9 +17,8 @@ _DAY = re.compile(r"([0-3]?[0-9])(?:st|nd|rd|th)?")
 _YEAR = re.compile(r"20[0-9][0-9]")
 _MAY_THE_MONTH = re.compile(r"(?i:\b(?:in|of|last|since|\d+)\s+may\b|\bmay,?\s+\d)|\sMay\b")
 
-
-# About this many characters come before the first match, and a cut moves at most this far to fall between words.
-_MARGIN = 40
+_WIDTH = 220  # of a snippet
+_MARGIN = 40  # about this many characters come before its first match
 _MOST_STARTS_TRIED = 200
 
 
@@ -139,68 +136,36 @@ def _date_words(years: list[int], months: list[int], days: list[int]) -> list[st
     return list(dict.fromkeys(found))
 
 
-class _Match(Struct, frozen=True):
-    start: int
-    end: int
-    word: str
-
-
-def snippet(text: str, query: str, width: int = 220) -> list[tuple[str, bool]]:
+def snippet(text: str, query: str) -> list[tuple[str, bool]]:
     """Cut one line from where most of the query's words meet. It comes in pieces, each with whether it matches."""
     line = one_line(text)
-    matches = _matches(line, query)
-    first_match = _best_start(matches, width - _MARGIN)
-    start, end = _window(line, first_match, width)
-
+    first_match = _best_start(_matches(line, query))
+    start = min(first_match - _MARGIN, len(line) - _WIDTH)
     pieces = []
-    if start:
+    if start > 0:
         pieces.append(("…", False))
-    position = start
-    for match in matches:
-        if start <= match.start < end:
-            pieces.append((line[position : match.start], False))
-            position = min(match.end, end)
-            pieces.append((line[match.start : position], True))
-    rest = line[position:end]
-    if end < len(line):
-        rest += "…"
-    pieces.append((rest, False))
-    return [piece for piece in pieces if piece[0]]
+        line = line[max(start, line.find(" ", start, first_match)) :]
+    line = shorten(line, _WIDTH)
+
+    position = 0
+    for match in _matches(line, query):
+        pieces += [(line[position : match.start()], False), (match[0], True)]
+        position = match.end()
+    return [*pieces, (line[position:], False)]
 
 
-def _matches(line: str, query: str) -> list[_Match]:
-    wanted: set[str] = set()
-    for term in of_query(query):
-        wanted.update(term.split())
-    matches = []
-    for found in words.pattern(line).finditer(with_words_apart(line)):
-        indexed = of_text(found[0]).split()
-        if not wanted.isdisjoint(indexed):
-            matches.append(_Match(found.start(), found.end(), found[0].lower()))
-    return matches
+def _matches(line: str, query: str) -> list[re.Match[str]]:
+    wanted = set(" ".join(of_query(query)).split())
+    found = words.pattern(line).finditer(with_words_apart(line))
+    return [word for word in found if not wanted.isdisjoint(of_text(word[0]).split())]
 
 
-def _best_start(matches: list[_Match], reach: int) -> int:
-    """Find the match from which the most different words match within `reach` characters."""
+def _best_start(matches: list[re.Match[str]]) -> int:
+    """Find the match from which the most different words match within one snippet."""
 
     def different_words(start: int) -> int:
-        within = {match.word for match in matches if start <= match.start and match.end <= start + reach}
-        return len(within)
+        end = start + _WIDTH - _MARGIN
+        return len({match[0].lower() for match in matches if start <= match.start() and match.end() <= end})
 
-    starts = [match.start for match in matches[:_MOST_STARTS_TRIED]]
+    starts = [match.start() for match in matches[:_MOST_STARTS_TRIED]]
     return max(starts, key=different_words, default=0)
-
-
-def _window(line: str, first_match: int, width: int) -> tuple[int, int]:
-    """Choose where to start and end, between words if that can be done."""
-    last_start = len(line) - width
-    start = max(0, min(first_match - _MARGIN, last_start))
-    space = line.find(" ", start, first_match)
-    if start and space >= 0:
-        start = space + 1
-
-    end = start + width
-    space = line.rfind(" ", end - _MARGIN, end)
-    if end < len(line) and space > 0:
-        end = space
-    return start, end
