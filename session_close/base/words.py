@@ -40,18 +40,6 @@ QUALIFIERS = vocabulary(
 NEGATIONS = vocabulary("not no never cannot without avoid dont")
 
 
-def _month_numbers() -> dict[str, int]:
-    names = "january february march april may june july august september october november december"
-    numbers = {}
-    for number, name in enumerate(names.split(), start=1):
-        numbers[name] = number
-        numbers[name[:3]] = number
-    return numbers
-
-
-MONTH_NUMBERS = _month_numbers()
-
-
 def pattern(text: str) -> re.Pattern[str]:
     """Return the expression that finds the words of `text`, for a caller that needs their case or position."""
     if text.isascii() or not re.search(_MAYBE_UNSPACED, text):
@@ -102,16 +90,7 @@ def without_contraction(word: str) -> str:
 
 def sequence(text: str) -> list[str]:
     """List the stems of the words that carry a text's meaning, in order. Negations are among them."""
-    stems = map(_stem_unless_stop_word, split(text))
-    return [found for found in stems if found is not None]
-
-
-@lru_cache(maxsize=65_536)
-def _stem_unless_stop_word(written: str) -> str | None:
-    word = without_contraction(written)
-    if word in STOP_WORDS:
-        return None
-    return stem(word)
+    return [stem(word) for word in map(without_contraction, split(text)) if word not in STOP_WORDS]
 
 
 @lru_cache(maxsize=8192)

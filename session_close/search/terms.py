@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from session_close.base import words
 from session_close.base.text import digest, one_line, shorten
+from session_close.markdown.languages import ENGLISH
 
 _MOST_TERMS = 5000
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -15,6 +16,7 @@ _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b[a-z]+n['’]t\b
 _ISO_DATE = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])(?:-(\d\d))?\b")
 _DAY = re.compile(r"([0-3]?[0-9])(?:st|nd|rd|th)?")
 _YEAR = re.compile(r"20[0-9][0-9]")
+_MONTHS = {name.lower(): number for number, full in enumerate(ENGLISH.months, 1) for name in (full, full[:3])}
 _MAY_THE_MONTH = re.compile(r"(?i:\b(?:in|of|last|since|\d+)\s+may\b|\bmay,?\s+\d)|\sMay\b")
 
 _WIDTH = 220  # of a snippet
@@ -112,7 +114,7 @@ def _character_pairs(said: list[str]) -> list[str]:
 def _dates(query: str, said: list[str]) -> list[str]:
     """List the date words for the years, months and days that a query names."""
     years = [int(word) for word in said if _YEAR.fullmatch(word)]
-    months = [words.MONTH_NUMBERS[word] for word in said if word in words.MONTH_NUMBERS]
+    months = [_MONTHS[word] for word in said if word in _MONTHS]
     days = []
     iso_dates = _ISO_DATE.findall(query)
     # A small number is a day only beside a month.
