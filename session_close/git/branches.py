@@ -14,7 +14,6 @@ REMOTE = "refs/remotes/origin/"
 
 class Branch(Struct, frozen=True):
     ref: str
-    is_current: bool  # checked out in the folder that was asked
     worktree: str  # where it is checked out, if anywhere
 
 
@@ -28,14 +27,14 @@ class Branches:
         self.remote: dict[str, Branch] = {}
         self._announced = ""  # what origin calls its default branch
 
-        fields = "--format=%(refname)%00%(HEAD)%00%(symref)%00%(worktreepath)"
+        fields = "--format=%(refname)%00%(symref)%00%(worktreepath)"
         rows = git_rows(folder, "for-each-ref", "--sort=-committerdate", fields, LOCAL, REMOTE, timeout=timeout)
         for row in rows:
-            if len(row) == 4:  # a line break in a worktree's path makes a short row
+            if len(row) == 3:  # a line break in a worktree's path makes a short row
                 self._add(*row)
 
-    def _add(self, ref: str, mark: str, target: str, worktree: str) -> None:
-        branch = Branch(ref, mark == "*", worktree)
+    def _add(self, ref: str, target: str, worktree: str) -> None:
+        branch = Branch(ref, worktree)
         if ref == REMOTE + "HEAD":
             self._announced = target.removeprefix(REMOTE)
         elif ref.startswith(LOCAL):
@@ -45,13 +44,6 @@ class Branches:
 
     def get(self, name: str) -> Branch | None:
         return self.local.get(name) or self.remote.get(name)
-
-    @property
-    def current(self) -> str:
-        for name, branch in self.local.items():
-            if branch.is_current:
-                return name
-        return ""
 
     @cached_property
     def default(self) -> str:

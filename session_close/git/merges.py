@@ -201,8 +201,6 @@ class Merges:
 
 
 def _merged_branch(subject: str) -> str:
-    if not subject.startswith("Merge"):
-        return ""
     for pattern in _BRANCH_SUBJECTS:
         found = re.match(pattern, subject)
         # Merging a branch's remote copy into the branch is a pull by hand.
@@ -219,7 +217,7 @@ def has_its_own_copy(file: Path, branch: str) -> bool:
     branches = Branches(repository.top, PATIENT)
     if branch not in branches.local:
         return False
-    if branches.current == branches.default and Merges(branches).of_branch(branch):
+    if repository.branch() == branches.default and Merges(branches).of_branch(branch):
         return False
     return bool(_ask(file, "diff-tree", "-r", "--name-only", LOCAL + branch, "HEAD"))
 

@@ -164,7 +164,7 @@ class Repository:
             changed_dependencies += self._changed_dependencies(revisions, files)
 
         return GitFacts(
-            branch=_clean(self._branches.current),
+            branch=_clean(self.found.branch()),
             head=head,
             default_branch=_clean(self._branches.default),
             open_branches=self._open_branches(),
