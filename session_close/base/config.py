@@ -140,7 +140,7 @@ def _checked(key: str, value: Any, path: Path) -> Any:
         value = value.strip().lower()
     if key == "headings" and isinstance(value, dict):
         value = _headings(value, path)
-    expected = _expected(key, value)
+    expected = what_it_must_be(key, value)
     if expected:
         raise SessionCloseError(f"{path}: {key} = {value!r} is not allowed.", f"It must be {expected}.")
     return value
@@ -174,7 +174,7 @@ def _hint_for_unknown(key: str, keys: Sequence[str]) -> str:
     return hint
 
 
-def _expected(key: str, value: Any) -> str:
+def what_it_must_be(key: str, value: Any) -> str:
     """Say what a value should have been. The answer is empty if the value is fine."""
     inner_values = value.values() if isinstance(value, dict) else [value]
     texts = [text for text in inner_values if isinstance(text, str)]

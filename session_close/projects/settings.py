@@ -6,7 +6,6 @@ names a program, a model, an address or a path outside the repository.
 
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.base import fs
-from session_close.base.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml
+from session_close.base.config import SECTIONS, SETTINGS_FILE, Config, ProjectSettings, parse_toml, what_it_must_be
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import one_line, shorten
 from session_close.git import ask, checkout
@@ -22,7 +21,7 @@ from session_close.git.checkout import Checkout, is_inside, may_be_cloned
 from session_close.model.project import Project
 from session_close.projects.identity import folded, name_of
 
-_LARGEST_BUDGET = 10**9
+_KEYS = ("shared_file", "headings", "language", "memory_lines", "memory_bytes", "resume_tokens")
 _LONGEST_HEADING = 60
 # A model reads the language's name, so there is no room for a sentence.
 _LANGUAGE = r"[^\W\d_]{1,20}(?:[ _-]\(?\w{1,20}\)?){0,2}"
@@ -128,11 +127,19 @@ def _table(folder: Path) -> tuple[dict[str, Any], SessionCloseError | None]:
 
 
 def _checked(key: str, value: object, top: Path) -> Any:
+    """Return the value to use, or raise a ValueError that says what is wrong with it."""
+    if key not in _KEYS:
+        raise ValueError(f"a repository can only set enabled, {', '.join(_KEYS)}")
     if key == "shared_file":
         return checked_shared_file(value, top)
-    if key not in _CHECKS:
-        raise ValueError(f"a repository can only set enabled, shared_file, {', '.join(_CHECKS)}")
-    return _CHECKS[key](value)
+    if key == "headings":
+        return _headings(value)
+    if key == "language" and not (isinstance(value, str) and re.fullmatch(_LANGUAGE, value)):
+        raise ValueError('it must be the name of a language, such as "German"')
+    expected = what_it_must_be(key, value)
+    if expected:
+        raise ValueError(f"it must be {expected}")
+    return value
 
 
 def checked_shared_file(value: object, top: Path) -> str:
@@ -148,18 +155,6 @@ def checked_shared_file(value: object, top: Path) -> str:
     return value.removeprefix("./")
 
 
-def _budget(value: object) -> int:
-    if type(value) is not int or not 1 <= value <= _LARGEST_BUDGET:
-        raise ValueError("it must be a whole number from 1 to a billion")
-    return value
-
-
-def _language(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch(_LANGUAGE, value):
-        raise ValueError('it must be the name of a language, such as "German"')
-    return value
-
-
 def _headings(value: object) -> tuple[tuple[str, str], ...]:
     if not isinstance(value, dict):
         raise ValueError('it must be a table of lists, such as status = ["Stand"]')
@@ -172,13 +167,3 @@ def _headings(value: object) -> tuple[tuple[str, str], ...]:
                 raise ValueError(f"each heading must be one line of at most {_LONGEST_HEADING} characters")
             pairs.append((role.lower(), name))
     return tuple(pairs)
-
-
-# Each key is a field of ProjectSettings. Its function returns the value to use, or says what is wrong with it.
-_CHECKS: dict[str, Callable[[object], Any]] = {
-    "headings": _headings,
-    "language": _language,
-    "memory_lines": _budget,
-    "memory_bytes": _budget,
-    "resume_tokens": _budget,
-}
