@@ -22,7 +22,7 @@ _LONGEST_TITLE = 300
 _NARROWEST_WRAP = 50  # a shorter line was ended on purpose
 _MARKER = re.compile(r"(?P<marker>[ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(?P<box>\[[ xX]\][ \t]+)?")
 _INTERRUPTS_PARAGRAPH = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
-_PASTED_MARKER = re.compile(r" *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
+_PASTED_MARKER = re.compile(r"^ *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
 _LABEL_LINE = re.compile(r" {0,3}(\*\*|__)(?P<title>[^*_]{1,80}?):?\1:?\s*$")
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
 _PARSER = MarkdownIt("commonmark", {"maxNesting": _TOKENS_PER_LEVEL * (DEEPEST + 1)})
@@ -163,12 +163,7 @@ def _parts(tokens: list[Token], source: list[str], labels: dict[int, str]) -> li
 
 def _with_plain_spaces(line: str) -> str:
     """Replace the no-break spaces after a pasted marker. Read strictly, such an item is part of the one above."""
-    if "\xa0" not in line:
-        return line
-    marker = _PASTED_MARKER.match(line)
-    if not marker:
-        return line
-    return marker[0].replace("\xa0", " ") + line[marker.end() :]
+    return _PASTED_MARKER.sub(lambda marker: marker[0].replace("\xa0", " "), line)
 
 
 def _labels_below_items(source: list[str]) -> dict[int, str]:

@@ -45,7 +45,7 @@ def undated(title: str) -> str:
 
 def holds_date(title: str) -> bool:
     """Whether a heading names a day or a month anywhere."""
-    return any(char.isdigit() for char in title) and bool(_ANY_DATE.search(title))
+    return bool(_ANY_DATE.search(title))
 
 
 def date_of(title: str) -> float:

@@ -72,8 +72,6 @@ def for_new_item(siblings: list[Line], role: str) -> str:
 
 def tick(document: Document, items: Sequence[Item]) -> Iterator[Patch]:
     """Show items as done the way their neighbours do. Only the first and last lines of each can change."""
-    if not items:
-        return
     models = _first_done_lines(document)
     for item in items:
         line = item.line

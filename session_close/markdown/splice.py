@@ -32,8 +32,6 @@ metadata:
 
 def new_sections(document: Document, wanted: dict[str, list[str]], at: float) -> Iterator[Patch]:
     """Add sections. `wanted` holds the items of each by its name, and `at` dates a new Status."""
-    if not wanted:
-        return
     model = _model(document)
     gap = gap_if(lists.has_gap_below_heading(document, model))
     roles = {name: sections.role_of(name, document.headings) for name in wanted}

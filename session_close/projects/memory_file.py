@@ -37,9 +37,6 @@ class DefaultFiles:
         """List the other projects' default files, and their topic files in `folder`."""
         taken = {file for file, owner in self._owners.items() if owner != key}
         neighbours = [file for file in self._owners if os.path.dirname(file) == folder]
-        if taken.isdisjoint(neighbours):
-            return taken
-
         for name in fs.names_in(Path(folder), ".md"):
             path = os.path.join(folder, name)
             if _main_file_of(path, neighbours) in taken:
@@ -136,15 +133,8 @@ def _copy_beside_bare(repository: Checkout, relative: Path) -> Path | None:
 
 def _files_named(folder: Path, names: Sequence[str]) -> list[Path]:
     """List a folder's files of these names, then those that differ only in case or in separators."""
-    loose_names = [_loosely(name) for name in names]
-    exact = []
-    similar = []
-    for found in fs.names_in(folder):
-        if found in names:
-            exact.append(folder / found)
-        elif _loosely(found) in loose_names:
-            similar.append(folder / found)
-    return exact + similar
+    similar = [found for found in fs.names_in(folder) if _loosely(found) in map(_loosely, names)]
+    return [folder / found for found in sorted(similar, key=lambda found: found not in names)]
 
 
 def _main_file_of(path: str, main_files: list[str]) -> str | None:
