@@ -30,7 +30,7 @@ def hunks(document: Document) -> list[Hunk]:
         markers = ""
         for number in span:
             line = document.lines[number]
-            if is_marker(line):
+            if spans.marker(line):
                 markers += line[0]
                 parts[line[0]] = ""
             elif markers:
@@ -38,10 +38,6 @@ def hunks(document: Document) -> list[Hunk]:
         if markers in ("<=>", "<|=>"):
             found.append(Hunk(span, parts["<"], parts["="], parts.get("|")))
     return found
-
-
-def is_marker(line: str) -> bool:
-    return bool(spans.marker(line))
 
 
 def with_texts(document: Document, texts: Mapping[Hunk, str]) -> bytes:

@@ -179,7 +179,9 @@ def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:
         current = [one.project for one in touched]
 
     found = []
-    for exchange in _exchanges(session):
+    prompts = [position for position, turn in enumerate(session.turns) if turn.role == "user" and turn.kind != "answer"]
+    for start, end in pairwise([0, *prompts, len(session.turns)]):
+        exchange = range(start, end)
         worked_on = [project_by_turn[position] for position in exchange if position in project_by_turn]
         if worked_on:
             current = list(dict.fromkeys(worked_on))
@@ -198,17 +200,6 @@ def within(path: str, folder: str) -> bool:
     if not path or not folder:
         return False
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
-
-
-def _exchanges(session: Session) -> list[range]:
-    """Split the turns' positions into runs, each from one prompt to the next."""
-    bounds = []
-    for position, turn in enumerate(session.turns):
-        is_prompt = turn.role == "user" and turn.kind != "answer"
-        if position == 0 or is_prompt:
-            bounds.append(position)
-    bounds.append(len(session.turns))
-    return [range(start, end) for start, end in pairwise(bounds)]
 
 
 def _work_by_project(session: Session, project_at: _ProjectAt) -> dict[str, _Work]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from session_close.context import Context
 from session_close.git import unmerged
 from session_close.git.unmerged import Stages
-from session_close.markdown import markers, threeway
+from session_close.markdown import markers, spans, threeway
 from session_close.markdown.document import Document
 from session_close.markdown.markers import Hunk
 from session_close.memory import moved_lines, reading
@@ -58,7 +58,7 @@ def _merged_again(document: Document) -> Document:
 
 def _lines(data: bytes) -> set[str]:
     lines = data.decode("utf-8-sig", "replace").splitlines()
-    return {line for line in lines if not markers.is_marker(line)}
+    return {line for line in lines if not spans.marker(line)}
 
 
 def write(context: Context, project: Project, edits: Sequence[FileEdit]) -> Receipt:

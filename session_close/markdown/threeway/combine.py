@@ -194,20 +194,14 @@ class Combination:
         assert parent
         self._written[parent][unit] = pieces
 
-    def _write_as_it_is(self, unit: Unit) -> None:
-        node = unit.node
-        self._write(unit, self._parent(node), [node.text])
-
     def _decide(self, unit: Unit) -> None:
         if unit in self._in_conflict:
             return
         if unit.ours and unit.theirs:
             self._keep(unit, unit.ours, unit.theirs)
-        elif unit.base is None:
-            self._write_as_it_is(unit)
-        elif unit.node.kind == "section":
+        elif unit.base is None or unit.node.kind == "section":
             # A removed section stays for what the other side added to it. `_walk` leaves out an empty one.
-            self._write_as_it_is(unit)
+            self._write(unit, self._parent(unit.node), [unit.node.text])
         elif self._was_changed(unit.node):
             self._contest_removal(unit)
 

@@ -23,7 +23,7 @@ class Matching:
         self.in_side = {base: side}
         self.in_base = {side: base}
         self.guesses: dict[Node, Node] = {}
-        self._base = base
+        self._side = side
 
         self._pair_downwards(base)
         # What has moved, and then what is below that.
@@ -42,28 +42,11 @@ class Matching:
 
     def added_keys(self) -> set[str]:
         """Return the keys of what the side has and the base lacks."""
-        side = self.in_side[self._base]
-        return {node.key for node in self._free(side.below())}
+        return {node.key for node in self._free(self._side.below())}
 
     def pair(self, old: Node, new: Node) -> None:
         self.in_side[old] = new
         self.in_base[new] = old
-
-    def place_of_children(self, parent: Node) -> dict[Node, Node | None]:
-        """Map each unpaired child to the base's form of the nearest sibling above it that both versions have here."""
-        partner = self._partner(parent)
-        places: dict[Node, Node | None] = {}
-        above = None
-        for child in parent.children:
-            other = self._partner(child)
-            if other is None:
-                places[child] = above
-            elif other.parent is partner:
-                above = self.in_base.get(child, child)
-        return places
-
-    def _partner(self, node: Node) -> Node | None:
-        return self.in_side.get(node) or self.in_base.get(node)
 
     def _is_free(self, node: Node) -> bool:
         return node not in self.in_side and node not in self.in_base
@@ -123,8 +106,13 @@ class Matching:
     def _free_children_by_place(self, parent: Node) -> dict[tuple[Node | None, str], list[Node]]:
         """Group the unpaired children by the paired sibling above them, and by their kind."""
         groups: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
-        for child, place in self.place_of_children(parent).items():
-            groups[place, child.kind].append(child)
+        partners = self.in_side if parent in self.in_side else self.in_base
+        above = None  # in the base's form, and only one that both versions have here
+        for child in parent.children:
+            if child not in partners:
+                groups[above, child.kind].append(child)
+            elif partners[child].parent is partners[parent]:
+                above = self.in_base.get(child, child)
         return groups
 
     def _pair_similar(self, old_nodes: list[Node], new_nodes: list[Node]) -> None:
