@@ -72,7 +72,6 @@ class RecordReader:
         self._pull_requests: set[str] = set()
 
     def take(self, found: Iterable[Record]) -> None:
-        # This runs for every record of files of any size, so the usual path is spelled out and calls little.
         main = self.conversation
         written_at = self._written_at
         for record in found:
@@ -84,8 +83,6 @@ class RecordReader:
                 continue  # a resume or a compaction can append history again
             else:
                 written_at[uuid] = timestamp
-            if main.abridged and self._is_idle(record):
-                continue
 
             kind = record.get("type")
             if kind not in ("user", "assistant", "attachment", "system"):
@@ -95,15 +92,13 @@ class RecordReader:
             is_delegated = self.is_subagent or record.get("isSidechain") is True
             conversation = self.delegated if is_delegated else main
             conversation.enter(uuid, timestamp)
-            if record.get("cwd") != conversation.cwd:
-                conversation.move(string(record.get("cwd")))
+            conversation.move(string(record.get("cwd")))
             if is_delegated:
                 self._delegated(record)
                 continue
 
-            if record.get("sessionId") != main.id or record.get("gitBranch") != main.branch:
-                main.id = string(record.get("sessionId")) or main.id
-                main.branch = string(record.get("gitBranch")) or main.branch
+            main.id = string(record.get("sessionId")) or main.id
+            main.branch = string(record.get("gitBranch")) or main.branch
             if self.rewinds.unanswered_root:
                 self.rewinds.note_parent(record.get("parentUuid"))
             if kind == "assistant":
@@ -119,19 +114,6 @@ class RecordReader:
         self._queue.drop_withdrawn()
         for kind in _TITLE_FIELDS:
             self.conversation.title = self._titles.get(kind) or self.conversation.title
-
-    def _is_idle(self, record: Record) -> bool:
-        """Whether a record is only thinking, or the result of an unlisted call: half of a very long session."""
-        try:
-            [block] = record["message"]["content"]
-            if block["type"] != "tool_result":
-                return bool(block["type"] == "thinking")
-            call_id = block["tool_use_id"]
-            if block.get("is_error") or call_id in self._calls.asked:
-                return False
-            return not (self.conversation.awaits(call_id) or self.delegated.awaits(call_id))
-        except (KeyError, TypeError, ValueError):
-            return False
 
     def _bookkeeping(self, kind: str, record: Record) -> None:
         if kind == "queue-operation":

@@ -139,7 +139,7 @@ class Conversation:
         self._position = 0
 
     def move(self, cwd: str) -> None:
-        if cwd and cwd != self.cwd:
+        if cwd:
             self.cwd = cwd
             self.launched_in = self.launched_in or cwd
 
@@ -201,9 +201,6 @@ class Conversation:
             self._waiting.setdefault(call_id, []).append(entry)
         return entry
 
-    def awaits(self, call_id: str) -> bool:
-        return call_id in self._waiting
-
     def result(self, call_id: str, output: str, failed: bool = False) -> Entry | None:
         """Complete a call, and return it if it is known."""
         waiting = self._waiting.pop(call_id, None)
@@ -242,11 +239,10 @@ class Conversation:
         """Put each answer right after its question, since one call can ask several."""
         questions = self._questions.pop(call, []) if call else []
         for question, answer in zip(questions, answers, strict=False):
-            position = self._position_after(question)
-            if position and answer.strip():
+            if question in self.entries and answer.strip():  # it may have been rewound
                 self._add("user", "answer", answer.strip())
                 added = self.entries.pop()
-                self.entries.insert(position, added)
+                self.entries.insert(self.entries.index(question) + 1, added)
 
     @contextmanager
     def other_file(self, path: Path) -> Iterator[list[str]]:
@@ -285,13 +281,6 @@ class Conversation:
         entry = Entry(role, kind, redact(text), ref, moment(self._timestamp), self.cwd)
         self.entries.append(entry)
         return entry
-
-    def _position_after(self, entry: Entry) -> int:
-        """Find the position after an entry, or 0 if it was rewound. It is near the end, so look from there."""
-        for position in range(len(self.entries), 0, -1):
-            if self.entries[position - 1] is entry:
-                return position
-        return 0
 
     def _was_edited(self, paths: list[str]) -> bool:
         earlier = self._edits.get((self.cwd, *paths))

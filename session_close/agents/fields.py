@@ -16,7 +16,6 @@ from session_close.model.session import Kind
 Record = dict[str, Any]
 YEAR_3000 = 32_503_680_000
 _SURROGATE = re.compile(r"\\u[dD]")
-_SOUND_ESCAPE = r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..)"  # a backslash, or a whole pair
 
 
 _NAMES: dict[Kind, str] = {
@@ -99,7 +98,7 @@ def embedded(value: object) -> Record:
 
 def mend(value: Any, source: str) -> Any:
     """Replace lone surrogates, which JavaScript leaves when it cuts an emoji and which no file can store."""
-    if not _SURROGATE.search(source) or not _SURROGATE.search(re.sub(_SOUND_ESCAPE, "", source)):
+    if not _SURROGATE.search(source):
         return value
     units = json.dumps(value, ensure_ascii=False).encode("utf-16-le", "surrogatepass")
     return json.loads(units.decode("utf-16-le", "replace"))
