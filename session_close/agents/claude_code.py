@@ -1,9 +1,11 @@
 """Claude Code. Its transcripts are `projects/<folder>/<session id>.jsonl`, with its subagents' files beside each."""
 
+import heapq
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -255,15 +257,16 @@ def parse(path: Path, conversation: Conversation) -> None:
     if path.stem.startswith(_SUBAGENT_PREFIX) and not conversation.entries:
         conversation.id = path.stem  # a subagent's records carry the id of its parent
 
-    for file in _subagent_files(path):
+    for file in matching(path.with_suffix("") / "subagents", "**/*.jsonl"):
         with conversation.other_file(file) as warnings:
             RecordReader(reader.delegated, is_subagent=True).take(records(file, warnings, _USED_FIELDS))
     work = []
     for entry in reader.delegated.entries:
         if _has_lasting_effect(entry) and not reader.rewinds.covers(entry.at):
             work.append(entry)
-    if work:
-        conversation.entries = _merged(conversation.entries, work)
+    # The main entries keep their own order, since clocks can go backwards.
+    time_of = attrgetter("at")
+    conversation.entries = list(heapq.merge(conversation.entries, sorted(work, key=time_of), key=time_of))
 
 
 def _comparable(folder_name: str) -> str:
@@ -278,30 +281,10 @@ def _may_be_near(name: str, wanted: list[str]) -> bool:
     return any(name.startswith(one) or one.startswith(name) for one in wanted)
 
 
-def _subagent_files(path: Path) -> list[Path]:
-    files = []
-    for folder, _, names in os.walk(path.with_suffix("") / "subagents"):
-        files += [Path(folder, name) for name in names if name.endswith(".jsonl")]
-    return sorted(files)
-
-
 def _has_lasting_effect(entry: Entry) -> bool:
     if entry.mark:
         return False
     return entry.kind == "write" or bool(re.search(_COMMITS, entry.text))
-
-
-def _merged(main: list[Entry], work: list[Entry]) -> list[Entry]:
-    """`main` in its own order, since clocks can go backwards, with `work` placed by time."""
-    work = sorted(work, key=lambda entry: entry.at)
-    merged = []
-    placed = 0
-    for entry in main:
-        while placed < len(work) and work[placed].at < entry.at:
-            merged.append(work[placed])
-            placed += 1
-        merged.append(entry)
-    return merged + work[placed:]
 
 
 def _recognise(record: Record) -> bool:
