@@ -239,7 +239,7 @@ def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Itera
             continue
         for path in matching(folder, "*.jsonl", recent):
             if not path.stem.startswith(_SUBAGENT_PREFIX):
-                yield Place(path, path.stem)
+                yield Place(path)
 
 
 def head(path: Path) -> tuple[str, str]:

@@ -5,7 +5,6 @@ A rollout holds each message twice. The events are read, because the model's cop
 
 import json
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,15 +13,15 @@ from session_close.agents import claude_paths
 from session_close.agents.codex_calls import Calls
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, first, joined, string, table, texts
-from session_close.agents.places import Place, Recent, matching, unknown_shape
+from session_close.agents.places import Patterns, unknown_shape
 from session_close.agents.record import Agent, Files, HookEvent, Hooks, Options, Setup, Transcripts, shared_skills
-from session_close.agents.stream import COMPRESSED, first_record, records
+from session_close.agents.stream import first_record, records
 from session_close.base.config import agent_home, default_home
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 
 _FOLDERS = ("sessions", "archived_sessions")
-_NAME_BEFORE_ID = len("rollout-2026-04-13T09-30-00-")
+_PLACES = Patterns([f"{folder}/**/rollout-*" for folder in _FOLDERS])
 _KNOWN_TYPES = ("response_item", "event_msg", "world_state", "token_usage_record", "")
 _SPEAKERS = {"user_message": "user", "UserMessage": "user", "agent_message": "assistant", "AgentMessage": "assistant"}
 _HEADLESS_SOURCES = ("exec", "mcp")
@@ -50,11 +49,6 @@ class _Part(Struct, frozen=True):
     end_ordinal: int | None = None
 
 
-def places(home: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
-    for folder in _FOLDERS:
-        yield from _rollouts(home / folder, "**/rollout-*", recent)
-
-
 def head(path: Path) -> tuple[str, str]:
     header = _payload(first_record(path))
     if header and not string(header.get("id")):
@@ -72,13 +66,6 @@ def parse(path: Path, conversation: Conversation) -> None:
         with conversation.other_file(part.path) as warnings:
             reader.read(part, warnings)
     reader.read(_Part(path), conversation.warnings)
-
-
-def _rollouts(folder: Path, pattern: str, recent: Recent | None = None) -> Iterator[Place]:
-    for path in matching(folder, pattern, recent):
-        name = path.name.removesuffix(COMPRESSED)
-        if name.endswith(".jsonl"):
-            yield Place(path, name.removesuffix(".jsonl")[_NAME_BEFORE_ID:])
 
 
 def _ancestors(path: Path, warnings: list[str]) -> list[_Part]:
@@ -106,14 +93,14 @@ def _ancestors(path: Path, warnings: list[str]) -> list[_Part]:
 
 def _find_parent(fork: Path, parent_id: str) -> Path:
     """Look beside the fork, then in the Codex folder that holds it, then in the user's own."""
-    searches = [_rollouts(fork.parent, "rollout-*")]
+    searches = [Patterns(["rollout-*"])(fork.parent)]
     for folder in fork.parents:
         if folder.name in _FOLDERS:
-            searches.append(places(folder.parent, (), recent=None))
-    searches.append(places(_home(), (), recent=None))
+            searches.append(_PLACES(folder.parent))
+    searches.append(_PLACES(_home()))
     for search in searches:
         for place in search:
-            if place.hint == parent_id:
+            if f"-{parent_id}.jsonl" in place.path.name:
                 return place.path
     raise SessionCloseError(f"There is no rollout of session {parent_id}.", "Put its file beside the fork's.")
 
@@ -277,7 +264,7 @@ AGENT = Agent(
     title="Codex",
     program="codex",
     folder=_home,
-    transcripts=Transcripts(_home, _recognise, places, head, parse),
+    transcripts=Transcripts(_home, _recognise, _PLACES, head, parse),
     session_variables=("CODEX_THREAD_ID", "CODEX_SESSION_ID"),
     hooks=Hooks(
         events={

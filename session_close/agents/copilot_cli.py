@@ -1,13 +1,12 @@
 """GitHub's Copilot CLI. Its transcripts are `session-state/<session id>/events.jsonl`."""
 
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close.agents.conversation import Conversation
 from session_close.agents.echoes import without_elements
 from session_close.agents.fields import Record, embedded, first, string, table
-from session_close.agents.places import Place, Recent, matching
+from session_close.agents.places import Patterns
 from session_close.agents.record import (
     Agent,
     Files,
@@ -23,15 +22,11 @@ from session_close.agents.stream import first_record, records
 from session_close.base.config import agent_home
 from session_close.base.home import PROGRAM
 
+_PLACES = Patterns(["*/events.jsonl"])
 _BOOKKEEPING = ("session.", "hook.", "system.", "assistant.turn_")
 _REFUSED = "The user rejected this tool call"
 _FAILED_EXIT = r"with exit code -?[1-9]\d*>\s*$"
 _EXIT_NOTE_LENGTH = 60
-
-
-def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
-    for path in matching(folder, "*/events.jsonl", recent):
-        yield Place(path, path.parent.name)
 
 
 def head(path: Path) -> tuple[str, str]:
@@ -160,7 +155,7 @@ AGENT = Agent(
         (".claude/rules/*.md",),
         (".github/copilot-instructions.md",),
     ),
-    transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
+    transcripts=Transcripts(_transcripts_folder, _recognise, _PLACES, head, parse),
     session_variables=("COPILOT_AGENT_SESSION_ID",),
     keeps_to_workspace=True,
     hooks=Hooks(

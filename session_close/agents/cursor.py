@@ -5,12 +5,11 @@ Its transcripts are `projects/<folder>/agent-transcripts/<id>/<id>.jsonl`, and r
 
 import os
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, first, inside, joined, string, table, tables
-from session_close.agents.places import Place, Recent, matching
+from session_close.agents.places import Patterns
 from session_close.agents.record import (
     Agent,
     Files,
@@ -25,14 +24,8 @@ from session_close.agents.stream import records
 from session_close.base.config import agent_home
 from session_close.base.text import MONTHS
 
+_PLACES = Patterns(["*/agent-transcripts/*.jsonl", "*/agent-transcripts/*/*.jsonl"])
 _TIME = r"(\w{3})\w* (\d{1,2}), (\d{4}),? (\d{1,2}):(\d\d)\s([AP])M \(UTC(?:([+-])(\d{1,2})(?::(\d\d))?)?\)"
-
-
-def places(projects: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
-    for pattern in ("*/agent-transcripts/*.jsonl", "*/agent-transcripts/*/*.jsonl"):
-        for path in matching(projects, pattern, recent):
-            if path.parent.name != "subagents":
-                yield Place(path, path.stem)
 
 
 def head(path: Path) -> tuple[str, str]:
@@ -147,7 +140,7 @@ AGENT = Agent(
     title="Cursor",
     program="cursor-agent",
     folder=_home,
-    transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
+    transcripts=Transcripts(_transcripts_folder, _recognise, _PLACES, head, parse),
     hooks=Hooks(
         events={
             "start": HookEvent("sessionStart"),

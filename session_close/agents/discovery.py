@@ -26,6 +26,7 @@ _LONGEST_TYPE_LIST = 100
 
 
 SHORTEST_PREFIX = 6
+_ID_IN_PATH = 8  # every agent puts at least so much of a session's id in its path
 _LONGEST_WAIT_FOR_APPROVAL = DAY  # of the command that runs us
 
 
@@ -133,8 +134,7 @@ def find(session_id: str) -> Transcript | None:
         return None
     matches = []
     for agent, place in _places(()):
-        hint = place.hint.lower()
-        if hint.startswith(wanted) or wanted.startswith(hint):
+        if wanted[:_ID_IN_PATH] in str(place.path).lower():
             transcript = _describe(agent, place, since=0, problems=[])
             if transcript and transcript.id.lower().startswith(wanted):
                 matches.append(transcript)

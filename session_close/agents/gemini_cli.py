@@ -1,19 +1,18 @@
 """Gemini CLI. Its transcripts are `tmp/<project>/chats/session-<time>-<id>.jsonl`, or one `.json` document."""
 
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, embedded, first, joined, string, table, tables, texts
-from session_close.agents.places import Place, Recent, matching, unknown_shape
+from session_close.agents.places import Patterns, unknown_shape
 from session_close.agents.record import Agent, Files, HookEvent, Hooks, Setup, Transcripts, shared_skills
 from session_close.agents.stream import first_record, records
 from session_close.base import fs
 from session_close.base.config import agent_home
 from session_close.base.errors import SessionCloseError
 
-_NAME_BEFORE_ID = len("session-2026-04-13T09-30-")
+_PLACES = Patterns(["*/chats/session-*.json*"])
 _HARNESS = ("<session_context>", "This is the Gemini CLI. We are setting up", "System: Please continue.")
 _FILES_FOLLOW = "--- Content from referenced files ---"
 _REFUSALS = ("User denied execution", "User did not allow")
@@ -22,12 +21,6 @@ _EXIT_NOTE_LENGTH = 300
 
 
 _TIMEOUT_MILLISECONDS = 10_000
-
-
-def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterator[Place]:
-    for path in matching(folder, "*/chats/session-*.json*", recent):
-        if path.suffix in (".json", ".jsonl"):
-            yield Place(path, path.stem[_NAME_BEFORE_ID:])
 
 
 def head(path: Path) -> tuple[str, str]:
@@ -189,7 +182,7 @@ AGENT = Agent(
     folder=_home,
     instructions=(("GEMINI.md",),),
     follows_imports=True,
-    transcripts=Transcripts(_transcripts_folder, _recognise, places, head, parse),
+    transcripts=Transcripts(_transcripts_folder, _recognise, _PLACES, head, parse),
     marker_variable="GEMINI_CLI",
     keeps_to_workspace=True,
     hooks=Hooks(

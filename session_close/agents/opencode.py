@@ -99,12 +99,12 @@ def places(folder: Path, under: Sequence[str], recent: Recent | None) -> Iterato
             recent.watch(database, f"{database}-wal")
         try:
             for session_id, updated in _updated(database).items():
-                yield Place(Path(f"{database}#{session_id}"), session_id, moment(updated))
+                yield Place(Path(f"{database}#{session_id}"), moment(updated))
             newer = [row["name"] for row in _rows(database, _NEWER_TABLES)]
             if newer:
                 raise unknown_shape(database, "OpenCode", f": the sessions in {', '.join(newer)} were skipped")
         except SessionCloseError as error:
-            yield Place(database, "", problem=str(error))
+            yield Place(database, problem=str(error))
 
 
 def head(path: Path) -> tuple[str, str]:

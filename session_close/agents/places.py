@@ -3,6 +3,7 @@
 import fnmatch
 import heapq
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +17,6 @@ class Place(Struct, frozen=True):
     """Where a session may be."""
 
     path: Path
-    hint: str  # what the file's name tells of the session's id: all of it, or its start
     modified: float = 0.0  # if the file's own time does not tell
     problem: str = ""  # why the sessions there cannot be listed
 
@@ -30,6 +30,18 @@ class Recent(Struct, frozen=True):
 
     def watch(self, *paths: Path | str) -> None:
         self.stamps.update(stamps([str(path) for path in paths]))
+
+
+class Patterns(Struct, frozen=True):
+    """The places of an agent whose file names do not tell where a session was launched."""
+
+    patterns: Sequence[str]
+
+    def __call__(self, folder: Path, under: Sequence[str] = (), recent: Recent | None = None) -> Iterator[Place]:
+        for pattern in self.patterns:
+            for path in matching(folder, pattern, recent):
+                if path.name.endswith((".json", ".jsonl", ".jsonl.zst")) and path.parent.name != "subagents":
+                    yield Place(path)
 
 
 def in_database(path: Path) -> Path | None:
