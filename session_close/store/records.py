@@ -1,13 +1,11 @@
 """Session records: one short markdown file for each session, never changed once written."""
 
-import itertools
-import os
 import re
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,14 +41,6 @@ class Record(Struct, frozen=True):
     @property
     def reviewed(self) -> bool:
         return self.via in ("close", "handoff")
-
-
-class _Name(NamedTuple):
-    """A record's file name, in a form that sorts by time."""
-
-    moment: tuple[str, str]  # day and time of day
-    version: int
-    text: str
 
 
 class Records:
@@ -102,28 +92,17 @@ class Records:
                 yielded.add(session)
                 yield record
 
-    def _newest_first(self, sorted_names: list[str]) -> Iterator[str]:
-        """Order the names one day at a time, because most callers want only the first few."""
+    def _newest_first(self, names: list[str]) -> list[str]:
         present = _moment(time.time() + session.DRIFT)
-        today = present[0]
-        waiting: list[_Name] = []
-        for day, texts in itertools.groupby(reversed(sorted_names), key=lambda text: text[:_DAY_LENGTH]):
-            for text in texts:
-                end = _NAME_END.search(text)
-                if end is None:
-                    continue
-                moment = (day, end[1])
+        dated = []
+        for name in names:
+            if end := _NAME_END.search(name):
+                moment = (name[:_DAY_LENGTH], end[1])
                 if moment > present:
                     # A record from the future would stay the newest, so it counts from when its file was made.
-                    moment = _made_at(self.folder / text)
-                waiting.append(_Name(moment, int(end[2] or 1), text))
-
-            if day <= today:
-                waiting.sort()
-                while waiting and waiting[-1].moment >= (day, ""):
-                    yield waiting.pop().text
-        for name in sorted(waiting, reverse=True):
-            yield name.text
+                    moment = _moment(fs.modified_at(self.folder / name))
+                dated.append((moment, int(end[2] or 1), name))
+        return [name for _, _, name in sorted(dated, reverse=True)]
 
 
 def read(path: Path) -> Record | None:
@@ -222,11 +201,3 @@ def _yaml_value(value: str) -> str:
 def _moment(at: float) -> tuple[str, str]:
     """The day and the time of day, as a name has them."""
     return iso_date(at), time.strftime("%H%M%S", time.localtime(at))
-
-
-def _made_at(path: Path) -> tuple[str, str]:
-    try:
-        at = os.path.getmtime(path)
-    except OSError:
-        at = 0.0
-    return _moment(at)
