@@ -7,8 +7,6 @@ GitPython reads and writes the objects. Fetch and push go through `run_git`, who
 import contextlib
 import hashlib
 import os
-import posixpath
-import re
 import shutil
 import stat
 from collections import defaultdict
@@ -24,9 +22,9 @@ from session_close.git.run import PATIENT, GitResult, run_git
 from session_close.redact import redact
 
 if TYPE_CHECKING:
-    from git import Repo, Tree
-    from git.objects import IndexObject
+    from git import Repo
 
+_Object = tuple[bytes, int]  # its id and its mode
 BRANCH = "session-close-sync"
 _FETCHED = f"refs/fetched/{BRANCH}"
 _NETWORK_SECONDS = 300.0
@@ -45,7 +43,8 @@ _OPTIONS = (
 class TreeFile(NamedTuple):
     name: str  # its path in the commit
     blob: str
-    is_regular: bool  # not a link or a submodule
+    mode: int
+    size: int
 
 
 class RemoteError(SessionCloseError):
@@ -116,22 +115,12 @@ class SyncClone:
         if not commit:
             return []
         files = []
-        with self._objects() as repo:
-            from git import Tree
-
-            folders = [repo.commit(commit).tree]
-            while folders:
-                for child in _children(folders.pop()):
-                    if isinstance(child, Tree):
-                        folders.append(child)
-                        continue
-                    name = os.fsencode(child.path).decode("utf-8", "replace")
-                    files.append(TreeFile(name, child.hexsha, stat.S_ISREG(child.mode)))
+        # GitPython would refuse a whole folder for one name such as "..", and its other files would pass for deleted.
+        for row in self._run("ls-tree", "-r", "-z", "--long", commit).stdout.split(b"\0")[:-1]:
+            details, _, name = row.decode("utf-8", "surrogateescape").partition("\t")
+            mode, _, blob, size = details.split()
+            files.append(TreeFile(name, blob, int(mode, 8), int(size) if size.isdigit() else 0))
         return sorted(files)
-
-    def size(self, blob: str) -> int:
-        with self._objects() as repo:
-            return int(repo.odb.info(bytes.fromhex(blob)).size)
 
     def read(self, blob: str) -> bytes | None:
         """Read a content by its id. None if the clone lacks it."""
@@ -144,16 +133,18 @@ class SyncClone:
         with self._objects() as repo:
             from git import Actor, Commit, Tree
 
-            parents = [repo.commit(parent)] if parent else []
-            tree = self._write_tree(parents[0].tree if parents else None, changes)
-            assert tree  # the file that names the format is never deleted
+            files = {file.name: (bytes.fromhex(file.blob), file.mode) for file in self.files(parent)}
+            for name, data in changes.items():
+                files.pop(name, None)
+                if data is not None:
+                    files[name] = (self._store("blob", data), _FILE_MODE)
             author = Actor(*_AUTHOR)
             date = f"{int(at)} +0000"
             made = Commit.create_from_tree(
                 repo,
-                Tree(repo, tree),
+                Tree(repo, self._write_tree(files)),
                 "Sync\n",
-                parents,
+                [repo.commit(parent)] if parent else [],
                 author=author,
                 committer=author,
                 author_date=date,
@@ -197,33 +188,28 @@ class SyncClone:
         except (GitError, ValueError, OSError) as error:
             raise _failure(self.folder, shorten(redact(str(error)), _LONGEST_COMPLAINT)) from None
 
-    def _write_tree(self, tree: "Tree | None", changes: Mapping[str, bytes | None]) -> bytes | None:
-        """Store a folder with some of the files below it changed, and return its id. None if it is left empty."""
-        from git import Tree
+    def _write_tree(self, files: Mapping[str, _Object]) -> bytes:
+        """Store a folder that has these files below it, by their paths, and return its id."""
         from git.objects.fun import tree_to_stream
 
-        old = {_last_name(child.path): child for child in (_children(tree) if tree is not None else ())}
-        entries = {name: (child.binsha, child.mode) for name, child in old.items()}
-        below: dict[bytes, dict[str, bytes | None]] = defaultdict(dict)
-        for path, data in changes.items():
+        entries = {}
+        below: dict[str, dict[str, _Object]] = defaultdict(dict)
+        for path, file in files.items():
             name, _, rest = path.partition("/")
-            entries.pop(name.encode(), None)
             if rest:
-                below[name.encode()][rest] = data
-            elif data is not None:
-                entries[name.encode()] = (self._store("blob", data), _FILE_MODE)
-        for folder, inner_changes in below.items():
-            child = old.get(folder)
-            if stored := self._write_tree(child if isinstance(child, Tree) else None, inner_changes):
-                entries[folder] = (stored, stat.S_IFDIR)
+                below[name][rest] = file
+            else:
+                entries[name] = file
+                below.pop(name, None)  # a new file replaces a folder of its name
+        for folder, inner in below.items():
+            entries[folder] = (self._write_tree(inner), stat.S_IFDIR)
 
-        # Git sorts a folder as if its name ended in a slash.
-        names = sorted(entries, key=lambda name: name + b"/" * stat.S_ISDIR(entries[name][1]))
         content = BytesIO()
-        for entry in names:
+        # Git sorts a folder as if its name ended in a slash.
+        for name in sorted(entries, key=lambda name: f"{name}/" if name in below else name):
             with contextlib.suppress(ValueError):  # a name such as "..", which is left out
-                tree_to_stream([(*entries[entry], os.fsdecode(entry))], content.write)
-        return self._store("tree", content.getvalue()) if names else None
+                tree_to_stream([(*entries[name], name)], content.write)
+        return self._store("tree", content.getvalue())
 
     def _store(self, kind: str, data: bytes) -> bytes:
         """Write an object without starting git, as the repository's own database would for each one."""
@@ -263,20 +249,3 @@ def _remove_read_only(_function: object, path: str, _error: object) -> None:
     """Git's objects are read-only, and Windows will not delete such a file."""
     os.chmod(path, 0o700)
     os.remove(path)
-
-
-def _children(tree: "Tree") -> "list[IndexObject]":
-    from git import Blob, Tree
-
-    with contextlib.suppress(ValueError):
-        return list(tree)
-    # GitPython refuses a whole folder for one name such as "..". Its other files must not pass for deleted.
-    children: list[IndexObject] = []
-    for mode, name, binary_id in re.findall(rb"(?s)([0-7]+) ([^\0]*)\0(.{20})", tree.data_stream.read()):
-        kind = Tree if stat.S_ISDIR(int(mode, 8)) else Blob
-        children.append(kind(tree.repo, binary_id, int(mode, 8), posixpath.join(tree.path, os.fsdecode(name))))
-    return children
-
-
-def _last_name(path: str | os.PathLike[str]) -> bytes:
-    return os.fsencode(path).rpartition(b"/")[2]

@@ -12,7 +12,8 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+import stat
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -77,13 +78,11 @@ def key_in(name: str) -> str:
 class Remote:
     """The remote's branch, as it was fetched. `ignored` has the names that cannot be used."""
 
-    def __init__(self, clone: SyncClone, commit: str, synced: Collection[str]) -> None:
-        """`synced` has the ids of contents that were used before, and so need not be measured again."""
+    def __init__(self, clone: SyncClone, commit: str) -> None:
         self.commit = commit
         self.blobs: dict[str, str] = {}  # by name
         self.ignored: list[str] = []
         self._clone = clone
-        self._synced = synced
         self._contents: dict[str, bytes | None] = {"": None}
         self._folders: dict[str, list[str]] = {}
         for file in clone.files(commit):
@@ -129,8 +128,7 @@ class Remote:
         self.ignored.append(shorten(name, _LONGEST_SHOWN))
 
     def _add(self, file: TreeFile) -> None:
-        is_usable = file.is_regular and is_allowed(file.name)
-        if is_usable and (file.blob in self._synced or self._clone.size(file.blob) <= SIZE_LIMIT):
+        if stat.S_ISREG(file.mode) and is_allowed(file.name) and file.size <= SIZE_LIMIT:
             self.blobs[file.name] = file.blob
             self._folders.setdefault(file.name.rpartition("/")[0], []).append(file.name)
         else:

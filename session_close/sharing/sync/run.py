@@ -135,7 +135,7 @@ class _Sync:
         result = self._result
         commit = self._fetch()
         for _ in range(_ATTEMPTS):
-            remote = Remote(self._clone, commit, set(self._folder.load().bases.values()))
+            remote = Remote(self._clone, commit)
             self._remember_remote()
             state, plan = self._plan(remote, ask, after_undo)
             result.plans.append(plan)
