@@ -1,7 +1,8 @@
 """Absence is not deletion: a file that is missing, or was started anew, gets back what nobody removed from it."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from session_close.base.errors import SessionCloseError
 from session_close.markdown import bullet, catalog, threeway
@@ -14,12 +15,11 @@ from session_close.store.journal import Journal
 _MOST_COMPARISONS = 100_000
 
 
-@dataclass
-class Approved:
+class Approved(Struct):
     """What this machine's writes and undos did to one file since the last sync. Lines go by their keys."""
 
-    removed: set[str] = field(default_factory=set)
-    added: set[str] = field(default_factory=set)
+    removed: set[str] = set()
+    added: set[str] = set()
     is_created: bool = False
     is_deleted: bool = False
 

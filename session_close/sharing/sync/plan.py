@@ -1,7 +1,6 @@
 """What one sync will do, and the secrets that it holds back. Making a plan changes nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -51,37 +50,36 @@ class Secret(Struct, frozen=True):
     text: str  # redacted
 
 
-@dataclass
-class Plan:
+class Plan(Struct):
     # What comes in
-    incoming: list[Incoming] = field(default_factory=list)
-    incoming_records: list[FileEdit] = field(default_factory=list)
-    incoming_entries: list[tuple[Row | None, Row]] = field(default_factory=list)  # each as it is, and as it will be
-    new_projects: list[KnownProject] = field(default_factory=list)  # that this machine has not met
-    replaced_copies: list[str] = field(default_factory=list)  # keys of such projects that it has met since
-    emptied_folders: list[Path] = field(default_factory=list)
-    questions: list[Question] = field(default_factory=list)
-    answered: list[str] = field(default_factory=list)  # ids of conflicts
+    incoming: list[Incoming] = []
+    incoming_records: list[FileEdit] = []
+    incoming_entries: list[tuple[Row | None, Row]] = []  # each as it is, and as it will be
+    new_projects: list[KnownProject] = []  # that this machine has not met
+    replaced_copies: list[str] = []  # keys of such projects that it has met since
+    emptied_folders: list[Path] = []
+    questions: list[Question] = []
+    answered: list[str] = []  # ids of conflicts
 
     # What goes out
-    outgoing: dict[str, bytes | None] = field(default_factory=dict)  # by name on the remote; None deletes
-    sent_memory: list[FileEdit] = field(default_factory=list)  # what changes on the remote, by the path here
+    outgoing: dict[str, bytes | None] = {}  # by name on the remote; None deletes
+    sent_memory: list[FileEdit] = []  # what changes on the remote, by the path here
     sent_history: int = 0
-    sent_writes: dict[str, bool] = field(default_factory=dict)  # this machine's, by id: whether it is the first time
+    sent_writes: dict[str, bool] = {}  # this machine's, by id: whether it is the first time
     is_first_push: bool = False
-    secrets: list[Secret] = field(default_factory=list)
+    secrets: list[Secret] = []
 
     # What is remembered
-    keys: dict[str, str] = field(default_factory=dict)
-    used_keys: set[str] = field(default_factory=set)  # on the remote, by what goes out
-    bases_after_write: Bases = field(default_factory=dict)
-    bases_after_undo: Bases = field(default_factory=dict)
-    bases_after_push: Bases = field(default_factory=dict)
-    conflict_bases: dict[str, bytes] = field(default_factory=dict)  # by name; the remote's history must hold them
+    keys: dict[str, str] = {}
+    used_keys: set[str] = set()  # on the remote, by what goes out
+    bases_after_write: Bases = {}
+    bases_after_undo: Bases = {}
+    bases_after_push: Bases = {}
+    conflict_bases: dict[str, bytes] = {}  # by name; the remote's history must hold them
 
-    held: list[str] = field(default_factory=list)  # paths of the files that an undo keeps out of the sync
-    doubts: list[Doubt] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    held: list[str] = []  # paths of the files that an undo keeps out of the sync
+    doubts: list[Doubt] = []
+    warnings: list[str] = []
 
     @property
     def edits(self) -> list[FileEdit]:

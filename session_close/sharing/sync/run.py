@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from session_close.base import fs
 from session_close.base.errors import ConflictError, SessionCloseError
@@ -87,14 +88,13 @@ def _remove_copies(context: Context, plan: Plan) -> None:
             folder.rmdir()
 
 
-@dataclass
-class Synced:
+class Synced(Struct):
     """What a sync did. There is one plan for each attempt, and a new attempt whenever another machine pushes first."""
 
     remote: str
-    plans: list[Plan] = field(default_factory=list)
+    plans: list[Plan] = []
     is_approved: bool = True  # False if the last plan was only shown
-    writes: list[str] = field(default_factory=list)
+    writes: list[str] = []
     proposal: str = ""  # in which conflicts wait
 
 
