@@ -83,7 +83,6 @@ class Remote:
         self.blobs: dict[str, str] = {}  # by name
         self.ignored: list[str] = []
         self._clone = clone
-        self._contents: dict[str, bytes | None] = {"": None}
         self._folders: dict[str, list[str]] = {}
         for file in clone.files(commit):
             self._add(file)
@@ -97,9 +96,7 @@ class Remote:
         return self._folders.get(folder, [])
 
     def content(self, blob: str) -> bytes | None:
-        if blob not in self._contents:
-            self._contents[blob] = self._clone.read(blob)
-        return self._contents[blob]
+        return self._clone.read(blob) if blob else None
 
     def data(self, name: str) -> bytes | None:
         data = self.content(self.blobs.get(name, ""))
