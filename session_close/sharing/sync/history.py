@@ -1,28 +1,35 @@
 """Planning the history: journal entries, rejections and session records, each of which travels as a whole file.
 
 A file that is deleted on one side stays on the other, and does not come back.
+
+A record has its project's key in its frontmatter, and its project's name in its own, after the day. On the remote it
+has the remote's key, and its folder stands for the name.
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from session_close.base import fs
+from session_close.base.text import slug
 from session_close.model.project import Project
 from session_close.model.proposal import FileEdit
-from session_close.sharing.sync import entries, plan, records
+from session_close.sharing.sync import entries, plan
 from session_close.sharing.sync.clone import blob_id
 from session_close.sharing.sync.matching import Link
 from session_close.sharing.sync.plan import Plan, Secret
-from session_close.sharing.sync.remote import SIZE_LIMIT, Remote, encode, is_allowed, key_in
+from session_close.sharing.sync.remote import SIZE_LIMIT, Remote, encode, file_name, is_allowed, key_in
 from session_close.store import database
 from session_close.store.database import Row
 from session_close.store.root import Store
 from session_close.store.sync_state import Bases
 
 _KINDS = {"journal": "write", "rejections": "rejection"}  # of rows, by their folder on the remote
+_KEY_LINE = re.compile(rb"(?m)^project_key: (\S+)$")
+_RECORD_NAME = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)-(?P<rest>.+-\d{6}(?:\.\d+)?\.md)")
 
 
 class LocalFile(Struct, frozen=True):
@@ -152,22 +159,23 @@ class HistoryPlanner:
 
         for path in self._store.records.paths():
             # The folder can be a vault, with many notes of the user's.
-            data = _read(path) if records.has_record_name(path.name) else b""
-            key = records.key_of(data)
-            if key in owners:
-                project, link = owners[key]
-                name = records.name_on_remote(path.name, project, link)
-                yield LocalFile(name, path, data, records.with_key(data, link.key))
+            parts = _RECORD_NAME.fullmatch(path.name)
+            data = _read(path) if parts else b""
+            if parts and _key_of(data) in owners:
+                project, link = owners[_key_of(data)]
+                rest = parts["rest"].removeprefix(f"{slug(project.name)}-")
+                name = f"projects/{link.key}/records/{parts['day']}-{rest}"
+                yield LocalFile(name, path, data, _with_key(data, link.key))
 
     def _take_record(self, name: str, local: LocalFile | None) -> bool:
         link = self._links[key_in(name)]
         data = self._remote.data(name) or b""
-        local_name = records.name_here(name, link.project)
-        if not local_name or records.key_of(data) != link.key:
+        parts = _RECORD_NAME.fullmatch(file_name(name))
+        if not parts or _key_of(data) != link.key:
             self._remote.ignore(name)
             return False
-        path = self._store.records.folder / local_name
-        data = records.with_key(data, link.project.key)
+        path = self._store.records.folder / f"{parts['day']}-{slug(link.project.name)}-{parts['rest']}"
+        data = _with_key(data, link.project.key)
         edits = self._plan.incoming_records
         if local and local.path == path:
             edits.append(FileEdit(str(path), local.data, data))
@@ -187,8 +195,19 @@ def _read(path: Path) -> bytes:
     return fs.read_bytes(path) or b""
 
 
+def _key_of(record: bytes) -> str:
+    found = _KEY_LINE.search(record)
+    return found[1].decode("utf-8", "replace") if found else ""
+
+
+def _with_key(record: bytes, key: str) -> bytes:
+    line = f"project_key: {key}".encode()
+    return _KEY_LINE.sub(lambda _: line, record, count=1)
+
+
 def _secrets_in(local: LocalFile) -> list[Secret]:
     if local.content is None:
         in_name = plan.in_name(str(local.path.parent), local.path.name)
-        return in_name or plan.in_text(str(local.path), records.without_key(local.as_sent))
+        # The key's line would be taken for a secret.
+        return in_name or plan.in_text(str(local.path), _KEY_LINE.sub(b"", local.as_sent, count=1))
     return plan.in_json(f"{local.path} ({local.name})", local.content)
