@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from session_close import console
 from session_close.base import errors
 
 allow_apply_option = click.option(
@@ -23,11 +22,7 @@ def serve(port: int, host: str, allow_apply: bool) -> None:
         from session_close.api import http
 
     app = http.create_app(allow_apply=allow_apply)
-    http.run(app, host, port, _announce)
-
-
-def _announce(url: str) -> None:
-    console.note(f"Serving {url}/cross, described at {url}/docs")
+    http.run(app, host, port)
 
 
 @click.command()

@@ -22,6 +22,7 @@ from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
+from session_close import console
 from session_close.api.service import (
     Applied,
     ApplyRequest,
@@ -197,10 +198,11 @@ def _failure(error: SessionCloseError | OSError, home: str) -> HTTPException:
     return HTTPException(422, reason(error))
 
 
-def run(app: FastAPI, host: str, port: int, announce: Callable[[str], None]) -> None:
-    """Serve until interrupted. `announce` gets the URL once connections are accepted."""
+def run(app: FastAPI, host: str, port: int) -> None:
+    """Serve until interrupted. The URL is printed once connections are accepted."""
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
-        announce(_url(listener))
+        url = _url(listener)
+        console.note(f"Serving {url}/cross, described at {url}/docs")
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         server.run([listener])
 

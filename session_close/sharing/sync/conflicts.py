@@ -18,7 +18,7 @@ from session_close.review.proposals import numbered
 from session_close.sharing.sync.plan import Plan
 from session_close.store.proposals import new_id
 from session_close.store.root import Store
-from session_close.store.sync_state import SyncFolder, SyncState
+from session_close.store.sync_state import SyncState
 
 Parse = Callable[[bytes], Document]
 
@@ -268,7 +268,7 @@ def answered(store: Store, state: SyncState) -> set[str]:
     return {conflict for conflict, proposal_id in state.conflicts.items() if _is_written(store, proposal_id)}
 
 
-def save(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) -> str:
+def save(context: Context, state: SyncState, plan: Plan) -> str:
     """Keep the open conflicts in one waiting proposal, and return its id. It is empty if there are none."""
     store = context.store
     proposal = _proposal(context, plan)
@@ -285,7 +285,7 @@ def save(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) -> 
     state.conflicts = {conflict: state.conflicts[conflict] for conflict in plan.answered}
     state.conflicts |= {question.id: proposal.id for question in plan.questions}
     if is_new:
-        folder.save(state)  # first, so that a kill leaves no proposal that sync does not know of
+        store.sync.save(state)  # first, so that a kill leaves no proposal that sync does not know of
         store.proposals.save(proposal)
     return proposal.id
 

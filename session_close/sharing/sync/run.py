@@ -17,14 +17,14 @@ from session_close.sharing.sync.plan import Doubt, Plan
 from session_close.sharing.sync.planning import AfterUndo, advance, make_plan
 from session_close.sharing.sync.remote import Remote, checked
 from session_close.store.proposals import new_id
-from session_close.store.sync_state import Step, SyncFolder, SyncState
+from session_close.store.sync_state import Step, SyncState
 
 Approve = Callable[[str, Plan], bool]  # it gets the remote's address too
 Ask = Callable[[Doubt], bool]
 _ATTEMPTS = 4
 
 
-def take_in(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) -> str:
+def take_in(context: Context, state: SyncState, plan: Plan) -> str:
     """Carry out the incoming half of a plan, and return the id of the write, if memory changed."""
     store = context.store
     write_id = new_id() if plan.incoming else ""
@@ -39,7 +39,7 @@ def take_in(context: Context, folder: SyncFolder, state: SyncState, plan: Plan) 
             state.step = Step(plan.bases_after_write, write=write_id)
             state.earlier_bases[write_id] = plan.bases_after_undo
         if write_id or plan.new_projects or plan.incoming_history:
-            folder.save(state)
+            store.sync.save(state)
 
         _write_history(context, plan)
         if write_id:
@@ -121,13 +121,13 @@ def sync(
         here = context.project_if_any()
         if here and not here.why_off:
             register(context.projects, here)
-        return _Sync(context, folder, clone, Synced(remote)).run(approve, ask, after_undo)
+        return _Sync(context, clone, Synced(remote)).run(approve, ask, after_undo)
 
 
 class _Sync:
-    def __init__(self, context: Context, folder: SyncFolder, clone: SyncClone, result: Synced) -> None:
+    def __init__(self, context: Context, clone: SyncClone, result: Synced) -> None:
         self._context = context
-        self._folder = folder
+        self._folder = context.store.sync
         self._clone = clone
         self._result = result
 
@@ -143,10 +143,10 @@ class _Sync:
                 result.is_approved = False
                 return result
 
-            write_id = take_in(self._context, self._folder, state, plan)
+            write_id = take_in(self._context, state, plan)
             if write_id:
                 result.writes.append(write_id)
-            result.proposal = conflicts.save(self._context, self._folder, state, plan)
+            result.proposal = conflicts.save(self._context, state, plan)
             try:
                 self._send(state, plan)
             except RemoteError as refusal:
