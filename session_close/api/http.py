@@ -278,7 +278,7 @@ def _add_lifecycle(router: APIRouter, service: Service) -> None:
     @router.post("/sessions/start")
     def start(body: StartRequest) -> Started:
         """Begin a session, and get the project's memory as context for the prompt."""
-        return service.start(body)
+        return service.start(**body.model_dump())
 
     @router.post("/sessions/{memory_session_id}/message")
     def message(memory_session_id: str, body: MessageRequest) -> Recorded:
@@ -312,7 +312,7 @@ def _add_reading(router: APIRouter, service: Service) -> None:
     @router.post("/recall")
     def recall(body: RecallRequest) -> Recalled:
         """The lines of a project's memory that name a file, a command or an error."""
-        return service.recall(body)
+        return service.recall(**body.model_dump())
 
     @router.get("/stats")
     def stats(tenant_id: str | None = None) -> Stats:

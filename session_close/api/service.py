@@ -27,6 +27,8 @@ Role = Literal["user", "assistant", "system"]
 TopK = Annotated[int, Field(ge=1, le=100, description="How many entries to return.")]
 Tenant = Annotated[str | None, Field(description='A separate store. None, or "default", is the user\'s own.')]
 Timestamp = Annotated[StrictStr | StrictFloat | None, Field(description="ISO 8601, or seconds since the epoch.")]
+ProjectName = Annotated[str | None, Field(description="A name, never a path. By default, the working folder's.")]
+Json = str | dict[str, Any] | list[Any] | int | float | bool | None
 Query = Annotated[str, Field(min_length=1, max_length=10_000, description="Plain text.")]
 
 
@@ -156,7 +158,8 @@ def reason(error: SessionCloseError | OSError) -> str:
 class Service:
     """The calls of a server. It holds no state, so a restart loses nothing and several servers can share one store.
 
-    `folder` is the caller's working folder, which only a server that the agent itself started has.
+    `folder` is the caller's working folder, which only a server that the agent itself started has. Most calls are
+    MCP tools as they stand, so a model reads their parameters and docstrings.
     """
 
     def __init__(self, home: StrPath | None, agent: str, folder: Path | None = None) -> None:
@@ -181,50 +184,60 @@ class Service:
             return name or ""
         return self.context().project().name
 
-    def start(self, request: StartRequest) -> Started:
-        started = live.start(
-            self.up_to_date_context(request.tenant_id),
-            self.project(request.project, request.tenant_id),
-            request.user_prompt or "",
-            request.content_session_id,
-            self.agent,
-            request.timestamp,
-        )
+    def start(
+        self,
+        tenant_id: Tenant = None,
+        content_session_id: str = "",
+        project: ProjectName = None,
+        user_prompt: str | None = None,
+        timestamp: Timestamp = None,
+    ) -> Started:
+        """Begin recording a session. Returns its id, and the project's memory as context for the prompt."""
+        context = self.up_to_date_context(tenant_id)
+        name = self.project(project, tenant_id)
+        started = live.start(context, name, user_prompt or "", content_session_id, self.agent, timestamp)
         text = started.context
         return Started(memory_session_id=started.session_id, context=text, context_tokens=tokens(text))
 
-    def resume(self, project: str | None, prompt: str | None, tenant: str | None = None) -> str:
-        context = self.up_to_date_context(tenant)
-        project_name = self.project(project, tenant)
-        return live.resume_for(context, project_name, prompt or "")
+    def resume(
+        self, user_prompt: str | None = None, project: ProjectName = None, tenant_id: Tenant = None
+    ) -> ContextText:
+        """The project's status, backlog, recent sessions, decisions and gotchas; what fits the prompt comes first."""
+        text = live.resume_for(self.up_to_date_context(tenant_id), self.project(project, tenant_id), user_prompt or "")
+        return ContextText(context=text, context_tokens=tokens(text))
 
-    def message(self, session_id: str, content: str, role: str, timestamp: str | float | None) -> Recorded:
-        context = self.context(session=session_id)
-        number = live.message(context, session_id, content, role, timestamp)
-        return Recorded(event_id=number)
+    def message(
+        self, memory_session_id: str, content: str, role: Role = "user", timestamp: Timestamp = None
+    ) -> Recorded:
+        """Record one message of a session, word for word."""
+        context = self.context(session=memory_session_id)
+        return Recorded(event_id=live.message(context, memory_session_id, content, role, timestamp))
 
-    def tool_use(self, session_id: str, name: str, given: Any, returned: Any) -> Recorded:
-        context = self.context(session=session_id)
-        number = live.tool_use(context, session_id, name, given, returned)
-        return Recorded(event_id=number)
+    def tool_use(self, memory_session_id: str, tool_name: str, tool_input: Json, tool_output: Json) -> Recorded:
+        """Record a tool call and its result."""
+        context = self.context(session=memory_session_id)
+        return Recorded(event_id=live.tool_use(context, memory_session_id, tool_name, tool_input, tool_output))
 
-    def stop(self, session_id: str) -> Stopped:
-        report = live.stop(self.context(session=session_id), session_id)
+    def stop(self, memory_session_id: str) -> Stopped:
+        """Make a session's messages searchable, write its record and save a proposal for the user to review."""
+        report = live.stop(self.context(session=memory_session_id), memory_session_id)
         return Stopped(
-            memory_session_id=session_id,
+            memory_session_id=memory_session_id,
             observations_count=report.observations,
             summary_generated=report.recorded,
             entries_stored=report.entries,
         )
 
-    def end(self, session_id: str) -> Ended:
-        live.end(self.context(session=session_id), session_id)
-        return Ended(memory_session_id=session_id, status="completed")
+    def end(self, memory_session_id: str) -> Ended:
+        """Finish a session, stopping it first if need be."""
+        live.end(self.context(session=memory_session_id), memory_session_id)
+        return Ended(memory_session_id=memory_session_id, status="completed")
 
-    def search(self, query: str, limit: int, tenant: str | None) -> Found:
-        context = self.up_to_date_context(tenant)
+    def search(self, query: Query, top_k: TopK = 10, tenant_id: Tenant = None) -> Found:
+        """Search facts, superseded facts, session records and past conversations, of every project and agent."""
+        context = self.up_to_date_context(tenant_id)
         entries = []
-        for hit in search(context, query, limit):
+        for hit in search(context, query, top_k):
             metadata = dict(hit.metadata)
             state = context.store.live.states.get(metadata["session"])
             if state:
@@ -235,21 +248,28 @@ class Service:
             entries.append(Entry(text=hit.text, score=hit.score, metadata=metadata))
         return Found(entries=entries, count=len(entries))
 
-    def recall(self, request: RecallRequest) -> Recalled:
-        context = self.context(request.tenant_id)
-        project = live.project_for(context, self.project(request.project, request.tenant_id))
-        found = snapshots.recall(
-            context, project, file=request.file, command=request.command, error=request.error, prompt=request.prompt
-        )
+    def recall(
+        self,
+        file: str = "",
+        command: str = "",
+        error: str = "",
+        prompt: str = "",
+        project: ProjectName = None,
+        tenant_id: Tenant = None,
+    ) -> Recalled:
+        """The remembered lines about a file that you will edit, a command that you will run, or an error."""
+        context = self.context(tenant_id)
+        chosen = live.project_for(context, self.project(project, tenant_id))
+        found = snapshots.recall(context, chosen, file=file, command=command, error=error, prompt=prompt)
         lines = []
         for line in found:
             file = line.file if context.cwd else os.path.basename(line.file)
             lines.append(RecalledLine(text=line.text, file=file, cue=line.cue))
         return Recalled(lines=lines)
 
-    def stats(self, tenant: str | None) -> Stats:
-        counts = stats.stats(self.up_to_date_context(tenant))
-        return Stats(**counts)
+    def stats(self, tenant_id: Tenant = None) -> Stats:
+        """Count what is stored."""
+        return Stats(**stats.stats(self.up_to_date_context(tenant_id)))
 
     def proposal(self, session_id: str) -> dict[str, Any]:
         """Describe a session's proposal as `propose --json` does, with each file's name in place of its path."""
