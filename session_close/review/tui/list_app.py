@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-import sys
+import shutil
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -215,14 +215,6 @@ class ListApp(App[Result], inherit_bindings=False):
 
 def _assume_size_if_unknown() -> None:
     """On a terminal that reports no size, Textual guesses two different ones and lays out for ever."""
-    if not _terminal_has_size():
+    if 0 in shutil.get_terminal_size(fallback=(0, 0)):
         os.environ.setdefault("COLUMNS", "80")
         os.environ.setdefault("LINES", "24")
-
-
-def _terminal_has_size() -> bool:
-    output = sys.__stdout__
-    if output is None or not output.isatty():
-        return False
-    size = os.get_terminal_size(output.fileno())
-    return size.columns > 0 and size.lines > 0
