@@ -190,11 +190,8 @@ class RowList(ScrollingWidget):
         self._set_cursor(nearest)
 
     def _set_cursor(self, cursor: int) -> None:
-        for index in (self._cursor, cursor):
-            if index < len(self._rows):
-                top = self._tops[index]
-                self.refresh_lines(top, self._tops[index + 1] - top)
         self._cursor = cursor
+        self.refresh()
         self._scroll_to_cursor()
 
     def _scroll_to_cursor(self) -> None:
