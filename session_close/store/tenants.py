@@ -6,13 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from session_close.base import fs
-from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest, slug
+from session_close.model import checked
 from session_close.redact import redact
 from session_close.store.root import Store
 
 DEFAULT = "default"
-LONGEST_NAME = 200
 _DIGEST_LENGTH = 20
 
 
@@ -20,8 +19,7 @@ def named(main: Store, tenant: str) -> Store:
     """Find a tenant's store, and create nothing. The slug is for people; the digest is what keeps tenants apart."""
     if tenant in ("", DEFAULT):
         return main
-    if not _is_name(tenant):
-        raise SessionCloseError("That is not a tenant's name.", f"Give valid text of up to {LONGEST_NAME} characters.")
+    checked.text(tenant, "tenant", checked.LONGEST_NAME)  # a lone surrogate would be lost in the digest
     readable = slug(redact(tenant))
     unique = digest(tenant, size=_DIGEST_LENGTH)
     return _store(main, f"{readable}-{unique}")
@@ -47,13 +45,6 @@ def of_session(main: Store, session_id: str) -> Store:
         return main
     names = fs.names_in(_folder(main), f"-{unique}")
     return _store(main, names[0]) if names else main
-
-
-def _is_name(tenant: object) -> bool:
-    if not isinstance(tenant, str) or len(tenant) > LONGEST_NAME:
-        return False
-    # A lone surrogate is lost in the digest, so two such names would share a store.
-    return tenant.encode("utf-8", "ignore").decode() == tenant
 
 
 def _folder(main: Store) -> Path:
