@@ -55,8 +55,6 @@ _LETTERS = "tenantid"
 _LEAST_SIMILARITY = 0.78
 _LONGEST_MISSPELLING = 20
 
-Fields = list[tuple[str, object]]
-
 
 BODY_LIMIT = 4 * fs.MB
 _MOST_PROBLEMS_SHOWN = 5
@@ -67,12 +65,11 @@ _FOLDERS = re.compile(r"(?<!\S)(?:[A-Za-z]:)?[/\\][^\s/\\][^\n:]*[/\\]")
 TOKEN_VARIABLE = "SESSION_CLOSE_TOKEN"
 
 
-def check(used: Fields, ignored: Fields, *, picks_store: bool) -> None:
-    """Check a request's fields.
-
-    `used` are from the part that its route reads: the body, or the query of a GET. `picks_store` is false for a route
-    that finds the store by a session's id.
-    """
+def _check_tenant(request: Request, body: object) -> None:
+    in_query = list(request.query_params.multi_items())
+    in_body = list(body.items()) if isinstance(body, dict) else []
+    used, ignored = (in_query, in_body) if request.method == "GET" else (in_body, in_query)
+    picks_store = "memory_session_id" not in request.path_params  # or else the session's id finds the store
     every_field = used + ignored
     for name, value in every_field:
         if name == FIELD and value == "":
@@ -151,16 +148,6 @@ def _parse_json(body: bytes) -> object:
     except msgspec.DecodeError as error:
         cause = str(error)
     raise HTTPException(400, f"The body is not JSON of valid Unicode, without lone surrogates: {cause}.")
-
-
-def _check_tenant(request: Request, body: object) -> None:
-    in_query: Fields = list(request.query_params.multi_items())
-    in_body = list(body.items()) if isinstance(body, dict) else []
-    picks_store = "memory_session_id" not in request.path_params
-    if request.method == "GET":
-        check(in_query, in_body, picks_store=picks_store)
-    else:
-        check(in_body, in_query, picks_store=picks_store)
 
 
 def _with_json_body(request: Request, body: bytes) -> Request:
