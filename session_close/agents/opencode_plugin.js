@@ -1,9 +1,10 @@
-// Gives OpenCode 1 and 2 the resume, recall and the session record, by running the hooks of session-close.
+// Gives OpenCode 1 and 2 the resume, recall, guards and the session record, by running the hooks of session-close.
 // `session-close install` wrote this file, and `session-close uninstall` removes it.
 
 import { spawn } from "node:child_process"
 
 const SETUP = {"program": ["session-close"], "recall": true}
+const GUARDED_TOOLS = ["bash", "shell", "edit", "multiedit", "write", "patch", "apply_patch"]
 const PROCESS_OPTIONS = {
   stdio: ["pipe", "pipe", "ignore"],
   timeout: 10_000,
@@ -19,8 +20,11 @@ class Memory {
   unrecorded = new Set() // the sessions that have gone on since their last record
   recording = Promise.resolve()
 
-  constructor(folder) {
+  /** `canAsk` the person about a call. `show` puts a line on their screen, where a plugin can. */
+  constructor(folder, { canAsk, show }) {
     this.folder = folder
+    this.canAsk = canAsk
+    this.show = show
   }
 
   noteSession(sessionID, parentID) {
@@ -29,12 +33,15 @@ class Memory {
 
   /** OpenCode builds its system prompt anew for each request. The same text each time keeps the provider's cache. */
   async resume(sessionID) {
-    if (!this.resumes.has(sessionID)) {
-      const hook = this.subagents.has(sessionID) ? "subagent" : "start"
-      this.resumes.set(sessionID, this.run(hook, sessionID))
-    }
+    if (!this.resumes.has(sessionID)) this.resumes.set(sessionID, this.start(sessionID))
     if (!this.subagents.has(sessionID)) this.unrecorded.add(sessionID)
-    const reply = await this.resumes.get(sessionID)
+    return this.resumes.get(sessionID)
+  }
+
+  async start(sessionID) {
+    const hook = this.subagents.has(sessionID) ? "subagent" : "start"
+    const reply = await this.run(hook, sessionID, { can_show: Boolean(this.show) })
+    if (reply.systemMessage) this.show?.(reply.systemMessage).catch(() => {})
     return reply.additionalContext
   }
 
@@ -48,9 +55,11 @@ class Memory {
     return reply.additionalContext
   }
 
-  /** The rule that says to ask before this command, if there is one. */
-  async guard(sessionID, command) {
-    const reply = await this.recall("tool", sessionID, { tool_input: { command } })
+  /** Refuse a call by throwing, which gives the model the reason. Returns the rule to ask the person about, if any. */
+  async guard(sessionID, tool, input) {
+    if (!GUARDED_TOOLS.includes(tool)) return
+    const reply = await this.recall("tool", sessionID, { tool_input: input, can_ask: this.canAsk })
+    if (reply.permissionDecision === "deny") throw new Error(reply.permissionDecisionReason)
     return reply.permissionDecisionReason
   }
 
@@ -58,7 +67,7 @@ class Memory {
     return this.recall("compact", sessionID)
   }
 
-  /** No event tells that a session is over, so its one record is brought up to date after each turn. */
+  /** No event tells that a session is over, so its notes and its one record are taken after each turn. */
   record(sessionID) {
     if (this.unrecorded.delete(sessionID)) {
       this.recording = this.recording.then(() => this.run("end", sessionID))
@@ -88,7 +97,8 @@ class Memory {
       child.stdin.on("error", reject)
       child.stdin.end(JSON.stringify({ session_id: sessionID, cwd: this.folder, ...fields }))
     })
-    return printed.then((text) => JSON.parse(text).hookSpecificOutput ?? {}).catch(() => ({}))
+    const flattened = (reply) => ({ ...reply, ...reply.hookSpecificOutput })
+    return printed.then((text) => flattened(JSON.parse(text))).catch(() => ({}))
   }
 }
 
@@ -98,7 +108,8 @@ function textOf(parts) {
 }
 
 async function version1(context) {
-  const memory = new Memory(context.directory)
+  const show = async (message) => context.client.tui.showToast({ body: { message, variant: "info", duration: 15_000 } })
+  const memory = new Memory(context.directory, { canAsk: false, show })
   return {
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
       const text = sessionID && (await memory.resume(sessionID))
@@ -111,6 +122,10 @@ async function version1(context) {
       // Parts are ordered by id. A synthetic one goes to the model and is not shown as the user's.
       const id = `${parts.at(-1).id}m`
       parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+
+    async "tool.execute.before"({ sessionID, tool }, { args }) {
+      await memory.guard(sessionID, tool, args)
     },
 
     async "tool.execute.after"({ sessionID, args }, result) {
@@ -135,7 +150,8 @@ async function version1(context) {
 
 async function version2(context) {
   if (!context.session) return // version 1 calls this too
-  const memory = new Memory(context.location.directory)
+  const memory = new Memory(context.location.directory, { canAsk: true })
+  const questions = new Map() // by call id. Only a call's permission check can ask, and that does not get its input.
 
   await context.session.hook("context", async ({ sessionID, system }) => {
     const text = await memory.resume(sessionID)
@@ -147,13 +163,19 @@ async function version2(context) {
     if (text) await context.session.synthetic({ sessionID, text, resume: false })
   })
 
-  await context.permission.hook("evaluate", async (request) => {
-    if (request.action !== "shell" || request.effect === "deny") return
-    const reason = await memory.guard(request.sessionID, request.resources.join("\n"))
-    if (reason) Object.assign(request, { effect: "ask", message: reason })
+  await context.tool.hook("execute.before", async ({ sessionID, id, tool, input }) => {
+    const question = await memory.guard(sessionID, tool, input)
+    if (question) questions.set(id, question)
   })
 
-  await context.tool.hook("execute.after", async ({ sessionID, input, result }) => {
+  await context.permission.hook("evaluate", async (request) => {
+    if (!["shell", "edit"].includes(request.action) || request.effect === "deny") return
+    const question = questions.get(request.source?.id)
+    if (question) Object.assign(request, { effect: "ask", message: question })
+  })
+
+  await context.tool.hook("execute.after", async ({ sessionID, id, input, result }) => {
+    questions.delete(id)
     if (!result?.content) return
     const parts = Array.isArray(result.content) ? result.content : [{ type: "text", text: result.content }]
     const text = await memory.afterTool(sessionID, input, textOf(parts))

@@ -94,6 +94,10 @@ class Host:
     def can_ask(self, call: Call) -> bool:
         return True
 
+    def can_show(self, call: Call) -> bool:
+        """Whether it can show the person a line. If not, the day's line is kept for a host that can."""
+        return True
+
     def stop(self, call: Call, decision: str, reason: str) -> Json:
         """Refuse a call ("deny"), or ask the person about it ("ask")."""
         fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
@@ -175,6 +179,9 @@ class OpenCode(Host):
     def can_ask(self, call: Call) -> bool:
         return call.payload.get("can_ask") is not False
 
+    def can_show(self, call: Call) -> bool:
+        return call.payload.get("can_show") is True
+
 
 class Cursor(Host):
     can_refuse = False
@@ -187,8 +194,8 @@ class Cursor(Host):
         goes_on = {"continue": True} if call.stage == "prompt" else {}
         return {**goes_on, "additional_context": text}
 
-    def with_notice(self, reply: Json, notice: str) -> list[Json]:
-        return [reply]
+    def can_show(self, call: Call) -> bool:
+        return False
 
 
 # By an agent's name, and by its program's.

@@ -133,7 +133,7 @@ def _start(call: Call) -> None:
     elif start["request"] and call.host.shows_person_late and not text:
         text = told.with_paragraph("", "This project has no memory yet.")  # that sign needs a text
     replies = [call.host.context(call, text) if text else {}]
-    notice = start["notice"]
+    notice = start["notice"] if call.host.can_show(call) else ""
     if notice and has_person is not False and told.is_news_today(store_folder(), start["project"], start["problems"]):
         replies = call.host.with_notice(replies[0], notice)
     for reply in filter(None, replies):
