@@ -65,7 +65,7 @@ def hook_command(words: list[str]) -> HookCommand:
 
 
 def never_failing(command: HookCommand) -> HookCommand:
-    """The command with status 0 even if the program is missing or too old, which would block the prompt or the call."""
+    """The command with status 0 even if the program is missing or too old, which would block a call or start a turn."""
     return replace(command, posix=command.posix + _THEN_SUCCEED, powershell=command.powershell + _THEN_SUCCEED)
 
 

@@ -261,7 +261,11 @@ AGENT = Agent(
     hooks=Hooks(
         # The plugin chooses OpenCode's events, and talks to our hooks as Claude Code would.
         script=Path(__file__).with_name("opencode_plugin.js"),
-        events={"start": HookEvent("SessionStart"), "end": HookEvent("SessionEnd")},
+        events={
+            "start": HookEvent("SessionStart"),
+            "end": HookEvent("SessionEnd"),
+            "stop": HookEvent("SessionEnd"),  # it runs after each turn, and so takes the notes in too
+        },
         recall_events={
             "prompt": HookEvent("UserPromptSubmit"),
             "before": HookEvent("PreToolUse"),

@@ -67,13 +67,14 @@ class Hooks(Struct, frozen=True):
     recall_events: Mapping[str, HookEvent] = MappingProxyType({})
     script: Path | None = None  # a plugin that runs our hooks. It is copied to `Files.hooks`, in place of entries.
 
-    def to_install(self, *, recall: bool) -> list[tuple[str, HookEvent]]:
-        """List our hooks by name, each with an event that it runs on."""
-        pairs = list(self.events.items())
-        if recall:
-            for stage, event in self.recall_events.items():
-                pairs.append(("tool" if stage in ("before", "after", "failure") else stage, event))
-        return pairs
+    def to_install(self, *, recall: bool) -> Mapping[str, HookEvent]:
+        """The events that run our hooks, by when they come."""
+        return {**self.events, **self.recall_events} if recall else self.events
+
+
+def purpose(stage: str) -> str:
+    """Say what the user has from the hook that comes at this stage."""
+    return {"start": "the resume", "end": "session records", "stop": "notes", "before": "guards"}.get(stage, "recall")
 
 
 def command_and_args(words: list[str]) -> Record:

@@ -1,5 +1,6 @@
 """The `install`, `uninstall` and `doctor` commands."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from session_close import console
 from session_close.agents import discovery
 from session_close.base.text import count
 from session_close.console import has_terminal, json_option, note, project_argument, say, say_json
-from session_close.install.doctor import diagnose
+from session_close.install.doctor import Diagnosis, diagnose
 from session_close.install.draft import NAMES, Draft, choose, repository
 from session_close.install.health import HostStatus, Programs, driver_problems, status
 from session_close.install.plan import plan_install, plan_uninstall
@@ -26,7 +27,7 @@ def _options(default_agents: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in (
             json_option,
-            click.option("--dry-run", is_flag=True, help="Show the preview and stop."),
+            click.option("--dry-run", is_flag=True, help="Show the full diff and stop."),
             click.option("--yes", "-y", is_flag=True, help="Do not ask."),
             click.option("--no-hooks", is_flag=True, help="Leave the hooks as they are."),
             click.option("--project", is_flag=True, help="In this repository, not in your home folder."),
@@ -46,7 +47,9 @@ def install(names: tuple[str, ...], project: bool, no_hooks: bool, no_recall: bo
     """Set up the skill and hooks for your agents, after a preview."""
     agents = choose(names)
     plan = plan_install(agents, _repository_if(project), hooks=not no_hooks, recall=not no_recall, mcp=mcp)
-    _offer(plan, agents, f"Already set up for {', '.join(agents)}.", **how)
+    names_given = ", ".join(agents)
+    lead = f"This sets up {names_given}. No hook calls a model or the network, and `uninstall` takes it all back."
+    _offer(plan, agents, lead, f"Already set up for {names_given}.", **how)
     if not how["as_json"] and discovery.discover(most=1):
         say("\nYou have past sessions. In a project's folder, `session-close catch-up` builds its memory from them.")
 
@@ -58,18 +61,21 @@ def uninstall(names: tuple[str, ...], project: bool, no_hooks: bool, **how: bool
     """Take out what install put in, after a preview. Memory files and session records stay."""
     agents = choose(names or ["all"])
     plan = plan_uninstall(agents, _repository_if(project), hooks=not no_hooks)
-    _offer(plan, agents, "Nothing to remove.", **how)
+    lead = "This takes out what `install` put in. Memory files and session records stay."
+    _offer(plan, agents, lead, "Nothing to remove.", **how)
 
 
 def _repository_if(wanted: bool) -> Path | None:
     return repository(Path.cwd()) if wanted else None
 
 
-def _offer(plan: Draft, agents: list[str], nothing_to_do: str, *, yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Show a plan, and carry it out if the user approves."""
-    if not as_json:
-        for step in plan.steps:
-            say(f"{step.action.title()} {step.path}\n{step.diff}".rstrip())
+def _offer(
+    plan: Draft, agents: list[str], lead: str, nothing_to_do: str, *, yes: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Say what a plan does, and carry it out if the user approves."""
+    if plan.steps and not as_json:
+        say(lead)
+        _say_steps(plan, with_diff=dry_run)
     for line in plan.notes:
         note(line)
 
@@ -83,15 +89,26 @@ def _offer(plan: Draft, agents: list[str], nothing_to_do: str, *, yes: bool, dry
         _say_outcome(plan, nothing_to_do)
 
 
+def _say_steps(plan: Draft, *, with_diff: bool) -> None:
+    for step in plan.steps:
+        say(f"  {step.action.title()} {step.path}: {'; '.join(step.subjects)}")
+        if with_diff and step.diff:
+            say(step.diff)
+
+
 def _ask(plan: Draft, *, as_json: bool) -> bool:
     if not plan.steps:
         # With no file to change there is nothing to ask, yet the ledger still learns which agents share the skill.
         return has_terminal()
     if as_json or not has_terminal():
-        note("Nothing was changed. Add --yes to make these changes.")
+        note("Nothing was changed. Add --yes to make these changes, or --dry-run to see the full diff.")
         return False
-    files = count(len(plan.steps), "file")
-    return click.confirm(f"Change {files}?", err=True)
+    question = f"Change {count(len(plan.steps), 'file')}? [y/N, or d for the full diff]"
+    while True:
+        answer = click.prompt(question, default="n", show_default=False, err=True).strip().lower()
+        if answer not in ("d", "diff"):
+            return answer in ("y", "yes")
+        _say_steps(plan, with_diff=True)
 
 
 def _say_as_json(plan: Draft, agents: list[str], *, approved: bool) -> None:
@@ -132,6 +149,8 @@ def doctor(project: str, as_json: bool) -> None:
     programs = Programs()
     hosts = status(root, programs)
     problems = found.problems + driver_problems(Path(subject.checkout or Path.home()), programs)
+    if not any(host.is_set_up for host in hosts):
+        problems.append("No agent is set up, so none gets this memory or takes notes. Run `session-close install`.")
     for host in hosts:
         problems += [f"{host.agent}: {problem}" for problem in host.problems]
 
@@ -150,7 +169,7 @@ def doctor(project: str, as_json: bool) -> None:
     if found.shared_file:
         driver = "on" if found.merge_driver else "off (`session-close share` adds it)"
         _say_row("Shared", f"{found.shared_file}, merge driver {driver}")
-    _say_row("Waiting", count(found.waiting, "proposal"))
+    _say_row("Waiting", _waiting(found))
     for host in hosts:
         _say_row(host.agent, _describe(host))
     say("")
@@ -162,6 +181,12 @@ def doctor(project: str, as_json: bool) -> None:
 
 def _say_row(label: str, value: str) -> None:
     say(f"{label:<12} {value}")
+
+
+def _waiting(found: Diagnosis) -> str:
+    numbers = [(found.waiting_notes, "note"), (found.open_sessions, "open session"), (found.waiting, "proposal")]
+    what = ", ".join(count(number, noun) for number, noun in numbers if number)
+    return f"{what} (see `session-close status {shlex.quote(found.project)}`)" if what else "nothing"
 
 
 def _describe(host: HostStatus) -> str:

@@ -13,7 +13,7 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 from session_close.base.text import digest
 from session_close.install.draft import Draft
-from session_close.install.steps import Entry
+from session_close.install.steps import Entry, load_ledger
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has it inside the package, a checkout beside it.
@@ -55,12 +55,12 @@ def setup_of(data: bytes) -> ScriptSetup | None:
         return None
 
 
-def add(draft: Draft, path: Path, template: bytes, setup: ScriptSetup | None = None) -> None:
+def add(draft: Draft, path: Path, subject: str, template: bytes, setup: ScriptSetup | None = None) -> None:
     """Write a copy, or bring ours up to date."""
     content = _filled(template, setup)
     data = draft.read(path)
     if data is None or _is_ours(path, data, template, draft.ledger.files.get(str(path))):
-        draft.write(path, content)
+        draft.write(path, content, subject)
         entry = draft.ledger.files.setdefault(str(path), Entry())
         entry.created |= data is None
         entry.digest = digest(content)
@@ -69,15 +69,22 @@ def add(draft: Draft, path: Path, template: bytes, setup: ScriptSetup | None = N
         draft.notes.append(f"Kept your own {path}. To get this version's {what}, move it away and install again.")
 
 
-def remove(draft: Draft, path: Path, template: bytes) -> None:
+def remove(draft: Draft, path: Path, subject: str, template: bytes) -> None:
     data = draft.read(path)
     entry = draft.forget(path) or Entry()
     if data is None:
         return
     if entry.created and _is_ours(path, data, template, entry):
-        draft.write(path, None)
+        draft.write(path, None, subject)
     else:
         draft.notes.append(f"Kept {path}: you edited it or put it there. Delete it if you no longer want it.")
+
+
+def is_outdated(path: Path, template: bytes) -> bool:
+    """Whether `add` would replace a plugin of ours that an earlier release wrote."""
+    data = fs.read_bytes(path) or b""
+    is_current = data == _filled(template, setup_of(data))
+    return not is_current and _is_ours(path, data, template, load_ledger().files.get(str(path)))
 
 
 def _is_ours(path: Path, data: bytes, template: bytes, entry: Entry | None) -> bool:

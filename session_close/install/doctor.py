@@ -13,6 +13,7 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import count
 from session_close.close.extractors import table
 from session_close.context import Context
+from session_close.deliver import lines
 from session_close.git import ask, merge_driver
 from session_close.markdown import catalog
 from session_close.memory import moved_lines, reading
@@ -32,7 +33,9 @@ class Diagnosis(Struct, frozen=True):
     memory_file: str
     shared_file: str  # empty if the project is not shared
     merge_driver: bool  # git has one for the shared file
-    waiting: int
+    waiting: int  # proposals
+    waiting_notes: int
+    open_sessions: int
     problems: list[str]
 
 
@@ -45,6 +48,9 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
             problems.extend(check(context, project))
         except SessionCloseError as error:
             problems.append(str(error))
+    waiting_notes = 0
+    with contextlib.suppress(SessionCloseError):  # `_memory` has said why
+        waiting_notes = lines.read(context, project).waiting_notes
     return Diagnosis(
         store=str(store.home),
         extractor=table.choose(store.config.extractor).name,
@@ -55,6 +61,8 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
         shared_file=project.shared_file,
         merge_driver=bool(project.shared_file and merge_driver.registered(project.checkout)),
         waiting=len(Review(context).waiting()),
+        waiting_notes=waiting_notes,
+        open_sessions=store.sessions.count_open(project.key),
         problems=problems,
     )
 

@@ -94,9 +94,12 @@ class Draft:
             self._files[path] = Step(path, before=data, after=data)
         return self._files[path].after
 
-    def write(self, path: Path, data: bytes | None) -> None:
+    def write(self, path: Path, data: bytes | None, subject: str = "") -> None:
         """Give a file that was read new content, or with None remove it."""
-        self._files[path].after = data
+        step = self._files[path]
+        if subject and data != step.after:
+            step.subjects.append(subject)
+        step.after = data
 
     def open(self, path: Path) -> str:
         """A settings file's text. The ledger notes how the file was before it had anything of ours."""
@@ -112,17 +115,17 @@ class Draft:
             self.ledger.files[key] = Entry(created=not path.is_symlink())
         return text
 
-    def put(self, path: Path, text: str) -> None:
+    def put(self, path: Path, text: str, subject: str = "") -> None:
         """Give an open file new text, in the encoding that it had."""
         byte_order_mark, encoding = fs.sniff(self._files[path].before or b"")
-        self.write(path, byte_order_mark + text.encode(encoding))
+        self.write(path, byte_order_mark + text.encode(encoding), subject)
 
     @contextmanager
-    def settings(self, path: Path, new_file: str = NEW_FILE) -> Iterator[Settings]:
+    def settings(self, path: Path, subject: str, new_file: str = NEW_FILE) -> Iterator[Settings]:
         text = self.open(path)
         settings = parse(path, text, self.ledger.files[str(path)].empty, new_file)
         yield settings
-        self.put(path, settings.text)
+        self.put(path, settings.text, subject)
 
     def restore_if_empty(self, path: Path, new_file: str = NEW_FILE) -> None:
         """Once our entries are out, a file that holds nothing else goes back to how it was."""

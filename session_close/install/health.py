@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from session_close.agents import command
 from session_close.agents.known import AGENTS
-from session_close.agents.record import Agent
+from session_close.agents.record import Agent, purpose
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
@@ -31,6 +31,10 @@ class HostStatus(Struct, frozen=True):
     problems: tuple[str, ...]
     plugin: bool
     recall: bool
+
+    @property
+    def is_set_up(self) -> bool:
+        return self.skill != "missing" or self.hooks or self.mcp or self.plugin
 
 
 class Programs:
@@ -73,13 +77,10 @@ def driver_problems(folder: Path, programs: Programs) -> list[str]:
 def _status(agent: Agent, root: Path | None, programs: Programs) -> HostStatus:
     found = _Findings(programs)
     found.inspect(target(agent, None), is_users_own=True)
-    if root:
+    if root and root != Path.home():
         found.inspect(target(agent, root), is_users_own=False)
 
     problems = found.problems
-    missing = [name for name in _ESSENTIAL_HOOKS if agent.hooks.events[name].name.lower() not in found.events]
-    if len(missing) == 1:
-        problems.append(f"The {missing[0]} hook is missing. {_INSTALL_AGAIN}")
     if found.plugin and found.events:
         problems.append(
             f"The hooks run twice. Remove the plugin, or run `session-close uninstall --agent {agent.name}`."
@@ -88,7 +89,7 @@ def _status(agent: Agent, root: Path | None, programs: Programs) -> HostStatus:
         agent=agent.name,
         found=is_present(agent),
         skill=found.skill,
-        hooks=not missing,
+        hooks=all(agent.hooks.events[name].name.lower() in found.events for name in _ESSENTIAL_HOOKS),
         mcp=found.mcp,
         problems=tuple(dict.fromkeys(problems)),
         plugin=found.plugin,
@@ -117,7 +118,10 @@ class _Findings:
         self._named = []
         try:
             self._inspect_skill(target)
-            self._inspect_hooks(target)
+            lacking = self._inspect_hooks(target)
+            if lacking:
+                again = "session-close install" if is_users_own else "session-close install --project"
+                self.problems.append(f"Running `{again}` again adds {'; '.join(lacking)}.")
             self._inspect_server(target)
         except SessionCloseError as error:
             self.problems.append(error.message)
@@ -133,23 +137,29 @@ class _Findings:
         elif self.skill == "missing":
             self.skill = "current"
 
-    def _inspect_hooks(self, target: Target) -> None:
+    def _inspect_hooks(self, target: Target) -> list[str]:
+        """Note our hooks, if there are any, and list what they lack."""
         if not target.hooks:
-            return
+            return []
         hooks = target.agent.hooks
         if hooks.script:
             setup = copies.setup_of(fs.read_bytes(target.hooks) or b"")
-            if setup:
-                self._named.append((target.hooks, setup.program[0]))
-                self.events.update(event.name.lower() for _, event in hooks.to_install(recall=setup.recall))
-            return
+            if not setup:
+                return []
+            self._named.append((target.hooks, setup.program[0]))
+            self.events.update(event.name.lower() for event in hooks.to_install(recall=setup.recall).values())
+            return ["this version's plugin"] if copies.is_outdated(target.hooks, hooks.script.read_bytes()) else []
         found = _settings(target.hooks)
         plugins_key = target.agent.setup.plugins_key
         if plugins_key and found.enables_plugin(plugins_key):
             self.plugin = True
-        for hook in found.hooks():
-            self.events.add(hook.event.lower())
-            self._named.append((target.hooks, hook.program))
+        ours = list(found.hooks())
+        if not ours:
+            return []
+        self.events.update(hook.event.lower() for hook in ours)
+        self._named += [(target.hooks, hook.program) for hook in ours]
+        has_recall = any(hook.event == event.name for hook in ours for event in hooks.recall_events.values())
+        return [f"{what}, for {purpose(stage)}" for stage, what in found.hooks_lacking(hooks, recall=has_recall)]
 
     def _inspect_server(self, target: Target) -> None:
         program = command.server_program(_settings(target.mcp).server(target.agent.setup.server))

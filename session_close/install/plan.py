@@ -8,7 +8,7 @@ from pathlib import Path
 
 from session_close.agents import command
 from session_close.agents.known import AGENTS
-from session_close.agents.record import Options
+from session_close.agents.record import Options, purpose
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
@@ -16,6 +16,11 @@ from session_close.git import checkout, merge_driver
 from session_close.install import copies
 from session_close.install.draft import Draft, Target, mentions_us, target
 from session_close.install.steps import Entry
+
+_SKILL = "the skill that closes a session"
+_HOOKS = "the hooks"
+_SERVER = "the MCP server"
+_DRIVER = "git's merge driver for shared memory"
 
 
 def plan_install(
@@ -61,7 +66,7 @@ def _add_skill(draft: Draft, target: Target) -> None:
     # A skill that is there before the ledger knows of it was put there by the user, even if it is the same as ours.
     entry = draft.ledger.files.setdefault(str(target.skill), Entry(created=False))
     entry.agents = sorted({*entry.agents, target.agent.name})
-    copies.add(draft, target.skill, copies.skill_content())
+    copies.add(draft, target.skill, _SKILL, copies.skill_content())
 
 
 def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
@@ -75,17 +80,19 @@ def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
     if users and draft.read(path) is not None:
         draft.notes.append(f"Kept {path} for {', '.join(users)}.")
     else:
-        copies.remove(draft, path, copies.skill_content())
+        copies.remove(draft, path, _SKILL, copies.skill_content())
 
 
 def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
     hooks = target.agent.hooks
     if not target.hooks:
         return
+    *purposes, last = dict.fromkeys(map(purpose, hooks.to_install(recall=recall)))
+    subject = f"hooks for {', '.join(purposes)} and {last}"
     if hooks.script:
-        copies.add(draft, target.hooks, hooks.script.read_bytes(), copies.ScriptSetup(program, recall))
+        copies.add(draft, target.hooks, subject, hooks.script.read_bytes(), copies.ScriptSetup(program, recall))
     else:
-        with draft.settings(target.hooks, hooks.new_file) as settings:
+        with draft.settings(target.hooks, subject, hooks.new_file) as settings:
             settings.add_hooks(target.agent.name, hooks, program, recall=recall)
 
 
@@ -93,14 +100,14 @@ def _remove_hooks(draft: Draft, target: Target) -> None:
     if not target.hooks:
         return
     if target.agent.hooks.script:
-        copies.remove(draft, target.hooks, target.agent.hooks.script.read_bytes())
+        copies.remove(draft, target.hooks, _HOOKS, target.agent.hooks.script.read_bytes())
     elif mentions_us(draft.read(target.hooks)):
-        with draft.settings(target.hooks) as settings:
+        with draft.settings(target.hooks, _HOOKS) as settings:
             settings.remove_hooks()
 
 
 def _add_server(draft: Draft, target: Target, program: list[str]) -> None:
-    with draft.settings(target.mcp) as settings:
+    with draft.settings(target.mcp, _SERVER) as settings:
         settings.add_server(target.agent.setup.server, program)
     draft.set_mode(target.mcp, target.mcp_mode)
 
@@ -108,7 +115,7 @@ def _add_server(draft: Draft, target: Target, program: list[str]) -> None:
 def _remove_server(draft: Draft, target: Target) -> None:
     # The draft is asked, not the disk: the hooks may have been all that we had in this file.
     if mentions_us(draft.read(target.mcp)):
-        with draft.settings(target.mcp) as settings:
+        with draft.settings(target.mcp, _SERVER) as settings:
             settings.remove_server(target.agent.setup.server)
 
 
@@ -149,7 +156,7 @@ def _register(draft: Draft, names: Sequence[str], path: Path, *, is_clones: bool
     if merge_driver.is_the_users_own(text):
         draft.forget(path)
         return
-    draft.put(path, merge_driver.with_section(text, command.program()))
+    draft.put(path, merge_driver.with_section(text, command.program()), _DRIVER)
     is_from_share = is_clones and merge_driver.is_in(text) and not is_known
     if is_from_share:
         draft.forget(path)
@@ -176,7 +183,7 @@ def _remove_driver(draft: Draft, names: Sequence[str], root: Path | None) -> Non
         except SessionCloseError:
             return
         if not merge_driver.is_the_users_own(text):
-            draft.put(path, merge_driver.without_section(text))
+            draft.put(path, merge_driver.without_section(text), _DRIVER)
             draft.restore_if_empty(path)
     draft.forget(path)
 

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from session_close.agents import command
-from session_close.agents.record import Hooks, Server
+from session_close.agents.record import HookEvent, Hooks, Server
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 from session_close.install import jsonc
@@ -40,6 +40,13 @@ class OurHook(Struct, frozen=True):
     program: str
     pointer: Pointer
     removable: Pointer  # its group, if it is alone in one; else the hook itself
+    matcher: str = ""  # its group's
+
+    def tools_lacking(self, event: HookEvent) -> list[str]:
+        """List the tools that it should run for, and does not."""
+        if self.matcher in ("", "*", ".*") or not event.matcher:
+            return []
+        return [tool for tool in event.matcher.split("|") if tool not in self.matcher.split("|")]
 
 
 class Settings:
@@ -66,16 +73,38 @@ class Settings:
         """Add our hooks. Without `recall`, those of recall are taken out."""
         if not recall:
             self._remove_hooks_on([event.name for event in hooks.recall_events.values()])
-        for name, event in hooks.to_install(recall=recall):
+        for stage, event in hooks.to_install(recall=recall).items():
+            name = "tool" if stage in ("before", "after", "failure") else stage
             hook_command = command.hook_command([*program, "hook", name, "--agent", agent])
-            if event in hooks.recall_events.values():
+            if stage not in ("start", "end"):
                 hook_command = command.never_failing(hook_command)
             run = hooks.run(hook_command)
+            self._widen(event)
             present = self._first_hook_on([event.name])
             if present:
                 self._repoint(present.pointer, run)
             else:
                 self._add(("hooks", event.name), None, hooks.entry(run, event))
+
+    def _widen(self, event: HookEvent) -> None:
+        """Add the tools that our hook lacks. It leaves a group that it shares, so that the user's hooks gain none."""
+        hook = self._first_hook_on([event.name])
+        if not hook or not hook.tools_lacking(event):
+            return
+        if hook.removable == hook.pointer:
+            self._remove(hook.pointer)
+        else:
+            matcher = "|".join([hook.matcher, *hook.tools_lacking(event)])
+            self.text = jsonc.replace(self.text, (*hook.removable, "matcher"), json.dumps(matcher))
+
+    def hooks_lacking(self, hooks: Hooks, *, recall: bool) -> Iterator[tuple[str, str]]:
+        """Yield what `add_hooks` would add: a stage, with its event and the tools that it lacks."""
+        for stage, event in hooks.to_install(recall=recall).items():
+            present = self._first_hook_on([event.name])
+            if not present:
+                yield stage, f"the {event.name} hook"
+            elif tools := present.tools_lacking(event):
+                yield stage, f"{event.name} on {', '.join(tools)}"
 
     def remove_hooks(self) -> None:
         self._remove_hooks_on([hook.event for hook in self.hooks()])
@@ -240,7 +269,9 @@ def _split_toml(text: str) -> tuple[Any, dict[str, Any]]:
 
 def _our_hooks_in(entry: object, event: str, pointer: Pointer) -> Iterator[OurHook]:
     """Our hooks in one of an event's entries, which is a hook or a group of them."""
-    group = entry.get("hooks") if isinstance(entry, dict) else None
+    if not isinstance(entry, dict):
+        return
+    group = entry.get("hooks")
     if not isinstance(group, list):
         program = command.hook_program(entry)
         if program:
@@ -251,7 +282,8 @@ def _our_hooks_in(entry: object, event: str, pointer: Pointer) -> Iterator[OurHo
         program = command.hook_program(hook)
         if program:
             inner = (*pointer, "hooks", index)
-            yield OurHook(event, program, inner, removable=pointer if len(group) == 1 else inner)
+            removable = pointer if len(group) == 1 else inner
+            yield OurHook(event, program, inner, removable, matcher=str(entry.get("matcher") or ""))
 
 
 def _as_key(pointer: Pointer) -> str:

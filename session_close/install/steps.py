@@ -63,6 +63,7 @@ class Step(Struct):
     before: bytes | None
     after: bytes | None
     mode: int | None = None  # of the file, if it is new
+    subjects: list[str] = []  # what of ours changes in it, in plain words
 
     @property
     def action(self) -> str:

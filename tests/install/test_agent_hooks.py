@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from session_close.base import config
+from session_close.base.text import digest
 from tests import kit
 
 LINE = "`ledger.py` keeps amounts in whole cents"
@@ -59,6 +60,25 @@ def test_the_plugin_is_known_as_ours_without_the_ledger(plugin):
     assert not plugin.exists()
 
 
+def test_doctor_names_the_plugin_of_an_earlier_release_but_not_an_edited_one(plugin, shop):
+    set_up("install", "--agent", "opencode")
+    current = plugin.read_bytes()
+    plugin.write_bytes(current + b"// other\n")
+    assert status("opencode", shop)["problems"] == []
+    ledger = config.default_home() / "install.json"
+    ledger.write_text(ledger.read_text("utf-8").replace(digest(current), digest(plugin.read_bytes())), "utf-8")
+    assert "adds this version's plugin" in status("opencode", shop)["problems"][0]
+    set_up("install", "--agent", "opencode")
+    assert plugin.read_bytes() == current
+
+
+def test_the_days_line_is_kept_for_a_host_that_can_show_it(shop):
+    kit.spawn("hook", "end", stdin=kit.Chat(shop, "Add coupons").write(shop / "coupons.py").hook_input())
+    assert "systemMessage" not in kit.hook("start", shop, "cursor")
+    assert "systemMessage" not in kit.hook("start", shop, "opencode", can_show=False)
+    assert "1 session waits" in kit.hook("start", shop, "opencode", can_show=True)["systemMessage"]
+
+
 def test_doctor_names_a_program_that_the_plugin_cannot_find(plugin, shop):
     plugin.parent.mkdir(parents=True)
     plugin.write_text('const SETUP = {"program": ["/gone/session-close"], "recall": true}\n', "utf-8")
@@ -85,7 +105,7 @@ def from_cursor(shop):
 def test_a_hook_that_could_block_succeeds_in_a_clone_without_the_program(shop):
     set_up("install", "--agent", "gemini-cli", "--project", cwd=shop)
     hooks = json.loads((shop / ".gemini/settings.json").read_text("utf-8"))["hooks"]
-    for event in ("BeforeAgent", "BeforeTool", "AfterTool"):
+    for event in ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent"):
         line = hooks[event][0]["hooks"][0]["command"]
         done = subprocess.run(line, shell=True, env={"PATH": str(shop)}, capture_output=True)
         assert (done.returncode, done.stdout) == (0, b"")

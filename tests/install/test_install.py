@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -185,7 +186,7 @@ def test_a_failed_write_takes_back_the_earlier_ones(home, monkeypatch):
 
 def test_a_change_after_the_preview_is_not_overwritten(home, monkeypatch):
     monkeypatch.setattr(commands, "has_terminal", lambda: True)
-    monkeypatch.setattr(click, "confirm", lambda *_, **__: put(home / SETTINGS, "{}"))
+    monkeypatch.setattr(click, "prompt", lambda *_, **__: put(home / SETTINGS, "{}") and "y")
     assert "changed after the preview" in refusal("install", "--agent", "claude-code")
     assert not (home / SKILL).exists()
 
@@ -195,8 +196,11 @@ def test_the_preview_changes_nothing_and_shows_no_key(home):
     put(home / SETTINGS, json.dumps({"env": {"X": key}}))
     before = snapshot(home)
     result = run("install", stdin="y\n")
-    assert "hook end --agent claude-code" in result.out and key not in result.out + result.err
-    assert "--yes" in result.err
+    assert f"{SETTINGS}: hooks for the resume, session records, notes, recall and guards\n" in result.out
+    assert len(result.out.splitlines()) == 4
+    assert "--yes" in result.err and "--dry-run" in result.err
+    diff = run("install", "--dry-run").out
+    assert "hook end --agent claude-code" in diff and key not in diff
     assert run("install", "--yes", "--dry-run", "--json").json["applied"] is False
     assert snapshot(home) == before
 
@@ -207,6 +211,68 @@ def test_a_terminal_is_asked(home, monkeypatch, answer):
     run("install", "--no-hooks", stdin=answer)
     assert (home / SKILL).exists() == (answer == "y")
     assert not (home / SETTINGS).exists()
+
+
+@pytest.mark.parametrize("answer", ["y", ""])
+def test_one_key_shows_the_diff_and_the_question_comes_again(home, monkeypatch, answer):
+    monkeypatch.setattr(commands, "has_terminal", lambda: True)
+    assert "hook stop --agent claude-code" in run("install", stdin=f"d\n{answer}\n").out
+    assert (home / SETTINGS).exists() == (answer == "y")
+
+
+def test_a_missing_install_is_a_problem_and_the_plugin_counts_as_one(home, shop):
+    (problem,) = run("doctor", "--json", cwd=shop).json["problems"]
+    assert "Run `session-close install`" in problem
+    put(home / SETTINGS, json.dumps({"enabledPlugins": {"session-close@session-close": True}}))
+    assert "No problems found" in run("doctor", cwd=shop).out
+
+
+def test_doctor_points_to_status_when_a_note_or_a_session_waits(shop):
+    assert "status" not in run("doctor", cwd=shop).out.partition("Waiting")[2]
+    reply = 'Note to memory (rule): Amounts are whole cents — "amounts are whole cents, never floats"'
+    chat = kit.Chat(shop, "From now on, amounts are whole cents, never floats").assistant(reply)
+    kit.hook("stop", shop, session_id=chat.id, transcript_path=str(chat.path), last_assistant_message=reply)
+    assert "1 note, 1 open session (see `session-close status shop`)" in run("doctor", cwd=shop).out
+
+
+@pytest.mark.parametrize("neighbours", [[], [{"type": "command", "command": "my-check"}]])
+def test_doctor_says_what_an_earlier_install_lacks_and_install_adds_it(home, neighbours):
+    run("install", "--yes")
+    hooks = json.loads((home / SETTINGS).read_text())["hooks"]
+    del hooks["Stop"]
+    (group,) = hooks["PreToolUse"]
+    group.update(matcher="Bash|PowerShell|Monitor|Mine", hooks=neighbours + group["hooks"])
+    put(home / SETTINGS, json.dumps({"hooks": hooks}))
+    earlier = of("claude-code")
+    assert (earlier.hooks, earlier.recall) == (True, True)
+    assert earlier.problems == [
+        "Running `session-close install` again adds the Stop hook, for notes; "
+        "PreToolUse on Edit, MultiEdit, Write, NotebookEdit, for guards."
+    ]
+
+    run("install", "--yes")
+    assert of("claude-code").problems == []
+    *theirs, ours = json.loads((home / SETTINGS).read_text())["hooks"]["PreToolUse"]
+    assert theirs == ([{"matcher": group["matcher"], "hooks": neighbours}] if neighbours else [])
+    assert "|Edit|" in ours["matcher"]
+    assert ("Mine" in ours["matcher"]) == (not neighbours)
+
+
+def test_an_install_without_recall_lacks_nothing():
+    run("install", "--agent", "all", "--no-recall", "--yes")
+    assert [host.problems for host in hosts()] == [[]] * 6
+
+
+def test_the_plugin_has_the_hooks_that_install_adds(home):
+    def outline(path):
+        found = json.loads(path.read_text())["hooks"].items()
+        return {
+            event: (group.get("matcher"), re.search(r"hook \w+ --", group["hooks"][0]["command"])[0])
+            for event, (group,) in found
+        }
+
+    run("install", "--yes")
+    assert outline(REPOSITORY / "hooks/hooks.json") == outline(home / SETTINGS)
 
 
 def test_an_old_skill_is_updated_but_an_edited_one_is_kept(home, monkeypatch):

@@ -189,6 +189,7 @@ def test_import_goes_on_past_a_bad_file_and_takes_a_session_from_another_machine
 
 def test_doctor_names_what_does_not_load_but_not_the_users_own_edit(shop):
     close(Chat(shop, "Paging uses cursors"), event("Paging uses cursors"))
+    run("install", "--yes")
     found = run("doctor", "shop", "--json").json
     assert (found["extractor"], found["memory_file"], found["problems"]) == ("rules", str(memory_file(shop)), [])
     memory_file(shop, "# shop\n")

@@ -49,7 +49,8 @@ def damage(program, how, monkeypatch):
 
 
 def problems(teammate):
-    return teammate.run("doctor", "--json").json["problems"]
+    found = teammate.run("doctor", "--json").json["problems"]
+    return [problem for problem in found if not problem.startswith("No agent is set up")]
 
 
 @pytest.mark.parametrize("how", BROKEN)
@@ -111,7 +112,7 @@ def test_doctor_does_not_start_a_program_that_came_with_the_clone(ben):
     hook = {"type": "command", "command": f"{cloned} hook start"}
     (ben.root / ".claude").mkdir()
     (ben.root / ".claude/settings.json").write_text(json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}))
-    assert any("end hook is missing" in problem for problem in problems(ben))
+    assert any("adds the SessionEnd hook" in problem for problem in problems(ben))
     assert not (ben.root / "ran").exists()
 
 
