@@ -97,8 +97,12 @@ class ModelServer(ThreadingHTTPServer):
         started = []
 
         def respond(request):
-            # A client also asks for titles and the like, without tools.
-            if not request.body.get("tools") and "input" not in request.body:
+            # A client also asks for titles and the like: without tools or, in Codex, with a schema for the answer.
+            if "input" in request.body:
+                is_aside = "format" in request.body.get("text", {})
+            else:
+                is_aside = not request.body.get("tools")
+            if is_aside:
                 return Say("Done.")
             try:
                 return script.send(request if started else started.append(True))

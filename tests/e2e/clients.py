@@ -91,6 +91,27 @@ class Clients:
         }
         _write_json(self.home / ".config/opencode/opencode.json", settings)
 
+    def onboard_claude(self):
+        """Answer beforehand what Claude Code's screen asks on a first start."""
+        path = self.home / ".claude.json"
+        state = json.loads(path.read_text("utf-8")) if path.exists() else {}
+        if not state.get("hasCompletedOnboarding"):
+            state["hasCompletedOnboarding"] = True
+            state["customApiKeyResponses"] = {"approved": [os.environ["ANTHROPIC_API_KEY"]], "rejected": []}
+            state["projects"] = {str(self.project): {"hasTrustDialogAccepted": True}}
+            _write_json(path, state)
+
+    def trust_in_codex(self):
+        path = self.home / ".codex/config.toml"
+        settings = path.read_text("utf-8")
+        if "trust_level" not in settings:
+            path.write_text(f'{settings}\n[projects."{self.project}"]\ntrust_level = "trusted"\n', "utf-8")
+
+    def trust_in_copilot(self):
+        path = self.home / ".copilot/config.json"
+        if not path.exists():
+            _write_json(path, {"trustedFolders": [str(self.project)], "askedSetupTerminals": ["tmux"]})
+
     def _set(self, **variables):
         for name, value in variables.items():
             self.monkeypatch.setenv(name, value)

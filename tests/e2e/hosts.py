@@ -1,6 +1,7 @@
 """The same few actions in each client's own terms, so that one scenario runs in all of them.
 
-`run` is one headless turn, in which reading, writing and shell commands are allowed beforehand.
+`run` is one headless turn, in which reading, writing and shell commands are allowed beforehand. `open` starts the
+same on the client's own screen, where `question` shows once it asks about a call.
 """
 
 from tests.e2e.clients import in_codex
@@ -9,13 +10,21 @@ from tests.model_server import Call
 
 class ClaudeCode:
     agent = "claude-code"
+    question = "Do you want to proceed?"
     resume_option = "--resume"
 
     def __init__(self, clients):
         self.clients = clients
 
     def run(self, prompt, script, *options):
-        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write,Skill", *options)
+        self.clients.claude(prompt, script, "--allowedTools", "Bash,Write,Edit,Skill", *options)
+
+    def open(self, terminal, prompt):
+        self.clients.onboard_claude()
+        terminal.run("claude", prompt, "--permission-mode", "manual", "--allowedTools", "Bash,Write,Edit")
+
+    def edit(self, path, old, new):
+        return Call("Edit", {"file_path": str(path), "old_string": old, "new_string": new})
 
     def read(self, path):
         return Call("Read", {"file_path": str(path)})
@@ -39,6 +48,13 @@ class Codex:
     def run(self, prompt, script, *options):
         self.clients.codex(prompt, script, *options)
 
+    def open(self, terminal, prompt):
+        self.clients.trust_in_codex()
+        terminal.run("codex", "--dangerously-bypass-hook-trust", "-s", "workspace-write", prompt)
+
+    def edit(self, path, old, new):
+        return in_codex("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch")
+
     def read(self, path):
         return self.shell(f"cat {path}")
 
@@ -51,6 +67,7 @@ class Codex:
 
 class Gemini:
     agent = "gemini-cli"
+    question = "Allow once"
     resume_option = "--resume"
 
     def __init__(self, clients):
@@ -59,6 +76,12 @@ class Gemini:
 
     def run(self, prompt, script, *options):
         self.clients.run("gemini", ["--approval-mode", "yolo", "-p", prompt, *options], script)
+
+    def open(self, terminal, prompt):
+        terminal.run("gemini", "--approval-mode", "yolo", "-i", prompt)
+
+    def edit(self, path, old, new):
+        return Call("replace", {"file_path": str(path), "old_string": old, "new_string": new, "instruction": "Edit"})
 
     def read(self, path):
         return Call("read_file", {"file_path": str(path)})
@@ -75,6 +98,7 @@ class Gemini:
 
 class Copilot:
     agent = "copilot-cli"
+    question = "Do you want to"
     resume_option = "--resume"
 
     def __init__(self, clients):
@@ -83,6 +107,13 @@ class Copilot:
 
     def run(self, prompt, script, *options):
         self.clients.run("copilot", ["-p", prompt, "--allow-all-tools", *options], script)
+
+    def open(self, terminal, prompt):
+        self.clients.trust_in_copilot()
+        terminal.run("copilot", "--allow-all-tools", "-i", prompt)
+
+    def edit(self, path, old, new):
+        return Call("edit", {"path": str(path), "old_str": old, "new_str": new})
 
     def read(self, path):
         return Call("view", {"path": str(path)})
@@ -108,6 +139,12 @@ class OpenCode1:
     def run(self, prompt, script, *options):
         self.clients.run("opencode", ["run", *options, prompt], script)
 
+    def open(self, terminal, prompt):
+        terminal.run("opencode", "--prompt", prompt)
+
+    def edit(self, path, old, new):
+        return Call("edit", {"filePath": str(path), "oldString": old, "newString": new})
+
     def read(self, path):
         return Call("read", {"filePath": str(path)})
 
@@ -122,8 +159,16 @@ class OpenCode1:
 
 
 class OpenCode2(OpenCode1):
+    question = "Allow once"
+
     def run(self, prompt, script, *options):
         self.clients.run("opencode2", ["run", "--standalone", *options, prompt], script)
+
+    def open(self, terminal, prompt):
+        terminal.run("opencode2", "--standalone", "--prompt", prompt)
+
+    def edit(self, path, old, new):
+        return Call("edit", {"path": str(path), "oldString": old, "newString": new})
 
     def read(self, path):
         return Call("read", {"path": str(path)})

@@ -1,4 +1,4 @@
-"""The hooks are installed, but our command is gone, or is too old to have them."""
+"""The hooks are installed, but our command is gone, is too old to have them, or hangs."""
 
 import pytest
 
@@ -6,23 +6,30 @@ from session_close.agents import command
 from tests import kit
 from tests.e2e.clients import replies
 from tests.e2e.hosts import HOSTS
+from tests.model_server import Say
 
-TOO_OLD = 2
-NOT_FOUND = 127
+FAULTS = {
+    "too-old": "exit 2",
+    "not-found": "exit 127",
+    # Once, before the call, and for longer than a client's run may take.
+    "hanging": 'if [ "$2" = tool ] && mkdir {home}/hung; then exec sleep 300; fi',
+}
 
 
-@pytest.mark.parametrize("status", [TOO_OLD, NOT_FOUND])
+@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("program", HOSTS)
-def test_nothing_is_blocked(clients, home, shop, monkeypatch, program, status):
+def test_nothing_is_blocked_and_no_turn_is_started(clients, model, home, shop, monkeypatch, program, fault):
     clients.need(program)
     host = HOSTS[program](clients)
     broken = home / "session-close"
-    broken.write_text(f'#!/bin/sh\necho "$2" >> {home}/calls\necho "No such hook" >&2\nexit {status}\n', "utf-8")
+    lines = ["#!/bin/sh", f'echo "$2" >> {home}/calls', 'echo "No such hook" >&2', FAULTS[fault].format(home=home)]
+    broken.write_text("\n".join(lines), "utf-8")
     broken.chmod(0o755)
     monkeypatch.setattr(command, "program", lambda: [str(broken)])
     assert kit.run("install", "--yes", "--agent", host.agent).code == 0
 
-    host.run("Ship it", replies(host.shell("touch built")))
+    host.run("Ship it", replies(host.shell("touch built"), Say("It is built.")))
     assert (shop / "built").exists()
     assert "tool" in (home / "calls").read_text("utf-8").split()
     assert "No such hook" not in clients.sent
+    assert "It is built." not in clients.sent

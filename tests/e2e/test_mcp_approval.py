@@ -1,7 +1,6 @@
 """The real clients put `propose`'s question to the person, and with nobody there nothing is written."""
 
 import json
-import os
 import subprocess
 import time
 
@@ -56,14 +55,9 @@ def test_headless_codex_writes_nothing(clients, shop, sandbox):
     assert_nothing_written(shop)
 
 
-def test_a_person_reads_every_word_in_claude_code_and_accepts_one_change(clients, home, shop, open_terminal):
+def test_a_person_reads_every_word_in_claude_code_and_accepts_one_change(clients, shop, open_terminal):
     clients.need("claude")
-    state_file = home / ".claude.json"
-    state = json.loads(state_file.read_text("utf-8"))
-    state["hasCompletedOnboarding"] = True
-    state["customApiKeyResponses"] = {"approved": [os.environ["ANTHROPIC_API_KEY"]], "rejected": []}
-    state["projects"] = {str(shop): {"hasTrustDialogAccepted": True}}
-    state_file.write_text(json.dumps(state), "utf-8")
+    clients.onboard_claude()
 
     def script():
         result = (yield Call("mcp__session-close__propose", EVENTS)).result

@@ -29,11 +29,11 @@ def times_told(request):
 
 def test_the_resume_and_each_line_reach_the_model_and_are_no_evidence(host, shop):
     def script():
-        # The resume holds each line once. Recall gives it a second time.
-        assert times_told((yield host.shell("true"))) == [2, 1, 1]
-        assert times_told((yield host.read(shop / "ledger.py"))) == [2, 2, 1]
-        assert times_told((yield host.shell("sh up.sh"))) == [2, 2, 2]
-        assert times_told((yield host.read(shop / "ledger.py"))) == [2, 2, 2]
+        # The start leaves each line to its cue.
+        assert times_told((yield host.shell("true"))) == [1, 0, 0]
+        assert times_told((yield host.read(shop / "ledger.py"))) == [1, 1, 0]
+        assert times_told((yield host.shell("sh up.sh"))) == [1, 1, 1]
+        assert times_told((yield host.read(shop / "ledger.py"))) == [1, 1, 1]
         yield Say("It is fixed.")
 
     host.run(PROMPT, script())
@@ -45,22 +45,6 @@ def test_the_resume_and_each_line_reach_the_model_and_are_no_evidence(host, shop
     assert "port is already allocated" in repr(turns)
     for injected in ("whole cents", "old container", "half to even", "touch deployed", "session-close-memory"):
         assert injected not in repr(turns)
-
-
-@pytest.mark.parametrize("host", ["claude", "gemini", "copilot", "opencode2"], indirect=True)
-def test_a_guard_holds_back_a_command_that_is_allowed(host, shop):
-    host.run("Ship it", replies(host.shell("touch built"), host.shell("true && touch deployed")))
-    assert (shop / "built").exists()
-    assert not (shop / "deployed").exists()
-
-
-@pytest.mark.parametrize("host", ["codex", "opencode"], indirect=True)
-def test_a_host_that_cannot_ask_is_told_the_rule_afterwards(host, shop):
-    def script():
-        assert f"Rule: {RULE}" in (yield host.shell("touch deployed")).text
-
-    host.run("Ship it", script())
-    assert (shop / "deployed").exists()
 
 
 @pytest.mark.parametrize(

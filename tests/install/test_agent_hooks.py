@@ -11,6 +11,7 @@ from session_close.base.text import digest
 from tests import kit
 
 LINE = "`ledger.py` keeps amounts in whole cents"
+PATCH = "*** Begin Patch\n*** Update File: schema.sql\n@@\n-old\n+new\n*** End Patch"
 
 
 def set_up(command, *options, cwd=None):
@@ -70,6 +71,19 @@ def test_doctor_names_the_plugin_of_an_earlier_release_but_not_an_edited_one(plu
     assert "adds this version's plugin" in status("opencode", shop)["problems"][0]
     set_up("install", "--agent", "opencode")
     assert plugin.read_bytes() == current
+
+
+@pytest.mark.parametrize(
+    ("agent", "payload"),
+    [
+        ("opencode", {"tool_input": {"patchText": PATCH}, "can_ask": False}),
+        ("copilot-cli", {"toolName": "apply_patch", "toolArgs": PATCH}),
+        ("copilot-cli", {"toolName": "apply_patch", "toolArgs": json.dumps({"input": PATCH})}),
+    ],
+)
+def test_a_patch_meets_the_guards_in_each_hosts_shape(shop, agent, payload):
+    kit.memory_file(shop, "## Rules\n- Never edit `schema.sql`\n")
+    assert kit.hook("tool", shop, agent, **payload)["permissionDecision"] == "deny"
 
 
 def test_the_days_line_is_kept_for_a_host_that_can_show_it(shop):
