@@ -44,7 +44,7 @@ class Application:
                 finder.refresh(context.projects, project)
             intake.in_start_hook(context, project, call.session)
         told.remove_old(str(context.store.home), context.now())
-        return snapshots.compile_start(context, project, call.agent, call.prompt)
+        return snapshots.compile_start(context, project, call.agent)
 
     def end(self, call: Call) -> bool:
         """Take a session in, at its end or at that of a turn with a note. False if nothing was to be done."""

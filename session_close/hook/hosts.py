@@ -40,7 +40,8 @@ class Call:
         self.session = self.text("session_id", "sessionId", "conversation_id")
         self.transcript = self.text("transcript_path", "transcriptPath")
         self.cwd = self.text("cwd") or os.environ.get("CLAUDE_PROJECT_DIR", "")
-        self.prompt = self.text("prompt", "initialPrompt", "initial_prompt")
+        # Not Copilot's `initialPrompt`: its prompt hook runs side by side with the start, and both would tell a line.
+        self.prompt = self.text("prompt")
         self.reply = self.text("last_assistant_message", "prompt_response")
         self.stage = self._stage(hook)
         self.event = self.text("hook_event_name") or _EVENTS.get(self.stage, "")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import _thread
 import gc
 import os
 import re
+import time
 
 from session_close.base.home import CHILD_MARKER, stamp, store_folder
 from session_close.hook import hosts, snapshot, told
@@ -20,16 +22,25 @@ HOOKS = ("start", "end", "stop", "tool", "prompt", "subagent", "compact")
 # Our own request for notes is in a transcript too, so there the kind must follow.
 _NOTE_IN_A_TRANSCRIPT = rb"(?i)note to memory\W{0,4}\(\W{0,3}(?:rule|decision|gotcha|to.?do)\W{0,3}\)"
 _MOST_SCANNED = 4 * 1024 * 1024  # bytes
+_MOST_SECONDS = 20  # twice the time limit that `install` sets
 
 
 def main(hook: str, options: list[str]) -> None:
     gc.disable()
     try:
+        if hook not in ("start", "end"):
+            _thread.start_new_thread(_give_up_later, ())
         if not os.environ.get(CHILD_MARKER):
             _run(hook, _agent_name(options))
     except BaseException as error:
         _application().log(hook, error)
     # The thread that reads stdin may still be waiting, and an orderly shutdown only costs time.
+    os._exit(0)
+
+
+def _give_up_later() -> None:
+    """At its time limit Gemini CLI ends only the shell that makes these hooks succeed, and then waits for us."""
+    time.sleep(_MOST_SECONDS)
     os._exit(0)
 
 
@@ -121,7 +132,7 @@ def _note_compaction(call: Call) -> None:
 
 def _start(call: Call) -> None:
     found = snapshot.load(store_folder(), snapshot.folder_of(call.cwd, call.cwd))
-    start = found.fresh_start(call.agent, call.cwd, call.session) if found and not call.prompt else None
+    start = found.fresh_start(call.agent, call.cwd, call.session) if found else None
     start = start or _application().start(call)
     if start is None:
         return

@@ -1,5 +1,7 @@
 """The hooks are installed, but our command is gone, is too old to have them, or hangs."""
 
+import sys
+
 import pytest
 
 from session_close.agents import command
@@ -8,11 +10,12 @@ from tests.e2e.clients import replies
 from tests.e2e.hosts import HOSTS
 from tests.model_server import Say
 
+HANG = "import time, session_close.hook.main as hook; hook._run = lambda *_: time.sleep(300); hook.main('tool', [])"
 FAULTS = {
     "too-old": "exit 2",
     "not-found": "exit 127",
     # Once, before the call, and for longer than a client's run may take.
-    "hanging": 'if [ "$2" = tool ] && mkdir {home}/hung; then exec sleep 300; fi',
+    "hanging": f'if [ "$2" = tool ] && mkdir ~/hung; then exec {sys.executable} -c "{HANG}"; fi',
 }
 
 
@@ -22,7 +25,7 @@ def test_nothing_is_blocked_and_no_turn_is_started(clients, model, home, shop, m
     clients.need(program)
     host = HOSTS[program](clients)
     broken = home / "session-close"
-    lines = ["#!/bin/sh", f'echo "$2" >> {home}/calls', 'echo "No such hook" >&2', FAULTS[fault].format(home=home)]
+    lines = ["#!/bin/sh", f'echo "$2" >> {home}/calls', 'echo "No such hook" >&2', FAULTS[fault]]
     broken.write_text("\n".join(lines), "utf-8")
     broken.chmod(0o755)
     monkeypatch.setattr(command, "program", lambda: [str(broken)])
