@@ -60,9 +60,10 @@ def briefing(context: Context, memory: ProjectMemory, session: Session | None) -
 
 def _unrelated_items(memory: ProjectMemory, session: Session | None) -> set[str]:
     """Choose the items that a large memory's brief only counts: those with the fewest rare words of the session."""
-    if sum(len(item.text) for _, item in memory.items) < _ALL_IF_UNDER:
+    facts = memory.by_id.values()
+    if sum(len(item.text) for _, item in facts) < _ALL_IF_UNDER:
         return set()
-    others = {fact.item: words.terms(fact.item.text) for fact in memory.items if not memory.is_always_listed(fact)}
+    others = {fact.item: words.terms(fact.item.text) for fact in facts if not memory.is_always_listed(fact)}
     lines_with = Counter(term for terms in others.values() for term in terms)
     said: dict[str, int] = {}
     for turn in session.turns[-_LATEST_TURNS:] if session else ():

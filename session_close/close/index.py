@@ -20,7 +20,7 @@ def index(proposal: Proposal, memories: Sequence[ProjectMemory]) -> Proposal:
     for memory in memories:
         for document in dict.fromkeys([*memory.documents, memory.private]):
             has_index = ProjectFile(memory.project, document.place).index_file is not None
-            if has_index and memory.editable(document):
+            if has_index:
                 lines.append(index_line(memory.project, document))
         lines += _of_new_files(proposal, memory)
     return replace(proposal, index_lines=tuple(lines))
@@ -50,6 +50,9 @@ def _of_new_files(proposal: Proposal, memory: ProjectMemory) -> list[IndexLine]:
     """Describe the topic files and the personal file that the proposal's changes would create."""
     project = memory.project
     existing = {document.place for document in memory.documents}
+    # A note of the host's that is shared keeps its description.
+    notes = {document.place: document.field("description") for document in filter(memory.is_hosts, memory.others)}
+    descriptions = {change.to_file: notes.get(change.file) for change in proposal.changes}
     lines = []
     for place in _places_written(proposal, project):
         if place in existing:
@@ -59,7 +62,7 @@ def _of_new_files(proposal: Proposal, memory: ProjectMemory) -> list[IndexLine]:
             lines.append(IndexLine(project.key, place, "Personal", "the user's rules and notes for every project"))
         elif topic and places.is_shared(project, place):
             # Clones can have different names, and two that start the same topic must write the same head.
-            description = topics.description("this project", topic)
+            description = descriptions.get(place) or topics.description("this project", topic)
             lines.append(IndexLine(project.key, place, topic, description))
         elif topic:
             description = topics.description(project.name, topic)

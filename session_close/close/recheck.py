@@ -40,7 +40,7 @@ def due(context: Context, memory: ProjectMemory) -> list[Recheck]:
         fact
         for fact in memory.editable_items
         if fact.item.section.role not in ("status", "rules")
-        and not (memory.is_personal(fact.document) or fact.document.is_over(fact.item))
+        and not (memory.is_personal(fact.document) or memory.is_users_note(fact) or fact.document.is_over(fact.item))
     ]
     confirmed_at = {
         item.id: max(memory.time_of(item), verdicts.get(memory.line_key(document.place, item.text), 0))

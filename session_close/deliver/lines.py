@@ -18,7 +18,6 @@ from session_close.merging import notes
 from session_close.model.project import Project
 
 _OVER_ONCE_DONE = ("backlog", "gotchas", "decisions", "rules")
-_EXPLANATIONS = ("**Why:**", "**How to apply:**")
 _PARENT_CHARACTERS = 50
 # A hook has no time to read the whole journal. `check` and a close do, and so also date lines that are older.
 _RECENT_WRITES = 200
@@ -185,7 +184,7 @@ def _context(document: Document, item: Item, above: list[Item]) -> str:
         context = f"{shorten(above[-1].text, _PARENT_CHARACTERS)} › "
     elif item.section.inherited:
         context = f"{item.section.name} › "
-    elif item is not document.items[0] and item.text.startswith(_EXPLANATIONS):
+    elif item is not document.items[0] and item.text.startswith(project_memory.EXPLANATIONS):
         context = f"{shorten(document.items[0].text, _PARENT_CHARACTERS)} › "
     else:
         context = ""

@@ -63,8 +63,10 @@ def loaded(index: Document, spare: int = 0) -> int:
 
 def lists(index: Document, name: str) -> bool:
     """Whether the part that loads points at the file, in any form: a link, a table cell, a wiki link."""
-    loaded_lines = index.lines[: loaded(index)]
-    text = unquote("".join(loaded_lines))
+    return names(unquote("".join(index.lines[: loaded(index)])), name)
+
+
+def names(text: str, name: str) -> bool:
     by_name = rf"(?<![\w./-])(?:\./)?{re.escape(name)}(?!\.?\w)"
     wiki_link = rf"\[\[{re.escape(name.removesuffix('.md'))}[\]|]"
     return bool(re.search(f"{by_name}|{wiki_link}", text))

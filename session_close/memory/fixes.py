@@ -57,7 +57,7 @@ def _mentions(memory: ProjectMemory) -> list[gone.Mention]:
         return []
     mentions = []
     for document in memory.documents:
-        if not memory.is_personal(document) and not memory.is_index(document):
+        if not memory.is_personal(document):
             mentions += gone.item_mentions(document, memory.project.checkout)
     return mentions
 
@@ -92,5 +92,5 @@ def _offer(memory: ProjectMemory, fact: Fact, removals: list[gone.Gone]) -> Chan
         return None
     is_proven = all(removal.new_name for removal in removals)
     # Only the user changes a rule, and a disputed line that we reworded would lose its mark.
-    needs_the_user = item.section.role == "rules" or memory.dispute_of(item) is not None
+    needs_the_user = item.section.role == "rules" or memory.is_users_note(fact) or memory.dispute_of(item)
     return memory.change("revise", document, item, text, selected=is_proven and not needs_the_user, **fields)

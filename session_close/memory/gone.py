@@ -184,17 +184,26 @@ def search(
 def not_in_code(checkout: str, mentions: Sequence[Mention], seconds: float) -> list[Mention]:
     """List the names that are in no path and no code, whether or not they ever were. Empty if git fails."""
     snapshots = Snapshots(checkout, seconds)
+    parts = {one: _parts(one.name) for one in mentions}
+    wanted = {spelling for own in parts.values() for spellings in own for spelling in spellings}
     try:
-        # What looks like a path can be a host, a route, a selector or an attribute, which is seldom written in full.
-        parts = {one: [one.name] if "/" in one.name else one.name.strip(".").split(".") for one in mentions}
-        wanted = set(filter(None, chain.from_iterable(parts.values())))
         had = snapshots.in_code(wanted)
         had |= snapshots.in_index(wanted - had)
         text = "\n".join([*had, *snapshots.files(NOW), *snapshots.ignored_on_disk()])
     except NoAnswerError:
         return []
-    lacking = {part for part in wanted - had if part not in text or not whole(part).search(text)}
-    return [one for one in mentions if lacking.intersection(parts[one]) and not _is_on_disk(checkout, one)]
+    had |= {part for part in wanted - had if part in text and whole(part).search(text)}
+    return [one for one in mentions if any(map(had.isdisjoint, parts[one])) and not _is_on_disk(checkout, one)]
+
+
+def _parts(name: str) -> list[set[str]]:
+    """Split a name into the parts that code would have, each with the ways in which it may spell them."""
+    if "." in name.partition("/")[2]:
+        return [{name}]
+    # Whatever else looks like a path can be a host, a route, a selector or "this/that", and is seldom written in full.
+    # A part that ends in "_" or "-" is what is left of a pattern.
+    parts = [part for part in re.split(r"[./]", name) if re.search(r"[^\W\d_].*(?<![_-])$", part)]
+    return [{part, part.lower(), part.lstrip("-"), part.lstrip("-").replace("-", "_")} for part in parts]
 
 
 @contextmanager

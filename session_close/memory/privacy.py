@@ -15,7 +15,7 @@ def needs_moving(memory: ProjectMemory, fact: Fact) -> bool:
     document, item = fact
     if memory.is_private(document) or memory.is_personal(document) or memory.is_tracked(document.place):
         return False
-    return memory.editable(document) and item.section.role != "status"
+    return item.id not in memory.links and item.section.role != "status"
 
 
 def to_private_file(memory: ProjectMemory, change: Change, fact: Fact) -> Change:

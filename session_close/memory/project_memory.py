@@ -3,6 +3,8 @@
 import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -18,12 +20,28 @@ from session_close.model.project import Authorship, GitFacts, Project
 from session_close.model.proposal import Change, ChangeOp
 from session_close.redact.scan import MARK
 
+EXPLANATIONS = ("**Why:**", "**How to apply:**")
+
 
 class Fact(NamedTuple):
     """An item, with the file that holds it."""
 
     document: Document
     item: Item
+
+    @property
+    def explanations(self) -> list[Item]:
+        """The "Why" and "How to apply" that follow a paragraph, if it is all that they can be about."""
+        items = [item for item in self.document.items if item.section is self.item.section]
+        position = items.index(self.item)
+        starts_a_note = position == 0 or _explains(items[position - 1])
+        if self.item.line.marker or _explains(self.item) or not starts_a_note:
+            return []
+        return list(takewhile(_explains, items[position + 1 :]))
+
+
+def _explains(item: Item) -> bool:
+    return item.text.startswith(EXPLANATIONS)
 
 
 class ProjectMemory:
@@ -79,16 +97,17 @@ class ProjectMemory:
         """The memory file, and those that were the memory file before it."""
         return [document for document in self.documents if document.path in self.project.own_files]
 
-    def editable(self, document: Document) -> bool:
-        """Whether a close may change a file. The host's user, feedback and reference files are not ours."""
-        if document.path in self.project.own_files or self.is_private(document):
-            return True
-        if self.is_personal(document) or self.is_shared(document):
-            return True
-        kind = document.field("type").lower()
-        if kind:
-            return kind == "project"
-        return document.name.startswith("project_")
+    def is_hosts(self, document: Document) -> bool:
+        return topics.is_hosts(self.project, document.place)
+
+    def is_users_note(self, fact: Fact) -> bool:
+        """Whether a line is in a `feedback` or `user` note of the host's, or stands for one in the index."""
+        link = self.links.get(fact.item.id)
+        document = self._document_at(str(Path(fact.document.path).parent / link.target)) if link else fact.document
+        kind = document.field("type") or document.name.partition("_")[0]
+        if self.is_index(document):
+            kind = fact.item.section.name
+        return kind.lower() in ("feedback", "user") and self.is_hosts(document)
 
     @cached_property
     def personal(self) -> Document:
@@ -122,7 +141,7 @@ class ProjectMemory:
         return self._document_at(topics.path_of_topic(self.project, name, shared=self.is_shared(parent)))
 
     def topic_names(self) -> list[str]:
-        found = [topics.topic_of(self.project, document.place) for document in self.others if self.editable(document)]
+        found = [topics.topic_of(self.project, document.place) for document in self.others]
         return [topic for topic in found if topic]
 
     def is_always_listed(self, fact: Fact) -> bool:
@@ -173,30 +192,29 @@ class ProjectMemory:
         return document is not self.main and document.name == catalog.INDEX
 
     @cached_property
-    def items(self) -> list[Fact]:
-        """Every statement in memory. The index's links are not statements."""
-        facts = []
-        for document in self.documents:
-            links = catalog.links(document) if self.is_index(document) else []
-            link_ids = {link.item.id for link in links}
-            facts += [Fact(document, item) for item in document.items if item.id not in link_ids]
-        return facts
-
-    @cached_property
-    def editable_items(self) -> list[Fact]:
-        editable = {document.path for document in self.documents if self.editable(document)}
-        facts = [fact for fact in self.items if fact.document.path in editable]
-        return [fact for fact in facts if not fact.document.is_generated(fact.item)]
+    def links(self) -> dict[str, catalog.Link]:
+        """The index's lines that lead to a file, by item id."""
+        return {link.item.id: link for index in filter(self.is_index, self.others) for link in catalog.links(index)}
 
     @cached_property
     def by_id(self) -> dict[str, Fact]:
-        return {fact.item.id: fact for fact in self.items}
+        """Every line that an event can name, in the order of the files."""
+        return {item.id: Fact(document, item) for document in self.documents for item in document.items}
+
+    @cached_property
+    def items(self) -> list[Fact]:
+        """Every statement in memory. The index's links are not statements."""
+        return [fact for fact in self.by_id.values() if fact.item.id not in self.links]
+
+    @cached_property
+    def editable_items(self) -> list[Fact]:
+        return [fact for fact in self.items if not fact.document.is_generated(fact.item)]
 
     @cached_property
     def _by_key(self) -> dict[str, Fact]:
         facts: dict[str, Fact] = {}
         # A line that has come back wins over its finished copy.
-        for fact in sorted(self.items, key=lambda fact: fact.document.is_over(fact.item)):
+        for fact in sorted(self.by_id.values(), key=lambda fact: fact.document.is_over(fact.item)):
             for key in bullet.keys(fact.item.text):
                 facts.setdefault(key, fact)
         return facts

@@ -61,6 +61,13 @@ def topic_of(project: Project, place: str) -> str:
     return path.removeprefix(prefix).removesuffix(".md") if path.startswith(prefix) else ""
 
 
+def is_hosts(project: Project, place: str) -> bool:
+    """Whether a file of the memory folder is the host's own, as the index is."""
+    path = places.path_of(project, place)
+    is_ours = path in (*project.own_files, project.private_file, project.personal_file) or topic_of(project, place)
+    return os.path.dirname(path) in (project.memory_dir, project.cloned_dir) and not is_ours
+
+
 def description(project_name: str, topic: str) -> str:
     """Say what a topic file holds, and when to read it."""
     return _DESCRIPTIONS.get(topic, _ANY_OTHER_DESCRIPTION).format(project=project_name, topic=topic)

@@ -105,6 +105,13 @@ def _is_guard(memory: ProjectMemory, change: Change) -> bool:
     return role == "rules" and bool(guards.guards_of(change.text))
 
 
+def does_more(memory: ProjectMemory, change: Change, fact: Fact) -> bool:
+    """Whether an addition is new even in a fact's own words: it holds in every project, or is now a guard."""
+    if change.file == memory.personal.place and not memory.is_personal(fact.document):
+        return True
+    return memory.is_hosts(fact.document) and _is_guard(memory, change)
+
+
 def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, str]]:
     """Yield each item of the instruction files, and each sentence of one that has several, with its file's name."""
     is_for_every_project = change.file == memory.personal.place
@@ -153,8 +160,7 @@ def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim:
         old_claim = bullet.without_reason(fact.item.text)
         shown = shorten(fact.item.text, _SHOWN_CHARACTERS)
         already_held = f"memory may hold this already: {shown}"
-        # A personal line holds in every project, so it does not repeat one project's.
-        is_wider = change.file == memory.personal.place and not memory.is_personal(fact.document)
+        is_wider = does_more(memory, change, fact)
         if _is_sentence_of(fact.item.text, claim) and not is_wider:
             return doubted(change, already_held)
 
@@ -177,9 +183,7 @@ def _offer_removal(pending: PendingChanges, fact: Fact, claim: str) -> None:
     memory = pending.memory
     has_verdict = fact.item in pending.kept or pending.change_to(fact.item.id)
     # One project's exception does not end a rule for all the others.
-    if memory.is_personal(fact.document) or not memory.editable(fact.document):
-        return
-    if fact.document.is_generated(fact.item):
+    if memory.is_personal(fact.document) or fact.document.is_generated(fact.item):
         return
     if has_verdict or status.other_branch(fact.item, memory, pending.source):
         return

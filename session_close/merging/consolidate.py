@@ -1,5 +1,6 @@
 """What can go from memory files: what is finished, repeated or at odds, and what git shows to be merged."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -95,13 +96,12 @@ def merged_dumps(memory: ProjectMemory) -> Iterator[Change]:
             yield deletion(memory, document.path, document.name, contents, reason)
 
 
-def dead_links(memory: ProjectMemory, exists: Callable[[str], bool]) -> Iterator[Change]:
+def dead_links(memory: ProjectMemory) -> Iterator[Change]:
     """Offer the lines of an index that link to a missing file."""
-    for document in memory.others:
-        if not memory.is_index(document):
-            continue
+    for document in filter(memory.is_index, memory.others):
         for link in catalog.links(document):
-            if not exists(link.target) and not link.item.line.holds_verbatim:
+            exists = os.path.exists(os.path.join(os.path.dirname(document.path), link.target))
+            if not exists and not link.item.line.holds_verbatim:
                 yield _removal(memory, document, link.item, f"dead link: {link.target} does not exist")
 
 
@@ -208,7 +208,7 @@ def recheck(memory: ProjectMemory) -> list[Change]:
     branches = [name for name in merges if not name.startswith("#")]
     offers = []
     for document, item in memory.editable_items:
-        if not waiting(item):
+        if not waiting(item) or memory.is_users_note(Fact(document, item)):
             continue
         pull_requests = [f"#{number}" for number in _PULL_REQUEST.findall(item.text)]
         merged = [number for number in pull_requests if number in merges]

@@ -1,6 +1,7 @@
 """Events in, changes out: MERGE-LIST and PRESERVE, and what REPLACE shares with them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from session_close.model.event import Event
 from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change, Dropped, Evidence, Source, Verdict
 
+_LINK = re.compile(r".*?\]\(.*?\)\**")  # a line of the index, up to the end of its link
 _ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
 _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
 
@@ -32,7 +34,7 @@ def merge(
     """Turn events into changes. `files` has each file that an event gives as its evidence."""
     pending = PendingChanges(memory, source)
     # Verdicts on old lines come first, so that an addition is compared with what memory is about to say.
-    for event in sorted(events, key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
+    for event in sorted(_with_explanations(events, memory), key=lambda event: _ORDER_BY_OP.get(event.op, 0)):
         if event.topic and topics.topic_name(memory.project, event.topic) == PRIVATE:
             event = replace(event, scope="private", topic="")
         if event.op in ("move", "merge"):
@@ -42,8 +44,18 @@ def merge(
     return pending
 
 
-def merge_judged(pending: PendingChanges, event: Event, verdict: Verdict, note_id: str) -> None:
-    """Take in the event of a note, whose evidence was judged while its session was at hand."""
+def _with_explanations(events: Sequence[Event], memory: ProjectMemory) -> Iterator[Event]:
+    """Repeat an event that takes a paragraph away for its "Why" and "How to apply", which say nothing without it."""
+    targets = {target for event in events for target in event.all_targets}
+    for event in events:
+        yield event
+        if event.op in ("retire", "move") and event.target in memory.by_id:
+            explanations = memory.by_id[event.target].explanations
+            yield from (replace(event, target=item.id) for item in explanations if item.id not in targets)
+
+
+def merge_judged(pending: PendingChanges, event: Event, verdict: Verdict, note_id: str = "") -> None:
+    """Take in an event whose evidence is already judged, as a note's was while its session was at hand."""
     earlier = list(pending.changes)
     _merge_event(pending, event, None, None, verdict)
     for position, change in enumerate(pending.changes):
@@ -58,9 +70,9 @@ def problem_with(event: Event, memory: ProjectMemory) -> str:
     for item_id in event.all_targets:
         if item_id not in memory.by_id and item_id not in memory.history.changed_ids:
             return f'"target" is {item_id!r}; allowed: an item id from the brief (run it again if memory has changed)'
-    if event.op in ("add", "move", "merge"):
-        return _problem_with_section(event, memory)
     target = memory.by_id.get(event.target)
+    if event.op in ("add", "move", "merge") or (target and rearranging.moves_too(event, target)):
+        return _problem_with_section(event, memory)
     needs_quote = target and event.op == "retire" and target.item.section.role != "status"
     if needs_quote and not event.quote and not removal_in_git(event, memory):
         return '"quote" is missing; only keep, and retire in Status or of a line marked gone, need none'
@@ -122,9 +134,7 @@ def _merge_event(
 
     old_text = target.item.text if target else ""
     label = event.claim or old_text or event.target
-    refusal = problem_with(event, memory) or _why_not_editable(event, target, memory)
-    if file and not refusal:
-        refusal = file.refusal or _why_no_file_can(event, target, memory)
+    refusal = problem_with(event, memory) or _why_not_editable(event, target) or (file and file.refusal)
     if refusal:
         pending.dropped.append(Dropped(label, refusal, corrects=bool(target) and event.op != "complete"))
         return
@@ -138,7 +148,7 @@ def _merge_event(
         verdict = gates.judge_by_file(event, file, old_text)
     elif verdict is None:
         verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors)
-    change = _change_for(event, target, memory)
+    change = _edit(event, target, memory) if target else _addition(event, memory)
     notes += additions.repeated(memory, change)
     change = replace(
         change,
@@ -151,7 +161,13 @@ def _merge_event(
         warnings=verdict.doubts + verdict.notes + notes,
         selected=not verdict.doubts,
     )
-    change = doubted(change, *doubts(memory, change))
+    if target and rearranging.moves_too(event, target):
+        change = rearranging.revision_moved(pending, change, event, target)
+    needs_the_user = doubts(memory, change)
+    if file and needs_the_user:
+        pending.dropped.append(Dropped(label, f"{needs_the_user[0]}, and a file is not enough", corrects=bool(target)))
+        return
+    change = doubted(change, *needs_the_user)
     if change.private and change.op != "retire":
         change = _in_private_file(memory, change, event)
     _take_or_drop(pending, event, change, label, verdict.veto)
@@ -202,20 +218,11 @@ def _is_quoted(event: Event, quote_finder: QuoteFinder | None, file: QuotedFile 
     return bool(quote_finder and event.quote and quote_finder.find(event.quote))
 
 
-def _why_no_file_can(event: Event, target: Fact | None, memory: ProjectMemory) -> str:
-    change = _change_for(event, target, memory)
-    if doubts(memory, change):
-        return "a rule or a personal line needs the user's own words, and a file is not enough"
-    return ""
-
-
-def _why_not_editable(event: Event, target: Fact | None, memory: ProjectMemory) -> str:
+def _why_not_editable(event: Event, target: Fact | None) -> str:
     if event.op == "add":
         return ""
     if target is None:
         return "an earlier close already changed that line"
-    if not memory.editable(target.document):
-        return f"{target.document.name} is not a project file, so it is never edited"
     if target.document.is_generated(target.item):
         return "the line is in a block that another tool generates"
     if event.op == "retire" and target.item.line.holds_verbatim:
@@ -223,12 +230,6 @@ def _why_not_editable(event: Event, target: Fact | None, memory: ProjectMemory) 
     if event.op == "complete" and target.item.done:
         return "already done"
     return ""
-
-
-def _change_for(event: Event, target: Fact | None, memory: ProjectMemory) -> Change:
-    if target:
-        return _edit(event, target, memory)
-    return _addition(event, memory)
 
 
 def _addition(event: Event, memory: ProjectMemory) -> Change:
@@ -276,6 +277,8 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
     if event.op == "complete" and (item.section.role != "status" or item.line.box):
         return _completion(event, target, memory)
     text = bullet.compose(event.claim, event.why)
+    if item.id in memory.links and "](" not in text and (link := _LINK.match(item.text)):
+        text = f"{link[0]}{memory.links[item.id].dash or ' — '}{text}"
     # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
     is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")
     text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice)
@@ -315,7 +318,7 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     memory = pending.memory
     text = change.text
     has_evidence = bool(change.evidence.speaker)
-    if change.op == "revise" and bullet.key(text) == bullet.key(change.before or ""):
+    if change.op == "revise" and not change.to_file and bullet.key(text) == bullet.key(change.before or ""):
         pending.keep(memory.by_id[change.target].item, has_evidence=has_evidence)
         return "already in memory"
     if change.op != "add":
@@ -325,8 +328,7 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     if instruction_file:
         return f"already in {instruction_file}"
     held = _holding(memory, event.claim, text)
-    # A line that one project has is still new to all the others.
-    if held and (event.scope != "user" or memory.is_personal(held.document)):
+    if held and not additions.does_more(memory, change, held):
         edit = pending.change_to(held.item.id)
         if not edit or edit.op != "retire":
             pending.keep(held.item, has_evidence=has_evidence)

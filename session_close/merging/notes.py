@@ -32,8 +32,10 @@ def merged(memory: ProjectMemory, changes: Sequence[Change] = ()) -> tuple[list[
 
 def _aimed(event: Event, replaces: str, memory: ProjectMemory) -> Event:
     """Make a note a revision of the one line that it names."""
-    facts = [fact for fact in memory.editable_items if replaces and _is_named_by(fact.item.text, replaces)]
-    return replace(event, op="revise", target=facts[0].item.id) if len(facts) == 1 and event.op == "add" else event
+    named = [item.id for _, item in memory.by_id.values() if replaces and _is_named_by(item.text, replaces)]
+    # The index often repeats the first words of a file.
+    ids = [item_id for item_id in named if item_id not in memory.links] or named
+    return replace(event, op="revise", target=ids[0], section="") if len(ids) == 1 and event.op == "add" else event
 
 
 def _is_named_by(line: str, first_words: str) -> bool:

@@ -71,24 +71,32 @@ class PendingChanges:
 
 
 def doubts(memory: ProjectMemory, change: Change) -> list[str]:
-    """Say why a change to a rule or a personal line starts unticked."""
-    is_rule = _role(memory, change) == "rules"
+    """Say why a change to a rule, a personal line or a note on the user starts unticked."""
     is_personal = change.file == memory.personal.place and memory.is_personal(memory.personal)
-    if not is_rule and not is_personal:
+    fact = memory.by_id.get(change.target)
+    is_rule = _is_rule(memory, change)
+    if is_rule:
+        subject = "a rule"
+    elif is_personal:
+        subject = "a line for every project"
+    elif fact and memory.is_users_note(fact):
+        subject = "a feedback or user note"
+    else:
         return []
     if change.evidence.speaker != "user":
-        subject = "a rule" if is_rule else "a line for every project"
         return [f"{subject} needs the user's own words"]
     if is_rule and change.op != "retire" and _PASSING.search(_sentence_around(change)):
         return ["it was said for now, which makes no rule"]
     return []
 
 
-def _role(memory: ProjectMemory, change: Change) -> str:
-    if change.target:
-        return memory.by_id[change.target].item.section.role
+def _is_rule(memory: ProjectMemory, change: Change) -> bool:
+    """Whether a change's line is a rule, or becomes one."""
+    if change.target and memory.by_id[change.target].item.section.role == "rules":
+        return True
     document = memory.personal if change.file == memory.personal.place else memory.lasting
-    return memory.section_in(document, change.section)[0]
+    section = change.to_section if change.target else change.section
+    return bool(section) and memory.section_in(document, section)[0] == "rules"
 
 
 def _sentence_around(change: Change) -> str:

@@ -4,12 +4,12 @@ from msgspec.structs import replace
 
 from session_close.base import words
 from session_close.hook import guards
-from session_close.markdown import bullet
+from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
 from session_close.memory import likeness, privacy, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
 from session_close.merging import gates
-from session_close.merging.pending import PendingChanges, doubted
+from session_close.merging.pending import PendingChanges, doubted, warned
 from session_close.model.event import Event
 from session_close.model.proposal import Change, Dropped, MergedLine
 
@@ -31,11 +31,7 @@ def rearrange(pending: PendingChanges, event: Event) -> None:
         change = memory.change("move", first.document, first.item, first.item.text)
     else:
         change = _merge(memory, event, facts)
-    is_private = event.scope == "private" or any(memory.is_private(fact.document) for fact in facts)
-    if is_private or not {fact.item.id for fact in privacy.strays(memory)}.isdisjoint(event.all_targets):
-        change = _kept_private(memory, change, event, first)
-    else:
-        change = _with_destination(memory, change, event, first)
+    change = _placed(memory, change, event, facts)
     if privacy.refusal(memory, change):
         pending.dropped.append(Dropped(label, privacy.refusal(memory, change)))
     elif event.op == "move" and not change.to_file:
@@ -44,6 +40,28 @@ def rearrange(pending: PendingChanges, event: Event) -> None:
         pending.dropped.append(Dropped(label, "you rejected this for good", rescue=change))
     else:
         pending.changes.append(change)
+
+
+def moves_too(event: Event, fact: Fact) -> bool:
+    """Whether a revision names a topic, or another section than its line's."""
+    section = fact.item.section
+    is_own = event.section in ("", section.name) or (sections.role_of(event.section, {}) or None) == section.role
+    return event.op == "revise" and bool(event.topic or not is_own)
+
+
+def revision_moved(pending: PendingChanges, change: Change, event: Event, fact: Fact) -> Change:
+    """Make a revision also move its line. One that cannot move is still revised."""
+    refusal = "the lines below explain it" if fact.explanations else _refusal_of_line(pending, event, fact)
+    if refusal:
+        return warned(change, f"it stays where it is: {refusal}")
+    return _placed(pending.memory, change, event, [fact])
+
+
+def _placed(memory: ProjectMemory, change: Change, event: Event, facts: list[Fact]) -> Change:
+    is_private = event.scope == "private" or any(memory.is_private(fact.document) for fact in facts)
+    if is_private or not {fact.item.id for fact in privacy.strays(memory)}.isdisjoint(event.all_targets):
+        return _kept_private(memory, change, event, facts[0])
+    return _with_destination(memory, change, event, facts[0])
 
 
 def _label(event: Event, facts: list[Fact]) -> str:
@@ -76,8 +94,8 @@ def _refusal(pending: PendingChanges, event: Event, facts: list[Fact]) -> str:
 
 def _refusal_of_line(pending: PendingChanges, event: Event, fact: Fact) -> str:
     nested = fact.document.nested(fact.item)
-    if not pending.memory.editable(fact.document):
-        return f"{fact.document.name} is not a project file, so it is never edited"
+    if fact.item.id in pending.memory.links:
+        return "a link of the index can only be revised or retired"
     for item in (fact.item, *nested):
         if pending.change_to(item.id):
             return "another event changes the same line"
@@ -100,12 +118,18 @@ def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
     change = memory.change("merge", first.document, first.item, text, merged=merged)
     old_texts = [fact.item.text for fact in facts]
     change = doubted(change, *_doubts(text, old_texts))
-    roles = {fact.item.section.role for fact in facts}
-    if "rules" in roles and len(roles) > 1:
-        change = doubted(change, "it merges a rule with a line that is none")
-    elif "rules" in roles:
-        change = doubted(change, *_doubts_about_rules(text, old_texts))
-    return change
+    are_rules = [_is_rule(memory, fact) for fact in facts]
+    if _is_mixed(are_rules):
+        return doubted(change, "it merges a rule with a line that is none")
+    if not any(are_rules):
+        return change
+    if _is_mixed([memory.is_hosts(fact.document) for fact in facts]):
+        return doubted(change, "it merges a rule with the host's note of one, which is no guard")
+    return doubted(change, *_doubts_about_rules(text, old_texts))
+
+
+def _is_rule(memory: ProjectMemory, fact: Fact) -> bool:
+    return memory.is_users_note(fact) or fact.item.section.role == "rules"
 
 
 def _doubts_about_rules(text: str, old_texts: list[str]) -> list[str]:
@@ -181,11 +205,13 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
         return change
 
     change = replace(change, to_file=document.place, to_section=section)
-    if role != "rules" and fact.item.section.role == "rules":
+    if role != "rules" and _is_rule(memory, fact):
         return doubted(change, "it would no longer be a rule, which needs the user's own words")
-    if role == "rules" and fact.item.section.role != "rules":
+    # A revision has words of its own, and they are judged like those of a new rule.
+    if role == "rules" and change.op != "revise":
         origin = memory.history.of(fact.item.text).origin
-        if origin and origin.evidence.speaker != "user":
+        is_agents = fact.item.section.role != "rules" and origin and origin.evidence.speaker != "user"
+        if is_agents or memory.is_hosts(fact.document):
             return doubted(change, "it would become a rule, and the words were not the user's")
     if event.topic and memory.project.chosen and parent is memory.main:
         return doubted(change, f"you named {memory.main.name}, so its lines move only if you tick this")

@@ -152,7 +152,7 @@ def preview(files: Files, proposal: Proposal, config: Config, aliases: Mapping[s
     for file in edited:
         if draft.is_index(file):
             continue
-        if not topics.topic_of(file.project, file.place):
+        if not _is_note(file):
             project_config = config.with_settings(file.project.settings)
             warnings += over_budget(draft.document(file), project_config)
         _list_in_index(draft, file, proposal)
@@ -225,30 +225,33 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
         if change.done and not is_ticked and change.n not in draft.conflicts:
             draft.tick_off(_final_file_of(proposal, change), change)
 
-    if proposal.origin == "share":
-        last_move_by_file = {_file_of(proposal, move): move for move in moves}
-        for file, move in last_move_by_file.items():
-            if file in edited and _is_emptied_topic(draft, file):
-                _remove_topic(draft, file, move)
-                edited.remove(file)
+    for file in list(edited):
+        if _is_emptied(draft, file) and _unlist(draft, file, steps_by_file[file][-1]):
+            draft.put(file, None)
+            edited.remove(file)
     return edited
 
 
-def _is_emptied_topic(draft: Draft, file: ProjectFile) -> bool:
-    """Whether a file is a topic file of which only the front matter and the headings are left."""
-    if not topics.topic_of(file.project, file.place):
+def _is_note(file: ProjectFile) -> bool:
+    """Whether a file is a topic or the host's own. It has no budget, and need not exist."""
+    return bool(topics.topic_of(file.project, file.place)) or topics.is_hosts(file.project, file.place)
+
+
+def _is_emptied(draft: Draft, file: ProjectFile) -> bool:
+    """Whether only the front matter and the headings are left of a note that is not the team's."""
+    if not _is_note(file) or draft.is_index(file) or file.project.is_shared(file.path):
         return False
     document = draft.document(file)
     return not document.conflicts and not any(section.blocks for section in document.sections)
 
 
-def _remove_topic(draft: Draft, file: ProjectFile, move: Change) -> None:
-    """Delete a topic file, and its line in the index, as part of the move that emptied it."""
-    draft.put(file, None)
-    if file.index_file:
-        deletion = Change(n=move.n, project=move.project, file=move.file, section="", op="delete")
-        index = draft.document(file.index_file)
-        draft.splice(file.index_file, _index_removals(deletion, index))
+def _unlist(draft: Draft, file: ProjectFile, last_step: Change) -> bool:
+    """Take an emptied file's lines out of the index. Returns whether nothing there leads to it any more."""
+    if file.index_file is None:
+        return True
+    deletion = Change(n=last_step.n, project=last_step.project, file=file.place, section="", op="delete")
+    draft.splice(file.index_file, _index_removals(deletion, draft.document(file.index_file)))
+    return not catalog.lists(draft.document(file.index_file), places.name_of(file.place))
 
 
 def _file_of(proposal: Proposal, change: Change) -> ProjectFile:

@@ -34,8 +34,7 @@ def merged_by_item(context: Context, project: Project) -> list[FileEdit]:
 
 def _documents(context: Context, project: Project) -> list[Document]:
     settings.require_on(project)
-    memory = reading.read_memory(context, project, writes=())
-    return [document for document in memory.documents if memory.editable(document)]
+    return reading.read_memory(context, project, writes=()).documents
 
 
 def _merged_again(document: Document) -> Document:

@@ -13,17 +13,19 @@ from session_close.base.errors import SessionCloseError
 from session_close.close import index
 from session_close.context import Context
 from session_close.git import ask, checkout, merge_driver
-from session_close.markdown import bullet, revert, sections
+from session_close.markdown import bullet, catalog, revert, sections
 from session_close.markdown.document import SIZE_LIMIT, Document, Item
 from session_close.memory import privacy, reading, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
-from session_close.model.project import Project
+from session_close.merging.pending import doubted
+from session_close.model.project import PRIVATE, Project
 from session_close.model.proposal import Change, Dropped, Proposal
 from session_close.projects import settings
 from session_close.projects.memory_file import with_shared_file
 from session_close.review import proposals, verbatim
 
 DEFAULT_FILE = "docs/project-memory.md"
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
 
 
 class Moves(Struct, frozen=True):
@@ -32,27 +34,43 @@ class Moves(Struct, frozen=True):
 
 
 def lasting_lines(memory: ProjectMemory) -> Moves:
-    """Move each lasting line of the memory file and its topics, but for those that were meant to be private."""
+    """Move each lasting line of the user's files, but for those that were meant to be private."""
     moves = Moves([], [])
     private_ids = {fact.item.id for fact in privacy.strays(memory)}
     for fact in memory.editable_items:
         document, item = fact
-        topic = topics.topic_of(memory.project, document.place)
-        is_main_or_topic = document is memory.main or bool(topic)
-        if memory.is_shared(document) or not is_main_or_topic:
-            continue
-        if item.line.depth or item.section.role == "status":
+        destination = _destination(memory, fact)
+        if destination is None or item.line.depth or item.section.role == "status":
             continue
         if any(member.id in private_ids for member in (item, *document.nested(item))):
             continue
-        destination = memory.topic_document(topic, memory.lasting) if topic else memory.lasting
         move = _move(memory, fact, destination)
+        if memory.is_users_note(fact) or (memory.is_hosts(document) and item.section.role == "rules"):
+            move = doubted(move, "the host noted this about you, so it is shared only if you tick it")
         reason = _why_it_stays(fact, move, destination)
         if reason:
             moves.staying.append(Dropped(item.text, reason))
         else:
             moves.changes.append(move)
     return moves
+
+
+def _destination(memory: ProjectMemory, fact: Fact) -> Document | None:
+    """Choose the shared file for a line. A note of the host's becomes a topic, so that its lines stay together."""
+    document, item = fact
+    if document is memory.main:
+        return memory.lasting
+    topic = topics.topic_of(memory.project, document.place)
+    if memory.is_hosts(document) and not memory.is_teams(document):
+        topic = document.name.removesuffix(".md").removeprefix("project_")
+        if topic.endswith(PRIVATE) or sections.role_of(topic, document.headings) == "status":
+            return None
+        # A line of the index that names a file, though not as a link, belongs with that file.
+        if memory.is_index(document) and any(catalog.names(item.text, other.name) for other in memory.documents):
+            return None
+        if memory.is_index(document) or not topics.can_leave_main_file(item):
+            return memory.lasting
+    return memory.topic_document(topic, memory.lasting) if topic and not memory.is_shared(document) else None
 
 
 def status_lines(memory: ProjectMemory) -> list[Change]:
@@ -190,7 +208,8 @@ def _set_up(memory: ProjectMemory, relative: str, program: Sequence[str]) -> Ite
     if memory.lasting.data is None:
         yield verbatim.setup(project, project.shared_file, "The shared file", "# Project memory")
 
-    path = os.path.join(project.checkout, "AGENTS.md")
+    paths = [os.path.join(project.checkout, name) for name in _INSTRUCTION_FILES]
+    path = next(filter(os.path.isfile, paths), paths[0])
     can_point = path != project.shared_file and checkout.is_inside(Path(path), Path(project.checkout))
     if can_point and relative not in _text(path):
         line = f"Read `{relative}` before you start: it holds this project's rules, backlog, decisions and gotchas."

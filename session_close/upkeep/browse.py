@@ -73,7 +73,7 @@ class Browser:
         self._context = context
         self._memory = reading.read_memory(context, project, context.store.journal.writes())
         self.project = project
-        self.facts = self._memory.items
+        self.facts = list(self._memory.by_id.values())
 
     def history(self, fact: Fact) -> tuple[Step, ...]:
         """List the changes that made a line, newest first. One that was written by hand has none."""
@@ -83,15 +83,8 @@ class Browser:
         """Say who committed a shared line."""
         return traces.committed(self._memory, fact.item)
 
-    def check_editable(self, fact: Fact) -> None:
-        if not self._memory.editable(fact.document):
-            raise SessionCloseError(
-                f"{fact.document.name} is not a project file, so it is never edited.", "Edit it by hand."
-            )
-
     def reword(self, fact: Fact, text: str, earlier: Change | None = None) -> Change | None:
         """Reword a line, which keeps the destination of an `earlier` edit. None if that leaves it as it is."""
-        self.check_editable(fact)
         wording = bullet.clean(text)
         if not wording:
             raise SessionCloseError("The wording cannot be empty.", "To remove the line, retire it.")
@@ -107,7 +100,6 @@ class Browser:
         return None
 
     def retire(self, fact: Fact) -> Change:
-        self.check_editable(fact)
         if fact.item.line.holds_verbatim:
             raise SessionCloseError("The item holds code or a table.", "Remove it by hand.")
         return self._memory.change("retire", fact.document, fact.item)

@@ -151,13 +151,11 @@ class BrowseApp(ListApp[list[Change]]):
         self._warned_of: dict[int, Change] = {}
         super().__init__(self._lines)
 
-    def _editable_line(self) -> tuple[int, Fact]:
+    def _current_line(self) -> tuple[int, Fact]:
         row = self._lines.current
         if row is None:
             raise SessionCloseError("Move to a line first.")
-        fact = self._browser.facts[row.number]
-        self._browser.check_editable(fact)
-        return row.number, fact
+        return row.number, self._browser.facts[row.number]
 
     def _set_edit(self, number: int, change: Change | None) -> None:
         if change:
@@ -167,7 +165,7 @@ class BrowseApp(ListApp[list[Change]]):
         self._lines.redraw()
 
     async def action_edit(self) -> None:
-        number, fact = self._editable_line()
+        number, fact = self._current_line()
         earlier = self._edits.get(number)
 
         def reword(text: str) -> None:
@@ -178,7 +176,7 @@ class BrowseApp(ListApp[list[Change]]):
         await self.push_screen(EditDialog(title, wording or fact.item.text, reword))
 
     async def action_move(self) -> None:
-        number, fact = self._editable_line()
+        number, fact = self._current_line()
         destinations = self._browser.destinations(fact)
         places = []
         for place in destinations:
@@ -190,7 +188,7 @@ class BrowseApp(ListApp[list[Change]]):
         await self.push_screen(MoveDialog(fact.item.section.name or fact.document.name, places, move))
 
     async def action_topic(self) -> None:
-        number, fact = self._editable_line()
+        number, fact = self._current_line()
         if not self._browser.can_go_to_topic(fact):
             raise SessionCloseError("Rules, Status, open backlog and personal lines do not go to a topic.")
 
@@ -206,7 +204,7 @@ class BrowseApp(ListApp[list[Change]]):
         self._set_edit(number, self._browser.move(fact, destination, self._edits.get(number)))
 
     def action_retire(self) -> None:
-        number, fact = self._editable_line()
+        number, fact = self._current_line()
         earlier = self._edits.get(number)
         if earlier and earlier.op == "retire":
             self._set_edit(number, None)
@@ -214,7 +212,7 @@ class BrowseApp(ListApp[list[Change]]):
             self._set_edit(number, self._browser.retire(fact))
 
     def action_keep(self) -> None:
-        number, _ = self._editable_line()
+        number, _ = self._current_line()
         self._set_edit(number, None)
 
     async def action_help(self) -> None:

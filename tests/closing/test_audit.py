@@ -59,12 +59,13 @@ def test_a_long_memory_comes_in_pages(repo):
     assert "Line 150 says" in pages[1]
 
 
-def test_a_false_line_is_retired_ticked_and_a_derivable_one_unticked(repo):
+def test_a_false_line_and_a_derivable_one_are_retired_ticked(repo):
     false = correction(op="retire", claim="There are 5 retries")
     derivable = {"op": "retire", "target": TESTS, "file": "README.md", "quote": "Run the tests with `make test`"}
     changes = audit(repo, false, derivable)["changes"]
-    assert {change["before"]: change["selected"] for change in changes} == {RETRIES: True, TESTS: False}
+    assert {change["before"]: change["selected"] for change in changes} == {RETRIES: True, TESTS: True}
     assert "disputed" not in kit.run("resume", cwd=repo).out
+    assert not kit.stated(kit.propose(Chat(repo, "Have a look around"), derivable))[0]["selected"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +172,8 @@ def test_the_brief_lists_names_that_the_code_never_had(repo):
 
 def test_the_brief_lists_no_name_that_the_code_has_in_another_form(repo):
     had = ["cdn.shop.test", "shop.test", ".tile--wide", "text/csv", "api/orders", "api/orders/open", "Basket.weight"]
-    had += ["lib/view", "local.env", "pinned_rate"]
+    had += ["lib/view", "local.env", "pinned_rate", "lib/view.js:12", "get()", "Basket<T>", "Basket/weight"]
+    had += ["--pinned-rate", "pinned_*", "weight/1", "/api/open"]
     code = 'get("https://cdn.shop.test/api/orders/open", "text/csv", <a class="tile--wide">)\nclass Basket { weight }\n'
     files = {"lib/view.js": code, ".gitignore": "*.env\nrates.py\n", "lib/local.env": "", "rates.py": "pinned_rate = 1"}
     kit.commit(repo, "Add the view", files)
@@ -179,3 +181,59 @@ def test_the_brief_lists_no_name_that_the_code_has_in_another_form(repo):
     memory_file(repo, "## Gotchas\n" + "".join(f"- Mind `{name}`\n" for name in [*had, "img.shop.test", "old/tab.js"]))
     listed = kit.run("tidy", "--brief", cwd=repo).out.partition("Judge every other one.\n")[2]
     assert [line.split()[1] for line in listed.splitlines() if line.startswith("[")] == ["img.shop.test", "old/tab.js"]
+
+
+def test_one_event_revises_a_line_and_moves_it(repo):
+    kit.run("apply", audit(repo, correction(topic="network"))["id"], cwd=repo)
+    assert "retries" not in memory_file(repo).read_text()
+    assert "retries 5 times" in memory_file(repo).with_name("project_store_network.md").read_text()
+
+    said = "We chose to run the tests with `make check`"
+    kit.close(Chat(repo, said), kit.event(said, op="revise", target=TESTS, section="decisions"))
+    assert f"## Decisions\n- {said}\n" in memory_file(repo).read_text()
+    assert TESTS not in memory_file(repo).read_text()
+
+
+def test_a_revision_that_names_its_own_section_stays_in_its_topic(repo):
+    kit.run("apply", audit(repo, {"op": "move", "target": RETRIES, "topic": "network"})["id"], cwd=repo)
+    kit.run("apply", audit(repo, correction(section="gotchas"))["id"], cwd=repo)
+    assert "retries 5 times" in memory_file(repo).with_name("project_store_network.md").read_text()
+
+
+def test_a_revision_makes_no_rule_of_a_files_words_and_takes_no_rule_to_a_topic(repo):
+    assert "the user's own words" in audit(repo, correction(section="rules"))["dropped"][0]["reason"]
+    said = "Never run `make release` unasked"
+    (change,) = kit.stated(kit.close(Chat(repo, said), kit.event(said, op="revise", target=RULE, topic="deploy")))
+    assert "it stays where it is" in change["warnings"][0]
+    assert said in memory_file(repo).read_text()
+
+
+def guard(repo, **fields):
+    rule = "Never run `git stash clear`"
+    commit(repo, "Instruct", {"CLAUDE.md": f"- {rule}\n- Be brief\n", "docs/git.md": rule})
+    return audit(repo, {"section": "rules", "claim": rule, "file": "CLAUDE.md", "quote": rule} | fields)
+
+
+def test_a_rule_of_an_instruction_file_is_offered_as_a_guard(repo):
+    proposal = guard(repo)
+    assert [(change["selected"], change["evidence_file"]) for change in proposal["changes"]] == [(False, "CLAUDE.md")]
+    assert not kit.is_guarded("git stash clear", repo)
+    kit.run("apply", proposal["id"], "--all", cwd=repo)
+    assert kit.is_guarded("git stash clear", repo)
+    assert "already in memory" in guard(repo)["dropped"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"claim": "Never run `git push`"}, "does not have `git push`"),
+        ({"claim": "Never run `git stash clear`; use `sh fix.sh`"}, "does not have `sh fix.sh`"),
+        ({"quote": "Do not run `git stash clear`"}, "not found in that file"),
+        ({"file": "docs/git.md"}, "the user's own words"),
+        ({"claim": "Be brief", "quote": "Be brief"}, "the user's own words"),
+    ],
+)
+def test_no_other_guard_is_offered(repo, fields, reason):
+    proposal = guard(repo, **fields)
+    assert proposal["changes"] == []
+    assert reason in proposal["dropped"][0]["reason"]

@@ -204,10 +204,8 @@ def test_undo_reopens_the_session(shop):
     assert propose(chat, event("Paging uses cursors"))["id"]
 
 
-@pytest.mark.parametrize(
-    ("kind", "edited"), [("project", True), ("feedback", False), ("user", False), ("reference", False)]
-)
-def test_a_stale_fact_is_corrected_where_it_stands_but_only_in_project_files(shop, kind, edited):
+@pytest.mark.parametrize("kind", ["project", "feedback", "user", "reference"])
+def test_a_stale_fact_is_corrected_where_it_stands(shop, kind):
     topic = memory_file(shop, "# shop\n").with_name("database.md")
     head = f"---\nname: database\ndescription: Which database # and why\nmetadata:\n  type: {kind}\n---\n\n"
     topic.write_text(head + "**Engine:** Postgres 15\n**Why:** JSONB\n")
@@ -215,8 +213,8 @@ def test_a_stale_fact_is_corrected_where_it_stands_but_only_in_project_files(sho
         Chat(shop, "We run Postgres 16"), event("Postgres 16", op="revise", target="**Engine:** Postgres 15")
     )
     run("apply", proposal["id"])
-    assert topic.read_text() == head + f"**Engine:** Postgres {16 if edited else 15}\n**Why:** JSONB\n"
-    assert topic.with_name("MEMORY.md").exists() == edited
+    assert topic.read_text() == head + "**Engine:** Postgres 16\n**Why:** JSONB\n"
+    assert topic.with_name("MEMORY.md").exists()
 
 
 def test_the_brief_gives_each_items_age_and_why_knows_a_hand_written_line(shop):

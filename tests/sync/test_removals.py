@@ -175,3 +175,22 @@ def test_a_line_that_was_moved_twice_stays_private_under_each_machines_name(home
 
     assert [name for name, text in laptop.memory.items() if CACHE in text] == ["project_shop_private.md"]
     assert [name for name, text in other.memory.items() if CACHE in text] == ["project_webstore_private.md"]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        kit.event("The VPN is history", op="retire", target=VPN),
+        {"op": "merge", "targets": [CENTS, VPN], "claim": f"{CENTS}. {VPN}"},
+        {"op": "move", "target": VPN, "section": "gotchas"},
+    ],
+)
+def test_a_file_that_went_with_its_last_line_goes_everywhere(laptop, desktop, synced, event):
+    laptop.decide(VPN, topic="deploy")
+    sync(laptop, desktop)
+    with laptop.in_use():
+        kit.close(kit.Chat(laptop.shop, "The VPN is history"), event, choice=["--all"])
+    sync(laptop, desktop)
+    assert laptop.memory == desktop.memory
+    assert not desktop.topic("deploy").exists()
+    assert "deploy" not in desktop.memory["MEMORY.md"]

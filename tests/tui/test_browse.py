@@ -38,7 +38,7 @@ async def test_the_filter_narrows_the_lines_and_the_details_show_the_evidence(sh
     async with browsing(shop) as user:
         assert "Written by hand" in user.screen
         await user.press("slash", *"redis", "enter")
-        assert "1 of 9 lines" in user.screen
+        assert "1 of 10 lines" in user.screen
         assert "You: “keep carts in Redis”" in user.screen
         await user.press("slash", *"zz", "enter", "j", "pagedown", "e")
         assert "No line matches" in user.screen
@@ -51,7 +51,7 @@ async def test_lines_are_reworded_moved_and_retired_in_one_write_that_undo_takes
     file = kit.memory_file(shop)
     before = kit.snapshot(file.parent)
     async with browsing(shop) as user:
-        await user.press("x", "G", "e", *" 7", "enter", "t", *"carts", "enter", "k", "m", "j", "enter", "w")
+        await user.press("x", "G", "k", "e", *" 7", "enter", "t", *"carts", "enter", "k", "m", "j", "enter", "w")
     text = file.read_text()
     assert "Postgres" not in text
     assert "## Gotchas\n- Prices are stored in cents" in text
@@ -74,12 +74,21 @@ async def test_leaving_with_edits_warns_once_and_writes_nothing(shop):
 
 @synchronous
 async def test_a_line_that_cannot_take_an_edit_says_why(shop):
-    kit.memory_file(shop).with_name("feedback_tone.md").write_text("- Be brief\n")
     async with browsing(shop) as user:
         await user.press("j", "t")
         assert "do not go to a topic" in user.screen
-        await user.press("G", "x")
-        assert "never edited" in user.screen
+        await user.press("G", "m", "enter")
+        assert "a link of the index" in user.screen
+
+
+@synchronous
+async def test_a_note_of_the_hosts_and_its_line_in_the_index_can_be_edited(shop):
+    note = kit.memory_file(shop).with_name("feedback_tone.md")
+    note.write_text("---\ntype: feedback\n---\n\nBe brief\n")
+    async with browsing(shop) as user:
+        await user.press("G", "e", *" in chat", "enter", "k", "e", *" daily", "enter", "w")
+    assert note.read_text() == "---\ntype: feedback\n---\n\nBe brief in chat\n"
+    assert "working on it daily" in note.with_name("MEMORY.md").read_text()
 
 
 @synchronous

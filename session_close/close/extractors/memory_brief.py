@@ -71,19 +71,17 @@ def project_lines(memory: ProjectMemory, about: Briefing, config: Config, now: f
 
 
 def item_lines(memory: ProjectMemory, now: float, about: Briefing | None = None) -> Iterator[str]:
-    """List the items under their files and headings, each with its id if a close may change it."""
+    """List the items under their files and headings, each with its id."""
     about = about or Briefing()
     heading = None
-    for document, item in memory.items:
+    for document, item in memory.by_id.values():
         if _is_unlisted(memory, about, item):
             continue
-        editable = memory.editable(document)
         if heading != (document.path, item.section.name):
             heading = (document.path, item.section.name)
             yield f"\n## {_file_label(memory, document)}{item.section.name}"
-        label = f"[{item.id}]" if editable else "-"
         indent = "  " * item.line.depth
-        line = f"{indent}{label} {item.text}"
+        line = f"{indent}[{item.id}] {item.text}"
         remarks = _remarks(memory, about, item, now)
         if remarks:
             line += f"  ({', '.join(remarks)})"
@@ -127,9 +125,7 @@ def _file_label(memory: ProjectMemory, document: Document) -> str:
         return ""
     if memory.is_shared(document):
         return f"{document.name} (shared): "
-    if memory.editable(document):
-        return f"{document.name}: "
-    return f"{document.name} (read-only): "
+    return f"{document.name}: "
 
 
 def _remarks(memory: ProjectMemory, about: Briefing, item: Item, now: float) -> list[str]:
@@ -209,6 +205,6 @@ def _item_data(memory: ProjectMemory, document: Document, item: Item, now: float
         "file": document.path,
         "done": item.done,
         "disputed": memory.dispute_of(item) is not None,
-        "editable": memory.editable(document),
+        "editable": not document.is_generated(item),
         "age_days": age_days,
     }

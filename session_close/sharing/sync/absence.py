@@ -43,6 +43,9 @@ def approved(journal: Journal, unsent: Mapping[str, bool], file: WrittenFile, pr
                 # A rewording that was lost with the file removes nothing.
                 if all(key in present for key in new):
                     result.removed |= old - new
+            elif not write.undone:
+                merged_away = [line for line in change.merged if is_the_file(change.project, line.file)]
+                result.removed |= {bullet.key(line.text) for line in merged_away}
         if unsent[write.id] and any(is_the_file(one.project, one.place) for one in _created_by(journal, write)):
             result.is_created = True
     return result
