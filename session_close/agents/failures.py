@@ -21,13 +21,13 @@ _SAYS_ERROR = re.compile(
 # What a runner adds to any failure, and a test's own verdict, tell nothing of the cause.
 _SAYS_NOTHING = re.compile(
     r"(?i)exit(?:ed with)? (?:code|status)|task failed|tool_use_error|^\W*(?:FAIL|E {2}|ok\b|assert)|^\$ |"
-    r"\d+ (?:errors?|issues?)\b|\*\*\* .*Error \d|^\W*(?:make|npm|yarn).*(?:complete log|ELIFECYCLE)"
+    r"\bwarning:|\d+ (?:errors?|issues?)\b|\*\*\* .*Error \d|^\W*(?:make|npm|yarn).*(?:complete log|ELIFECYCLE)"
 )
 _TALLY = re.compile(r"\b\d+ [a-z]|\d ?m?s\W*$")
 _SHELL_PREFIX = re.compile(r"^(?:\S*/)?(?:ba|z)?sh: (?:eval: )?(?:line \d+: )?")
 _FEWEST_WORDS = 3
 _LINES_FROM_EACH_END = 30
-_LINES_OF_A_MESSAGE = 8  # a longer output is the log of a run
+_LINES_OF_A_MESSAGE = 8  # a longer output that starts with no error is the log of a run
 _COMMANDS_TO_A_FIX = 12
 _MOST_PREPARATIONS = 2  # among more commands, nobody can tell which one helped
 _SHOWN_CHARACTERS = 160
@@ -84,7 +84,8 @@ def error_lines(turn: Turn) -> dict[str, str]:
     job = job_of(turn.text)
     plain = [line for line in usable if job and not _TALLY.search(line)]
     last = [line for line in plain[-1:] if line == printed[-1]]
-    picked = last + picked if len(printed) > _LINES_OF_A_MESSAGE else (picked or plain[:1]) + last
+    is_log = len(printed) > _LINES_OF_A_MESSAGE and not set(printed[:2]).intersection(telling)
+    picked = last + picked if is_log else (picked or plain[:1]) + last
     # "Try --help" ends many a message, so such a line is the same error only from the same command.
     command = " ".join(["", *job[:1], *_operands(job)[:1]])
     return {key_of(line) + command * (line not in telling): shorten(line, _SHOWN_CHARACTERS) for line in picked}

@@ -32,7 +32,7 @@ _START_OF_A_TURN = 4000
 _WEIGHT_OF_USERS_WORDS = 3
 _COMMON_SHARE = 1 / 5  # a word that more lines have tells none of them apart
 _RECORDS_SEARCHED = 50
-_RECENT_SESSIONS = 8
+_RECENT_SESSIONS = 10
 _REQUEST_CHARACTERS = 900
 _SAME_REQUEST = 0.5
 
@@ -105,7 +105,8 @@ def _requests(by_session: Sequence[Sequence[str]], session: Session) -> list[tup
     for position, texts in enumerate(by_session):
         # A single word is a go-ahead.
         for text in (text for text in texts if len(words.terms(text)) > 1):
-            if any(len(words.terms(text) & now) > _SAME_REQUEST * len(words.terms(text)) for now in asked_now):
+            shared = max((len(words.terms(text) & now) for now in asked_now), default=0)
+            if shared >= max(_SAME_REQUEST * len(words.terms(text)), 2):
                 again.append(text)
             elif position < _RECENT_SESSIONS:
                 recent.append(text)

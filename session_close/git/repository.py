@@ -207,8 +207,10 @@ class Repository:
                 if len(patch) < _LONGEST_PATCH and (named := [name for name in names if name in patch]):
                     for file, hunk in _hunks(f"diff --git {patch}"):
                         made = Hunk(commit, float(at), _clean(file), _clean(str(hunk)).splitlines()[1:])
+                        # A new use of a name says nothing against a line about it.
+                        old_code = "" if file.endswith(".md") else " ".join([hunk.section_header, *hunk.source])
                         for name in named:
-                            if f"/{file}".endswith(f"/{name}") or re.search(rf"\b{re.escape(name)}\b", str(hunk)):
+                            if f"/{file}".endswith(f"/{name}") or re.search(rf"\b{re.escape(name)}\b", old_code):
                                 found[name].append(made)
         return found
 

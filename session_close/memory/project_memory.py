@@ -239,6 +239,11 @@ class ProjectMemory:
         change = self.disputes.get(self.line_key(self.by_id[item.id].document.place, item.text))
         return None if change is None or self.history.is_rejected(change) else change
 
+    def is_our_finished(self, item: Item) -> bool:
+        """Whether an item is a finished to-do that a close once added. The user's own may be a record of theirs."""
+        latest = self.history.of(item.text).latest
+        return item.is_finished and latest is not None and any(one.change.op == "add" for one in latest.earlier())
+
     def time_of(self, item: Item) -> float:
         """When an item was last known to be true; 0 if nobody knows."""
         line = self.history.of(item.text)

@@ -35,24 +35,25 @@ def instruction_behind(memory: ProjectMemory, failure: Failure) -> str:
         wanted = re.compile(rf"(?:^|[`$])\s*{re.escape(' '.join(job))}\s*(?:`|#|$)")
     else:
         return ""
+    # A line that also has the right program warns of the wrong one.
+    right = gone.whole(instead[0]) if instead and instead[0] not in job else None
     found = [
-        (likeness.coverage(failure.command, line), -number, document)
+        (document, number, line)
         for document in memory.instructions
         for number, line in enumerate(document.lines)
-        # A line that also has the right program warns of the wrong one.
-        if wanted.search(line) and not (instead and instead[0] not in job and gone.whole(instead[0]).search(line))
+        if wanted.search(line) and not (right and right.search(line))
     ]
     if not found:
         return ""
-    _, number, document = max(found, key=lambda one: one[:2])
-    return f"{document.name}:{1 - number}: {shorten(gone.text_at(document, -number), _SHOWN_CHARACTERS)}"
+    document, number, _ = max(found, key=lambda one: (" ".join(job[:2]) in one[2], f"`{job[0]}`" in one[2]))
+    return f"{document.name}:{number + 1}: {shorten(gone.text_at(document, number), _SHOWN_CHARACTERS)}"
 
 
 def warnings(memory: ProjectMemory) -> list[str]:
-    """No line of memory mends an error for good while an instruction file asks for it."""
+    """Tell the user of such an instruction, until memory has a line that answers it."""
     return [
         f"An instruction file asks for a command that has failed in {count(error.sessions + 1, 'session')} "
         f'("{error.failure.line}"). Correct it there. {cause}'
         for error in memory.repeated_errors
-        if (cause := instruction_behind(memory, error.failure))
+        if (cause := instruction_behind(memory, error.failure)) and not line_on(memory, error.failure)
     ]

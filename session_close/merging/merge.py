@@ -73,8 +73,8 @@ def problem_with(event: Event, memory: ProjectMemory) -> str:
     target = memory.by_id.get(event.target)
     if event.op in ("add", "move", "merge") or (target and rearranging.moves_too(event, target)):
         return _problem_with_section(event, memory)
-    needs_quote = target and event.op == "retire" and target.item.section.role != "status"
-    if needs_quote and not event.quote and not removal_in_git(event, memory):
+    is_passing = target is None or target.item.section.role == "status" or memory.is_our_finished(target.item)
+    if event.op == "retire" and not (is_passing or event.quote or removal_in_git(event, memory)):
         return '"quote" is missing; only keep, and retire in Status or of a line marked gone, need none'
     return ""
 

@@ -24,6 +24,7 @@ _MOST_SESSIONS = 100
 _MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
 _MOST_KEPT = 50  # of one session's failures, and of its requests
 _MOST_LISTED = 8
+_ONCE_IN = 6
 _LONGEST_REQUEST = 200
 
 
@@ -78,7 +79,8 @@ def _met_in(wanted: Iterable[Failure], sessions: Sequence[_Known], fewest: int) 
         same = {position: other for key in lines for position, other in met[key].items()}
         if same:
             ways = Counter(one.worked for one in (failure, *same.values()) if one.worked)
-            worked = max(ways, key=ways.__getitem__, default="")
+            # What helped once in many times was chance, or an exception.
+            worked = next((way for way, times in ways.most_common(1) if times * _ONCE_IN >= len(same)), "")
             found.append(RepeatedError(replace(failure, lines=lines, worked=worked), len(same)))
         for key in lines:
             del met[key]  # so that it is listed once

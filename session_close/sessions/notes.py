@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from session_close.base import words
 from session_close.base.text import digest, one_line, sentences, shorten
 from session_close.memory import likeness
 from session_close.merging import gates, planted
@@ -34,6 +35,8 @@ _BEFORE_QUOTE = (
 )
 _MOST_IN_A_SESSION = 50
 _LONGEST_TYPED = 2000  # characters; a longer message was probably pasted
+_MOST_SENTENCES = 6
+_FEW_WORDS = 3
 _MOST_TOLD = 300
 _LEAST_BACKED = 0.5  # the share of a claim's words that the user's must have
 
@@ -109,7 +112,7 @@ def _told(claim: str, replaces: str, verdict: Verdict, session: Session) -> str:
     turn = next((turn for turn in session.turns if turn.id == verdict.evidence.turn), None)
     if turn is None or verdict.evidence.speaker != "user" or _typed(turn) == "":
         return ""
-    own_words = _around(verdict.evidence.quote, sentences(_typed(turn)))
+    own_words = _around(verdict.evidence.quote, claim, sentences(_typed(turn)))
     if not own_words:
         return ""
     has_read = session.compacted or any(_brings_text(one) for one in session.turns)
@@ -132,16 +135,22 @@ def _brings_text(turn: Turn) -> bool:
     return turn.role != "assistant" and turn.kind not in ("write", "tasks")
 
 
-def _around(quote: str, said: Sequence[str]) -> str:
-    """Take the sentences that hold a quote, and as many around them as there is room for."""
+def _around(quote: str, claim: str, said: Sequence[str]) -> str:
+    """Take the sentences that hold a quote, and those beside them that bear on it. The rest was that day's task."""
     wanted = likeness.plain(quote).strip(" .…\"'")
-    holding = []
-    for start in range(len(said)):
-        for end in range(start + 1, len(said) + 1):
-            text = one_line(" ".join(said[start:end]))
-            if len(text) > _MOST_TOLD * 2:
-                break
-            if wanted in likeness.plain(text):
-                holding.append(text)
-    fitting = [text for text in holding if len(text) <= _MOST_TOLD]
-    return max(fitting, key=len) if fitting else min(holding, key=len, default="")
+    runs = [(start, start + length) for length in range(1, _MOST_SENTENCES + 1) for start in range(len(said))]
+    start, end = next((run for run in runs if wanted in likeness.plain(" ".join(said[run[0] : run[1]]))), (0, 0))
+    own = words.terms(" ".join(said[start:end]))
+    only_claimed = words.terms(claim) - own
+    if not own or len(" ".join(said[start:end])) > _MOST_TOLD * 2:
+        return ""
+
+    def fits(first: int, last: int) -> bool:
+        return first >= 0 and last <= len(said) and len(" ".join(said[first:last])) <= _MOST_TOLD
+
+    # What follows can take it back, in a few words or on the same subject.
+    while fits(start, end + 1) and (len(terms := words.terms(said[end])) <= _FEW_WORDS or terms & (own | only_claimed)):
+        end += 1
+    while fits(start - 1, end) and (said[start - 1].endswith(":") or words.terms(said[start - 1]) & only_claimed):
+        start -= 1
+    return one_line(" ".join(said[start:end]))

@@ -89,12 +89,12 @@ def test_the_brief_has_the_commits_since_the_last_close_and_this_branchs_handoff
 
 
 def test_what_the_user_asks_again_is_counted_however_long_ago(shop):
-    for day in range(12, 0, -1):
-        asked = "Add a changeset, please" if day > 10 else f"Rename table number {day}"
+    for day in range(13, 0, -1):
+        asked = "Add a changeset, please" if day > 11 else f"Rename table number {day}"
         Chat(shop, asked, "commit", "A long story. " * 30, at=time.time() - day * DAY)
     section = brief(Chat(shop, "Now add the changeset"), "--no-turns").partition("## Asked lately")[2]
     assert section.startswith(", in earlier sessions\n- Add a changeset, please (×2)\n- Rename table number 1\n")
-    assert not any(text in section.partition("## Git")[0] for text in ("commit", "long story", "number 10"))
+    assert not any(text in section.partition("## Git")[0] for text in ("commit", "long story", "number 11"))
 
 
 def test_only_the_last_task_list_is_shown(shop):
@@ -196,7 +196,9 @@ def test_what_got_past_an_error_did_the_same_job(shop, failed, then, worked):
 
 def test_a_hooks_rejection_is_found_behind_its_log_and_failing_tests_are_not(shop):
     def play(chat):
-        log = "".join(f"Warning: could not parse {chat.id.replace('-', 'x')} item {n}\n" for n in range(90))
+        log = "Checking\nBuilding\n" + "".join(
+            f"Could not parse {chat.id.replace('-', 'x')} item {n}\n" for n in range(90)
+        )
         chat.failure(f"{log}the guard hook stopped this commit", "git commit -m Work")
         return chat.failure("FAILED test_a.py::test_a\n1 failed, 20 passed in 0.5s", "pytest")
 
@@ -214,7 +216,9 @@ def test_an_error_that_memory_covers_or_an_instruction_file_causes_is_marked(sho
     chat, [found] = repeats(shop, play)
     assert found["instruction"] == "CLAUDE.md:3: Put `wrap` before every command."
     assert f"Memory already covers this: [{found['covered_by']}]" in brief(chat)
-    assert "failed in 3 sessions" in propose(chat)["warnings"][0]
+    assert propose(chat)["warnings"] == []
+    memory_file(shop).unlink()
+    assert "failed in 4 sessions" in propose(play(Chat(shop, "Build")))["warnings"][0]
 
 
 def test_an_instruction_to_run_a_check_is_not_blamed_when_the_check_fails(shop):

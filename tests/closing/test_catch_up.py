@@ -50,7 +50,7 @@ class History:
         return chat
 
     def _respond(self, request):
-        numbers = [n for n in range(len(self.chats)) if f"This is errand-{n}." in request.text]
+        numbers = [n for n in range(len(self.chats)) if f"[user] This is errand-{n}." in request.text]
         self.asked += numbers
         self.calls += 1
         self.last_prompt = request.text
@@ -275,7 +275,7 @@ def test_a_folder_of_repositories_stands_for_each_that_was_worked_on(history, ho
 
 def test_a_later_session_is_shown_a_topics_line_that_is_not_yet_written(history):
     others = [
-        event(f"Supplier number {n} ships its parts from depot number {n + 100}", topic="parts") for n in range(40)
+        event(f"Supplier number {n} ships its parts from depot number {n + 100}", topic="parts") for n in range(300)
     ]
     history.session(event("`app.py` must stay free of imports", topic="parts"), *others)
     history.session(event("Mail goes through Postmark"))

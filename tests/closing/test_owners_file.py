@@ -29,7 +29,7 @@ def test_a_conflict_is_named_by_a_close_and_by_doctor(shop):
 
 
 def test_gits_lines_follow_the_file_and_are_known_again(shop):
-    file = memory_file(shop, "# 商店\n\n## 当前状态（2026-01-05）\n- 已部署到测试环境\n")
+    file = memory_file(shop, "# 商店\n\n## 当前状态（2026-01-05）\n- 已部署到测试环境\n- 当前分支：旧的\n")
     for news in ("2.4 版已部署到正式环境", "退款功能等待法务审核"):
         close(Chat(shop, news), event(news, type="STATUS_CHANGE"))
     assert file.read_text().count("当前分支：main") == 1

@@ -140,3 +140,13 @@ def test_a_description_is_no_instruction(shop):
     chat.assistant("Add the row count to the export header: done.")
     described = event("Importers read a file's length from its first line", "Add the row count to the export header")
     assert stated(propose(chat, described))[0]["selected"]
+
+
+def test_a_later_close_can_retire_a_finished_to_do_of_ours_without_a_quote(shop):
+    memory_file(shop, "## Backlog\n- [x] Buy a domain\n")
+    close(Chat(shop, "Add search", at=ago(3)), event("Add search", section="backlog"))
+    close(Chat(shop, "Search works", at=ago(2)), event("Search works", op="complete", target="Add search"))
+    text = run("brief", "shop").out
+    assert (text.count("done; retire it"), "Buy a domain  (done)" in text) == (1, True)
+    close(Chat(shop, "Hello"), {"op": "retire", "target": "Add search"})
+    assert memory_file(shop).read_text() == "## Backlog\n- [x] Buy a domain\n"

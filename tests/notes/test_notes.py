@@ -326,3 +326,16 @@ def test_status_lists_what_waits_and_what_came_back_and_ends_with_the_next_step(
     assert printed.endswith("\nNext: session-close catch-up shop\n")
     [error] = status(shop)["recurring"]
     assert (error["sessions"], "Connection refused" in error["error"]) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("said", "told"),
+    [
+        ("Fix the typo. Prices are cents. Then add a docstring to the mail module.", "Prices are cents."),
+        ("Fix the typo. Prices are cents. Or are they?", "Prices are cents. Or are they?"),
+    ],
+)
+def test_the_days_task_is_not_told_with_a_note(shop, said, told):
+    chat = kit.Chat(shop).user(said).tool("Read", "x = 1", file_path="a.py")
+    taken_in(chat, 'Note to memory (rule): Keep prices in cents — "Prices are cents"')
+    assert f'- The user said: "{told}"\n' in resume(shop)

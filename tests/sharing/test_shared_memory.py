@@ -24,7 +24,7 @@ def test_lasting_lines_are_shared_and_the_rest_is_private(ben):
     assert ben.git("diff", "--unified=0").endswith("\n+- Orders are immutable")
     assert ben.git("diff", "--numstat") == f"1\t0\t{SHARED}"
     assert "5544" in ben.never_shared.read_text()
-    for text in ("Version 2", "Current branch: main", "draft.py"):
+    for text in ("Version 2", "draft.py"):
         assert text in ben.private.read_text()
 
 
@@ -61,7 +61,6 @@ def test_a_named_file_gets_branch_lines_only_if_git_ignores_it(shop, ignored, ha
     kit.close(Chat(shop, status["claim"], private["claim"]), status, private, options=("--memory-file", "NOTES.md"))
     text = (shop / "NOTES.md").read_text()
     assert "Version 2" in text
-    assert ("Current branch" in text) == has_branch
     assert ("Uncommitted" in text) == has_branch
     assert "5544" not in text
     assert "5544" in kit.run("resume", cwd=shop).out

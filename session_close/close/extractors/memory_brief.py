@@ -132,7 +132,7 @@ def _remarks(memory: ProjectMemory, about: Briefing, item: Item, now: float) -> 
     stated_at = memory.time_of(item) if item.section.role in ("status", "backlog") else 0
     remarks = [age(stated_at, now)] if stated_at else []
     if item.is_finished:
-        remarks.append("done")
+        remarks.append("done; retire it unless it holds a lasting fact" if memory.is_our_finished(item) else "done")
     if status.from_git(item):
         remarks.append("from git; needs no verdict")
     elif item.id in about.remarks:

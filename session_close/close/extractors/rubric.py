@@ -11,20 +11,23 @@ Look for, in this order
    nor is "for now". Where their words allow it, start in a form that stops the agent at the call, then say what to do
    instead and any exception: Never run `cmd` · Never edit `path or glob` · Never write `text` in `glob` · Before `cmd`,
    … · Before editing `path`, …. Name the narrowest command or path. Ask before `cmd` only if they asked to be asked.
-2. TROUBLESHOOTING: an error that will come back: its words, its cause and the way out that really worked, which is
-   never to skip a check. A repeated error that memory lacks gets a line, unless a check just failed as it should.
-3. DECISION: a choice that the user made or accepted and a later session might undo, with its reason; what was rejected
-   or failed, and why; the exact rule for a case that was argued over.
+2. TROUBLESHOOTING: an error that will come back and whose cause is not where one would look: its words, its cause and
+   the way out that really worked, which is never to skip a check. A repeated error that memory lacks gets a line,
+   unless its message or the instruction files give the fix. A bug that is fixed, or a slip with your tools, gets none.
+3. DECISION: a choice that the user made or accepted and a later session might undo, with the reason that the code does
+   not give; what was rejected or failed, and why; the exact rule for a case that was argued over.
 4. DISCOVERY: a lasting fact that took work to find, above all how an outside program or service behaves.
 5. STATUS_CHANGE: where unfinished work stands, with its branch or pull request and what it waits for, or what is
    released. Say live, deployed or fixed only if a command showed it or the user said it, not on your own summary. With
-   "section": "backlog": work that the user put off or named as next, a bug left unfixed, or "Decide whether…".
+   "section": "backlog": work that the user put off or named as next, a bug left unfixed, or "Decide whether…";
+   not a reminder to test or review.
 6. IMPLEMENTATION: a new capability that the README and docs do not tell of, in one line on what it does and when. Not a
    change of layout or wording, a bug fix, a refactoring, or a value that the code plainly shows.
 EXPLORATION is never saved.
 
 Gates; leave out what fails one. durable: true in 30 days (Status and to-dos: until something changes them). specific:
-it has names and values. retrievable: an agent that opens the file in question would not learn it there.
+it has names and values. retrievable: an agent that reads this session's diff, comments and changelog would not learn
+it there. What you have just built usually fails this, and a reason that anyone would guess does not save it.
 
 Judge by how the session ended. Record only a matter's last form. A suggestion that the user never took up is nothing.
 A suspected cause is no fact: put the symptom in the Backlog, with "suspected:". Leave out passing state, and a task
@@ -59,8 +62,8 @@ SHAPE = """\
   {"op": "merge", "targets": ["<item id>", "<item id>"], "claim": "One line with all their names and numbers"}],
  "handoff": {"last_task": "", "open_threads": [], "next_action": ""}}
 
-op: add (default), revise, complete, retire, keep, move or merge. keep, move, and retire in Status or of a gone line
-need no claim or quote; another retire needs a quote. A revise with a section or topic also moves its line.
+op: add (default), revise, complete, retire, keep, move or merge. Only keep, move, and retire in Status or of a gone
+or done line need no claim and quote. A revise with a section or topic also moves its line.
 section: rules, status, backlog, features, stack, decisions, gotchas, or best a heading that the file has. The default
 goes by the type. topic: a word; not for rules, Status or to-dos. project: its name, if there are several.
 scope: project (default); private, for this user or machine only; user, for all of their projects.
