@@ -1,4 +1,4 @@
-"""INDEX: what MEMORY.md will say of each file. The preview adds a line only for a file that is edited and unlisted."""
+"""INDEX: what MEMORY.md will say of each file. The preview lists an edited file, and names a topic's subjects."""
 
 from collections.abc import Sequence
 

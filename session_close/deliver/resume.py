@@ -24,6 +24,7 @@ from session_close.git import ask, checkout
 from session_close.git.branches import Branches
 from session_close.git.merges import Merges
 from session_close.hook import keys, told
+from session_close.memory import cues
 from session_close.memory.likeness import subjects
 from session_close.model.project import TRUNKS, Project
 from session_close.redact import redact
@@ -73,6 +74,10 @@ class KnownLine(Struct, frozen=True, array_like=True):
     @property
     def is_team_rule(self) -> bool:
         return self.role == "rules" and self.is_teams
+
+    @property
+    def is_in_topic(self) -> bool:
+        return self.kind in ("topic", "shared-topic")
 
     @property
     def in_full(self) -> str:
@@ -233,7 +238,9 @@ class Resume:
         others = [line for line in lines if not relevant or line.role == "rules" or line.in_full not in relevant]
         on_errors = [line for line in others if audience.has_recall and self._is_on_recurring_error(line)]
         left = [line for line in others if audience.has_recall and _is_left_to_recall(line) and line not in on_errors]
-        elsewhere = {id(line) for line in (*left, *on_errors)}
+        # For what the project can do, a topic's own line is enough.
+        in_topics = [line for line in others if audience.has_recall and line.role == "features" and line.is_in_topic]
+        elsewhere = {id(line) for line in (*left, *on_errors, *in_topics)}
         # The Status of this branch comes before that of the others.
         others.sort(key=lambda line: line.branch not in ("", self._branch))
         by_role, by_heading = _grouped([line for line in others if id(line) not in elsewhere], at_hand)
@@ -275,21 +282,19 @@ class Resume:
         return self._attempt(self._describe_sessions)
 
     def _describe_sessions(self) -> list[str]:
-        """This branch's last handoff comes first. A next action stands until its branch has a later one."""
+        """This branch's last handoff comes first. A next action stands until its branch has a later handoff."""
         records = self._context.store.records.latest(self._project)
         shown = list(islice(records, _SESSIONS))
         looked_at = chain(shown, islice(records, _MOST_RECORDS_SEARCHED)) if self._branch else ()
-        own = next(
-            (one for one in looked_at if one.branch == self._branch and (one.handoff.next_action or one.reviewed)), None
-        )
+        own = next((one for one in looked_at if one.branch == self._branch and _hands_off(one)), None)
         if own and self._branch not in TRUNKS:
             shown = [own, *(record for record in shown if record is not own)][:_SESSIONS]
-        has_next: set[str] = set()
+        handed_off: set[str] = set()
         texts = []
         for record in shown:
-            texts.append(_session(record, self._memory, self._branch, is_superseded=record.branch in has_next))
-            if record.handoff.next_action:
-                has_next.add(record.branch)
+            texts.append(_session(record, self._memory, self._branch, is_superseded=record.branch in handed_off))
+            if _hands_off(record):
+                handed_off.add(record.branch)
         return texts
 
     @cached_property
@@ -328,10 +333,13 @@ class Resume:
             return []
 
 
+def _hands_off(record: Record) -> bool:
+    """A reviewed record with no next action says that there is none. Code may only have failed to find it."""
+    return bool(record.handoff.next_action or record.reviewed)
+
+
 def _is_left_to_recall(line: KnownLine) -> bool:
-    """An ordinary word may never be met, so it takes a name, a path, a command or an error's text."""
-    has_cue = any(not key.startswith(("word:", "proper:")) for key, _, _ in line.cues)
-    return has_cue and line.role not in ("rules", "status", "backlog")
+    return line.role not in ("rules", "status", "backlog") and cues.has_subject(line.text, line.cues)
 
 
 def _notes(memory: KnownMemory) -> list[Entry]:
@@ -346,7 +354,7 @@ def _topics(lines: list[KnownLine], left_to_recall: int) -> list[Entry]:
     """Say what each topic file is about, and count the lines that come by themselves."""
     by_file: dict[str, list[str]] = defaultdict(list)
     for line in lines:
-        if line.kind in ("topic", "shared-topic"):
+        if line.is_in_topic:
             by_file[line.file].append(line.text)
     entries = [Entry(f"{count(left_to_recall, 'more line')} will come when you touch what they name")] * bool(
         left_to_recall

@@ -2,8 +2,7 @@
 
 import contextlib
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ from session_close.memory import cues
 from session_close.model.note import REQUEST
 from session_close.model.project import TRUNKS, Project
 from session_close.projects import touched
-from session_close.sessions import intake
+from session_close.sessions import habits, intake
 from session_close.store.database import decode, encode
 
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
@@ -131,11 +130,11 @@ def _agents_in_use(context: Context, project: Project) -> list[str]:
     return list(found.header.get("starts", ()) if found else ()) or [DEFAULT]
 
 
-def with_cues(project: Project, lines: Sequence[KnownLine]) -> list[KnownLine]:
+def with_cues(project: Project, lines: Sequence[KnownLine], usual: Collection[int] = ()) -> list[KnownLine]:
     tracked = ask.tracked(project.checkout) if lines and project.checkout else []
-    # A line about a renamed file also comes with the new name, which its mark has.
-    texts = ["" if line.from_git else " ".join([line.text, *re.findall("`[^`]+`", line.caveat)]) for line in lines]
-    found = cues.telling_cues(texts, tracked)
+    repository = cues.Repository(project.checkout, tracked, usual)
+    derived = [[] if line.from_git else cues.cues(line.text, line.role, line.caveat, repository) for line in lines]
+    found = cues.telling_cues(derived, repository)
     return [replace(line, cues=tuple(own)) for line, own in zip(lines, found, strict=True)]
 
 
@@ -149,6 +148,8 @@ def indexed(lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = 
 def _stored(context: Context, project: Project) -> Snapshot | None:
     found = snapshot.load(str(context.store.home), project.checkout or project.key)
     if found is None or not found.has_fresh_marks() or found.header["memory_file"] != project.memory_file:
+        return None
+    if found.header.get("usual") != habits.usual(context, project):
         return None
     # What a hook had no time to look for is made up for by the next command.
     return None if found.header["is_hurried"] and not context.is_hook else found
@@ -165,10 +166,11 @@ def _compiled(context: Context, project: Project) -> Snapshot:
         "stamps": stamps([*lines.paths(context, project), *_setting_paths(context, project)]),
         "head_stamps": stamps(_head_paths(project)),
         "project": project.key,
+        "usual": habits.usual(context, project),
         "starts": {},
     }
     memory = lines.read(context, project)
-    memory.lines = with_cues(project, memory.lines)
+    memory.lines = with_cues(project, memory.lines, set(header["usual"]))
     rules = resume.rules_only(context, project, memory)
     is_project = (
         project.git_config

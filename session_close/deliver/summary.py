@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import DAY, count, one_line, shorten
+from session_close.base.text import DAY, count, one_line, sentences, shorten
 from session_close.git import ask
 from session_close.model.project import Project
 from session_close.redact import redact
@@ -118,8 +118,11 @@ def of(store: Store, project: Project, now: float, *, force: bool = False) -> Su
 
 def pitch(root: Path) -> str:
     """Return the README's first paragraph of prose or, failing that, a manifest's description."""
-    found = _from_readme(root) or _from_manifest(root)
-    return shorten(redact(found), _LONGEST_PITCH)
+    whole = sentences(one_line(redact(_from_readme(root) or _from_manifest(root))))
+    # It ends with a sentence, and not with one that only leads up to a list.
+    while len(whole) > 1 and (len(" ".join(whole)) > _LONGEST_PITCH or whole[-1].endswith(":")):
+        whole.pop()
+    return shorten(" ".join(whole), 2 * _LONGEST_PITCH)
 
 
 def stack(root: Path) -> list[tuple[str, int]]:

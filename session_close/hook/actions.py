@@ -8,6 +8,7 @@ import re
 from zlib import crc32
 
 from session_close.base import shell
+from session_close.hook import keys
 from session_close.hook.guards import Edit
 from session_close.hook.hosts import ERROR_FIELDS, RESULT_FIELDS, Call, first_text
 from session_close.hook.matching import Action
@@ -24,7 +25,6 @@ _NEW_FIELDS = ("new_string", "newString", "new_str", "new_source", "insert_text"
 _OLD_FIELDS = ("old_string", "oldString", "old_str")
 _WHOLE_FILE_FIELDS = ("content", "contents", "file_text")
 _SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
-_FAILURE_WORDS = ("error", "fatal", "fail", "not found", "cannot", "denied", "refused", "no such", "exception")
 _FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
 _MOST_OUTPUT_LINES = 2000
 _MOST_NOTICES = 20
@@ -70,13 +70,8 @@ def of_tool_call(call: Call) -> Action:
     if not action.error and not all(map(_only_shows, action.commands)):
         action.output = _output(payload)
         lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
-        action.error = "\n".join(line for line in lines if _tells_of_failure(line))
+        action.error = "\n".join(line for line in lines if keys.tells_of_failure(line))
     return action
-
-
-def _tells_of_failure(line: str) -> bool:
-    lowered = line.lower()
-    return any(word in lowered for word in _FAILURE_WORDS)
 
 
 def by_project(action: Action) -> list[Action]:
@@ -185,6 +180,6 @@ def _output(payload: dict[str, Any]) -> str:
 
 
 def _only_shows(command: shell.Command) -> bool:
-    words = command.words
+    words = command.launched()[-1]
     is_git_view = words[0] == "git" and any(word in _SHOWING_IN_GIT for word in words[1:4])
     return is_git_view or shell.only_shows(words)

@@ -1,8 +1,12 @@
 """The keys of the index. A line is filed under the keys of its cues, and an action looks up its own."""
 
 import re
+from zlib import crc32
 
 BETWEEN_WORDS = "\x1f"  # joins a command's words in the index, since a word may hold spaces
+PROMPT_START = 500  # characters; a long prompt names much in passing, and what it leads to brings its own lines
+ON_ERRORS = ("gotchas", "rules", "")  # the roles of lines that may say how to get past an error
+_FAILURE = r"(?i)(?<!-)(?:error|fatal|fail|not found|cannot|denied|refused|no such|exception)"  # but not `--fail-fast`
 # A name or a path. Web frameworks put brackets and `$` in theirs: `app/(shop)/[id]/page.tsx`, `routes/$id.tsx`.
 _SEGMENT = r"(?:\([\w.-]++\)|\[\[?[\w.=-]++\]\]?)"
 TOKEN = rf"(?:[\w./@+-]|(?<=[/.])\$|(?<=/){_SEGMENT}|(?<!\w){_SEGMENT}(?=/|\.\w))+"
@@ -17,6 +21,25 @@ def with_spaces(text: str) -> str:
     if text.isascii():
         return text
     return text + " " + re.sub(r"[^\x00-\u0dff\u1e00-\u1fff]+", " ", text)
+
+
+def tells_of_failure(line: str) -> bool:
+    return bool(re.search(_FAILURE, line))
+
+
+def endings(parts: list[str]) -> list[str]:
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def pairs(words: list[str]) -> list[str]:
+    """Pair a command's program with each of its words. A session that has run the command has met them all."""
+    program = words[0].rpartition("/")[2]
+    return [program, *(f"{program} {word}" for word in words[1:])]
+
+
+def mark(text: str) -> int:
+    """Stand for something that a session has met."""
+    return crc32(text.lower().encode(errors="replace"))
 
 
 def file(path: str) -> str:

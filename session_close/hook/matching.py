@@ -39,11 +39,10 @@ def matches(index: Snapshot, action: Action) -> list[Match]:
     if index.is_empty:
         return []
     search = _Search(index, action)
-    search.by_phrase(action.error)
-    # A pipe hides a failure, and some agents tell of none, so any output may hold a quoted error.
-    search.by_phrase(action.output)
     search.in_error(action.error)
     for_errors = set(search.exact)
+    # A pipe hides a failure, and some agents tell of none, so any output may hold a quoted error.
+    search.by_phrase(action.output)
     for command in action.commands:
         search.in_command(command)
     for file in action.files:
@@ -84,16 +83,21 @@ class _Search:
         self._files_read = 0
 
     def in_file(self, path: str) -> None:
-        relative = path.removeprefix(self.action.folder).replace(os.sep, "/").strip("/")
         self._by_path(path.replace(os.sep, "/"))
-        folders = relative.split("/")[:-1]
-        for folder in folders:
-            for position, cue, named in self.index.entries(keys.folder(folder)):
-                if f"/{named}/" in f"/{relative}":
-                    self.exact.setdefault(position, cue)
-        self._in_source_file(path, folders)
+        folder = self._from_root(os.path.dirname(path))
+        self._in_folder(folder)
+        self._in_source_file(path, os.path.basename(folder))
 
-    def _in_source_file(self, path: str, folders: list[str]) -> None:
+    def _from_root(self, path: str) -> str:
+        return path.removeprefix(self.action.folder).replace(os.sep, "/")
+
+    def _in_folder(self, path: str) -> None:
+        for folder in path.split("/"):
+            for position, cue, named in self.index.entries(keys.folder(folder)):
+                if _is_within(path, named):
+                    self.exact.setdefault(position, cue)
+
+    def _in_source_file(self, path: str, folder: str) -> None:
         """Look for what a file of code is called, what it defines and what its title says."""
         self._files_read += 1
         if not source_file.is_code(path) or self._files_read > _MOST_FILES:
@@ -103,15 +107,20 @@ class _Search:
         defined = source_file.defined_names(text)
         for name in (stem, *defined):
             self._take(self.exact, keys.name(name))
-        for name in (stem, *folders[-1:]):
+        for name in (stem, folder):
             self._take(self.by_word, keys.word(name))
         self._by_plain_definitions(defined)
         self._by_title(source_file.title(text))
 
     def in_command(self, command: Command) -> None:
+        folder = self._from_root(command.acts_in(self.action.cwd))
+        self._in_folder(folder)
         for word in dict.fromkeys(command.words[: shell.LATEST_PROGRAM]):
             for position, cue, named in self.index.entries(keys.command(shell.program_name(word))):
-                if guards.runs(command, named.split(keys.BETWEEN_WORDS)):
+                package, *words = named.split(keys.BETWEEN_WORDS)
+                # As in `pnpm --filter @shop/web test`, a command can also name the package that it is for.
+                is_named = os.path.basename(package) in "/".join(command.words).split("/")
+                if (not package or is_named or _is_within(folder, package)) and guards.runs(command, words):
                     self.exact.setdefault(position, cue)
             if word.startswith("--"):
                 self._take(self.exact, keys.name(word.partition("=")[0]))
@@ -131,27 +140,27 @@ class _Search:
                 self.in_file(path)
 
     def in_error(self, error: str) -> None:
-        """Look for what an error names. It is full of ordinary words and of folders, so those do not count."""
-        for token in _tokens(error):
+        """Look for an error's text, and for gotchas on what it names. The code that it only lists does not count."""
+        text = _both_ends(error)
+        self._in_text("\n".join(filter(keys.tells_of_failure, text.splitlines())) or text)
+        self.exact = {at: cue for at, cue in self.exact.items() if self.index.line(at).role in keys.ON_ERRORS}
+        self.by_phrase(text)
+
+    def in_prompt(self, prompt: str) -> None:
+        self.by_phrase(prompt)
+        start = prompt[: keys.PROMPT_START]
+        self._in_text(start)
+        for token in _tokens(start):
+            if "/" in token:
+                self._in_folder(self._from_root(os.path.join(self.action.folder, token)))
+
+    def _in_text(self, text: str) -> None:
+        for token in _tokens(text):
             self._by_path(token, may_be_shorter=True)
             for name in {token, *token.split(".")}:
                 is_ordinary_word = name.isalpha() and name[1:].islower()
                 if not is_ordinary_word:
                     self._take(self.exact, keys.name(name))
-
-    def in_prompt(self, prompt: str) -> None:
-        self.by_phrase(prompt)
-        for token in _tokens(prompt):
-            self._by_path(token, may_be_shorter=True)
-            for name in {token, *token.split(".")}:
-                self._take(self.exact, keys.name(name))
-            if "/" in token:
-                self._by_folder(token.strip("/"))
-
-    def _by_folder(self, folder: str) -> None:
-        for position, cue, named in self.index.entries(keys.folder(folder)):
-            if _ends_in(folder, named):
-                self.exact.setdefault(position, cue)
 
     def _take(self, found: dict[int, str], key: str) -> None:
         for position, cue, _ in self.index.entries(key):
@@ -189,6 +198,11 @@ class _Search:
                     self.exact.setdefault(position, cue)
 
 
+def _is_within(path: str, folder: str) -> bool:
+    """A folder that starts with a slash is the one at the project's root. Any other may be at any depth."""
+    return f"{path}/".startswith(f"{folder}/") or f"/{folder}/" in f"{path}/"
+
+
 def _ends_in(path: str, ending: str) -> bool:
     """Whether a path's last parts are these, whole."""
     return f"/{path}".endswith(f"/{ending}")
@@ -203,7 +217,7 @@ def _both_ends(text: str) -> str:
 
 def _tokens(text: str) -> list[str]:
     """List a text's names and paths once each, without the punctuation around them."""
-    with_slashes = keys.with_spaces(_both_ends(text)).replace("\\", "/")
+    with_slashes = keys.with_spaces(text).replace("\\", "/")
     tokens = []
     for token in keys.tokens(with_slashes):
         tokens.append(token.rstrip(".-").lstrip("@").removeprefix("./"))

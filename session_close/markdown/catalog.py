@@ -1,6 +1,7 @@
 """The index, MEMORY.md: the one file that the host loads at start-up, and only its first part."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from session_close.markdown.outline import Section
 from session_close.markdown.patch import Patch
 
 INDEX = "MEMORY.md"
+SUBJECTS = "subjects: "  # starts a summary that we derive from its file, and keep true
 LOADED_LINES = 200
 LOADED_CHARACTERS = 25_000
 WARN_LINES = 180
@@ -36,6 +38,7 @@ class Link(Struct, frozen=True):
     label: str
     target: str
     dash: str  # between the link and its summary
+    summary: str
 
 
 def links(index: Document) -> list[Link]:
@@ -47,7 +50,7 @@ def links(index: Document) -> list[Link]:
                 continue
             target = unquote(match["target"]).removeprefix("./")
             dash = (match["dash"] or "").lstrip("*")
-            found.append(Link(item, match["label"], target, dash))
+            found.append(Link(item, match["label"], target, dash, item.text[match.end() :]))
     return found
 
 
@@ -96,6 +99,25 @@ def with_entry(index: Document, name: str, title: str, hook: str) -> bytes:
     else:
         addition = _at_top(index, text, room)
     return patch.apply(index, [addition])
+
+
+def with_summaries(index: Document, summaries: Mapping[str, str], outdated: str = SUBJECTS) -> bytes:
+    """Sum up files anew, by name. Only a derived summary is replaced, or one that is `outdated`."""
+    lines = list(index.lines)
+    for link in links(index):
+        is_ours = link.summary.startswith(SUBJECTS) or link.summary == shorten(outdated, _LONGEST_SUMMARY)
+        if is_ours and link.target in summaries:
+            before, found, after = lines[link.item.line.start].rpartition(link.summary)
+            if found:
+                lines[link.item.line.start] = before + shorten(summaries[link.target], _LONGEST_SUMMARY) + after
+    return index.encode("".join(lines))
+
+
+def changed_subjects(old: Document, new: Document) -> dict[str, str]:
+    """List the derived summaries that one version of an index has, and an older one does not."""
+    known = {(link.target, link.summary) for link in links(old)}
+    derived = [link for link in links(new) if link.summary.startswith(SUBJECTS)]
+    return {link.target: link.summary for link in derived if (link.target, link.summary) not in known}
 
 
 def warnings(index: Document) -> list[str]:

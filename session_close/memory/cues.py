@@ -1,28 +1,35 @@
-"""A line's cues: the paths, identifiers, commands and error text that it names."""
+"""A line's cues: the path, identifier or command that it is about, and the error text that it quotes."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from session_close.base import shell, words
-from session_close.hook import guards, keys
+from session_close.base.text import clauses
+from session_close.hook import guards, keys, source_file
+from session_close.markdown.bullet import without_reason
 
 # A cue that more lines share tells none of them apart.
 _MOST_LINES = 8
 _MOST_LINES_FOR_A_WORD = 5
-# Nor does the name of this many files, or a folder that holds more files than this.
+# Nor does the name of this many files, or as an ordinary word that of a folder with more files than this.
 _MOST_FILES_OF_A_NAME = 3
 _MOST_FILES_IN_A_FOLDER = 25
-# An ordinary word is a cue only among the first of a line, where its subject is.
-_SUBJECT_WORDS = 8
+_SUBJECT_WORDS = 8  # a line's subject starts within them
 _SHORTEST_WORD = 3
 _SHORTEST_PHRASE = 10
 _LONGEST_TEXT = 4000  # a hook gives only a line's start, so what stands this far in is not its subject
 
 _URL = re.compile(r"\b\w++://\S+")
 _CODE = re.compile(r"`([^`]+)`")
+_WORD_OR_SPAN = re.compile(r"(?:`[^`]+`|\S)+")
+_MAY_BE_PROSE = re.compile(r"[a-z]+|[A-Z][a-z][A-Za-z]*(?:\.[a-z]+)?")  # such as idle, PostgreSQL and Next.js
+_MANIFESTS = words.vocabulary(
+    "package.json pyproject.toml setup.py Cargo.toml go.mod composer.json pom.xml build.gradle"
+)
 _QUOTED = re.compile(r"\"([^\"]+)\"|“([^“”]+)”|(?<!\w)'([^']+)'(?!\w)|((?<![\w-])[\w-]++: command not found)")
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*")
 _FILE_NAME = re.compile(r"[\w.$\[\]-]*[\w\]-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file")
@@ -52,46 +59,123 @@ _GENERIC = words.vocabulary(
 class Cue(NamedTuple):
     key: str
     text: str  # as the line has it
-    detail: str = ""  # what must fit besides the key: a whole path, a command or a phrase
+    detail: str = ""  # what must fit besides the key: a whole path, a package and a command, or a phrase
 
 
-def cues(text: str) -> list[Cue]:
-    """Derive a line's cues from its text alone."""
-    text = text[:_LONGEST_TEXT]
-    found = [*_names(text), *_commands(text), *_phrases(text)]
-    # A line that names a file, or starts with a name in backticks, is about that, whatever other words it has.
-    names_a_path = any(cue.key.startswith("file:") and "/" in cue.detail for cue in found)
-    starts_with_a_name = bool(found) and text.startswith("`")
-    if not names_a_path and not starts_with_a_name:
-        # Nor is one that names `npm test` about every use of npm.
-        programs = {cue.key for cue in found if cue.key.startswith("command:")}
-        found += [cue for cue in _words(text) if keys.command(cue.text) not in programs]
-    return list(dict.fromkeys(found))
+class Repository:
+    """Where cues would be met. `usual` has the marks of what most of the project's sessions meet."""
+
+    def __init__(self, checkout: str, tracked_files: Sequence[str], usual: Collection[int]) -> None:
+        self._usual = set(usual)
+        self.files: Counter[str] = Counter()  # by the end of a path, or the key of a word
+        self._folders: Counter[str] = Counter()  # by the whole path, or the key of a word
+        self.packages = set()
+        for path in tracked_files:
+            *folders, name = parts = path.split("/")
+            self.files.update([*keys.endings(parts), keys.word(name.partition(".")[0])])
+            self._folders.update({*map(keys.word, folders), *accumulate(f"/{folder}" for folder in folders)})
+            if name in _MANIFESTS:
+                self.packages.update(keys.endings(folders))
+            if usual and keys.mark(path) in usual:
+                defined = source_file.defined_names(source_file.read(os.path.join(checkout, path)))
+                self._usual.update(map(keys.mark, defined))
+
+    def anchored(self, folder: str) -> str:
+        """If the root has such a folder, that one is meant, and none of its name further down."""
+        return f"/{folder}" if f"/{folder}" in self._folders else folder
+
+    def is_common(self, cue: Cue) -> bool:
+        """Whether a cue stands for many files, or most sessions meet it."""
+        kind = cue.key.partition(":")[0]
+        met = [cue.detail.strip("/") or cue.text]
+        if kind == "command":
+            package, *command = cue.detail.split(keys.BETWEEN_WORDS)
+            met = keys.pairs(command) + [package.strip("/")] * bool(package)
+        elif kind == "phrase":
+            met = keys.pairs(cue.text.split())  # it may be a command, and no error's text
+        files = self.files[cue.key if kind == "word" else cue.text]
+        is_spread = files > _MOST_FILES_OF_A_NAME or self._folders[cue.key] > _MOST_FILES_IN_A_FOLDER
+        return is_spread or self._usual.issuperset(map(keys.mark, met))
 
 
-def telling_cues(texts: Sequence[str], tracked_files: Sequence[str]) -> list[list[Cue]]:
-    """Derive each line's cues, without those that many lines or many of the repository's files share."""
-    cues_by_line = [cues(text) for text in texts]
-    lines_with: Counter[tuple[str, str]] = Counter()
-    for own in cues_by_line:
-        lines_with.update({(cue.key, cue.detail) for cue in own})
-    common = _common_in_repository(tracked_files)
+def telling_cues(cues_by_line: Sequence[list[Cue]], repository: Repository) -> list[list[Cue]]:
+    """Leave out the cues that many lines, many files or most sessions share."""
+    lines_with = Counter(shared for own in cues_by_line for shared in {(cue.key, cue.detail) for cue in own})
 
     def is_telling(cue: Cue) -> bool:
-        lines = lines_with[cue.key, cue.detail]
-        if cue.key.startswith("word:"):
-            return lines <= _MOST_LINES_FOR_A_WORD and cue.key not in common
-        return lines <= _MOST_LINES and cue.detail not in common
+        most = _MOST_LINES_FOR_A_WORD if cue.key.startswith("word:") else _MOST_LINES
+        return lines_with[cue.key, cue.detail] <= most and not repository.is_common(cue)
 
-    telling = []
-    for own in cues_by_line:
-        telling.append([cue for cue in own if is_telling(cue)])
-    return telling
+    return [list(filter(is_telling, own)) for own in cues_by_line]
 
 
-def _names(text: str) -> Iterator[Cue]:
+def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]:
+    """Derive the cues of a line. `caveat` is its mark, which has the new name of a file that was renamed."""
+    text = text[:_LONGEST_TEXT]
+    errors = [cue for cue in _phrases(text) if role in keys.ON_ERRORS or keys.tells_of_failure(cue.text)]
+    found = _of_subject(_first_clause(text), repository)
+    # A line comes after its command has run, so one that says how the command fails can wait for that.
+    if any(keys.tells_of_failure(cue.text) for cue in errors):
+        found = [cue for cue in found if not cue.key.startswith("command:")]
+    if not has_subject(text, found + errors):
+        found += [*_words(text), *(cue for cue in names(text) if cue.key.startswith("file:") and "/" in cue.text)]
+    if any(cue.text in caveat for cue in found):
+        found += names(caveat)
+    # A file shows what it does to whoever reads it.
+    if role == "features":
+        found = [cue for cue in found if not cue.detail and keys.word(cue.text) not in repository.files]
+    return list(dict.fromkeys(found + errors))
+
+
+def _of_subject(clause: str, repository: Repository) -> list[Cue]:
+    subject = _subject(clause)
+    packages = [cue.detail for cue in names(clause) if cue.detail in repository.packages]
+    found = list(_commands(subject, repository.anchored(packages[0]) if len(packages) == 1 else ""))
+    # `npm test --watch src/` is not about each use of that option or folder, nor `Cart.tsx` about `Cart`.
+    arguments = {word.partition("=")[0] for cue in found for word in cue.text.split()}
+    named = list(names(subject))
+    parts = {part for cue in named if cue.detail in repository.files for part in cue.text.split(".")}
+    for cue in named:
+        if cue.key.startswith(("folder:", "name:--")) and cue.text in arguments:
+            continue
+        if cue.key.startswith("folder:"):
+            found.append(cue._replace(detail=repository.anchored(cue.detail)))
+        elif cue.detail or cue.text not in parts:
+            found.append(cue)
+    return found
+
+
+def has_subject(text: str, own_cues: Sequence[tuple[str, str, str]]) -> bool:
+    """Whether a line quotes an error, or opens with something that an action can meet. Then that will bring it."""
+    opening = " ".join(_first_clause(text).split()[:_SUBJECT_WORDS])
+    return any(key.startswith("phrase:") or _is_code(key, written, opening) for key, written, _ in own_cues)
+
+
+def _is_code(key: str, written: str, text: str) -> bool:
+    if key.startswith(("word:", "proper:")) or written.partition(" ")[0] not in text:
+        return False
+    return not _MAY_BE_PROSE.fullmatch(written) or (f"`{written}" in text and not written.islower())
+
+
+def _first_clause(text: str) -> str:
+    return "".join(clauses(without_reason(text))[:1])
+
+
+def _subject(clause: str) -> str:
+    """Cut a clause after the first thing that it names, and the others that are joined to it by "and", "in" or so."""
+    has_begun = False
+    for found in _WORD_OR_SPAN.finditer(clause):
+        word = found[0].strip(",:()")
+        if any(_is_code(cue.key, cue.text, word) for cue in (*names(word), *_commands(word, ""))):
+            has_begun = True
+        elif has_begun and word.isalpha() and word.lower() not in words.STOP_WORDS:
+            return clause[: found.start()]
+    return clause
+
+
+def names(text: str) -> Iterator[Cue]:
     """Yield the files, folders and identifiers of a text."""
-    text = keys.with_spaces(_URL.sub(" ", text.replace("\\", "/")))
+    text = keys.with_spaces(_URL.sub(" ", text[:_LONGEST_TEXT].replace("\\", "/")))
     whole_spans = {span.strip().removesuffix("()") for span in _CODE.findall(text)}
     for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
@@ -135,13 +219,13 @@ def _is_identifier(word: str, is_marked_as_code: bool) -> bool:
     return bool(_HUMPS.search(word) or _ERROR_CODE.fullmatch(word))
 
 
-def _commands(text: str) -> Iterator[Cue]:
-    """Yield the commands in backticks, and those of well-known programs in the prose."""
+def _commands(text: str, package: str) -> Iterator[Cue]:
+    """Yield the commands in backticks, and those of well-known programs in the prose. They hold only in `package`."""
     for span in _CODE.findall(text):
         for named in guards.named_in(span):
             for command in named.launched():
                 if re.fullmatch(r"[a-z][\w.-]+", shell.program_name(command[0])) and not _is_everyday(command):
-                    yield _command_cue(command)
+                    yield _command_cue(command, package or named.folder.strip("./"))
     prose = _CODE.sub(";", text).split()
     for word, next_word in pairwise(prose):
         program = word.lstrip("(")
@@ -150,7 +234,7 @@ def _commands(text: str) -> Iterator[Cue]:
             continue
         command = [program, argument]
         if not _is_everyday(command):
-            yield _command_cue(command)
+            yield _command_cue(command, package)
 
 
 def _is_everyday(command: list[str]) -> bool:
@@ -159,9 +243,9 @@ def _is_everyday(command: list[str]) -> bool:
     return command[0] == "cd" or " ".join(command) in _EVERYDAY_COMMANDS
 
 
-def _command_cue(command: list[str]) -> Cue:
+def _command_cue(command: list[str], package: str) -> Cue:
     key = keys.command(shell.program_name(command[0]))
-    return Cue(key, text=" ".join(command), detail=keys.BETWEEN_WORDS.join(command))
+    return Cue(key, text=" ".join(command), detail=keys.BETWEEN_WORDS.join([package, *command]))
 
 
 def _phrases(text: str) -> Iterator[Cue]:
@@ -172,7 +256,8 @@ def _phrases(text: str) -> Iterator[Cue]:
         longest = max(_PLACEHOLDER.split(span), key=len)
         phrase = keys.plain_phrase(longest)
         has_several_words = " " in longest.strip() and " " in phrase
-        if has_several_words and len(phrase) >= _SHORTEST_PHRASE:
+        is_command = " -" in f" {span}" or span.partition(" ")[0] in _PROGRAMS
+        if has_several_words and len(phrase) >= _SHORTEST_PHRASE and (not is_command or keys.tells_of_failure(span)):
             longest_word = max(phrase.split(), key=len)
             yield Cue(keys.phrase(longest_word), span, phrase)
 
@@ -198,25 +283,3 @@ def _is_telling_word(word: str) -> bool:
     lowered = word.lower()
     is_program = lowered in _EVERYDAY_PROGRAMS or lowered.removesuffix("s") in _EVERYDAY_PROGRAMS
     return not (is_program or lowered in _GENERIC or lowered in words.STOP_WORDS)
-
-
-def _common_in_repository(tracked_files: Sequence[str]) -> set[str]:
-    """List the ends of paths, and the keys of words, that stand for many files."""
-    files: Counter[str] = Counter()
-    folders: Counter[str] = Counter()
-    for path in tracked_files:
-        parts = path.split("/")
-        files.update(_endings(parts))
-        stem = parts[-1].partition(".")[0]
-        files[keys.word(stem)] += 1
-        folders.update({keys.word(part) for part in parts[:-1]})
-        for depth in range(1, len(parts)):
-            folders.update(_endings(parts[:depth]))
-
-    common_files = {ending for ending, number in files.items() if number > _MOST_FILES_OF_A_NAME}
-    large_folders = {ending for ending, number in folders.items() if number > _MOST_FILES_IN_A_FOLDER}
-    return common_files | large_folders
-
-
-def _endings(parts: list[str]) -> list[str]:
-    return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -141,7 +141,7 @@ def _mentions(
     lines = range(start, item.line.end if item else start)
     sentences = clauses(_OUTSIDE_THE_REPOSITORY.sub(" ", text.replace(f"{checkout}/", "")))
     current = [sentence for sentence in sentences if not _ABOUT_THE_PAST.search(_CODE.sub(" ", sentence))]
-    found = cues.cues("\n".join(current))
+    found = list(cues.names("\n".join(current)))
     paths = {_LEADING_STEPS.sub("", cue.detail): cue.text for cue in found if cue.key.startswith(("file:", "folder:"))}
     # Recall also takes "manual_commit" of "manual_commit.go" for an identifier.
     stems = {path.partition(".")[0] for path in paths}

@@ -74,8 +74,9 @@ def names(text: str) -> list[str]:
 
 
 def subjects(texts: Sequence[str]) -> str:
-    """Name what some lines are about: the names that most of them have, and else their first words."""
-    counted = Counter(name for text in texts for name in names(text)[:3] if name[0].isalpha() and len(name) <= 40)
+    """Name what some lines are about: the names that most of them start with, and else their first words."""
+    firsts = [name for text in texts for name in names(text)[:1]]
+    counted = Counter(name for name in firsts if name[0].isalpha() and len(name) <= 40)
     listed = [name for name, _ in counted.most_common(_MOST_SUBJECTS)]
     return ", ".join(listed) or "; ".join(" ".join(text.split()[:4]) for text in texts[:3])
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from session_close.base.text import one_line, slug
 from session_close.markdown import catalog
-from session_close.markdown.document import Item
+from session_close.markdown.document import Document, Item
 from session_close.markdown.splice import skeleton
+from session_close.memory.likeness import subjects
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import IndexLine
@@ -112,6 +113,12 @@ class ProjectFile(NamedTuple):
             if line.project == self.project.key and line.file == self.place:
                 return line
         return None
+
+
+def subjects_of(file: ProjectFile, document: Document) -> str:
+    """Sum up a topic for the index. Empty for any other file."""
+    texts = [item.text for item in document.items] if topic_of(file.project, file.place) else []
+    return catalog.SUBJECTS + subjects(texts) if texts else ""
 
 
 def first_content(project: Project, place: str, index_lines: Sequence[IndexLine]) -> bytes:

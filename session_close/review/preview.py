@@ -269,10 +269,14 @@ def _list_in_index(draft: Draft, file: ProjectFile, proposal: Proposal) -> None:
     index = draft.document(file.index_file)
     name = places.name_of(file.place)
     line = file.line_among(proposal.index_lines)
-    if line is None or catalog.lists(index, name):
+    if line is None:
         return
-    with_line = catalog.with_entry(index, name, line.title, line.description)
-    draft.put(file.index_file, with_line)
+    subjects = topics.subjects_of(file, draft.document(file))
+    if not catalog.lists(index, name):
+        draft.put(file.index_file, catalog.with_entry(index, name, line.title, subjects or line.description))
+    elif subjects:
+        outdated = topics.description(file.project.name, topics.topic_of(file.project, file.place))
+        draft.put(file.index_file, catalog.with_summaries(index, {name: subjects}, outdated))
 
 
 def _index_removals(deletion: Change, index: Document) -> list[Change]:

@@ -230,6 +230,8 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         path = edit.path if edit else path_of(context, entry, file)
         current = fs.read_bytes(Path(path), SIZE_LIMIT)
         restored = current
+        if edit and _is_index(file):
+            edit = _with_later_subjects(edit, current)
         if edit and checkout.find(Path(path)):
             _check_it_is_on_this_branch(entry, edit, current)
         if edit and _is_only_set_up(entry, file):
@@ -269,6 +271,17 @@ def _check_it_is_on_this_branch(entry: Write, edit: FileEdit, current: bytes | N
 
 def _is_index(file: WrittenFile) -> bool:
     return places.name_of(file.place) == catalog.INDEX
+
+
+def _with_later_subjects(edit: FileEdit, current: bytes | None) -> FileEdit:
+    """A topic that a later write has summed up anew stays so."""
+    before, after, now = (Document(edit.path, data, {}) for data in (edit.before, edit.after, current))
+    later = catalog.changed_subjects(after, now)
+    return FileEdit(
+        edit.path,
+        edit.before and catalog.with_summaries(before, later),
+        edit.after and catalog.with_summaries(after, later),
+    )
 
 
 def _is_only_set_up(entry: Write, file: WrittenFile) -> bool:

@@ -26,7 +26,7 @@ from session_close.projects import touched as touching
 from session_close.projects.finder import register
 from session_close.projects.touched import Identified, Touched
 from session_close.review import inbox
-from session_close.sessions import errors, open_sessions, rules
+from session_close.sessions import errors, habits, open_sessions, rules
 from session_close.store.records import Record
 from session_close.store.root import Store
 from session_close.store.sessions import FORGOTTEN, Sessions, Ticket
@@ -115,6 +115,7 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
         project = one.project
         register(context.projects, project)
         errors.note(context, project, session)
+        habits.note(context, project, session)
         if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
             continue
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)

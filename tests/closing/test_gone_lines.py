@@ -32,10 +32,10 @@ def reorganise(repo):
 
 def test_the_marks_follow_head(repo):
     assert "out of date" not in kit.run("resume", cwd=repo).out
-    assert "out of date" not in kit.run("recall", "--prompt", "fix total_price", cwd=repo).out
+    assert "out of date" not in kit.run("recall", "--prompt", "fix cart.py", cwd=repo).out
     short_id = reorganise(repo)
     assert f"{MAIL} [may be out of date: `src/mail.py` was removed in {short_id}]" in kit.run("resume", cwd=repo).out
-    assert "renamed to `src/basket.py`" in kit.run("recall", "--prompt", "fix total_price", cwd=repo).out
+    assert "renamed to `src/basket.py`" in kit.run("recall", "--prompt", "fix basket.py", cwd=repo).out
     git(repo, "checkout", "-q", "HEAD^")
     assert "out of date" not in kit.run("resume", cwd=repo).out
 

@@ -63,6 +63,31 @@ def test_an_addition_to_a_topic_makes_its_file_and_its_index_line(shop):
     assert "Never deploy on Fridays" in file.read_text()
 
 
+def add_to_deploy(shop, claim):
+    close(Chat(shop, claim), event(claim, topic="deploy"))
+    return memory_file(shop).with_name("MEMORY.md")
+
+
+def test_the_index_names_the_subjects_of_a_topic_as_it_grows_and_keeps_the_owners_words(shop):
+    index = add_to_deploy(shop, "`fly.toml` pins the region")
+    assert index.read_text().endswith("(project_shop_deploy.md) — subjects: fly.toml\n")
+    add_to_deploy(shop, "`release.sh` tags first")
+    assert index.read_text().endswith("(project_shop_deploy.md) — subjects: fly.toml, release.sh\n")
+    index.write_text("- [Deploys](project_shop_deploy.md) — ask Ana first\n")
+    add_to_deploy(shop, "`smoke.sh` needs the VPN")
+    assert index.read_text() == "- [Deploys](project_shop_deploy.md) — ask Ana first\n"
+
+
+def test_a_write_can_be_undone_after_a_later_one_gave_its_topic_more_subjects(shop):
+    add_to_deploy(shop, "`fly.toml` pins the region")
+    add_to_deploy(shop, "`release.sh` tags first")
+    write = kit.context(shop).store.journal.writes()[-1]
+    index = add_to_deploy(shop, "`smoke.sh` needs the VPN")
+    kit.run("undo", write.id, cwd=shop)
+    assert "release.sh" not in index.with_name("project_shop_deploy.md").read_text()
+    assert "smoke.sh" in index.read_text()
+
+
 def test_a_move_takes_children_and_ticks_along_and_undo_takes_it_back(shop):
     file = memory_file(shop, MEMORY)
     before = kit.snapshot(file.parent)

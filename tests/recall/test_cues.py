@@ -3,7 +3,6 @@
 import pytest
 
 from session_close import Workspace
-from session_close.memory import cues
 from tests import kit
 
 MEMORY = """\
@@ -122,15 +121,47 @@ def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
 
 
 @pytest.mark.parametrize(
-    ("line", "word", "is_cue"),
+    ("line", "action", "comes"),
     [
-        ("The ledger rounds each line", "ledger", True),
-        ("`round_total` rounds each ledger line", "ledger", False),
-        ("The wrapper greps its settings", "greps", False),
+        ("The ledger rounds each line", {"file": "ledger.py"}, True),
+        ("`round_total` rounds each ledger line", {"file": "ledger.py"}, False),
+        ("The wrapper greps its settings", {"command": "grep -r x ."}, False),
+        ("`tax.py` and `cart.py` change together", {"file": "cart.py"}, True),
+        ("`tax.py` rounds what `cart.py` gives it", {"file": "cart.py"}, False),
+        ("Prices are whole cents — `cart.py` once lost one", {"file": "cart.py"}, False),
+        ("Prices are whole cents; see `shop/cart.py`", {"file": "shop/cart.py"}, True),
+        ("Tests hang on a Mac; run `make clean`", {"command": "make clean"}, False),
+        ("`npm test --watch` never ends", {"command": "tsc --watch"}, False),
+        ("`--watch` never ends", {"command": "tsc --watch"}, True),
+        ("`npm test` stops with `Error: no display found`", {"command": "npm test"}, False),
+        ("`npm test` stops with `Error: no display found`", {"error": "Error: no display found"}, True),
+        ("`lint --error-on-warnings` is slow", {"error": "$ lint --error-on-warnings"}, False),
+        ("`pending` orders are not billed", {"prompt": "The review is pending"}, False),
+        ("`round_total` is exact", {"prompt": "Plan the release. " * 40 + "Leave round_total alone"}, False),
+        ("`round_total` is exact", {"error": "TypeError in round_total"}, True),
+        ("`round_total` is exact", {"error": "Error: bad indent\n  x = round_total(y)"}, False),
     ],
 )
-def test_an_ordinary_word_is_no_cue_beside_an_exact_subject_or_as_an_everyday_program(line, word, is_cue):
-    assert (word in [cue.text for cue in cues.cues(line)]) is is_cue
+def test_a_line_comes_with_what_it_is_about_and_not_with_what_it_mentions(shop, line, action, comes):
+    kit.memory_file(shop, f"## Gotchas\n- {line}\n")
+    assert bool(Workspace(cwd=shop).recall(**action)) == comes
+
+
+@pytest.mark.parametrize(
+    ("action", "cues"),
+    [
+        ({"file": "apps/web/src/7.ts"}, ["apps/web/"]),
+        ({"file": "vendor/apps/web/a.ts"}, []),
+        ({"command": "cd apps/web && pnpm test"}, ["apps/web/", "pnpm test"]),
+        ({"command": "pnpm --filter @shop/web test"}, ["pnpm test"]),
+        ({"command": "cd apps/api && pnpm test"}, []),
+    ],
+)
+def test_a_line_about_a_package_holds_there_whatever_its_size_and_not_elsewhere(shop, action, cues):
+    files = {f"apps/web/src/{number}.ts": "" for number in range(40)}
+    kit.commit(shop, "Add", files | {"apps/web/package.json": "{}", "apps/api/package.json": "{}"})
+    kit.memory_file(shop, "- `apps/web/` uses tabs\n- `pnpm test` needs a browser in `apps/web`\n")
+    assert [line.cue for line in Workspace(cwd=shop).recall(**action)] == cues
 
 
 @pytest.mark.parametrize("prompt", ["把round_total改掉", "round_totalが遅い", "tax.py에서", "แก้round_totalด้วย"])

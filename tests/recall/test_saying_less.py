@@ -30,6 +30,31 @@ def test_a_line_with_a_cue_is_counted_and_comes_with_it_and_a_rule_does_not_come
     assert {"text": CUED, "times": 1} in kit.run("status", "--json", cwd=shop).json["told"]
 
 
+@pytest.mark.parametrize(("of_eight", "is_at_start"), [(4, False), (5, True)])
+def test_a_line_whose_cue_most_sessions_meet_is_at_the_start_instead(shop, of_eight, is_at_start):
+    kit.commit(shop, "Add", {"ledger.py": "def round_total(): ...\n"})
+    lines = [CUED, "`round_total` is exact", "`pnpm --filter` wants a full name", "`db.shop.dev` is a replica"]
+    rare = "`pnpm publish` needs a token"
+    kit.memory_file(shop, "## Decisions\n" + "".join(f"- {line}\n" for line in (*lines, rare)))
+    for number in range(8):
+        chat = kit.Chat(shop, f"Do step {number}")
+        chat.tool("Bash", command="pnpm install")
+        if number < of_eight:
+            chat.tool("Read", file_path=str(shop / "ledger.py"))
+            chat.tool("Bash", command=f"pnpm --filter app{number} test && curl https://db.shop.dev/ping")
+        kit.spawn("hook", "end", stdin=chat.hook_input())
+    start = told("start", shop)
+    assert [line in start for line in lines] == [is_at_start] * len(lines)
+    assert rare not in start
+    assert bool(reading(shop)) != is_at_start
+
+
+def test_what_a_file_does_is_at_the_start_and_not_told_to_its_reader(shop):
+    kit.memory_file(shop, "## What It Does\n- `ledger.py` exports each month\n")
+    assert "exports each month" in told("start", shop)
+    assert not kit.run("recall", "--file", "ledger.py", "--json", cwd=shop).json["lines"]
+
+
 def test_without_recall_hooks_the_start_has_everything(shop):
     kit.memory_file(shop, MEMORY)
     kit.run("install", "--agent", "claude-code", "--no-recall", "--yes")
@@ -80,6 +105,14 @@ def test_a_worktree_gets_its_own_handoff_first_and_no_superseded_next_action(sho
         kit.close(chat, kit.event(fact), handoff={"last_task": f"Task {age}", "next_action": step})
     steps = [line.strip() for line in told("start", home / "export").splitlines() if "Next:" in line]
     assert steps == ["Next: Add the header row", "Next: Do step three"]
+
+
+def test_a_reviewed_handoff_without_a_next_action_ends_the_one_before(shop):
+    for age, step in enumerate(["Add the header row", ""]):
+        fact = f"Table{age} uses key{age}"
+        chat = kit.Chat(shop, fact, at=time.time() - 9000 + age * 1000)
+        kit.close(chat, kit.event(fact), handoff={"last_task": f"Task {age}", "next_action": step})
+        assert ("Next:" in told("start", shop)) == bool(step)
 
 
 def test_a_large_memory_starts_within_6000_characters_and_says_what_each_topic_holds(shop):

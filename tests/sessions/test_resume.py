@@ -97,6 +97,8 @@ def test_a_hand_edit_shows_at_once_and_cannot_speak_from_outside_our_tag(shop):
             {"README.md": "# X\n", "package.json": '{"name": "x", "description": "A \\"tidy\\" parser"}'},
             'A "tidy" parser',
         ),
+        ({"README.md": "Parses CSV files. It is " + "very " * 70 + "fast."}, "Parses CSV files."),
+        ({"README.md": "Parses CSV files. It can:\n\n- read\n"}, "Parses CSV files."),
         ({"README.md": "", "pyproject.toml": "[project]\ndescription = 'Parses CSV'\n"}, "Parses CSV"),
     ],
 )

@@ -174,6 +174,19 @@ def test_a_project_matches_under_another_folder_name(home, shop, remote, laptop,
         assert "<!--" not in "".join(machine.memory.values())
 
 
+def test_a_topic_that_grew_on_both_machines_keeps_one_index_line_without_a_question(laptop, desktop):
+    laptop.decide("`fly.toml` pins the region", topic="deploy")
+    laptop.sync()
+    desktop.sync()
+    laptop.decide("`release.sh` tags first", topic="deploy")
+    desktop.decide("`smoke.sh` needs the VPN", topic="deploy")
+    for machine in (laptop, desktop, laptop):
+        machine.sync()
+    assert laptop.memory == desktop.memory
+    assert desktop.memory["MEMORY.md"].count("subjects: fly.toml, ") == 1
+    assert "smoke.sh" in laptop.topic("deploy").read_text()
+
+
 def test_two_projects_of_one_name_stay_apart(laptop, desktop):
     kit.git(desktop.shop, "remote", "set-url", "origin", "https://example.com/someone/shop.git")
     laptop.decide(QUEUE)

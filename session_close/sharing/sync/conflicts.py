@@ -190,6 +190,9 @@ def aligned(name: str, project_name: str, base: bytes, ours: bytes, theirs: byte
             ours = _with_their_head(Document(name, ours, {}), their_document, project_name)
         if name == catalog.INDEX:
             base_index = Document(name, base, {})
+            # Both sides may have summed up a topic anew, which is nothing to ask about.
+            their_subjects = catalog.changed_subjects(base_index, their_document)
+            ours = catalog.with_summaries(Document(name, ours, {}), their_subjects)
             our_index = Document(name, ours, {})
             ours = _without_rival_entries(base_index, our_index, their_document)
     return ours
