@@ -70,6 +70,7 @@ def resume_of(context: Context, project: Project, budget: int | None = None, pro
 
 def refresh(context: Context) -> None:
     """Compile the snapshot of each project that a command has changed. If that fails, the next hook does it."""
+    fs.remove_drafts(Path(snapshot.path_for(str(context.store.home), "")).parent)
     for key in list(context.store.changed):
         context.store.changed.discard(key)
         known = context.projects.known_as(key)
@@ -197,7 +198,6 @@ def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
     if not is_named_for_one_call and (project.checkout or context.projects.known_as(project.key)):
         path = Path(snapshot.path_for(str(context.store.home), compiled.header["folder"]))
         with contextlib.suppress(SessionCloseError):
-            fs.remove_drafts(path)
             fs.write(path, compiled.encoded(), durable=False)
     return compiled
 

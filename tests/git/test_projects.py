@@ -133,9 +133,10 @@ def test_the_resume_gives_no_other_worktrees_branch_or_uncommitted_files(shop, h
     git(shop, "worktree", "add", "-b", "feat/mail", home / "mail")
     commit(home / "mail", "Send mail", at=time.time() - kit.DAY)
     commit(shop, "Older work on main", at=time.time() - kit.DAY)
+    memory_file(shop, "## Status\n- Current branch: main\n")
     chat = Chat(home / "mail", "Mail is in beta", branch="feat/mail").write(home / "mail/draft.py")
     close(chat, event("Mail is in beta", type="STATUS_CHANGE"))
-    assert "Current branch: feat/mail\n- Uncommitted work: draft.py" in resume(home / "mail")
+    assert all(line in resume(home / "mail") for line in ("Current branch: feat/mail", "Uncommitted work: draft.py"))
     assert "Mail is in beta" in resume(shop)
     for false_here in ("Current branch", "Uncommitted work", "since the last close"):
         assert false_here not in resume(shop)

@@ -18,6 +18,7 @@ from session_close.store.records import Record
 _MOST_FILES_NAMED = 30
 _DESCRIPTION_CHARACTERS = 90
 _COMMIT_CHARACTERS = 400
+_OLD = 30 * DAY
 _HALF_FULL = 'The file is past half its budget: give a "topic" to a new line that matters in one feature only.'
 _ABOUT_NOTES = (
     "These join the proposal by themselves, so do not repeat one. To word one better, send an event with its quote. "
@@ -129,8 +130,9 @@ def _file_label(memory: ProjectMemory, document: Document) -> str:
 
 
 def _remarks(memory: ProjectMemory, about: Briefing, item: Item, now: float) -> list[str]:
-    stated_at = memory.time_of(item) if item.section.role in ("status", "backlog") else 0
-    remarks = [age(stated_at, now)] if stated_at else []
+    stated_at = memory.time_of(item)
+    age_matters = item.section.role in ("status", "backlog") or now - stated_at > _OLD
+    remarks = [age(stated_at, now)] if stated_at and age_matters else []
     if item.is_finished:
         remarks.append("done; retire it unless it holds a lasting fact" if memory.is_our_finished(item) else "done")
     if status.from_git(item):
