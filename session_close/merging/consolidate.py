@@ -28,6 +28,7 @@ _RIVAL_CHARACTERS = 120
 
 
 _PULL_REQUEST = re.compile(r"(?:(?<![\w/])#|\b(?:PR|MR) ?[#!]?|/pull/)(\d+)\b", re.IGNORECASE)
+_SURELY_PULL_REQUEST = re.compile(r"(?:\(#|\b(?:PR|MR|pull request) ?[#!]?|/pull/)\d", re.IGNORECASE)
 _TO_MERGE = re.compile(r"\W*(?:\w+ and )?(?:merge|land|review|ship|finish|get .* merged)\b", re.IGNORECASE)
 _UNMERGED = re.compile(
     r"\b(?:(?:open(?:,| and) )?(?:still )?(?:unmerged|not (?:yet )?merged(?: yet)?)"
@@ -214,7 +215,9 @@ def recheck(memory: ProjectMemory) -> list[Change]:
         merged = [number for number in pull_requests if number in merges]
         all_merged = len(merged) == len(pull_requests)
         merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
-        if offer := _finished_status(memory, Fact(document, item), merged, all_merged):
+        # A bare "#3" may number something else.
+        is_sure = not pull_requests or _says_it_waits(item.text) or bool(_SURELY_PULL_REQUEST.search(item.text))
+        if offer := _finished_status(memory, Fact(document, item), merged, all_merged and is_sure):
             offers.append(offer)
         if offer or not merged:
             continue

@@ -31,7 +31,7 @@ def instruction_behind(memory: ProjectMemory, failure: Failure) -> str:
     instead = does_job(failure.worked, job)
     if instead and job[0] not in instead:
         wanted = gone.whole(job[0])
-    elif job and (instead not in ([], job) or key_of(job[-1]) in key_of(failure.line).split()):
+    elif job and re.search(rf"['\"`]{re.escape(job[-1])}['\"`]|{re.escape(job[0])}: .*not found", failure.line):
         wanted = re.compile(rf"(?:^|[`$])\s*{re.escape(' '.join(job))}\s*(?:`|#|$)")
     else:
         return ""

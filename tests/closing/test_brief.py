@@ -230,3 +230,12 @@ def test_an_instruction_to_run_a_check_is_not_blamed_when_the_check_fails(shop):
 
     [found] = repeats(shop, play)[1]
     assert (found["worked"], found["instruction"], found["covered_by"]) == ("yarn format", None, None)
+
+
+@pytest.mark.parametrize(
+    ("error", "is_blamed"), [('error: Script not found "test"', True), ("error in the test of the cart", False)]
+)
+def test_an_instruction_is_blamed_if_its_command_is_none(shop, error, is_blamed):
+    kit.commit(shop, "Add instructions", {"AGENTS.md": "Run `yarn test` first.\n"}, at=1e9)
+    [found] = repeats(shop, lambda chat: chat.failure(error, "yarn test"))[1]
+    assert bool(found["instruction"]) == is_blamed

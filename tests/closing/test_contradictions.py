@@ -75,6 +75,7 @@ def test_an_unticked_status_event_brings_no_ticked_line_from_git(shop):
         ("Status", "Waiting for review of #54", None, True),
         ("Status", "The launch is blocked on #54", "The launch is blocked on #54 (#54 has since merged)", False),
         ("Status", "Upload retries (#54) are done, with tests", None, True),
+        ("Status", "Import #54 has failed", None, False),
         ("Backlog", "Review and merge #54", "Review and merge #54", True),
         ("Backlog", "Merge #54 and deploy", "Merge #54 and deploy", False),
         ("Backlog", "Write docs for #54", "Write docs for #54", False),
