@@ -196,7 +196,10 @@ class Database:
             yield self._stand_in[0]
         else:
             address = f"{self.path.absolute().as_uri()}?mode=rw"
-            with self._explained(), contextlib.closing(sqlite3.connect(address, _BUSY_SECONDS, uri=True)) as connection:
+            with (
+                self._explained(),
+                contextlib.closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection,
+            ):
                 connection.execute("PRAGMA secure_delete = ON")
                 yield connection
 

@@ -1,6 +1,7 @@
 """The whole pipeline, over generated files and selections."""
 
 import itertools
+import sqlite3
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -57,3 +58,10 @@ def test_a_second_close_with_targets_given_as_text_proposes_nothing(shop):
     chat = kit.Chat(shop, EVENTS[0]["quote"])
     kit.close(chat, EVENTS[0])
     assert kit.propose(chat, EVENTS[0])["id"] is None
+
+
+def test_sqlite_gets_its_options_by_name_as_python_3_15_requires(shop, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda database, **options: connect(database, **options))
+    kit.close(kit.Chat(shop, "Auth uses JWT"), kit.event("Auth uses JWT"))
+    assert "Auth uses JWT" in kit.run("search", "JWT").out
