@@ -193,7 +193,7 @@ def _describe(host: HostStatus) -> str:
     mcp = _on_or_off(host.mcp)
     if host.plugin:
         return f"plugin on, MCP {mcp}"
-    if not host.found and host.skill == "missing":
+    if not (host.found or host.hooks or host.mcp):  # its skill may be another agent's too
         return "not found"
     recall = _on_or_off(host.recall)
     if host.hooks and not host.recall:

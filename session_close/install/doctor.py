@@ -60,7 +60,7 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
         memory_file=project.memory_file,
         shared_file=project.shared_file,
         merge_driver=bool(project.shared_file and merge_driver.registered(project.checkout)),
-        waiting=len(Review(context).waiting()),
+        waiting=len(Review(context).waiting_in(project)),
         waiting_notes=waiting_notes,
         open_sessions=store.sessions.count_open(project.key),
         problems=problems,

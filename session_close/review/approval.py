@@ -56,6 +56,11 @@ class Review:
                 waiting.append(self._as_now(proposal))
         return sorted(waiting, key=lambda proposal: proposal.latest_source.at or proposal.created)
 
+    def waiting_in(self, project: Project) -> list[Proposal]:
+        """List a project's waiting proposals, but not those of notes alone, which count as notes."""
+        waiting = [one for one in self.waiting() if one.origin != "notes"]
+        return [one for one in waiting if any(own.key == project.key for own in one.projects)]
+
     def preview(self, proposal: Proposal) -> Preview:
         """Merge the selected changes into the files as they are now."""
         files = {}

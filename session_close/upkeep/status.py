@@ -73,13 +73,12 @@ def status_of(context: Context, project: Project) -> Status:
     events: dict[str, Counter[str]] = defaultdict(Counter)
     for _, row in told.recent(str(store.home), project.key, context.now()):
         events[row["event"]].update(row["texts"])
-    waiting = [one for one in Review(context).waiting() if one.origin != "notes"]
     return Status(
         project=project,
         notes=[change for change in changes if change.note],
         ignored=[(one.written, _MALFORMED) for one in malformed] + [(one.claim, one.reason) for one in dropped],
         sessions=[_titled(context, one) for one in store.sessions.tracked(project.key, is_open=True)],
-        proposals=[one.id for one in waiting if any(own.key == project.key for own in one.projects)],
+        proposals=[one.id for one in Review(context).waiting_in(project)],
         told=events["told"] + events["resumed"],
         stopped=events["refused"] + events["asked"],
         went_ahead=events["went-ahead"],

@@ -235,6 +235,17 @@ def test_doctor_points_to_status_when_a_note_or_a_session_waits(shop):
     assert "1 note, 1 open session (see `session-close status shop`)" in run("doctor", cwd=shop).out
 
 
+def test_doctor_counts_only_the_projects_own_proposals(shop):
+    blog = kit.repository(shop.with_name("blog"))
+    kit.run("remember", "Posts are written in Markdown", cwd=blog)
+    assert [run("doctor", "--json", cwd=folder).json["waiting"] for folder in (blog, shop)] == [1, 0]
+
+
+def test_doctor_does_not_list_an_absent_agent_for_a_skill_that_it_would_share(shop):
+    run("install", "--yes", "--agent", "codex")
+    assert re.search(r"codex +skill current.*cursor +not found", run("doctor", cwd=shop).out, re.DOTALL)
+
+
 @pytest.mark.parametrize("neighbours", [[], [{"type": "command", "command": "my-check"}]])
 def test_doctor_says_what_an_earlier_install_lacks_and_install_adds_it(home, neighbours):
     run("install", "--yes")
