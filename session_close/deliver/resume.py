@@ -356,9 +356,10 @@ def _topics(lines: list[KnownLine], left_to_recall: int) -> list[Entry]:
     for line in lines:
         if line.is_in_topic:
             by_file[line.file].append(line.text)
-    entries = [Entry(f"{count(left_to_recall, 'more line')} will come when you touch what they name")] * bool(
-        left_to_recall
-    )
+    entries = []
+    if left_to_recall:
+        named = "it names" if left_to_recall == 1 else "they name"
+        entries.append(Entry(f"{count(left_to_recall, 'more line')} will come when you touch what {named}"))
     for file, texts in by_file.items():
         entries.append(Entry(f"{os.path.basename(file)}, {count(len(texts), 'line')}: {subjects(texts)}", file))
     return entries

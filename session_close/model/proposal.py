@@ -76,6 +76,8 @@ class GuardTrial(Struct, frozen=True):
     def summary(self) -> str:
         if not self.of:
             return "no past session to try this guard on"
+        if not self.calls:
+            return f"would have stopped nothing in {count(self.of, 'session')}"
         return f"would have stopped {count(self.calls, 'call')} in {self.sessions} of {count(self.of, 'session')}"
 
 

@@ -47,6 +47,11 @@ def test_without_a_past_it_says_so(shop):
     assert "no past session to try this guard on" in kit.run("remember", PUSH, cwd=shop).out
 
 
+def test_a_guard_that_never_fired_says_so(shop):
+    ran(shop, "git status")
+    assert "would have stopped nothing in 1 session" in kit.run("remember", PUSH, cwd=shop).out
+
+
 def test_paths_and_written_text_count(shop):
     chat = ran(shop, "sed -i s/a/b/ db/migrations/1.sql", "cat > src/b.py <<E\nprint(2)\nE")
     chat.write(shop / "src/a.py", "print(1)\n").write(shop / "tools/a.py", "print(1)\n")

@@ -145,7 +145,8 @@ def test_cursors_entries_are_flat(home):
 @pytest.mark.parametrize("agent", ["cursor", "claude-code"])
 def test_cursor_gets_memory_and_a_record_from_its_own_hooks_or_else_from_claude_codes(from_cursor, home, shop, agent):
     set_up("install", "--agent", agent)
-    assert "1 more line will come" in from_cursor("start", "sessionStart", agent)["additional_context"]
+    start = from_cursor("start", "sessionStart", agent)["additional_context"]
+    assert "1 more line will come when you touch what it names" in start
     reply = from_cursor("prompt", "beforeSubmitPrompt", agent, prompt="Look at ledger.py")
     assert reply["continue"] is True
     assert LINE in reply["additional_context"]
