@@ -1,5 +1,6 @@
 """The few lines that each close looks at again: those whose code has changed, and the oldest to-dos."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ _MOST_TO_DOS = 3
 _MOST_VERDICTS_KEPT = 2000
 _VERDICTS = "verdicts"
 _WEIGHT_BY_SIGN = {"-": 3, "+": 2}  # a line that was taken out is the likelier to be what memory says
+_WORDS_OF_CODE = re.compile(r"`([^`]+)`")  # such as a command, which a script or a manifest may have too
 _ADDED_LINES = 2
 _LINE_CHARACTERS = 110
 
@@ -55,20 +57,17 @@ def due(context: Context, memory: ProjectMemory) -> list[Recheck]:
 
 def _changed(memory: ProjectMemory, facts: Sequence[Fact], confirmed_at: dict[str, float]) -> list[Recheck]:
     """Pair each line with the later hunk that has most of its words, the closest pair first."""
-    mentions = [
-        mention
-        for document in dict.fromkeys(fact.document for fact in facts)
-        for mention in gone.item_mentions(document, memory.project.checkout)
-        if mention.item and mention.item.id in confirmed_at
-    ]
-    if not mentions:
+    named = {(item.id, span) for _, item in facts for span in _WORDS_OF_CODE.findall(item.text) if " " in span}
+    for document in dict.fromkeys(fact.document for fact in facts):
+        mentions = gone.item_mentions(document, memory.project.checkout)
+        named.update((one.item.id, one.name) for one in mentions if one.item and one.item.id in confirmed_at)
+    if not named:
         return []
-    hunks = Repository(memory.project).hunks_since(min(confirmed_at.values()), {one.name for one in mentions})
+    hunks = Repository(memory.project).hunks_since(min(confirmed_at.values()), {name for _, name in named})
     best: dict[str, tuple[int, Hunk, int]] = {}
-    for mention in mentions:
-        item_id = mention.item.id if mention.item else ""
-        terms = words.terms(mention.text)
-        for hunk in (hunk for hunk in hunks.get(mention.name, ()) if hunk.at > confirmed_at[item_id]):
+    for item_id, name in sorted(named):
+        terms = words.terms(memory.by_id[item_id].item.text)
+        for hunk in (hunk for hunk in hunks.get(name, ()) if hunk.at > confirmed_at[item_id]):
             for number, line in enumerate(hunk.lines):
                 closeness = _WEIGHT_BY_SIGN.get(line[:1], 0) * (1 + len(terms & words.terms(line)))
                 if closeness > best.get(item_id, (0,))[0]:

@@ -22,7 +22,7 @@ from session_close.deliver import summary
 from session_close.deliver.fitting import Entry, Part, fit, inert
 from session_close.git import ask, checkout
 from session_close.git.branches import Branches
-from session_close.git.merges import Merges
+from session_close.git.merges import Merges, pull_request_of
 from session_close.hook import keys, told
 from session_close.memory import cues
 from session_close.memory.likeness import subjects
@@ -435,6 +435,10 @@ def _since_last_close(project: Project, memory: KnownMemory) -> list[str]:
     subjects = ask.subjects_since(project.checkout, head, memory.closed_at)
     if subjects:
         lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
+    status = " ".join(line.text for line in memory.lines if line.role == "status")
+    merged = [number for number in filter(None, map(pull_request_of, subjects)) if re.search(rf"{number}\b", status)]
+    if merged:
+        lines.append(f"Merged since, whatever Status says: {', '.join(merged)}")
     branch = memory.closed_branch
     if branch and branch not in TRUNKS and Merges(Branches(project.checkout)).includes(branch, head):
         lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")

@@ -117,11 +117,8 @@ class Merges:
     def _pull_requests(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for commit in self._standing:
-            for pattern in _PULL_REQUEST_SUBJECTS:
-                number = re.search(pattern, commit.subject)
-                if number:
-                    found.setdefault(f"#{number[1]}", f"{commit.short_sha} {commit.subject}")
-                    break
+            if number := pull_request_of(commit.subject):
+                found.setdefault(number, f"{commit.short_sha} {commit.subject}")
         return found
 
     @cached_property
@@ -198,6 +195,11 @@ class Merges:
 
     def _is_ancestor(self, older: str, newer: str) -> bool | None:
         return ask.is_ancestor(self.branches.folder, older, newer, self.branches.timeout)
+
+
+def pull_request_of(subject: str) -> str:
+    """Name the pull request, as "#54", that a commit of this subject merged."""
+    return next((f"#{found[1]}" for pattern in _PULL_REQUEST_SUBJECTS if (found := re.search(pattern, subject))), "")
 
 
 def _merged_branch(subject: str) -> str:

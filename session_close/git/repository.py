@@ -210,7 +210,8 @@ class Repository:
                         # A new use of a name says nothing against a line about it.
                         old_code = "" if file.endswith(".md") else " ".join([hunk.section_header, *hunk.source])
                         for name in named:
-                            if f"/{file}".endswith(f"/{name}") or re.search(rf"\b{re.escape(name)}\b", old_code):
+                            is_in_code = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", old_code)
+                            if is_in_code or f"/{file}".endswith(f"/{name}"):
                                 found[name].append(made)
         return found
 

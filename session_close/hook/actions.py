@@ -71,6 +71,7 @@ def of_tool_call(call: Call) -> Action:
         action.output = _output(payload)
         lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
         action.error = "\n".join(line for line in lines if keys.tells_of_failure(line))
+        action.has_passed = call.stage == "after" and not action.error
     return action
 
 

@@ -6,7 +6,8 @@ from zlib import crc32
 BETWEEN_WORDS = "\x1f"  # joins a command's words in the index, since a word may hold spaces
 PROMPT_START = 500  # characters; a long prompt names much in passing, and what it leads to brings its own lines
 ON_ERRORS = ("gotchas", "rules", "")  # the roles of lines that may say how to get past an error
-_FAILURE = r"(?i)(?<!-)(?:error|fatal|fail|not found|cannot|denied|refused|no such|exception)"  # but not `--fail-fast`
+# But not `--fail-fast` or `failOnDrift`.
+_FAILURE = r"(?i)(?<!-)(?:error|fatal|fail|not found|cannot|denied|refused|no such|exception)(?-i:(?![A-Z][a-z]))"
 # A name or a path. Web frameworks put brackets and `$` in theirs: `app/(shop)/[id]/page.tsx`, `routes/$id.tsx`.
 _SEGMENT = r"(?:\([\w.-]++\)|\[\[?[\w.=-]++\]\]?)"
 TOKEN = rf"(?:[\w./@+-]|(?<=[/.])\$|(?<=/){_SEGMENT}|(?<!\w){_SEGMENT}(?=/|\.\w))+"

@@ -23,6 +23,7 @@ class Action:
         self.edits: list[guards.Edit] = []
         self.error = ""  # what a call that failed said
         self.output = ""  # of a command that may or may not have failed
+        self.has_passed = False  # its commands have run, with no sign of a failure
         self.prompt = ""
         self.may_read_files = True
 
@@ -40,7 +41,7 @@ def matches(index: Snapshot, action: Action) -> list[Match]:
         return []
     search = _Search(index, action)
     search.in_error(action.error)
-    for_errors = set(search.exact)
+    for_errors = {position for position in search.exact if index.line(position).role in keys.ON_ERRORS}
     # A pipe hides a failure, and some agents tell of none, so any output may hold a quoted error.
     search.by_phrase(action.output)
     for command in action.commands:
@@ -120,7 +121,8 @@ class _Search:
                 package, *words = named.split(keys.BETWEEN_WORDS)
                 # As in `pnpm --filter @shop/web test`, a command can also name the package that it is for.
                 is_named = os.path.basename(package) in "/".join(command.words).split("/")
-                if (not package or is_named or _is_within(folder, package)) and guards.runs(command, words):
+                is_met = (not package or is_named or _is_within(folder, package)) and guards.runs(command, words)
+                if is_met and not (self.action.has_passed and _is_on_a_failure(self.index.line(position))):
                     self.exact.setdefault(position, cue)
             if word.startswith("--"):
                 self._take(self.exact, keys.name(word.partition("=")[0]))
@@ -196,6 +198,11 @@ class _Search:
             for position, cue, phrase in self.index.entries(keys.phrase(word)):
                 if f" {phrase} " in plain:
                     self.exact.setdefault(position, cue)
+
+
+def _is_on_a_failure(line: Line) -> bool:
+    """How a command fails is of no use once it has passed."""
+    return line.role == "gotchas" and keys.tells_of_failure(line.text)
 
 
 def _is_within(path: str, folder: str) -> bool:

@@ -112,10 +112,18 @@ def telling_cues(cues_by_line: Sequence[list[Cue]], repository: Repository) -> l
 def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]:
     """Derive the cues of a line. `caveat` is its mark, which has the new name of a file that was renamed."""
     text = text[:_LONGEST_TEXT]
-    errors = [cue for cue in _phrases(text) if role in keys.ON_ERRORS or keys.tells_of_failure(cue.text)]
-    found = _of_subject(_first_clause(text), repository)
-    # A line comes after its command has run, so one that says how the command fails can wait for that.
-    if any(keys.tells_of_failure(cue.text) for cue in errors):
+    clause = _first_clause(text)
+    quoted = list(_phrases(text))
+    failures = [cue for cue in quoted if keys.tells_of_failure(cue.text)]
+    # Further on, two quoted words are more likely a name than an error.
+    others = [cue for cue in quoted if role in keys.ON_ERRORS and (cue.text in clause or cue.detail.count(" ") > 1)]
+    errors = failures + others
+    found = _of_subject(clause, repository)
+    if any(clause[1:].startswith(cue.text) for cue in failures):
+        # It is about that error, and not about the names in it.
+        found = [cue for cue in found if _ERROR_CODE.fullmatch(cue.text)]
+    elif failures:
+        # A line comes after its command has run, so one that says how the command fails can wait for that.
         found = [cue for cue in found if not cue.key.startswith("command:")]
     if not has_subject(text, found + errors):
         found += [*_words(text), *(cue for cue in names(text) if cue.key.startswith("file:") and "/" in cue.text)]

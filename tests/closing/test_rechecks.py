@@ -150,3 +150,18 @@ def test_a_later_close_can_retire_a_finished_to_do_of_ours_without_a_quote(shop)
     assert (text.count("done; retire it"), "Buy a domain  (done)" in text) == (1, True)
     close(Chat(shop, "Hello"), {"op": "retire", "target": "Add search"})
     assert memory_file(shop).read_text() == "## Backlog\n- [x] Buy a domain\n"
+
+
+def test_a_line_is_rechecked_when_a_command_that_it_quotes_changes(shop):
+    line = "Secrets come from `vault run --project old`"
+    commit(shop, "Start", {"Makefile": "test:\n\tvault run --project old -- pytest\n"}, at=ago(9))
+    close(Chat(shop, line, at=ago(7)), event(line))
+    commit(shop, "Rename", {"Makefile": "test:\n\tvault run --project new -- pytest\n"}, at=ago(5))
+    assert "+ vault run --project new" in rechecks(shop)[line]
+
+
+def test_the_resume_says_which_pull_requests_of_status_have_merged_since(shop):
+    close(Chat(shop, "PR #54 is open", at=ago(7)), event("PR #54 is open", type="STATUS_CHANGE"))
+    for subject in ("Retry uploads (#54)", "Other work (#5)"):
+        commit(shop, subject)
+    assert "- Merged since, whatever Status says: #54\n" in run("resume", "shop").out
