@@ -20,8 +20,9 @@ _SAYS_ERROR = re.compile(
 )
 # What a runner adds to any failure, and a test's own verdict, tell nothing of the cause.
 _SAYS_NOTHING = re.compile(
-    r"(?i)exit(?:ed with)? (?:code|status)|task failed|tool_use_error|^\W*(?:FAIL|E {2}|ok\b|assert)|^\$ |"
-    r"\bwarning:|\d+ (?:errors?|issues?)\b|\*\*\* .*Error \d|^\W*(?:make|npm|yarn).*(?:complete log|ELIFECYCLE)"
+    r"(?i)exit(?:ed with)? (?:code|status)|exited \(|\(pass\)|✓|task failed|tool_use_error|"
+    r"^\W*(?:FAIL|E {2}|ok\b|assert)|^\$ |\bwarning:|\d+ (?:errors?|issues?)\b|\*\*\* .*Error \d|"
+    r"^\W*(?:make|npm|yarn).*(?:complete log|ELIFECYCLE)"
 )
 _TALLY = re.compile(r"\b\d+ [a-z]|\d ?m?s\W*$")
 _SHELL_PREFIX = re.compile(r"^(?:\S*/)?(?:ba|z)?sh: (?:eval: )?(?:line \d+: )?")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from session_close.base import words
 from session_close.base.config import Config
-from session_close.base.text import DAY, age, digest, shorten
+from session_close.base.text import DAY, age, clauses, digest, shorten
 from session_close.markdown import bullet, catalog
 from session_close.markdown.document import Document, Item
 from session_close.memory import likeness, status
@@ -28,6 +28,7 @@ _RIVAL_CHARACTERS = 120
 
 
 _PULL_REQUEST = re.compile(r"(?:(?<![\w/])#|\b(?:PR|MR) ?[#!]?|/pull/)(\d+)\b", re.IGNORECASE)
+# A bare "#3" may number something else.
 _SURELY_PULL_REQUEST = re.compile(r"(?:\(#|\b(?:PR|MR|pull request) ?[#!]?|/pull/)\d", re.IGNORECASE)
 _TO_MERGE = re.compile(r"\W*(?:\w+ and )?(?:merge|land|review|ship|finish|get .* merged)\b", re.IGNORECASE)
 _UNMERGED = re.compile(
@@ -215,9 +216,8 @@ def recheck(memory: ProjectMemory) -> list[Change]:
         merged = [number for number in pull_requests if number in merges]
         all_merged = len(merged) == len(pull_requests)
         merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
-        # A bare "#3" may number something else.
-        is_sure = not pull_requests or _says_it_waits(item.text) or bool(_SURELY_PULL_REQUEST.search(item.text))
-        if offer := _finished_status(memory, Fact(document, item), merged, all_merged and is_sure):
+        is_sure = all_merged and (not merged or _is_about(item.text, merged[0]))
+        if offer := _finished_status(memory, Fact(document, item), merged, is_sure):
             offers.append(offer)
         if offer or not merged:
             continue
@@ -228,7 +228,7 @@ def recheck(memory: ProjectMemory) -> list[Change]:
             # The line may say more than how far the work got, so the merge alone does not prove it needless.
             offer = memory.change("retire", document, item, selected=False)
         else:
-            text, is_proven = _reworded(item.text, merged[0], all_merged)
+            text, is_proven = _reworded(item.text, merged[0], is_sure)
             # Rewording would write the redaction mark over a secret that the user keeps in that line.
             if MARK in text:
                 continue
@@ -238,7 +238,16 @@ def recheck(memory: ProjectMemory) -> list[Change]:
     return offers
 
 
-def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], all_merged: bool) -> Change | None:
+def _is_about(text: str, merged: str) -> bool:
+    """Whether a line is about merged work. A pull request in a later clause is an aside, unless that clause waits."""
+    return not merged.startswith("#") or any(
+        _says_it_waits(clause) or (position == 0 and _SURELY_PULL_REQUEST.search(clause))
+        for position, clause in enumerate(clauses(text))
+        if merged[1:] in _PULL_REQUEST.findall(clause)
+    )
+
+
+def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], is_sure: bool) -> Change | None:
     """Offer, ticked, to remove a Status line whose work has been merged or given up."""
     document, item = fact
     if item.section.role != "status" or not _can_go_alone(item) or _BLOCKED.search(item.text):
@@ -249,7 +258,7 @@ def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], all_m
     if not merged and own_branch in memory.merges and is_on_its_work:
         merged = [own_branch]
     gone = [branch for branch in memory.abandoned if branch == own_branch or status.mentions(item.text, branch)]
-    if not all_merged or any(status.mentions(item.text, branch) for branch in memory.git.open_branches):
+    if not is_sure or any(status.mentions(item.text, branch) for branch in memory.git.open_branches):
         return None
     if merged:
         evidence, reason = memory.merges[merged[0]], f"git shows {merged[0]} merged"
@@ -282,10 +291,10 @@ def _asks_only_to_merge(text: str) -> bool:
     return verb is not None and not re.search(r" and | then |;", text[verb.end() :])
 
 
-def _reworded(text: str, merged: str, all_merged: bool) -> tuple[str, bool]:
+def _reworded(text: str, merged: str, is_sure: bool) -> tuple[str, bool]:
     """Bring a text up to date. Also returns whether the merge alone proves the new text."""
     note = _UNMERGED.search(text)
-    if not note or not all_merged:
+    if not note or not is_sure:
         return f"{text} ({merged} {_SINCE})", False
     before_note = text[: note.start()]
     after_note = re.sub(rf"(?i),? (?:and )?{_UNMERGED.pattern}", "", text[note.end() :])

@@ -80,7 +80,7 @@ def item_lines(memory: ProjectMemory, now: float, about: Briefing | None = None)
             continue
         if heading != (document.path, item.section.name):
             heading = (document.path, item.section.name)
-            yield f"\n## {_file_label(memory, document)}{item.section.name}"
+            yield f"\n## {_file_label(memory, document)}{item.section.name}".removesuffix(": ")
         indent = "  " * item.line.depth
         line = f"{indent}[{item.id}] {item.text}"
         remarks = _remarks(memory, about, item, now)
