@@ -28,7 +28,7 @@ LONGEST_TEXT = 10_000
 _MOST_PROBLEMS_SHOWN = 20
 Events = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _TEXTS = ("claim", "why", "quote", "section", "target", "project", "topic", "file")
-# What each op cannot do without. One that needs no quote needs no type either.
+# What each op cannot do without.
 _NEEDED = {
     "add": ("claim", "quote"),
     "revise": ("target", "claim", "quote"),
@@ -199,7 +199,7 @@ def _event(written: Any) -> Event:
     texts = {name: _text(fields.get(name), name) for name in _TEXTS}
     op = _choice(fields.get("op") or "add", "op", get_args(Op))
     needed = _NEEDED[op]
-    default_type = None if "quote" in needed else "STATUS_CHANGE"
+    default_type = None if op == "add" else "STATUS_CHANGE"  # only a new line is placed by its type
     if texts["file"] and op not in ("move", "merge"):
         needed = tuple(dict.fromkeys((*needed, "quote")))
         default_type = "DISCOVERY"

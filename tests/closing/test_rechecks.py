@@ -165,3 +165,10 @@ def test_the_resume_says_which_pull_requests_of_status_have_merged_since(shop):
     for subject in ("Retry uploads (#54)", "Other work (#5)"):
         commit(shop, subject)
     assert "- Merged since, whatever Status says: #54\n" in run("resume", "shop").out
+
+
+def test_a_revision_needs_no_type(shop):
+    memory_file(shop, "## Gotchas\n- It retries 3 times\n")
+    said = "It retries 5 times"
+    close(Chat(shop, said), {"op": "revise", "target": "It retries 3 times", "claim": said, "quote": said})
+    assert memory_file(shop).read_text() == f"## Gotchas\n- {said}\n"
