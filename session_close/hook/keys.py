@@ -38,6 +38,12 @@ def pairs(words: list[str]) -> list[str]:
     return [program, *(f"{program} {word}" for word in words[1:])]
 
 
+def neighbours(phrase: str) -> list[str]:
+    """Pair each word with the next. A session that has seen the phrase has met them all."""
+    words = phrase.split()
+    return [f"{word} {words[position + 1]}" for position, word in enumerate(words[:-1])]
+
+
 def mark(text: str) -> int:
     """Stand for something that a session has met."""
     return crc32(text.lower().encode(errors="replace"))

@@ -92,7 +92,8 @@ class Repository:
             package, *command = cue.detail.split(keys.BETWEEN_WORDS)
             met = keys.pairs(command) + [package.strip("/")] * bool(package)
         elif kind == "phrase":
-            met = keys.pairs(cue.text.split())  # it may be a command, and no error's text
+            # It may also be a command, and no error's text.
+            met = keys.neighbours(cue.detail) if keys.tells_of_failure(cue.text) else keys.pairs(cue.text.split())
         files = self.files[cue.key if kind == "word" else cue.text]
         is_spread = files > _MOST_FILES_OF_A_NAME or self._folders[cue.key] > _MOST_FILES_IN_A_FOLDER
         return is_spread or self._usual.issuperset(map(keys.mark, met))

@@ -1,9 +1,10 @@
-"""What most of a project's recent sessions meet: paths, commands and names. Only checksums are kept."""
+"""What most of a project's recent sessions meet, such as paths and commands. Only checksums are kept."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator
 
+from session_close.agents import failures
 from session_close.base import shell
 from session_close.context import Context
 from session_close.hook import keys
@@ -13,6 +14,8 @@ from session_close.model.session import Session
 _MOST_SESSIONS = 20
 _FEWEST_SESSIONS = 5
 _MOST_TURNS = 500
+_LAST_LINES = 200  # of an output
+_MOST_HARMLESS_LINES = 60
 
 _Met = dict[str, tuple[float, set[int]]]  # by session: when it ended, and its marks
 
@@ -38,14 +41,19 @@ def _met(context: Context, project: Project) -> _Met:
 
 def _texts(session: Session, project: Project) -> Iterator[str]:
     tokens = set()
+    harmless: dict[str, None] = {}  # lines that read like errors, from commands that passed
     for turn in session.turns[:_MOST_TURNS]:
         if turn.role == "assistant":
             continue
         text = turn.text[: keys.PROMPT_START]
         for words in shell.programs(text) if turn.kind == "shell" else ():
             yield from keys.pairs(words)
+        if turn.kind == "shell" and not turn.failed and "|" not in turn.text and failures.job_of(turn.text):
+            harmless |= dict.fromkeys(filter(keys.tells_of_failure, turn.output.splitlines()[-_LAST_LINES:]))
         error = turn.output[: keys.PROMPT_START] if turn.failed else ""
         tokens.update(keys.tokens(" ".join([text, *turn.paths, error]).replace(os.sep, "/")))
+    for line in list(harmless)[:_MOST_HARMLESS_LINES]:
+        yield from keys.neighbours(keys.plain_phrase(line[: keys.PROMPT_START]))
     for token in tokens:
         parts = token.removeprefix(project.checkout.replace(os.sep, "/")).rstrip(".").strip("/").split("/")
         for depth in range(1, len(parts) + 1):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit import commit, hook, memory_file
+from tests.kit import Chat, commit, hook, memory_file, run
 
 
 def told(shop, command, **result):
@@ -32,3 +32,16 @@ def test_a_line_that_opens_with_an_error_is_not_about_the_names_in_it(shop):
 def test_a_name_in_quotation_marks_is_no_error(shop):
     memory_file(shop, "## Gotchas\n- `runner.toml` is ignored in CI; the 'plugin runtime' tests are slow there\n")
     assert told(shop, "make", error="FAIL plugin runtime") == ""
+
+
+@pytest.mark.parametrize("has_failed", [True, False])
+def test_an_error_that_most_sessions_see_in_a_passing_run_is_no_cue(shop, has_failed):
+    line = "`Item 3 failed` comes from the mock"
+    memory_file(shop, f"## Gotchas\n- {line}\n")
+    for _ in range(5):
+        chat = Chat(shop, "Test it")
+        chat.failure("Item 3 failed", "make test") if has_failed else chat.tool(
+            "Bash", "Item 3 failed", command="make test"
+        )
+    run("import")
+    assert (line in told(shop, "make test", tool_response={"stdout": "Item 3 failed"})) == has_failed

@@ -14,7 +14,7 @@ Look for, in this order
    narrowest command or path. Ask before `cmd` only if they asked to be asked.
 2. TROUBLESHOOTING: an error that will come back and whose cause is not where one would look: its words, its cause and
    the way out that really worked, which is never to skip a check. A repeated error that memory lacks gets a line,
-   unless its message or the instruction files give the fix. A bug that is fixed, or a slip with your tools, gets none.
+   unless its message or the instruction files give the fix. A fixed bug, a tool slip or harmless output gets none.
 3. DECISION: a choice that the user made or accepted and a later session might undo, with a reason that the code does
    not give; what was rejected or failed, and why. Always the exact rule for a case that was argued over.
 4. DISCOVERY: a lasting fact that took work to find. Always how an outside program, service or protocol behaves, with
