@@ -43,6 +43,7 @@ def add_surroundings(context: Context, session: Session | None, memory: ProjectM
     memory.instructions = reading.read_instructions(context, project)
     if session:
         memory.repeated_errors = errors.repeated(context, project, session)
+        memory.recurring_errors = errors.recurring(context, project, 0, only_known=True)
     if not memory.git.head:
         return
     repository = Repository(project)

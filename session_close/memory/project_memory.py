@@ -74,7 +74,8 @@ class ProjectMemory:
         self.may_be_committed: Callable[[str], bool] = lambda path: False  # git tracks it, or would once it is added
         # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
         self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
-        self.repeated_errors: list[RepeatedError] = []
+        self.repeated_errors: list[RepeatedError] = []  # of the session that is being closed
+        self.recurring_errors: list[RepeatedError] = []  # of any sessions: behind a pipe, one fails no command
         self.abandoned: set[str] = set()  # branches that are gone, and that the last ten closes did not name
 
     def with_files(self, documents: list[Document], history: WriteHistory, git: GitFacts) -> "ProjectMemory":

@@ -3,7 +3,7 @@
 import re
 
 from session_close.agents.failures import Failure, does_job, job_of, key_of
-from session_close.base.text import count, shorten
+from session_close.base.text import shorten
 from session_close.markdown.document import Item
 from session_close.memory import gone, likeness
 from session_close.memory.project_memory import ProjectMemory
@@ -52,8 +52,7 @@ def instruction_behind(memory: ProjectMemory, failure: Failure) -> str:
 def warnings(memory: ProjectMemory) -> list[str]:
     """Tell the user of such an instruction, until memory has a line that answers it."""
     return [
-        f"An instruction file asks for a command that has failed in {count(error.sessions + 1, 'session')} "
-        f'("{error.failure.line}"). Correct it there. {cause}'
+        f'An instruction file asks for a command that keeps failing ("{error.failure.line}"). Correct it there. {cause}'
         for error in memory.repeated_errors
         if (cause := instruction_behind(memory, error.failure)) and not line_on(memory, error.failure)
     ]

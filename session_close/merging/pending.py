@@ -56,7 +56,8 @@ class PendingChanges:
         item = self.memory.by_id[change.target].item
         stated_at = self.memory.time_of(item)
         other_branch = status.other_branch(item, self.memory, self.source)
-        if stated_at > self.source.at:
+        # A file is quoted as it is now, however old the session.
+        if stated_at > self.source.at and not change.evidence.file:
             change = doubted(change, f"memory has a newer fact, from {iso_date(stated_at)}")
         elif other_branch:
             change = doubted(change, f"this line is about {other_branch}, which is still open")

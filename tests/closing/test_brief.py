@@ -218,7 +218,7 @@ def test_an_error_that_memory_covers_or_an_instruction_file_causes_is_marked(sho
     assert f"Memory already covers this: [{found['covered_by']}]" in brief(chat)
     assert propose(chat)["warnings"] == []
     memory_file(shop).unlink()
-    assert "failed in 4 sessions" in propose(play(Chat(shop, "Build")))["warnings"][0]
+    assert "keeps failing" in propose(play(Chat(shop, "Build")))["warnings"][0]
 
 
 def test_an_instruction_to_run_a_check_is_not_blamed_when_the_check_fails(shop):
@@ -239,3 +239,10 @@ def test_an_instruction_is_blamed_if_its_command_is_none(shop, error, is_blamed)
     kit.commit(shop, "Add instructions", {"AGENTS.md": "Run `yarn test` first.\n"}, at=1e9)
     [found] = repeats(shop, lambda chat: chat.failure(error, "yarn test"))[1]
     assert bool(found["instruction"]) == is_blamed
+
+
+def test_a_repeated_error_behind_a_pipe_is_evidence_too(shop):
+    repeats(shop, lambda chat: chat.failure(ERROR, "protoc api.proto"))
+    chat = Chat(shop, "Build").tool("Bash", ERROR, command="protoc api.proto 2>&1 | tail")
+    found = event("`protoc` is not on the PATH", "protoc: command not found", "TROUBLESHOOTING")
+    assert propose(chat, found)["changes"][0]["selected"]

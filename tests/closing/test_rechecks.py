@@ -172,3 +172,10 @@ def test_a_revision_needs_no_type(shop):
     said = "It retries 5 times"
     close(Chat(shop, said), {"op": "revise", "target": "It retries 3 times", "claim": said, "quote": said})
     assert memory_file(shop).read_text() == f"## Gotchas\n- {said}\n"
+
+
+def test_a_files_quote_corrects_a_line_that_is_newer_than_the_session(shop):
+    commit(shop, "Start", {"net.py": "MAX_RETRIES = 5\n"}, at=ago(9))
+    close(Chat(shop, "It retries 3 times", at=ago(1)), event("It retries 3 times"))
+    revised = event("It retries 5 times", "MAX_RETRIES = 5", op="revise", target="It retries 3 times", file="net.py")
+    assert stated(propose(Chat(shop, "Hello", at=ago(2)), revised))[0]["selected"]
