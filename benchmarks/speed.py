@@ -221,7 +221,8 @@ def time_hooks(bench, lines):
         "tool, silent on a read": partial(after_read, bench, "other.py", is_silent),
         "tool, silent on a command": partial(after_command, bench, "pytest -q", is_silent),
         "tool, speaking": speaking,
-        "tool, guarding": partial(before_command, bench, "make deploy", says('"permissionDecision": "ask"', RULE)),
+        "tool, guarding": partial(before_command, bench, "make deploy", says('"permissionDecision": "deny"', RULE)),
+        "stop, with no note": partial(hook, bench, "stop", is_silent, last_assistant_message="The tests pass."),
         "tool, speaking just after a commit": partial(after_a_commit, speaking),
     }
     for label, prepare in from_the_snapshot.items():
