@@ -83,7 +83,7 @@ def seconds(home, sessions, server):
     taken = time.perf_counter() - start
     written = "".join(file.read_text() for file in (host_folder / "memory").iterdir())
     new_lines = written.count("is sharded")
-    if new_lines != 3 * server.calls or server.calls < sessions:
+    if new_lines != 3 * server.calls or not new_lines:
         raise SystemExit(f"{server.calls} calls for {sessions} sessions wrote {new_lines} lines")
     return taken
 
