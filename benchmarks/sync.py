@@ -13,11 +13,10 @@ PROJECTS = """
 import subprocess, sys
 from pathlib import Path
 from session_close.context import Context, open_store
-from session_close.flows.sessions import handoff
 from session_close.model.event import Handoff
-from session_close.model.proposal import Change
-from session_close.model.write import Write
-from session_close.projects.register import register
+from session_close.model.proposal import Change, Write
+from session_close.projects.finder import register
+from session_close.store.records import Record
 
 context = Context(open_store(), Path.home())
 lines = [f"Table t{number} has key k{number}, since reports join on it" for number in range(40)]
@@ -40,7 +39,10 @@ for number in range(int(sys.argv[1])):
             projects={project.key: project.name}, files=(), applied=tuple(changes),
         )
         context.store.journal.entries.put(write.id, write, at=write.at)
-        handoff(context, project, Handoff(f"Task {close}", next_action="Go on"), "", f"session-{close}")
+        handoff = Handoff(f"Task {close}", next_action="Go on")
+        context.store.records.add(
+            Record(project.name, project.key, "manual", f"session-{close}", context.now(), "handoff", handoff)
+        )
 """
 
 

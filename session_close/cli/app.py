@@ -138,12 +138,21 @@ def _open_context() -> "Context":
     """Take in the sessions that have ended before a command, and compile the snapshots that it outdates afterwards."""
     from session_close import console
     from session_close.context import Context, open_store
-    from session_close.deliver import snapshots
-    from session_close.sessions.intake import with_tickets_finished
 
     opened = Context(open_store(), Path.cwd(), console.note)
-    click.get_current_context().call_on_close(lambda: snapshots.refresh(opened))
-    return with_tickets_finished(opened)
+
+    def refresh() -> None:
+        if opened.store.changed:
+            from session_close.deliver import snapshots
+
+            snapshots.refresh(opened)
+
+    click.get_current_context().call_on_close(refresh)
+    if opened.store.sessions.tickets.times():
+        from session_close.sessions import intake
+
+        intake.finish_tickets(opened)
+    return opened
 
 
 def _complete() -> NoReturn:

@@ -11,7 +11,6 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import one_line
 from session_close.console import json_option
 from session_close.search import query as searching
-from session_close.search import stats as counting
 from session_close.search.index import Filters, Hit
 from session_close.search.terms import snippet
 
@@ -86,6 +85,8 @@ def _origin(hit: Hit) -> str:
 @json_option
 def stats(as_json: bool) -> None:
     """Count what is stored."""
+    from session_close.search import stats as counting  # `search` needs little of what this loads
+
     counts = counting.stats(console.context())
     if as_json:
         console.say_json(counts)

@@ -15,7 +15,6 @@ from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, iso_date
 from session_close.context import Context, Report
-from session_close.merging.consolidate import Paraphrases
 from session_close.model.event import EventType
 from session_close.search import index, scores, terms
 from session_close.search.index import KINDS, Entry, Filters, Hit
@@ -23,6 +22,7 @@ from session_close.search.sources import survey
 from session_close.store.root import Store
 
 if TYPE_CHECKING:
+    from session_close.merging.consolidate import Paraphrases
     from session_close.search.meaning import Encoder
 
 # A fact has no neighbours to lift it, so it gets what a turn gets from them at most.

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,14 +16,15 @@ from session_close.base import fs, home
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, digest
 from session_close.context import Context
-from session_close.markdown import sections
-from session_close.memory.traces import Trace, personal_traces, traces
 from session_close.model.project import Project
 from session_close.model.proposal import Write
 from session_close.redact import redact
 from session_close.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Entry, Source, Survey
 from session_close.store import records
 from session_close.store.root import Store
+
+if TYPE_CHECKING:
+    from session_close.memory.traces import Trace
 
 # By file name: the time of change in nanoseconds, the size and the inode.
 Stamps = dict[str, tuple[int, int, int]]
@@ -70,28 +72,21 @@ def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
             yield Entry("record", text, record.at, projects, record.path, record.agent, record.session)
 
 
-def of_memory(context: Context, project: Project, writes: Writes) -> Iterator[Entry]:
-    """Yield a project's facts, current and superseded."""
-    return _of_traces(context, traces(context, project, writes()), {project.key: project.name}, writes())
+def of_memory(context: Context, project: Project | None, names: dict[str, str], journal: Writes) -> Iterator[Entry]:
+    """Yield a project's facts, current and superseded, or else the personal ones, for a search in any of `names`."""
+    # Most searches find memory unchanged, and need no markdown.
+    from session_close.markdown import sections
+    from session_close.memory.traces import personal_traces, traces
 
-
-def of_personal_file(context: Context, project_keys: list[str], writes: Writes) -> Iterator[Entry]:
-    """Yield each personal fact once, as one that a search in any of the projects finds."""
-    traces = personal_traces(context, writes())
-    return _of_traces(context, traces, dict.fromkeys(project_keys, "personal"), writes())
-
-
-def _of_traces(
-    context: Context, traces: list[Trace], projects: dict[str, str], writes: Sequence[Write]
-) -> Iterator[Entry]:
+    writes = journal()
     writes_by_id = {write.id: write for write in writes}
-    for trace in traces:
+    for trace in traces(context, project, writes) if project else personal_traces(context, writes):
         role = sections.role_of(trace.section, context.config.headings)
         entry = Entry(
             kind="superseded" if trace.state == "superseded" else "fact",
             text=trace.text,
             at=0.0,
-            projects=projects,
+            projects=names,
             source=trace.file,
             type="decision" if role == "decisions" else "",
             section=trace.section,
@@ -99,7 +94,7 @@ def _of_traces(
         yield _with_origin(entry, trace, writes_by_id)
 
 
-def _with_origin(entry: Entry, trace: Trace, writes_by_id: dict[str, Write]) -> Entry:
+def _with_origin(entry: Entry, trace: "Trace", writes_by_id: dict[str, Write]) -> Entry:
     """Add when, and in which session, a fact was said."""
     applied = [step for step in trace.history if step.applied]
     if not applied:
@@ -178,13 +173,13 @@ def _facts(context: Context, projects: list[Project]) -> dict[str, Source]:
             # A memory file outside the memory folder has its topics in a folder of its own name.
             topics = [_stamps(Path(os.path.splitext(file)[0])) for file in project.main_files]
             state = (project.memory_file, own_files, in_folder, topics, for_all)
-            read = partial(of_memory, context, project, writes)
+            read = partial(of_memory, context, project, {project.key: project.name}, writes)
             found[f"memory {project.key}"] = _source(context, FIRST_FACT, state, read)
 
     personal = home.stamp(context.store.personal_file)
     if personal:
         keys = [project.key for project in projects]
-        read = partial(of_personal_file, context, keys, writes)
+        read = partial(of_memory, context, None, dict.fromkeys(keys, "personal"), writes)
         found["personal"] = _source(context, FIRST_FACT, (personal, keys, for_all), read)
     return found
 
