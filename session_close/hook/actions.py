@@ -58,6 +58,8 @@ def of_tool_call(call: Call) -> Action:
     inside_project = os.path.join(folder, "")
     real_paths = [os.path.realpath(file) for file in files]
     action.files = [path for path in real_paths if path.startswith(inside_project)]
+    first, length = (value if isinstance(value, int) else 0 for value in map(arguments.get, ("offset", "limit")))
+    action.shown = slice(max(first - 1, 0), first + length if length else None) if first or length else ""
     script = _command(arguments)
     # A patch can also come inside a script, and the script then does more.
     if not named and not script.lstrip().startswith("*** Begin Patch"):
@@ -67,7 +69,9 @@ def of_tool_call(call: Call) -> Action:
         return action
 
     action.error = first_text(payload, *ERROR_FIELDS)
-    if not action.error and not all(map(_only_shows, action.commands)):
+    if all(map(_only_shows, action.commands)):
+        action.shown = _output(payload)
+    elif not action.error:
         action.output = _output(payload)
         lines = action.output.splitlines()[-_MOST_OUTPUT_LINES:]
         action.error = "\n".join(line for line in lines if keys.tells_of_failure(line))

@@ -21,6 +21,7 @@ class Action:
         self.files: list[str] = []
         self.commands: list[Command] = []
         self.edits: list[guards.Edit] = []
+        self.shown: str | slice | None = None  # of a file that was read: the text or the lines; None for any part
         self.error = ""  # what a call that failed said
         self.output = ""  # of a command that may or may not have failed
         self.has_passed = False  # its commands have run, with no sign of a failure
@@ -105,13 +106,23 @@ class _Search:
             return
         text = source_file.read(path) if self.action.may_read_files else ""
         stem = os.path.basename(path).partition(".")[0]
-        defined = source_file.defined_names(text)
+        defined = source_file.defined_names(self._at_hand(text))
         for name in (stem, *defined):
             self._take(self.exact, keys.name(name))
         for name in (stem, folder):
             self._take(self.by_word, keys.word(name))
         self._by_plain_definitions(defined)
         self._by_title(source_file.title(text))
+
+    def _at_hand(self, text: str) -> str:
+        """Narrow a long file to the part that the call edits or shows."""
+        shown = self.action.shown
+        if len(text) <= source_file.LONG or shown is None:
+            return text
+        text = text.replace("\r\n", "\n")
+        passages = [side or "" for edit in self.action.edits for side in (edit.old, edit.new)]
+        passages.append("\n".join(text.split("\n")[shown]) if isinstance(shown, slice) else shown)
+        return "\n".join(source_file.around(text, one) for one in passages if len(one) <= source_file.LONG)
 
     def in_command(self, command: Command) -> None:
         folder = self._from_root(command.acts_in(self.action.cwd))

@@ -4,6 +4,7 @@ import os
 import re
 
 _MOST_BYTES = 400_000
+LONG = 20_000  # characters; whoever opens a longer file is not at work on each thing that it defines
 _TITLE_CHARACTERS = 400
 _NOT_CODE = (".md", ".mdx", ".rst", ".txt", ".json", ".jsonl", ".lock", ".log", ".csv", ".svg", ".sum", ".output")
 _MODIFIERS = r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|final|abstract|async|data) )*"
@@ -40,6 +41,15 @@ def read(path: str) -> str:
 
 def defined_names(text: str) -> list[str]:
     return list(dict.fromkeys("".join(groups) for groups in re.findall(_DEFINITION, "\n" + text)))
+
+
+def around(text: str, passage: str) -> str:
+    """Extend a passage of a file back to the start of the top-level block that it begins in."""
+    at = text.find(passage) if passage.strip() else -1
+    if at < 0:
+        return ""
+    starts = [found.start() for found in re.finditer(r"\n[^\W\d]", text[: at + 1])]
+    return text[max(starts, default=0) : at + len(passage)]
 
 
 def title(text: str) -> str:

@@ -49,6 +49,32 @@ def test_a_line_whose_cue_most_sessions_meet_is_at_the_start_instead(shop, of_ei
     assert bool(reading(shop)) != is_at_start
 
 
+LEDGER = "".join(f"def entry_{n}(amount):\n    return amount + {n}\n\n\n" for n in range(600))
+ROUNDING = "def round_total(total):\n    cents = total * 100\n    return round(cents)\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("given", "output", "is_told"),
+    [
+        ({"file_path": "books.py"}, "", False),
+        ({"file_path": "books.py", "offset": 5, "limit": 40}, "", False),
+        ({"file_path": "books.py", "offset": 2402, "limit": 2}, "", True),
+        ({"file_path": "books.py", "old_string": "amount - 7", "new_string": "amount + 7\n"}, "", False),
+        ({"file_path": "books.py", "old_string": "int(cents)", "new_string": "100\n    return round(cents)"}, "", True),
+        ({"command": "cat books.py"}, LEDGER + ROUNDING, False),
+        ({"command": "tail -3 books.py"}, ROUNDING, True),
+    ],
+    ids=range(7),
+)
+def test_in_a_long_file_a_name_is_met_only_where_it_is_defined(shop, given, output, is_told, newline):
+    (shop / "books.py").write_text(LEDGER + ROUNDING, newline=newline)
+    kit.memory_file(shop, "## Decisions\n- `round_total` rounds halves to even\n")
+    call = {"hook_event_name": "PostToolUse", "tool_input": given, "tool_response": {"stdout": output}}
+    assert ("halves" in told("tool", shop, **call)) == is_told
+    assert "halves" in kit.run("recall", "--file", "books.py", cwd=shop).out
+
+
 def test_what_a_file_does_is_at_the_start_and_not_told_to_its_reader(shop):
     kit.memory_file(shop, "## What It Does\n- `ledger.py` exports each month\n")
     assert "exports each month" in told("start", shop)
