@@ -14,8 +14,9 @@ from session_close.close.extractors.table import Extractor
 from session_close.close.identify import Request, Subject
 from session_close.close.read import unclosed_turns
 from session_close.context import Context
+from session_close.git.repository import Repository
 from session_close.memory.project_memory import ProjectMemory
-from session_close.merging.evidence import QuoteFinder
+from session_close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.model.note import without_notes
 from session_close.model.session import Session, Turn
@@ -24,9 +25,13 @@ from session_close.model.session import Session, Turn
 SHORT = 60_000
 _MOST_IN_A_CALL = 120_000
 _MOST_SESSIONS_IN_A_CALL = 20
+_TELLING = 4  # characters of a figure; some session or other has a shorter one by chance
 _ABOUT = (
-    "The conversation is {} separate sessions, oldest first. Judge by how the last word on each matter went, "
-    "and quote from the session that settled it. The handoff is for the last session."
+    "The conversation is {} separate sessions, oldest first. Judge by how the last word on each matter went, and quote "
+    'from the session that settled it. Begin by comparing what the user asked in them and under "Asked lately": a step '
+    "that they had to ask for twice is a rule, even if an instruction file has it. Most such sessions add no other "
+    "line, since what was built or fixed is in the repository, with its reason in a comment, a doc or the commit. "
+    "The handoff is for the last session."
 )
 
 
@@ -51,7 +56,16 @@ def joined(sessions: Sequence[Session], memories: Sequence[ProjectMemory]) -> Se
         heading = f"Session {number} begins: {session.agent}, {iso_date(session.ended)}{branch}"
         turns += [Turn("program", heading, f"session {number}"), *unclosed_turns(session, memories)]
     about = (_ABOUT.format(len(sessions)),)
-    return replace(sessions[-1], turns=tuple(turns), started=sessions[0].started, warnings=about)
+    return replace(sessions[-1], turns=tuple(turns), started=min(one.started for one in sessions), warnings=about)
+
+
+def _with_git_of(whole: Session, memory: ProjectMemory) -> ProjectMemory:
+    """Give a memory the commits of all the sessions in a call, in the place of the first one's."""
+    git = Repository(memory.project).facts(whole.started, whole.ended, whole.branch)
+    listed = {commit.subject for commit in git.commits}
+    others = tuple(subject for subject in memory.git.since_last_close if subject not in listed)
+    git = replace(git, open_branches=memory.git.open_branches, since_last_close=others)
+    return memory.with_files(memory.documents, memory.history, git)
 
 
 class Extractions:
@@ -84,27 +98,34 @@ class Extractions:
         answer = self.kept(session, memories)
         if answer is None:
             whole = joined(together, memories)
-            made = extract.extract(
-                self._context, self.request, replace(subject, session=whole, warnings=whole.warnings), memories
-            )
+            shown = [_with_git_of(whole, memory) for memory in memories] if together[1:] else memories
+            about = replace(subject, session=whole, warnings=whole.warnings)
+            made = extract.extract(self._context, self.request, about, shown)
             if made.origin != "model" or not unclosed_turns(session, memories):
                 return made
             self._share_out(made, together, memories)
             answer = self._answers[self._key(session, memories)]
+            if together[1:]:
+                made = replace(made, memories=memories)
         events = (*answer.events, *self._standing_status(session, answer.events, memories))
-        return replace(made, extraction=replace(made.extraction, events=events, handoff=answer.handoff))
+        extraction = replace(made.extraction, events=events, handoff=answer.handoff, also_shown=answer.also_shown)
+        return replace(made, extraction=extraction)
 
     def _share_out(self, made: Extracted, sessions: Sequence[Session], memories: list[ProjectMemory]) -> None:
         """Give each event to the latest session that has its quote, best as the user's. The last gets the rest."""
         finders = [QuoteFinder(without_notes(session), ()) for session in sessions]
         events: list[list[Event]] = [[] for _ in sessions]
+        also_shown = [line for memory in made.memories for line in memory.git.lines()]
         for event in made.extraction.events:
             found = [finder.find(event.quote) for finder in finders]
             ranks = [(bool(one and one.speaker == "user"), bool(one), position) for position, one in enumerate(found)]
             events[max(ranks)[2]].append(event)
+            # A line can join what several sessions showed.
+            figures = [one for one in FigureFinder("").missing(f"{event.claim} {event.why}") if len(one) >= _TELLING]
+            also_shown += [figure for figure in figures if not all(finder.unseen(figure) for finder in finders)]
         for session, own in zip(sessions, events, strict=True):
             is_last = session is sessions[-1]
-            answer = Answer(tuple(own), made.extraction.handoff if is_last else Handoff(), withdrawn=())
+            answer = Answer(tuple(own), made.extraction.handoff if is_last else Handoff(), (), tuple(also_shown))
             key = self._key(session, memories)
             self._answers[key] = answer
             self._kept.keep(key, answer)

@@ -161,7 +161,8 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted, *, with_
     memories = extracted.memories
     closed = _closed_session(subject.session, memories, context.now())
     source = closed.source
-    quote_finder = _quote_finder(subject.session, memories)
+    git_lines = [*(line for memory in memories for line in memory.git.lines()), *extracted.extraction.also_shown]
+    quote_finder = QuoteFinder(subject.session, git_lines) if subject.session else None
     can_retry = extracted.origin == "caller"
     is_a_guess = extracted.origin == "rules"
     stated = notes.without_verdicts_on_notes(extracted.extraction.events, memories, quote_finder, is_a_guess=is_a_guess)
@@ -218,15 +219,6 @@ def _closed_session(session: Session | None, memories: list[ProjectMemory], now:
         checked_out=source.branch == current_branch,
         had_uncommitted=any(memory.git.uncommitted for memory in memories),
     )
-
-
-def _quote_finder(session: Session | None, memories: list[ProjectMemory]) -> QuoteFinder | None:
-    if session is None:
-        return None
-    git_lines = []
-    for memory in memories:
-        git_lines += memory.git.lines()
-    return QuoteFinder(session, git_lines)
 
 
 def _checkout_is_as_session_left_it(session: Session | None, closed: ClosedSession, memory: ProjectMemory) -> bool:

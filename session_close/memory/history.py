@@ -66,7 +66,7 @@ class WriteHistory:
         self.closed_turns: set[str] = set()
         self.applied: list[tuple[Write, Change]] = []
         self.declined: list[tuple[Write, Change]] = []
-        self.changed_ids: set[str] = set()  # of the items that a write changed, as they were then
+        self.changed_ids: dict[str, str] = {}  # of the items that a write changed, each with its text as it was then
         self._now = now
         self._rejected = {_offer_key(change) for change in rejections}
         self._lines: dict[str, LineHistory] = defaultdict(LineHistory)
@@ -95,7 +95,7 @@ class WriteHistory:
         old_lines = [self.of(text) for text in change.old_texts]
         line.latest = Version(len(self.applied), write, change, [old.latest for old in old_lines if old.latest])
         self.applied.append((write, change))
-        self.changed_ids.update(change.all_targets)
+        self.changed_ids.update(zip(change.all_targets, change.old_texts, strict=False))
         for old, item_id in zip(old_lines, change.all_targets, strict=False):
             old.former_id = old.former_id or item_id
         if change.has_wording:

@@ -149,13 +149,14 @@ def find_in_file(file: QuotedFile, quote: str) -> Evidence | None:
     return Evidence(quote, "file", context=_excerpt(file, wanted), file=file.path)
 
 
-def judge_by_file(event: Event, file: QuotedFile, old_text: str) -> Verdict:
+def judge_by_file(event: Event, file: QuotedFile, old_text: str, quote_finder: QuoteFinder | None) -> Verdict:
     """Check an event against its file, as `gates.judge` does against the session."""
     verdict = judge(event, None)
     found = find_in_file(file, event.quote)
     if found is None:
         return Verdict(Evidence(event.quote), NOT_IN_FILE, _doubts_about_op(event, old_text))
-    doubts = verdict.doubts + _doubts_about_op(event, old_text) + _doubts_about_text(event, file, old_text)
+    doubts = verdict.doubts + _doubts_about_op(event, old_text)
+    doubts += _doubts_about_text(event, file, old_text, quote_finder)
     is_refuted = event.op == "retire" and DERIVABLE not in doubts
     notes = (f"wrong: {event.claim}",) if is_refuted else ()
     return Verdict(found, verdict.veto, doubts, notes=notes)
@@ -171,7 +172,9 @@ def _doubts_about_op(event: Event, old_text: str) -> tuple[str, ...]:
     return ()
 
 
-def _doubts_about_text(event: Event, file: QuotedFile, old_text: str) -> tuple[str, ...]:
+def _doubts_about_text(
+    event: Event, file: QuotedFile, old_text: str, quote_finder: QuoteFinder | None
+) -> tuple[str, ...]:
     doubts = []
     if len(likeness.plain(event.quote)) < _SHORTEST_QUOTE or not words.terms(event.quote):
         doubts.append("the quote is too slight to show anything")
@@ -181,7 +184,8 @@ def _doubts_about_text(event: Event, file: QuotedFile, old_text: str) -> tuple[s
     claim = f"{event.claim} {event.why}".strip()
     if _gives_orders(claim) and not _gives_orders(old_text):
         doubts.append("this instruction came from a file, never from the user")
-    unseen = FigureFinder(f"{old_text}\n{file.path}\n{file.text}").missing(claim)
+    known = f"{old_text}\n{file.path}\n{file.text}"
+    unseen = quote_finder.unseen(claim, known) if quote_finder else FigureFinder(known).missing(claim)
     if unseen:
         doubts.append(f"not found in {file.path}: {', '.join(unseen)}")
     return tuple(doubts)

@@ -133,7 +133,7 @@ def _merge_event(
         target = None
 
     old_text = target.item.text if target else ""
-    label = event.claim or old_text or event.target
+    label = event.claim or old_text or memory.history.changed_ids.get(event.target) or event.target
     refusal = problem_with(event, memory) or _why_not_editable(event, target) or (file and file.refusal)
     if refusal:
         pending.dropped.append(Dropped(label, refusal, corrects=bool(target) and event.op != "complete"))
@@ -145,7 +145,7 @@ def _merge_event(
         event = replace(event, section="")
 
     if file:
-        verdict = gates.judge_by_file(event, file, old_text)
+        verdict = gates.judge_by_file(event, file, old_text, quote_finder)
     elif verdict is None:
         verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors + memory.recurring_errors)
     change = _edit(event, target, memory) if target else _addition(event, memory)

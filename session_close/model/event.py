@@ -79,6 +79,7 @@ class Extraction(Struct, frozen=True):
     handoff: Handoff = Handoff()
     input_tokens: int = 0
     output_tokens: int = 0
+    also_shown: tuple[str, ...] = ()  # git's lines and the figures of the other sessions in the same call
 
 
 def _object(properties: dict[str, Any], required: Sequence[str] = ()) -> dict[str, Any]:

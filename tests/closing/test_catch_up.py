@@ -314,6 +314,25 @@ def test_ten_short_sessions_take_one_call_and_each_event_finds_its_own(short):
     assert short.open_ids() == set()
 
 
+def test_a_call_is_shown_the_commits_of_all_its_sessions_and_may_quote_them(short):
+    short.session()
+    middle = short.session()
+    kit.commit(short.root, "Release the wish list (#41)", at=middle.at)
+    short.session()
+    short._events[-1] = [event("The wish list is released (#41)", "Release the wish list (#41)", "STATUS_CHANGE")]
+    (change,) = kit.stated(short.run("--json").json)
+    assert "Release the wish list (#41)" in short.last_prompt
+    assert (change["selected"], change["warnings"]) == (True, [])
+
+
+@pytest.mark.parametrize(("port", "doubts"), [(8417, 0), (9631, 1), (80, 1)])
+def test_a_line_may_have_a_figure_of_another_session_in_its_call(short, port, doubts):
+    short.session().user("The mock bank listens on 8417, and the shop on 80")
+    short.session(event(f"Payments are tested against the mock bank on {port}", "test payments against the mock bank"))
+    (change,) = kit.stated(short.run("--json").json)
+    assert change["warnings"] == [f"not found in the session: {port}"] * doubts
+
+
 @pytest.mark.parametrize("options", [["--all"], []])
 def test_all_and_the_home_folder_cover_every_project_with_a_call_for_each(short, home, options):
     short.session(event("Mail goes through Postmark"))

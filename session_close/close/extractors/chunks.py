@@ -41,6 +41,7 @@ class Answer(Struct, frozen=True):
     events: tuple[Event, ...]
     handoff: Handoff
     withdrawn: tuple[int, ...]  # the numbers of earlier parts' events that no longer hold
+    also_shown: tuple[str, ...] = ()  # as in an Extraction
 
 
 class KeptAnswers:

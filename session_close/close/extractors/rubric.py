@@ -13,8 +13,9 @@ Look for, in this order
    · Never edit `path or glob` · Never write `text` in `glob` · Before `cmd`, … · Before editing `path`, …. Name the
    narrowest command or path. Ask before `cmd` only if they asked to be asked.
 2. TROUBLESHOOTING: an error that will come back and whose cause is not where one would look: its words, its cause and
-   the way out that really worked, which is never to skip a check. A repeated error that memory lacks gets a line,
-   unless its message or the instruction files give the fix. A fixed bug, a tool slip or harmless output gets none.
+   the way out that really worked, which is never to skip a check. Give words that only this cause prints, never the
+   footer of a runner or a hook. A repeated error that memory lacks gets a line, unless its message or the instruction
+   files give the fix. A fixed bug, a tool slip or harmless output gets none.
 3. DECISION: a choice that the user made or accepted and a later session might undo, with a reason that the code does
    not give; what was rejected or failed, and why. Always the exact rule for a case that was argued over.
 4. DISCOVERY: a lasting fact that took work to find. Always how an outside program, service or protocol behaves, with
