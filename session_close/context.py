@@ -9,7 +9,7 @@ from session_close.base.config import Config, default_home
 from session_close.model.project import Project
 from session_close.projects.finder import NameOnlyFinder, ProjectFinder
 from session_close.projects.memory_file import with_memory_file
-from session_close.store import tenants
+from session_close.store import root
 from session_close.store.root import Store
 
 StrPath = str | PathLike[str]
@@ -84,6 +84,6 @@ def open_store(home: StrPath | None = None, tenant: str | None = None, *, for_te
         store.check_settings()
     if tenant is not None:
         store.check_format()
-        store = tenants.named(store, tenant)
+        store = root.tenant_named(store, tenant)
     store.open()
     return store

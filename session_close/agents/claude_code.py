@@ -15,7 +15,6 @@ from session_close.agents.claude_turns import Calls, Queue, Rewinds
 from session_close.agents.conversation import Conversation
 from session_close.agents.entry import Entry
 from session_close.agents.fields import Record, items, joined, label, string, table, tables, texts
-from session_close.agents.places import Place, Recent, matching
 from session_close.agents.record import (
     Agent,
     Files,
@@ -23,10 +22,13 @@ from session_close.agents.record import (
     HookEvent,
     Hooks,
     Options,
+    Place,
+    Recent,
     Setup,
     Transcripts,
     command_and_args,
     has_message_content,
+    matching,
 )
 from session_close.agents.stream import records
 from session_close.base.home import PROGRAM

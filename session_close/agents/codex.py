@@ -13,8 +13,18 @@ from session_close.agents import claude_paths
 from session_close.agents.codex_calls import Calls
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, first, joined, string, table, texts
-from session_close.agents.places import Patterns, unknown_shape
-from session_close.agents.record import Agent, Files, HookEvent, Hooks, Options, Setup, Transcripts, shared_skills
+from session_close.agents.record import (
+    Agent,
+    Files,
+    HookEvent,
+    Hooks,
+    Options,
+    Patterns,
+    Setup,
+    Transcripts,
+    shared_skills,
+    unknown_shape,
+)
 from session_close.agents.stream import first_record, records
 from session_close.base.config import agent_home, default_home
 from session_close.base.errors import SessionCloseError

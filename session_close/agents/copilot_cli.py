@@ -6,13 +6,13 @@ from pathlib import Path
 from session_close.agents.conversation import Conversation
 from session_close.agents.echoes import without_elements
 from session_close.agents.fields import Record, embedded, first, string, table
-from session_close.agents.places import Patterns
 from session_close.agents.record import (
     Agent,
     Files,
     HookCommand,
     HookEvent,
     Hooks,
+    Patterns,
     Server,
     Setup,
     Transcripts,

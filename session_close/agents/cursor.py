@@ -9,12 +9,12 @@ from pathlib import Path
 
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, first, inside, joined, string, table, tables
-from session_close.agents.places import Patterns
 from session_close.agents.record import (
     Agent,
     Files,
     HookEvent,
     Hooks,
+    Patterns,
     Setup,
     Transcripts,
     has_message_content,

@@ -10,8 +10,7 @@ from session_close.agents import claude_paths
 from session_close.agents.conversation import Conversation, ToolInputs
 from session_close.agents.fields import Record, first, joined, label
 from session_close.agents.known import AGENTS, calling_sessions
-from session_close.agents.places import Place, Recent, in_database, unknown_shape
-from session_close.agents.record import Agent
+from session_close.agents.record import Agent, Place, Recent, in_database, unknown_shape
 from session_close.agents.stream import COMPRESSED, records
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError

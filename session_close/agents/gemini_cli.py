@@ -5,8 +5,17 @@ from pathlib import Path
 
 from session_close.agents.conversation import Conversation
 from session_close.agents.fields import Record, embedded, first, joined, string, table, tables, texts
-from session_close.agents.places import Patterns, unknown_shape
-from session_close.agents.record import Agent, Files, HookEvent, Hooks, Setup, Transcripts, shared_skills
+from session_close.agents.record import (
+    Agent,
+    Files,
+    HookEvent,
+    Hooks,
+    Patterns,
+    Setup,
+    Transcripts,
+    shared_skills,
+    unknown_shape,
+)
 from session_close.agents.stream import first_record, records
 from session_close.base import fs
 from session_close.base.config import agent_home

@@ -9,8 +9,21 @@ from pathlib import Path
 
 from session_close.agents.conversation import BY_USER, Conversation
 from session_close.agents.fields import Record, embedded, first, items, joined, moment, string, table, tables, texts
-from session_close.agents.places import Place, Recent, in_database, matching, unknown_shape
-from session_close.agents.record import Agent, Files, HookEvent, Hooks, Server, Setup, Transcripts, shared_skills
+from session_close.agents.record import (
+    Agent,
+    Files,
+    HookEvent,
+    Hooks,
+    Place,
+    Recent,
+    Server,
+    Setup,
+    Transcripts,
+    in_database,
+    matching,
+    shared_skills,
+    unknown_shape,
+)
 from session_close.agents.stream import records
 from session_close.base.config import agent_home
 from session_close.base.errors import NotFoundError, SessionCloseError

@@ -27,7 +27,7 @@ from session_close.projects import settings
 from session_close.projects.finder import register
 from session_close.redact import redact
 from session_close.sessions import intake
-from session_close.store import tenants
+from session_close.store import root
 from session_close.store.live import LoggedEvent, Report, State
 from session_close.store.sessions import key_of
 
@@ -157,7 +157,7 @@ def start(
     now = context.now()
     started = moment(timestamp, now)
     state = State(
-        id=tenants.new_session_id(context.store),
+        id=root.new_session_id(context.store),
         agent=checked.name(agent, "agent"),
         content_session_id=checked.name(content_id, "content_session_id") if content_id else "",
         project=project,

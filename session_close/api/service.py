@@ -21,7 +21,7 @@ from session_close.review.approval import Review
 from session_close.search import stats
 from session_close.search.query import search
 from session_close.sessions.intake import with_tickets_finished
-from session_close.store import tenants
+from session_close.store import root
 
 Role = Literal["user", "assistant", "system"]
 TopK = Annotated[int, Field(ge=1, le=100, description="How many entries to return.")]
@@ -170,7 +170,7 @@ class Service:
     def context(self, tenant: str | None = None, *, session: str = "") -> Context:
         """Make the context of one call, in the tenant's store or in the one that holds a live session."""
         store = open_store(self.home, tenant)
-        own_store = tenants.of_session(store, session)
+        own_store = root.store_of_session(store, session)
         if own_store is not store:
             own_store.open()
         return Context(own_store, self.folder, _log_line, names_only=True)
@@ -180,7 +180,7 @@ class Service:
 
     def project(self, name: str | None, tenant: str | None) -> str:
         """Name the project of a call. A tenant has no folder, so for it the working folder lends only its name."""
-        if name or not self.folder or tenant in (None, "", tenants.DEFAULT):
+        if name or not self.folder or tenant in (None, "", root.DEFAULT):
             return name or ""
         return self.context().project().name
 

@@ -21,8 +21,7 @@ from session_close.context import Context
 from session_close.deliver import summary
 from session_close.deliver.fitting import Entry, Part, fit, inert
 from session_close.git import ask, checkout
-from session_close.git.branches import Branches
-from session_close.git.merges import Merges, pull_request_of
+from session_close.git.branches import Branches, Merges, pull_request_of
 from session_close.hook import keys, told
 from session_close.memory import cues
 from session_close.memory.likeness import subjects

@@ -14,8 +14,7 @@ from unidiff.patch import PatchSet
 
 from session_close.base.text import printable
 from session_close.git import ask, checkout
-from session_close.git.branches import Branches
-from session_close.git.merges import Merges
+from session_close.git.branches import Branches, Merges
 from session_close.git.run import PATIENT, git_entries, git_output, git_rows, run_git
 from session_close.model.project import Commit, Dependency, FileChange, GitFacts, Project, without_trailers
 from session_close.redact import redact

@@ -183,7 +183,7 @@ def _action(call: Call) -> None:
 
 def _stops(call: Call, action: Action, rules: dict[str, str], project: str) -> bool:
     """Answer for a call that meets guards. After it has run, note that it went ahead."""
-    from session_close.hook import actions, stops
+    from session_close.hook import actions, guards
 
     name = actions.name_of(call)
     can_ask = call.stage == "before" and call.host.can_ask(call)
@@ -195,9 +195,9 @@ def _stops(call: Call, action: Action, rules: dict[str, str], project: str) -> b
                 if name in log.asked:
                     log.add("went-ahead", log.asked[name], call=name)
                 return False
-            stop = stops.decide(log, rules, name, is_edit=not action.commands, can_ask=can_ask)
+            stop = guards.decide(log, rules, name, is_edit=not action.commands, can_ask=can_ask)
     except OSError:
-        stop = stops.without_log(rules, can_ask=can_ask) if call.stage == "before" else None
+        stop = guards.without_log(rules, can_ask=can_ask) if call.stage == "before" else None
         if stop is None and (call.stage == "before") == call.host.takes_context_before_tool:
             hosts.reply(call.host.context(call, told.worded(_as_lines(list(rules)), len(rules))))
             return True

@@ -11,9 +11,8 @@ from session_close import console
 from session_close.agents import discovery
 from session_close.base.text import count
 from session_close.console import has_terminal, json_option, note, project_argument, say, say_json
-from session_close.install.doctor import Diagnosis, diagnose
+from session_close.install.doctor import Diagnosis, HostStatus, Programs, diagnose, driver_problems, status
 from session_close.install.draft import NAMES, Draft, choose, repository
-from session_close.install.health import HostStatus, Programs, driver_problems, status
 from session_close.install.plan import plan_install, plan_uninstall
 from session_close.install.steps import carry_out
 

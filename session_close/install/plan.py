@@ -13,8 +13,16 @@ from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 from session_close.git import checkout, merge_driver
-from session_close.install import copies
-from session_close.install.draft import Draft, Target, mentions_us, target
+from session_close.install.draft import (
+    Draft,
+    ScriptSetup,
+    Target,
+    add_copies,
+    mentions_us,
+    remove_copies,
+    skill_content,
+    target,
+)
 from session_close.install.steps import Entry
 
 _SKILL = "the skill that closes a session"
@@ -66,7 +74,7 @@ def _add_skill(draft: Draft, target: Target) -> None:
     # A skill that is there before the ledger knows of it was put there by the user, even if it is the same as ours.
     entry = draft.ledger.files.setdefault(str(target.skill), Entry(created=False))
     entry.agents = sorted({*entry.agents, target.agent.name})
-    copies.add(draft, target.skill, _SKILL, copies.skill_content())
+    add_copies(draft, target.skill, _SKILL, skill_content())
 
 
 def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
@@ -80,7 +88,7 @@ def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
     if users and draft.read(path) is not None:
         draft.notes.append(f"Kept {path} for {', '.join(users)}.")
     else:
-        copies.remove(draft, path, _SKILL, copies.skill_content())
+        remove_copies(draft, path, _SKILL, skill_content())
 
 
 def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -> None:
@@ -90,7 +98,7 @@ def _add_hooks(draft: Draft, target: Target, program: list[str], recall: bool) -
     *purposes, last = dict.fromkeys(map(purpose, hooks.to_install(recall=recall)))
     subject = f"hooks for {', '.join(purposes)} and {last}"
     if hooks.script:
-        copies.add(draft, target.hooks, subject, hooks.script.read_bytes(), copies.ScriptSetup(program, recall))
+        add_copies(draft, target.hooks, subject, hooks.script.read_bytes(), ScriptSetup(program, recall))
     else:
         with draft.settings(target.hooks, subject, hooks.new_file) as settings:
             settings.add_hooks(target.agent.name, hooks, program, recall=recall)
@@ -100,7 +108,7 @@ def _remove_hooks(draft: Draft, target: Target) -> None:
     if not target.hooks:
         return
     if target.agent.hooks.script:
-        copies.remove(draft, target.hooks, _HOOKS, target.agent.hooks.script.read_bytes())
+        remove_copies(draft, target.hooks, _HOOKS, target.agent.hooks.script.read_bytes())
     elif mentions_us(draft.read(target.hooks)):
         with draft.settings(target.hooks, _HOOKS) as settings:
             settings.remove_hooks()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from session_close.base.errors import SessionCloseError
-from session_close.git import ask, checkout, merges, unmerged
+from session_close.git import ask, branches, checkout, unmerged
 from session_close.git.unmerged import Join
 from session_close.markdown import bullet, markers, patch, threeway
 from session_close.markdown.document import SIZE_LIMIT, Document, Item
@@ -114,7 +114,7 @@ def _crossings(project: Project, files: _Files) -> Iterator[_Crossing]:
 
 
 def _was_touched_since(fact: Fact, commit: str) -> bool:
-    return merges.changed_here(Path(fact.document.path), _lines(fact)[0], commit)
+    return branches.changed_here(Path(fact.document.path), _lines(fact)[0], commit)
 
 
 class _History:

@@ -14,10 +14,9 @@ from session_close.base.text import digest, one_line, slug
 from session_close.git import checkout
 from session_close.git.checkout import Checkout
 from session_close.model import checked
-from session_close.model.project import Project
+from session_close.model.project import KnownProject, Project
 from session_close.projects import identity, settings
 from session_close.projects.memory_file import DefaultFiles, with_named_files, with_shared_file
-from session_close.store.projects import KnownProject
 from session_close.store.root import Store
 
 _MOST_CHILDREN = 500

@@ -11,7 +11,7 @@ from pathlib import Path
 from session_close.base.text import digest, one_line, slug
 from session_close.git import ask, checkout
 from session_close.git.checkout import Checkout
-from session_close.store.projects import KnownProject
+from session_close.model.project import KnownProject
 
 _URL = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+?)(?:\.git)?/*(?:\?.*)?")
 _SSH_SETTING = re.compile(r"^[ \t]*(\w+)[ \t=]+([^#\n]*)", re.MULTILINE)

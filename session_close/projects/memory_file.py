@@ -11,8 +11,7 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import slug
 from session_close.git import ask, checkout
 from session_close.git.checkout import Checkout
-from session_close.model.project import Project
-from session_close.store.projects import KnownProject
+from session_close.model.project import KnownProject, Project
 
 
 class DefaultFiles:

@@ -11,7 +11,7 @@ from session_close.base import fs
 from session_close.base.errors import ConflictError, SessionCloseError
 from session_close.base.text import digest, shorten
 from session_close.context import Context
-from session_close.git import ask, checkout, merges
+from session_close.git import ask, branches, checkout
 from session_close.markdown import sections
 from session_close.markdown.document import SIZE_LIMIT
 from session_close.memory import reading
@@ -165,7 +165,7 @@ def _why_not_on_this_branch(proposal: Proposal, file: ProjectFile, data: bytes |
         return f"nothing reads the shared file in this checkout; check out {branch}, or close the session again"
     if seen and seen.digest != digest(data or b""):
         real_path = Path(os.path.realpath(file.path))
-        if merges.has_its_own_copy(real_path, seen.branch):
+        if branches.has_its_own_copy(real_path, seen.branch):
             return f"it was made for this file as the branch {seen.branch} has it; check out that branch first"
     return ""
 

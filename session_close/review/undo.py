@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from session_close.base import fs
 from session_close.base.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.context import Context
-from session_close.git import checkout, merges
+from session_close.git import branches, checkout
 from session_close.markdown import bullet, catalog
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.markdown.revert import lines_of, revert, revert_plain_text
@@ -259,9 +259,9 @@ def _check_it_is_on_this_branch(entry: Write, edit: FileEdit, current: bytes | N
     if not (added or removed) or (added and added <= now):
         return
     line = max([*added, *removed], key=len)
-    branch = merges.that_changed(file, line, since=entry.at)
+    branch = branches.that_changed(file, line, since=entry.at)
     # A line is also absent from a branch that never had it.
-    is_removed_here = not added and now[line] < before[line] and merges.changed_here(file, line)
+    is_removed_here = not added and now[line] < before[line] and branches.changed_here(file, line)
     if branch and not is_removed_here:
         raise ConflictError(
             f"Nothing was undone: that write's change to {edit.path} is on the branch {branch}, and not here.",

@@ -1,18 +1,24 @@
-"""One store: its folder, its settings and its parts. A tenant is another one."""
+"""One store: its folder, its settings and its parts. A tenant is another below it, which shares only its settings."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from session_close.base import config, fs
 from session_close.base.errors import SessionCloseError
+from session_close.base.text import digest, slug
+from session_close.model import checked
 from session_close.model.note import Note
+from session_close.model.project import KnownProject
+from session_close.redact import redact
 from session_close.store import database, records
 from session_close.store.database import DamagedError, Database, Table
 from session_close.store.journal import Journal
 from session_close.store.live import Live
-from session_close.store.projects import KnownProject
 from session_close.store.proposals import Disputes, Proposals
 from session_close.store.records import Records
 from session_close.store.sessions import Sessions
@@ -20,6 +26,8 @@ from session_close.store.sync_state import SyncFolder
 
 T = TypeVar("T")
 CACHED = "cached"  # the kind of row that can be made again
+DEFAULT = "default"
+_DIGEST_LENGTH = 20
 
 
 class Store:
@@ -100,3 +108,45 @@ class Store:
                     by_kind[row.kind].value(row)
             except DamagedError as error:
                 yield str(error)
+
+
+def tenant_named(main: Store, tenant: str) -> Store:
+    """Find a tenant's store, and create nothing. The slug is for people; the digest is what keeps tenants apart."""
+    if tenant in ("", DEFAULT):
+        return main
+    checked.text(tenant, "tenant", checked.LONGEST_NAME)  # a lone surrogate would be lost in the digest
+    readable = slug(redact(tenant))
+    unique = digest(tenant, size=_DIGEST_LENGTH)
+    return _tenant(main, f"{readable}-{unique}")
+
+
+def every_tenant(main: Store) -> list[Store]:
+    return [_tenant(main, name) for name in fs.names_in(_tenants_folder(main))]
+
+
+def new_session_id(store: Store) -> str:
+    """Make an id for a live session. A tenant's ends as its folder's name does, so the id alone leads back to it."""
+    session_id = os.urandom(12).hex()
+    if not store.is_tenant:
+        return session_id
+    unique = store.home.name[-_DIGEST_LENGTH:]
+    return f"{session_id}-{unique}"
+
+
+def store_of_session(main: Store, session_id: str) -> Store:
+    """Find the store that a live session's id belongs to."""
+    unique = session_id.partition("-")[2]
+    if len(unique) != _DIGEST_LENGTH:
+        return main
+    names = fs.names_in(_tenants_folder(main), f"-{unique}")
+    return _tenant(main, names[0]) if names else main
+
+
+def _tenants_folder(main: Store) -> Path:
+    return main.home / "tenants"
+
+
+def _tenant(main: Store, name: str) -> Store:
+    # These two settings lead out of a store, to the user's own files.
+    settings = replace(main.config, records_dir="", memory_files={})
+    return Store(_tenants_folder(main) / name, settings, is_tenant=True)

@@ -21,14 +21,13 @@ from session_close.base.text import digest
 from session_close.markdown.document import item_id, read_document
 from session_close.markdown.sections import Headings
 from session_close.model import places
-from session_close.model.project import Project
+from session_close.model.project import KnownProject, Project
 from session_close.model.proposal import MAIN_FILE_DESCRIPTION, Change, Proposal, Write
 from session_close.store import images
 from session_close.store.database import OLD_PLACES, UNREAD, DamagedError, Database, Row, decode, encode, save_format
 from session_close.store.images import Images
 from session_close.store.journal import Journal
 from session_close.store.live import LoggedEvent, State
-from session_close.store.projects import KnownProject
 from session_close.store.proposals import Rejections
 from session_close.store.sessions import FORGOTTEN, StoredConversation, Ticket, TrackedSession, nameless
 from session_close.store.sync_state import SyncState

@@ -21,7 +21,7 @@ from session_close.model.proposal import Proposal, Write, WrittenFile
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
 from session_close.sharing.sync import remote
-from session_close.store import database, records, tenants
+from session_close.store import database, records, root
 from session_close.store.database import Row, Table
 from session_close.store.images import Images
 from session_close.store.root import CACHED, Store
@@ -377,7 +377,7 @@ def forget(context: Context, *, session: str = "", text: str = "", dry_run: bool
 
 
 def _forget_session(context: Context, given_id: str, erasure: Erasure) -> Forgotten:
-    store = tenants.of_session(context.store, given_id)
+    store = root.store_of_session(context.store, given_id)
     store.open()
     agents, session_id = identify(store, given_id)
     with _exclusive(store, erasure):
@@ -388,7 +388,7 @@ def _forget_session(context: Context, given_id: str, erasure: Erasure) -> Forgot
 
 def _forget_text(context: Context, leak: Leak, erasure: Erasure) -> Forgotten:
     remote = _erase_sync_clone(context.store, leak.is_in, erasure)
-    for store in (context.store, *tenants.every(context.store)):
+    for store in (context.store, *root.every_tenant(context.store)):
         if not store.home.is_dir():
             continue
         store.open()

@@ -3,8 +3,7 @@ import time
 
 import pytest
 
-from session_close.git.branches import Branches
-from session_close.git.merges import Merges
+from session_close.git.branches import Branches, Merges
 from session_close.git.repository import Repository
 from session_close.model.project import Project
 from tests.kit import commit, git

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from session_close.agents import command
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
-from session_close.install import commands, copies, jsonc
+from session_close.install import commands, jsonc
 from tests import kit
 
 REPOSITORY = Path(__file__).parents[2]
@@ -288,7 +288,8 @@ def test_the_plugin_has_the_hooks_that_install_adds(home):
 
 def test_an_old_skill_is_updated_but_an_edited_one_is_kept(home, monkeypatch):
     run("install", "--yes")
-    monkeypatch.setattr(copies, "skill_content", lambda: b"newer")
+    for user in ("plan", "doctor"):
+        monkeypatch.setattr(f"session_close.install.{user}.skill_content", lambda: b"newer")
     assert of("claude-code").skill == "outdated"
     run("install", "--yes")
     assert (home / SKILL).read_text() == "newer"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
-from session_close.close.extractors import calls, servers
+from session_close.close.extractors import calls
 from session_close.close.extractors.calls import Model, Reply, failure, field
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def ask(gateway: str, name: str, system: str, prompt: str) -> Reply:
     }
     send = partial(_message, request)
     refused = partial(_refused, key_variable)
-    message = servers.post(anthropic, anthropic.Anthropic, gateway, send, refused=refused, address_hint=_CHECK_ADDRESS)
+    message = calls.post(anthropic, anthropic.Anthropic, gateway, send, refused=refused, address_hint=_CHECK_ADDRESS)
     if gateway:
         counted = calls.token_count(message, "usage", "input_tokens")
         cached = sum(calls.token_count(message, "usage", count) for count in _CACHE_COUNTS)

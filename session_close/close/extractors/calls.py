@@ -1,11 +1,14 @@
-"""What every model extractor shares: the shape of a call, its schema, and how it fails."""
+"""What every model extractor shares: the shape of a call, its schema, asking through an SDK, and how it fails."""
 
 import ipaddress
+import json
 import os
 import re
 import socket
 import time
 from collections.abc import Callable
+from functools import partial
+from types import ModuleType
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -182,3 +185,31 @@ def _all_required(schema: dict[str, Any]) -> dict[str, Any]:
         properties = {name: _all_required(inner) for name, inner in schema["properties"].items()}
         return schema | {"properties": properties, "required": list(properties)}
     return schema
+
+
+def post(
+    sdk: ModuleType,
+    connect: Callable[..., Any],
+    base_url: str,
+    request: Callable[[Any], Any],
+    *,
+    refused: Callable[[Any], SessionCloseError],
+    address_hint: str,
+) -> Any:
+    """Run `request` on the client that `connect` makes. Returns the server's JSON, or None if it sent none."""
+    try:
+        http = sdk.DefaultHttpxClient(**http_options(base_url))
+        client = connect(base_url=base_url or None, max_retries=0, http_client=http)
+    except Exception as error:  # An SDK lets its HTTP library's own errors through.
+        raise failure(f"The model's address or proxy cannot be used: {error}", address_hint) from None
+    with client:
+        try:
+            return retried(partial(request, client))
+        except sdk.APIStatusError as error:
+            raise refused(error) from None
+        except sdk.APIConnectionError as error:
+            raise failure(f"No answer from {client.base_url}: {root_cause(error)}", address_hint) from None
+        except json.JSONDecodeError:
+            return None
+        except Exception as error:  # It does so too when a stream breaks.
+            raise failure(f"The model call failed: {root_cause(error)}") from None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from session_close.agents.fields import first, table
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
-from session_close.close.extractors import calls, chunks, servers
+from session_close.close.extractors import calls, chunks
 from session_close.close.extractors.calls import Model, Reply, failure, field
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _ask(base_url: str, key: str, config: Config, system: str, prompt: str) -> R
     # The SDK insists on a key, which a local server ignores.
     connect = partial(openai.OpenAI, api_key=key or "none", timeout=timeout)
     send = partial(_completion, config, system, prompt)
-    completion = servers.post(openai, connect, base_url, send, refused=_refused, address_hint=_CHECK_ADDRESS)
+    completion = calls.post(openai, connect, base_url, send, refused=_refused, address_hint=_CHECK_ADDRESS)
     sent = calls.token_count(completion, "usage", "prompt_tokens")
     cached = calls.token_count(completion, "usage", "prompt_tokens_details", "cached_tokens")
     cached = cached or calls.token_count(completion, "timings", "cache_n")  # llama.cpp's

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from session_close.markdown import dates
 from session_close.markdown.blocks import LABEL_LEVEL
 from session_close.markdown.threeway.lines import Conflict, Piece, changed, clash, either, merge_lines
-from session_close.markdown.threeway.tree import Node
-from session_close.markdown.threeway.units import Unit, align
+from session_close.markdown.threeway.units import Node, Unit, align
 
 _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}")
 

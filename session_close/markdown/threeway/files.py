@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.markdown.document import SIZE_LIMIT, Document
-from session_close.markdown.threeway import tree
+from session_close.markdown.threeway import units
 from session_close.markdown.threeway.combine import Combination
 from session_close.markdown.threeway.lines import Conflict, Form, Merged, changed, clash, either, merge_lines
 
@@ -89,8 +89,8 @@ def _by_line(texts: list[str], form: Form) -> Merged:
     return Merged(tuple(merge_lines(base, ours, theirs)), form)
 
 
-def _tree_of(text: str) -> tree.Node:
-    return tree.read(Document("the file", text.encode(), {}))
+def _tree_of(text: str) -> units.Node:
+    return units.read_tree(Document("the file", text.encode(), {}))
 
 
 def _first_line_end(text: str) -> str:

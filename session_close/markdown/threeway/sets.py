@@ -8,10 +8,9 @@ from msgspec import Struct
 from session_close.base.errors import SessionCloseError
 from session_close.markdown import bullet, patch
 from session_close.markdown.document import Document
-from session_close.markdown.threeway import tree
+from session_close.markdown.threeway import units
 from session_close.markdown.threeway.files import merge
-from session_close.markdown.threeway.tree import Node
-from session_close.markdown.threeway.units import Matching
+from session_close.markdown.threeway.units import Matching, Node
 
 Files = Mapping[str, bytes]  # by name; a file that does not exist is empty
 
@@ -25,7 +24,7 @@ class _File:
         with contextlib.suppress(SessionCloseError):
             self.document = Document("the file", data, {})
         self.is_markdown = self.document.data == data
-        self.root = tree.read(self.document)
+        self.root = units.read_tree(self.document)
         self.patches: list[patch.Patch] = []
 
     def facts(self) -> list[Node]:

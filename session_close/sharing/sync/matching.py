@@ -12,11 +12,10 @@ from msgspec.structs import replace
 
 from session_close.base.text import digest, one_line, slug
 from session_close.context import Context
-from session_close.model.project import Project
+from session_close.model.project import KnownProject, Project
 from session_close.projects.identity import address_of, is_same_name
 from session_close.sharing.sync.plan import Doubt, Plan
 from session_close.sharing.sync.remote import PROJECT_FILE, Remote, encode, file_name, key_in
-from session_close.store.projects import KnownProject
 from session_close.store.sync_state import SyncState
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")

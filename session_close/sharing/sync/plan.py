@@ -8,12 +8,11 @@ from msgspec import Struct
 
 from session_close.base import fs
 from session_close.base.text import shorten
-from session_close.model.project import Project
+from session_close.model.project import KnownProject, Project
 from session_close.model.proposal import Change, FileEdit
 from session_close.redact import redact
 from session_close.redact.scan import MARK
 from session_close.store.database import Row
-from session_close.store.projects import KnownProject
 from session_close.store.sync_state import Bases
 
 _LONGEST_SHOWN = 100
