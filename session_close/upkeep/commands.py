@@ -318,8 +318,5 @@ def tidy(
         proposal = tidying.tidy(context, found)
     else:
         proposal = tidying.audit(context, found, verdicts.events)
-    proposal = guard_history.tried(context, proposal)
-    if any(change.guard for change in proposal.changes):
-        pipeline.save_proposal(context, proposal)
     reviewing = console.has_terminal() and not as_json
     commands.conclude(context, proposal, as_json=as_json, reviewing=reviewing)

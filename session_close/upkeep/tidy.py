@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from session_close.base.config import Config
 from session_close.base.text import printable, slug
-from session_close.close import cleanup, index, pipeline, reconcile
+from session_close.close import cleanup, guard_history, index, pipeline, reconcile
 from session_close.close.extractors.brief import page_of
 from session_close.close.extractors.memory_brief import item_lines, size
 from session_close.close.read import add_merges
@@ -105,7 +105,7 @@ def save_with_offers(
         dropped=tuple(dropped),
         warnings=tuple(cleanup.warnings(context, memory, changes)),
     )
-    proposal = index.index(proposal, [memory])
+    proposal = guard_history.tried(context, index.index(proposal, [memory]))
     pipeline.save_proposal(context, proposal)
     return proposal
 

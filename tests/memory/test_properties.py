@@ -37,7 +37,8 @@ def check(document, *makers):
     assert_only_these(document, [change for change in made if change.n not in conflicts], data)
     written = FileEdit(document.path, document.data, data)
     assert revert(written, data) == document.data
-    if not document.body and not read(data).body:
+    # A file that was emptied gives no order to the lines that come back.
+    if data and not document.body and not read(data).body:
         with contextlib.suppress(ConflictError):
             left = revert(written, b"By hand.\n\n" + data)
             assert left.split() == (b"By hand.\n\n" + document.data).split()
