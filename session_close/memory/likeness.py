@@ -75,8 +75,9 @@ def names(text: str) -> list[str]:
 
 def subjects(texts: Sequence[str]) -> str:
     """Name what some lines are about: the names that most of them start with, and else their first words."""
-    firsts = [name for text in texts for name in names(text)[:1]]
-    counted = Counter(name for name in firsts if name[0].isalpha() and len(name) <= 40)
+    firsts = [re.search(rf"(?i)\.?{re.escape(name)}", text) for text in texts for name in names(text)[:1]]
+    as_written = [found[0] for found in firsts if found]
+    counted = Counter(name for name in as_written if name.lstrip(".")[0].isalpha() and len(name) <= 40)
     listed = [name for name, _ in counted.most_common(_MOST_SUBJECTS)]
     return ", ".join(listed) or "; ".join(" ".join(text.split()[:4]) for text in texts[:3])
 

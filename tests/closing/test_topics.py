@@ -73,6 +73,8 @@ def test_the_index_names_the_subjects_of_a_topic_as_it_grows_and_keeps_the_owner
     assert index.read_text().endswith("(project_shop_deploy.md) — subjects: fly.toml\n")
     add_to_deploy(shop, "`release.sh` tags first")
     assert index.read_text().endswith("(project_shop_deploy.md) — subjects: fly.toml, release.sh\n")
+    add_to_deploy(shop, "`.github/Deploy.yml` waits for the tag")
+    assert index.read_text().endswith("subjects: fly.toml, release.sh, .github/Deploy.yml\n")
     index.write_text("- [Deploys](project_shop_deploy.md) — ask Ana first\n")
     add_to_deploy(shop, "`smoke.sh` needs the VPN")
     assert index.read_text() == "- [Deploys](project_shop_deploy.md) — ask Ana first\n"
