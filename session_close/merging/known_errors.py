@@ -3,6 +3,7 @@
 import re
 
 from session_close.agents.failures import Failure, does_job, job_of, key_of
+from session_close.base import shell
 from session_close.base.text import shorten
 from session_close.markdown.document import Item
 from session_close.memory import gone, likeness
@@ -27,6 +28,8 @@ def line_on(memory: ProjectMemory, failure: Failure) -> Item | None:
 
 def instruction_behind(memory: ProjectMemory, failure: Failure) -> str:
     """Quote the line of an instruction file that asks for the program that had to go, or for a command that is none."""
+    if any(words[0] == "cd" for words in shell.programs(failure.worked)) and "cd " not in failure.command:
+        return ""  # it was run in the wrong folder
     job = job_of(failure.command)
     instead = does_job(failure.worked, job)
     if instead and job[0] not in instead:

@@ -241,6 +241,16 @@ def test_an_instruction_is_blamed_if_its_command_is_none(shop, error, is_blamed)
     assert bool(found["instruction"]) == is_blamed
 
 
+def test_an_instruction_is_not_blamed_for_a_command_in_the_wrong_folder(shop):
+    kit.commit(shop, "Add instructions", {"AGENTS.md": "Run `yarn test` first.\n"}, at=1e9)
+
+    def play(chat):
+        return chat.failure('error: Script not found "test"', "yarn test").tool("Bash", command="cd .. && yarn test")
+
+    [found] = repeats(shop, play)[1]
+    assert (found["worked"], found["instruction"]) == ("cd .. && yarn test", None)
+
+
 def test_a_repeated_error_behind_a_pipe_is_evidence_too(shop):
     repeats(shop, lambda chat: chat.failure(ERROR, "protoc api.proto"))
     chat = Chat(shop, "Build").tool("Bash", ERROR, command="protoc api.proto 2>&1 | tail")
