@@ -70,7 +70,6 @@ def resume_of(context: Context, project: Project, budget: int | None = None, pro
 
 def refresh(context: Context) -> None:
     """Compile the snapshot of each project that a command has changed. If that fails, the next hook does it."""
-    fs.remove_drafts(Path(snapshot.path_for(str(context.store.home), "")).parent)
     for key in list(context.store.changed):
         context.store.changed.discard(key)
         known = context.projects.known_as(key)

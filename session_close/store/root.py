@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from session_close.base import config, fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest, slug
+from session_close.hook import snapshot
 from session_close.model import checked
 from session_close.model.note import Note
 from session_close.model.project import KnownProject
@@ -85,6 +86,7 @@ class Store:
 
             upgrade.take_in_old_files(self.database, self.journal, self.config.headings)
         self.journal.recover()
+        fs.remove_drafts(Path(snapshot.path_for(str(self.home), "")).parent)
 
     def problems(self) -> Iterator[str]:
         """Name all that is damaged, which every other reader skips or stops at."""
