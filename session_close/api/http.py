@@ -76,7 +76,7 @@ def _check_tenant(request: Request, body: object) -> None:
             raise SessionCloseError("tenant_id is empty.", "Name a tenant, or leave it out to use the owner's store.")
     if dict(used).get(FIELD) is not None:
         return
-    if picks_store and dict(ignored).get(FIELD) not in (None, root.DEFAULT):
+    if picks_store and dict(ignored).get(FIELD) not in (None, root.DEFAULT_TENANT):
         raise SessionCloseError("tenant_id is in the wrong place.", "Put it in a POST's body, or in a GET's query.")
     for name, _ in every_field:
         if name != FIELD and _resembles_the_field(name):

@@ -180,7 +180,7 @@ class Service:
 
     def project(self, name: str | None, tenant: str | None) -> str:
         """Name the project of a call. A tenant has no folder, so for it the working folder lends only its name."""
-        if name or not self.folder or tenant in (None, "", root.DEFAULT):
+        if name or not self.folder or tenant in (None, "", root.DEFAULT_TENANT):
             return name or ""
         return self.context().project().name
 

@@ -16,7 +16,7 @@ from session_close.close.read import unclosed_turns
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory.project_memory import ProjectMemory
-from session_close.merging.evidence import FigureFinder, QuoteFinder
+from session_close.merging.evidence import QuoteFinder, figures_of
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.model.note import without_notes
 from session_close.model.session import Session, Turn
@@ -62,9 +62,7 @@ def joined(sessions: Sequence[Session], memories: Sequence[ProjectMemory]) -> Se
 def _with_git_of(whole: Session, memory: ProjectMemory) -> ProjectMemory:
     """Give a memory the commits of all the sessions in a call, in the place of the first one's."""
     git = Repository(memory.project).facts(whole.started, whole.ended, whole.branch)
-    listed = {commit.subject for commit in git.commits}
-    others = tuple(subject for subject in memory.git.since_last_close if subject not in listed)
-    git = replace(git, open_branches=memory.git.open_branches, since_last_close=others)
+    git = replace(git, open_branches=memory.git.open_branches).with_other_commits(memory.git.since_last_close)
     return memory.with_files(memory.documents, memory.history, git)
 
 
@@ -121,7 +119,7 @@ class Extractions:
             ranks = [(bool(one and one.speaker == "user"), bool(one), position) for position, one in enumerate(found)]
             events[max(ranks)[2]].append(event)
             # A line can join what several sessions showed.
-            figures = [one for one in FigureFinder("").missing(f"{event.claim} {event.why}") if len(one) >= _TELLING]
+            figures = [one for one in figures_of(f"{event.claim} {event.why}") if len(one) >= _TELLING]
             also_shown += [figure for figure in figures if not all(finder.unseen(figure) for finder in finders)]
         for session, own in zip(sessions, events, strict=True):
             is_last = session is sessions[-1]

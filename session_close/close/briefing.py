@@ -88,7 +88,7 @@ def _unrelated_items(memory: ProjectMemory, session: Session | None) -> set[str]
 
 
 def _last_handoff(context: Context, memory: ProjectMemory, session: Session) -> Record | None:
-    branch = memory.git.branch if session.branch in ("", "HEAD") else session.branch
+    branch = session.named_branch or memory.git.branch
     for record in islice(context.store.records.latest(memory.project), _RECORDS_SEARCHED):
         is_earlier = record.session != session.id and record.at <= session.ended
         # What the offline rules note is no handoff, unless they found a next action.

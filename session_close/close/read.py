@@ -49,9 +49,8 @@ def add_surroundings(context: Context, session: Session | None, memory: ProjectM
     repository = Repository(project)
     closes = [closed for closed in memory.history.sessions if project.key in closed.heads]
     if closes:
-        own = {commit.subject for commit in memory.git.commits}
         subjects = repository.subjects_since(closes[-1].heads[project.key], closes[-1].source.at)
-        memory.git = replace(memory.git, since_last_close=tuple(one for one in subjects if one not in own))
+        memory.git = memory.git.with_other_commits(subjects)
     # Listing the merges takes git a while, so it is asked only if some line waits for one.
     if any(consolidate.waiting(fact.item) for fact in memory.items):
         add_merges(context, memory, repository)

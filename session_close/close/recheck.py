@@ -1,6 +1,5 @@
 """The few lines that each close looks at again: those whose code has changed, and the oldest to-dos."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from session_close.base.text import short_id, shorten
 from session_close.context import Context
 from session_close.git.repository import Hunk, Repository
 from session_close.memory import gone
+from session_close.memory.likeness import QUOTED_CODE
 from session_close.memory.project_memory import Fact, ProjectMemory
 
 _MOST_LINES = 5
@@ -17,7 +17,6 @@ _MOST_TO_DOS = 3
 _MOST_VERDICTS_KEPT = 2000
 _VERDICTS = "verdicts"
 _WEIGHT_BY_SIGN = {"-": 3, "+": 2}  # a line that was taken out is the likelier to be what memory says
-_WORDS_OF_CODE = re.compile(r"`([^`]+)`")  # such as a command, which a script or a manifest may have too
 _ADDED_LINES = 2
 _LINE_CHARACTERS = 110
 
@@ -57,7 +56,8 @@ def due(context: Context, memory: ProjectMemory) -> list[Recheck]:
 
 def _changed(memory: ProjectMemory, facts: Sequence[Fact], confirmed_at: dict[str, float]) -> list[Recheck]:
     """Pair each line with the later hunk that has most of its words, the closest pair first."""
-    named = {(item.id, span) for _, item in facts for span in _WORDS_OF_CODE.findall(item.text) if " " in span}
+    # Several words in backticks may be a command, which a script or a manifest has too.
+    named = {(item.id, span) for _, item in facts for span in QUOTED_CODE.findall(item.text) if " " in span}
     for document in dict.fromkeys(fact.document for fact in facts):
         mentions = gone.item_mentions(document, memory.project.checkout)
         named.update((one.item.id, one.name) for one in mentions if one.item and one.item.id in confirmed_at)

@@ -209,8 +209,7 @@ def _closed_session(session: Session | None, memories: list[ProjectMemory], now:
     if session is None:
         source = Source(at=now, branch=current_branch)
     else:
-        branch = current_branch if session.branch in ("", "HEAD") else session.branch
-        source = Source(session.id, session.agent, session.ended, branch)
+        source = Source(session.id, session.agent, session.ended, session.named_branch or current_branch)
     return ClosedSession(
         source=source,
         projects=tuple(memory.project.key for memory in memories),

@@ -218,7 +218,7 @@ def remove_copies(draft: Draft, path: Path, subject: str, template: bytes) -> No
 
 
 def is_outdated(path: Path, template: bytes) -> bool:
-    """Whether `add` would replace a plugin of ours that an earlier release wrote."""
+    """Whether `add_copies` would replace a plugin of ours that an earlier release wrote."""
     data = fs.read_bytes(path) or b""
     is_current = data == _filled(template, setup_of(data))
     return not is_current and _is_ours(path, data, template, load_ledger().files.get(str(path)))

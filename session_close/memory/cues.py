@@ -11,6 +11,7 @@ from session_close.base import shell, words
 from session_close.base.text import clauses
 from session_close.hook import guards, keys, source_file
 from session_close.markdown.bullet import without_reason
+from session_close.memory.likeness import QUOTED_CODE
 
 # A cue that more lines share tells none of them apart.
 _MOST_LINES = 8
@@ -24,7 +25,6 @@ _SHORTEST_PHRASE = 10
 _LONGEST_TEXT = 4000  # a hook gives only a line's start, so what stands this far in is not its subject
 
 _URL = re.compile(r"\b\w++://\S+")
-_CODE = re.compile(r"`([^`]+)`")
 _WORD_OR_SPAN = re.compile(r"(?:`[^`]+`|\S)+")
 _MAY_BE_PROSE = re.compile(r"[a-z]+|[A-Z][a-z][A-Za-z]*(?:\.[a-z]+)?")  # such as idle, PostgreSQL and Next.js
 _MANIFESTS = words.vocabulary(
@@ -185,7 +185,7 @@ def _subject(clause: str) -> str:
 def names(text: str) -> Iterator[Cue]:
     """Yield the files, folders and identifiers of a text."""
     text = keys.with_spaces(_URL.sub(" ", text[:_LONGEST_TEXT].replace("\\", "/")))
-    whole_spans = {span.strip().removesuffix("()") for span in _CODE.findall(text)}
+    whole_spans = {span.strip().removesuffix("()") for span in QUOTED_CODE.findall(text)}
     for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
         is_called = text.startswith("(", found.end()) and not text.startswith("(s)", found.end())
@@ -230,12 +230,12 @@ def _is_identifier(word: str, is_marked_as_code: bool) -> bool:
 
 def _commands(text: str, package: str) -> Iterator[Cue]:
     """Yield the commands in backticks, and those of well-known programs in the prose. They hold only in `package`."""
-    for span in _CODE.findall(text):
+    for span in QUOTED_CODE.findall(text):
         for named in guards.named_in(span):
             for command in named.launched():
                 if re.fullmatch(r"[a-z][\w.-]+", shell.program_name(command[0])) and not _is_everyday(command):
                     yield _command_cue(command, package or named.folder.strip("./"))
-    prose = _CODE.sub(";", text).split()
+    prose = QUOTED_CODE.sub(";", text).split()
     for word, next_word in pairwise(prose):
         program = word.lstrip("(")
         argument = next_word.rstrip(".,;:)")
@@ -259,7 +259,7 @@ def _command_cue(command: list[str], package: str) -> Cue:
 
 def _phrases(text: str) -> Iterator[Cue]:
     """Yield quoted text that an error could hold. Of one with a placeholder, the longest part stands for it."""
-    spans = _CODE.findall(text)
+    spans = QUOTED_CODE.findall(text)
     spans += ["".join(groups) for groups in _QUOTED.findall(text)]
     for span in spans:
         longest = max(_PLACEHOLDER.split(span), key=len)

@@ -12,7 +12,7 @@ from session_close.base import words
 from session_close.base.text import one_line
 from session_close.base.words import NEGATIONS, terms
 
-_QUOTED_CODE = re.compile(r"`([^`]+)`")
+QUOTED_CODE = re.compile(r"`([^`]+)`")
 _TOKEN = re.compile(r"-{0,2}[^\W_](?:[\w./+#@-]*[\w+#])?")
 _SENTENCE_BREAK = re.compile(r"(?:^|[.!?:;—(\"“])[\s*_]*$")
 _LONGEST_BREAK = 8
@@ -59,10 +59,15 @@ def coverage(part: str, whole: str) -> float:
     return len(wanted & terms(whole)) / len(wanted)
 
 
+def plain_quote(quote: str) -> str:
+    """Make a quote plain, without the marks that whoever quoted it put at its ends."""
+    return plain(quote).strip(" .…\"'")
+
+
 def names(text: str) -> list[str]:
     """List a text's code, paths, identifiers, numbers and proper nouns, in lower case and in order."""
     in_backticks = set()
-    for span in _QUOTED_CODE.findall(text):
+    for span in QUOTED_CODE.findall(text):
         in_backticks.update(_TOKEN.findall(span))
 
     found = []

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from session_close.base.text import iso_date, long_date, printable, shorten
-from session_close.memory.likeness import plain
+from session_close.memory.likeness import plain, plain_quote
 from session_close.merging.planted import PlantedTextCheck
 from session_close.model.proposal import Evidence, Excerpt
 from session_close.model.session import Session, Turn
@@ -50,6 +50,11 @@ _OPENING_WORDS = 12
 _MOST_WORDS_SEARCHED = 20_000
 
 
+def figures_of(claim: str) -> list[str]:
+    """List the figures that a claim writes in digits, once each."""
+    return list(dict.fromkeys(_FIGURE.findall(_normalised(claim))))
+
+
 class FigureFinder:
     """A text, ready to be asked whether it shows a figure."""
 
@@ -58,9 +63,8 @@ class FigureFinder:
         self._text = _normalised(text)
 
     def missing(self, claim: str) -> list[str]:
-        """List the figures that a claim writes in digits and the text does not show, once each."""
-        figures = dict.fromkeys(_FIGURE.findall(_normalised(claim)))
-        return [figure for figure in figures if not self.shows(figure)]
+        """List a claim's figures that the text does not show."""
+        return [figure for figure in figures_of(claim) if not self.shows(figure)]
 
     def shows(self, figure: str) -> bool:
         """Tell whether the text has the figure as it is, or the same number in another spelling."""
@@ -127,7 +131,7 @@ class QuoteFinder:
 
     def find(self, quote: str) -> Evidence | None:
         """Find the most trusted place, and within that the latest, that holds the quote."""
-        wanted = plain(quote).strip(" .…\"'")
+        wanted = plain_quote(quote)
         if not wanted:
             return None
         for speaker in _MOST_TRUSTED_FIRST:

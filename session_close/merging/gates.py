@@ -143,7 +143,7 @@ class QuotedFile(Struct, frozen=True):
 
 
 def find_in_file(file: QuotedFile, quote: str) -> Evidence | None:
-    wanted = likeness.plain(quote).strip(" .…\"'")
+    wanted = likeness.plain_quote(quote)
     if not wanted or not evidence.holds(likeness.plain(file.text), wanted):
         return None
     return Evidence(quote, "file", context=_excerpt(file, wanted), file=file.path)

@@ -70,7 +70,7 @@ def without_verdicts_on_notes(
 
 
 def _has_quote_of(event: Event, noted: Event) -> bool:
-    own, other = (likeness.plain(one.quote).strip(" .…\"'") for one in (event, noted))
+    own, other = (likeness.plain_quote(one.quote) for one in (event, noted))
     is_same_passage = bool(own and other) and (own in other or other in own)
     return is_same_passage and event.op in ("add", "revise") and likeness.likeness(event.claim, noted.claim) > 0
 

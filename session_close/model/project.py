@@ -143,6 +143,11 @@ class GitFacts(Struct, frozen=True):
     since_last_close: tuple[str, ...] = ()  # the subjects of the other commits, newest first
     problem: str = ""  # why git told nothing, if the user can mend that
 
+    def with_other_commits(self, subjects: Sequence[str]) -> "GitFacts":
+        """Add the subjects of the commits since the last close, but for those that are listed already."""
+        listed = {commit.subject for commit in self.commits}
+        return replace(self, since_last_close=tuple(subject for subject in subjects if subject not in listed))
+
     def lines(self, longest_message: int = 1500) -> list[str]:
         """As shown to an extractor, and as searched for its quotes."""
         lines = [f"Branch: {self.branch or 'detached HEAD'} at {short_id(self.head)}"] if self.head else []

@@ -75,6 +75,11 @@ class Session(Struct, frozen=True):
         return session_key(self.agent, self.id)
 
     @property
+    def named_branch(self) -> str:
+        """Its branch; empty on a detached HEAD too."""
+        return "" if self.branch == "HEAD" else self.branch
+
+    @property
     def has_user_words(self) -> bool:
         return any(turn.role == "user" and not turn.headless for turn in self.turns)
 

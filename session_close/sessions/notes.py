@@ -137,7 +137,7 @@ def _brings_text(turn: Turn) -> bool:
 
 def _around(quote: str, claim: str, said: Sequence[str]) -> str:
     """Take the sentences that hold a quote, and those beside them that bear on it. The rest was that day's task."""
-    wanted = likeness.plain(quote).strip(" .…\"'")
+    wanted = likeness.plain_quote(quote)
     runs = [(start, start + length) for length in range(1, _MOST_SENTENCES + 1) for start in range(len(said))]
     start, end = next((run for run in runs if wanted in likeness.plain(" ".join(said[run[0] : run[1]]))), (0, 0))
     own = words.terms(" ".join(said[start:end]))

@@ -27,7 +27,7 @@ from session_close.store.sync_state import SyncFolder
 
 T = TypeVar("T")
 CACHED = "cached"  # the kind of row that can be made again
-DEFAULT = "default"
+DEFAULT_TENANT = "default"
 _DIGEST_LENGTH = 20
 
 
@@ -114,7 +114,7 @@ class Store:
 
 def tenant_named(main: Store, tenant: str) -> Store:
     """Find a tenant's store, and create nothing. The slug is for people; the digest is what keeps tenants apart."""
-    if tenant in ("", DEFAULT):
+    if tenant in ("", DEFAULT_TENANT):
         return main
     checked.text(tenant, "tenant", checked.LONGEST_NAME)  # a lone surrogate would be lost in the digest
     readable = slug(redact(tenant))

@@ -98,7 +98,7 @@ class Brief(Struct, frozen=True):
         lines = ["# Session", ""]
         if self.session:
             about = f"{self.session.agent} {self.session.id}, {iso_date(self.session.ended)}"
-            if self.session.branch not in ("", "HEAD"):
+            if self.session.named_branch:
                 about += f", branch {self.session.branch}"
             lines.append(about)
         lines += [f"Note: {note}" for note in self.notes]
