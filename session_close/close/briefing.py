@@ -47,9 +47,9 @@ def briefing(context: Context, memory: ProjectMemory, session: Session | None) -
             made.remarks[item.id] = "the user overrode this guard three times in a row"
     if session:
         # A catch-up's session is several in one.
-        made.errors = errors.repeated(context, memory.project, session)
+        made.errors, asked = errors.in_common(context, memory.project, session)
         made.handoff = _last_handoff(context, memory, session)
-        made.requests = _requests(errors.requests(context, memory.project, session), session)
+        made.requests = _requests(asked, session)
         path = told.path_for(str(context.store.home), session.id)
         given = {text for row in told.rows(path) for text in row["texts"]}
         rules = [line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules"]

@@ -20,6 +20,7 @@ from session_close.hook.guards import ASK, BEFORE, NEVER, Edit, Guard
 from session_close.hook.hosts import Call
 from session_close.hook.matching import Action
 from session_close.memory import reading
+from session_close.memory.project_memory import ProjectMemory
 from session_close.merging.pending import doubted
 from session_close.model.project import Project
 from session_close.model.proposal import FIRES_TOO_OFTEN, Change, GuardTrial, Proposal
@@ -42,7 +43,12 @@ def tried(context: Context, proposal: Proposal) -> Proposal:
     """Add to each change that makes a guard how often that would have fired."""
     changes = {change.n: change for change in proposal.changes}
     for project in () if context.store.is_tenant else proposal.projects:
-        new = [one for one in proposal.changes if one.project == project.key and _is_new_guard(context, project, one)]
+        own = [one for one in proposal.changes if one.project == project.key and not one.is_verbatim]
+        in_a_form = [one for one in own if guards.guards_of(one.after or "")]
+        if not in_a_form:
+            continue
+        memory = reading.read_memory(context, project, [])
+        new = [one for one in in_a_form if _is_new_guard(memory, one)]
         history = list(_history(context, project)) if new else []
         for change in new:
             named = guards.guards_of(change.text)
@@ -69,18 +75,13 @@ def outgrown(context: Context, project: Project) -> list[str]:
     return list(dict.fromkeys(rule for rule, guard in standing if rule in overridden and guard["form"] == NEVER))
 
 
-def _is_new_guard(context: Context, project: Project, change: Change) -> bool:
-    named = list(map(vars, guards.guards_of(change.after or "")))
-    if not named or change.is_verbatim:
-        return False
-    memory = reading.read_memory(context, project, [])
-
+def _is_new_guard(memory: ProjectMemory, change: Change) -> bool:
     def holds_guards(place: str, section: str) -> bool:
         document = next((one for one in memory.documents if one.place == place), memory.main)
         return memory.section_in(document, section)[0] == "rules" and file_kind(memory, document) != "host"
 
-    is_as_before = named == list(map(vars, guards.guards_of(change.before or "")))
-    if is_as_before and holds_guards(change.file, change.section):
+    before, after = (list(map(vars, guards.guards_of(text or ""))) for text in (change.before, change.after))
+    if before == after and holds_guards(change.file, change.section):
         return False
     return holds_guards(change.final_file, change.to_section or change.section)
 
