@@ -10,7 +10,6 @@ from typing import Any
 
 from session_close.base import fs
 from session_close.base.config import agent_home
-from session_close.base.errors import SessionCloseError
 from session_close.git import checkout
 
 LONGEST_NAME = 200
@@ -137,8 +136,7 @@ def _settings(root: Path, key: str) -> dict[Path, Any]:
 def _load(path: Path) -> dict[str, Any]:
     """A settings file. A broken one counts as empty."""
     try:
-        data = fs.read_bytes(path, _LARGEST_SETTINGS)
-        settings = json.loads(fs.decode(data or b"{}", path))
-    except (SessionCloseError, ValueError, RecursionError):
+        settings = json.loads(fs.peek(path, _LARGEST_SETTINGS) or "{}")
+    except (ValueError, RecursionError):
         return {}
     return settings if isinstance(settings, dict) else {}

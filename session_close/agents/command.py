@@ -17,11 +17,11 @@ from session_close.base.home import PROGRAM
 _AS_MODULE = ["-m", "session_close"]
 _SECONDS_TO_START = 20
 _THEN_SUCCEED = "; exit 0"  # in sh and in PowerShell
-_NEEDS_NO_QUOTES = re.compile(r"[\w./:-]+")
-_HOOK_ARGUMENTS = re.compile(r"hook [a-z-]+( --agent [\w-]+)?")
+_NEEDS_NO_QUOTES = r"[\w./:-]+"
+_HOOK_ARGUMENTS = r"hook [a-z-]+( --agent [\w-]+)?"
 # PowerShell also takes typographic apostrophes for single quotes. Inside quotes, each is written twice.
 _QUOTES = "'‘’‚‛"
-_POWERSHELL_CALL = re.compile(rf"& '(?P<program>(?:[^{_QUOTES}]|[{_QUOTES}]{{2}})*)'(?P<arguments>.*)")
+_POWERSHELL_CALL = rf"& '(?P<program>(?:[^{_QUOTES}]|[{_QUOTES}]{{2}})*)'(?P<arguments>.*)"
 
 
 def program() -> list[str]:
@@ -51,7 +51,7 @@ def hook_command(words: list[str]) -> HookCommand:
     if sys.platform == "win32":
         # Every Windows shell takes forward slashes, and Git Bash would drop backslashes.
         path = path.replace("\\", "/")
-    if _NEEDS_NO_QUOTES.fullmatch(path):
+    if re.fullmatch(_NEEDS_NO_QUOTES, path):
         line = " ".join([path, *arguments])
         return HookCommand(words, posix=line, powershell=line)
 
@@ -75,7 +75,7 @@ def hook_program(entry: object) -> str:
         return ""
     line = entry.get("command", entry.get("bash"))
     words = _listed_words(entry) if entry.get("args") else _shell_words(line)
-    if _HOOK_ARGUMENTS.fullmatch(_our_arguments(words)):
+    if re.fullmatch(_HOOK_ARGUMENTS, _our_arguments(words)):
         return words[0]
     return ""
 
@@ -105,7 +105,7 @@ def _shell_words(line: object) -> list[str]:
     if not isinstance(line, str):
         return []
     line = line.removesuffix(_THEN_SUCCEED)
-    call = _POWERSHELL_CALL.fullmatch(line)
+    call = re.fullmatch(_POWERSHELL_CALL, line)
     if call:
         path = re.sub(f"([{_QUOTES}]).", r"\1", call["program"])
         return [path, *call["arguments"].split()]

@@ -160,7 +160,7 @@ def _check_file(path: Path) -> None:
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
     """Lines as UTF-8, none much longer than the limit."""
-    byte_order_mark, encoding = fs.sniff(file.read(4))
+    byte_order_mark, encoding = fs.codec_of(file.read(4))
     file.seek(len(byte_order_mark))
     if encoding == "utf-8":
         return iter(partial(file.readline, MAX_RECORD + 1), b"")

@@ -59,7 +59,7 @@ _LONGEST_MISSPELLING = 20
 BODY_LIMIT = 4 * fs.MB
 _MOST_PROBLEMS_SHOWN = 5
 # The folders of an absolute path, from its root to its last separator.
-_FOLDERS = re.compile(r"(?<!\S)(?:[A-Za-z]:)?[/\\][^\s/\\][^\n:]*[/\\]")
+_FOLDERS = r"(?<!\S)(?:[A-Za-z]:)?[/\\][^\s/\\][^\n:]*[/\\]"
 
 
 TOKEN_VARIABLE = "SESSION_CLOSE_TOKEN"
@@ -175,10 +175,10 @@ def _without_values(error: RequestValidationError) -> str:
 
 def _failure(error: SessionCloseError | OSError, home: str) -> HTTPException:
     if isinstance(error, NotFoundError):
-        return HTTPException(404, _FOLDERS.sub("", reason(error)))
+        return HTTPException(404, re.sub(_FOLDERS, "", reason(error)))
     if isinstance(error, ConflictError):
-        return HTTPException(409, _FOLDERS.sub("", reason(error)))
-    if isinstance(error, OSError) or home in str(error) or _FOLDERS.search(str(error)):
+        return HTTPException(409, re.sub(_FOLDERS, "", reason(error)))
+    if isinstance(error, OSError) or home in str(error) or re.search(_FOLDERS, str(error)):
         # No caller names a file, so an error that does is about this machine.
         log.error("%s", reason(error))
         return HTTPException(503, "The server cannot use one of its files. Its log says which, and why.")

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import json
 import os
 import stat
 import sys
@@ -17,33 +18,30 @@ _LONGEST_NAME_IN_DRAFT = 40
 _OWNER_ONLY = 0o600
 _ANYONE = 0o666  # less the umask
 _WINDOWS_RETRY_PAUSES = (0.02, 0.1, 0.3, 0.6)  # seconds
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
-def sniff(head: bytes) -> tuple[bytes, str]:
-    """Return the byte order mark, if any, and the encoding of data that starts with `head`."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return mark, encoding
-    # Without a mark, UTF-16 shows by the zero byte in its first character.
-    if len(head) >= 2:
-        if head[0] == 0 and head[1] != 0:
-            return b"", "utf-16-be"
-        if head[0] != 0 and head[1] == 0:
-            return b"", "utf-16-le"
-    return b"", "utf-8"
+def codec_of(data: bytes) -> tuple[bytes, str]:
+    """Return the byte order mark, if any, and the codec of what follows it, so that a text can be saved as it was."""
+    codec = json.detect_encoding(data).removesuffix("-sig")
+    if codec in ("utf-16", "utf-32"):
+        codec += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+    mark = "\ufeff".encode(codec)
+    return mark if data.startswith(mark) else b"", codec
+
+
+def encoded_like(data: bytes, text: str) -> bytes:
+    mark, codec = codec_of(data)
+    return mark + text.encode(codec)
+
+
+def readable(data: bytes) -> str:
+    """Decode data that is only looked at, whatever is wrong with it."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def decode(data: bytes, name: object) -> str:
     """Return the text without its byte order mark. A legacy encoding is refused, because any guess could garble it."""
-    mark, encoding = sniff(data)
+    mark, encoding = codec_of(data)
     body = data[len(mark) :]
     try:
         return body.decode(encoding)
@@ -74,6 +72,14 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes | None:
     if limit is not None and len(data) > limit:
         raise SessionCloseError(f"{path} is over the limit of {limit / MB:g} MB.", "Split it, or name a smaller file.")
     return data
+
+
+def peek(path: Path, limit: int = MB) -> bytes:
+    """Read a file that can be done without. It counts as empty if it is missing, unreadable or too large."""
+    try:
+        return read_bytes(path, limit) or b""
+    except SessionCloseError:
+        return b""
 
 
 def names_in(folder: Path, suffix: str = "") -> list[str]:

@@ -15,7 +15,7 @@ _ESCAPE_SEQUENCE = r"""(?x)
 """
 # Control characters, bidirectional overrides and unpaired surrogates
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_SENTENCE_END = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)[*_]*(?=\s)|[。！？]")
+_SENTENCE_END = r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)[*_]*(?=\s)|[。！？]"
 _LONGEST_SLUG = 48
 _SHORT_ID = 8
 
@@ -34,6 +34,11 @@ def printable(text: str) -> str:
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     return re.sub(_CONTROL_CHARACTER, "", without_escapes(text))
+
+
+def storable(text: str) -> str:
+    """Escape the lone surrogates that undecodable names and arguments have, and that SQLite refuses."""
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def one_line(text: str) -> str:
@@ -62,7 +67,7 @@ def shorten(text: str, limit: int) -> str:
 
 def sentences(text: str) -> list[str]:
     """Split text into its sentences, each as it is written. The end of a line ends one too."""
-    lines = _SENTENCE_END.sub("\\g<0>\n", text).split("\n")
+    lines = re.sub(_SENTENCE_END, "\\g<0>\n", text).split("\n")
     return list(filter(None, map(str.strip, lines)))
 
 

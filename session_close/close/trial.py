@@ -1,9 +1,9 @@
 """A catch-up's memory as the sessions so far would leave it, and their changes as one set against the real files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.base import fs
@@ -161,8 +161,7 @@ def line_key(project: str, place: str, text: str | None) -> LineKey:
     return project, place, bullet.key(text or "")
 
 
-@dataclass(eq=False)
-class _Line:
+class _Line(Struct, eq=False):
     """One line as the changes so far have left it."""
 
     originals: list[Fact]  # what it is in the real files: nothing if it is new, and several lines after a merge

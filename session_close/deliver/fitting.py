@@ -14,7 +14,7 @@ OPENING = f"<{TAG}>"
 CLOSING = f"</{TAG}>"
 # Any closing tag, and the opening ones that a host or a model takes for another speaker.
 _SPEAKERS = "session-close|system|user|human|assistant|developer|hook|command-|task-|tool_|function_"
-_TAG = re.compile(rf"(?i)<(?=\s*/\s*[a-z]|\||\s*(?:{_SPEAKERS}))")
+_TAG = rf"(?i)<(?=\s*/\s*[a-z]|\||\s*(?:{_SPEAKERS}))"
 MOST_CHARACTERS = 9000  # hosts cut or set aside anything longer
 _ASCII_CHARACTERS_IN_A_TOKEN = 4
 LONGEST_LINE = 700
@@ -38,7 +38,7 @@ class Part(Struct, frozen=True):
 
 def inert(text: str, longest: int) -> str:
     """Put stored text on one line, in which no tag works."""
-    return _TAG.sub("&lt;", shorten(text, longest))
+    return re.sub(_TAG, "&lt;", shorten(text, longest))
 
 
 def tokens(text: str) -> int:

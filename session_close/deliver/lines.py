@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -101,7 +100,7 @@ def _with_disputes(memory: ProjectMemory, marks: dict[str, str]) -> dict[str, st
 
 def _without_status_of_elsewhere(project: Project, lines: list[KnownLine]) -> list[KnownLine]:
     """Leave out the lines that give another checkout's branch or uncommitted files as the present ones."""
-    repository = checkout.find(Path(project.checkout)) if project.git_config else None
+    repository = checkout.of(project)
     if repository is None:
         return lines
     current = repository.branch() or "detached HEAD"

@@ -9,7 +9,6 @@ from typing import Any
 from session_close.agents import claude_paths
 from session_close.agents.record import Agent
 from session_close.base import fs
-from session_close.base.errors import SessionCloseError
 from session_close.base.text import count, shorten
 from session_close.context import Context
 from session_close.deliver.resume import Audience, KnownMemory
@@ -42,28 +41,21 @@ def _loaded_files(agent: Agent, project: Project, watched: list[str]) -> set[str
     for path in waiting:
         real_path = os.path.realpath(path)
         # A file with `paths` in its frontmatter is loaded only once one of those is touched.
-        if real_path not in loaded and not re.match(rb"---[^\0]*?\npaths:", _start_of(path)):
+        if real_path not in loaded and not re.match(rb"---[^\0]*?\npaths:", fs.peek(path)):
             loaded.add(real_path)
             watched.append(real_path)
-            if agent.follows_imports and re.search(rb"(?<![\w`])@[\w./~]", _start_of(path)):
+            if agent.follows_imports and re.search(rb"(?<![\w`])@[\w./~]", fs.peek(path)):
                 from session_close.memory.reading import imports  # most end hooks need no markdown
 
                 waiting += imports(path)
     return loaded
 
 
-def _start_of(path: Path) -> bytes:
-    try:
-        return fs.read_bytes(path, fs.MB) or b""
-    except SessionCloseError:
-        return b""
-
-
 def _has_recall(agent: Agent, project: Project, watched: list[str]) -> bool:
     """Only an install with --no-recall has our start hook and none for tools. The plugin has both."""
     places = [agent.setup.user_files().hooks, agent.setup.project_files(Path(project.checkout or ".")).hooks]
     watched += [str(path) for path in places if path]
-    text = b"".join(_start_of(path) for path in places if path)
+    text = b"".join(fs.peek(path) for path in places if path)
     is_without = re.search(rb"hook\W+start", text) and not re.search(rb"hook\W+tool", text)
     return not is_without and b'"recall": false' not in text
 

@@ -13,6 +13,7 @@ from session_close.base import fs
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, count, one_line, sentences, shorten
 from session_close.git import ask
+from session_close.git.checkout import is_inside
 from session_close.model.project import Project
 from session_close.redact import redact
 from session_close.store.root import Store
@@ -232,7 +233,7 @@ def _unquoted(literal: str) -> str:
 def _read(root: Path, name: str) -> str:
     path = root / name
     # A cloned README can be a link to one of the user's private files.
-    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
+    if not is_inside(path, root):
         return ""
     try:
         data = fs.read_bytes(path, fs.MB) or b""

@@ -20,7 +20,7 @@ _ATTEMPT = (
 _BEFORE_PROGRAM = f"{_ATTEMPT}; attempt "
 _AFTER_PROGRAM = f"; attempt {PROGRAM}; {_FALLBACK}"
 # The header, and the indented settings below it.
-_SECTION = re.compile(rf"(?m)^{re.escape(_HEADER)}[ \t]*\r?\n(?:[ \t]+\w.*\n?)*")
+_SECTION = rf"(?m)^{re.escape(_HEADER)}[ \t]*\r?\n(?:[ \t]+\w.*\n?)*"
 
 
 def attributes(shared_file: str) -> list[str]:
@@ -72,7 +72,7 @@ def is_in(config: str) -> bool:
 
 def is_the_users_own(config: str) -> bool:
     """Whether a config has a driver of this name that we did not write."""
-    return is_in(config) and not any(map(is_ours, _SECTION.findall(config)))
+    return is_in(config) and not any(map(is_ours, re.findall(_SECTION, config)))
 
 
 def with_section(config: str, program: Sequence[str]) -> str:
@@ -80,7 +80,7 @@ def with_section(config: str, program: Sequence[str]) -> str:
     line_end = "\r\n" if "\r\n" in config else "\n"
     text = section(program).replace("\n", line_end)
     if is_in(config):
-        return _SECTION.sub(lambda old: text + line_end if old[0].endswith("\n") else text, config)
+        return re.sub(_SECTION, lambda old: text + line_end if old[0].endswith("\n") else text, config)
     if not config or config.endswith("\n"):
         return config + text + line_end
     # The file ends as it did, without a line end, so that taking the section out leaves no trace.
@@ -88,7 +88,7 @@ def with_section(config: str, program: Sequence[str]) -> str:
 
 
 def without_section(config: str) -> str:
-    rest = _SECTION.sub("", config)
+    rest = re.sub(_SECTION, "", config)
     if config.endswith(("\n", rest)):
         return rest
     return rest.removesuffix("\n").removesuffix("\r")

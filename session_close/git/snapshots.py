@@ -15,7 +15,7 @@ from session_close.git.run import PATIENT, run_git
 from session_close.model.project import Authorship
 from session_close.redact import redact
 
-_ENTRY = re.compile(
+_ENTRY = (
     r"(?m)^(?P<commit>[0-9a-f]{40,64}) \d+ (?P<line>\d+).*\n"
     r"author (?P<author>.*)\nauthor-mail .*\nauthor-time (?P<time>\d+)"
 )
@@ -64,7 +64,7 @@ def _blame_arguments(path: Path, moved_from: Path | None) -> list[str]:
 def _parsed_blame(output: str) -> dict[int, Authorship]:
     """Read git's answer. A line that is not committed has an empty commit."""
     found = {}
-    for entry in _ENTRY.finditer(output):
+    for entry in re.finditer(_ENTRY, output):
         commit = entry["commit"] if entry["commit"].strip("0") else ""
         found[int(entry["line"]) - 1] = Authorship(redact(entry["author"]), commit, float(entry["time"]))
     return found

@@ -12,8 +12,8 @@ from session_close.git.run import PATIENT, git_output, git_rows, run_git
 from session_close.git.snapshots import blame
 
 # A rebase or cherry-pick names the commit that it was applying.
-_APPLIED_COMMIT = re.compile(r">{7,} ([0-9a-f]{7,64}) \(")
-_REBASED_ONTO = re.compile(r"\(finish\): \S+ onto ([0-9a-f]+)$")
+_APPLIED_COMMIT = r">{7,} ([0-9a-f]{7,64}) \("
+_REBASED_ONTO = r"\(finish\): \S+ onto ([0-9a-f]+)$"
 _LATEST_JOINS = "--max-count=20"
 
 
@@ -54,7 +54,7 @@ def committed_base(path: Path, closing_markers: dict[int, str]) -> bytes | None:
         return None
     parents = git_output(path.parent, "rev-parse", f"{commits.pop()}^@").split()
     marker = next(iter(closing_markers.values()))
-    applied = _APPLIED_COMMIT.match(marker)
+    applied = re.match(_APPLIED_COMMIT, marker)
     ancestor = ""
     if len(parents) > 1:
         ancestor = ask.merge_base(path.parent, *parents)
@@ -102,7 +102,7 @@ def _rebases(top: Path) -> Iterator[tuple[str, str, str]]:
     """A rebase rewrites or drops its side's commits, so only this clone's reflog still knows them."""
     finished = ("--walk-reflogs", "--branches", "--fixed-strings", "--grep-reflog=(finish): ", _LATEST_JOINS)
     for result, entry, subject in git_rows(top, "log", *finished, "--format=%H%x00%gD%x00%gs", timeout=PATIENT):
-        onto = _REBASED_ONTO.search(subject)
+        onto = re.search(_REBASED_ONTO, subject)
         branch, _, number = entry.removesuffix("}").rpartition("@{")
         if onto and number.isdigit() and ask.is_ancestor(top, result, "HEAD"):
             yield onto[1], f"{branch}@{{{int(number) + 1}}}", result

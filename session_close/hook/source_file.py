@@ -1,5 +1,6 @@
 """What a source file is about: the names that it defines, and the words of its title. By patterns, for any language."""
 
+import json
 import os
 import re
 
@@ -34,9 +35,8 @@ def read(path: str) -> str:
             data = file.read(_MOST_BYTES)
     except OSError:
         return ""
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return data.decode("utf-16", "replace")
-    return "" if b"\0" in data else data.decode("utf-8", "replace").removeprefix("\ufeff")
+    text = data.decode(json.detect_encoding(data), "replace")
+    return "" if "\0" in text else text
 
 
 def defined_names(text: str) -> list[str]:

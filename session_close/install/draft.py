@@ -24,7 +24,7 @@ NAMES = tuple(agent.name for agent in AGENTS)
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has it inside the package, a checkout beside it.
 _SOURCES = (_PACKAGE / "SKILL.md", _PACKAGE.parent / "SKILL.md")
-_SETUP_LINE = re.compile(rb"^const SETUP = (\{.*\})", re.MULTILINE)
+_SETUP_LINE = rb"(?m)^const SETUP = (\{.*\})"
 
 
 class Target(Struct, frozen=True):
@@ -125,8 +125,7 @@ class Draft:
 
     def put(self, path: Path, text: str, subject: str = "") -> None:
         """Give an open file new text, in the encoding that it had."""
-        byte_order_mark, encoding = fs.sniff(self._files[path].before or b"")
-        self.write(path, byte_order_mark + text.encode(encoding), subject)
+        self.write(path, fs.encoded_like(self._files[path].before or b"", text), subject)
 
     @contextmanager
     def settings(self, path: Path, subject: str, new_file: str = NEW_FILE) -> Iterator[Settings]:
@@ -176,12 +175,12 @@ def _filled(template: bytes, setup: ScriptSetup | None) -> bytes:
     if setup is None:
         return template
     line = f"const SETUP = {json.dumps(asdict(setup))}".encode()
-    return _SETUP_LINE.sub(lambda _: line, template, count=1)
+    return re.sub(_SETUP_LINE, lambda _: line, template, count=1)
 
 
 def setup_of(data: bytes) -> ScriptSetup | None:
     """What a copy was filled in with. None if that cannot be told."""
-    line = _SETUP_LINE.search(data)
+    line = re.search(_SETUP_LINE, data)
     if not line:
         return None
     try:

@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import Struct
 
 Pointer = Sequence[str | int]  # the keys and indexes that lead to a value
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
-_INDENTED_KEY = re.compile(r'\n([ \t]+)"')
+_STRING_OR_COMMENT = r'(?s)"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/'
+_INDENTED_KEY = r'\n([ \t]+)"'
 _DECODER = json.JSONDecoder()
 
 
@@ -126,7 +126,7 @@ def _without_comments(text: str) -> str:
             return found[0]
         return re.sub(".", " ", found[0])
 
-    return _STRING_OR_COMMENT.sub(blank_if_comment, text)
+    return re.sub(_STRING_OR_COMMENT, blank_if_comment, text)
 
 
 def _members(bare: str, start: int) -> list[_Member]:
@@ -158,7 +158,7 @@ def _skip_space(bare: str, position: int) -> int:
 
 def _indent_step(bare: str) -> str:
     """One level of the file's indentation."""
-    found = _INDENTED_KEY.search(bare)
+    found = re.search(_INDENTED_KEY, bare)
     return found[1] if found else "  "
 
 

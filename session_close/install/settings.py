@@ -20,17 +20,14 @@ from session_close.install.jsonc import Pointer
 NEW_FILE = "{}\n"
 _MEND_HINT = "Mend the file, or move it away, and run the command again. Nothing was changed."
 # Our table or one below it, up to its last setting: comments after that belong to what follows.
-_OUR_TABLE = re.compile(
-    rf"""
+_OUR_TABLE = rf"""(?mx)
     ^\[mcp_servers\.["']?{PROGRAM}["']?[].].*\n?  # the header
     (?:
         (?:[ \t]*(?:\#.*)?\r?\n)*                 # blank lines and comments
         [ \t]*[^\s\#\[].*\n?                      # a setting
     )*
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
-_RUN_SETTING = re.compile(r"^(command|args) *=[^\r\n]*", re.MULTILINE)
+    """
+_RUN_SETTING = r"(?m)^(command|args) *=[^\r\n]*"
 
 
 class OurHook(Struct, frozen=True):
@@ -217,15 +214,15 @@ class _CodexConfig(Settings):
 
     def _repoint(self, pointer: Pointer, run: dict[str, Any]) -> None:
         def new_table(table: re.Match[str]) -> str:
-            return _RUN_SETTING.sub(lambda line: _toml_setting(line[1], run), table[0])
+            return re.sub(_RUN_SETTING, lambda line: _toml_setting(line[1], run), table[0])
 
         present, _ = _split_toml(self.text)
         if present != present | run:
-            self._change_to(_OUR_TABLE.sub(new_table, self.text))
+            self._change_to(re.sub(_OUR_TABLE, new_table, self.text))
 
     def _remove(self, pointer: Pointer) -> None:
         text = self.text
-        while table := _OUR_TABLE.search(text):
+        while table := re.search(_OUR_TABLE, text):
             before = text[: table.start()]
             after = text[table.end() :]
             # The line end that was put before the table goes too, unless it now parts two lines.

@@ -21,9 +21,9 @@ _TOKENS_PER_LEVEL = 2  # a list and its item
 _LONGEST_TITLE = 300
 _NARROWEST_WRAP = 50  # a shorter line was ended on purpose
 _MARKER = re.compile(r"(?P<marker>[ \t]*(?:[-+*]|\d{1,9}[.)])[ \t]+)(?P<box>\[[ xX]\][ \t]+)?")
-_INTERRUPTS_PARAGRAPH = re.compile(r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~")
-_PASTED_MARKER = re.compile(r"^ *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?")
-_LABEL_LINE = re.compile(r" {0,3}(\*\*|__)(?P<title>[^*_]{1,80}?):?\1:?\s*$")
+_INTERRUPTS_PARAGRAPH = r"(?:[-+*]|1[.)]|#{1,6}) +\S|<!--|```|~~~"
+_PASTED_MARKER = r"^ *(?:[-+*]|\d{1,9}[.)]|#{1,6})[ \xa0](?:\[[ \xa0xX]\][ \xa0])?"
+_LABEL_LINE = r" {0,3}(\*\*|__)(?P<title>[^*_]{1,80}?):?\1:?\s*$"
 _VERBATIM = ("fence", "code_block", "table_open", "html_block")
 _PARSER = MarkdownIt("commonmark", {"maxNesting": _TOKENS_PER_LEVEL * (DEEPEST + 1)})
 _PARSER.enable("table").disable(["inline", "text_join"])
@@ -163,7 +163,7 @@ def _parts(tokens: list[Token], source: list[str], labels: dict[int, str]) -> li
 
 def _with_plain_spaces(line: str) -> str:
     """Replace the no-break spaces after a pasted marker. Read strictly, such an item is part of the one above."""
-    return _PASTED_MARKER.sub(lambda marker: marker[0].replace("\xa0", " "), line)
+    return re.sub(_PASTED_MARKER, lambda marker: marker[0].replace("\xa0", " "), line)
 
 
 def _labels_below_items(source: list[str]) -> dict[int, str]:
@@ -172,7 +172,7 @@ def _labels_below_items(source: list[str]) -> dict[int, str]:
     for number, (above, line) in enumerate(pairwise(source), 1):
         if not line.startswith(("**", "__")) or not _MARKER.match(above):
             continue
-        label = _LABEL_LINE.match(line)
+        label = re.match(_LABEL_LINE, line)
         if label and not _item_goes_on(source, number + 1):
             labels[number] = label["title"].strip()
     return labels
@@ -185,7 +185,7 @@ def _item_goes_on(source: list[str], start: int) -> bool:
         if is_blank(line):
             continue
         if number == start:
-            return not _INTERRUPTS_PARAGRAPH.match(line)
+            return not re.match(_INTERRUPTS_PARAGRAPH, line)
         return line.startswith((" ", "\t"))
     return False
 
@@ -208,7 +208,7 @@ def _joined(lines: list[str]) -> str:
 def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:
     """Split a paragraph where a line starts with a bold label or a field's name: people write one fact a line so."""
     parts: list[Heading | Block] = []
-    label = _LABEL_LINE.match(source[start])
+    label = re.match(_LABEL_LINE, source[start])
     if label:
         parts.append(Heading(_joined([label["title"]]), LABEL_LEVEL, start, start + 1))
         start += 1

@@ -16,20 +16,18 @@ FIELD = re.compile(
     r"(?P<name>[^\W_][\w./()#'&-]{0,39}(?: [\w./()#'&-]{1,30}){0,3})"
     r"[*_`]{0,2}(?::[*_]{0,2}(?:\s|$)|：[*_]{0,2} ?)"
 )
-_REASON = re.compile(r" — | Why: ")
+_REASON = r" — | Why: "
 # A sign that is the sentence's subject is no list marker: "* is the origin", "- means stdin".
-_OWN_MARKER = re.compile(r"^(?:[-*+] \[[ xX]\] |- (?![a-z])|[*+] (?=[A-Z]))")
-_PLAIN_LABEL = re.compile(r"(?P<name>[^\W_][\w ./-]{0,29}): ")
+_OWN_MARKER = r"^(?:[-*+] \[[ xX]\] |- (?![a-z])|[*+] (?=[A-Z]))"
+_PLAIN_LABEL = r"(?P<name>[^\W_][\w ./-]{0,29}): "
 # What would open a heading, quote, fence, list, rule, HTML block, checkbox or link definition.
-_OPENS_BLOCK = re.compile(
-    r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[ xX]\]|\[(?:\\.|[^\]\\])*\]:"
-)
+_OPENS_BLOCK = r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[ xX]\]|\[(?:\\.|[^\]\\])*\]:"
 # Each run is tried from its first character only, which keeps a long run linear.
-_DECORATION = re.compile(
+_DECORATION = (
     rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!\w)_+|(?<!_)_++(?!\w)|(?<![.,;:!。])[.,;:!。]++(?=[\s*`~_]|$)"
 )
-_STATE_WORD = re.compile(r"^(?:~~)?(?:TODO|DONE): ")
-_OPENS_NUMBERED_LIST = re.compile(r"^(\d{1,9})([.)])(?= |$)")
+_STATE_WORD = r"^(?:~~)?(?:TODO|DONE): "
+_OPENS_NUMBERED_LIST = r"^(\d{1,9})([.)])(?= |$)"
 _MOST_REASONS = 3
 _MOST_WORDS_IN_TOPIC = 3
 
@@ -37,10 +35,10 @@ _MOST_WORDS_IN_TOPIC = 3
 def clean(text: str) -> str:
     """Make one line that markdown reads as plain list content."""
     line = redact(one_line(text))
-    line = _OWN_MARKER.sub("", line)
-    if _OPENS_BLOCK.match(line):
+    line = re.sub(_OWN_MARKER, "", line)
+    if re.match(_OPENS_BLOCK, line):
         return "\\" + line
-    return _OPENS_NUMBERED_LIST.sub(r"\1\\\2", line)
+    return re.sub(_OPENS_NUMBERED_LIST, r"\1\\\2", line)
 
 
 def compose(claim: str, why: str) -> str:
@@ -57,10 +55,10 @@ def compose(claim: str, why: str) -> str:
 @lru_cache(maxsize=8192)
 def key(text: str) -> str:
     """Make a key that is equal for texts that differ only in case, spacing, emphasis, done marks or punctuation."""
-    plain = _STATE_WORD.sub("", text)
+    plain = re.sub(_STATE_WORD, "", text)
     plain = unicodedata.normalize("NFKC", plain)
     plain = plain.casefold().replace("’", "'")
-    plain = _DECORATION.sub("", plain)
+    plain = re.sub(_DECORATION, "", plain)
     return " ".join(plain.split())
 
 
@@ -68,7 +66,7 @@ def key(text: str) -> str:
 def keys(text: str) -> frozenset[str]:
     """Make the keys of the claims that an item states: itself, and itself without its reason."""
     found = {key(text)}
-    reasons = list(_REASON.finditer(text))
+    reasons = list(re.finditer(_REASON, text))
     for reason in reasons[-_MOST_REASONS:]:
         claim = text[: reason.start()]
         found.add(key(claim))
@@ -77,7 +75,7 @@ def keys(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=8192)
 def without_reason(text: str) -> str:
-    return _REASON.split(text, maxsplit=1)[0]
+    return re.split(_REASON, text, maxsplit=1)[0]
 
 
 def leading_label(text: str) -> str:
@@ -88,7 +86,7 @@ def leading_label(text: str) -> str:
 
 def with_bold_label(text: str, model: str) -> str:
     """Make the "Label: " that a text starts with bold, in the form of the label `model`."""
-    plain = _PLAIN_LABEL.match(text)
+    plain = re.match(_PLAIN_LABEL, text)
     if not plain:
         return text
     closing = ":** " if model.endswith(":** ") else "**: "
@@ -103,7 +101,7 @@ def keeping_label(old: str, new: str, *, may_be_outdated: bool) -> str:
     label = leading_label(old)
     if not label or leading_label(new):
         return new
-    plain = _PLAIN_LABEL.match(new)
+    plain = re.match(_PLAIN_LABEL, new)
     if plain and key(plain["name"]) == key(label):
         return label + new[plain.end() :]
 

@@ -30,7 +30,7 @@ _PROJECT_HEADING = in_any_language(
     "projects", "(?:active |current )?(?:{})(?: (?:memory|memories|notes|files|context|state|status))?"
 )
 _OTHER_HEADING = in_any_language("not_projects")
-_LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>#]+\.md)>?(?:#[^()]*)?\)(?P<dash>\**\s*[—–:-]+ )?")
+_LINK = r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>#]+\.md)>?(?:#[^()]*)?\)(?P<dash>\**\s*[—–:-]+ )?"
 
 
 class Link(Struct, frozen=True):
@@ -45,7 +45,7 @@ def links(index: Document) -> list[Link]:
     """Find the items that point at a local markdown file."""
     found = []
     for item in index.items:
-        for match in _LINK.finditer(item.text):
+        for match in re.finditer(_LINK, item.text):
             if "://" in match["target"]:
                 continue
             target = unquote(match["target"]).removeprefix("./")

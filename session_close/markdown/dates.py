@@ -18,17 +18,16 @@ _DATE = (
     rf"|{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -](?:{_YEAR}|\d\d))?|{_MONTH},? (?:{_DAY}(?:, ?| ))?{_YEAR}|{_MONTH} {_DAY}"
     rf"|{_DAY} (?:de )?[^\W\d]{{3,10}}\.? (?:de )?\d{{4}}"  # a month in any language
 )
-_TRAILING_DATE = re.compile(
-    rf"[\s,:@|·–—-]{{0,4}}[(（\[]?(?:(?:as of|(?:last )?updated|on):? )?"
+_TRAILING_DATE = (
+    rf"(?i)[\s,:@|·–—-]{{0,4}}[(（\[]?(?:(?:as of|(?:last )?updated|on):? )?"
     r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),? )?"
-    rf"\b(?P<date>{_DATE})(?P<time>(?:[T, ]+| at )\d\d?:\d\d[\w:. +-]{{0,16}})?[)）\]]?(?=[*_:\s]*$)",
-    re.IGNORECASE,
+    rf"\b(?P<date>{_DATE})(?P<time>(?:[T, ]+| at )\d\d?:\d\d[\w:. +-]{{0,16}})?[)）\]]?(?=[*_:\s]*$)"
 )
-_ANY_DATE = re.compile(rf"(?<![\d.])(?:{_DATE}|\d{{4}}年\d\d?月)", re.IGNORECASE)
-_ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+_ANY_DATE = rf"(?i)(?<![\d.])(?:{_DATE}|\d{{4}}年\d\d?月)"
+_ISO_DATE = r"\b\d{4}-\d\d-\d\d\b"
 # A number with its English ending, or a word that can be a month.
-_FIELD = re.compile(r"\d{1,4}(?:st|nd|rd|th)?|[^\W\d_]{3,}", re.IGNORECASE)
-_PACKED_DATE = re.compile(r"(\d{4})(\d\d)(\d\d)")
+_FIELD = r"(?i)\d{1,4}(?:st|nd|rd|th)?|[^\W\d_]{3,}"
+_PACKED_DATE = r"(\d{4})(\d\d)(\d\d)"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _ENDINGS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 _DAY_ENDING_LETTERS = "stndrh"  # those of "st", "nd", "rd" and "th"
@@ -40,12 +39,12 @@ _FEWEST_DATES_FOR_A_HABIT = 2
 
 
 def undated(title: str) -> str:
-    return _TRAILING_DATE.sub("", title, count=1).strip() or title
+    return re.sub(_TRAILING_DATE, "", title, count=1).strip() or title
 
 
 def holds_date(title: str) -> bool:
     """Whether a heading names a day or a month anywhere."""
-    return bool(_ANY_DATE.search(title))
+    return bool(re.search(_ANY_DATE, title))
 
 
 def date_of(title: str) -> float:
@@ -53,7 +52,7 @@ def date_of(title: str) -> float:
 
     It is 0 if the heading names none, one as ambiguous as 01/02/2026, or one that has not begun.
     """
-    found = _TRAILING_DATE.search(title)
+    found = re.search(_TRAILING_DATE, title)
     if not found:
         return 0.0
     days = set(_readings(found["date"]).values())
@@ -69,7 +68,7 @@ def date_of(title: str) -> float:
 
 def first_date_in(text: str) -> float:
     """Return the start of the first day that a text names anywhere; 0 as for `date_of`."""
-    found = _ANY_DATE.search(text)
+    found = re.search(_ANY_DATE, text)
     return date_of(found[0]) if found else 0.0
 
 
@@ -80,7 +79,7 @@ def dated(title: str, at: float, language: Language, titles: Sequence[str], text
     """
     if date_of(title) > at:
         return title
-    old = _TRAILING_DATE.search(title)
+    old = re.search(_TRAILING_DATE, title)
     if old:
         return _redated(title, old, at, language)
 
@@ -90,10 +89,10 @@ def dated(title: str, at: float, language: Language, titles: Sequence[str], text
 
 def _first_date(at: float, language: Language, titles: Sequence[str], text: str) -> str:
     for title in titles:
-        model = _TRAILING_DATE.search(title)
+        model = re.search(_TRAILING_DATE, title)
         if model and len(_fields(model["date"])) == _FIELDS_OF_A_FULL_DATE:
             return _in_form_of(model["date"], at, language)
-    if language is ENGLISH and len(_ISO_DATE.findall(text)) < _FEWEST_DATES_FOR_A_HABIT:
+    if language is ENGLISH and len(re.findall(_ISO_DATE, text)) < _FEWEST_DATES_FOR_A_HABIT:
         return long_date(at)
     return iso_date(at)
 
@@ -111,8 +110,8 @@ def _redated(title: str, old: re.Match[str], at: float, language: Language) -> s
 
 
 def _fields(written: str) -> list[str]:
-    packed = _PACKED_DATE.fullmatch(written)
-    return list(packed.groups()) if packed else _FIELD.findall(written)
+    packed = re.fullmatch(_PACKED_DATE, written)
+    return list(packed.groups()) if packed else re.findall(_FIELD, written)
 
 
 def _orders(written: str) -> list[str]:
@@ -171,7 +170,7 @@ def _find_month(word: str, preferred: Language) -> tuple[Sequence[str], int] | N
 def _in_form_of(written: str, at: float, language: Language) -> str:
     """Write the day of `at` as another date is written. ISO stands in for a form that we cannot follow."""
     today = date.fromtimestamp(at)
-    if _PACKED_DATE.fullmatch(written):
+    if re.fullmatch(_PACKED_DATE, written):
         return today.strftime("%Y%m%d")
     fields = _fields(written)
     order = _likely_order(written, today, language)
@@ -191,7 +190,7 @@ def _in_form_of(written: str, at: float, language: Language) -> str:
             new_fields.append(str(today.month).zfill(width))
         else:
             new_fields.append(_month_like(field, today.month, language))
-    return _FIELD.sub(lambda _: new_fields.pop(0), written)
+    return re.sub(_FIELD, lambda _: new_fields.pop(0), written)
 
 
 def _likely_order(written: str, today: date, language: Language) -> str:

@@ -23,9 +23,9 @@ SIZE_LIMIT = 4 * fs.MB
 MOST_LINES = 50_000
 LONGEST_LINE = 100_000
 _LONGEST_PLACEHOLDER = 40
-_FRONTMATTER_KEY = re.compile(r"[\w\"'][\w \"'-]*:")
+_FRONTMATTER_KEY = r"[\w\"'][\w \"'-]*:"
 # All that is left of "None yet", "No known issues" or "_Nothing here so far_" without stop words and the heading's.
-_NOTHING = re.compile(r"(?:currently )?(?:none|nothing|no|n|tbd|empty)(?: (?:yet|currently|far|open|known))*")
+_NOTHING = r"(?:currently )?(?:none|nothing|no|n|tbd|empty)(?: (?:yet|currently|far|open|known))*"
 
 
 class Item(Struct, frozen=True):
@@ -64,7 +64,7 @@ class Item(Struct, frozen=True):
             return False
         heading = words.terms(self.section.name)
         said = [word for word in words.split(self.text) if word not in words.STOP_WORDS]
-        return bool(_NOTHING.fullmatch(" ".join(word for word in said if words.stem(word) not in heading)))
+        return bool(re.fullmatch(_NOTHING, " ".join(word for word in said if words.stem(word) not in heading)))
 
 
 class Document:
@@ -165,7 +165,7 @@ class Document:
 
     def encode(self, text: str) -> bytes:
         """Encode a text as this file is encoded."""
-        return encoded_like(self.data or b"", text)
+        return fs.encoded_like(self.data or b"", text)
 
     def text_at(self, number: int) -> str:
         """Return a line without its line end."""
@@ -318,13 +318,8 @@ def _opens_with_key(lines: list[str]) -> bool:
     """Tell frontmatter from ordinary text between two rules."""
     for line in lines:
         if line.strip() and not line.startswith(("#", "<<<<<<<")):
-            return bool(_FRONTMATTER_KEY.match(line))
+            return bool(re.match(_FRONTMATTER_KEY, line))
     return False
-
-
-def encoded_like(data: bytes, text: str) -> bytes:
-    mark, encoding = fs.sniff(data)
-    return mark + text.encode(encoding)
 
 
 def read_document(path: str, headings: Headings, place: str = "") -> Document:

@@ -20,8 +20,8 @@ OPEN_BOX = "[ ] "
 _TICKED_BOX = "[x] "
 _BOX_WIDTH = len("[x]")
 _STRIKE = "~~"
-_LEADING_MARK = re.compile(rf"[{DONE_MARKS}{OPEN_MARKS}]\ufe0f? ?|(?:TODO|DONE): ")
-_TRAILING_MARK = re.compile(rf" ?[{DONE_MARKS}]\ufe0f?$")
+_LEADING_MARK = rf"[{DONE_MARKS}{OPEN_MARKS}]\ufe0f? ?|(?:TODO|DONE): "
+_TRAILING_MARK = rf" ?[{DONE_MARKS}]\ufe0f?$"
 # The marks that only say "open", each with its way of saying "done".
 _DONE_FORMS = {"⬜": "✅ ", "🔲": "✅ ", "☐": "☑ ", "TODO:": "DONE: "}
 
@@ -43,7 +43,7 @@ class _DoneStyle(Struct, frozen=True):
 
 def leading(text: str) -> str:
     """Return the mark that a text starts with; empty if it has none."""
-    mark = _LEADING_MARK.match(text)
+    mark = re.match(_LEADING_MARK, text)
     return mark[0] if mark else ""
 
 
@@ -128,7 +128,7 @@ def _done_style(line: Line, model: Line | None) -> _DoneStyle:
         spacing = line.box[_BOX_WIDTH:]
         return _DoneStyle(box[:_BOX_WIDTH] + spacing + strike, strike)
 
-    trailing = _TRAILING_MARK.search(model_text)
+    trailing = re.search(_TRAILING_MARK, model_text)
     if trailing:
         return _DoneStyle(mark + strike, strike + trailing[0])
     if mark or strike:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from session_close.markdown.blocks import is_blank
 from session_close.markdown.document import Document
 
-_OWN_BLOCK = re.compile(r"#{1,6}\s|<!--|```|~~~")
+_OWN_BLOCK = r"#{1,6}\s|<!--|```|~~~"
 
 
 class Space(Enum):
@@ -50,7 +50,7 @@ def stands_alone(document: Document, number: int) -> bool:
     """Whether a line starts a block of its own, whatever is right above it."""
     if document.is_blank(number):
         return True
-    return bool(_OWN_BLOCK.match(document.lines[number]))
+    return bool(re.match(_OWN_BLOCK, document.lines[number]))
 
 
 def ending(line: str) -> str:

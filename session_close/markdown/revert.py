@@ -4,9 +4,10 @@ from collections import Counter
 
 from session_close.base import fs
 from session_close.base.errors import ConflictError
+from session_close.base.fs import encoded_like
 from session_close.base.text import shorten
 from session_close.markdown import threeway
-from session_close.markdown.document import Document, encoded_like
+from session_close.markdown.document import Document
 from session_close.model.proposal import FileEdit
 from session_close.redact import redact
 

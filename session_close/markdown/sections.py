@@ -15,9 +15,9 @@ Headings = Mapping[str, list[str]]  # the user's own names, by role
 
 NAMES = list(ROLES)  # in the order of a new file
 
-_NUMBERING = re.compile(r"^\W*(?:(?:\d+(?:\.\d+)*|[IVX]+(?=[.)]))\W*\s|\d+[.)](?=\D))")
-_EMOJI = re.compile(r"(?<!\w):[a-z_]+:(?!\w)|ℹ")  # Unicode counts that one as a letter
-_CHINESE_NUMBERING = re.compile(r"^[一二三四五六七八九十]+ ")
+_NUMBERING = r"^\W*(?:(?:\d+(?:\.\d+)*|[IVX]+(?=[.)]))\W*\s|\d+[.)](?=\D))"
+_EMOJI = r"(?<!\w):[a-z_]+:(?!\w)|ℹ"  # Unicode counts that one as a letter
+_CHINESE_NUMBERING = r"^[一二三四五六七八九十]+ "
 _SECOND_PART = in_any_language("second_part", r"[&/(（|]| [+—–-] |{}")
 _OUTDATED = in_any_language("outdated")
 _NOT_YET = in_any_language("not_yet")
@@ -29,7 +29,7 @@ _NUMBERED = in_any_language("numbered", r"{}|^\W*v?\d+\.\d+\.\d+|^\W*v\d|\b[A-Z]
 _LINES_READ = 200
 _FEWEST_COMMON_WORDS = 2
 # Code, addresses and quotations say nothing of the language around them.
-_NOT_PROSE = re.compile(r'`[^`]*`|https?://\S+|"[^"]*"|“[^”]*”')
+_NOT_PROSE = r'`[^`]*`|https?://\S+|"[^"]*"|“[^”]*”'
 
 
 def _words(name: str) -> str:
@@ -47,8 +47,8 @@ _ROLES_BY_LANGUAGE = {
 @lru_cache(maxsize=4096)
 def name_key(title: str) -> str:
     """Reduce a heading to its words: no case, emoji, emphasis, numbering or trailing date."""
-    name = _EMOJI.sub("", undated(title))
-    name = _NUMBERING.sub("", name)
+    name = re.sub(_EMOJI, "", undated(title))
+    name = re.sub(_NUMBERING, "", name)
     return _words(name) or title
 
 
@@ -104,7 +104,7 @@ def _first_part(title: str) -> str:
 
 def _role_of_key(key: str) -> str:
     """Look up a name, which may follow words that only qualify it."""
-    words = _CHINESE_NUMBERING.sub("", key).split()
+    words = re.sub(_CHINESE_NUMBERING, "", key).split()
     for position in range(len(words)):
         name = " ".join(words[position:])
         for roles in _ROLES_BY_LANGUAGE.values():
@@ -132,7 +132,7 @@ def language_of(role_headings: Sequence[str], texts: Sequence[str]) -> Language:
 
 def _languages_of_line(text: str) -> list[Language]:
     """Return the languages that fit a line best; none if it gives too little away."""
-    prose = _NOT_PROSE.sub(" ", text)
+    prose = re.sub(_NOT_PROSE, " ", text)
     words = set(re.findall(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)", prose.lower()))
     hits = [len(words & language.common_words) for language in LANGUAGES]
     english_hits = hits[LANGUAGES.index(ENGLISH)]

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 
-_MARKER = re.compile(r"(?:<{7,}|\|{7,}|>{7,})(?:\s|$)|={7,}\s*$")
+_MARKER = r"(?:<{7,}|\|{7,}|>{7,})(?:\s|$)|={7,}\s*$"
 _MIDDLE_MARKERS = ("|", "=")
-_HEADING = re.compile(r"#{1,6} +\S")
+_HEADING = r"#{1,6} +\S"
 _MASK = "<!---->"
 
-_COMMENT = re.compile(r"\s*<!--\s*(?P<text>.*?)\s*(?:-->\s*)?$")
+_COMMENT = r"\s*<!--\s*(?P<text>.*?)\s*(?:-->\s*)?$"
 _OPENING_WORDS = {"begin", "start"}
 _CLOSING_WORDS = {"end", "stop"}
 _FILLER_WORDS = {"of", "the", "here"}
 # Pairs of comments with these words enclose the owner's own text.
 _OWNERS_WORDS = {"manual", "custom", "user", "prettier", "markdownlint", "dprint"}
-_REST_IS_GENERATED = re.compile(
+_REST_IS_GENERATED = (
     r"(?i)\b(?:do not|don't) (?:edit|modify|change) (?:\w+ )?below\b|\bbelow (?:this line )?is (?:auto-?)?generated"
 )
 
@@ -34,7 +34,7 @@ def before(spans: Iterable[range], at: int) -> int:
 
 def marker(line: str) -> str:
     """Return the character of the conflict marker that a line is; empty if it is none."""
-    return line[0] if _MARKER.match(line) else ""
+    return line[0] if re.match(_MARKER, line) else ""
 
 
 def conflicts(lines: Sequence[str], fenced: Container[int]) -> tuple[range, ...]:
@@ -72,7 +72,7 @@ def masked(source: list[str], found: Sequence[range]) -> list[str]:
         for number in span:
             if has_heading and marker(source[number]) in _MIDDLE_MARKERS:
                 shows_headings = False
-            if shows_headings and _HEADING.match(source[number]):
+            if shows_headings and re.match(_HEADING, source[number]):
                 has_heading = True
             else:
                 lines[number] = _MASK
@@ -89,10 +89,10 @@ def generated(source: list[str], html_lines: list[int]) -> tuple[range, ...]:
     starts: dict[str, int] = {}  # of the blocks that say that they begin, by name
     comments: dict[str, int] = {}  # any other comment, by name
     for number in html_lines:
-        comment = _COMMENT.match(source[number])
+        comment = re.match(_COMMENT, source[number])
         if not comment:
             continue
-        if rest_start is None and _REST_IS_GENERATED.search(comment["text"]):
+        if rest_start is None and re.search(_REST_IS_GENERATED, comment["text"]):
             rest_start = number
         words = re.findall(r"[^\W_]+", comment["text"].lower())
         names = [word for word in words if word not in _OPENING_WORDS | _CLOSING_WORDS | _FILLER_WORDS]

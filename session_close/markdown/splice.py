@@ -19,15 +19,7 @@ _SHORTEST_UNDERLINE = 3
 _IN_CONFLICT = "its section is inside an unresolved merge conflict"
 
 
-_FRONTMATTER = """\
----
-name: project-{name}
-description: {description}
-metadata:
-  type: project
----
-
-"""
+FRONTMATTER = "---\nname: {name}\ndescription: {description}\nmetadata:\n  type: {kind}\n---\n\n"
 
 
 def new_sections(document: Document, wanted: dict[str, list[str]], at: float) -> Iterator[Patch]:
@@ -313,8 +305,8 @@ def skeleton(project: str, *, frontmatter: bool) -> bytes:
     text = f"# {name}\n"
     if frontmatter:
         description = json.dumps(f"Status, backlog, decisions and gotchas of {name}", ensure_ascii=False)
-        head = _FRONTMATTER.format(name=slug(name).replace("_", "-"), description=description)
-        text = head + text
+        short_name = slug(name).replace("_", "-")
+        text = FRONTMATTER.format(name=f"project-{short_name}", description=description, kind="project") + text
     return text.encode()
 
 

@@ -21,25 +21,22 @@ from session_close.redact import redact
 
 # A sentence with one of these tells of the past, and is as true without the thing that it names. "Is removed"
 # is left out, since that tells what a program does.
-_ABOUT_THE_PAST = re.compile(
+_ABOUT_THE_PAST = (
     r"(?i)\b(?:(?<!is )(?<!are )(?<!be )(?:removed|deleted|dropped|renamed|moved|replaced|retired|superseded)"
     r"|no longer|formerly|previously|used to be|(?:is|are) gone|re-?introduce|re-?add|bring back)\b"
 )
-_CODE = re.compile(r"`[^`]*`")
-_OUTSIDE_THE_REPOSITORY = re.compile(r"(?:~|\$\{?(?:HOME|XDG_\w+)\}?)/\S*")
-_LEADING_STEPS = re.compile(r"^(?:@|\.{0,2}/)+")
+_CODE = r"`[^`]*`"
+_OUTSIDE_THE_REPOSITORY = r"(?:~|\$\{?(?:HOME|XDG_\w+)\}?)/\S*"
+_LEADING_STEPS = r"^(?:@|\.{0,2}/)+"
 _SETTINGS = (".yml", ".yaml", ".toml", ".ini", ".cfg")  # their keys are defined by the tool that reads them
 # Recall can afford to take these for definitions. Here each would make a library's name the repository's own.
-_ONLY_USES = re.compile(
-    r"""\s*(?:
+_ONLY_USES = r"""(?x)\s*(?:
       type[ ]\w+(?:[ ]as[ ]\w+)?,?\s*$ | .*\b(?:require|import)\(  # an import
     | (?:export[ ]default[ ])?\w+\((?:[^()]|\([^()]*\))*$ | (?:await|new|match|throw|yield)[ ]  # a call
     | (?:struct|enum)[ ]\w+[ ]+[*\w]  # a variable of C
-    )""",
-    re.VERBOSE,
-)
+    )"""
 _LONGEST_DEFINITION = 1000  # a longer line is minified
-_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
+_COMMIT_ID = r"[0-9a-f]{40,64}"
 _LATE_AFTER_SECONDS = 3600
 _SUBJECT_CHARACTERS = 72
 
@@ -139,10 +136,12 @@ def _mentions(
     """Yield what an item, or else one line, names as present."""
     text = item.text if item else text_at(document, start)
     lines = range(start, item.line.end if item else start)
-    sentences = clauses(_OUTSIDE_THE_REPOSITORY.sub(" ", text.replace(f"{checkout}/", "")))
-    current = [sentence for sentence in sentences if not _ABOUT_THE_PAST.search(_CODE.sub(" ", sentence))]
+    sentences = clauses(re.sub(_OUTSIDE_THE_REPOSITORY, " ", text.replace(f"{checkout}/", "")))
+    current = [sentence for sentence in sentences if not re.search(_ABOUT_THE_PAST, re.sub(_CODE, " ", sentence))]
     found = list(cues.names("\n".join(current)))
-    paths = {_LEADING_STEPS.sub("", cue.detail): cue.text for cue in found if cue.key.startswith(("file:", "folder:"))}
+    paths = {
+        re.sub(_LEADING_STEPS, "", cue.detail): cue.text for cue in found if cue.key.startswith(("file:", "folder:"))
+    }
     # Recall also takes "manual_commit" of "manual_commit.go" for an identifier.
     stems = {path.partition(".")[0] for path in paths}
     identifiers = [cue.text for cue in found if cue.key.startswith("name:") and cue.text not in stems]
@@ -294,7 +293,7 @@ def _gone_identifiers(snapshots: Snapshots, mentions: list[Mention], written_at:
 
 
 def _defined_in(line: str) -> list[str]:
-    if len(line) > _LONGEST_DEFINITION or _ONLY_USES.match(line):
+    if len(line) > _LONGEST_DEFINITION or re.match(_ONLY_USES, line):
         return []
     return source_file.defined_names(f"{line}\n")
 
@@ -326,7 +325,7 @@ class _LineDates:
     def _commits_of_close(self, close: _Close) -> list[str]:
         snapshots = self._snapshots
         # A commit can be lost to a rebase, or be on another machine. Then the one of that time stands for it.
-        is_here = _COMMIT_ID.fullmatch(close.head) and snapshots.has_commit(close.head)
+        is_here = re.fullmatch(_COMMIT_ID, close.head) and snapshots.has_commit(close.head)
         commits = [close.head] if is_here else snapshots.commit_at(close.at, "HEAD")
         if commits and close.had_uncommitted:
             commits += snapshots.commit_after(commits[0])

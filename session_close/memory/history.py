@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from session_close.markdown import bullet
 from session_close.memory import likeness
@@ -16,8 +17,7 @@ _ALIKE_WITH_SAME_QUOTE = 0.2
 _ALIKE_WITH_OTHER_QUOTE = 0.7
 
 
-@dataclass(eq=False)
-class Version:
+class Version(Struct, eq=False):
     """An applied change, linked to those that made the texts which it replaced. A merge has several."""
 
     position: int
@@ -37,8 +37,7 @@ class Version:
         return sorted(found, key=lambda version: -version.position)
 
 
-@dataclass
-class LineHistory:
+class LineHistory(Struct):
     """What is known of one text. All of it is empty for a line that was written by hand and left alone."""
 
     latest: Version | None = None  # the change that left it as it is, or removed it

@@ -13,7 +13,7 @@ from session_close.base.text import one_line
 from session_close.base.words import NEGATIONS, terms
 
 QUOTED_CODE = re.compile(r"`([^`]+)`")
-_TOKEN = re.compile(r"-{0,2}[^\W_](?:[\w./+#@-]*[\w+#])?")
+_TOKEN = r"-{0,2}[^\W_](?:[\w./+#@-]*[\w+#])?"
 _SENTENCE_BREAK = re.compile(r"(?:^|[.!?:;—(\"“])[\s*_]*$")
 _LONGEST_BREAK = 8
 # A sentence may start with these without their being anyone's name.
@@ -26,9 +26,9 @@ _COMMON_OPENERS = words.vocabulary(
 
 
 # 8080, v2.1, 30s, sha256 or a commit id, but not the file parser.a4.
-_FIGURE = re.compile(r"[a-z]{0,8}\d[\d.]*[a-z]{0,3}|(?=[a-f]*\d)[0-9a-f]{7,40}")
+_FIGURE = r"[a-z]{0,8}\d[\d.]*[a-z]{0,3}|(?=[a-f]*\d)[0-9a-f]{7,40}"
 # These numbers name a thing: "PR #12" and "PR #13" are two subjects, not two values.
-_NUMBERED_SUBJECT = re.compile(
+_NUMBERED_SUBJECT = (
     r"#\d+|\b(?!SHA|UTF|AES|RSA)[A-Z]{2,}-\d+|(?i:\b(?:phase|step|stage|task|ticket|issue|pr|milestone|sprint) \d+)"
 )
 # The overlap from which the rest of two claims counts as the same.
@@ -68,10 +68,10 @@ def names(text: str) -> list[str]:
     """List a text's code, paths, identifiers, numbers and proper nouns, in lower case and in order."""
     in_backticks = set()
     for span in QUOTED_CODE.findall(text):
-        in_backticks.update(_TOKEN.findall(span))
+        in_backticks.update(re.findall(_TOKEN, span))
 
     found = []
-    for token in _TOKEN.finditer(text):
+    for token in re.finditer(_TOKEN, text):
         word = token[0]
         if word in in_backticks or _looks_like_code(word) or _is_proper_noun(text, token):
             found.append(word.casefold())
@@ -94,7 +94,7 @@ def missing_names(text: str, other: str) -> list[str]:
     if opener and not any(opener in name for name in wanted):
         wanted.append(opener)
 
-    tokens = {token.casefold() for token in _TOKEN.findall(other)}
+    tokens = {token.casefold() for token in re.findall(_TOKEN, other)}
     stems = words.terms(other)
     missing = []
     for name in wanted:
@@ -142,12 +142,12 @@ def conflict(first: str, second: str) -> bool:
     second_rest = terms(second) - second_figures - NEGATIONS
     if overlap(first_rest, second_rest) < _SAME_WORDING:
         return False
-    return _NUMBERED_SUBJECT.findall(first) == _NUMBERED_SUBJECT.findall(second)
+    return re.findall(_NUMBERED_SUBJECT, first) == re.findall(_NUMBERED_SUBJECT, second)
 
 
 @lru_cache(maxsize=4096)
 def _figures(claim: str) -> frozenset[str]:
-    return frozenset(word for word in terms(claim) if _FIGURE.fullmatch(word))
+    return frozenset(word for word in terms(claim) if re.fullmatch(_FIGURE, word))
 
 
 def _denies(claim: str) -> bool:

@@ -98,7 +98,7 @@ def _stale(crossing: _Crossing, files: _Files) -> Stale | None:
 
 
 def _crossings(project: Project, files: _Files) -> Iterator[_Crossing]:
-    repository = checkout.find(Path(project.checkout)) if project.checkout else None
+    repository = checkout.of(project)
     if repository is None:
         return
     for main in project.main_files:

@@ -29,7 +29,7 @@ from session_close.projects import settings
 
 _IN_REPOSITORY = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".claude/CLAUDE.md")
 _MOST_RULE_FILES = 200
-_IMPORT = re.compile(r"(?<![\w@/])@((?:\\ |[\w./@+~\[\]-])+)")
+_IMPORT = r"(?<![\w@/])@((?:\\ |[\w./@+~\[\]-])+)"
 # An imported manifest or source file is no instruction.
 _TEXT_SUFFIXES = ("", ".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt")
 
@@ -44,7 +44,7 @@ def instruction_paths(project: Project) -> list[str]:
         checkout = Path(os.path.realpath(project.checkout))
         own = [checkout / name for name in _IN_REPOSITORY] + _rule_files(checkout / ".claude")
         # A cloned repository must not make us read other files through a link.
-        candidates += [path for path in own if Path(os.path.realpath(path)).is_relative_to(checkout)]
+        candidates += [path for path in own if is_inside(path, checkout)]
     if project.host_dir:
         candidates += [Path(project.host_dir, "CLAUDE.md"), *_rule_files(Path(project.host_dir))]
 
@@ -86,7 +86,7 @@ def imports(path: Path) -> list[Path]:
     for block in MarkdownIt().parse(text):
         for token in block.children or []:
             if token.type == "text":
-                names += [name.replace("\\ ", " ").rstrip(".") for name in _IMPORT.findall(token.content)]
+                names += [name.replace("\\ ", " ").rstrip(".") for name in re.findall(_IMPORT, token.content)]
     paths = [Path(os.path.realpath(path.parent / name)) for name in names]
     return [one for one in paths if one.suffix.lower() in _TEXT_SUFFIXES]
 

@@ -14,7 +14,7 @@ from session_close.model.project import TRUNKS, GitFacts
 from session_close.model.proposal import Change, Source
 
 # The label that starts a line, as in "Branch: main" or "**Branch:** main", with its colon.
-_LABEL = re.compile(r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)")
+_LABEL = r"([^:：]{2,34})(?::[*_]* |：[*_]* ?)"
 _BRANCH_LABELS = {bullet.key(language.branch) for language in LANGUAGES}
 _BRANCH_LABELS |= {"active branch", "branch"}
 _UNCOMMITTED_LABELS = {bullet.key(language.uncommitted) for language in LANGUAGES}
@@ -30,7 +30,7 @@ def from_git(item: Item) -> bool:
 
 def branches_of(lines: Sequence[str], default: str) -> dict[str, str]:
     """Say which branch each of git's lines is about. Uncommitted files that name none are on the one in Status."""
-    stated = {line: _LABEL.sub("", line, count=1) for line in lines if _label(line) in _BRANCH_LABELS}
+    stated = {line: re.sub(_LABEL, "", line, count=1) for line in lines if _label(line) in _BRANCH_LABELS}
     default = next(iter(stated.values()), default)
     named = {line: re.search(r" (?:on|@) (\S+)$", line) for line in lines}
     return {line: found[1] if found else default for line, found in named.items()} | stated
@@ -185,7 +185,7 @@ def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: st
         return memory.addition("status", bullet.clean(new_label + value), origin="git")
     if not value:
         return memory.change("retire", memory.main, old, origin="git")
-    label = _LABEL.match(old.text)
+    label = re.match(_LABEL, old.text)
     if label is None:
         return None
     # The owner may have put a remark in brackets after the value.
@@ -211,5 +211,5 @@ def _uncommitted(git: GitFacts, language: Language) -> str:
 
 
 def _label(text: str) -> str:
-    found = _LABEL.match(text)
+    found = re.match(_LABEL, text)
     return bullet.key(found[1]) if found else ""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from session_close.base.text import one_line, slug
 from session_close.markdown import catalog
 from session_close.markdown.document import Document, Item
-from session_close.markdown.splice import skeleton
+from session_close.markdown.splice import FRONTMATTER, skeleton
 from session_close.memory.likeness import subjects
 from session_close.model import places
 from session_close.model.project import Project
@@ -28,7 +28,6 @@ _DESCRIPTIONS = {
 _ANY_OTHER_DESCRIPTION = "decisions and gotchas of {project} about {topic}; read before working on {topic}"
 
 
-_FRONTMATTER = "---\nname: {name}\ndescription: {description}\nmetadata:\n  type: {kind}\n---\n"
 INDEX_PLACE = f"{places.MEMORY}:{catalog.INDEX}"
 
 
@@ -131,5 +130,5 @@ def first_content(project: Project, place: str, index_lines: Sequence[IndexLine]
 
     kind = "user" if file.path == project.personal_file else "project"
     description = json.dumps(line.description, ensure_ascii=False)
-    head = _FRONTMATTER.format(name=slug(line.title), description=description, kind=kind)
-    return f"{head}\n# {one_line(line.title)}\n".encode()
+    head = FRONTMATTER.format(name=slug(line.title), description=description, kind=kind)
+    return f"{head}# {one_line(line.title)}\n".encode()

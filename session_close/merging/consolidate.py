@@ -27,20 +27,20 @@ _COMMON_WORD_LINES = 60
 _RIVAL_CHARACTERS = 120
 
 
-_PULL_REQUEST = re.compile(r"(?:(?<![\w/])#|\b(?:PR|MR) ?[#!]?|/pull/)(\d+)\b", re.IGNORECASE)
+_PULL_REQUEST = r"(?i)(?:(?<![\w/])#|\b(?:PR|MR) ?[#!]?|/pull/)(\d+)\b"
 # A bare "#3" may number something else.
-_SURELY_PULL_REQUEST = re.compile(r"(?:\(#|\b(?:PR|MR|pull request) ?[#!]?|/pull/)\d", re.IGNORECASE)
-_TO_MERGE = re.compile(r"\W*(?:\w+ and )?(?:merge|land|review|ship|finish|get .* merged)\b", re.IGNORECASE)
+_SURELY_PULL_REQUEST = r"(?i)(?:\(#|\b(?:PR|MR|pull request) ?[#!]?|/pull/)\d"
+_TO_MERGE = r"(?i)\W*(?:\w+ and )?(?:merge|land|review|ship|finish|get .* merged)\b"
 _UNMERGED = re.compile(
     r"\b(?:(?:open(?:,| and) )?(?:still )?(?:unmerged|not (?:yet )?merged(?: yet)?)"
     r"|(?:awaiting|pending) (?:merge|review)"
     r"|(?:(?<=\d is )|(?<=\) is )|(?<=\d )|(?<=\d, )|(?<=\d \())(?:still )?open(?! [a-z]+s\b))\b",
     re.IGNORECASE,
 )
-_AWAITED = re.compile(r"\b(?:waiting (?:for|on)|waits for|(?:in|under) review|blocked (?:on|by))\b", re.IGNORECASE)
+_AWAITED = r"(?i)\b(?:waiting (?:for|on)|waits for|(?:in|under) review|blocked (?:on|by))\b"
 # Other work than the merged one is meant.
-_BLOCKED = re.compile(r"\b(?:waiting (?:for|on)|waits for|blocked (?:on|by)) (?!\S* ?(?:review|merge))", re.IGNORECASE)
-_LANDED = re.compile(r"\b(?:merged|landed|released|deployed|shipped)\b", re.IGNORECASE)
+_BLOCKED = r"(?i)\b(?:waiting (?:for|on)|waits for|blocked (?:on|by)) (?!\S* ?(?:review|merge))"
+_LANDED = r"(?i)\b(?:merged|landed|released|deployed|shipped)\b"
 _SINCE = "has since merged"
 
 
@@ -212,7 +212,7 @@ def recheck(memory: ProjectMemory) -> list[Change]:
     for document, item in memory.editable_items:
         if not waiting(item) or memory.is_users_note(Fact(document, item)):
             continue
-        pull_requests = [f"#{number}" for number in _PULL_REQUEST.findall(item.text)]
+        pull_requests = [f"#{number}" for number in re.findall(_PULL_REQUEST, item.text)]
         merged = [number for number in pull_requests if number in merges]
         all_merged = len(merged) == len(pull_requests)
         merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
@@ -241,16 +241,16 @@ def recheck(memory: ProjectMemory) -> list[Change]:
 def _is_about(text: str, merged: str) -> bool:
     """Whether a line is about merged work. A pull request in a later clause is an aside, unless that clause waits."""
     return not merged.startswith("#") or any(
-        _says_it_waits(clause) or (position == 0 and _SURELY_PULL_REQUEST.search(clause))
+        _says_it_waits(clause) or (position == 0 and re.search(_SURELY_PULL_REQUEST, clause))
         for position, clause in enumerate(clauses(text))
-        if merged[1:] in _PULL_REQUEST.findall(clause)
+        if merged[1:] in re.findall(_PULL_REQUEST, clause)
     )
 
 
 def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], is_sure: bool) -> Change | None:
     """Offer, ticked, to remove a Status line whose work has been merged or given up."""
     document, item = fact
-    if item.section.role != "status" or not _can_go_alone(item) or _BLOCKED.search(item.text):
+    if item.section.role != "status" or not _can_go_alone(item) or re.search(_BLOCKED, item.text):
         return None
     own_branch = status.written_on(item, memory)
     # A session also notes things that have nothing to do with its branch.
@@ -270,24 +270,24 @@ def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], is_su
 
 
 def _says_it_waits(text: str) -> bool:
-    return bool(_UNMERGED.search(text) or _AWAITED.search(text))
+    return bool(_UNMERGED.search(text) or re.search(_AWAITED, text))
 
 
 def _is_work_in_flight(item: Item) -> bool:
     """Whether an item is a Status line that does not know of any merge yet."""
-    return item.section.role == "status" and not status.from_git(item) and not _LANDED.search(item.text)
+    return item.section.role == "status" and not status.from_git(item) and not re.search(_LANDED, item.text)
 
 
 def _is_done_by_merging(item: Item) -> bool:
     """Whether a backlog item is the merged work itself, and not other work that waits for it."""
     if item.section.role != "backlog":
         return False
-    return bool(_TO_MERGE.match(item.text)) or not _says_it_waits(item.text)
+    return bool(re.match(_TO_MERGE, item.text)) or not _says_it_waits(item.text)
 
 
 def _asks_only_to_merge(text: str) -> bool:
     """A follow-up to a pull request, or a second step after its merge, may still be open."""
-    verb = _TO_MERGE.match(text)
+    verb = re.match(_TO_MERGE, text)
     return verb is not None and not re.search(r" and | then |;", text[verb.end() :])
 
 
@@ -298,4 +298,4 @@ def _reworded(text: str, merged: str, is_sure: bool) -> tuple[str, bool]:
         return f"{text} ({merged} {_SINCE})", False
     before_note = text[: note.start()]
     after_note = re.sub(rf"(?i),? (?:and )?{_UNMERGED.pattern}", "", text[note.end() :])
-    return f"{before_note}merged{after_note}", not _AWAITED.search(after_note)
+    return f"{before_note}merged{after_note}", not re.search(_AWAITED, after_note)

@@ -14,8 +14,8 @@ from session_close.model.proposal import Evidence, Excerpt
 from session_close.model.session import Session, Turn
 
 _COMMIT_ID = r"(?<![0-9a-z])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}(?![0-9a-z])"
-_FIGURE = re.compile(rf"{_COMMIT_ID}|\d+(?:\.\d+)*")
-_THOUSANDS_SEPARATOR = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
+_FIGURE = rf"{_COMMIT_ID}|\d+(?:\.\d+)*"
+_THOUSANDS_SEPARATOR = r"(?<=\d)[,_](?=\d{3}(?!\d))"
 # From this length a figure may be a commit id, and then the short one stands for the long one.
 _SHORT_COMMIT_ID = 7
 
@@ -25,14 +25,12 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {word: value for value, word in enumerate(_BELOW_TWENTY.split())}
 _VALUES |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_SCALED_DIGITS = re.compile(rf"\b(\d{{1,9}}(?:\.\d{{1,3}})?) ?({'|'.join(_SCALES)})\b")
+_SCALED_DIGITS = rf"\b(\d{{1,9}}(?:\.\d{{1,3}})?) ?({'|'.join(_SCALES)})\b"
 _SCALE = "(?:hundred|thousand|million|billion)"
 _BELOW_HUNDRED = (
     rf"(?:(?:{'|'.join(_TENS.split())})[ -](?:{'|'.join(_BELOW_TWENTY.split()[1:10])})|{'|'.join(_VALUES)})"
 )
-_SPELLED = re.compile(
-    rf"\b(?:{_BELOW_HUNDRED}|a(?= {_SCALE}))\b(?:[ -]{_SCALE}\b(?:(?: and)?[ -]{_BELOW_HUNDRED}\b)?){{0,8}}"
-)
+_SPELLED = rf"\b(?:{_BELOW_HUNDRED}|a(?= {_SCALE}))\b(?:[ -]{_SCALE}\b(?:(?: and)?[ -]{_BELOW_HUNDRED}\b)?){{0,8}}"
 
 # The agent wrote its own commit messages, commands and task lists, so they rank above what a tool printed.
 _MOST_TRUSTED_FIRST = ("user", "assistant", "git", "command", "tool")
@@ -52,7 +50,7 @@ _MOST_WORDS_SEARCHED = 20_000
 
 def figures_of(claim: str) -> list[str]:
     """List the figures that a claim writes in digits, once each."""
-    return list(dict.fromkeys(_FIGURE.findall(_normalised(claim))))
+    return list(dict.fromkeys(re.findall(_FIGURE, _normalised(claim))))
 
 
 class FigureFinder:
@@ -81,7 +79,7 @@ class FigureFinder:
     def _numbers(self) -> set[Decimal | int]:
         """The value of each number, however it is written: 05, 5.0, five or 5k."""
         numbers: set[Decimal | int] = set()
-        for figure in set(_FIGURE.findall(self._text)):
+        for figure in set(re.findall(_FIGURE, self._text)):
             # 3.1 is not the version 3.10.
             if figure.removesuffix(".0").isdecimal():
                 numbers.add(Decimal(figure))
@@ -91,9 +89,9 @@ class FigureFinder:
 
 def _spelled_numbers(text: str) -> Iterator[Decimal | int]:
     """Yield the value of each whole phrase: "two hundred and five" is 205, and neither 2 nor 200."""
-    for amount, scale in _SCALED_DIGITS.findall(text):
+    for amount, scale in re.findall(_SCALED_DIGITS, text):
         yield Decimal(amount) * _SCALES[scale]
-    for phrase in set(_SPELLED.findall(text)):
+    for phrase in set(re.findall(_SPELLED, text)):
         total = 0  # of the thousands and millions so far
         group = 0  # what has come since
         for word in re.split("[ -]", phrase):
@@ -108,7 +106,7 @@ def _spelled_numbers(text: str) -> Iterator[Decimal | int]:
 
 
 def _normalised(text: str) -> str:
-    return _THOUSANDS_SEPARATOR.sub("", printable(text).lower())
+    return re.sub(_THOUSANDS_SEPARATOR, "", printable(text).lower())
 
 
 def _is_number(figure: str) -> bool:

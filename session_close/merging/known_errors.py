@@ -10,7 +10,7 @@ from session_close.memory import gone, likeness
 from session_close.memory.project_memory import ProjectMemory
 
 _COVERED_SHARE = 0.7
-_QUOTED = re.compile(r'`([^`]{10,})`|"([^"]{10,})"')
+_QUOTED = r'`([^`]{10,})`|"([^"]{10,})"'
 _SHOWN_CHARACTERS = 140
 
 
@@ -18,7 +18,7 @@ def line_on(memory: ProjectMemory, failure: Failure) -> Item | None:
     """Find a line that quotes the error, or has most of its words."""
     printed = [key_of(line) for line in failure.lines.values()]
     for document, item in memory.items:
-        quoted = [key_of(code or prose) for code, prose in _QUOTED.findall(item.text)]
+        quoted = [key_of(code or prose) for code, prose in re.findall(_QUOTED, item.text)]
         is_quoted = any(" " in part and part in line for part in quoted for line in printed)
         has_its_words = any(likeness.coverage(line, item.text) >= _COVERED_SHARE for line in printed)
         if (is_quoted or has_its_words) and not document.is_over(item):

@@ -19,7 +19,7 @@ from session_close.model.event import Event
 from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change, Dropped, Evidence, Source, Verdict
 
-_LINK = re.compile(r".*?\]\(.*?\)\**")  # a line of the index, up to the end of its link
+_LINK = r".*?\]\(.*?\)\**"  # a line of the index, up to the end of its link
 _ORDER_BY_OP = {"merge": 1, "move": 2, "add": 3}
 _SECTION_BY_TYPE = {"DECISION": "decisions", "STATUS_CHANGE": "status", "IMPLEMENTATION": "features"}
 
@@ -277,7 +277,7 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
     if event.op == "complete" and (item.section.role != "status" or item.line.box):
         return _completion(event, target, memory)
     text = bullet.compose(event.claim, event.why)
-    if item.id in memory.links and "](" not in text and (link := _LINK.match(item.text)):
+    if item.id in memory.links and "](" not in text and (link := re.match(_LINK, item.text)):
         text = f"{link[0]}{memory.links[item.id].dash or ' — '}{text}"
     # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
     is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")

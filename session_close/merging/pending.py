@@ -10,10 +10,9 @@ from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
 from session_close.model.proposal import Change, Dropped, Source
 
-_PASSING = re.compile(
-    r"\b(?:for now|for the moment|for the time being|for today|just this once|just for this|this time only"
-    r"|(?:for|in|during) this session|temporarily)\b",
-    re.IGNORECASE,
+_PASSING = (
+    r"(?i)\b(?:for now|for the moment|for the time being|for today|just this once|just for this|this time only"
+    r"|(?:for|in|during) this session|temporarily)\b"
 )
 
 
@@ -86,7 +85,7 @@ def doubts(memory: ProjectMemory, change: Change) -> list[str]:
         return []
     if change.evidence.speaker != "user":
         return [f"{subject} needs the user's own words"]
-    if is_rule and change.op != "retire" and _PASSING.search(_sentence_around(change)):
+    if is_rule and change.op != "retire" and re.search(_PASSING, _sentence_around(change)):
         return ["it was said for now, which makes no rule"]
     return []
 

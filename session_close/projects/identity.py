@@ -13,8 +13,8 @@ from session_close.git import ask, checkout
 from session_close.git.checkout import Checkout
 from session_close.model.project import KnownProject
 
-_URL = re.compile(r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+?)(?:\.git)?/*(?:\?.*)?")
-_SSH_SETTING = re.compile(r"^[ \t]*(\w+)[ \t=]+([^#\n]*)", re.MULTILINE)
+_URL = r"(?:[\w+]+://(?:.*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):(?!//))(.+?)(?:\.git)?/*(?:\?.*)?"
+_SSH_SETTING = r"(?m)^[ \t]*(\w+)[ \t=]+([^#\n]*)"
 _DEEPEST_INCLUDE = 3
 
 
@@ -42,7 +42,7 @@ def address_of(remote: str, folders: Collection[str]) -> str:
     # Only the URL tells a port from a folder's name, and only git knows its own aliases.
     if "." not in host or path.partition("/")[0].isdigit():
         clones = [folder for folder in folders if (found := checkout.find(Path(folder))) and found.remote() == remote]
-        url = _URL.fullmatch(ask.origin_url(clones[-1]).lower()) if clones else None
+        url = re.fullmatch(_URL, ask.origin_url(clones[-1]).lower()) if clones else None
         if url:
             host, path = url[1] or url[2], url[3]
     host = _ssh_host(host, Path.home() / ".ssh" / "config") or host
@@ -175,7 +175,7 @@ def _ssh_host(alias: str, file: Path, depth: int = 0) -> str:
     except OSError:
         return ""
     applies = True
-    for keyword, written in _SSH_SETTING.findall(text):
+    for keyword, written in re.findall(_SSH_SETTING, text):
         values = written.replace('"', "").split()
         if keyword.lower() in ("host", "match"):
             fitting = [value for value in values if fnmatchcase(alias, value.lstrip("!").lower())]

@@ -40,9 +40,7 @@ def unified(edits: Sequence[FileEdit], context: int = 2) -> str:
 
 
 def _lines(data: bytes | None) -> list[str]:
-    data = data or b""
-    mark, encoding = fs.sniff(data)
-    text = data[len(mark) :].decode(encoding, "replace")
+    text = fs.readable(data or b"")
     if not text:
         return []
     text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -18,7 +18,7 @@ from session_close.model.project import Project
 from session_close.model.proposal import Change, Proposal
 from session_close.redact import redact
 
-_SHARED_FILE_KEY = re.compile(r"(?mi)^\s*shared[_-]file\s*=")
+_SHARED_FILE_KEY = r"(?mi)^\s*shared[_-]file\s*="
 
 
 def setup(project: Project, path: str, purpose: str, text: str) -> Change:
@@ -50,7 +50,7 @@ def apply(data: bytes | None, path: str, changes: Sequence[Change]) -> tuple[byt
     for change in changes:
         # At the end of a TOML file, a key would fall into its last table.
         is_setting = starts_sharing(change)
-        has_key = is_setting and _SHARED_FILE_KEY.search(fs.decode(data or b"", path))
+        has_key = is_setting and re.search(_SHARED_FILE_KEY, fs.decode(data or b"", path))
         if has_key and not revert.holds(data, path, change.text):
             left_out[change.n] = "the project was shared in another file after the proposal was made"
         else:

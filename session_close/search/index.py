@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import digest, iso_date
+from session_close.base.text import digest, iso_date, storable
 from session_close.search import terms
 
 KINDS = ("fact", "superseded", "record", "conversation")
@@ -116,11 +116,6 @@ def _update(db: sqlite3.Connection, survey: Survey) -> None:
         _update_sources(db, survey.sources())
         db.execute("UPDATE state SET fingerprint = ?, size = (SELECT count(*) FROM labels)", [survey.fingerprint])
     db.execute("COMMIT")
-
-
-def storable(text: str) -> str:
-    """Escape the lone surrogates that undecodable names and arguments have, and that SQLite refuses."""
-    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def load_entry(stored: str) -> Entry:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from session_close.base.text import storable
 from session_close.search import index, terms
 from session_close.search.index import FIRST_RECORD, FIRST_TURN, IDS_PER_KIND, Entry, Filters
 
@@ -41,7 +42,7 @@ def condition(filters: Filters) -> tuple[str, dict[str, str]]:
     given = {}
     for name, value in asdict(filters).items():
         if value:
-            given[name] = index.storable(value)
+            given[name] = storable(value)
     sql = " AND ".join(_CONDITIONS[name] for name in given)
     return sql or "1", given
 

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 # By file name: the time of change in nanoseconds, the size and the inode.
 Stamps = dict[str, tuple[int, int, int]]
 Writes = Callable[[], Sequence[Write]]  # the journal is read only if some memory has changed
-_RECORD_NAME = re.compile(r"(?P<date>.{10})-(?P<session>.*)-(?P<clock>\d{6})(?:\.(?P<number>\d+))?\.md")
 
 
 def of_conversation(store: Store, key: str) -> Iterator[Entry]:
@@ -188,9 +187,9 @@ def _record_names_by_session(stamps: Stamps) -> dict[str, list[str]]:
     """Group the names of record files by session, the oldest first."""
     dated = []
     for name in stamps:
-        parts = _RECORD_NAME.fullmatch(name)
+        parts = re.fullmatch(records.NAME, name)
         if parts:
-            order = (parts["date"], parts["clock"], int(parts["number"] or 1))
+            order = (parts["day"], parts["clock"], int(parts["number"] or 1))
             dated.append((order, parts["session"], name))
     names = defaultdict(list)
     for _, session, name in sorted(dated):

@@ -11,13 +11,13 @@ from session_close.base.text import digest, one_line, shorten
 from session_close.markdown.languages import ENGLISH
 
 _MOST_TERMS = 5000
-_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b[a-z]+n['’]t\b", re.IGNORECASE)
-_ISO_DATE = re.compile(r"\b\d{4}-(0[1-9]|1[0-2])(?:-(\d\d))?\b")
-_DAY = re.compile(r"([0-3]?[0-9])(?:st|nd|rd|th)?")
-_YEAR = re.compile(r"20[0-9][0-9]")
+_CAMEL_HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+_CONTRACTION = r"(?i)(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b[a-z]+n['’]t\b"
+_ISO_DATE = r"\b\d{4}-(0[1-9]|1[0-2])(?:-(\d\d))?\b"
+_DAY = r"([0-3]?[0-9])(?:st|nd|rd|th)?"
+_YEAR = r"20[0-9][0-9]"
 _MONTHS = {name.lower(): number for number, full in enumerate(ENGLISH.months, 1) for name in (full, full[:3])}
-_MAY_THE_MONTH = re.compile(r"(?i:\b(?:in|of|last|since|\d+)\s+may\b|\bmay,?\s+\d)|\sMay\b")
+_MAY_THE_MONTH = r"(?i:\b(?:in|of|last|since|\d+)\s+may\b|\bmay,?\s+\d)|\sMay\b"
 
 _WIDTH = 220  # of a snippet
 _MARGIN = 40  # about this many characters come before its first match
@@ -45,11 +45,11 @@ def of_project(key: str) -> str:
 def of_query(query: str) -> list[str]:
     """List the words and phrases, any of which makes a match. Stop words count only if there is nothing else."""
     written = []
-    for chunk in _CONTRACTION.sub(" ", query).split():
+    for chunk in re.sub(_CONTRACTION, " ", query).split():
         written += _words_and_phrases(chunk)
 
     ignored = words.STOP_WORDS | words.QUALIFIERS
-    if _MAY_THE_MONTH.search(query):
+    if re.search(_MAY_THE_MONTH, query):
         ignored -= {"may"}
     telling = [term.lower() for term in written if term and term.lower() not in ignored]
 
@@ -76,7 +76,7 @@ def _split(text: str) -> list[str]:
 
 @lru_cache(maxsize=65_536)
 def _indexed(word: str) -> str:
-    parts = _CAMEL_HUMP.split(word)
+    parts = re.split(_CAMEL_HUMP, word)
     if len(parts) == 1:
         return _stem(word)
     return " ".join(map(_stem, [word, *parts]))
@@ -98,7 +98,7 @@ def _words_and_phrases(chunk: str) -> list[str]:
         return spaced + (_character_pairs(whole) or whole)
     parts = []
     for word in whole:
-        parts += _CAMEL_HUMP.split(word)
+        parts += re.split(_CAMEL_HUMP, word)
     # The phrase puts `auth/jwt.py` above a text that only has its three words.
     return [*whole, *parts, " ".join(whole), " ".join(parts)]
 
@@ -113,14 +113,14 @@ def _character_pairs(said: list[str]) -> list[str]:
 
 def _dates(query: str, said: list[str]) -> list[str]:
     """List the date words for the years, months and days that a query names."""
-    years = [int(word) for word in said if _YEAR.fullmatch(word)]
+    years = [int(word) for word in said if re.fullmatch(_YEAR, word)]
     months = [_MONTHS[word] for word in said if word in _MONTHS]
     days = []
-    iso_dates = _ISO_DATE.findall(query)
+    iso_dates = re.findall(_ISO_DATE, query)
     # A small number is a day only beside a month.
     if months and not iso_dates:
         for word in said:
-            day = _DAY.fullmatch(word)
+            day = re.fullmatch(_DAY, word)
             if day:
                 days.append(int(day[1]))
     for month, day_of_month in iso_dates:

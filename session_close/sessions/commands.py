@@ -46,7 +46,7 @@ _FIELDS_BY_LABEL = {
     "next": "next_action",
 }
 _LIST_FIELDS = ("decisions", "open_threads")
-_BULLET = re.compile(r"^\s*[-*] ")
+_BULLET = r"^\s*[-*] "
 
 
 class Listing(Struct, frozen=True):
@@ -313,7 +313,7 @@ def _from_labelled_text(text: str) -> dict[str, Any]:
         if label in _FIELDS_BY_LABEL:
             field = _FIELDS_BY_LABEL[label]
             line = rest.lstrip("* ")
-        lines_by_field.setdefault(field, []).append(_BULLET.sub("", line))
+        lines_by_field.setdefault(field, []).append(re.sub(_BULLET, "", line))
 
     fields = {}
     for name, lines in lines_by_field.items():

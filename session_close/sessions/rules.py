@@ -22,13 +22,13 @@ _MOST_DEPENDENCIES = 4
 _LONGEST_CLAIM = 160
 
 _LONGEST_PROMPT = 2500  # a longer one is mostly pasted
-_FILLER = re.compile(r"(?:(?:ok|okay|yes|yeah|no|so|and|but|also|actually|great|good|please|btw|fyi)[,:]? )*", re.I)
-_REASON = re.compile(r",? (?:because|since) |, (?=it )| [—–-] ")
+_FILLER = r"(?i)(?:(?:ok|okay|yes|yeah|no|so|and|but|also|actually|great|good|please|btw|fyi)[,:]? )*"
+_REASON = r",? (?:because|since) |, (?=it )| [—–-] "
 # A guess, an order for the moment, or a remark on some lines of code.
-_PASSING = re.compile(r"\b(?:for now|yet|maybe|perhaps|probably|might|not sure|subagents?|lines? \d+)\b|\w\(\)", re.I)
-_CONDITION = re.compile(r"\b(?:if|when|once|until|whether|check|sure|why)\b", re.I)
-_RETRACTION = re.compile(r"\b(?:scratch that|never ?mind|forget that|changed my mind|change of plan)\b", re.I)
-_REPLACEMENT = re.compile(r"^actually\b|\binstead\W*$", re.I)
+_PASSING = r"(?i)\b(?:for now|yet|maybe|perhaps|probably|might|not sure|subagents?|lines? \d+)\b|\w\(\)"
+_CONDITION = r"(?i)\b(?:if|when|once|until|whether|check|sure|why)\b"
+_RETRACTION = r"(?i)\b(?:scratch that|never ?mind|forget that|changed my mind|change of plan)\b"
+_REPLACEMENT = r"(?i)^actually\b|\binstead\W*$"
 _TURNED_DOWN = re.compile(r" (?:instead of|rather than|not|from) (.+?)(?: for | to |$)")
 _PURPOSE = re.compile(r" for (.+)")
 
@@ -42,16 +42,16 @@ _DECISIONS = (
     (r"(?:we )?never(?! mind| seen| heard| had| got| \w+ed )", "Never "),
     (r"(?:we )?always(?! \w+s )", "Always "),
 )
-_STANDING_RULE = re.compile(r"(?:never|always) ", re.I)
+_STANDING_RULE = r"(?i)(?:never|always) "
 # These are as often an order for the task at hand. They need a reason, or two other signs of a decision.
 _FEWEST_SIGNS = 2
-_PRODUCT = re.compile(r"(?i:use|\w+ (?:to|with|from)) [A-Z]")
-_CHOICE = re.compile(r"(?:let's |we'll |we should |we )?((?:use|switch|move to|stick (?:to|with)|don't) .+)", re.I)
+_PRODUCT = r"(?i:use|\w+ (?:to|with|from)) [A-Z]"
+_CHOICE = r"(?i)(?:let's |we'll |we should |we )?((?:use|switch|move to|stick (?:to|with)|don't) .+)"
 
-_TO_DO = re.compile(r"(?:todo:|to-do:|for later:|backlog:|remind me to|we still need to) (.+)", re.I)
-_PUT_OFF = re.compile(r"(?:let's|we'll|we should) (.+) (?:later|tomorrow|next (?:week|time|session))", re.I)
-_SHIPPED = re.compile(r"(?:we|i)(?:'ve| have)? ((?:deployed|released|shipped) .+)", re.I)
-_STATE = re.compile(r"(\S+(?: \S+){0,2} is (?:now )?(?:live|deployed|released|in production|blocked (?:on|by))\b.*)")
+_TO_DO = r"(?i)(?:todo:|to-do:|for later:|backlog:|remind me to|we still need to) (.+)"
+_PUT_OFF = r"(?i)(?:let's|we'll|we should) (.+) (?:later|tomorrow|next (?:week|time|session))"
+_SHIPPED = r"(?i)(?:we|i)(?:'ve| have)? ((?:deployed|released|shipped) .+)"
+_STATE = r"(\S+(?: \S+){0,2} is (?:now )?(?:live|deployed|released|in production|blocked (?:on|by))\b.*)"
 
 _LONGEST_LINE = 120
 _MOST_LINES = 5
@@ -60,20 +60,19 @@ _PROMPT_OPENING = 600  # characters; what follows is often pasted
 _MOST_FILES = 3
 _OPENING_SENTENCES = 2
 _OPEN_TASK = "- [ ] "
-_COMMIT_RECEIPT = re.compile(r"^\[\S[^\]\n]* [0-9a-f]{7,40}\] (.+)", re.MULTILINE)  # [main 1a2b3c4] Add login
-_PLAN_HEADING = re.compile(r"^#{1,2} (?:[\w ]*[Pp]lan: )?(.+)", re.MULTILINE)
-_REQUEST = re.compile(
-    r"\b(?:(?:(?:can|could) (?:you|we)|please|let's|help me|i(?: want|'d like| need)(?: you)? to) )+(?P<task>.+)",
-    re.IGNORECASE,
+_COMMIT_RECEIPT = r"(?m)^\[\S[^\]\n]* [0-9a-f]{7,40}\] (.+)"  # [main 1a2b3c4] Add login
+_PLAN_HEADING = r"(?m)^#{1,2} (?:[\w ]*[Pp]lan: )?(.+)"
+_REQUEST = (
+    r"(?i)\b(?:(?:(?:can|could) (?:you|we)|please|let's|help me|i(?: want|'d like| need)(?: you)? to) )+(?P<task>.+)"
 )
-_PASTED = re.compile(r"\b\w*(?:error|exception|warning|panic|fatal):|traceback|\.\w+:\d|\d:\d\d:\d\d|^\W", re.I)
+_PASTED = r"(?i)\b\w*(?:error|exception|warning|panic|fatal):|traceback|\.\w+:\d|\d:\d\d:\d\d|^\W"
 _EMPTY_WORDS = words.vocabulary(
     "yes ok okay thanks please continue go ahead commit push implementation plan new session take look again try"
 )
 
-_FENCED_CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
-_CODE_SPAN = re.compile(r"`[^`]*`")
-_LIST_MARKER = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
+_FENCED_CODE = r"(?s)(```|~~~).*?(?:\1|\Z)"
+_CODE_SPAN = r"`[^`]*`"
+_LIST_MARKER = r"^\s*(?:[-*+•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?"
 _NOT_PROSE = ("    ", "\t", ">", "|", "<", "{", "[", "$", "❯", "#", "//")
 _POINTERS = words.vocabulary("i me my you your this these those here above below option")
 _PRONOUNS = words.vocabulary("it that they them both same other one")
@@ -120,7 +119,7 @@ def _statements(session: Session) -> list[Event]:
         in_this_prompt: list[Event] = []
         for sentence in _sentences(turn.text):
             # "Scratch that" and "use Postgres instead" name nothing, so they mean what was decided just before.
-            if _RETRACTION.search(sentence) or _REPLACEMENT.search(sentence):
+            if re.search(_RETRACTION, sentence) or re.search(_REPLACEMENT, sentence):
                 found = _without_last_decision(found, in_last_prompt + in_this_prompt)
             event = _read(sentence)
             if event:
@@ -140,21 +139,21 @@ def _without_last_decision(found: list[Event], recent: list[Event]) -> list[Even
 
 def _read(sentence: str) -> Event | None:
     """Return what one sentence states, if it is explicit and can be read on its own."""
-    text = _FILLER.sub("", _plain(sentence), count=1)
-    if text.endswith("?") or _PASSING.search(text):
+    text = re.sub(_FILLER, "", _plain(sentence), count=1)
+    if text.endswith("?") or re.search(_PASSING, text):
         return None
     text = re.sub(r"\bthis (repo|project|codebase)\b", r"the \1", text)
     statement, why = _split_reason(text)
 
-    to_do = _TO_DO.fullmatch(statement) or _PUT_OFF.fullmatch(statement)
-    status = _SHIPPED.fullmatch(statement) or _STATE.fullmatch(statement)
+    to_do = re.fullmatch(_TO_DO, statement) or re.fullmatch(_PUT_OFF, statement)
+    status = re.fullmatch(_SHIPPED, statement) or re.fullmatch(_STATE, statement)
     if to_do:
         event = Event("STATUS_CHANGE", to_do[1], sentence, section="backlog")
-    elif status and not _CONDITION.search(statement):
+    elif status and not re.search(_CONDITION, statement):
         event = Event("STATUS_CHANGE", status[1], sentence)
     else:
         order = _decision(statement, has_reason=bool(why))
-        section = "rules" if _STANDING_RULE.match(order) else ""
+        section = "rules" if re.match(_STANDING_RULE, order) else ""
         event = Event("DECISION", order, sentence, section=section)
 
     claim = re.sub(r" (?:instead|for this|here)$", "", event.claim)
@@ -167,7 +166,7 @@ def _read(sentence: str) -> Event | None:
 
 def _split_reason(text: str) -> tuple[str, str]:
     """Return the statement and the reason of "X because Y"."""
-    marker = _REASON.search(text)
+    marker = re.search(_REASON, text)
     if not marker:
         return text, ""
     return text[: marker.start()], text[marker.end() :]
@@ -179,7 +178,7 @@ def _decision(statement: str, *, has_reason: bool) -> str:
         announced = re.fullmatch(f"(?:{opening}) (.+)", statement, re.I)
         if announced:
             return verb + announced[1]
-    choice = _CHOICE.fullmatch(statement)
+    choice = re.fullmatch(_CHOICE, statement)
     if not choice:
         return ""
     order = choice[1]
@@ -187,7 +186,7 @@ def _decision(statement: str, *, has_reason: bool) -> str:
         return order
     is_proposal = statement.lower().startswith(("let's ", "we'll "))
     is_argued = bool(_TURNED_DOWN.search(order) or _PURPOSE.search(order))
-    names_a_product = bool(_PRODUCT.match(order))
+    names_a_product = bool(re.match(_PRODUCT, order))
     if sum([is_proposal, is_argued, names_a_product]) >= _FEWEST_SIGNS:
         return order
     return ""
@@ -250,12 +249,12 @@ def _possible_titles(session: Session) -> Iterator[str]:
         if turn.kind == "recap":
             yield _first_sentence(turn.text)
     for turn in session.turns:
-        heading = turn.kind == "plan" and _PLAN_HEADING.search(turn.text)
+        heading = turn.kind == "plan" and re.search(_PLAN_HEADING, turn.text)
         if heading:
             yield _plain(heading[1])
     for turn in session.turns:
         if turn.kind == "shell" and "git commit" in turn.text:
-            yield from map(one_line, _COMMIT_RECEIPT.findall(turn.output))
+            yield from map(one_line, re.findall(_COMMIT_RECEIPT, turn.output))
 
     prompts = [turn.text for turn in session.turns if turn.role == "user" and turn.kind == "prose"]
     for number, prompt in enumerate(prompts[:_MOST_PROMPTS]):
@@ -270,14 +269,14 @@ def _possible_titles(session: Session) -> Iterator[str]:
 def _requests_in(prompt: str) -> Iterator[str]:
     """Yield "Add CSV export" for "Can you add CSV export?"."""
     for sentence in _sentences(prompt)[:_OPENING_SENTENCES]:
-        request = _REQUEST.search(_plain(sentence))
+        request = re.search(_REQUEST, _plain(sentence))
         if request:
             yield _capitalised(request["task"].rstrip("?"))
 
 
 def _says_something(title: str) -> bool:
     """Tell a title from "1", "yes, commit that" and a pasted error."""
-    if title.endswith(":") or _PASTED.search(title.lstrip("`")):
+    if title.endswith(":") or re.search(_PASTED, title.lstrip("`")):
         return False
     said = {word for word in words.split(title) if not word.isdecimal()}
     telling = said - words.STOP_WORDS - _EMPTY_WORDS
@@ -298,10 +297,10 @@ def _edited_files(session: Session) -> str:
 def _sentences(text: str) -> list[str]:
     """List the sentences of markdown prose, verbatim. Code, tables and quoted lines are nobody's own words."""
     found = []
-    for line in _FENCED_CODE.sub("\n", text).splitlines():
+    for line in re.sub(_FENCED_CODE, "\n", text).splitlines():
         if line.startswith(_NOT_PROSE):
             continue
-        found += sentences(_LIST_MARKER.sub("", line))
+        found += sentences(re.sub(_LIST_MARKER, "", line))
     return found
 
 
@@ -315,7 +314,7 @@ def _first_sentence(text: str) -> str:
 
 def _plain(text: str) -> str:
     """Put text on one line, without its list marker, bold marks or full stop."""
-    text = _LIST_MARKER.sub("", text)
+    text = re.sub(_LIST_MARKER, "", text)
     text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", text)
     return one_line(text).replace("’", "'").rstrip(".!。,; ")
 
@@ -328,7 +327,7 @@ def _stands_alone(claim: str) -> bool:
         return False
     if not words.split(claim):
         return False
-    prose = _CODE_SPAN.sub("code", claim).replace("I/O", "IO")
+    prose = re.sub(_CODE_SPAN, "code", claim).replace("I/O", "IO")
     said = [words.without_contraction(word) for word in words.split(prose)]
     # Further on, a pronoun has something in the claim itself to refer to.
     opening = said[:_OPENING_WORDS]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from session_close.base import fs
 from session_close.context import Context
 from session_close.git import unmerged
 from session_close.git.unmerged import Stages
@@ -56,7 +57,7 @@ def _merged_again(document: Document) -> Document:
 
 
 def _lines(data: bytes) -> set[str]:
-    lines = data.decode("utf-8-sig", "replace").splitlines()
+    lines = fs.readable(data).splitlines()
     return {line for line in lines if not spans.marker(line)}
 
 

@@ -158,7 +158,7 @@ def share(context: Context, file: str, program: Sequence[str]) -> Proposal:
 
 def _check_project(project: Project) -> None:
     settings.require_on(project)
-    repository = checkout.find(Path(project.checkout))
+    repository = checkout.of(project)
     if repository is None or (repository.is_bare() and repository.own == repository.common):
         raise SessionCloseError(
             f"{project.checkout} is not a git checkout, and memory is shared through git.",

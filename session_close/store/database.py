@@ -21,7 +21,7 @@ from msgspec import Struct
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError, explain
-from session_close.base.text import printable
+from session_close.base.text import printable, storable
 
 T = TypeVar("T")
 FORMAT = 3
@@ -331,5 +331,4 @@ def _migrate(connection: sqlite3.Connection) -> None:
 
 
 def _bindable(values: tuple[object, ...]) -> list[object]:
-    """SQLite takes no lone surrogate, which an id from the command line can hold."""
-    return [one.encode("utf-8", "backslashreplace").decode() if isinstance(one, str) else one for one in values]
+    return [storable(one) if isinstance(one, str) else one for one in values]

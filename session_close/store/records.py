@@ -22,9 +22,8 @@ FORMAT = 1
 # Only `close` and `handoff` records have been read by a person.
 Via = Literal["rules", "model", "close", "handoff", "undo"]
 # A name is <day>-<project>-<agent>-<session>-<time>.md. Later records of that moment end in .2.md, .3.md and so on.
-_NAME_END = re.compile(r"-(\d{6})(?:\.(\d+))?\.md$")
-_DAY_LENGTH = len("2026-01-31")
-_PLAIN_IN_YAML = re.compile(r"\w[\w./+:-]*\w|\w")
+NAME = r"(?P<day>\d{4}-\d\d-\d\d)-(?P<rest>(?P<session>.+)-(?P<clock>\d{6})(?:\.(?P<number>\d+))?\.md)"
+_PLAIN_IN_YAML = r"\w[\w./+:-]*\w|\w"
 
 
 class Record(Struct, frozen=True):
@@ -73,7 +72,7 @@ class Records:
 
     def paths(self) -> list[Path]:
         names = fs.names_in(self.folder, ".md")
-        return [self.folder / name for name in names if _NAME_END.search(name)]
+        return [self.folder / name for name in names if re.fullmatch(NAME, name)]
 
     def latest(self, project: Project | None = None) -> Iterator[Record]:
         """Yield the best record of each session, newest first. The names give the order, so few files are read."""
@@ -96,12 +95,12 @@ class Records:
         present = _moment(time.time() + session.DRIFT)
         dated = []
         for name in names:
-            if end := _NAME_END.search(name):
-                moment = (name[:_DAY_LENGTH], end[1])
+            if parts := re.fullmatch(NAME, name):
+                moment = (parts["day"], parts["clock"])
                 if moment > present:
                     # A record from the future would stay the newest, so it counts from when its file was made.
                     moment = _moment(fs.modified_at(self.folder / name))
-                dated.append((moment, int(end[2] or 1), name))
+                dated.append((moment, int(parts["number"] or 1), name))
         return [name for _, _, name in sorted(dated, reverse=True)]
 
 
@@ -192,7 +191,7 @@ def _render(record: Record) -> str:
 def _yaml_value(value: str) -> str:
     """Quote a value where YAML would misread it, since a vault parses the frontmatter."""
     text = one_line(value)
-    if _PLAIN_IN_YAML.fullmatch(text):
+    if re.fullmatch(_PLAIN_IN_YAML, text):
         return text
     escaped = text.replace("'", "''")
     return f"'{escaped}'"

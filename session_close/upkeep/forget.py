@@ -42,7 +42,7 @@ _STRUCTURE = frozenset(
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
     | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
-_RECORD_STRUCTURE = re.compile(
+_RECORD_STRUCTURE = (
     r"(?:format|time|project_key|agent|session|via): \S+\s*|## (?:Last task|Decisions|Open threads|Next action)\s*"
 )
 _RECORD_LINE_STARTS = ("project: ", "branch: ", "- ")
@@ -83,9 +83,7 @@ class Leak:
 
     def is_in(self, data: bytes) -> bool:
         """Look for the leak in data of any Unicode encoding, or of Windows's legacy one."""
-        _, own_encoding = fs.sniff(data)
-        texts = (data.decode(encoding, "replace") for encoding in (own_encoding, "cp1252"))
-        return any(self._whole.search(text) for text in texts)
+        return any(map(self._whole.search, (fs.readable(data), data.decode("cp1252", "replace"))))
 
     def is_in_file(self, path: Path) -> bool:
         """Look for the leak in a file. One that cannot be read counts as free of it."""
@@ -170,7 +168,7 @@ def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Era
 
 def _erase_from_file(path: Path, leak: Leak, erasure: Erasure) -> None:
     data = fs.read_bytes(path) or b""
-    mark, encoding = fs.sniff(data)
+    mark, encoding = fs.codec_of(data)
     # Latin-1 maps every byte to itself, so even a damaged file keeps its other bytes.
     try:
         text = data[len(mark) :].decode(encoding)
@@ -195,7 +193,7 @@ def _holds(images: Images, leak: Leak) -> bool:
 
 
 def _erased_record_line(line: str, leak: Leak) -> str:
-    if _RECORD_STRUCTURE.fullmatch(line):
+    if re.fullmatch(_RECORD_STRUCTURE, line):
         return line
     for start in _RECORD_LINE_STARTS:
         if line.startswith(start):

@@ -32,7 +32,7 @@ _SETTINGS = {
 }
 # Every other feature is switched off, so that one which a later release adds brings no tool either.
 # These decide only how Codex finds its login and reaches its provider.
-_KEPT_FEATURES = re.compile(r"auth|identity|proxy|compression|model_discovery")
+_KEPT_FEATURES = r"auth|identity|proxy|compression|model_discovery"
 _NO_TOOLS: dict[str, Any] = {
     "tool_mode": None,
     "shell_type": "disabled",
@@ -43,8 +43,8 @@ _NO_TOOLS: dict[str, Any] = {
 }
 # "$name" makes Codex send that skill's file. This invisible character after the sign prevents it.
 _WORD_JOINER = "\u2060"
-_SKILL_SIGN = re.compile(r"\$(?=[\w:-])")
-_WORD_JOINER_IN_JSON = re.compile(rf"{_WORD_JOINER}|(?<=\$)\\u2060")
+_SKILL_SIGN = r"\$(?=[\w:-])"
+_WORD_JOINER_IN_JSON = rf"{_WORD_JOINER}|(?<=\$)\\u2060"
 _CHECK_VERSION = "The codex extractor is known to work with Codex 0.177: check `codex --version` and `codex doctor`."
 
 
@@ -53,7 +53,7 @@ def model(config: Config) -> Model:
 
 
 def _ask(codex: Program, name: str, system: str, prompt: str) -> Reply:
-    message = _SKILL_SIGN.sub(f"${_WORD_JOINER}", f"{system}\n\n{prompt}")
+    message = re.sub(_SKILL_SIGN, f"${_WORD_JOINER}", f"{system}\n\n{prompt}")
     with programs.empty_folder() as folder:
         schema = _written(folder / "schema.json", json.dumps(calls.strict_schema()))
         arguments = [*_HEADLESS, *_sealing_arguments(codex, folder), "--output-schema", schema]
@@ -89,7 +89,7 @@ def _features_off(codex: Program, folder: Path) -> list[str]:
         columns = line.split()  # the name, its stage, and whether it is on
         if columns[-1:] != ["true"] or "removed" in columns or columns[0] in arguments:
             continue
-        if not _KEPT_FEATURES.search(columns[0]):
+        if not re.search(_KEPT_FEATURES, columns[0]):
             arguments += ["--disable", columns[0]]
     return arguments
 
@@ -127,7 +127,7 @@ def _reply(codex: Program, output: Output) -> Reply:
     if output.status or field(ending, "type") != "turn.completed":
         raise _failure(codex, output, ending)
     return Reply(
-        text=_WORD_JOINER_IN_JSON.sub("", text),
+        text=re.sub(_WORD_JOINER_IN_JSON, "", text),
         input_tokens=calls.token_count(ending, "usage", "input_tokens"),
         output_tokens=calls.token_count(ending, "usage", "output_tokens"),
     )

@@ -43,9 +43,9 @@ _VARIABLES = {
 # An administrator's MCP servers apply in any home. An empty list of allowed ones would allow them all.
 _SEALED = ("--allowed-mcp-server-names", "session-close-allows-none")
 # "@path" makes Gemini CLI send that file, unless a backslash comes first.
-_UNESCAPED_AT = re.compile(r"(?<!\\)@")
-_ESCAPED_AT = re.compile(r"\\+@")
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_UNESCAPED_AT = r"(?<!\\)@"
+_ESCAPED_AT = r"\\+@"
+_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
 
 
 def model(config: Config) -> Model:
@@ -64,7 +64,7 @@ def _user_settings() -> Any:
     path = _user_home() / ".gemini" / "settings.json"
     text = fs.decode(fs.read_bytes(path, fs.MB) or b"{}", path)
     try:
-        return json.loads(_STRING_OR_COMMENT.sub(r"\1", text))
+        return json.loads(re.sub(_STRING_OR_COMMENT, r"\1", text))
     except ValueError as error:
         raise calls.failure(f"{path} is not valid JSON: {error}", "Correct it; it says how Gemini logs in.") from None
 
@@ -77,7 +77,7 @@ def _users_model(settings: Any) -> str:
 
 
 def _ask(gemini: Program, name: str, auth: Any, system: str, prompt: str) -> Reply:
-    message = _UNESCAPED_AT.sub(r"\\@", f"{system}\n\n{prompt}")
+    message = re.sub(_UNESCAPED_AT, r"\\@", f"{system}\n\n{prompt}")
     with programs.empty_folder() as home:
         variables = _furnish(home, auth)
         # The login lies outside the folder that Gemini works in, which is all that it may read.
@@ -130,7 +130,7 @@ def _reply(gemini: Program, output: Output) -> Reply:
     for used in (field(report, "stats", "models") or {}).values():
         sent += calls.token_count(used, "tokens", "prompt")
         received += calls.token_count(used, "tokens", "candidates") + calls.token_count(used, "tokens", "thoughts")
-    return Reply(_ESCAPED_AT.sub("@", text), sent, received)
+    return Reply(re.sub(_ESCAPED_AT, "@", text), sent, received)
 
 
 def _last_object(printed: str) -> Any:

@@ -30,7 +30,7 @@ _CHECK_CONTEXT = (
 )
 _STOPS = {"length": "was cut off", "content_filter": "was stopped by a content filter"}
 # Some servers leave a reasoning model's thoughts in the answer.
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_THOUGHTS = r"(?s)\A\s*<think>.*?</think>"
 
 
 def model(config: Config) -> Model:
@@ -109,7 +109,7 @@ def _text(completion: Any) -> str:
         raise failure(f"The model's reply {_STOPS.get(str(stop), 'ended early')} ({stop})", hint)
     message = table(field(choices[0], "message"))
     reasoning = first(message, "reasoning_content", "reasoning")
-    return calls.answer(_THOUGHTS.sub("", first(message, "content")), reasoning)
+    return calls.answer(re.sub(_THOUGHTS, "", first(message, "content")), reasoning)
 
 
 def _refused(error: "openai.APIStatusError") -> SessionCloseError:

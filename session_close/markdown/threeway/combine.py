@@ -11,7 +11,7 @@ from session_close.markdown.blocks import LABEL_LEVEL
 from session_close.markdown.threeway.lines import Conflict, Piece, changed, clash, either, merge_lines
 from session_close.markdown.threeway.units import Node, Unit, align
 
-_RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}")
+_RULE = r" {0,3}([-*_])(?: *\1){2,}"
 
 
 def merged_order(base: list[Unit], ours: list[Unit], theirs: list[Unit]) -> list[Unit]:
@@ -100,7 +100,7 @@ class Spacing:
             return ""
         line = _closing_line(text_above.text)
         base, ours, theirs = (counts[line] for counts in self._closing_lines)
-        separates = bool(line) and (base > 0 or _RULE.fullmatch(line))
+        separates = bool(line) and (base > 0 or re.fullmatch(_RULE, line))
         if not separates or min(ours, theirs) <= base or _closing_line(upper_text) == line:
             return ""
         return self._line_end + line + self._line_end + lower.node.gap

@@ -12,7 +12,7 @@ from session_close.markdown.threeway import units
 from session_close.markdown.threeway.combine import Combination
 from session_close.markdown.threeway.lines import Conflict, Form, Merged, changed, clash, either, merge_lines
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
+_LINE_END = r"\r\n|\r|\n"
 _GITS_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _ANY_BYTES = "latin-1"  # one character for each byte
 
@@ -28,7 +28,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> Merged:
     versions = (base, ours, theirs)
     try:
         texts = [fs.decode(data, "the file") for data in versions]
-        mark, encoding = either(*[fs.sniff(data) for data in versions])
+        mark, encoding = either(*[fs.codec_of(data) for data in versions])
     except SessionCloseError:
         texts = [data.decode(_ANY_BYTES) for data in versions]
         mark = b""
@@ -94,14 +94,14 @@ def _tree_of(text: str) -> units.Node:
 
 
 def _first_line_end(text: str) -> str:
-    found = _LINE_END.search(text)
+    found = re.search(_LINE_END, text)
     return found[0] if found else "\n"
 
 
 def _with_line_end(text: str, line_end: str) -> str:
     """Give a text the merged line end, on its last line too. One with mixed line ends keeps them."""
-    if len(set(_LINE_END.findall(text))) == 1:
-        text = _LINE_END.sub(line_end, text)
+    if len(set(re.findall(_LINE_END, text))) == 1:
+        text = re.sub(_LINE_END, line_end, text)
     if text and not text.endswith(("\n", "\r")):
         text += line_end
     return text

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal
+
+from msgspec import Struct
 
 from session_close.base import words
 from session_close.markdown import bullet, sections
@@ -17,8 +18,7 @@ _SHARED_TERMS = 0.5  # of the shorter text's, for a line to be a rewording of an
 _MOST_COMPARISONS = 10_000
 
 
-@dataclass(eq=False)
-class Node:
+class Node(Struct, eq=False):
     kind: Kind
     lines: list[str]  # its own, with their line ends: a section's are its heading
     gap: str = ""  # the blank lines above it
@@ -28,7 +28,7 @@ class Node:
     done: bool = False
     section: Section | None = None  # the one that it is, or is in
     parent: "Node | None" = None
-    children: "list[Node]" = field(default_factory=list)
+    children: "list[Node]" = []
 
     @property
     def text(self) -> str:
@@ -283,8 +283,7 @@ def standing_name(node: Node) -> Hashable:
     return node
 
 
-@dataclass(eq=False)
-class Unit:
+class Unit(Struct, eq=False):
     base: Node | None = None
     ours: Node | None = None
     theirs: Node | None = None

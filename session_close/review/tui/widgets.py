@@ -37,7 +37,7 @@ ALL_ROWS = 10**9  # more rows than any list has
 
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word. So does "v2.3".
-_WORD = re.compile(r"(?:[^\W\u3040-\u9fff]|(?<=\d)\.(?=\d))+|\S")
+_WORD = r"(?:[^\W\u3040-\u9fff]|(?<=\d)\.(?=\d))+|\S"
 _CHANGED = "bold underline"
 _ALIKE = 0.35
 # Matching is quadratic. Beyond these sizes whole lines are marked instead.
@@ -327,8 +327,8 @@ def _mark_rewordings(removed: list[Text], added: list[Text]) -> None:
 
 def _mark_words(before: Text, after: Text) -> bool:
     """Underline the words that differ, if one line is a rewording of the other. Return whether it is."""
-    old = list(_WORD.finditer(before.plain))
-    new = list(_WORD.finditer(after.plain))
+    old = list(re.finditer(_WORD, before.plain))
+    new = list(re.finditer(_WORD, after.plain))
     if not old or not new or max(len(old), len(new)) > _MOST_WORDS:
         return False
     old_words = [match[0] for match in old]

@@ -27,15 +27,14 @@ from session_close.sharing.sync.folders import Renaming
 from session_close.sharing.sync.matching import Link
 from session_close.sharing.sync.plan import Plan, Secret
 from session_close.sharing.sync.remote import KEY, SIZE_LIMIT, Remote, encode, file_name, is_allowed, key_in
-from session_close.store import database
+from session_close.store import database, records
 from session_close.store.database import Row
 from session_close.store.proposals import Rejections
 from session_close.store.root import Store
 from session_close.store.sync_state import Bases
 
 _KINDS = {"journal": "write", "rejections": "rejection"}  # of rows, by their folder on the remote
-_KEY_LINE = re.compile(rb"(?m)^project_key: (\S+)$")
-_RECORD_NAME = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)-(?P<rest>.+-\d{6}(?:\.\d+)?\.md)")
+_KEY_LINE = rb"(?m)^project_key: (\S+)$"
 Json = dict[str, Any]
 _PLACE_FIELDS = ("file", "to_file", "place")
 _CHANGE_FIELDS = ("applied", "declined", "changes")
@@ -169,7 +168,7 @@ class HistoryPlanner:
 
         for path in self._store.records.paths():
             # The folder can be a vault, with many notes of the user's.
-            parts = _RECORD_NAME.fullmatch(path.name)
+            parts = re.fullmatch(records.NAME, path.name)
             data = _read(path) if parts else b""
             if parts and _key_of(data) in owners:
                 project, link = owners[_key_of(data)]
@@ -180,7 +179,7 @@ class HistoryPlanner:
     def _take_record(self, name: str, local: LocalFile | None) -> bool:
         link = self._links[key_in(name)]
         data = self._remote.data(name) or b""
-        parts = _RECORD_NAME.fullmatch(file_name(name))
+        parts = re.fullmatch(records.NAME, file_name(name))
         if not parts or _key_of(data) != link.key:
             self._remote.ignore(name)
             return False
@@ -206,20 +205,20 @@ def _read(path: Path) -> bytes:
 
 
 def _key_of(record: bytes) -> str:
-    found = _KEY_LINE.search(record)
+    found = re.search(_KEY_LINE, record)
     return found[1].decode("utf-8", "replace") if found else ""
 
 
 def _with_key(record: bytes, key: str) -> bytes:
     line = f"project_key: {key}".encode()
-    return _KEY_LINE.sub(lambda _: line, record, count=1)
+    return re.sub(_KEY_LINE, lambda _: line, record, count=1)
 
 
 def _secrets_in(local: LocalFile) -> list[Secret]:
     if local.content is None:
         in_name = plan.in_name(str(local.path.parent), local.path.name)
         # The key's line would be taken for a secret.
-        return in_name or plan.in_text(str(local.path), _KEY_LINE.sub(b"", local.as_sent, count=1))
+        return in_name or plan.in_text(str(local.path), re.sub(_KEY_LINE, b"", local.as_sent, count=1))
     return plan.in_json(f"{local.path} ({local.name})", local.content)
 
 

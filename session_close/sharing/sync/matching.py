@@ -18,7 +18,7 @@ from session_close.sharing.sync.plan import Doubt, Plan
 from session_close.sharing.sync.remote import PROJECT_FILE, Remote, encode, file_name, key_in
 from session_close.store.sync_state import SyncState
 
-_COMMIT = re.compile(r"[0-9a-f]{40}")
+_COMMIT = r"[0-9a-f]{40}"
 
 
 class Identity(Struct, frozen=True):
@@ -167,7 +167,7 @@ def _read_identities(remote: Remote) -> dict[str, Identity]:
             remote.ignore(name)
             continue
         # The commit becomes an argument of git.
-        first_commit = identity.first_commit if _COMMIT.fullmatch(identity.first_commit) else ""
+        first_commit = identity.first_commit if re.fullmatch(_COMMIT, identity.first_commit) else ""
         identities[key_in(name)] = replace(identity, name=one_line(identity.name), first_commit=first_commit)
     return identities
 

@@ -95,8 +95,7 @@ class Plan(Struct):
 
 def in_text(path: str, data: bytes) -> list[Secret]:
     """Name each line of a file that holds a secret. A secret of many lines is named by its first."""
-    mark, encoding = fs.sniff(data)
-    text = data[len(mark) :].decode(encoding, "replace")
+    text = fs.readable(data)
     if not _has_secret(text):
         return []
     lines = text.split("\n")

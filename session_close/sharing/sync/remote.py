@@ -14,17 +14,17 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import shorten
+from session_close.base.text import shorten, storable
 from session_close.context import Context
 from session_close.redact import redact
 from session_close.sharing.sync.clone import BRANCH, SyncClone, TreeFile
-from session_close.store import database
 from session_close.store.database import FORMAT
 from session_close.store.root import Store
 from session_close.store.sync_state import SyncState
@@ -37,33 +37,30 @@ SIZE_LIMIT = 16 * fs.MB
 KEY = r"\w[\w.-]{0,60}-[0-9a-f]{8}"
 # One visible markdown file, with nothing in its name that any system takes for a folder, a drive or a device.
 _MARKDOWN = r"(?!\.|(?i:con|prn|aux|nul|com\d|lpt\d)\.)[^/\\:]+\.md"
-_NAME = re.compile(
-    rf"""
+_NAME = rf"""(?x)
       session-close\.json
     | personal/personal\.md
     | (?:journal|rejections)/[0-9A-Za-z]+\.json
     | projects/{KEY}/(?:project\.json|(?:memory|records)/{_MARKDOWN})
-    """,
-    re.VERBOSE,
-)
+    """
 _LONGEST_FILE_NAME = 200  # bytes
 _LONGEST_SHOWN = 80
 
 
 # A URL, or ssh's host:path. One letter before the colon is a Windows drive.
-_NETWORK_ADDRESS = re.compile(r"[^/\\]{2,}?:")
-_WITH_PASSWORD = re.compile(r"://[^/@]*:[^/@]*@")
+_NETWORK_ADDRESS = r"[^/\\]{2,}?:"
+_WITH_PASSWORD = r"://[^/@]*:[^/@]*@"
 
 
 def is_allowed(name: str) -> bool:
     """Whether a file of this name can travel."""
-    if not name.isprintable() or not _NAME.fullmatch(name):
+    if not name.isprintable() or not re.fullmatch(_NAME, name):
         return False
     return len(file_name(name).encode()) <= _LONGEST_FILE_NAME
 
 
 def encode(content: dict[str, Any], version: int = _FILES_FORMAT) -> bytes:
-    return database.encode({"format": version, **content}) + b"\n"
+    return storable(json.dumps({"format": version, **content}, ensure_ascii=False)).encode() + b"\n"
 
 
 def file_name(name: str) -> str:
@@ -83,6 +80,7 @@ class Remote:
         self.blobs: dict[str, str] = {}  # by name
         self.ignored: list[str] = []
         self._clone = clone
+        self._read = lru_cache(maxsize=1024)(clone.read)
         self._folders: dict[str, list[str]] = {}
         for file in clone.files(commit):
             self._add(file)
@@ -96,7 +94,7 @@ class Remote:
         return self._folders.get(folder, [])
 
     def content(self, blob: str) -> bytes | None:
-        return self._clone.read(blob) if blob else None
+        return self._read(blob) if blob else None
 
     def data(self, name: str) -> bytes | None:
         data = self.content(self.blobs.get(name, ""))
@@ -137,9 +135,9 @@ def checked(context: Context, given: str) -> str:
     """Return an address that can be stored, and that means the same in every folder."""
     if given.startswith("-") or not given.isprintable():
         raise SessionCloseError(f"{given!r} is not the address of a git remote.", "Give a URL, host:path or a folder.")
-    if not _NETWORK_ADDRESS.match(given):
+    if not re.match(_NETWORK_ADDRESS, given):
         return os.path.abspath(context.path(given))
-    if _WITH_PASSWORD.search(given) or redact(given) != given:
+    if re.search(_WITH_PASSWORD, given) or redact(given) != given:
         raise SessionCloseError(
             "That address holds a password or a token, and sync would have to store it.",
             "Leave it out, and give it to git through ssh or a credential helper.",
