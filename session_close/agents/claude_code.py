@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
@@ -31,6 +30,7 @@ from session_close.agents.record import (
     matching,
 )
 from session_close.agents.stream import records
+from session_close.base import shell
 from session_close.base.home import PROGRAM
 
 # The field that holds the title in each type of record, weakest first.
@@ -38,11 +38,19 @@ _TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "c
 
 
 _SUBAGENT_PREFIX = "agent-"
-_COMMITS = (
-    r"\bgit\b[^|;&\n]{0,200}\b(?:commit|merge|tag|push|revert|cherry-pick)\b|\bgh (?:pr|release) (?:create|merge)"
+
+
+_LASTING = (
+    "commit",
+    "merge",
+    "tag",
+    "push",
+    "revert",
+    "cherry-pick",
+    "gh pr create",
+    "gh pr merge",
+    "gh release create",
 )
-
-
 _SHELL_TOOLS = "Bash|PowerShell|Monitor"
 _EDITING_TOOLS = "Edit|MultiEdit|Write|NotebookEdit"
 
@@ -284,9 +292,12 @@ def _may_be_near(name: str, wanted: list[str]) -> bool:
 
 
 def _has_lasting_effect(entry: Entry) -> bool:
-    if entry.mark:
-        return False
-    return entry.kind == "write" or bool(re.search(_COMMITS, entry.text))
+    if entry.mark or entry.kind == "write":
+        return not entry.mark
+    commands = shell.commands(entry.text)
+    verbs = {verb for command in commands for verb in command.git()[1][:1]}
+    verbs |= {" ".join(words[:3]) for command in commands for words in command.launched()}
+    return not verbs.isdisjoint(_LASTING)
 
 
 def _recognise(record: Record) -> bool:

@@ -11,7 +11,7 @@ from session_close.base.text import shorten
 from session_close.hook import keys
 from session_close.model.session import Turn
 
-_SAYS_ERROR = re.compile(
+_SAYS_ERROR = (
     r"(?i)error|fatal|not found|not recognized|cannot|can't|could not|couldn't|unable to|denied|refused|no such|"
     r"no module|missing|invalid|unknown|unsupported|timed out|already (?:in use|exists|allocated)|"
     r"exception|not installed|undefined|not defined|undeclared|unresolved|unexpected|unrecognized|failed to|panic|"
@@ -19,13 +19,13 @@ _SAYS_ERROR = re.compile(
     r"^\S+\.\w+:\d+:\d+: "  # a compiler's message, whatever its words
 )
 # What a runner adds to any failure, and a test's own verdict, tell nothing of the cause.
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = (
     r"(?i)exit(?:ed with)? (?:code|status)|exited \(|\(pass\)|✓|task failed|tool_use_error|"
     r"^\W*(?:FAIL|E {2}|ok\b|assert)|^\$ |\bwarning:|\d+ (?:errors?|issues?)\b|\*\*\* .*Error \d|"
     r"^\W*(?:make|npm|yarn).*(?:complete log|ELIFECYCLE)"
 )
-_TALLY = re.compile(r"\b\d+ [a-z]|\d ?m?s\W*$")
-_SHELL_PREFIX = re.compile(r"^(?:\S*/)?(?:ba|z)?sh: (?:eval: )?(?:line \d+: )?")
+_TALLY = r"\b\d+ [a-z]|\d ?m?s\W*$"
+_SHELL_PREFIX = r"^(?:\S*/)?(?:ba|z)?sh: (?:eval: )?(?:line \d+: )?"
 _FEWEST_WORDS = 3
 _LINES_FROM_EACH_END = 30
 _LINES_OF_A_MESSAGE = 8  # a longer output that starts with no error is the log of a run
@@ -71,7 +71,7 @@ def failures(turns: Sequence[Turn]) -> list[Failure]:
 def key_of(line: str) -> str:
     """Reduce an error to its words, without the shell's prefix, folders, numbers and ids."""
     line = re.sub(r"(?:[\w.~-]*/)+(?=[\w.-])", "", line.strip())
-    words = keys.plain_phrase(line if line.startswith("zsh") else _SHELL_PREFIX.sub("", line)).split()
+    words = keys.plain_phrase(line if line.startswith("zsh") else re.sub(_SHELL_PREFIX, "", line)).split()
     return " ".join(word for word in words if not re.fullmatch(r"\d\w*|[0-9a-f]{7,}", word))
 
 
@@ -79,11 +79,13 @@ def error_lines(turn: Turn) -> dict[str, str]:
     """Pick the lines that say "error" and, whatever their words, a short message's first line and any output's last."""
     printed = [line[: _SHOWN_CHARACTERS * 2] for line in turn.output.strip().splitlines()]
     del printed[_LINES_FROM_EACH_END:-_LINES_FROM_EACH_END]
-    usable = [line for line in printed if not _SAYS_NOTHING.search(line) and len(key_of(line).split()) >= _FEWEST_WORDS]
-    telling = [line for line in usable if _SAYS_ERROR.search(line)]
+    usable = [
+        line for line in printed if not re.search(_SAYS_NOTHING, line) and len(key_of(line).split()) >= _FEWEST_WORDS
+    ]
+    telling = [line for line in usable if re.search(_SAYS_ERROR, line)]
     picked = telling[:2] + telling[-1:]
     job = job_of(turn.text)
-    plain = [line for line in usable if job and not _TALLY.search(line)]
+    plain = [line for line in usable if job and not re.search(_TALLY, line)]
     last = [line for line in plain[-1:] if line == printed[-1]]
     is_log = len(printed) > _LINES_OF_A_MESSAGE and not set(printed[:2]).intersection(telling)
     picked = last + picked if is_log else (picked or plain[:1]) + last
@@ -123,7 +125,7 @@ def _what_worked(failed: Turn, later: Sequence[Turn]) -> str:
             continue
         again = does_job(turn.text, job)
         if not again:
-            between += [turn.text] * any(not _only_looks(words) for words in _jobs(turn.text))
+            between += [turn.text] * any(not command.only_looks() for command in shell.commands(turn.text))
         elif was_edited and again[0] == job[0]:
             return ""  # the code was wrong, and not the command
         elif _without_pipes(turn.text) != _without_pipes(failed.text):
@@ -135,7 +137,3 @@ def _what_worked(failed: Turn, later: Sequence[Turn]) -> str:
 
 def _without_pipes(script: str) -> str:
     return re.split(r" 2>&1| \|", script)[0]
-
-
-def _only_looks(words: list[str]) -> bool:
-    return "git" in words[:2] and not {"status", "diff", "log", "show"}.isdisjoint(words[:4])

@@ -11,11 +11,14 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from session_close.hook.actions import PATCHED, PATH_FIELDS
+from session_close.hook.hosts import first_text
 from session_close.model.session import Kind
 
 Record = dict[str, Any]
 YEAR_3000 = 32_503_680_000
-_SURROGATE = re.compile(r"\\u[dD]")
+_SURROGATE = r"\\u[dD]"
+first = first_text
 
 
 _NAMES: dict[Kind, str] = {
@@ -26,9 +29,7 @@ _NAMES: dict[Kind, str] = {
     "question": "askuserquestion askquestion ask_user question request_user_input",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
-_PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 _SUBJECTS = ("skill", "pattern", "glob_pattern", "query", "url", "description", "name", "command", "prompt")
-_PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
 def string(value: object) -> str:
@@ -50,15 +51,6 @@ def tables(value: object) -> list[Record]:
 def label(value: object) -> str:
     """An id, which some agents write as a number."""
     return str(value) if isinstance(value, str | int) else ""
-
-
-def first(record: Record, *keys: str) -> str:
-    """The first of these fields that holds text."""
-    for key in keys:
-        value = record.get(key)
-        if value and isinstance(value, str):
-            return value
-    return ""
 
 
 def texts(content: object) -> list[str]:
@@ -98,7 +90,7 @@ def embedded(value: object) -> Record:
 
 def mend(value: Any, source: str) -> Any:
     """Replace lone surrogates, which JavaScript leaves when it cuts an emoji and which no file can store."""
-    if not _SURROGATE.search(source):
+    if not re.search(_SURROGATE, source):
         return value
     units = json.dumps(value, ensure_ascii=False).encode("utf-16-le", "surrogatepass")
     return json.loads(units.decode("utf-16-le", "replace"))
@@ -174,14 +166,14 @@ def command(arguments: Record) -> str:
 
 def subject(arguments: Record) -> str:
     """A call's main argument."""
-    path = first(arguments, *_PATHS)
+    path = first(arguments, *PATH_FIELDS)
     other = first(arguments, *_SUBJECTS)
     return f"{other} {path}".strip() or first(arguments, *arguments)
 
 
 def written(arguments: Record) -> list[str]:
     """The files that a write names, directly or in the headers of a patch."""
-    path = first(arguments, *_PATHS)
+    path = first(arguments, *PATH_FIELDS)
     if path:
         return [path]
     changes = table(arguments.get("changes"))
@@ -189,7 +181,7 @@ def written(arguments: Record) -> list[str]:
         moves = [first(table(change), "move_path") for change in changes.values()]
         return [path for path in (*changes, *moves) if path]
     lines = first(arguments, "input", "patch", "patchText").split("\n")
-    return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCHED)]
+    return [line.partition(": ")[2].strip() for line in lines if line.startswith(PATCHED)]
 
 
 @lru_cache(maxsize=1024)

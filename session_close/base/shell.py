@@ -10,6 +10,7 @@ import re
 READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Content", "type")
 # These print their arguments or what files hold, and run neither.
 ONLY_SHOWING = (*READERS, "grep", "rg", "ls", "cd", "echo", "printf", "wc", "sort", "diff", "which", "man")
+_SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
 _KEYWORDS = ("if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "fi", "done")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "su")
 _EVALUATORS = ("eval", "ssh", "watch", "tmux")  # they hand their arguments to a shell
@@ -75,9 +76,28 @@ class Command:
             operands = [_expanded(word) for word in words[1:] if word and not word.startswith("-")]
             if program == "tee":
                 files += operands
-            elif program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in words):
+            elif program in ("sed", "perl") and self.edits_in_place():
                 files += operands[1:]
         return [file for file in files if not file.startswith("/dev/")]
+
+    def edits_in_place(self) -> bool:
+        editor = next((at for at, word in enumerate(self.words) if program_name(word) in ("sed", "perl")), None)
+        return editor is not None and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in self.words[editor:])
+
+    def git(self) -> tuple[str, list[str]]:
+        """If it runs git, name the folder that git works in and list the words from its subcommand on."""
+        words = next((words[1:] for words in self.launched() if program_name(words[0]) == "git"), [])
+        folder = self.folder
+        at = 0
+        while at < len(words) - 1 and words[at].startswith("-"):
+            if words[at] == "-C":
+                folder = os.path.join(folder, _expanded(words[at + 1]))
+            at += 2 if words[at] in ("-C", "-c") else 1
+        return folder, words[at:]
+
+    def only_looks(self) -> bool:
+        """Whether it shows files or a repository, and changes neither."""
+        return only_shows(self.launched()[-1]) or any(word in _SHOWING_IN_GIT for word in self.git()[1][:1])
 
     def acts_in(self, cwd: str) -> str:
         """Name the folder that the command works in, given the one where its script began."""

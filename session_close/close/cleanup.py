@@ -4,14 +4,12 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.agents import claude_paths
 from session_close.base import fs
-from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, age, count, short_id, shorten
 from session_close.context import Context
 from session_close.markdown import bullet
@@ -22,12 +20,13 @@ from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Evidence, Proposal
 from session_close.model.session import Session
+from session_close.projects.touched import has_commit
 from session_close.review import proposals
 from session_close.review.preview import over_budget
 from session_close.sessions import open_sessions
 
-_OPEN_STEP = re.compile(r"^\s*(?:[-*+]|\d+[.)]) \[ \]", re.MULTILINE)
-_FINISHED = re.compile(r"(?im)^\s*(?:[-*+]|\d+[.)]) \[x\]|^\W*status\W+(?:done|completed?|finished|implemented)\b")
+_OPEN_STEP = r"(?m)^\s*(?:[-*+]|\d+[.)]) \[ \]"
+_FINISHED = r"(?im)^\s*(?:[-*+]|\d+[.)]) \[x\]|^\W*status\W+(?:done|completed?|finished|implemented)\b"
 
 
 _ROLES = ("decisions", "rules", "stack")
@@ -54,18 +53,18 @@ def _finished_plans(project: Project, session: Session | None) -> Iterator[Finis
     last_commit = -1
     for position, turn in enumerate(turns):
         written_at.update(dict.fromkeys(turn.paths, position))
-        if turn.kind == "shell" and not turn.failed and "git commit" in turn.text:
+        if has_commit(turn):
             last_commit = position
 
     folder = claude_paths.config_dir() / "plans"
     for name in fs.names_in(folder, ".md"):
         path = str(folder / name)
-        data = _read(folder / name)
-        text = data.decode("utf-8-sig", "replace")
+        data = fs.peek(folder / name)
+        text = fs.readable(data)
         is_ours = path in written_at or _names_project(text, project)
-        if not is_ours or _OPEN_STEP.search(text):
+        if not is_ours or re.search(_OPEN_STEP, text):
             continue
-        if _FINISHED.search(text):
+        if re.search(_FINISHED, text):
             yield FinishedFile(path, f"plan {name}", {path: data}, "a finished plan")
         elif path in written_at and written_at[path] < last_commit:
             yield FinishedFile(path, f"plan {name}", {path: data}, "a plan whose work this session committed")
@@ -80,7 +79,7 @@ def _finished_task_lists(session_ids: Collection[str]) -> Iterator[FinishedFile]
         folder = tasks_folder / session_id
         contents = {}
         for name in fs.names_in(folder, ".json"):
-            contents[str(folder / name)] = _read(folder / name)
+            contents[str(folder / name)] = fs.peek(folder / name)
         if contents and all(_completed(data) for data in contents.values()):
             label = f"{count(len(contents), 'task')} of session {short_id(session_id)}"
             yield FinishedFile(str(folder), label, contents, "every task is completed")
@@ -93,13 +92,6 @@ def _names_project(plan: str, project: Project) -> bool:
     if project.root and re.search(path, plan):
         return True
     return bool(re.match(title, plan))
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return fs.read_bytes(path, fs.MB) or b""
-    except SessionCloseError:
-        return b""
 
 
 def _completed(data: bytes) -> bool:

@@ -18,13 +18,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
+PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "target_file")
 _OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm", "text_result_for_llm")
-_PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _NEW_FIELDS = ("new_string", "newString", "new_str", "new_source", "insert_text", "code_edit")
 _OLD_FIELDS = ("old_string", "oldString", "old_str")
 _WHOLE_FILE_FIELDS = ("content", "contents", "file_text")
-_SHOWING_IN_GIT = ("diff", "log", "show", "grep", "blame", "status")
 _FOLDER_FIELDS = ("workdir", "dir_path", "directory", "working_directory")
 _MOST_OUTPUT_LINES = 2000
 _MOST_NOTICES = 20
@@ -50,7 +49,7 @@ def of_tool_call(call: Call) -> Action:
     if call.stage != "before":
         edits = [Edit(edit.path, edit.new, edit.old or "") for edit in edits]  # the file has the new text by now
     # A search names a place to look in, and reads nothing.
-    named = "" if "pattern" in arguments else first_text(arguments, *_PATH_FIELDS)
+    named = "" if "pattern" in arguments else first_text(arguments, *PATH_FIELDS)
     files = [_absolute(named, workdir)] if named else [edit.path for edit in edits]
     folder = folder_of(os.path.dirname(files[0]) if files else workdir, cwd)
     action = Action(folder, workdir)
@@ -69,7 +68,7 @@ def of_tool_call(call: Call) -> Action:
         return action
 
     action.error = first_text(payload, *ERROR_FIELDS)
-    if all(map(_only_shows, action.commands)):
+    if all(command.only_looks() for command in action.commands):
         action.shown = _output(payload)
     elif not action.error:
         action.output = _output(payload)
@@ -105,7 +104,7 @@ def name_of(call: Call) -> str:
 
 def edits_of(arguments: dict[str, Any], cwd: str) -> list[Edit]:
     """List what a call of any host's editing tools changes."""
-    path = first_text(arguments, *_PATH_FIELDS)
+    path = first_text(arguments, *PATH_FIELDS)
     if not path:
         patch = _command(arguments) or first_text(arguments, "input", "patch", "patchText", "output")
         return _in_patch(patch, cwd) if "*** Begin Patch" in patch else []
@@ -130,7 +129,7 @@ def edits_by(commands: list[shell.Command], cwd: str) -> list[Edit]:
 def _in_patch(patch: str, cwd: str) -> list[Edit]:
     files: list[tuple[str, list[str]]] = []
     for line in patch.splitlines():
-        if line.startswith(_PATCHED):
+        if line.startswith(PATCHED):
             files.append((_absolute(line.partition(": ")[2].strip(), cwd), []))
         elif files:
             files[-1][1].append(line)
@@ -182,9 +181,3 @@ def _output(payload: dict[str, Any]) -> str:
             outputs = [first_text(result, name) for name in _OUTPUT_FIELDS]
             return "\n".join(outputs).strip()
     return ""
-
-
-def _only_shows(command: shell.Command) -> bool:
-    words = command.launched()[-1]
-    is_git_view = words[0] == "git" and any(word in _SHOWING_IN_GIT for word in words[1:4])
-    return is_git_view or shell.only_shows(words)

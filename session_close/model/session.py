@@ -32,9 +32,10 @@ OUTCOME_LIMIT = 600
 REPORT_LIMIT = 1200  # the same, of a subagent's report
 # Under that limit, a session this long goes on with only a file's first edit and commands that may change something.
 ROUTINE_TURNS = 2000
-COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
-EDIT_SIGNS = ("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply ")
-_SIGNS = (*COMMIT_SIGNS, *EDIT_SIGNS, "gh ", "session")
+_SIGNS = (
+    *(" commit", " merge", " tag", " cherry-pick", "gh ", "session"),
+    *("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply "),
+)
 
 
 # How far two sound clocks may differ, in seconds.

@@ -11,15 +11,14 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from session_close.base import shell
 from session_close.base.text import count, sentences
 from session_close.git import checkout
 from session_close.model.project import GitFacts, Project
-from session_close.model.session import Session, Turn
+from session_close.model.session import Session, Turn, is_routine
 from session_close.projects.finder import ProjectFinder, repositories_in
 
-_COMMIT = r"\bgit\b(?: +-[cC] +(?:\"[^\"]*\"|'[^']*'|\S+))* +(?:commit|merge|tag|cherry-pick)\b(?!-| +(?:-l|--list))"
-_EDIT = r"\b(?:sed|perl) +-\w*i|\btee |\b(?:cat|echo|printf)\b[^|\n]{0,200} >>? *[\w\"'./~]|\bgit (?:mv|rm|apply) "
-_CHANGE_OF_FOLDER = r"(?:\bcd|\bgit +-C) +(?:\"([^\"]+)\"|'([^']+)'|([^\s;&|)]+))"
+_COMMITTING = ("commit", "merge", "tag", "cherry-pick")
 _MANIFESTS = ("README.md", "pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile")
 _STATE_FOLDERS = (".claude", ".cache")  # in the home folder
 
@@ -39,18 +38,22 @@ def work_of(turn: Turn, launched_in: str) -> list[tuple[str, Kind]]:
     if turn.failed:
         return []
     cwd = turn.cwd or launched_in
-    if turn.kind == "write":
-        return [(os.path.dirname(os.path.join(cwd, path)), "edit") for path in turn.paths]
-    if turn.kind != "shell":
-        return []
+    work: dict[str, Kind] = {os.path.dirname(os.path.join(cwd, path)): "edit" for path in turn.paths}
+    for command in shell.commands(turn.text) if turn.kind == "shell" and not is_routine(turn.text) else ():
+        # After `find -exec` or `xargs`, only the folder is known.
+        for file in command.edited() or ["*"] * command.edits_in_place():
+            work.setdefault(os.path.dirname(os.path.normpath(os.path.join(cwd, command.folder, file))), "edit")
+        folder, words = command.git()
+        folder = os.path.normpath(os.path.join(cwd, folder))
+        if words and words[0] in _COMMITTING and words[1:2] not in (["-l"], ["--list"]):
+            work[folder] = "commit"
+        elif words and words[0] in ("mv", "rm", "apply"):
+            work.setdefault(folder, "edit")
+    return list(work.items())
 
-    commit = re.search(_COMMIT, turn.text)
-    if commit:
-        return [(_folder_at(commit, cwd), "commit")]
-    edit = re.search(_EDIT, turn.text)
-    if edit:
-        return [(_folder_at(edit, cwd), "edit")]
-    return []
+
+def has_commit(turn: Turn) -> bool:
+    return any(kind == "commit" for _, kind in work_of(turn, ""))
 
 
 def project_folder(path: Path, launched_in: str) -> Path | None:
@@ -84,15 +87,6 @@ def _project_below(launch: Path, path: Path) -> Path | None:
         if any(os.path.exists(folder / name) for name in _MANIFESTS):
             return folder
     return launch / steps[0]
-
-
-def _folder_at(found: re.Match[str], cwd: str) -> str:
-    """Follow a command's changes of folder up to the matched part."""
-    command = found.string[: found.end()]
-    for spellings in re.findall(_CHANGE_OF_FOLDER, command):
-        step = os.path.expanduser("".join(spellings))
-        cwd = os.path.normpath(os.path.join(cwd, step))
-    return cwd
 
 
 class Touched(Struct, frozen=True):
@@ -212,7 +206,8 @@ def _work_by_project(session: Session, project_at: _ProjectAt) -> dict[str, _Wor
                 continue
             earlier = worked_on.get(project.key)
             kinds = earlier.kinds if earlier else {}
-            kinds[position] = kind
+            if kinds.get(position) != "commit":
+                kinds[position] = kind
             worked_on[project.key] = _Work(project, kinds)
     return worked_on
 
@@ -256,8 +251,6 @@ def _decides_on(project: Project, session: Session) -> bool:
 
 
 def _speaks_of_commit(session: Session, touched: Touched) -> bool:
-    for position in touched.turns:
-        command = session.turns[position].text
-        if "commit" in command and re.search(_COMMIT, command):
-            return True
+    if any("commit" in session.turns[at].text and has_commit(session.turns[at]) for at in touched.turns):
+        return True
     return any(turn.role == "assistant" and re.search(_SAYS_COMMITTED, turn.text) for turn in session.turns)

@@ -52,6 +52,24 @@ def test_a_commit_made_through_cd_counts(home, shop):
     assert names(chat) == ["api"]
 
 
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ('grep -rn "git commit" docs', None),
+        ("echo 'run sed -i, then git mv a b'", None),
+        ("git tag --list", None),
+        ("cat > /tmp/plan.md <<EOF\ngit commit -m x\nEOF", None),
+        ("sudo git -c user.name=Dev commit -m 'Add it'", "the conversation has 1 commit"),
+        ("(cd src && sed -i s/a/b/ a.py)", "the conversation has 1 edit"),
+        ("grep -rl a . | xargs sed -i s/a/b/", "the conversation has 1 edit"),
+        ("sed -i s/a/b/ src/a.py && git commit -am x", "the conversation has 1 commit"),
+    ],
+)
+def test_only_what_a_command_runs_counts_as_work(shop, command, reason):
+    [project] = projects(Chat(shop, "Look into it").tool("Bash", command=command))
+    assert project["reasons"][0] == (reason or "the conversation took place in this folder")
+
+
 def test_worktrees_subfolders_and_a_detached_head_share_one_memory(home, shop):
     git(shop, "worktree", "add", "-b", "feature/x", home / "elsewhere")
     git(shop, "worktree", "add", "--detach", home / "detached")
