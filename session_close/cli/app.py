@@ -12,7 +12,6 @@ import click
 
 from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.cli.table import BY_TASK, COMMANDS, COMPLETION_VARIABLE
-from session_close.hook.main import HOOKS
 
 _FIRST_WORDS = (*COMMANDS, "--help", "-h", "--version")  # any other starts the arguments of `close`
 _LEAST_LIKENESS = 0.7  # of a mistyped word and the command that it may mean
@@ -42,7 +41,7 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(len(name) for name in COMMANDS)
         for task, commands in BY_TASK.items():
-            rows = [(name.ljust(width), entry.summary) for name, entry in commands.items()]
+            rows = [(name.ljust(width), summary) for name, (_, summary) in commands.items()]
             with formatter.section(task):
                 formatter.write_dl(rows)
 
@@ -84,7 +83,7 @@ class _Commands(click.Group):
 
 
 def _imported(name: str) -> click.Command:
-    module = import_module(f"session_close.{COMMANDS[name].module}")
+    module = import_module(f"session_close.{COMMANDS[name][0]}")
     for member in vars(module).values():
         if isinstance(member, click.Command) and member.name == name:
             return member
@@ -169,16 +168,3 @@ def _fail(error: SessionCloseError) -> NoReturn:
     text = f"Error: {error.message}\n{error.hint}".strip()
     click.echo(printable(redact(text)), err=True)
     sys.exit(1)
-
-
-@click.command()
-@click.argument("event", type=click.Choice(HOOKS))
-@click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="The host that runs the hook.")
-def hook(event: str, agent: str) -> None:
-    """Read a host's hook input on stdin.
-
-    `start` prints the resume, `subagent` the rules, and `tool` and `prompt` the lines that bear on an action.
-    `compact` lets those lines come again, `stop` takes in a reply's notes, and `end` writes the session's record.
-    """
-    # __main__ runs a well-formed call itself; this command is here for its help and its usage errors.
-    raise click.UsageError(f"Put the event first: session-close hook {event} --agent {agent}")

@@ -117,7 +117,7 @@ def _store() -> Store:
 
 
 def _command_names() -> Offers:
-    return {name: entry.summary for name, entry in COMMANDS.items()}
+    return {name: summary for name, (_, summary) in COMMANDS.items()}
 
 
 def _project_names() -> Offers:

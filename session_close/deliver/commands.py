@@ -11,6 +11,7 @@ from session_close.deliver import summary as summaries
 from session_close.deliver.fitting import tokens
 from session_close.hook import told
 from session_close.hook.hosts import Call
+from session_close.hook.main import HOOKS
 from session_close.sessions import intake
 
 
@@ -82,3 +83,16 @@ def summarize(project: str, force: bool, as_json: bool) -> None:
     else:
         text = "\n".join(summary.lines())
         console.say(text or "No README, manifest or source file was found.")
+
+
+@click.command()
+@click.argument("event", type=click.Choice(HOOKS))
+@click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="The host that runs the hook.")
+def hook(event: str, agent: str) -> None:
+    """Read a host's hook input on stdin.
+
+    `start` prints the resume, `subagent` the rules, and `tool` and `prompt` the lines that bear on an action.
+    `compact` lets those lines come again, `stop` takes in a reply's notes, and `end` writes the session's record.
+    """
+    # __main__ runs a well-formed call itself; this command is here for its help and its usage errors.
+    raise click.UsageError(f"Put the event first: session-close hook {event} --agent {agent}")

@@ -18,7 +18,7 @@ def test_help_lists_each_command_once_under_its_task_and_imports_none():
     for task, commands in BY_TASK.items():
         start = lines.index(f"{task}:") + 1
         rows = lines[start : start + len(commands)]
-        assert [row.split(maxsplit=1) for row in rows] == [[name, entry.summary] for name, entry in commands.items()]
+        assert [row.split(maxsplit=1) for row in rows] == [[name, text] for name, (_, text) in commands.items()]
     assert sum(len(commands) for commands in BY_TASK.values()) == len(COMMANDS)
     loaded = {name for name in modules.split() if name.endswith(".commands")}
     assert not loaded
