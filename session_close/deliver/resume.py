@@ -99,6 +99,7 @@ class KnownMemory(Struct):
     unreadable: list[str] = []  # why each file that is left out could not be read
     waiting_notes: int = 0
     notes: list[tuple[str, str]] = []  # those that may be told, oldest first, each after its session's id
+    marks: set[int] = set()  # of what would change a line's cues by becoming usual, or by ceasing to be
     is_hurried: bool = False  # a hook ran out of time while it looked for names that are gone
 
     @property
@@ -156,7 +157,7 @@ def _names_at_hand(project: Project, cwd: Path | None) -> re.Pattern[str] | None
     here = cwd.resolve()
     if here.is_relative_to(project.checkout) and here != Path(project.checkout):
         names.add(here.name)
-    repository = checkout.find(Path(project.checkout))
+    repository = checkout.of(project)
     if repository:
         if repository.branch() not in ("", *TRUNKS):
             names.add(repository.branch())

@@ -130,12 +130,14 @@ def _agents_in_use(context: Context, project: Project) -> list[str]:
     return list(found.header.get("starts", ()) if found else ()) or [DEFAULT]
 
 
-def with_cues(project: Project, lines: Sequence[KnownLine], usual: Collection[int] = ()) -> list[KnownLine]:
+def _add_cues(project: Project, memory: KnownMemory, usual: Collection[int]) -> None:
+    lines = memory.lines
     tracked = ask.tracked(project.checkout) if lines and project.checkout else []
     repository = cues.Repository(project.checkout, tracked, usual)
     derived = [[] if line.from_git else cues.cues(line.text, line.role, line.caveat, repository) for line in lines]
     found = cues.telling_cues(derived, repository)
-    return [replace(line, cues=tuple(own)) for line, own in zip(lines, found, strict=True)]
+    memory.lines = [replace(line, cues=tuple(own)) for line, own in zip(lines, found, strict=True)]
+    memory.marks = repository.asked
 
 
 def indexed(lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = b"") -> Snapshot:
@@ -149,7 +151,9 @@ def _stored(context: Context, project: Project) -> Snapshot | None:
     found = snapshot.load(str(context.store.home), project.checkout or project.key)
     if found is None or not found.has_fresh_marks() or found.header["memory_file"] != project.memory_file:
         return None
-    if found.header.get("usual") != habits.usual(context, project):
+    # Nearly every session changes what is usual, but seldom in a way that bears on a cue.
+    changed = set(found.header["usual"]).symmetric_difference(habits.usual(context, project))
+    if changed and changed & decode(found.memory(), KnownMemory, "A snapshot").marks:
         return None
     # What a hook had no time to look for is made up for by the next command.
     return None if found.header["is_hurried"] and not context.is_hook else found
@@ -170,7 +174,7 @@ def _compiled(context: Context, project: Project) -> Snapshot:
         "starts": {},
     }
     memory = lines.read(context, project)
-    memory.lines = with_cues(project, memory.lines, set(header["usual"]))
+    _add_cues(project, memory, set(header["usual"]))
     rules = resume.rules_only(context, project, memory)
     is_project = (
         project.git_config
@@ -236,7 +240,7 @@ def _setting_paths(context: Context, project: Project) -> list[str]:
         paths += [str(place / SETTINGS_FILE) for place in (Path(folder), *Path(folder).parents)]
     if project.host_dir:
         paths.append(os.path.join(project.host_dir, "settings.json"))
-    repository = checkout.find(Path(project.checkout)) if project.git_config else None
+    repository = checkout.of(project)
     if repository and not os.path.isfile(project.shared_file):
         # The default branch may gain a shared file, unless it is the one that is checked out.
         others = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in TRUNKS]
@@ -246,7 +250,7 @@ def _setting_paths(context: Context, project: Project) -> list[str]:
 
 def _head_paths(project: Project) -> list[str]:
     """List the files of which one changes whenever HEAD or the default branch moves."""
-    repository = checkout.find(Path(project.checkout)) if project.git_config else None
+    repository = checkout.of(project)
     if repository is None:
         return []
     refs = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in (repository.branch() or "HEAD", *TRUNKS)]

@@ -24,17 +24,17 @@ _SHORTEST_WORD = 3
 _SHORTEST_PHRASE = 10
 _LONGEST_TEXT = 4000  # a hook gives only a line's start, so what stands this far in is not its subject
 
-_URL = re.compile(r"\b\w++://\S+")
-_WORD_OR_SPAN = re.compile(r"(?:`[^`]+`|\S)+")
-_MAY_BE_PROSE = re.compile(r"[a-z]+|[A-Z][a-z][A-Za-z]*(?:\.[a-z]+)?")  # such as idle, PostgreSQL and Next.js
+_URL = r"\b\w++://\S+"
+_WORD_OR_SPAN = r"(?:`[^`]+`|\S)+"
+_MAY_BE_PROSE = r"[a-z]+|[A-Z][a-z][A-Za-z]*(?:\.[a-z]+)?"  # such as idle, PostgreSQL and Next.js
 _MANIFESTS = words.vocabulary(
     "package.json pyproject.toml setup.py Cargo.toml go.mod composer.json pom.xml build.gradle"
 )
-_QUOTED = re.compile(r"\"([^\"]+)\"|“([^“”]+)”|(?<!\w)'([^']+)'(?!\w)|((?<![\w-])[\w-]++: command not found)")
-_PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*")
-_FILE_NAME = re.compile(r"[\w.$\[\]-]*[\w\]-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file")
-_HUMPS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
-_ERROR_CODE = re.compile(r"E[A-Z]{4,}|[A-Z]{1,4}\d{3,}")
+_QUOTED = r"\"([^\"]+)\"|“([^“”]+)”|(?<!\w)'([^']+)'(?!\w)|((?<![\w-])[\w-]++: command not found)"
+_PLACEHOLDER = r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*"
+_FILE_NAME = r"[\w.$\[\]-]*[\w\]-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file"
+_HUMPS = r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}"
+_ERROR_CODE = r"E[A-Z]{4,}|[A-Z]{1,4}\d{3,}"
 # Programs whose commands people write without backticks.
 _PROGRAMS = words.vocabulary(
     "git gh npm pnpm yarn bun make just mise cargo go docker kubectl helm terraform pip uv poetry gradle mvn dotnet"
@@ -67,6 +67,7 @@ class Repository:
 
     def __init__(self, checkout: str, tracked_files: Sequence[str], usual: Collection[int]) -> None:
         self._usual = set(usual)
+        self.asked = set(map(keys.mark, tracked_files))  # no other mark has had a say
         self.files: Counter[str] = Counter()  # by the end of a path, or the key of a word
         self._folders: Counter[str] = Counter()  # by the whole path, or the key of a word
         self.packages = set()
@@ -96,7 +97,9 @@ class Repository:
             met = keys.neighbours(cue.detail) if keys.tells_of_failure(cue.text) else keys.pairs(cue.text.split())
         files = self.files[cue.key if kind == "word" else cue.text]
         is_spread = files > _MOST_FILES_OF_A_NAME or self._folders[cue.key] > _MOST_FILES_IN_A_FOLDER
-        return is_spread or self._usual.issuperset(map(keys.mark, met))
+        marks = set(map(keys.mark, met))
+        self.asked |= marks
+        return is_spread or marks <= self._usual
 
 
 def telling_cues(cues_by_line: Sequence[list[Cue]], repository: Repository) -> list[list[Cue]]:
@@ -122,7 +125,7 @@ def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]
     found = _of_subject(clause, repository)
     if any(clause[1:].startswith(cue.text) for cue in failures):
         # It is about that error, and not about the names in it.
-        found = [cue for cue in found if _ERROR_CODE.fullmatch(cue.text)]
+        found = [cue for cue in found if re.fullmatch(_ERROR_CODE, cue.text)]
     elif failures:
         # A line comes after its command has run, so one that says how the command fails can wait for that.
         found = [cue for cue in found if not cue.key.startswith("command:")]
@@ -163,7 +166,7 @@ def has_subject(text: str, own_cues: Sequence[tuple[str, str, str]]) -> bool:
 def _is_code(key: str, written: str, text: str) -> bool:
     if key.startswith(("word:", "proper:")) or written.partition(" ")[0] not in text:
         return False
-    return not _MAY_BE_PROSE.fullmatch(written) or (f"`{written}" in text and not written.islower())
+    return not re.fullmatch(_MAY_BE_PROSE, written) or (f"`{written}" in text and not written.islower())
 
 
 def _first_clause(text: str) -> str:
@@ -173,7 +176,7 @@ def _first_clause(text: str) -> str:
 def _subject(clause: str) -> str:
     """Cut a clause after the first thing that it names, and the others that are joined to it by "and", "in" or so."""
     has_begun = False
-    for found in _WORD_OR_SPAN.finditer(clause):
+    for found in re.finditer(_WORD_OR_SPAN, clause):
         word = found[0].strip(",:()")
         if any(_is_code(cue.key, cue.text, word) for cue in (*names(word), *_commands(word, ""))):
             has_begun = True
@@ -184,7 +187,7 @@ def _subject(clause: str) -> str:
 
 def names(text: str) -> Iterator[Cue]:
     """Yield the files, folders and identifiers of a text."""
-    text = keys.with_spaces(_URL.sub(" ", text[:_LONGEST_TEXT].replace("\\", "/")))
+    text = keys.with_spaces(re.sub(_URL, " ", text[:_LONGEST_TEXT].replace("\\", "/")))
     whole_spans = {span.strip().removesuffix("()") for span in QUOTED_CODE.findall(text)}
     for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
@@ -196,7 +199,7 @@ def names(text: str) -> Iterator[Cue]:
 def _paths(token: str) -> Iterator[Cue]:
     """Yield the file or the folder that a token names, if it does."""
     last_part = token.rpartition("/")[2]
-    if _FILE_NAME.fullmatch(last_part) and last_part not in ("e.g", "i.e"):
+    if re.fullmatch(_FILE_NAME, last_part) and last_part not in ("e.g", "i.e"):
         yield Cue(keys.file(token), token, token)
         return
     folder = token.strip("/")
@@ -211,7 +214,7 @@ def _identifiers(token: str, is_marked_as_code: bool) -> Iterator[Cue]:
         yield Cue(keys.name(token), token)
         return
     _, slash, last_part = token.rpartition("/")
-    if slash and _FILE_NAME.fullmatch(last_part):
+    if slash and re.fullmatch(_FILE_NAME, last_part):
         return
     parts = re.split(r"[./]", token)
     for part in parts:
@@ -225,7 +228,7 @@ def _is_identifier(word: str, is_marked_as_code: bool) -> bool:
         return False
     if is_marked_as_code or "_" in word.strip("_"):
         return True
-    return bool(_HUMPS.search(word) or _ERROR_CODE.fullmatch(word))
+    return bool(re.search(_HUMPS, word) or re.fullmatch(_ERROR_CODE, word))
 
 
 def _commands(text: str, package: str) -> Iterator[Cue]:
@@ -260,9 +263,9 @@ def _command_cue(command: list[str], package: str) -> Cue:
 def _phrases(text: str) -> Iterator[Cue]:
     """Yield quoted text that an error could hold. Of one with a placeholder, the longest part stands for it."""
     spans = QUOTED_CODE.findall(text)
-    spans += ["".join(groups) for groups in _QUOTED.findall(text)]
+    spans += ["".join(groups) for groups in re.findall(_QUOTED, text)]
     for span in spans:
-        longest = max(_PLACEHOLDER.split(span), key=len)
+        longest = max(re.split(_PLACEHOLDER, span), key=len)
         phrase = keys.plain_phrase(longest)
         has_several_words = " " in longest.strip() and " " in phrase
         is_command = " -" in f" {span}" or span.partition(" ")[0] in _PROGRAMS
