@@ -153,6 +153,36 @@ def test_a_move_to_a_topic_meets_the_other_machines_edit(laptop, desktop, synced
 
 
 @either_order
+@pytest.mark.parametrize("topic_exists", [False, True])
+@pytest.mark.parametrize("answer", ["--all", "--skip=1"])
+def test_a_line_that_was_moved_and_reworded_meets_its_retirement_in_a_question(
+    laptop, desktop, synced, step, topic_exists, answer
+):
+    reworded = "The cache lives for 10 minutes at most"
+    if topic_exists:
+        laptop.decide(QUEUE, topic="cache")
+        sync(laptop, desktop)
+    laptop.move(CACHE, "cache")
+    laptop.topic("cache").write_text(laptop.topic("cache").read_text().replace(CACHE, reworded))
+    retire(desktop, CACHE)
+    first, second = [laptop, desktop][::step]
+
+    asked = sync(first, second)
+    assert asked["conflicts"] == 1
+    assert sync(first, second)["conflicts"] == 1
+    assert reworded not in "".join(desktop.memory.values())
+    assert reworded in laptop.topic("cache").read_text()
+
+    assert second.run("apply", asked["proposal"], answer).code == 0
+    assert sync(second, first, second)["conflicts"] == 0
+    assert laptop.memory == desktop.memory
+    winner = first if answer == "--all" else second
+    assert (reworded in "".join(laptop.memory.values())) == (winner is laptop)
+    assert CACHE not in "".join(laptop.memory.values())
+    assert (QUEUE in "".join(laptop.memory.values())) == topic_exists
+
+
+@either_order
 def test_an_undone_line_does_not_outlive_its_move(laptop, desktop, step):
     laptop.decide(QUEUE)
     sync(laptop, desktop)

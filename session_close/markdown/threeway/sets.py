@@ -71,8 +71,8 @@ def without(data: bytes, keys: Collection[str]) -> bytes:
     return file.result()
 
 
-def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files]:
-    """Prepare two sides for a merge of each file by itself, in which a move is a removal and an addition.
+def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files, Files]:
+    """Prepare the three versions for a merge of each file by itself, in which a move is a removal and an addition.
 
     What one side did to a fact is done where the other side moved it. A fact that they moved to two files stays in the
     one that `base` lists first.
@@ -80,19 +80,24 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files]
     old, our_files, their_files = ({name: _File(side[name]) for name in base} for side in (base, ours, theirs))
     names = [name for name in base if all(side[name].is_markdown for side in (old, our_files, their_files))]
     old = {name: old[name] for name in names}
-    in_ours = _trace(old, our_files)
-    in_theirs = _trace(old, their_files)
+    in_ours, our_arrivals = _trace(old, our_files)
+    in_theirs, their_arrivals = _trace(old, their_files)
+    base = dict(base)
     for name, file in old.items():
         for node in file.facts():
             found = [side[node] for side in (in_ours, in_theirs) if node in side]
             found.sort(key=lambda one: (one.name == name, names.index(one.name)))
             if found and found[0].name != name:
                 _meet(_Found(name, file, node), *found)
-    return {name: our_files[name].result() for name in base}, {name: their_files[name].result() for name in base}
+            elif not found:
+                rewordings = [_rewording(name, node, arrivals) for arrivals in (our_arrivals, their_arrivals)]
+                if rewordings.count(None) == 1 and (moved := rewordings[0] or rewordings[1]):
+                    base[moved.name] = _with_old_wording(base[moved.name], file.text_of(node), moved)
+    return base, {name: our_files[name].result() for name in base}, {name: their_files[name].result() for name in base}
 
 
-def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> dict[Node, _Found]:
-    """Find each fact of the base on one side: in its own file, or as a new line of another."""
+def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[Node, _Found], list[_Found]]:
+    """Find each fact of the base on one side, in its own file or as a new line of another. List the other new lines."""
     matchings = {name: Matching(file.root, side[name].root) for name, file in base.items()}
     arrivals: dict[str, _Found] = {}
     for name, matching in matchings.items():
@@ -110,7 +115,22 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> dict[Node, _
                 found[node] = arrivals.pop(key)
             elif same:
                 found[node] = _Found(name, side[name], same)
-    return found
+    return found, list(arrivals.values())
+
+
+def _rewording(name: str, node: Node, arrivals: list[_Found]) -> _Found | None:
+    """Take, from the new lines of other files, the one that is most like a fact which has left its own."""
+    scores = {at: units.rewording_score(node.key, one.node.key) for at, one in enumerate(arrivals) if one.name != name}
+    return arrivals.pop(max(scores, key=scores.__getitem__)) if any(scores.values()) else None
+
+
+def _with_old_wording(base: bytes, text: str, moved: _Found) -> bytes:
+    """Put a fact in the base of the file that it went to. Its rewording there then conflicts with its removal."""
+    absent, present = _File(moved.file.data), _File(moved.file.data)
+    absent.replace(moved.node, "")
+    present.replace(moved.node, text)
+    merged = merge(absent.result(), base, present.result())
+    return base if merged.conflicts else merged.data()
 
 
 def _meet(old: _Found, moved: _Found, other: _Found | None = None) -> None:

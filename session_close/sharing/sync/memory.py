@@ -3,9 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.base import fs
@@ -24,8 +25,7 @@ from session_close.sharing.sync.remote import PERSONAL_FILE, Remote, file_name, 
 from session_close.store.sync_state import Bases
 
 
-@dataclass
-class _File:
+class _File(Struct):
     """A file that has changed on either side. None stands for no file."""
 
     name: str
@@ -37,8 +37,7 @@ class _File:
     theirs: bytes | None
 
 
-@dataclass
-class MemoryPlanner:
+class MemoryPlanner(Struct, dict=True):
     """Adds memory files to a plan that has the history. A `name` is a file's on the remote."""
 
     context: Context
@@ -49,11 +48,11 @@ class MemoryPlanner:
     spread: Collection[str]  # names of the files from which the user chose to remove, everywhere, what a sync brought
     answered: Collection[str]  # ids of the conflicts that the review has settled
 
-    def __post_init__(self) -> None:
-        self._planned: set[Path] = set()
-        known_projects = self.context.projects.known
-        memory_folders = [os.path.dirname(known.memory_file) for known in known_projects]
-        self._project_count_by_folder = Counter(memory_folders)
+    _planned: set[Path] = set()
+
+    @cached_property
+    def _project_count_by_folder(self) -> Counter[str]:
+        return Counter(os.path.dirname(known.memory_file) for known in self.context.projects.known)
 
     def add_personal_file(self) -> None:
         self._add_set([PERSONAL_FILE], folders.personal(self.context), None)
@@ -285,11 +284,12 @@ def _follow_moves(files: Sequence[_File]) -> None:
         return
     # A line that one machine made private stays so, wherever the other moved it.
     private_first = sorted(files, key=lambda file: not file.name.endswith("_private.md"))
-    ours, theirs = threeway.follow_moves(
+    base, ours, theirs = threeway.follow_moves(
         {file.name: file.base or b"" for file in private_first},
         {file.name: file.ours or b"" for file in files},
         {file.name: file.theirs or b"" for file in files},
     )
     for file in files:
+        file.base = base[file.name] or file.base
         file.ours = file.ours and ours[file.name]
         file.theirs = file.theirs and theirs[file.name]
