@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 from pathlib import Path
@@ -29,12 +30,32 @@ def search_path(tmp_path_factory):
     return os.pathsep.join(folders)
 
 
+@pytest.fixture(scope="session")
+def git_settings(tmp_path_factory):
+    """Git without its sample hooks, and without the housekeeping that it starts after each commit and fetch."""
+    template = tmp_path_factory.mktemp("template")
+    (template / "description").touch()
+    for name in ("hooks", "info"):
+        (template / name).mkdir()
+    return (
+        "[user]\nname = Dev\nemail = dev@example.com\n"
+        f"[init]\ndefaultBranch = main\ntemplateDir = {template.as_posix()}\n"
+        "[maintenance]\nauto = false\n[receive]\nautogc = false\n"
+    )
+
+
+def pytest_collection_finish():
+    """As in the command itself, collect seldom. Otherwise each pass walks over every test and every library."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch, search_path):
+def home(tmp_path, monkeypatch, search_path, git_settings):
     """A throwaway home and a clean environment. The working folder is that home."""
     folder = tmp_path.resolve() / "home"
     folder.mkdir()
-    (folder / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
+    (folder / ".gitconfig").write_text(git_settings)
     for name in list(os.environ):
         if name not in KEPT and not name.startswith("PYTEST"):
             monkeypatch.delenv(name)
