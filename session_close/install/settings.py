@@ -12,10 +12,10 @@ from msgspec import Struct
 
 from session_close.agents import command
 from session_close.agents.record import HookEvent, Hooks, Server
+from session_close.base import jsonc
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
-from session_close.install import jsonc
-from session_close.install.jsonc import Pointer
+from session_close.base.jsonc import Pointer
 
 NEW_FILE = "{}\n"
 _MEND_HINT = "Mend the file, or move it away, and run the command again. Nothing was changed."

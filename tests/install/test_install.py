@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from session_close.agents import command
-from session_close.base import fs
+from session_close.base import fs, jsonc
 from session_close.base.errors import SessionCloseError
-from session_close.install import commands, jsonc
+from session_close.install import commands
 from tests import kit
 
 REPOSITORY = Path(__file__).parents[2]

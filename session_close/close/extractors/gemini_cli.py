@@ -14,7 +14,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from session_close.base import fs
+from session_close.base import fs, jsonc
 from session_close.base.config import Config, agent_home
 from session_close.close.extractors import calls, programs
 from session_close.close.extractors.calls import Model, Reply, field
@@ -45,7 +45,6 @@ _SEALED = ("--allowed-mcp-server-names", "session-close-allows-none")
 # "@path" makes Gemini CLI send that file, unless a backslash comes first.
 _UNESCAPED_AT = r"(?<!\\)@"
 _ESCAPED_AT = r"\\+@"
-_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
 
 
 def model(config: Config) -> Model:
@@ -64,7 +63,7 @@ def _user_settings() -> Any:
     path = _user_home() / ".gemini" / "settings.json"
     text = fs.decode(fs.read_bytes(path, fs.MB) or b"{}", path)
     try:
-        return json.loads(re.sub(_STRING_OR_COMMENT, r"\1", text))
+        return jsonc.load(text)
     except ValueError as error:
         raise calls.failure(f"{path} is not valid JSON: {error}", "Correct it; it says how Gemini logs in.") from None
 
