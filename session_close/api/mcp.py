@@ -46,6 +46,7 @@ from session_close.base.text import count, printable
 from session_close.close import identify, pipeline
 from session_close.close.extractors.rubric import SHAPE
 from session_close.context import Context, StrPath
+from session_close.deliver import snapshots
 from session_close.memory import traces
 from session_close.model import event
 from session_close.model.proposal import Change, Preview, Proposal
@@ -385,6 +386,7 @@ def _settle(context: Context, asked: str, answer: ElicitResult | None) -> dict[s
 def _write(context: Context, chosen: Proposal) -> dict[str, Any]:
     preview = Review(context).preview(chosen)
     receipt = approval.write(context, chosen, preview)
+    snapshots.refresh(context)
     written = {"id": receipt.id, "files": receipt.files, "changes": receipt.changes, "warnings": receipt.warnings}
     message = (
         f"The user accepted {count(receipt.changes, 'change')}, and the diff is written. Do not ask again. "

@@ -10,6 +10,7 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import INTERNAL_ERROR, ElicitResult, ErrorData, Implementation
 
 from session_close.api.mcp import create_server
+from session_close.hook import snapshot
 from session_close.review import proposals
 from session_close.review.approval import Review
 from tests import kit
@@ -78,6 +79,12 @@ def test_just_what_the_person_accepts_is_written_over_real_stdio(shop, chat, mod
     assert waiting() == []
     assert kit.run("undo", result["written"]["id"]).code == 0
     assert not kit.memory_file(shop).exists()
+
+
+def test_a_write_from_the_dialog_leaves_the_hooks_a_fresh_snapshot(shop, chat):
+    propose(create_server(shop), accept_defaults)
+    compiled = snapshot.load(str(kit.context().store.home), str(shop))
+    assert JWT["claim"] in compiled.fresh_start("claude-code", str(shop), chat.id)["text"]
 
 
 @both_protocols
