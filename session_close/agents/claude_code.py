@@ -40,17 +40,8 @@ _TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "c
 _SUBAGENT_PREFIX = "agent-"
 
 
-_LASTING = (
-    "commit",
-    "merge",
-    "tag",
-    "push",
-    "revert",
-    "cherry-pick",
-    "gh pr create",
-    "gh pr merge",
-    "gh release create",
-)
+_LASTING_IN_GIT = ("commit", "merge", "tag", "push", "revert", "cherry-pick")
+_LASTING_IN_GH = ("gh pr create", "gh pr merge", "gh release create")
 _SHELL_TOOLS = "Bash|PowerShell|Monitor"
 _EDITING_TOOLS = "Edit|MultiEdit|Write|NotebookEdit"
 
@@ -292,12 +283,14 @@ def _may_be_near(name: str, wanted: list[str]) -> bool:
 
 
 def _has_lasting_effect(entry: Entry) -> bool:
-    if entry.mark or entry.kind == "write":
-        return not entry.mark
-    commands = shell.commands(entry.text)
-    verbs = {verb for command in commands for verb in command.git()[1][:1]}
-    verbs |= {" ".join(words[:3]) for command in commands for words in command.launched()}
-    return not verbs.isdisjoint(_LASTING)
+    if entry.mark:
+        return False
+    return entry.kind == "write" or any(map(_is_lasting, shell.commands(entry.text)))
+
+
+def _is_lasting(command: shell.Command) -> bool:
+    _, subcommand, _ = command.git()
+    return subcommand in _LASTING_IN_GIT or any(" ".join(words[:3]) in _LASTING_IN_GH for words in command.launched())
 
 
 def _recognise(record: Record) -> bool:

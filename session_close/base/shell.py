@@ -84,8 +84,8 @@ class Command:
         editor = next((at for at, word in enumerate(self.words) if program_name(word) in ("sed", "perl")), None)
         return editor is not None and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in self.words[editor:])
 
-    def git(self) -> tuple[str, list[str]]:
-        """If it runs git, name the folder that git works in and list the words from its subcommand on."""
+    def git(self) -> tuple[str, str, list[str]]:
+        """Return the folder that git works in, its subcommand, and that one's arguments. Without git, there is none."""
         words = next((words[1:] for words in self.launched() if program_name(words[0]) == "git"), [])
         folder = self.folder
         at = 0
@@ -93,11 +93,13 @@ class Command:
             if words[at] == "-C":
                 folder = os.path.join(folder, _expanded(words[at + 1]))
             at += 2 if words[at] in ("-C", "-c") else 1
-        return folder, words[at:]
+        subcommand, *arguments = words[at:] or [""]
+        return folder, subcommand, arguments
 
     def only_looks(self) -> bool:
         """Whether it shows files or a repository, and changes neither."""
-        return only_shows(self.launched()[-1]) or any(word in _SHOWING_IN_GIT for word in self.git()[1][:1])
+        _, subcommand, _ = self.git()
+        return subcommand in _SHOWING_IN_GIT or only_shows(self.launched()[-1])
 
     def acts_in(self, cwd: str) -> str:
         """Name the folder that the command works in, given the one where its script began."""

@@ -32,10 +32,9 @@ OUTCOME_LIMIT = 600
 REPORT_LIMIT = 1200  # the same, of a subagent's report
 # Under that limit, a session this long goes on with only a file's first edit and commands that may change something.
 ROUTINE_TURNS = 2000
-_SIGNS = (
-    *(" commit", " merge", " tag", " cherry-pick", "gh ", "session"),
-    *("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply "),
-)
+_COMMIT_SIGNS = (" commit", " merge", " tag", " cherry-pick")
+_EDIT_SIGNS = ("sed ", "perl ", "tee ", " >", "git mv ", "git rm ", "git apply ")
+_SIGNS = (*_COMMIT_SIGNS, *_EDIT_SIGNS, "gh ", "session")
 
 
 # How far two sound clocks may differ, in seconds.

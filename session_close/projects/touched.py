@@ -39,21 +39,30 @@ def work_of(turn: Turn, launched_in: str) -> list[tuple[str, Kind]]:
         return []
     cwd = turn.cwd or launched_in
     work: dict[str, Kind] = {os.path.dirname(os.path.join(cwd, path)): "edit" for path in turn.paths}
-    for command in shell.commands(turn.text) if turn.kind == "shell" and not is_routine(turn.text) else ():
-        # After `find -exec` or `xargs`, only the folder is known.
-        for file in command.edited() or ["*"] * command.edits_in_place():
+    for command in _commands_of(turn):
+        files = command.edited()
+        if not files and command.edits_in_place():
+            files = ["*"]  # after `find -exec` or `xargs`, only the folder is known
+        for file in files:
             work.setdefault(os.path.dirname(os.path.normpath(os.path.join(cwd, command.folder, file))), "edit")
-        folder, words = command.git()
+        folder, subcommand, arguments = command.git()
         folder = os.path.normpath(os.path.join(cwd, folder))
-        if words and words[0] in _COMMITTING and words[1:2] not in (["-l"], ["--list"]):
+        if subcommand in _COMMITTING and arguments[:1] not in (["-l"], ["--list"]):
             work[folder] = "commit"
-        elif words and words[0] in ("mv", "rm", "apply"):
+        elif subcommand in ("mv", "rm", "apply"):
             work.setdefault(folder, "edit")
     return list(work.items())
 
 
 def has_commit(turn: Turn) -> bool:
-    return any(kind == "commit" for _, kind in work_of(turn, ""))
+    """Whether a turn ran `git commit`. A merge or a tag is work too, but commits none of the session's own."""
+    if turn.failed or "commit" not in turn.text:
+        return False
+    return any(subcommand == "commit" for _, subcommand, _ in map(shell.Command.git, _commands_of(turn)))
+
+
+def _commands_of(turn: Turn) -> list[shell.Command]:
+    return shell.commands(turn.text) if turn.kind == "shell" and not is_routine(turn.text) else []
 
 
 def project_folder(path: Path, launched_in: str) -> Path | None:
@@ -251,6 +260,6 @@ def _decides_on(project: Project, session: Session) -> bool:
 
 
 def _speaks_of_commit(session: Session, touched: Touched) -> bool:
-    if any("commit" in session.turns[at].text and has_commit(session.turns[at]) for at in touched.turns):
+    if any(has_commit(session.turns[at]) for at in touched.turns):
         return True
     return any(turn.role == "assistant" and re.search(_SAYS_COMMITTED, turn.text) for turn in session.turns)

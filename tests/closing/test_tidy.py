@@ -1,6 +1,8 @@
 import json
 import time
 
+import pytest
+
 from session_close.agents import claude_paths
 from session_close.base import config
 from tests.kit import DAY, Chat, close, event, memory_file, propose, run, snapshot
@@ -119,3 +121,20 @@ def test_with_no_conversations_kept_a_close_leaves_only_its_quotes(shop):
     (config.default_home() / "config.toml").write_text("keep_conversations_days = 0\n")
     close(Chat(shop, "My cat is ill", "Paging uses cursors"), event("Paging uses cursors"))
     assert not any(b"cat is ill" in data for data in snapshot(config.default_home()).values())
+
+
+@pytest.mark.parametrize(
+    ("command", "is_offered"),
+    [
+        ("git add -A && git commit -m 'Add the basket'", True),
+        ("git merge origin/main", False),
+        ("git tag v1.2", False),
+        ('grep -rn "git commit" docs', False),
+    ],
+)
+def test_only_a_commit_finishes_the_plan_that_a_session_wrote(shop, command, is_offered):
+    chat = Chat(shop, "Prices are stored as integer cents")
+    chat.write(claude_paths.config_dir() / "plans" / "basket.md", "# Plan\nBuild the basket.\n")
+    chat.tool("Bash", command=command)
+    changes = propose(chat, event("Prices are stored as integer cents"))["changes"]
+    assert any("basket.md" in (change["before"] or "") for change in changes) == is_offered
