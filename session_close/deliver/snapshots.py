@@ -140,7 +140,7 @@ def _add_cues(project: Project, memory: KnownMemory, usual: Collection[int]) -> 
     memory.marks = repository.asked
 
 
-def indexed(lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes = b"") -> Snapshot:
+def _indexed(lines: Sequence[KnownLine], header: dict[str, Any], memory: bytes) -> Snapshot:
     """File lines under their cues, and list their guards."""
     entries = [(Line(line.in_full, line.file, line.role, _as_told(line)), line.cues) for line in lines if line.cues]
     guard_rows = [[inert(line.in_full, LONGEST_LINE), vars(guard)] for line in lines for guard in _guards(line)]
@@ -192,7 +192,7 @@ def _compiled(context: Context, project: Project) -> Snapshot:
         else "",
         "is_hurried": memory.is_hurried,
     }
-    return indexed(memory.lines, header, encode(memory))
+    return _indexed(memory.lines, header, encode(memory))
 
 
 def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:

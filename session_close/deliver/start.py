@@ -40,11 +40,14 @@ def _loaded_files(agent: Agent, project: Project, watched: list[str]) -> set[str
     loaded = set()
     for path in waiting:
         real_path = os.path.realpath(path)
+        if real_path in loaded:
+            continue
+        data = fs.peek(path)
         # A file with `paths` in its frontmatter is loaded only once one of those is touched.
-        if real_path not in loaded and not re.match(rb"---[^\0]*?\npaths:", fs.peek(path)):
+        if not re.match(rb"---[^\0]*?\npaths:", data):
             loaded.add(real_path)
             watched.append(real_path)
-            if agent.follows_imports and re.search(rb"(?<![\w`])@[\w./~]", fs.peek(path)):
+            if agent.follows_imports and re.search(rb"(?<![\w`])@[\w./~]", data):
                 from session_close.memory.reading import imports  # most end hooks need no markdown
 
                 waiting += imports(path)

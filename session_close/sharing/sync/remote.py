@@ -21,10 +21,11 @@ from msgspec import Struct
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import shorten, storable
+from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.redact import redact
 from session_close.sharing.sync.clone import BRANCH, SyncClone, TreeFile
+from session_close.store import database
 from session_close.store.database import FORMAT
 from session_close.store.root import Store
 from session_close.store.sync_state import SyncState
@@ -60,7 +61,7 @@ def is_allowed(name: str) -> bool:
 
 
 def encode(content: dict[str, Any], version: int = _FILES_FORMAT) -> bytes:
-    return storable(json.dumps({"format": version, **content}, ensure_ascii=False)).encode() + b"\n"
+    return database.encode({"format": version, **content}) + b"\n"
 
 
 def file_name(name: str) -> str:
