@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from session_close.redact import redact
-from session_close.redact.positions import PLACES
+from session_close.redact.positions import places
 from session_close.redact.scan import MARK
 
 STRONG = ("Otter" + "5172!", "Tr" + "0ub!e#x$9", "winter" + "2031")
@@ -106,7 +106,7 @@ def test_spelled_colours_and_invisible_characters_hide_nothing(code):
 
 def test_no_place_takes_quadratic_time():
     """Quadratic time would take hours here, so the timeout is no measure of speed."""
-    units = [place.words.split()[0] + " " for place in PLACES]
+    units = list({place.words.split()[0] + " ": None for found in places().values() for place in found})
     units += ["a:b@", "\x1b]", "\x1b[1", "密码", "password\n", "mysql -p$(", "pw'", "login/", "\\e["]
     hints = "-u -p | <<< ' \" set password net user http -a chpasswd "
     program = "import sys\nfrom session_close.redact import redact\n"

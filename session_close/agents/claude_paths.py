@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,22 +38,14 @@ def composed(path: str) -> str:
 
 def encode(path: str) -> str:
     """The folder name for a path. Claude Code works in UTF-16 units, so an emoji gives two dashes."""
-    units = _utf16_units(composed(path))
-    name = ""
-    for unit in units:
-        character = chr(unit)
-        name += character if character.isascii() and character.isalnum() else "-"
+    units = array("H", composed(path).encode("utf-16", "surrogatepass"))[1:]  # without the byte order mark
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
     if len(name) <= LONGEST_NAME:
         return name
     return f"{name[:LONGEST_NAME]}-{_short_hash(units)}"
 
 
-def _utf16_units(text: str) -> list[int]:
-    data = text.encode("utf-16-le", "surrogatepass")
-    return [int.from_bytes(data[at : at + 2], "little") for at in range(0, len(data), 2)]
-
-
-def _short_hash(units: list[int]) -> str:
+def _short_hash(units: Iterable[int]) -> str:
     """The absolute value of Java's signed 32-bit string hash, in base 36."""
     code = 0
     for unit in units:
@@ -75,18 +69,16 @@ def fixed_folder_name() -> str:
 
 def memory_dir(root: Path) -> Path:
     """The user's own auto-memory folder for the project whose main checkout is `root`."""
-    for folder, is_cloned in _chosen_folders(root):
-        if not is_cloned:
-            return folder
+    return memory_dirs(root)[0]
+
+
+def memory_dirs(root: Path) -> tuple[Path, Path | None]:
+    """That folder, and the one inside the repository that its tracked settings name, which holds the team's word."""
+    chosen = list(_chosen_folders(root))
+    own = [folder for folder, is_cloned in chosen if not is_cloned]
+    teams = [folder for folder, is_cloned in chosen[:1] if is_cloned and checkout.is_inside(folder, root)]
     name = fixed_folder_name() or encode(os.path.realpath(root))
-    return projects_folder() / name / "memory"
-
-
-def cloned_memory_dir(root: Path) -> Path | None:
-    """The folder inside a repository that its tracked settings name. What it holds is the team's word."""
-    for folder, is_cloned in _chosen_folders(root):
-        return folder if is_cloned and checkout.is_inside(folder, root) else None
-    return None
+    return own[0] if own else projects_folder().joinpath(name, "memory"), teams[0] if teams else None
 
 
 def memory_enabled(root: Path) -> bool:

@@ -4,7 +4,9 @@ import re
 import time
 from hashlib import blake2b
 
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_YEAR = "January February March April May June July August September October November December"
+MONTH_NAMES = tuple(_YEAR.split())
+MONTHS = tuple(name[:3] for name in MONTH_NAMES)
 DAY = 86_400
 
 _ESCAPE_SEQUENCE = r"""(?x)

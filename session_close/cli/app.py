@@ -5,7 +5,6 @@ import io
 import os
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -135,6 +134,8 @@ def main(arguments: list[str]) -> None:
 
 def _open_context() -> "Context":
     """Take in the sessions that have ended before a command, and compile the snapshots that it outdates afterwards."""
+    from pathlib import Path
+
     from session_close import console
     from session_close.context import Context, open_store
 

@@ -20,6 +20,7 @@ from session_close.merging.evidence import QuoteFinder, figures_of
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.model.note import without_notes
 from session_close.model.session import Session, Turn
+from session_close.sessions import errors
 
 # In characters of conversation, as the model reads it.
 SHORT = 60_000
@@ -59,11 +60,13 @@ def joined(sessions: Sequence[Session], memories: Sequence[ProjectMemory]) -> Se
     return replace(sessions[-1], turns=tuple(turns), started=min(one.started for one in sessions), warnings=about)
 
 
-def _with_git_of(whole: Session, memory: ProjectMemory) -> ProjectMemory:
-    """Give a memory the commits of all the sessions in a call, in the place of the first one's."""
+def _for_all_of(context: Context, whole: Session, memory: ProjectMemory) -> ProjectMemory:
+    """Give a memory the commits and errors of all the sessions in a call, in the place of the first one's."""
     git = Repository(memory.project).facts(whole.started, whole.ended, whole.branch)
     git = replace(git, open_branches=memory.git.open_branches).with_other_commits(memory.git.since_last_close)
-    return memory.with_files(memory.documents, memory.history, git)
+    shown = memory.with_files(memory.documents, memory.history, git)
+    shown.repeated_errors = errors.repeated(context, memory.project, whole)
+    return shown
 
 
 class Extractions:
@@ -96,7 +99,7 @@ class Extractions:
         answer = self.kept(session, memories)
         if answer is None:
             whole = joined(together, memories)
-            shown = [_with_git_of(whole, memory) for memory in memories] if together[1:] else memories
+            shown = [_for_all_of(self._context, whole, memory) for memory in memories] if together[1:] else memories
             about = replace(subject, session=whole, warnings=whole.warnings)
             made = extract.extract(self._context, self.request, about, shown)
             if made.origin != "model" or not unclosed_turns(session, memories):

@@ -46,10 +46,8 @@ def briefing(context: Context, memory: ProjectMemory, session: Session | None) -
         if item.section.role == "rules" and any(item.text in rule for rule in outgrown):
             made.remarks[item.id] = "the user overrode this guard three times in a row"
     if session:
-        # A catch-up's session is several in one.
-        made.errors, asked = errors.in_common(context, memory.project, session)
         made.handoff = _last_handoff(context, memory, session)
-        made.requests = _requests(asked, session)
+        made.requests = _requests(errors.asked_before(context, memory.project, session), session)
         path = told.path_for(str(context.store.home), session.id)
         given = {text for row in told.rows(path) for text in row["texts"]}
         rules = [line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules"]

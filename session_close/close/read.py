@@ -31,6 +31,7 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
     memories = []
     for one in subject.touched:
         memory = reading.read_memory(context, one.project, writes, one.git)
+        memory.instructions = reading.read_instructions(context, one.project)
         add_surroundings(context, subject.session, memory)
         memory.fixes = fixes.offers(memory) + moved_lines.offers(memory)
         memories.append(memory)
@@ -38,9 +39,8 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
 
 
 def add_surroundings(context: Context, session: Session | None, memory: ProjectMemory) -> None:
-    """Give a memory what is known apart from its own files."""
+    """Give a memory what earlier sessions and git tell."""
     project = memory.project
-    memory.instructions = reading.read_instructions(context, project)
     if session:
         memory.repeated_errors = errors.repeated(context, project, session)
         memory.recurring_errors = errors.recurring(context, project, 0, only_known=True)

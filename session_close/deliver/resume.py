@@ -252,25 +252,26 @@ class Resume:
         has_history = bool(self._sessions) or any(line.kind != "personal" for line in lines)
         parts = [
             Part("Warnings", [Entry(text) for text in (*memory.warnings, *memory.unreadable)], share=_ALL),
-            Part("Rules", by_role["rules"], share=_ALL),
+            Part("Rules", by_role.pop("rules", []), share=_ALL),
             Part(_NOTES_TITLE, _notes(memory), share=_MOST_NOTES + 1),
             Part("Relevant to the prompt", [Entry(text, files[text]) for text in relevant], share=_ALL),
-            Part(status_title, by_role["status"], share=8),
+            Part(status_title, by_role.pop("status", []), share=8),
             Part(sessions_title, self._sessions if audience.has_recall else [], share=1),
             Part(
                 "Since the last close",
                 self._drift + ([] if audience.has_recall else self._attempt(self._still_open)),
                 share=3,
             ),
-            Part("Open backlog", by_role["backlog"], share=6),
+            Part("Open backlog", by_role.pop("backlog", []), share=6),
             Part("Errors that keep coming back", [Entry(line.in_full, line.file) for line in on_errors], share=4),
             Part("More in memory", _topics(lines if audience.has_recall else [], len(left)), share=_MOST_TOPICS + 1),
-            Part("Gotchas", by_role["gotchas"], share=6, newest_last=True),
+            Part("Gotchas", by_role.pop("gotchas", []), share=6, newest_last=True),
             Part(sessions_title, [] if audience.has_recall else self._sessions, share=_SESSIONS),
-            Part("Decisions", by_role["decisions"], share=6, newest_last=True),
+            Part("Decisions", by_role.pop("decisions", []), share=6, newest_last=True),
             Part("Project", self._summary if has_history else [], share=3),
-            Part("What it does", by_role["features"], share=3, newest_last=True),
-            Part("Stack", by_role["stack"], share=3),
+            Part("What it does", by_role.pop("features", []), share=3, newest_last=True),
+            # The stack, and any other role that has no place above
+            *(Part(role.capitalize(), entries, share=3) for role, entries in by_role.items()),
             Part("Claude Code's memory files", [] if audience.loads_own_memory else host_files, share=20),
         ]
         for title, entries in by_heading.items():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, toml
 
+from session_close.base.text import MONTH_NAMES
 from session_close.model.proposal import Strategy
 
 
@@ -28,7 +29,7 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True):
     # How a line in this language is told: a pattern for its script, or else its most common words.
     script: str = ""
     common_words: frozenset[str] = frozenset()
-    months: tuple[str, ...] = ()  # as they stand in a date
+    months: tuple[str, ...] = MONTH_NAMES  # as they stand in a date
 
 
 class _Table(Struct):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from session_close.agents import claude_paths, discovery
+from session_close.agents import claude_paths
 from session_close.base import fs
 from session_close.base.errors import NotFoundError, SessionCloseError
 from session_close.base.text import digest, one_line, slug
@@ -138,10 +138,8 @@ class ProjectFinder:
         """Find a known project. One that has left all of its folders is given the last."""
         if not known.roots:
             return self.by_name_only(known.name, known.key)
-        folder = identity.folder_of(self.known, known)
-        if folder:
-            return self._project(known, folder, checkout.find(folder), launched_in)
-        return self._project(known, Path(known.roots[-1]), None, launched_in)
+        folder, repository = identity.folder_of(self.known, known) or (Path(known.roots[-1]), None)
+        return self._project(known, folder, repository, launched_in)
 
     def all(self) -> list[Project]:
         return [self.restore(known) for known in self.known]
@@ -178,8 +176,8 @@ class ProjectFinder:
             key = identity.new_key(self.known, root, repository)
             former_folders = ()
 
-        cloned_dir = claude_paths.cloned_memory_dir(root)
-        folders = [one for one in _memory_folders(root, known, launched_in) if one != cloned_dir]
+        own_dir, cloned_dir = claude_paths.memory_dirs(root)
+        folders = [one for one in (own_dir, *_other_memory_folders(known, launched_in)) if one != cloned_dir]
         # What a sync brought before this machine met the project stays in our store until the next one.
         synced_copy = self.store.home / "memory" / key
         if fs.names_in(synced_copy, ".md") and not fs.names_in(folders[0], ".md"):
@@ -207,12 +205,13 @@ class ProjectFinder:
 
     def _candidates(self, name: str, cwd: Path, also: Iterable[Project], launched_in: str) -> Iterator[list[Project]]:
         """List the projects that a name may mean, in groups: the likeliest and cheapest first."""
-
         yield list(also)
         here = self.at(cwd, launched_in)
         yield [here]
         yield self._at_each([cwd / name], launched_in)
         yield [self.restore(known, launched_in) for known in self.known]
+
+        from session_close.agents import discovery  # every agent's reader, which few commands need
 
         launch_folders = [Path(found.cwd) for found in discovery.discover() if found.cwd]
         yield self._at_each(launch_folders, launched_in)
@@ -241,9 +240,9 @@ def repositories_in(folder: Path) -> list[Path]:
     return [folder / name for name in names if os.path.exists(folder / name / ".git")]
 
 
-def _memory_folders(root: Path, known: KnownProject | None, launched_in: str) -> list[Path]:
-    """List where a project's file may be: in its own memory folder, where it was last, or in the launch folder's."""
-    folders = [claude_paths.memory_dir(root)]
+def _other_memory_folders(known: KnownProject | None, launched_in: str) -> list[Path]:
+    """List where else a project's file may be: where it was last, or in the launch folder's memory folder."""
+    folders = []
     if known and known.memory_file:
         folders.append(Path(known.memory_file).parent)
     if launched_in:

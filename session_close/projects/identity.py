@@ -85,12 +85,12 @@ def recognise(projects: Sequence[KnownProject], folder: Path, repository: Checko
     return _copied_here(projects, repository)
 
 
-def folder_of(projects: Sequence[KnownProject], known: KnownProject) -> Path | None:
-    """Find the latest of a project's folders that still holds it."""
-    for written in reversed(known.roots):
-        folder = Path(written)
-        if os.path.isdir(folder) and recognise(projects, folder, checkout.find(folder)) == known:
-            return folder
+def folder_of(projects: Sequence[KnownProject], known: KnownProject) -> tuple[Path, Checkout | None] | None:
+    """Find the latest of a project's folders that still holds it, and that folder's repository."""
+    for folder in map(Path, filter(os.path.isdir, reversed(known.roots))):
+        repository = checkout.find(folder)
+        if recognise(projects, folder, repository) == known:
+            return folder, repository
     return None
 
 

@@ -262,4 +262,5 @@ def _decides_on(project: Project, session: Session) -> bool:
 def _speaks_of_commit(session: Session, touched: Touched) -> bool:
     if any(has_commit(session.turns[at]) for at in touched.turns):
         return True
-    return any(turn.role == "assistant" and re.search(_SAYS_COMMITTED, turn.text) for turn in session.turns)
+    said = (turn.text for turn in session.turns if turn.role == "assistant" and "committed" in turn.text.lower())
+    return any(re.search(_SAYS_COMMITTED, text) for text in said)

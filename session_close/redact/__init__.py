@@ -11,6 +11,8 @@ This runs on every turn and inside hooks. Cheap searches therefore find the few 
 tried only there, and it is compiled on first use. A repeat that can fail is bounded, which keeps the time linear.
 """
 
+from functools import cache
+
 from session_close.base.text import printable, without_escapes
 from session_close.redact import formats, named, nearby, positions
 from session_close.redact.scan import MARK, Scan, Span, regex
@@ -18,7 +20,6 @@ from session_close.redact.scan import MARK, Scan, Span, regex
 _MOST_PASSES = 6
 _SHORTEST_WITH_SECRET = len("pw=1234")
 _OTHER_TELLING_WORDS = frozenset((b"bearer", b"redacted"))
-_WATCHED_WORDS = positions.WORDS | nearby.FOREIGN_WORDS | _OTHER_TELLING_WORDS
 # A colour code as JSON or a shell script spells it.
 _SPELLED_COLOUR = r"\\\\{0,3}(?:u001[bB]|x1[bB]|033|e)\[[\d;]{0,40}[mK]"
 _ZERO_WIDTH = "[\u200b\u2060\ufeff]"
@@ -33,7 +34,7 @@ def redact(text: str) -> str:
         return without_escapes(text)
     # A mark can bring a name and a value together, so go on until nothing changes. Real text needs one more pass.
     for _ in range(_MOST_PASSES):
-        scan = Scan(text, _WATCHED_WORDS)
+        scan = Scan(text, _watched_words())
         if scan.unusual or ("[" in text and "\\" in text):
             scan = _uncovered(scan)
         secrets = _find_secrets(scan)
@@ -41,6 +42,11 @@ def redact(text: str) -> str:
             return scan.text
         text = _replace_with_marks(scan.text, secrets)
     return text
+
+
+@cache
+def _watched_words() -> frozenset[bytes]:
+    return _OTHER_TELLING_WORDS.union(positions.places(), nearby.FOREIGN_WORDS)
 
 
 def _find_secrets(scan: Scan) -> list[Span]:
@@ -78,11 +84,11 @@ def _uncovered(scan: Scan) -> Scan:
     if "\\" in visible:
         visible = regex(_SPELLED_COLOUR).sub("", visible)
     if visible != plain:
-        visible_scan = Scan(visible, _WATCHED_WORDS)
+        visible_scan = Scan(visible, _watched_words())
         if _find_secrets(visible_scan):
             return visible_scan
     if plain != scan.text:
-        return Scan(plain, _WATCHED_WORDS)
+        return Scan(plain, _watched_words())
     return scan
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from session_close.redact import scan
-from session_close.redact.positions import with_parts
+from session_close.redact.positions import SHELL_WORD, STRING
 from session_close.redact.scan import Scan, Span, regex, value_in
 
 # By the stem that each starts with
@@ -30,8 +30,6 @@ _OTHER_SCRIPTS = (
 _REACH = 64  # characters between the word and the value
 _LONGEST_VALUE = 64
 _TOKEN = r"[\w!@#$%^&*+?.-]+"
-_STRING = with_parts("<STRING>")
-_SHELL_WORD = with_parts("<SHELL_WORD>")
 _LINE_END = r"(?:\r?\n|\\n)"
 _QUOTE = r"""(?:\\?["'])"""
 
@@ -39,19 +37,19 @@ _QUOTE = r"""(?:\\?["'])"""
 _PAIRED_VALUE = rf"""(?ix)
     {_QUOTE}? (?:</(?:name|key)>)? ,? (?:\s|\\n){{0,40}}
     (?: <(?:value|string)>([^<\n]{{3,200}})<
-      | (?:--)?{_QUOTE}?(?:parameter)?(?:value|default){_QUOTE}?(?:[ ]{{0,8}}[:=][ ]?|(?<=--value)[ ]){_SHELL_WORD}
+      | (?:--)?{_QUOTE}?(?:parameter)?(?:value|default){_QUOTE}?(?:[ ]{{0,8}}[:=][ ]?|(?<=--value)[ ]){SHELL_WORD}
     )
   | ">([^<\s]{{3,200}})</(?:property|prop|entry|param|string)
 """
 _DEFAULT_VALUE = rf"""(?x)
     (?<=[A-Z]) (?:{_QUOTE}?[)\]]?[ ](?:\|\||\?\?|or)[ ] | {_QUOTE},[ ]?(?={_QUOTE}[^,\n]{{3,200}}\)) | [ ](?="))
-    {_STRING}
+    {STRING}
   | (?<=[A-Z]):(?![?+])[-=]?+([^\s}}]{{3,200}})\}}
 """
 # Terraform's `variable "db_password" { default = "..." }`
-_DEFAULT_IN_BLOCK = rf"""(?x) {_QUOTE}[ ]\{{ [^{{}}]{{0,300}}? default[ ]{{0,12}}=[ ]{_STRING}"""
+_DEFAULT_IN_BLOCK = rf"""(?x) {_QUOTE}[ ]\{{ [^{{}}]{{0,300}}? default[ ]{{0,12}}=[ ]{STRING}"""
 _ARGUMENT = rf"""(?x)
-    (?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){_STRING}
+    (?:{_QUOTE}?\)?(?:\.(?:fill|type|send_?[kK]eys|equals))?\( | {_QUOTE},[ ]? | [ ][!=]==?[ ]){STRING}
 """
 _NEXT_LINE = rf"""(?x)
     (?:[^\n:：]{{0,40}}[:：](?:\*\*|[ ][|>]-?)? | [ ]is | [ ]=)? [ ]?
@@ -66,7 +64,7 @@ _AFTER_FOREIGN_WORD = r"""(?x)
     [ ]?[`"'«“「]?([!#-&(-+\--_a-~]{3,63}[!#-&*+/-9?-Z^_a-z~])(?![\w(])
 """
 _VALUE_BEFORE_NAME = rf"""(?x)
-    value{_QUOTE}?[ ]?[:=][ ]?{_STRING},?\s{{1,20}}{_QUOTE}?(?:name|key)\W{{1,5}}[\w.-]{{0,40}}$
+    value{_QUOTE}?[ ]?[:=][ ]?{STRING},?\s{{1,20}}{_QUOTE}?(?:name|key)\W{{1,5}}[\w.-]{{0,40}}$
 """
 _BEFORE_WORD = rf"""(?<![^\s`"'])((?>{_TOKEN}))[`"']?[ ](?:as|is|for)[ ](?:\w{{1,12}}[ ]){{0,3}}$"""
 

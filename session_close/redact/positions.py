@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, toml
+from msgspec.structs import replace
 
 from session_close.redact.scan import (
     Scan,
@@ -18,6 +19,8 @@ from session_close.redact.scan import (
     value_in,
 )
 
+STRING = r"""(?:N?'([^'\n]{3,200})' | \\?"([^"\n]{3,200}?)\\?")"""
+SHELL_WORD = rf"""(?:{STRING} | ((?!-)(?:[^\s"'`\\;|]|\\(?![nrt"'])){{3,}}))"""
 _URL_PASSWORD = r"""://[^\s:/@"'\[]{0,128}+:(?!\d{1,5}[/?#,)\]])([^\s"'`]{1,200})@[\w\[$<{]"""
 _URL_TOKEN = r"://((?=[A-Za-z_-]{0,40}\d)[\w-]{20,200}+):?@"
 
@@ -55,16 +58,19 @@ class _Table(Struct):
     places: list[Place]
 
 
-_TABLE = toml.decode(Path(__file__).with_name("places.toml").read_bytes(), type=_Table)
-PLACES = _TABLE.places
-
-
 @cache
-def with_parts(pattern: str) -> str:
-    """Write out each `<NAME>` in a pattern."""
-    for name, part in reversed(_TABLE.parts.items()):
-        pattern = pattern.replace(f"<{name}>", part)
-    return pattern
+def places() -> dict[bytes, list[Place]]:
+    """Read the places by their words, with each `<NAME>` in a pattern written out."""
+    table = toml.decode(Path(__file__).with_name("places.toml").read_bytes(), type=_Table)
+    parts = {"STRING": STRING, "SHELL_WORD": SHELL_WORD} | table.parts
+    by_word: dict[bytes, list[Place]] = {}
+    for place in table.places:
+        pattern = f"(?ix){place.pattern}"
+        for name, part in reversed(parts.items()):
+            pattern = pattern.replace(f"<{name}>", part)
+        for word in place.words.encode().split():
+            by_word.setdefault(word, []).append(replace(place, pattern=pattern))
+    return by_word
 
 
 def _is_port(value: str) -> bool:
@@ -73,23 +79,11 @@ def _is_port(value: str) -> bool:
     return value.replace(":", "").replace(".", "").isdigit()
 
 
-def _places_by_word() -> dict[bytes, list[Place]]:
-    table: dict[bytes, list[Place]] = {}
-    for place in PLACES:
-        for word in place.words.encode().split():
-            table.setdefault(word, []).append(place)
-    return table
-
-
-_PLACES_BY_WORD = _places_by_word()
-WORDS = frozenset(_PLACES_BY_WORD)
-
-
 def in_places(scan: Scan) -> list[Span]:
-    """Find the secrets that are in one of `PLACES`."""
+    """Find the secrets that are in one of the `places`."""
     secrets: list[Span] = []
     for word in scan.words:
-        for place in _PLACES_BY_WORD.get(word, ()):
+        for place in places().get(word, ()):
             if place.needs in scan.lower:
                 secrets += _in_place(scan, word.decode(), place)
     return secrets
@@ -106,7 +100,7 @@ def _in_place(scan: Scan, word: str, place: Place) -> Iterator[Span]:
         word_end = offset + len(word)
         if offset < done or scan.lower[word_end : word_end + 1].isalpha():
             continue
-        found = regex("(?ix)" + with_parts(place.pattern)).match(scan.text, word_end)
+        found = regex(place.pattern).match(scan.text, word_end)
         if found and found.lastindex:
             done = found.end(found.lastindex)
             yield from value_in(found, place.is_secret)

@@ -7,8 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from session_close.base import words
-from session_close.base.text import digest, one_line, shorten
-from session_close.markdown.languages import ENGLISH
+from session_close.base.text import MONTH_NAMES, digest, one_line, shorten
 
 _MOST_TERMS = 5000
 _CAMEL_HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
@@ -16,7 +15,7 @@ _CONTRACTION = r"(?i)(?<=\w)['’](?:s|d|m|ll|re|ve)\b|\b[a-z]+n['’]t\b"
 _ISO_DATE = r"\b\d{4}-(0[1-9]|1[0-2])(?:-(\d\d))?\b"
 _DAY = r"([0-3]?[0-9])(?:st|nd|rd|th)?"
 _YEAR = r"20[0-9][0-9]"
-_MONTHS = {name.lower(): number for number, full in enumerate(ENGLISH.months, 1) for name in (full, full[:3])}
+_MONTHS = {name.lower(): number for number, full in enumerate(MONTH_NAMES, 1) for name in (full, full[:3])}
 _MAY_THE_MONTH = r"(?i:\b(?:in|of|last|since|\d+)\s+may\b|\bmay,?\s+\d)|\sMay\b"
 
 _WIDTH = 220  # of a snippet

@@ -53,10 +53,9 @@ def recurring(context: Context, project: Project, since: float, *, only_known: b
     return _met_in([failure for one in sessions for failure in one.failures], sessions, 2)
 
 
-def in_common(context: Context, project: Project, session: Session) -> tuple[list[RepeatedError], list[list[str]]]:
-    """List a session's `repeated` errors, and the user's short messages in each earlier session, the latest first."""
-    earlier = _earlier(context, project, session)
-    return _met_in(failures(session.turns), earlier, 1), [one.requests for one in earlier]
+def asked_before(context: Context, project: Project, session: Session) -> list[list[str]]:
+    """List the user's short messages in each earlier session, the latest first."""
+    return [one.requests for one in _earlier(context, project, session)]
 
 
 def note(context: Context, project: Project, session: Session) -> None:
