@@ -26,6 +26,7 @@ _DEEPEST = 8  # scripts within scripts
 _OPERATOR = re.compile(
     r"(?P<blank>(?:[^\S\n]|\\\r?\n)+|#[^\n]*)|(?P<redirection>[0-9]?(?:<<<|<<-?|&?>>?[&|]?|<[&>]?)(?!\())"
     r"|(?P<end>\|\||[;&|\n)]|\((?!\([^()\n]*+\)\)))"
+    r"""|(?P<plain>[^\s;&|()<>`"'\\$]++)[ \t]++"""  # most words, which need no closer look
 )
 _ARITHMETIC = r"\$?\(\([^()\n]*+\)\)"
 _SINGLE_QUOTED = r"'[^']*+'?|\$'(?:\\.|[^'\\])*+'?"
@@ -203,13 +204,12 @@ class _Reader:
                 self.at += 1
                 break
             operator = _OPERATOR.match(self.script, self.at)
-            if operator is None:
-                word = self._word(folder, closer, depth)
+            self.at = operator.end() if operator else self.at
+            if operator is None or operator["plain"]:
+                word = operator["plain"] if operator else self._word(folder, closer, depth)
                 if command.words or not (word in _KEYWORDS or _is_assignment(word)):
                     command.words.append(word)
-                continue
-            self.at = operator.end()
-            if operator["redirection"]:
+            elif operator["redirection"]:
                 self._redirection(command, operator[0], closer, depth)
             elif operator["end"]:
                 folder = self._finish(command)
