@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -77,8 +78,11 @@ def corpus():
 
 
 @pytest.fixture
-def shop(home):
-    """A git repository to work in."""
+def shop(home, tmp_path_factory):
+    """A git repository to work in. It is a copy with new file times, since those tell one clone from another."""
     from tests import kit
 
-    return kit.repository(home / "shop")
+    original = tmp_path_factory.getbasetemp() / "shop"
+    if not original.exists():
+        kit.repository(original)
+    return shutil.copytree(original, home / "shop", copy_function=shutil.copy)
