@@ -99,8 +99,12 @@ def _problem_with_section(event: Event, memory: ProjectMemory) -> str:
         return ""
     if event.op == "add" and additions.is_closed(memory.main, section):
         return ""
-    allowed = dict.fromkeys([*sections.NAMES, *additions.names(memory.lasting), *additions.names(memory.main)])
-    return f'"section" is {section!r}; allowed: {", ".join(allowed)}'
+    return f'"section" is {section!r}; allowed: {", ".join(section_names(memory))}'
+
+
+def section_names(memory: ProjectMemory) -> list[str]:
+    """List the roles and the headings that an event may name."""
+    return list(dict.fromkeys([*sections.NAMES, *additions.names(memory.lasting), *additions.names(memory.main)]))
 
 
 def _merge_event(

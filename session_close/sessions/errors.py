@@ -18,7 +18,6 @@ from session_close.context import Context
 from session_close.model.project import Project
 from session_close.model.session import Session, session_key
 from session_close.sessions import open_sessions
-from session_close.store.sessions import FORGOTTEN
 
 _MOST_SESSIONS = 100
 _MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
@@ -113,7 +112,11 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_K
     """Get what is known of the project's sessions, newest first. The cache outlives their transcripts."""
     entries = _cached(context, project)
     bytes_left = _MOST_BYTES_TO_READ
-    for key, transcript in _transcripts(context, project).items():
+    candidates = open_sessions.candidates_of(context, project, only_open=False)
+    # One that ran above the project's folder may have been about another project.
+    own = [one for one in candidates if one.is_tracked or one.cwd.startswith((project.root, project.checkout))]
+    for one in own[:_MOST_SESSIONS]:
+        key, transcript = session_key(one.agent, one.id), one.transcript
         stamp = home.stamp(transcript)
         is_cached = key in entries and entries[key].stamp == stamp
         if key == own_key or not stamp or is_cached:
@@ -126,25 +129,6 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_K
                 entries[key] = _entry(other, stamp, context.now())
 
     return [entry for key, entry in _keep(context, project, entries).items() if key != own_key]
-
-
-def _transcripts(context: Context, project: Project) -> dict[str, str]:
-    """Map each session's key to its transcript: those in the agents' folders, then those that were named."""
-    sessions = context.store.sessions
-    found = []
-    for transcript in open_sessions.on_disk(project)[:_MOST_SESSIONS]:
-        # One that ran above the project's folder may have been about another project.
-        if transcript.cwd.startswith((project.root, project.checkout)):
-            found.append((transcript.agent, transcript.id, transcript.path))
-    for is_open in (True, False):
-        for tracked in sessions.tracked(project.key, is_open=is_open)[:_MOST_SESSIONS]:
-            found.append((tracked.agent, tracked.id, tracked.transcript))
-
-    paths = {}
-    for agent, session_id, path in found:
-        if sessions.seen(agent, session_id) != FORGOTTEN:
-            paths[session_key(agent, session_id)] = path
-    return paths
 
 
 def _entry(session: Session, stamp: str, now: float) -> _Known:

@@ -25,10 +25,12 @@ _LATEST = 10
 class Candidate(Struct, frozen=True):
     """A session that has not been read yet."""
 
+    agent: str
     id: str
     at: float
     transcript: str
     is_tracked: bool  # else it is not known yet whether it touched the project
+    cwd: str = ""  # where one that is not tracked was launched
 
 
 def as_tracked(session: Session) -> TrackedSession:
@@ -137,13 +139,15 @@ def candidates_of(context: Context, project: Project, only_open: bool) -> list[C
 
     candidates = {}
     for one in tracked:
-        candidates[one.agent, one.id] = Candidate(one.id, one.at, one.transcript, is_tracked=True)
+        candidates[one.agent, one.id] = Candidate(one.agent, one.id, one.at, one.transcript, is_tracked=True)
     for found in on_disk(project):
         if (found.agent, found.id) in candidates or sessions.seen(found.agent, found.id) == FORGOTTEN:
             continue
         if only_open and _is_unchanged(context, project, found):
             continue
-        candidates[found.agent, found.id] = Candidate(found.id, found.modified, found.path, is_tracked=False)
+        candidates[found.agent, found.id] = Candidate(
+            found.agent, found.id, found.modified, found.path, is_tracked=False, cwd=found.cwd
+        )
     return sorted(candidates.values(), key=lambda candidate: candidate.at, reverse=True)
 
 

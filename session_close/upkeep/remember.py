@@ -82,9 +82,8 @@ def _event(memory: ProjectMemory, said: str, section: str, scope: Scope) -> Even
     document = memory.personal if scope == "user" else memory.main
     role, _ = memory.section_in(document, section)
     event = Event(_TYPE_BY_ROLE.get(role, "DECISION"), said, said, section=section, scope=scope)
-    problem = merge.problem_with(event, memory)
-    if problem:
-        allowed = problem.rpartition("allowed: ")[2]
+    if merge.problem_with(event, memory):
+        allowed = ", ".join(merge.section_names(memory))
         raise SessionCloseError(f"{document.name} has no section {section!r}.", f"Use one of {allowed}.")
     return event
 
