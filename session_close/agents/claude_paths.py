@@ -15,6 +15,7 @@ from session_close.base.config import agent_home
 from session_close.git import checkout
 
 LONGEST_NAME = 200
+PROJECT_SETTINGS = (".claude/settings.local.json", ".claude/settings.json")  # the stronger first
 _LARGEST_SETTINGS = 4 * fs.MB
 _CLOUD_BACKUPS = ".cloud-memory-backups"
 _BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -118,7 +119,7 @@ def _chosen_folders(root: Path) -> Iterator[tuple[Path, bool]]:
 def _settings(root: Path, key: str) -> dict[Path, Any]:
     """The values of a setting by the file that sets it, strongest first."""
     values = {}
-    for path in (root / ".claude/settings.local.json", root / ".claude/settings.json", config_dir() / "settings.json"):
+    for path in (*map(root.joinpath, PROJECT_SETTINGS), config_dir() / "settings.json"):
         settings = _load(path)
         if key in settings:
             values[path] = settings[key]

@@ -6,6 +6,8 @@ from typing import Any
 
 from session_close.api import live
 from session_close.api.live import Moment, Started
+from session_close.base.config import default_home
+from session_close.base.home import are_current
 from session_close.close import briefing, identify, pipeline
 from session_close.close.extractors.brief import Brief
 from session_close.context import Context, StrPath, ignore, open_store
@@ -40,7 +42,9 @@ class Workspace:
     ) -> None:
         self._cwd = Path(cwd).absolute() if cwd else Path.cwd()
         self._report = report or ignore
-        self._store = open_store(home, tenant)
+        self._home = Path(home).expanduser().absolute() if home else default_home()
+        self._tenant = tenant
+        self._store = open_store(self._home, tenant)
 
     def brief(
         self,
@@ -76,13 +80,15 @@ class Workspace:
         self, proposal_id: str, *, only: Collection[int] | None = None, skip: Collection[int] = (), all: bool = False
     ) -> Receipt:
         """Approve and write the ticked changes, or the named ones."""
-        receipt = approval.apply(self._context(), proposal_id, only=only, skip=skip, everything=all)
-        snapshots.refresh(self._context())
+        context = self._context()
+        receipt = approval.apply(context, proposal_id, only=only, skip=skip, everything=all)
+        snapshots.refresh(context)
         return receipt
 
     def undo(self, write_id: str = "", *, project: str = "") -> Receipt:
-        receipt = undo.undo(self._context(), write_id, project)
-        snapshots.refresh(self._context())
+        context = self._context()
+        receipt = undo.undo(context, write_id, project)
+        snapshots.refresh(context)
         return receipt
 
     def start_session(
@@ -150,6 +156,8 @@ class Workspace:
         return stats.stats(self._up_to_date_context())
 
     def _context(self) -> Context:
+        if not are_current(self._store.config_stamps):
+            self._store = open_store(self._home, self._tenant)
         return Context(self._store, self._cwd, self._report)
 
     def _up_to_date_context(self) -> Context:

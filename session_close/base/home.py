@@ -37,3 +37,7 @@ def stamp(path: os.PathLike[str] | str) -> str:
 
 def stamps(paths: list[str]) -> dict[str, str]:
     return {path: stamp(path) for path in paths}
+
+
+def are_current(old_stamps: dict[str, str]) -> bool:
+    return old_stamps == stamps(list(old_stamps))

@@ -21,7 +21,7 @@ from session_close.projects import touched as touching
 from session_close.projects.memory_file import with_memory_file
 from session_close.projects.touched import Touched
 from session_close.sessions import open_sessions
-from session_close.store.sessions import FORGOTTEN
+from session_close.store.database import FORGOTTEN
 
 _MOST_OTHERS = 10  # sessions that are read beside the presumed one
 

@@ -10,6 +10,7 @@ from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.deliver.resume import FileKind, KnownLine, KnownMemory
 from session_close.git import checkout
+from session_close.git.branches import Branches
 from session_close.markdown.document import Document, Item
 from session_close.memory import fixes, project_memory, reading, status, topics
 from session_close.memory.project_memory import ProjectMemory
@@ -25,15 +26,7 @@ _SECONDS_IN_A_HOOK = 0.25
 _SECONDS = 5
 
 
-def paths(context: Context, project: Project) -> list[str]:
-    """List the files and folders that `read` depends on."""
-    found = [*project.main_files, *reading.other_paths(context, project)]
-    found += [project.memory_dir, project.cloned_dir, project.personal_file]
-    found += reading.instruction_paths(project)  # a note that one of them has is not told
-    return found + [os.path.splitext(file)[0] for file in project.main_files]
-
-
-def read(context: Context, project: Project) -> KnownMemory:
+def read(context: Context, project: Project, branches: Branches | None) -> KnownMemory:
     if project.tells == "nothing":
         return KnownMemory()
     recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
@@ -44,7 +37,7 @@ def read(context: Context, project: Project) -> KnownMemory:
     lines = lines_of(memory, marks)
     if project.tells == "rules":
         return KnownMemory([line for line in lines if line.role == "rules" and not line.is_teams])
-    copies = reading.default_branch_copies(context, project)
+    copies = reading.default_branch_copies(context, project, branches)
     if copies:
         as_if_here = replace(project, shared_file=copies[0].path)
         lines += lines_of(ProjectMemory(as_if_here, copies[0], copies[1:], memory.history, memory.git), {})

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from session_close.base import words
 from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
+from session_close.base.home import stamps
 from session_close.base.text import DAY, age, count, iso_date, shorten
 from session_close.context import Context
 from session_close.deliver import summary
@@ -198,6 +199,7 @@ class Resume:
         self._memory = memory
         self._prompt = prompt
         self.goes_by_folder = False  # not all lines fitted, so those about the working folder went first
+        self.record_stamps: dict[str, str] = {}  # of the records that it tells of
         for problem in memory.unreadable:
             context.report(problem)
 
@@ -290,6 +292,7 @@ class Resume:
         own = next((one for one in looked_at if one.branch == self._branch and _hands_off(one)), None)
         if own and self._branch not in TRUNKS:
             shown = [own, *(record for record in shown if record is not own)][:_SESSIONS]
+        self.record_stamps = stamps([record.path for record in shown])
         handed_off: set[str] = set()
         texts = []
         for record in shown:

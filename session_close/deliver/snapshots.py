@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from session_close.agents import claude_code
 from session_close.agents.known import DEFAULT, agent_named
 from session_close.base import fs, shell
-from session_close.base.config import SETTINGS_FILE
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import stamps
 from session_close.base.text import DAY
@@ -21,7 +20,7 @@ from session_close.deliver import resume, start
 from session_close.deliver.fitting import LONGEST_LINE, has_entry, inert
 from session_close.deliver.resume import KnownLine, KnownMemory
 from session_close.git import ask, checkout
-from session_close.git.branches import LOCAL, REMOTE
+from session_close.git.branches import LOCAL, REMOTE, Branches
 from session_close.hook import guards, snapshot
 from session_close.hook.matching import Action, matches
 from session_close.hook.snapshot import Line, Snapshot
@@ -33,7 +32,6 @@ from session_close.sessions import habits, intake
 from session_close.store.database import decode, encode
 
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
-_HOST_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 
 class Recalled(Struct, frozen=True):
@@ -77,7 +75,14 @@ def refresh(context: Context) -> None:
             project = context.projects.with_key(key, known.name, context.cwd) if known else None
             if project and not project.why_off and os.path.isdir(project.checkout):
                 for agent in _agents_in_use(context, project):
-                    compile_start(context, project, agent)
+                    compile_start(_inside(context, project), project, agent)
+
+
+def _inside(context: Context, project: Project) -> Context:
+    """A session starts in its project, wherever a command ran. A server has no working folder at all."""
+    if context.cwd and touched.within(str(context.cwd), project.checkout):
+        return context
+    return Context(context.store, Path(project.checkout), context.report, is_hook=context.is_hook)
 
 
 def current(context: Context, project: Project) -> Snapshot:
@@ -93,21 +98,22 @@ def compile_start(context: Context, project: Project, agent_name: str, prompt: s
     watched = [*context.store.session_paths(), *_git_paths(project, "worktrees", "config")]
     audience = start.audience(agent, project, watched)
     # Stamps are taken first, so that a change during the reading makes the snapshot stale.
-    read_stamps = stamps(watched)
+    read_stamps = stamps(watched) | context.store.config_stamps
     waiting = [] if project.why_off else intake.waiting(context, project, read_stamps)
     subject, memory = _memory_to_resume(context, project, compiled)
     written = resume.Resume(context, subject, memory, prompt)
     text = written.text(None, audience)
     printed = set(text.split("\n"))
 
+    loaded = {file for file in {line.file for line in memory.lines} if os.path.realpath(file) in audience.loaded_files}
     now = context.now()
     made = start.notice(context, project, memory) | {
         "project": project.key,
         "text": text,
         "lines": [line.in_full for line in memory.lines if f"- {inert(line.in_full, LONGEST_LINE)}" in printed],
-        # What the context has besides: the files that its host loads, and the notes so far.
+        # What the context has besides: the lines that its host loads, and the notes so far.
         "also": [
-            *(file for file in {line.file for line in memory.lines} if os.path.realpath(file) in audience.loaded_files),
+            *(line.in_full for line in memory.lines if line.cues and line.file in loaded),
             *(note for _, note in compiled.header["notes"]),
         ],
         "request": compiled.header["request"],
@@ -115,7 +121,7 @@ def compile_start(context: Context, project: Project, agent_name: str, prompt: s
         "waiting": waiting,
         "cwd": os.path.realpath(context.cwd or "") if written.goes_by_folder else "",
         "variables": snapshot.start_variables(),
-        "stamps": read_stamps,
+        "stamps": read_stamps | written.record_stamps,
         "made": now,
         # Until Status is a day older. The stamps do not cover the memory of a repository around this one.
         "until": now + DAY - (now - memory.status_at) % DAY if subject is project else now,
@@ -162,18 +168,23 @@ def _stored(context: Context, project: Project) -> Snapshot | None:
 def _compiled(context: Context, project: Project) -> Snapshot:
     # The markdown parser takes longer to load than all that a usual end hook does.
     from session_close.deliver import lines
+    from session_close.memory import reading
 
+    branches = reading.branches_to_copy_from(project)
+    watched = [__file__, *context.store.history_paths(), *context.projects.deciding_paths(project)]
+    # A note that an instruction file has is not told.
+    watched += [*reading.possible_paths(project), *reading.instruction_paths(project)]
     header: dict[str, Any] = {
         "folder": project.checkout or project.key,
         "memory_file": project.memory_file,
         "variables": snapshot.variables(),
-        "stamps": stamps([*lines.paths(context, project), *_setting_paths(context, project)]),
+        "stamps": stamps(watched + _default_branch_paths(project, branches)) | context.store.config_stamps,
         "head_stamps": stamps(_head_paths(project)),
         "project": project.key,
         "usual": habits.usual(context, project),
         "starts": {},
     }
-    memory = lines.read(context, project)
+    memory = lines.read(context, project, branches)
     _add_cues(project, memory, set(header["usual"]))
     rules = resume.rules_only(context, project, memory)
     is_project = (
@@ -232,29 +243,26 @@ def _guards(line: KnownLine) -> list[guards.Guard]:
     return guards.guards_of(line.context + line.text if is_listed_command else line.text)
 
 
-def _setting_paths(context: Context, project: Project) -> list[str]:
-    """List what can change where a checkout's memory is, what is said of it, or whether it is switched off."""
-    paths = [__file__, str(context.store.home / "config.toml"), *context.store.history_paths()]
-    for folder in filter(None, dict.fromkeys([project.checkout, project.root])):
-        paths += [os.path.join(folder, name) for name in _HOST_SETTINGS]
-        paths += [str(place / SETTINGS_FILE) for place in (Path(folder), *Path(folder).parents)]
-    if project.host_dir:
-        paths.append(os.path.join(project.host_dir, "settings.json"))
+def _default_branch_paths(project: Project, branches: Branches | None) -> list[str]:
+    """List what changes when the default branch may have gained a shared file. The one checked out needs no copy."""
     repository = checkout.of(project)
-    if repository and not os.path.isfile(project.shared_file):
-        # The default branch may gain a shared file, unless it is the one that is checked out.
-        others = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in TRUNKS]
-        paths += _git_paths(project, "packed-refs", *(ref for ref in others if ref != LOCAL + repository.branch()))
-    return [*paths, *_git_paths(project, "description")]  # git writes it once, so another clone has another
+    if repository is None or branches is None:
+        return []
+    refs = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in ("HEAD", branches.default or "HEAD", *TRUNKS)]
+    others = [ref for ref in refs if ref != LOCAL + repository.branch()]
+    return [str(repository.own / "HEAD"), *_git_paths(project, "packed-refs", *others)]
 
 
 def _head_paths(project: Project) -> list[str]:
-    """List the files of which one changes whenever HEAD or the default branch moves."""
+    """List the files of which one changes whenever HEAD or a trunk moves, or git takes up a file that has a say."""
     repository = checkout.of(project)
     if repository is None:
         return []
     refs = [f"{start}{name}" for start in (LOCAL, REMOTE) for name in (repository.branch() or "HEAD", *TRUNKS)]
-    return [str(repository.own / "HEAD"), *_git_paths(project, "reftable/tables.list", "packed-refs", *refs)]
+    paths = [str(repository.own / "HEAD"), *_git_paths(project, "reftable/tables.list", "packed-refs", *refs)]
+    if project.chosen or project.settings.headings or project.settings.resume_tokens:
+        paths += map(str, [repository.own / "index", repository.top / ".gitignore", repository.common / "info/exclude"])
+    return paths
 
 
 def _git_paths(project: Project, *names: str) -> list[str]:

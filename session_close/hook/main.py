@@ -230,7 +230,7 @@ def _tell(call: Call, action: Action, own: Snapshot, guarding: list[str]) -> Non
             log.add("resumed", rules)
         # The fix for an error is worth saying again, where any other line that the context has is not.
         lines = _as_lines(guarding)
-        lines += [one.line for one in matches if one.is_for_error or not {one.line.text, one.line.file} & log.given]
+        lines += [one.line for one in matches if one.is_for_error or one.line.text not in log.given]
         for session, note in own.header["notes"] if is_prompt else ():
             if session != call.session and note not in log.given:
                 lines.append(Line(note, "", "", f"Noted in another session, and not yet reviewed: {note}"))

@@ -12,7 +12,7 @@ import os
 import time
 from zlib import crc32
 
-from session_close.base.home import stamps
+from session_close.base.home import are_current
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,10 +49,10 @@ class Snapshot:
 
     def has_fresh_lines(self) -> bool:
         """Whether it still serves a tool call. A new commit can change only its marks, which wait for a start."""
-        return bool(self.header["variables"] == variables()) and _are_current(self.header["stamps"])
+        return bool(self.header["variables"] == variables()) and are_current(self.header["stamps"])
 
     def has_fresh_marks(self) -> bool:
-        return self.has_fresh_lines() and _are_current(self.header["head_stamps"])
+        return self.has_fresh_lines() and are_current(self.header["head_stamps"])
 
     def fresh_start(self, agent: str, cwd: str, session: str) -> Json | None:
         """Return what a session that starts now is told, unless anything that it depends on has changed."""
@@ -61,7 +61,7 @@ class Snapshot:
             return None
         if start["cwd"] not in ("", os.path.realpath(cwd)) or set(start["waiting"]) - {session}:
             return None
-        return start if self.has_fresh_marks() and _are_current(start["stamps"]) else None
+        return start if self.has_fresh_marks() and are_current(start["stamps"]) else None
 
     def entries(self, key: str) -> list[tuple[int, str, str]]:
         """Look up a key. Each entry is a line's position, its cue as written, and what else must fit."""
@@ -138,10 +138,6 @@ def variables() -> list[str]:
 
 def start_variables() -> list[str]:
     return [os.environ.get(name, "") for name in _START_VARIABLES]
-
-
-def _are_current(old_stamps: dict[str, str]) -> bool:
-    return old_stamps == stamps(list(old_stamps))
 
 
 def _row_start(key: str) -> bytes:

@@ -35,7 +35,7 @@ class Log:
         self.path = path
         self._project = project
         # Since the last compaction.
-        self.given: set[str] = set()  # at the start, or by the host itself; also the names of files that it loads
+        self.given: set[str] = set()  # at the start, or by the host itself
         self.told: set[str] = set()  # at an action
         self.characters = 0
         self.lacks_rules = False

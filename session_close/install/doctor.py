@@ -61,7 +61,7 @@ def diagnose(context: Context, project: Project) -> Diagnosis:
             problems.append(str(error))
     waiting_notes = 0
     with contextlib.suppress(SessionCloseError):  # `_memory` has said why
-        waiting_notes = lines.read(context, project).waiting_notes
+        waiting_notes = lines.read(context, project, None).waiting_notes
     return Diagnosis(
         store=str(store.home),
         extractor=table.choose(store.config.extractor).name,

@@ -84,7 +84,7 @@ def subjects(texts: Sequence[str]) -> str:
     as_written = [found[0] for found in firsts if found]
     counted = Counter(name for name in as_written if name.lstrip(".")[0].isalpha() and len(name) <= 40)
     listed = [name for name, _ in counted.most_common(_MOST_SUBJECTS)]
-    return ", ".join(listed) or "; ".join(" ".join(text.split()[:4]) for text in texts[:3])
+    return ", ".join(listed) or "; ".join(" ".join(text.split()[:4]).rstrip(",;:") for text in texts[:3])
 
 
 def missing_names(text: str, other: str) -> list[str]:

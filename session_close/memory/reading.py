@@ -151,11 +151,10 @@ def document(context: Context, project: Project, path: str) -> Document:
 
 def other_paths(context: Context, project: Project) -> list[str]:
     """List the project's files besides its memory file, without other projects' files and without second names."""
-    folders = filter(None, (project.memory_dir, project.cloned_dir))
-    in_folder = [os.path.join(folder, name) for folder in folders for name in fs.names_in(Path(folder), ".md")]
     taken = context.projects.claimed_by_others(project)
+    in_topic_folders = filter(_is_topic, _markdown_in(_topic_folders(project)))
+    in_folder = _markdown_in([project.memory_dir, project.cloned_dir])
     by_real_path = {}
-    in_topic_folders = _in_topic_folders(project)
     for path in (project.shared_file, *in_folder, *project.earlier_files, *in_topic_folders, project.personal_file):
         if path not in taken and os.path.isfile(path):
             by_real_path[os.path.realpath(path)] = path
@@ -163,36 +162,48 @@ def other_paths(context: Context, project: Project) -> list[str]:
     return list(by_real_path.values())
 
 
-def _in_topic_folders(project: Project) -> list[str]:
-    """List the topic files of a memory file that is not in the memory folder. They lie in a folder of its name."""
-    paths = []
-    for file in project.main_files:
-        folder = Path(os.path.splitext(file)[0])
-        for name in fs.names_in(folder, ".md"):
-            # The folder can hold other documents too, as docs/ does beside docs.md.
-            with contextlib.suppress(SessionCloseError):
-                if (
-                    not (folder / name).is_symlink()
-                    and read_document(str(folder / name), {}).field("type") == "project"
-                ):
-                    paths.append(str(folder / name))
-    return paths
+def possible_paths(project: Project) -> list[str]:
+    """List every file that is memory or could become so, and the folders in which another could turn up."""
+    folders = [project.memory_dir, project.cloned_dir, *_topic_folders(project)]
+    return [*project.main_files, project.personal_file, *folders, *_markdown_in(folders)]
+
+
+def _topic_folders(project: Project) -> list[str]:
+    """The topics of a memory file that is not in the memory folder lie in a folder of its name."""
+    return [os.path.splitext(file)[0] for file in project.main_files]
+
+
+def _markdown_in(folders: list[str]) -> list[str]:
+    return [os.path.join(folder, name) for folder in folders if folder for name in fs.names_in(Path(folder), ".md")]
+
+
+def _is_topic(path: str) -> bool:
+    """Tell a topic from the other documents that its folder can hold, as docs/ does beside docs.md."""
+    if os.path.islink(path):
+        return False
+    try:
+        return read_document(path, {}).field("type") == "project"
+    except SessionCloseError:
+        return "type: project" in fs.readable(fs.peek(Path(path)))  # so that it is reported
 
 
 def read_instructions(context: Context, project: Project) -> list[Document]:
-    documents = default_branch_copies(context, project)
+    documents = default_branch_copies(context, project, branches_to_copy_from(project))
     for path in instruction_paths(project):
         with contextlib.suppress(SessionCloseError):
             documents.append(document(context, project, path))
     return documents
 
 
-def default_branch_copies(context: Context, project: Project) -> list[Document]:
-    """Read the shared files as the default branch has them, for a checkout that lacks them. They are never edited."""
-    if not project.git_config or os.path.isfile(project.shared_file):
-        return []
+def branches_to_copy_from(project: Project) -> Branches | None:
+    """List the branches of a checkout that lacks a shared file, since the default one may have it."""
+    return Branches(project.checkout) if project.git_config and not os.path.isfile(project.shared_file) else None
+
+
+def default_branch_copies(context: Context, project: Project, branches: Branches | None) -> list[Document]:
+    """Read the shared files as the default branch has them. They are never edited."""
     documents = []
-    for ref in Branches(project.checkout).mainline:
+    for ref in branches.mainline if branches else ():
         team = settings.committed(project.checkout, ref)
         relative = project.settings.shared_file or team.shared_file
         for name, data in ask.committed_files(project.checkout, ref, relative).items() if relative else ():

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from session_close.agents import claude_paths
 from session_close.base import fs
+from session_close.base.config import SETTINGS_FILE
 from session_close.base.errors import NotFoundError, SessionCloseError
 from session_close.base.text import digest, one_line, slug
 from session_close.git import checkout
@@ -148,6 +149,28 @@ class ProjectFinder:
         """Take account of a project that was saved after this finder was made."""
         others = [other for other in self.known if other.key != known.key]
         self.known = [*others, known]
+
+    def deciding_paths(self, project: Project) -> list[str]:
+        """List the files and folders that, by turning up or changing, can make a folder's project or memory another."""
+        if not project.root:
+            return []
+        known = self.known_as(project.key)
+        paths = [claude_paths.memory_dir(Path(project.root)), self.store.home / "memory" / project.key]
+        paths += [*_other_memory_folders(known, ""), Path(project.host_dir, "settings.json")]
+        for folder in map(Path, {project.checkout, project.root}):
+            paths += [folder / name for name in (*claude_paths.PROJECT_SETTINGS, *(known.named_files if known else ()))]
+            paths += [place / SETTINGS_FILE for place in (folder, *folder.parents)]
+        # Git changes its folder all the time, but writes a description only once.
+        marker = Path(project.checkout, ".git")
+        paths.append(marker / "description" if marker.is_dir() else marker)
+        repository = checkout.of(project)
+        if repository:
+            paths.append(repository.common / "description")
+            if not known or repository.fingerprint() not in known.fingerprints:
+                paths.append(repository.common / "config")  # it has the remote
+            if project.why_off:
+                paths.append(repository.own / "index")  # a tracked settings file has less say
+        return list(map(str, paths))
 
     def claimed_by_others(self, project: Project) -> set[str]:
         return self._default_files.of_others(project.key, project.memory_dir)

@@ -27,9 +27,10 @@ from session_close.projects.finder import register
 from session_close.projects.touched import Identified, Touched
 from session_close.review import inbox
 from session_close.sessions import errors, habits, open_sessions, rules
+from session_close.store.database import FORGOTTEN
 from session_close.store.records import Record
 from session_close.store.root import Store
-from session_close.store.sessions import FORGOTTEN, Sessions, Ticket
+from session_close.store.sessions import Sessions, Ticket
 
 _LONGEST_STORED_COMMAND = 600
 _LAST_TURNS = 3

@@ -17,7 +17,8 @@ from session_close.git import checkout
 from session_close.model.project import Project
 from session_close.model.session import OUTCOMES_ONLY, Session, Transcript
 from session_close.projects import touched as touching
-from session_close.store.sessions import FORGOTTEN, TrackedSession
+from session_close.store.database import FORGOTTEN
+from session_close.store.sessions import TrackedSession
 
 _LATEST = 10
 

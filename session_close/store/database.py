@@ -33,6 +33,7 @@ OLD_PLACES = (
     *("live", "sync/state.json"),
 )
 UNREAD = "unread"  # the folder that gets those of their files which are damaged
+FORGOTTEN = "forgotten"  # the value of a session's `seen` row that keeps it from being taken in again
 # A released migration never changes. Add another.
 _MIGRATIONS = {
     "create-rows": (
@@ -41,12 +42,13 @@ _MIGRATIONS = {
     ),
 }
 # Hooks cannot afford to open the database. So a change to one of these kinds also changes a file that they can stamp.
-_SIGNALS = dict.fromkeys(("write", "rejection", "dispute", "note"), "history") | {
+_SIGNALS = dict.fromkeys(("write", "rejection", "dispute", "note", "project"), "history") | {
     "open": "sessions",
     "ticket": "sessions",
 }
 _ERRNOS = {sqlite3.SQLITE_FULL: errno.ENOSPC, sqlite3.SQLITE_IOERR: errno.ENOSPC}
 _BUSY_SECONDS = 60
+_LARGEST_SPARE = 64 * fs.MB
 
 
 class Row(Struct, frozen=True):
@@ -70,16 +72,18 @@ class Database:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.path = home / NAME
+        self.spare = home / "cache" / "spare-rows"
         self.damage = ""  # what this process has found, as a sentence
         self._thread = threading.local()
         self._stand_in: tuple[sqlite3.Connection, SessionCloseError] | None = None
 
     def query(self, statement: str, *values: object) -> list[Any]:
-        """Read. That creates nothing, and a database that is missing or damaged has no rows."""
-        with contextlib.suppress(_SetAsideError):
-            if self._stand_in or self.path.exists():
-                with self._connected() as connection:
-                    return connection.execute(statement, _bindable(values)).fetchall()
+        """Read. That creates nothing, and a database that is missing has no rows."""
+        for _ in ("the file", "the one that takes its place"):
+            with contextlib.suppress(_SetAsideError):
+                if self._stand_in or self.path.exists():
+                    with self._connected() as connection:
+                        return _answer(connection, statement, values)
         return []
 
     def rows(self, kind: str, owner: str | None = None) -> list[Row]:
@@ -142,9 +146,11 @@ class Database:
 
     def migrate(self) -> None:
         applied = {name for (name,) in self.query("SELECT name FROM migrations")}
-        if not applied <= _MIGRATIONS.keys():
+        if applied and next(iter(_MIGRATIONS)) not in applied:
+            self._set_aside(fs.identity(str(self.path)))
+        elif not applied <= _MIGRATIONS.keys():
             raise SessionCloseError(f"{self.path} is from a newer session-close.", "Upgrade it. Nothing was changed.")
-        if applied and applied != _MIGRATIONS.keys():
+        elif applied and applied != _MIGRATIONS.keys():
             with self._connected() as connection:
                 _migrate(connection)
 
@@ -171,7 +177,19 @@ class Database:
             self._set_aside(fs.identity(str(self.path)))
 
     def has_lost_history(self) -> bool:
-        return self.row("mark", "set-aside") is not None
+        return bool(self.rows("mark"))
+
+    def note_lost_history(self, cause: str) -> None:
+        self.put(Row("mark", cause, "", time.time(), b"{}"))
+
+    def keep_spare(self) -> None:
+        """Copy the rows that must outlive a damaged file: where each project's memory is, and what was forgotten."""
+        statement = "SELECT * FROM rows WHERE kind = 'project' OR (kind = 'seen' AND data = ?)"
+        if self.path.exists() and not self._stand_in:
+            with contextlib.suppress(SessionCloseError):
+                rows = [Row(*row) for row in self.query(statement, encode(FORGOTTEN))]
+                fs.remove_drafts(self.spare)
+                fs.write(self.spare, encode(rows), durable=False)
 
     def _change(self, statement: str, kind: str, *values: object) -> None:
         with self.transaction() as connection:
@@ -179,6 +197,8 @@ class Database:
             if kind in _SIGNALS and not self._stand_in:
                 # Inside the transaction, so that whoever sees the signal also sees the change.
                 fs.append(self.signal(_SIGNALS[kind]), b".")
+            if kind == "project":
+                self.keep_spare()
 
     @contextlib.contextmanager
     def _as_current(self, connection: sqlite3.Connection) -> Iterator[None]:
@@ -228,9 +248,15 @@ class Database:
                     self.damage = told
                     return
                 aside = self.home / f"{SET_ASIDE}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+                spare = fs.peek(self.spare, _LARGEST_SPARE)
                 fs.move(self.path, aside)
             self.damage = set_aside_notice(aside)
-            self.put(Row("mark", "set-aside", "", time.time(), b"{}"))
+            with self.transaction():
+                self.note_lost_history("set-aside")
+                with contextlib.suppress(DamagedError):
+                    for row in decode(spare, list[Row], self.spare):
+                        self.put(row)
+                self.keep_spare()
             for name in set(_SIGNALS.values()):
                 fs.append(self.signal(name), b".")
         if self.damage != told:
@@ -328,6 +354,13 @@ def _migrate(connection: sqlite3.Connection) -> None:
             if connection.execute("INSERT OR IGNORE INTO migrations VALUES (?)", (name,)).rowcount:
                 for statement in statements:
                     connection.execute(statement)
+
+
+def _answer(connection: sqlite3.Connection, statement: str, values: tuple[object, ...]) -> list[Any]:
+    try:
+        return connection.execute(statement, _bindable(values)).fetchall()
+    except UnicodeDecodeError:  # SQLite's complaint about a damaged schema quotes it
+        raise sqlite3.DatabaseError from None
 
 
 def _bindable(values: tuple[object, ...]) -> list[object]:

@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from session_close.base import config, fs
+from session_close.base.config import Config
 from session_close.base.errors import SessionCloseError
+from session_close.base.home import stamps
 from session_close.base.text import digest, slug
 from session_close.hook import snapshot
 from session_close.model import checked
@@ -32,10 +34,12 @@ _DIGEST_LENGTH = 20
 
 
 class Store:
-    def __init__(self, home: Path, settings: config.Config | None = None, *, is_tenant: bool = False) -> None:
+    def __init__(self, home: Path, main: "Store | None" = None) -> None:
         self.home = home
-        self.is_tenant = is_tenant  # its projects are names, and it never sees this machine's folders or sessions
-        self.config = settings or config.load(home)
+        self.is_tenant = main is not None  # its projects are names; it never sees this machine's folders or sessions
+        self.config_stamps: dict[str, str] = main.config_stamps if main else stamps([str(home / "config.toml")])
+        # Those two settings lead out of a store, to the user's own files.
+        self.config: Config = replace(main.config, records_dir="", memory_files={}) if main else config.load(home)
         self.changed: set[str] = set()  # the keys of the projects whose memory or records were written
         self.database = Database(home)
         self.projects = Table(self.database, "project", KnownProject)
@@ -81,10 +85,13 @@ class Store:
         """Check the format, migrate an older one, and finish what a crash interrupted."""
         self.check_format()
         self.database.migrate()
-        if any((self.home / place).exists() for place in database.OLD_PLACES):
+        old_places = [self.home / place for place in database.OLD_PLACES]
+        if any(place.exists() and not self.records.folder.is_relative_to(place) for place in old_places):
             from session_close.store import upgrade  # it is needed once
 
-            upgrade.take_in_old_files(self.database, self.journal, self.config.headings)
+            upgrade.take_in_old_files(self.database, self.journal, self.config.headings, self.records.folder)
+        if not self.database.spare.exists():
+            self.database.keep_spare()
         self.journal.recover()
         fs.remove_drafts(Path(snapshot.path_for(str(self.home), "")).parent)
 
@@ -149,6 +156,4 @@ def _tenants_folder(main: Store) -> Path:
 
 
 def _tenant(main: Store, name: str) -> Store:
-    # These two settings lead out of a store, to the user's own files.
-    settings = replace(main.config, records_dir="", memory_files={})
-    return Store(_tenants_folder(main) / name, settings, is_tenant=True)
+    return Store(_tenants_folder(main) / name, main)

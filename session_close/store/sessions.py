@@ -11,7 +11,6 @@ from session_close.model.project import Project
 from session_close.model.session import Session
 from session_close.store.database import Database, Table
 
-FORGOTTEN = "forgotten"
 _SHORTEST_PREFIX = 6
 
 

@@ -24,12 +24,22 @@ from session_close.model import places
 from session_close.model.project import KnownProject, Project
 from session_close.model.proposal import MAIN_FILE_DESCRIPTION, Change, Proposal, Write
 from session_close.store import images
-from session_close.store.database import OLD_PLACES, UNREAD, DamagedError, Database, Row, decode, encode, save_format
+from session_close.store.database import (
+    FORGOTTEN,
+    OLD_PLACES,
+    UNREAD,
+    DamagedError,
+    Database,
+    Row,
+    decode,
+    encode,
+    save_format,
+)
 from session_close.store.images import Images
 from session_close.store.journal import Journal
 from session_close.store.live import LoggedEvent, State
 from session_close.store.proposals import Rejections
-from session_close.store.sessions import FORGOTTEN, StoredConversation, Ticket, TrackedSession, nameless
+from session_close.store.sessions import StoredConversation, Ticket, TrackedSession, nameless
 from session_close.store.sync_state import SyncState
 
 Json = dict[str, Any]
@@ -37,25 +47,30 @@ _ORIGINS = {"events": "caller", "rules": "rules", "tidy": "tidy"}
 _MOST_EQUAL_ITEMS = 100
 
 
-def take_in_old_files(database: Database, journal: Journal, headings: Headings) -> None:
+def take_in_old_files(database: Database, journal: Journal, headings: Headings, records: Path) -> None:
     """A store that cannot be written, as in an agent's sandbox, is read into memory instead."""
     home = database.home
     try:
         with journal.lock_only():
             save_format(home)
             with database.transaction():
-                damaged = _OldFiles(database, journal, headings).copy()
-            _clear_away(home, damaged)
+                damaged = _OldFiles(database, journal, headings).copy(_old_files(home, records))
+            database.keep_spare()
+            _clear_away(home, records, damaged)
     except SessionCloseError as refusal:
         with database.standing_in(refusal):
-            _OldFiles(database, journal, headings).copy()
+            _OldFiles(database, journal, headings).copy(_old_files(home, records))
 
 
-def _old_files(home: Path) -> list[Path]:
-    return [path for place in OLD_PLACES for path in fs.files_in(home / place)]
+def _old_files(home: Path, records: Path) -> list[Path]:
+    """The user may have put `records_dir` in one of the old folders, or have named that very folder."""
+    paths = [path for place in OLD_PLACES for path in fs.files_in(home / place)]
+    if home in (records, records.parent):
+        return [path for path in paths if path.parent != records or path.suffix != ".md"]
+    return [path for path in paths if home.is_relative_to(records) or not path.is_relative_to(records)]
 
 
-def _clear_away(home: Path, damaged: list[Path]) -> None:
+def _clear_away(home: Path, records: Path, damaged: list[Path]) -> None:
     fs.remove_drafts(home)
     try:
         for path in damaged:
@@ -63,11 +78,11 @@ def _clear_away(home: Path, damaged: list[Path]) -> None:
             fs.make_private(kept.parent)
             fs.move(path, kept)
         # The pending entry tells what its images mean, so it goes after them.
-        for path in sorted(_old_files(home), key=lambda path: path.name == "pending.entry"):
+        for path in sorted(_old_files(home, records), key=lambda path: path.name == "pending.entry"):
             path.unlink()
         for path in [*home.glob("cache/*.json"), *home.glob("cache/*.index")]:
             path.unlink()
-        for folder in (home / place for place in OLD_PLACES):
+        for folder in (home / place for place in OLD_PLACES if not records.is_relative_to(home / place)):
             for inner in sorted(folder.rglob("*"), reverse=True):
                 inner.rmdir()
             if folder.is_symlink():
@@ -86,11 +101,11 @@ class _OldFiles:
         self._named: list[tuple[float, Project]] = []  # in format 1, only the journal knew of --memory-file
         self._tracked: set[str] = set()
 
-    def copy(self) -> list[Path]:
+    def copy(self, paths: list[Path]) -> list[Path]:
         """Add the rows, and return the files that cannot be read."""
         damaged = []
         # Images come last, since their write tells whether they count.
-        for path in sorted(_old_files(self._database.home), key=lambda path: path.suffix in (".images", ".packed")):
+        for path in sorted(paths, key=lambda path: path.suffix in (".images", ".packed")):
             if path.name.startswith(".") or path.suffix in (".lock", ".entry"):
                 continue
             try:

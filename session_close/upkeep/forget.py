@@ -17,29 +17,31 @@ from session_close.base import fs
 from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.context import Context
 from session_close.memory import reading
-from session_close.model.proposal import Proposal, Write, WrittenFile
+from session_close.model.project import PRIVATE
+from session_close.model.proposal import Change, ClosedSession, Proposal, Write, WrittenFile
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
 from session_close.sharing.sync import remote
 from session_close.store import database, records, root
-from session_close.store.database import Row, Table
+from session_close.store.database import FORGOTTEN, Row, Table
 from session_close.store.images import Images
 from session_close.store.root import CACHED, Store
-from session_close.store.sessions import FORGOTTEN, key_of
+from session_close.store.sessions import key_of
 
 MARKER = "[forgotten]"
 _SHORTEST = 6  # in bytes, so two CJK characters are enough
 _SHORTEST_CUT = 12
-_SPACE = r"(?:\s|\\[nrt])+"
+_SPACE = r"(?:\s|\\{1,4}[nrt]|[_-])+"  # a topic's name has dashes for its spaces
+_DEEPEST_JSON = 3
 _LOG = "hook.log"
 # Anything else in the store's folder, such as config.toml and memory/, is only looked at.
 _NOT_LOOKED_AT = ("sessions", database.NAME, _LOG, "cache", "tenants", ".git")
-# Values that are ids, keywords or places of memory. Changing one would break the file or lose a project.
+# Ids, keywords, names of projects and places of memory. Changing one would break the file or lose a project.
 _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
     | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "stamp"}
-    | {"failed_gates", "passed_gates", "tells", "note", "notes", "settled_by", "scope"}
-    | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "files", "deletes"}
+    | {"failed_gates", "passed_gates", "tells", "note", "notes", "settled_by", "scope", "name"}
+    | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "to_file", "files", "deletes"}
     | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
 _RECORD_STRUCTURE = (
@@ -93,15 +95,16 @@ class Leak:
 
 
 def _pattern_of(words: list[str]) -> str:
-    """Make a pattern for the words as JSON escapes them, in both of its ways, and as they are."""
-    in_ascii_json = [json.dumps(word)[1:-1] for word in words]
-    in_json = [json.dumps(word, ensure_ascii=False)[1:-1] for word in words]
-    forms = []
-    for spelling in (in_ascii_json, in_json, words):
-        form = _SPACE.join(map(re.escape, spelling))
-        if form not in forms:
-            forms.append(form)
-    return "|".join(forms)
+    """Make a pattern for the words as they are, and as JSON escapes them in both of its ways, also within JSON."""
+    spellings = [words]
+    for _ in range(_DEEPEST_JSON):
+        escaped = [
+            [json.dumps(word, ensure_ascii=is_ascii)[1:-1] for word in spelling]
+            for spelling in spellings
+            for is_ascii in (True, False)
+        ]
+        spellings = escaped + spellings
+    return "|".join(dict.fromkeys(_SPACE.join(map(re.escape, spelling)) for spelling in spellings))
 
 
 class Erasure:
@@ -143,9 +146,7 @@ def erase_text(store: Store, leak: Leak, erasure: Erasure) -> None:
         _erase_from_file(path, leak, erasure)
     for name in fs.names_in(store.home):
         for path in fs.files_in(store.home / name) if name not in _NOT_LOOKED_AT else ():
-            # No search can clear a damaged file, which may hold the text in pieces or compressed.
-            is_damaged = name.startswith((database.SET_ASIDE, database.UNREAD))
-            if str(path) not in erasure.files and (is_damaged or leak.is_in_file(path)):
+            if str(path) not in erasure.files and leak.is_in_file(path):
                 erasure.remaining.append(str(path))
 
 
@@ -289,7 +290,9 @@ def erase_session(context: Context, agents: set[str], session_id: str, erasure: 
 
     erasure.remove_rows(store, store.notes, [note.id for note in store.notes.all() if note.source.id == session_id])
     proposals = [proposal.id for proposal in store.proposals.all() if _closes(proposal, session_id)]
-    erasure.remove_rows(store, store.proposals.rejected, proposals)
+    rejected = store.proposals.rejected  # those that a sync brought have no proposal here
+    brought = [key for key, one in rejected.items().items() if session_id in _sources(one.changes)]
+    erasure.remove_rows(store, rejected, proposals + brought)
     erasure.remove_rows(store, store.proposals.stored, proposals)
     for other in store.proposals.all():
         # A guard's trial does not say which session each of its examples is from.
@@ -332,9 +335,11 @@ def _closes(close: Write | Proposal, session_id: str) -> bool:
     changes = (*close.applied, *close.declined) if isinstance(close, Write) else close.changes
     if isinstance(close, Proposal):
         changes += tuple(dropped.rescue for dropped in close.dropped if dropped.rescue)
-    return any(
-        source.id == session_id for source in [one.source for one in close.sessions] + [one.source for one in changes]
-    )
+    return session_id in _sources([*close.sessions, *changes])
+
+
+def _sources(parts: Iterable[Change | ClosedSession]) -> set[str]:
+    return {part.source.id for part in parts}
 
 
 def _files_with_its_lines(context: Context, write: Write, session_id: str) -> list[str]:
@@ -432,14 +437,25 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
     """
     if erasure.dry_run:
         yield
-        return
-    with store.journal.locked():
-        try:
-            yield
-        finally:
-            fs.remove_drafts(store.home)
-            _delete_caches(store)
-            store.database.compact()
+    else:
+        with store.journal.locked():
+            if any(map(_is_only_mark_of_privacy, store.journal.writes())):
+                store.database.note_lost_history("forgotten")
+            try:
+                yield
+            finally:
+                fs.remove_drafts(store.home)
+                _delete_caches(store)
+                store.database.compact()
+                store.database.keep_spare()
+    # No search can clear a damaged file, which may hold the text in pieces or compressed.
+    for place in (*store.home.glob(f"{database.SET_ASIDE}*"), store.home / database.UNREAD):
+        erasure.remaining += map(str, fs.files_in(place))
+
+
+def _is_only_mark_of_privacy(write: Write) -> bool:
+    """Earlier releases saved private lines among the others."""
+    return any(change.private and not change.final_file.endswith(f"_{PRIVATE}.md") for change in write.applied)
 
 
 def _delete_caches(store: Store) -> None:

@@ -136,13 +136,20 @@ def test_images_with_one_wrong_bit_are_never_restored(scene):
     assert scene.files() == old
 
 
-@pytest.mark.parametrize("damage", ["emptied", "cut", "overwritten", "middle"])
+@pytest.mark.parametrize("damage", ["emptied", "cut", "overwritten", "middle", "schema", "migration"])
 def test_a_damaged_database_is_named_and_set_aside_and_memory_still_resumes(scene, damage):
     scene.run("apply", scene.id)
     database = scene.store / "store.db"
     sound = database.read_bytes()
     middle = sound[:8192] + b"\x5a" * (len(sound) - 8192)
-    damaged = {"emptied": b"", "cut": sound[:5000], "overwritten": b"Not a database\n" * 400, "middle": middle}[damage]
+    damaged = {
+        "emptied": b"",
+        "cut": sound[:5000],
+        "overwritten": b"Not a database\n" * 400,
+        "middle": middle,
+        "schema": sound.replace(b"TABLE rows", b"\xd4ABLE rows"),
+        "migration": sound.replace(b"create-rows", b"breate-rows"),
+    }[damage]
     database.write_bytes(damaged)
 
     resumed = scene.run("resume")
@@ -158,6 +165,21 @@ def test_a_damaged_database_is_named_and_set_aside_and_memory_still_resumes(scen
     moves = [change for change in scene.run("share", "--json").json["changes"] if change["op"] == "move"]
     assert moves
     assert not any(change["selected"] for change in moves)
+
+
+def test_a_named_memory_file_and_a_forgotten_session_outlast_a_damaged_database(shop):
+    named = ("--memory-file", shop / "NOTES.md")
+    kit.close(kit.Chat(shop, "Auth uses JWT"), kit.event("Auth uses JWT"), options=named)
+    secret = kit.Chat(shop, "Change the door code to zebra").write(shop / "door.py")
+    kit.run("forget", "--session", secret.id, "--yes")
+
+    for _ in range(2):
+        (kit.store() / "store.db").write_bytes(b"Not a database\n" * 400)
+        told = kit.run("resume", cwd=shop).out
+        assert "- Auth uses JWT" in told
+        assert "zebra" not in told
+    aside = sorted(map(str, kit.store().glob("store.db.damaged*")))
+    assert sorted(kit.run("forget", "--session", secret.id, "--json").json["remaining"]) == aside
 
 
 def test_the_start_hook_tells_the_person_of_a_damaged_database(scene):

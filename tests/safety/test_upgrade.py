@@ -259,3 +259,31 @@ def test_sync_carries_on_and_a_machine_that_is_not_upgraded_is_refused(release, 
     desktop.sync()
     laptop.sync()
     assert laptop.facts == desktop.facts == ["Carts live in Redis", "Prices are in cents", "Weights are in grams"]
+
+
+@pytest.mark.parametrize("release", [2], indirect=True)
+@pytest.mark.parametrize("by", ["--session", "--text"])
+def test_an_old_private_line_is_not_shared_after_forget(release, shop, home, by):
+    claim = "The lease ends in May"
+    chat = kit.Chat(shop, claim)
+    (home / "events.json").write_text(json.dumps([kit.event(claim, scope="private")]))
+    closing = ("close", "--session", chat.id, "--events", home / "events.json", "--yes")
+    run_old(release, "-m", "session_close", *closing, cwd=shop)
+    assert claim in kit.memory_file(shop).read_text()
+
+    kit.run("forget", by, chat.id if by == "--session" else claim, "--yes")
+    assert kit.run("share", "--yes", cwd=shop).code == 0
+    assert claim.encode() not in b"".join(kit.snapshot(shop / "docs").values())
+
+
+@pytest.mark.parametrize("release", [2], indirect=True)
+@pytest.mark.parametrize("folder", ["journal", "journal/sessions"])
+def test_records_that_the_user_keeps_in_an_old_folder_stay(release, shop, folder):
+    kit.configure(f"records_dir = '{folder}'")
+    run_old(release, "-m", "session_close", "remember", "--yes", "Never deploy on Fridays", cwd=shop)
+    run_old(release, "-m", "session_close", "handoff", "--task", "Tax rates", cwd=shop)
+
+    assert "Tax rates" in kit.run("resume", cwd=shop).out
+    assert not list((kit.store() / "journal").glob("*.json"))
+    assert not (kit.store() / "unread").exists()
+    assert kit.run("undo", cwd=shop).code == 0

@@ -174,3 +174,32 @@ def test_a_doubtful_request_erases_nothing(arguments, code, said, home):
     before = kit.snapshot(home)
     result = kit.run("forget", *arguments)
     assert (result.code, said in result.err, kit.snapshot(home)) == (code, True, before)
+
+
+def test_a_text_goes_from_json_within_json(shop):
+    password = 'zebra"walrus\\77'
+    workspace = Workspace(cwd=shop)
+    session = workspace.start_session().session_id
+    workspace.record_tool_use(session, "fetch", "door", {"body": json.dumps({"door": password})})
+    assert holding("walrus")
+    assert kit.run("forget", "--text", password, "--json").json["remaining"] == []
+    assert holding("walrus") == []
+
+
+def test_a_text_that_names_a_waiting_topic_is_reported(shop):
+    claim = "Operation Walrus uses Redis"
+    kit.propose(kit.Chat(shop, claim), kit.event(claim, topic="Operation Walrus"))
+    assert kit.run("forget", "--text", "Operation Walrus", "--json").json["remaining"] == [str(store().database.path)]
+
+
+def test_a_project_keeps_its_memory_file_when_its_name_is_forgotten(home):
+    root = kit.repository(home / "acme-corp")
+    kit.run("remember", "--yes", "Never deploy on Fridays", cwd=root)
+    assert str(store().database.path) in kit.run("forget", "--text", "Acme Corp", "--json").json["remaining"]
+    assert kit.run("doctor", "--json", cwd=root).json["memory_file"] == str(kit.memory_file(root))
+
+
+def test_a_rejection_goes_with_its_session_although_its_proposal_is_not_here(closed):
+    kit.sql("DELETE FROM rows WHERE kind = 'proposal'")
+    kit.run("forget", closed[0].id, "--yes")
+    assert holding("wombat") == []

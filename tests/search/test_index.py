@@ -137,7 +137,7 @@ def test_a_read_only_store_still_answers(monkeypatch, is_indexed):
 
 def test_threads_and_processes_each_find_what_they_just_added():
     keep("first")
-    Index(store().cache).path.parent.mkdir()
+    Index(store().cache).path.parent.mkdir(exist_ok=True)
     Index(store().cache).path.write_bytes(b"junk" * 999)
 
     def add_and_find(n):
