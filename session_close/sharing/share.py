@@ -22,6 +22,7 @@ from session_close.model.project import PRIVATE, Project
 from session_close.model.proposal import Change, Dropped, Proposal
 from session_close.projects import settings
 from session_close.projects.memory_file import with_shared_file
+from session_close.redact import redact
 from session_close.review import proposals, verbatim
 
 DEFAULT_FILE = "docs/project-memory.md"
@@ -37,6 +38,9 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
     """Move each lasting line of the user's files, but for those that were meant to be private."""
     moves = Moves([], [])
     private_ids = {fact.item.id for fact in privacy.strays(memory)}
+    # A sync can leave a line both in the private file and in another.
+    private_keys = {bullet.key(item.text) for item in memory.private.items}
+    private_ids |= {item.id for _, item in memory.items if bullet.key(item.text) in private_keys}
     for fact in memory.editable_items:
         document, item = fact
         destination = _destination(memory, fact)
@@ -60,6 +64,8 @@ def _destination(memory: ProjectMemory, fact: Fact) -> Document | None:
     document, item = fact
     if document is memory.main:
         return memory.lasting
+    if redact(document.name) != document.name:
+        return None  # its topic would be named after the secret
     topic = topics.topic_of(memory.project, document.place)
     if memory.is_hosts(document) and not memory.is_teams(document):
         topic = document.name.removesuffix(".md").removeprefix("project_")

@@ -106,8 +106,11 @@ class Records:
 
 def read(path: Path) -> Record | None:
     """Read a record. None for a damaged one, a newer format or someone's own note: none of them stops a resume."""
+    return parse(fs.peek(path), path)
+
+
+def parse(data: bytes, path: Path) -> Record | None:
     try:
-        data = fs.read_bytes(path, fs.MB) or b""
         lines = fs.decode(data, path).splitlines()
         body_start = lines.index("---", 1)
         fields = _read_frontmatter(lines[1:body_start])

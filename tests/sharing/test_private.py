@@ -83,3 +83,16 @@ def test_a_private_line_is_refused_where_the_users_own_settings_put_the_folder_i
     kit.commit(shop, "Ignore", {".gitignore": "*_private.md\n"})
     run("remember", "--yes", "--scope", "private", SECRET, cwd=shop)
     assert SECRET in (shop / "notes/project_shop_private.md").read_text()
+
+
+def test_a_copy_of_a_private_line_in_the_memory_file_is_not_shared(shop):
+    memory_file(shop, f"## Decisions\n- {SECRET}\n- {PLAIN}\n")
+    private_file(shop).write_text(f"## Decisions\n- {SECRET}\n")
+    assert published(shop) == f"# Project memory\n\n## Decisions\n\n- {PLAIN}\n"
+
+
+def test_a_note_with_a_secret_in_its_name_is_not_shared(shop):
+    token = "glpat-" + "k3j9x" * 4
+    memory_file(shop, f"## Decisions\n- {PLAIN}\n").with_name(f"{token}.md").write_text("- Rotate it in March\n")
+    assert token not in published(shop)
+    assert [path.name for path in (shop / "docs").rglob("*.md")] == ["project-memory.md"]

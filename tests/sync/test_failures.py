@@ -292,3 +292,43 @@ def test_without_a_terminal_git_and_ssh_cannot_prompt(home, laptop, monkeypatch)
     lines = seen.read_text().splitlines()
     assert {"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never"} < set(lines)
     assert "HAS_TTY" not in lines
+
+
+def test_what_came_in_before_a_refused_push_is_not_taken_for_our_own_beside_a_conflict(laptop, desktop, remote, synced):
+    laptop.edit("5 minutes", "10 minutes")
+    desktop.edit("5 minutes", "20 minutes")
+    laptop.edit("- [ ] Add refunds\n", "- [ ] Drop the old tables\n")
+    laptop.sync()
+    desktop.edit("cluster\n", "cluster\n- Logs are kept for a month\n")
+    hook = script(remote / "hooks" / "pre-receive", "exit 1")
+    assert desktop.run("sync", "--yes").code == 1
+    hook.unlink()
+
+    laptop.edit("- [ ] Drop the old tables\n", "- [ ] Add refunds\n")
+    laptop.sync()
+    assert desktop.sync()["conflicts"] == 1
+    laptop.sync()
+    for machine in (laptop, desktop):
+        assert "## Backlog\n- [ ] Add refunds\n\n" in machine.text
+        assert "Logs are kept" in machine.text
+
+
+def test_a_remote_that_was_not_approved_does_not_replace_the_last(home, laptop, remote, synced):
+    kit.git(home, "init", "-q", "--bare", "wrong.git")
+    laptop.decide(QUEUE)
+    laptop.run("sync", home / "wrong.git")
+    assert laptop.run("sync", "--yes").code == 0
+    assert QUEUE in everything_on(remote)
+    assert head_of(home / "wrong.git") == ""
+
+
+def test_forget_and_sync_after_a_damaged_database(laptop, synced):
+    session = laptop.decide(QUEUE)["changes"][0]["session"]
+    laptop.sync()
+    laptop.run("forget", "--session", session, "--yes")
+    laptop.sync()
+    laptop.store.database.path.write_bytes(b"Not a database\n" * 400)
+    assert "still holds it" in laptop.run("forget", "--text", "Redis queue", "--json").json["remote"]
+    assert not laptop.store.sync.clone.exists()
+    assert "are joined" in " ".join(laptop.sync()["warnings"])
+    assert laptop.store.records.paths() == []

@@ -347,3 +347,31 @@ def test_a_shared_file_is_left_to_its_repository(laptop, desktop, remote):
     assert kit.git(desktop.shop, "status", "--porcelain") == ""
     assert desktop.run("log").code == desktop.run("why", "Version 2").code == 0
     assert str(laptop.home) not in everything_on(remote)
+
+
+@pytest.mark.parametrize("laptop_is_first", [True, False])
+def test_a_line_stays_private_although_the_other_machine_moved_and_reworded_it(
+    laptop, desktop, synced, laptop_is_first
+):
+    old = "- Deploys go through the staging cluster\n"
+    new = old.replace("staging", "old staging")
+    for machine, topic, line in ((laptop, "private", old), (desktop, "ops", new)):
+        machine.edit(old, "")
+        machine.topic(topic).write_text(f"## Decisions\n{line}")
+    for machine in ((laptop, desktop) if laptop_is_first else (desktop, laptop)) * 2:
+        machine.sync()
+    for machine in (laptop, desktop):
+        assert [name for name, text in machine.memory.items() if "Deploys" in text] == ["project_shop_private.md"]
+        assert new in machine.topic("private").read_text()
+
+
+def test_a_note_that_is_named_like_the_other_machines_own_file_is_reported_and_not_doubled(home, shop, remote, desktop):
+    first = Machine(home / "first", remote).clone(shop, "shop-app")
+    first.write("## Decisions\n- Prices are in cents\n")
+    first.file.with_name("project_shop_launch.md").write_text("- The launch is in March\n")
+    before = first.memory
+    first.sync()
+    assert "project_shop_launch.md is not synced" in " ".join(desktop.sync()["warnings"])
+    desktop.sync()
+    first.sync()
+    assert first.memory == before

@@ -86,6 +86,10 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files,
     for name, file in old.items():
         for node in file.facts():
             found = [side[node] for side in (in_ours, in_theirs) if node in side]
+            if len(found) == 1 and found[0].name != name:
+                # The side that lacks it may have moved it too, in other words.
+                reworded = _rewording(name, node, their_arrivals if node in in_ours else our_arrivals)
+                found += [reworded] if reworded and reworded.name != found[0].name else []
             found.sort(key=lambda one: (one.name == name, names.index(one.name)))
             if found and found[0].name != name:
                 _meet(_Found(name, file, node), *found)

@@ -128,6 +128,11 @@ class SyncClone:
             return bytes(repo.odb.stream(bytes.fromhex(blob)).read())
         return None
 
+    def keep(self, data: bytes) -> None:
+        """Store a content for `read`, outside any commit."""
+        with self._objects():
+            self._store("blob", data)
+
     def commit(self, parent: str, changes: Mapping[str, bytes | None], at: float) -> str:
         """Make a commit that changes files of its parent, and return its id. None deletes a file."""
         with self._objects() as repo:

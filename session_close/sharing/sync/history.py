@@ -183,6 +183,9 @@ class HistoryPlanner:
         if not parts or _key_of(data) != link.key:
             self._remote.ignore(name)
             return False
+        record = records.parse(data, Path(name))
+        if record and self._store.sessions.seen(record.agent, record.session) == database.FORGOTTEN:
+            return False
         path = self._store.records.folder / f"{parts['day']}-{slug(link.project.name)}-{parts['rest']}"
         data = _with_key(data, link.project.key)
         edits = self._plan.incoming_records

@@ -61,7 +61,13 @@ class MemoryPlanner(Struct, dict=True):
         """Plan every memory file that a project has here or on the remote."""
         folder, copy = folders.of_project(self.context, link)
         on_remote = f"projects/{link.key}/memory"
-        names = set(self.remote.names_in(on_remote))
+        names = set()
+        for name in self.remote.names_in(on_remote):
+            if folder.renaming.name(folder.file(name).name) == file_name(name):
+                names.add(name)
+            else:
+                clash = f"Here that name is for {link.project.name}'s own files, so rename it on the other machine."
+                self.plan.warnings.append(f"{file_name(name)} is not synced. {clash}")
         names |= self._local_names(folder, on_remote)
         if copy:
             names |= self._local_names(copy, on_remote)
@@ -197,10 +203,19 @@ class MemoryPlanner(Struct, dict=True):
             deletion = FileEdit(str(copy.file(name)), file.copied, None)
             self._take(name, folder, deletion, base_after_undo="")
 
-        # An open conflict is found again only from a base that has neither side's version.
-        self.plan.bases_after_write[name] = base if merge.open else self.remote.blobs.get(name, "")
+        self.plan.bases_after_write[name] = self._base_until_the_push(name, merge)
         self._send(name, folder, merge)
         return merge
+
+    def _base_until_the_push(self, name: str, merge: FileMerge) -> str:
+        """It is the remote's version. An open conflict is found again only if the base has neither side of it."""
+        if not merge.open:
+            return self.remote.blobs.get(name, "")
+        unasked = threeway.merge(merge.theirs or b"", self.remote.data(name) or b"", merge.base or b"")
+        if unasked.conflicts:
+            return self.bases.get(name, "")
+        self.plan.local_bases.append(unasked.data())
+        return blob_id(unasked.data())
 
     def _merge(self, file: _File, folder: Folder) -> FileMerge:
         if file.theirs in (file.base, file.ours):

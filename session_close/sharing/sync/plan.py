@@ -74,6 +74,7 @@ class Plan(Struct):
     bases_after_write: Bases = {}
     bases_after_undo: Bases = {}
     bases_after_push: Bases = {}
+    local_bases: list[bytes] = []  # those of `bases_after_write` that no commit has
     conflict_bases: dict[str, bytes] = {}  # by name; the remote's history must hold them
 
     held: list[str] = []  # paths of the files that an undo keeps out of the sync

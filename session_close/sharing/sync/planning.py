@@ -37,6 +37,8 @@ def make_plan(
     """Plan a sync. It brings `state` up to date, and saves nothing."""
     plan = Plan()
     _finish_step(context.store, clone, remote, state)
+    if remote.commit and not state.commit and context.store.database.has_lost_history():
+        plan.warnings.append("What was last synced is not known, so the remote's lines and this machine's are joined.")
     _drop_lost_bases(clone, remote, state, plan)
     held, spread = _settle_undos(context.store, state, after_undo)
 

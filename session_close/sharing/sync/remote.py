@@ -46,6 +46,7 @@ _NAME = rf"""(?x)
     """
 _LONGEST_FILE_NAME = 200  # bytes
 _LONGEST_SHOWN = 80
+_UNKNOWN = "that you sync with"  # in the place of an address that was lost
 
 
 # A URL, or ssh's host:path. One letter before the colon is a Windows drive.
@@ -165,10 +166,10 @@ def erase_clone(store: Store, is_in: Callable[[bytes], bool], *, dry_run: bool) 
     try:
         state = folder.load()
     except SessionCloseError:
-        state = SyncState(remote="that you sync with")
-    remote = state.remote
-    if not remote:
+        state = SyncState(remote=_UNKNOWN)
+    if not state.remote and not folder.clone.is_dir():
         return OnRemote()
+    remote = state.remote or _UNKNOWN
 
     with SyncClone(folder.clone) as clone:
         names = _holders(clone, state.commit, is_in)

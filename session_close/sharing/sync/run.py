@@ -136,13 +136,16 @@ class _Sync:
         commit = self._fetch()
         for _ in range(_ATTEMPTS):
             remote = Remote(self._clone, commit)
-            self._remember_remote()
+            self._remember_first_remote()
             state, plan = self._plan(remote, ask, after_undo)
             result.plans.append(plan)
             if plan.needs_approval and not approve(result.remote, plan):
                 result.is_approved = False
                 return result
 
+            state.remote = result.remote
+            for data in plan.local_bases:
+                self._clone.keep(data)
             write_id = take_in(self._context, state, plan)
             if write_id:
                 result.writes.append(write_id)
@@ -182,12 +185,14 @@ class _Sync:
         except RemoteError as error:
             raise SessionCloseError(
                 f"Cannot reach {self._result.remote}, so nothing was changed. Git says: {error.message}",
-                "Check the address and the network. Without a terminal, git cannot ask for a password or a passphrase.",
+                "Check the address and the network. Without a terminal, git cannot ask for a password or a passphrase. "
+                f"If git names a damaged object, delete {self._clone.folder}, which is only a copy.",
             ) from None
 
-    def _remember_remote(self) -> None:
+    def _remember_first_remote(self) -> None:
+        """Another takes its place only once a sync with that is approved."""
         state = self._folder.load()
-        if state.remote != self._result.remote:
+        if not state.remote:
             state.remote = self._result.remote
             self._folder.save(state)
 
