@@ -13,6 +13,7 @@ from session_close.close.extractors.chunks import Answer, KeptAnswers
 from session_close.close.extractors.table import Extractor
 from session_close.close.identify import Request, Subject
 from session_close.close.read import unclosed_turns
+from session_close.close.reconcile import with_target_ids
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory.project_memory import ProjectMemory
@@ -69,6 +70,23 @@ def _for_all_of(context: Context, whole: Session, memory: ProjectMemory) -> Proj
     return shown
 
 
+def _following_its_line(event: Event, memories: Sequence[ProjectMemory]) -> Event:
+    """An earlier session of the catch-up may have moved or reworded a line since the model saw it."""
+    if event.op not in ("revise", "complete", "retire") or not event.quote:
+        return event
+    target = with_target_ids(event, memories).target
+    for memory in memories:
+        text = memory.history.changed_ids.get(target)
+        if text is None or target in memory.by_id:
+            continue
+        for _, change in memory.history.applied:
+            if change.after and text in change.old_texts:
+                text = change.after
+        if fact := memory.holding(text):
+            return replace(event, target=fact.item.id)
+    return event
+
+
 class Extractions:
     """Gives each session's events, from the cache or else from the extractor."""
 
@@ -108,7 +126,8 @@ class Extractions:
             answer = self._answers[self._key(session, memories)]
             if together[1:]:
                 made = replace(made, memories=memories)
-        events = (*answer.events, *self._standing_status(session, answer.events, memories))
+        own = [_following_its_line(event, memories) for event in answer.events]
+        events = (*own, *self._standing_status(session, own, memories))
         extraction = replace(made.extraction, events=events, handoff=answer.handoff, also_shown=answer.also_shown)
         return replace(made, extraction=extraction)
 

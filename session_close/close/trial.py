@@ -266,9 +266,10 @@ class NetChanges:
     def _taken_out(self, change: Change, place: str, target: str, text: str) -> _Line:
         """Find the line that a change is about. One that no session has touched starts as the real files have it."""
         line = self._present.pop(line_key(change.project, place, text), None)
-        if line:
-            return line
         memory = self._real[change.project]
+        is_a_twin = line and change.twins and memory.by_id.get(target) not in (None, *line.originals)
+        if line and not is_a_twin:
+            return line
         fact = memory.by_id.get(target) or memory.holding(text)
         line = _Line([], place, change.section, text, change)
         if fact:

@@ -88,6 +88,7 @@ class Document:
         self.conflicts = scanned.conflicts
         self.generated = scanned.generated
         self.sections = outline.group(scanned.parts, headings, self.generated)
+        self._equal: Counter[tuple[str, str]] = Counter()  # items, by the keys of their section and their text
         self.items = self._items()
         self._sections_by_name: dict[str, Section | None] = {}
 
@@ -211,6 +212,10 @@ class Document:
         """Return the items below an item, at any depth."""
         return self.items_between(item.line.start + 1, item.line.stop)
 
+    def twins(self, item: Item) -> int:
+        """Count the other items that only their order tells from this one."""
+        return self._equal[sections.name_key(item.section.name), bullet.key(item.text)] - 1
+
     def items_between(self, start: int, stop: int) -> list[Item]:
         """Return the items that begin in a range of lines."""
         first = bisect_left(self.items, start, key=_first_line)
@@ -243,15 +248,14 @@ class Document:
 
     def _items(self) -> list[Item]:
         """Make the items. Ids come from the content, so a stale id finds nothing rather than the wrong line."""
-        seen: Counter[tuple[str, str]] = Counter()
         items = []
         for section in self.sections:
             section_key = sections.name_key(section.name)
             for block in section.blocks:
                 for line in block.lines:
                     identity = (section_key, bullet.key(line.text))
-                    seen[identity] += 1
-                    own_id = item_id(self.place, section.name, line.text, seen[identity])
+                    self._equal[identity] += 1
+                    own_id = item_id(self.place, section.name, line.text, self._equal[identity])
                     items.append(Item(own_id, section, line))
         return items
 

@@ -153,6 +153,8 @@ class Edit:
             return
 
         item = self.document.by_id.get(change.target)
+        if item and change.twins and change.twins != self.document.twins(item):
+            raise DoesNotFit("one of several equal lines was changed after the proposal was made")
         if item and change.op == "complete" and item.done:
             return
         if item is None or item.text != change.before:

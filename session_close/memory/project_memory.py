@@ -305,6 +305,7 @@ class ProjectMemory:
             before=item.text,
             after=item.text if op == "complete" else after,
             target=item.id,
+            twins=document.twins(item),
             nested=tuple(child.text for child in document.nested(item)),
             **fields,
         )

@@ -14,7 +14,7 @@ from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging import additions, gates, rearranging
 from session_close.merging.evidence import QuoteFinder
 from session_close.merging.gates import QuotedFile
-from session_close.merging.pending import PendingChanges, doubted, doubts
+from session_close.merging.pending import PendingChanges, doubted, doubts, warned
 from session_close.model.event import Event
 from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change, Dropped, Evidence, Source, Verdict
@@ -210,6 +210,8 @@ def _take_or_drop(pending: PendingChanges, event: Event, change: Change, label: 
         return
     if change.op in ("add", "revise"):
         change = additions.compared(memory, change)
+    if change.op == "revise" and (same := _holding(memory, change.text)) and same.item.id != change.target:
+        change = warned(change, f"another line of {same.document.name} says this already")
     if change.op == "add":
         additions.add(pending, change, event.claim)
     else:

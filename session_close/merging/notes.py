@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from session_close.base import words
 from session_close.memory import likeness
-from session_close.memory.project_memory import ProjectMemory
+from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging import merge
 from session_close.merging.evidence import FigureFinder, QuoteFinder
 from session_close.merging.pending import PendingChanges
@@ -18,30 +19,53 @@ def merged(memory: ProjectMemory, changes: Sequence[Change] = ()) -> tuple[list[
     """Add the changes of the notes that wait to those of a close. Each keeps its own source."""
     pending = PendingChanges(memory, Source())
     pending.changes = list(changes)
-    for position, note in enumerate(memory.notes):
-        later_notes = memory.notes[position + 1 :]
-        if note.event is None:
-            continue
-        if any(_is_named_by(text, one.replaces) for one in later_notes for text in (note.event.claim, note.told)):
-            pending.dropped.append(Dropped(note.event.claim, "a later note replaces it"))
-            continue
-        pending.source = note.source
-        merge.merge_judged(pending, _aimed(note.event, note.replaces, memory), note.verdict, note.id)
+    standing: list[tuple[Note, Fact | None]] = []  # each with the line that it replaces
+    for note in memory.notes:
+        line = _named_line(note.replaces, memory)
+        for earlier, its_line in list(standing):
+            if earlier.event and _replaces(note, line, earlier, its_line):
+                standing.remove((earlier, its_line))
+                pending.dropped.append(Dropped(earlier.event.claim, "a later note replaces it"))
+                line = line or its_line
+        standing.append((note, line))
+    for note, line in standing:
+        if note.event:
+            pending.source = note.source
+            merge.merge_judged(pending, _aimed(note.event, line), note.verdict, note.id)
     return pending.changes, pending.dropped
 
 
-def _aimed(event: Event, replaces: str, memory: ProjectMemory) -> Event:
-    """Make a note a revision of the one line that it names."""
-    named = [item.id for _, item in memory.by_id.values() if replaces and _is_named_by(item.text, replaces)]
+def _named_line(first_words: str, memory: ProjectMemory) -> Fact | None:
+    """Find the one line that a note names. One project's exception does not end a rule for all the others."""
+    own = (fact for fact in memory.by_id.values() if first_words and not memory.is_personal(fact.document))
+    named = [fact for fact in own if _is_named_by(fact.item.text, first_words)]
     # The index often repeats the first words of a file.
-    ids = [item_id for item_id in named if item_id not in memory.links] or named
-    return replace(event, op="revise", target=ids[0], section="") if len(ids) == 1 and event.op == "add" else event
+    facts = [fact for fact in named if fact.item.id not in memory.links] or named
+    return facts[0] if len(facts) == 1 else None
 
 
-def _is_named_by(line: str, first_words: str) -> bool:
+def _replaces(note: Note, line: Fact | None, earlier: Note, its_line: Fact | None) -> bool:
+    """Words that name a line of memory do not also name every note that has them somewhere."""
+    texts = (earlier.event.claim, earlier.told) if earlier.event and not note.verdict.veto else ()
+    return any(_is_named_by(text, note.replaces, at_start=line not in (None, its_line)) for text in texts)
+
+
+def _aimed(event: Event, line: Fact | None) -> Event:
+    """Make a note a revision of the line that it replaces. A rule must end as a rule, and only a to-do as a to-do."""
+    if line is None or event.op != "add" or event.scope == "user" or line.document.is_over(line.item):
+        return event
+    is_to_do = line.item.section.role == "backlog"
+    if event.section == "backlog" and not is_to_do:
+        return event
+    section = event.section if is_to_do or event.section == "rules" else ""
+    return replace(event, op="revise", target=line.item.id, section=section)
+
+
+def _is_named_by(line: str, first_words: str, *, at_start: bool = False) -> bool:
     """An agent may have been told the line under a label, and may name any part of it."""
     wanted = likeness.plain(first_words).removeprefix("rule: ").strip(" .…\"'")
-    return len(wanted) > 3 and wanted in likeness.plain(line)
+    position = likeness.plain(line).find(wanted)
+    return len(wanted) > 3 and (position == 0 if at_start else position >= 0)
 
 
 def without_verdicts_on_notes(
@@ -51,7 +75,7 @@ def without_verdicts_on_notes(
     others = []
     for event in events:
         found = [
-            (likeness.likeness(event.claim, note.event.claim), memory.notes, position)
+            (likeness.likeness(event.claim, note.event.claim), memory, position)
             for memory in memories
             for position, note in enumerate(memory.notes)
             if note.event and (note.id == event.target or _has_quote_of(event, note.event))
@@ -59,34 +83,39 @@ def without_verdicts_on_notes(
         if not found:
             others.append(event)
         elif not is_a_guess:
-            _, notes, position = max(found, key=lambda one: one[0])
-            note = notes[position]
-            if note.id != event.target and finder and finder.find(event.quote):
-                notes[position] = replace(note, event=None)  # the event stands on its own evidence
-                others.append(event)
+            _, memory, position = max(found, key=lambda one: one[0])
+            note = memory.notes[position]
+            if note.event and note.id == event.target and event.op == "revise":
+                event = replace(event, op="add", target="", section=event.section or note.event.section)
+            if event.op in ("add", "revise") and finder and finder.find(event.quote):
+                memory.notes[position] = replace(note, event=None)  # the event stands on its own evidence
+                others.append(_aimed(event, _named_line(note.replaces, memory)))
             else:
-                notes[position] = _with_verdict_of(event, note, finder)
+                memory.notes[position] = _with_verdict_of(event, note, finder)
     return others
 
 
 def _has_quote_of(event: Event, noted: Event) -> bool:
     own, other = (likeness.plain_quote(one.quote) for one in (event, noted))
     is_same_passage = bool(own and other) and (own in other or other in own)
-    return is_same_passage and event.op in ("add", "revise") and likeness.likeness(event.claim, noted.claim) > 0
+    # One sentence can state two things. Another wording of one fact has all of its names.
+    has_its_names = words.terms(" ".join(likeness.names(noted.claim))) <= words.terms(f"{event.claim} {event.why}")
+    is_same_fact = has_its_names and likeness.likeness(event.claim, noted.claim) > 0
+    return is_same_passage and event.op in ("add", "revise") and is_same_fact
 
 
 def _with_verdict_of(event: Event, note: Note, finder: QuoteFinder | None) -> Note:
     doubts = note.verdict.doubts
     if event.op == "retire":
         doubts += ("the model that read the session would leave it out",)
-    elif event.claim and note.event:
+    elif event.op == "complete":
+        doubts += ("the model that read the session found it done",)
+    elif event.op in ("add", "revise"):
         said = " ".join(excerpt.text for excerpt in note.verdict.evidence.context)
         unseen = FigureFinder(f"{note.written} {said}").missing(f"{event.claim} {event.why}")
         if unseen:
             doubts += (f"not found in the session: {', '.join(unseen)}",)
         if finder and finder.planted_check.planted(event.claim):
             doubts += ("this instruction came from tool output, never from the user",)
-        if event.target == note.id:
-            event = replace(event, op="add", target="", section=event.section or note.event.section)
         note = replace(note, event=event)
     return replace(note, verdict=replace(note.verdict, doubts=doubts))

@@ -101,6 +101,7 @@ class Change(Struct, frozen=True, kw_only=True):
     source: Source = Source()
     evidence: Evidence = Evidence()
     target: str = ""  # the id of the item that `before` is the text of
+    twins: int = 0  # how many other items of its section say the same; its id holds only while they stay
     nested: tuple[str, ...] = ()  # the items below the target, which a retire takes with it
     deletes: tuple[tuple[str, str], ...] = ()  # for a delete: each place, and a digest of its content
     to_file: str = ""  # the place that the item goes to, if it does not stay where it is

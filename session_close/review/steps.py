@@ -23,7 +23,9 @@ def of(change: Change) -> list[Change]:
     else:
         steps = [own]
     for line in change.merged:
-        steps.append(replace(own, op="retire", file=line.file, target=line.target, before=line.text, after=None))
+        steps.append(
+            replace(own, op="retire", file=line.file, target=line.target, twins=0, before=line.text, after=None)
+        )
     return steps
 
 
@@ -68,7 +70,7 @@ def ticked_off(destination: Document, change: Change) -> bytes | None:
         return None
     if arrived.done:
         return destination.data
-    tick = replace(change, op="complete", target=arrived.id, before=arrived.text)
+    tick = replace(change, op="complete", target=arrived.id, twins=0, before=arrived.text)
     data, conflicts = splice(destination, [tick], 0)
     return None if conflicts else data
 

@@ -54,8 +54,10 @@ def take_in(store: Store, session: Session, touched: list[Touched]) -> None:
         said = next((turn.id for turn in reversed(so_far.turns) if turn.role == "user"), "")
         project: Project = owners[position][0]
         # The reply may have come by the hook before it was in the transcript, so its own id will not do.
-        note_id = f"n{digest(project.key, said, line, size=7)}"
-        if store.notes.find(note_id) is None:
+        ids = {key: f"n{digest(key, said, line, size=7)}" for key in (project.key, *store.projects.times())}
+        note_id = ids[project.key]
+        # Later work elsewhere can make a turn seem to be about another project.
+        if store.notes.times().keys().isdisjoint(ids.values()):
             source = Source(session.id, session.agent, session.turns[position].at or session.ended, session.branch)
             note = _judged(Note(note_id, source, shorten(line, LONGEST_TEXT)), so_far)
             store.notes.put(note_id, note, owner=project.key, at=source.at)

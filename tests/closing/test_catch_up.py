@@ -353,3 +353,25 @@ def test_one_verdict_on_status_holds_for_all_the_sessions_of_a_call(short):
     changes = short.run("--json").json["changes"]
     assert [change["warnings"] for change in changes if change["warnings"] or not change["selected"]] == []
     assert {"Deployed: production", "Search is half done"} < {change["after"] for change in changes}
+
+
+def test_the_later_of_two_revisions_in_one_call_holds(short):
+    short.session(revise("Carts live in Redis", "Carts live in Postgres"))
+    short.session(revise("Carts live in Redis", "Carts live in SQLite"))
+    assert short.net() == [("revise", "Carts live in Redis", "Carts live in SQLite")]
+
+
+def test_a_revision_follows_a_line_that_the_budget_moved_after_the_call(short):
+    short.file.write_text(MEMORY + "".join(f"- Table t{number} has key k{number}\n" for number in range(69)))
+    short.session(event("Mail goes through Postmark"))
+    short.session(revise("Carts live in Redis", "Carts live in SQLite"))
+    assert ("revise", "Carts live in Redis", "Carts live in SQLite") in short.net()
+
+
+def test_two_equal_to_dos_are_ticked_off_one_after_the_other(short):
+    short.file.write_text("## Backlog\n- Web\n  - [ ] Add tests\n- API\n  - [ ] Add tests\n")
+    items = kit.run("brief", "--json", cwd=short.root).json["projects"][0]["items"]
+    for part, item in (("web", items[1]), ("API", items[3])):
+        short.session(event("Add tests", f"The {part} tests are in", op="complete", target=item["id"]))
+    assert short.run("--yes").code == 0
+    assert short.file.read_text().count("- [x] Add tests") == 2

@@ -150,3 +150,29 @@ def test_a_status_line_that_was_passed_over_can_be_retired_later_but_not_against
     assert verdict["selected"]
     close(chat, retirement, event("Prices are in cents"), choice=("--skip", verdict["n"]))
     assert "left this out" in propose(Chat(shop, "Go on"), retirement)["dropped"][0]["reason"]
+
+
+def test_a_revision_does_not_pass_on_to_an_equal_line_when_its_own_is_gone(shop):
+    file = memory_file(shop, "## Gotchas\n- Staging\n  - `db` is read-only\n- Production\n  - `db` is read-only\n")
+    claim = "`db` is writable"
+    proposal = propose(Chat(shop, claim), event(claim, op="revise", target="`db` is read-only"))
+    by_hand = file.read_text().replace("read-only", "writable", 1)
+    file.write_text(by_hand)
+    assert "equal lines" in run("apply", proposal["id"]).err
+    assert file.read_text() == by_hand
+
+
+def test_a_revision_to_the_words_of_another_line_has_a_warning(shop):
+    memory_file(shop, "## Gotchas\n- `fetch` retries 3 times\n- `fetch` retries 5 times\n")
+    claim = "`fetch` retries 5 times"
+    [change] = stated(propose(Chat(shop, claim), event(claim, op="revise", target="`fetch` retries 3 times")))
+    assert change["warnings"] == ["another line of project_shop.md says this already"]
+
+
+def test_plain_undo_reaches_a_line_that_two_proposals_approved(shop):
+    file = memory_file(shop, "## Decisions\n- Prices are in cents\n")
+    claim = "Carts live in Redis"
+    for proposal in [propose(Chat(shop, claim), event(claim)) for _ in range(2)]:
+        run("apply", proposal["id"])
+    assert [run("undo", cwd=shop).code for _ in range(2)] == [0, 0]
+    assert claim not in file.read_text()

@@ -1,0 +1,119 @@
+"""What a note replaces, and what replaces a note."""
+
+import pytest
+
+from tests import kit
+
+MEMORY = """\
+## Rules
+- Install packages with `pnpm`
+
+## Backlog
+- [x] Rotate the signing keys
+- [ ] Add a CSV export
+
+## Gotchas
+- `make test` is slow
+- `fetch_rates` retries 3 times
+"""
+
+
+@pytest.fixture
+def file(shop):
+    return kit.memory_file(shop, MEMORY)
+
+
+def note(shop, kind, claim, replaces="", said=""):
+    said = said or claim
+    replacing = f' (replaces "{replaces}")' if replaces else ""
+    chat = kit.Chat(shop).user(said).assistant(f'Note to memory ({kind}): {claim}{replacing} — "{said}"')
+    kit.run("import", chat.path)
+    return chat
+
+
+def approve(shop, *choice):
+    [proposal] = kit.run("review", "--json", cwd=shop).json["proposals"]
+    assert kit.run("apply", proposal["id"], *choice).code == 0
+
+
+def test_a_rule_that_replaces_a_gotcha_is_a_guard(shop, file):
+    note(shop, "rule", "Never run `make test`", replaces="`make test` is slow")
+    approve(shop)
+    assert "is slow" not in file.read_text()
+    assert kit.is_guarded("make test", shop)
+
+
+@pytest.mark.parametrize("old", ["[x] Rotate the signing keys", "`make test` is slow"])
+def test_a_to_do_is_open_and_replaces_only_an_open_one(shop, file, old):
+    note(shop, "to-do", "Write `rotate.sh`", replaces=old.removeprefix("[x] "))
+    approve(shop)
+    assert file.read_text() == MEMORY.replace("export\n", "export\n- [ ] Write `rotate.sh`\n")
+
+
+def test_a_decision_that_replaces_a_to_do_leaves_the_backlog(shop, file):
+    note(shop, "decision", "Reports are only in `xlsx`", replaces="Add a CSV export")
+    approve(shop)
+    assert "CSV" not in file.read_text()
+    assert "## Decisions\n- Reports are only in `xlsx`\n" in file.read_text()
+
+
+def test_a_projects_note_leaves_a_personal_line_alone(shop, file):
+    kit.run("remember", "--yes", "--scope", "user", "Indent `*.py` with spaces", cwd=shop)
+    personal = kit.snapshot(kit.store() / "memory")
+    note(shop, "rule", "Indent `*.py` with tabs here", replaces="Indent `*.py` with spaces")
+    approve(shop, "--all")
+    assert kit.snapshot(kit.store() / "memory") == personal
+    assert "with tabs here" in file.read_text()
+
+
+def test_a_note_that_replaces_a_note_takes_over_its_line(shop, file):
+    note(shop, "rule", "Use `yarn` for installs", replaces="Install packages with `pnpm`")
+    note(shop, "rule", "Use `bun` for installs", replaces="Use `yarn` for")
+    approve(shop)
+    assert file.read_text() == MEMORY.replace("Install packages with `pnpm`", "Use `bun` for installs")
+
+
+def test_a_note_that_only_mentions_the_replaced_words_stays(shop, file):
+    note(shop, "rule", "Hold `rates_lock` around `fetch_rates`")
+    note(shop, "gotcha", "`fetch_rates` retries 5 times", replaces="`fetch_rates`")
+    approve(shop)
+    assert [line for line in file.read_text().splitlines() if "fetch_rates" in line] == [
+        "- Hold `rates_lock` around `fetch_rates`",
+        "- `fetch_rates` retries 5 times",
+    ]
+
+
+def test_another_fact_from_the_same_sentence_stands_beside_the_note(shop, file):
+    said = "Never run make seed and never run make deploy"
+    chat = note(shop, "rule", "Never run `make seed`", said=said)
+    kit.close(chat, kit.event("Never run `make deploy`", said, section="rules"))
+    assert "make seed" in file.read_text()
+    assert "make deploy" in file.read_text()
+
+
+def test_a_better_wording_of_a_note_replaces_the_same_line(shop, file):
+    said = "fetch_rates does 5 retries now"
+    chat = note(shop, "gotcha", "`fetch_rates` does 5 retries", "`fetch_rates` retries 3", said)
+    kit.close(chat, kit.event("`fetch_rates` retries 5 times", said, "DISCOVERY"))
+    assert file.read_text() == MEMORY.replace("retries 3", "retries 5")
+
+
+def test_a_later_sessions_verdict_on_a_note_has_its_own_quote(shop, file):
+    note(shop, "rule", "Format with `black`")
+    note(shop, "to-do", "Add a health check to `app.py`")
+    chat = kit.Chat(shop, "Forget black, format with ruff", "The health check is in")
+    rule, to_do = kit.run("brief", "--session", chat.id, "--json", cwd=shop).json["projects"][0]["notes"]
+    proposal = kit.propose(
+        chat,
+        kit.event("Format with `ruff`", "format with ruff", op="revise", target=rule["id"]),
+        kit.event(to_do["claim"], "The health check is in", op="complete", target=to_do["id"]),
+    )
+    ticked = [(one["after"], one["section"], one["quote"]) for one in proposal["changes"] if one["selected"]]
+    assert ticked == [("Format with `ruff`", "Rules", "format with ruff")]
+
+
+def test_a_note_stays_with_its_project_when_the_session_moves_on(shop, home):
+    blog = kit.repository(home / "blog")
+    chat = note(shop, "rule", "Never run `make seed`")
+    kit.run("import", chat.user("Now fix the blog").write(blog / "post.py").path)
+    assert [kit.run("status", "--json", cwd=root).json["waiting"]["notes"] for root in (shop, blog)] == [1, 0]
