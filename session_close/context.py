@@ -14,6 +14,7 @@ from session_close.store.root import Store
 
 StrPath = str | PathLike[str]
 Report = Callable[[str], None]
+_SECONDS_IN_A_HOOK = 4
 
 
 def ignore(message: str) -> None:
@@ -80,7 +81,9 @@ def open_store(home: StrPath | None = None, tenant: str | None = None, *, for_te
     Settings with a problem are an error, except `for_telling` an agent its memory, when they only pause each project.
     """
     store = Store(Path(home).expanduser().absolute() if home else default_home())
-    if not for_telling:
+    if for_telling:
+        store.database.patience = _SECONDS_IN_A_HOOK
+    else:
         store.check_settings()
     if tenant is not None:
         store.check_format()

@@ -209,7 +209,10 @@ def _compiled(context: Context, project: Project) -> Snapshot:
 def _saved(context: Context, project: Project, compiled: Snapshot) -> Snapshot:
     """Store a snapshot for the hooks. One that cannot be stored is only slower."""
     is_named_for_one_call = project.chosen and context.projects.current(project).memory_file != project.memory_file
-    if not is_named_for_one_call and (project.checkout or context.projects.known_as(project.key)):
+    known = context.projects.known_as(project.key)
+    # The project was found before the stamps were taken, and another process may have changed it in between.
+    is_outdated = encode(context.store.projects.find(project.key)) != encode(known)
+    if not is_named_for_one_call and not is_outdated and (project.checkout or known):
         path = Path(snapshot.path_for(str(context.store.home), compiled.header["folder"]))
         with contextlib.suppress(SessionCloseError):
             fs.write(path, compiled.encoded(), durable=False)

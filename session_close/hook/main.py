@@ -95,7 +95,15 @@ def _log_of(call: Call, project: str = "") -> told.Log:
 
 def _snapshot_of(folder: str) -> Snapshot:
     found = snapshot.load(store_folder(), folder)
-    return found if found and found.has_fresh_lines() else _application().snapshot(folder)
+    if found and found.has_fresh_lines():
+        return found
+    try:
+        return _application().snapshot(folder)
+    except Exception as error:
+        if found is None:
+            raise
+        _application().log("tool", error)
+        return found  # the guards that it had are better than none
 
 
 def _end(call: Call) -> None:

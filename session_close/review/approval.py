@@ -260,8 +260,8 @@ def write(context: Context, proposal: Proposal, shown: Preview | None = None) ->
                 "Nothing was written: a file changed after the diff was shown.", "Look at the new diff."
             )
         entry = _journal_entry(context, proposal, fresh)
-        store.journal.commit(entry, fresh.edits)
-        warnings = _after_writing(context, proposal, entry)
+        store.journal.commit(entry, fresh.edits, store_more=lambda: _settle(context, proposal, entry))
+        warnings = _after_writing(context, proposal)
     paths = tuple(edit.path for edit in fresh.edits)
     return Receipt(proposal.id, paths, len(entry.applied), (*fresh.warnings, *warnings))
 
@@ -331,19 +331,23 @@ def _declined(context: Context, proposal: Proposal) -> list[Change]:
     return [change for change in left_out if change.n not in conflicts]
 
 
-def _after_writing(context: Context, proposal: Proposal, entry: Write) -> list[str]:
-    """Close the sessions and write their records. Memory is written by now, so a failure is only a warning."""
+def _settle(context: Context, proposal: Proposal, entry: Write) -> None:
+    """Store what a write means for its projects, notes and sessions."""
+    for project in proposal.projects:
+        if any(file.project == project.key for file in entry.files):
+            remember_named_file(context.projects, project)
+    settle_notes(context.store, proposal, is_undone=False)
+    context.store.proposals.save(_without_turns(proposal))
+    track_sessions(context.store, entry, is_open=False)
+
+
+def _after_writing(context: Context, proposal: Proposal) -> list[str]:
+    """Write the sessions' records. Memory is written by now, so a failure is only a warning."""
     for change in proposal.selected:
         if change.op == "delete":
             with contextlib.suppress(OSError):
                 os.rmdir(proposal.path_of(change))  # a task list is a folder
     try:
-        for project in proposal.projects:
-            if any(file.project == project.key for file in entry.files):
-                remember_named_file(context.projects, project)
-        settle_notes(context.store, proposal, is_undone=False)
-        context.store.proposals.save(_without_turns(proposal))
-        track_sessions(context.store, entry, is_open=False)
         log.record_close(context.store, proposal)
         for closed in proposal.sessions:
             inbox.leave(str(context.cwd or ""), closed.source.id)

@@ -49,6 +49,8 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
 
     `stamp` is the transcript's from before it was read, so that lines added meanwhile do not count as seen.
     """
+    if context.store.sessions.seen(session.agent, session.id) == FORGOTTEN:
+        return []
     touched, _, switched_off = _identify(context, session, project)
     # Talk about one project cannot be told apart from the rest, so none of the session is kept.
     if switched_off:
@@ -242,8 +244,7 @@ def finish_ticket(context: Context, ticket: Ticket, budget: Budget, reply: str =
         session = replace(session, cwd=ticket.cwd)
     if reply and not any(turn.role == "assistant" and turn.text == reply for turn in session.turns[-_LAST_TURNS:]):
         session = replace(session, turns=(*session.turns, Turn("assistant", reply, "reply", context.now())))
-    if sessions.seen(session.agent, session.id) != FORGOTTEN:
-        take_in(context, session, stamp=stamp)
+    take_in(context, session, stamp=stamp)
     inbox.leave(session.cwd, session.id)
     sessions.tickets.remove(ticket.key)
 

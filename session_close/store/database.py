@@ -18,6 +18,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError, explain
@@ -34,6 +35,7 @@ OLD_PLACES = (
 )
 UNREAD = "unread"  # the folder that gets those of their files which are damaged
 FORGOTTEN = "forgotten"  # the value of a session's `seen` row that keeps it from being taken in again
+_FORGOTTEN_DATA = json.dumps(FORGOTTEN).encode()
 # A released migration never changes. Add another.
 _MIGRATIONS = {
     "create-rows": (
@@ -47,7 +49,7 @@ _SIGNALS = dict.fromkeys(("write", "rejection", "dispute", "note", "project"), "
     "ticket": "sessions",
 }
 _ERRNOS = {sqlite3.SQLITE_FULL: errno.ENOSPC, sqlite3.SQLITE_IOERR: errno.ENOSPC}
-_BUSY_SECONDS = 60
+_PUT = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)"
 _LARGEST_SPARE = 64 * fs.MB
 
 
@@ -73,13 +75,17 @@ class Database:
         self.home = home
         self.path = home / NAME
         self.spare = home / "cache" / "spare-rows"
+        self.patience = 60  # seconds to wait for another process
         self.damage = ""  # what this process has found, as a sentence
         self._thread = threading.local()
         self._stand_in: tuple[sqlite3.Connection, SessionCloseError] | None = None
 
     def query(self, statement: str, *values: object) -> list[Any]:
-        """Read. That creates nothing, and a database that is missing has no rows."""
+        """Read. Where there never was a database, that creates none and finds no rows."""
         for _ in ("the file", "the one that takes its place"):
+            if not self.path.exists() and self.spare.exists():
+                with contextlib.suppress(SessionCloseError):
+                    self.create()
             with contextlib.suppress(_SetAsideError):
                 if self._stand_in or self.path.exists():
                     with self._connected() as connection:
@@ -104,7 +110,7 @@ class Database:
         return filter(None, (self.row(kind, key) for kind, key in names))
 
     def put(self, row: Row) -> None:
-        self._change("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", *msgspec.structs.astuple(row))
+        self._change(_PUT, *astuple(row))
 
     def remove(self, kind: str, key: str) -> None:
         if self.query("SELECT 1 FROM rows WHERE kind = ? AND key = ?", kind, key):
@@ -128,7 +134,7 @@ class Database:
         return self.home / "cache" / f"{name}.signal"
 
     def create(self) -> None:
-        """Put a whole database in place at once, so that one without tables is known to be damaged."""
+        """Put a whole database in place at once, with what is left of a lost one. One without tables is damaged."""
         if self.path.exists():
             return
         with self._file_locked():
@@ -142,7 +148,19 @@ class Database:
                 connection.execute("PRAGMA auto_vacuum = FULL")
                 connection.execute("PRAGMA journal_mode = MEMORY")  # a draft needs none
                 _migrate(connection)
+                with connection:
+                    connection.executemany(_PUT, map(astuple, self._left_of_lost()))
+            for name in set(_SIGNALS.values()):
+                fs.append(self.signal(name), b".")
             fs.move(draft, self.path)
+
+    def _left_of_lost(self) -> list[Row]:
+        if not self.spare.exists() and not any(self.home.glob(f"{SET_ASIDE}*")):
+            return []
+        rows = [_mark("set-aside")]
+        with contextlib.suppress(DamagedError):
+            rows += decode(fs.peek(self.spare, _LARGEST_SPARE), list[Row], self.spare)
+        return rows
 
     def migrate(self) -> None:
         applied = {name for (name,) in self.query("SELECT name FROM migrations")}
@@ -180,14 +198,14 @@ class Database:
         return bool(self.rows("mark"))
 
     def note_lost_history(self, cause: str) -> None:
-        self.put(Row("mark", cause, "", time.time(), b"{}"))
+        self.put(_mark(cause))
 
     def keep_spare(self) -> None:
         """Copy the rows that must outlive a damaged file: where each project's memory is, and what was forgotten."""
         statement = "SELECT * FROM rows WHERE kind = 'project' OR (kind = 'seen' AND data = ?)"
         if self.path.exists() and not self._stand_in:
             with contextlib.suppress(SessionCloseError):
-                rows = [Row(*row) for row in self.query(statement, encode(FORGOTTEN))]
+                rows = [Row(*row) for row in self.query(statement, _FORGOTTEN_DATA)]
                 fs.remove_drafts(self.spare)
                 fs.write(self.spare, encode(rows), durable=False)
 
@@ -197,7 +215,7 @@ class Database:
             if kind in _SIGNALS and not self._stand_in:
                 # Inside the transaction, so that whoever sees the signal also sees the change.
                 fs.append(self.signal(_SIGNALS[kind]), b".")
-            if kind == "project":
+            if kind == "project" or _FORGOTTEN_DATA in values:
                 self.keep_spare()
 
     @contextlib.contextmanager
@@ -218,7 +236,7 @@ class Database:
             address = f"{self.path.absolute().as_uri()}?mode=rw"
             with (
                 self._explained(),
-                contextlib.closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection,
+                contextlib.closing(sqlite3.connect(address, timeout=self.patience, uri=True)) as connection,
             ):
                 connection.execute("PRAGMA secure_delete = ON")
                 yield connection
@@ -235,7 +253,9 @@ class Database:
                 self._set_aside(file)
                 raise _SetAsideError(f"{self.path} is damaged.", "Run the command again.") from None
             if code == sqlite3.SQLITE_BUSY:
-                raise SessionCloseError(f"{self.path} has been busy for a minute.", "Try again.") from None
+                raise SessionCloseError(
+                    f"{self.path} has been busy for {self.patience} seconds.", "Try again."
+                ) from None
             raise explain(OSError(_ERRNOS.get(code, errno.EROFS), str(error)), self.path) from None
 
     def _set_aside(self, file: object) -> None:
@@ -248,17 +268,9 @@ class Database:
                     self.damage = told
                     return
                 aside = self.home / f"{SET_ASIDE}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-                spare = fs.peek(self.spare, _LARGEST_SPARE)
                 fs.move(self.path, aside)
             self.damage = set_aside_notice(aside)
-            with self.transaction():
-                self.note_lost_history("set-aside")
-                with contextlib.suppress(DamagedError):
-                    for row in decode(spare, list[Row], self.spare):
-                        self.put(row)
-                self.keep_spare()
-            for name in set(_SIGNALS.values()):
-                fs.append(self.signal(name), b".")
+            self.create()
         if self.damage != told:
             print(printable(self.damage), file=sys.stderr)
 
@@ -354,6 +366,10 @@ def _migrate(connection: sqlite3.Connection) -> None:
             if connection.execute("INSERT OR IGNORE INTO migrations VALUES (?)", (name,)).rowcount:
                 for statement in statements:
                     connection.execute(statement)
+
+
+def _mark(cause: str) -> Row:
+    return Row("mark", cause, "", time.time(), b"{}")
 
 
 def _answer(connection: sqlite3.Connection, statement: str, values: tuple[object, ...]) -> list[Any]:

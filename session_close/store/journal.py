@@ -8,7 +8,7 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -70,8 +70,14 @@ class Journal:
     def get(self, write_id: str) -> Write | None:
         return self.entries.get(write_id)
 
-    def commit(self, write: Write, edits: Sequence[FileEdit], modes: dict[str, int] | None = None) -> None:
-        """Make all of the edits and store the entry, or do neither. Call it inside `locked`."""
+    def commit(
+        self,
+        write: Write,
+        edits: Sequence[FileEdit],
+        modes: dict[str, int] | None = None,
+        store_more: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Make all of the edits and store the entry with what follows from it, or do neither. Call it in `locked`."""
         images = Images(write.id, tuple(edits), (modes or {}) | _modes_of(edits))
         self.pending.add(images)
         _make(edits, images.modes)
@@ -84,6 +90,7 @@ class Journal:
             self.images.drop(self.images.key_of(write.id), {write.id})
             if edits and not write.undone:
                 self.images.add(images)
+            store_more()
             self.pending.remove(write.id)
         self._changed.update(write.projects)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from session_close.base.text import DAY, digest, slug
 from session_close.model.project import Project
 from session_close.model.session import Session
-from session_close.store.database import Database, Table
+from session_close.store.database import FORGOTTEN, Database, Table
 
 _SHORTEST_PREFIX = 6
 
@@ -86,7 +86,9 @@ class Sessions:
 
     def note_seen(self, agent: str, session_id: str, stamp: str) -> None:
         """Remember the state in which a transcript was taken in. FORGOTTEN keeps it from being taken in again."""
-        self._seen.put(nameless(key_of(agent, session_id)), stamp)
+        with self._database.transaction():
+            if self.seen(agent, session_id) != FORGOTTEN:
+                self._seen.put(nameless(key_of(agent, session_id)), stamp)
 
     def seen(self, agent: str, session_id: str) -> str:
         """The stamp that `note_seen` was last given; empty for a session that was never taken in."""

@@ -55,7 +55,6 @@ def take_in_old_files(database: Database, journal: Journal, headings: Headings, 
             save_format(home)
             with database.transaction():
                 damaged = _OldFiles(database, journal, headings).copy(_old_files(home, records))
-            database.keep_spare()
             _clear_away(home, records, damaged)
     except SessionCloseError as refusal:
         with database.standing_in(refusal):

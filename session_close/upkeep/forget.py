@@ -447,7 +447,6 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
                 fs.remove_drafts(store.home)
                 _delete_caches(store)
                 store.database.compact()
-                store.database.keep_spare()
     # No search can clear a damaged file, which may hold the text in pieces or compressed.
     for place in (*store.home.glob(f"{database.SET_ASIDE}*"), store.home / database.UNREAD):
         erasure.remaining += map(str, fs.files_in(place))
@@ -465,7 +464,7 @@ def _delete_caches(store: Store) -> None:
         with Index(store.cache).locked():
             for folder, _, names in os.walk(store.cache):
                 for name in names:
-                    if not name.endswith(".lock"):
+                    if not name.endswith(".lock") and Path(folder, name) != store.database.spare:
                         fs.remove(Path(folder, name))
     except OSError as error:
         raise explain(error, store.cache) from None

@@ -148,3 +148,20 @@ def test_a_write_without_a_working_folder_leaves_the_usual_start_text(shop, monk
     context.cwd = None
     snapshots.refresh(context)
     assert start_text(shop) == usual
+
+
+def test_a_slow_hook_does_not_save_what_it_found_before_a_write(shop):
+    (shop / "NOTES.md").write_text(RULE)
+    slow = kit.context(shop)
+    project = slow.project()
+    kit.close(kit.Chat(shop, "Auth uses JWT"), kit.event("Auth uses JWT"), options=("--memory-file", shop / "NOTES.md"))
+    snapshots.current(slow, project)
+    assert is_guarded(shop)
+
+
+def test_guards_hold_while_a_stale_snapshot_cannot_be_compiled(shop):
+    remember_rule(shop)
+    kit.git(shop, "switch", "-c", "feature")
+    kit.sql("INSERT INTO migrations VALUES ('later')")
+    assert is_guarded(shop)
+    assert "newer session-close" in (kit.store() / "hook.log").read_text()

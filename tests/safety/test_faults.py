@@ -168,3 +168,15 @@ def test_a_hand_edit_in_the_middle_of_a_write_stops_it(scene):
     with intercepted(0, typing, calls=["replace"]):
         assert "changed just now" in scene.run("apply", scene.id).err
     assert scene.files() == old | {scene.topic: b"Mine.\n"}
+
+
+def test_a_named_file_is_the_memory_as_soon_as_its_write_stands(shop):
+    named = shop / "NOTES.md"
+    proposal = kit.propose(
+        kit.Chat(shop, "Auth uses JWT"), kit.event("Auth uses JWT"), options=("--memory-file", named)
+    )
+    for step in itertools.count():
+        killed(lambda: Workspace().apply(proposal["id"]), step)
+        if log(kit.context()):
+            break
+    assert kit.run("doctor", "--json", cwd=shop).json["memory_file"] == str(named)

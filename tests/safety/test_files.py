@@ -1,5 +1,6 @@
 """Links, modes, and a store that is damaged or too new."""
 
+import itertools
 import json
 import os
 import stat
@@ -9,7 +10,9 @@ import pytest
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
+from session_close.context import open_store
 from tests import kit
+from tests.safety.crashes import killed
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 
@@ -167,19 +170,48 @@ def test_a_damaged_database_is_named_and_set_aside_and_memory_still_resumes(scen
     assert not any(change["selected"] for change in moves)
 
 
-def test_a_named_memory_file_and_a_forgotten_session_outlast_a_damaged_database(shop):
+@pytest.fixture
+def secret(shop):
+    """A session that was forgotten, in a project whose memory file only the database knows."""
     named = ("--memory-file", shop / "NOTES.md")
     kit.close(kit.Chat(shop, "Auth uses JWT"), kit.event("Auth uses JWT"), options=named)
     secret = kit.Chat(shop, "Change the door code to zebra").write(shop / "door.py")
     kit.run("forget", "--session", secret.id, "--yes")
+    return secret
 
+
+def assert_nothing_lasting_is_lost(shop):
+    told = kit.run("resume", cwd=shop).out
+    assert "- Auth uses JWT" in told
+    assert "zebra" not in told
+
+
+def test_a_named_memory_file_and_a_forgotten_session_outlast_a_damaged_database(shop, secret):
     for _ in range(2):
         (kit.store() / "store.db").write_bytes(b"Not a database\n" * 400)
-        told = kit.run("resume", cwd=shop).out
-        assert "- Auth uses JWT" in told
-        assert "zebra" not in told
+        assert_nothing_lasting_is_lost(shop)
     aside = sorted(map(str, kit.store().glob("store.db.damaged*")))
     assert sorted(kit.run("forget", "--session", secret.id, "--json").json["remaining"]) == aside
+
+
+def test_they_outlast_a_deleted_one_too(shop, secret):
+    (kit.store() / "store.db").unlink()
+    assert_nothing_lasting_is_lost(shop)
+
+
+@posix
+def test_they_outlast_a_kill_at_any_step_of_setting_it_aside(shop, secret):
+    for step in itertools.count():
+        (kit.store() / "store.db").write_bytes(b"Not a database\n" * 400)
+        if not killed(open_store, step):
+            break
+        assert_nothing_lasting_is_lost(shop)
+    assert step > 3
+
+
+def test_a_forgotten_session_is_not_taken_in_even_if_it_is_named(shop, secret):
+    kit.run("import", secret.path)
+    assert_nothing_lasting_is_lost(shop)
 
 
 def test_the_start_hook_tells_the_person_of_a_damaged_database(scene):
