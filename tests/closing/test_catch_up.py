@@ -363,8 +363,9 @@ def test_the_later_of_two_revisions_in_one_call_holds(short):
 
 def test_a_revision_follows_a_line_that_the_budget_moved_after_the_call(short):
     short.file.write_text(MEMORY + "".join(f"- Table t{number} has key k{number}\n" for number in range(69)))
+    items = kit.run("brief", "--json", cwd=short.root).json["projects"][0]["items"]
     short.session(event("Mail goes through Postmark"))
-    short.session(revise("Carts live in Redis", "Carts live in SQLite"))
+    short.session(revise(next(item["id"] for item in items if "Carts" in item["text"]), "Carts live in SQLite"))
     assert ("revise", "Carts live in Redis", "Carts live in SQLite") in short.net()
 
 
