@@ -10,11 +10,11 @@ from session_close.model.project import Project
 from session_close.projects.finder import NameOnlyFinder, ProjectFinder
 from session_close.projects.memory_file import with_memory_file
 from session_close.store import root
+from session_close.store.database import PATIENCE
 from session_close.store.root import Store
 
 StrPath = str | PathLike[str]
 Report = Callable[[str], None]
-_SECONDS_IN_A_HOOK = 4
 
 
 def ignore(message: str) -> None:
@@ -75,15 +75,16 @@ class Context:
         return self.projects.around(self.cwd)
 
 
-def open_store(home: StrPath | None = None, tenant: str | None = None, *, for_telling: bool = False) -> Store:
+def open_store(
+    home: StrPath | None = None, tenant: str | None = None, *, for_telling: bool = False, patience: int = PATIENCE
+) -> Store:
     """Open the user's store or a tenant's: check its format, migrate it, and finish what a crash interrupted.
 
     Settings with a problem are an error, except `for_telling` an agent its memory, when they only pause each project.
     """
     store = Store(Path(home).expanduser().absolute() if home else default_home())
-    if for_telling:
-        store.database.patience = _SECONDS_IN_A_HOOK
-    else:
+    store.database.patience = patience
+    if not for_telling:
         store.check_settings()
     if tenant is not None:
         store.check_format()

@@ -26,6 +26,7 @@ from session_close.store.sessions import Ticket
 
 _INPUT_HINT = "A hook is for an agent to run. `session-close doctor` checks how it is set up."
 _LOG_LINES = 200
+_PATIENCE = 4  # seconds, while a session waits for the answer
 
 
 class Application:
@@ -92,5 +93,5 @@ class Application:
             fs.write(path, b"".join(earlier[-_LOG_LINES:]) + line.encode(), durable=False)
 
     def _context(self, folder: str, hook: str) -> Context:
-        store = open_store(for_telling=True)
+        store = open_store(for_telling=True, patience=_PATIENCE)
         return Context(store, Path(folder), lambda problem: self.log(hook, problem), is_hook=True)

@@ -5,6 +5,8 @@ from msgspec.structs import replace
 from session_close.markdown import bullet
 from session_close.memory import likeness
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
+from session_close.model import places
+from session_close.model.project import PRIVATE
 from session_close.model.proposal import Change
 
 _ALIKE_AFTER_A_HAND_EDIT = 0.5
@@ -34,6 +36,12 @@ def refusal(memory: ProjectMemory, change: Change) -> str:
     if change.private and change.op != "retire" and memory.is_tracked(place):
         return f"it is private, and git would commit {place.partition(':')[2]}; add that file to .gitignore"
     return ""
+
+
+def left_a_stray(change: Change) -> bool:
+    """Whether a change is all that marks a line as private which could be shared."""
+    is_in_place = change.final_file.endswith(f"_{PRIVATE}.md") or places.anchor_of(change.file) == places.PERSONAL
+    return change.private and change.has_wording and change.strategy != "REPLACE" and not is_in_place
 
 
 def strays(memory: ProjectMemory) -> list[Fact]:

@@ -19,20 +19,27 @@ def merged(memory: ProjectMemory, changes: Sequence[Change] = ()) -> tuple[list[
     """Add the changes of the notes that wait to those of a close. Each keeps its own source."""
     pending = PendingChanges(memory, Source())
     pending.changes = list(changes)
-    standing: list[tuple[Note, Fact | None]] = []  # each with the line that it replaces
+    lines = _standing(memory)
+    for note in memory.notes:
+        if note.event and note.id not in lines:
+            pending.dropped.append(Dropped(note.event.claim, "a later note replaces it"))
+        elif note.event:
+            pending.source = note.source
+            merge.merge_judged(pending, _aimed(note.event, lines[note.id], memory), note.verdict, note.id)
+    return pending.changes, pending.dropped
+
+
+def _standing(memory: ProjectMemory) -> dict[str, Fact | None]:
+    """Find the notes that no later one replaces, by id, each with the line of memory that it replaces."""
+    lines: dict[str, Fact | None] = {}
     for note in memory.notes:
         line = _named_line(note.replaces, memory)
-        for earlier, its_line in list(standing):
-            if earlier.event and _replaces(note, line, earlier, its_line):
-                standing.remove((earlier, its_line))
-                pending.dropped.append(Dropped(earlier.event.claim, "a later note replaces it"))
+        for earlier in memory.notes:
+            if earlier.id in lines and _replaces(note, line, earlier, lines[earlier.id]):
+                its_line = lines.pop(earlier.id)
                 line = line or its_line
-        standing.append((note, line))
-    for note, line in standing:
-        if note.event:
-            pending.source = note.source
-            merge.merge_judged(pending, _aimed(note.event, line), note.verdict, note.id)
-    return pending.changes, pending.dropped
+        lines[note.id] = line
+    return lines
 
 
 def _named_line(first_words: str, memory: ProjectMemory) -> Fact | None:
@@ -50,14 +57,16 @@ def _replaces(note: Note, line: Fact | None, earlier: Note, its_line: Fact | Non
     return any(_is_named_by(text, note.replaces, at_start=line not in (None, its_line)) for text in texts)
 
 
-def _aimed(event: Event, line: Fact | None) -> Event:
+def _aimed(event: Event, line: Fact | None, memory: ProjectMemory) -> Event:
     """Make a note a revision of the line that it replaces. A rule must end as a rule, and only a to-do as a to-do."""
     if line is None or event.op != "add" or event.scope == "user" or line.document.is_over(line.item):
         return event
     is_to_do = line.item.section.role == "backlog"
     if event.section == "backlog" and not is_to_do:
         return event
-    section = event.section if is_to_do or event.section == "rules" else ""
+    # A note about the user stays where `share` leaves it unticked.
+    moves = (is_to_do or event.section == "rules") and not memory.is_users_note(line)
+    section = event.section if moves else ""
     return replace(event, op="revise", target=line.item.id, section=section)
 
 
@@ -79,6 +88,7 @@ def without_verdicts_on_notes(
             for memory in memories
             for position, note in enumerate(memory.notes)
             if note.event and (note.id == event.target or _has_quote_of(event, note.event))
+            if note.id == event.target or is_a_guess or not _is_another_fact(event.claim, note.event.claim)
         ]
         if not found:
             others.append(event)
@@ -87,9 +97,10 @@ def without_verdicts_on_notes(
             note = memory.notes[position]
             if note.event and note.id == event.target and event.op == "revise":
                 event = replace(event, op="add", target="", section=event.section or note.event.section)
-            if event.op in ("add", "revise") and finder and finder.find(event.quote):
+            lines = _standing(memory)
+            if event.op in ("add", "revise") and note.id in lines and finder and finder.find(event.quote):
                 memory.notes[position] = replace(note, event=None)  # the event stands on its own evidence
-                others.append(_aimed(event, _named_line(note.replaces, memory)))
+                others.append(_aimed(event, lines[note.id], memory))
             else:
                 memory.notes[position] = _with_verdict_of(event, note, finder)
     return others
@@ -98,10 +109,14 @@ def without_verdicts_on_notes(
 def _has_quote_of(event: Event, noted: Event) -> bool:
     own, other = (likeness.plain_quote(one.quote) for one in (event, noted))
     is_same_passage = bool(own and other) and (own in other or other in own)
-    # One sentence can state two things. Another wording of one fact has all of its names.
-    has_its_names = words.terms(" ".join(likeness.names(noted.claim))) <= words.terms(f"{event.claim} {event.why}")
-    is_same_fact = has_its_names and likeness.likeness(event.claim, noted.claim) > 0
-    return is_same_passage and event.op in ("add", "revise") and is_same_fact
+    return is_same_passage and event.op in ("add", "revise") and likeness.likeness(event.claim, noted.claim) > 0
+
+
+def _is_another_fact(claim: str, noted: str) -> bool:
+    """One sentence can state two things. A rewording may drop some of a note's names, but puts none in their place."""
+    own, notes = (words.terms(" ".join(likeness.names(text))) for text in (claim, noted))
+    dropped = notes - words.terms(claim)
+    return bool(dropped) and (dropped == notes or not own <= words.terms(noted))
 
 
 def _with_verdict_of(event: Event, note: Note, finder: QuoteFinder | None) -> Note:

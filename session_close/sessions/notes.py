@@ -49,15 +49,18 @@ def take_in(store: Store, session: Session, touched: list[Touched]) -> None:
     clean = without_notes(session)
     owners = touching.owners(session, touched)
     found = [(at, line) for at, turn in enumerate(session.turns) if may_have_note(turn) for line in _lines(turn.text)]
+    keys = [*store.projects.times(), *(one.project.key for one in touched)]
+    taken = set(store.notes.times())
     for position, line in found[-_MOST_IN_A_SESSION:]:
         so_far = replace(clean, turns=clean.turns[: position + 1])
         said = next((turn.id for turn in reversed(so_far.turns) if turn.role == "user"), "")
         project: Project = owners[position][0]
         # The reply may have come by the hook before it was in the transcript, so its own id will not do.
-        ids = {key: f"n{digest(key, said, line, size=7)}" for key in (project.key, *store.projects.times())}
+        ids = {key: f"n{digest(key, said, line, size=7)}" for key in keys}
         note_id = ids[project.key]
         # Later work elsewhere can make a turn seem to be about another project.
-        if store.notes.times().keys().isdisjoint(ids.values()):
+        if taken.isdisjoint(ids.values()):
+            taken.add(note_id)
             source = Source(session.id, session.agent, session.turns[position].at or session.ended, session.branch)
             note = _judged(Note(note_id, source, shorten(line, LONGEST_TEXT)), so_far)
             store.notes.put(note_id, note, owner=project.key, at=source.at)

@@ -28,6 +28,7 @@ T = TypeVar("T")
 FORMAT = 3
 NAME = "store.db"
 SET_ASIDE = f"{NAME}.damaged"  # the start of such a file's name
+PATIENCE = 60  # seconds to wait for another process
 # Where formats 1 and 2 kept what is now rows, each after those that reading it depends on.
 OLD_PLACES = (
     *("journal", "undo", "projects", "proposals", "rejections", "disputes", "tickets", "seen", "conversations"),
@@ -75,7 +76,7 @@ class Database:
         self.home = home
         self.path = home / NAME
         self.spare = home / "cache" / "spare-rows"
-        self.patience = 60  # seconds to wait for another process
+        self.patience = PATIENCE
         self.damage = ""  # what this process has found, as a sentence
         self._thread = threading.local()
         self._stand_in: tuple[sqlite3.Connection, SessionCloseError] | None = None

@@ -16,8 +16,7 @@ from session_close.agents import discovery
 from session_close.base import fs
 from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.context import Context
-from session_close.memory import reading
-from session_close.model.project import PRIVATE
+from session_close.memory import privacy, reading
 from session_close.model.proposal import Change, ClosedSession, Proposal, Write, WrittenFile
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
@@ -31,7 +30,7 @@ from session_close.store.sessions import key_of
 MARKER = "[forgotten]"
 _SHORTEST = 6  # in bytes, so two CJK characters are enough
 _SHORTEST_CUT = 12
-_SPACE = r"(?:\s|\\{1,4}[nrt]|[_-])+"  # a topic's name has dashes for its spaces
+_SPACE = r"(?:\s|\\{1,4}[nrt])+"
 _DEEPEST_JSON = 3
 _LOG = "hook.log"
 # Anything else in the store's folder, such as config.toml and memory/, is only looked at.
@@ -40,7 +39,7 @@ _NOT_LOOKED_AT = ("sessions", database.NAME, _LOG, "cache", "tenants", ".git")
 _STRUCTURE = frozenset(
     {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
     | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "stamp"}
-    | {"failed_gates", "passed_gates", "tells", "note", "notes", "settled_by", "scope", "name"}
+    | {"failed_gates", "passed_gates", "tells", "note", "notes", "settled_by", "scope", "name", "remote", "transcript"}
     | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "to_file", "files", "deletes"}
     | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
 )
@@ -67,6 +66,7 @@ class Leak:
             )
         self._whole = re.compile(_pattern_of(words), re.IGNORECASE)
         self._line = " ".join(words).lower()
+        self.as_topic = "-".join(words).lower().encode("utf-8", "replace")
         start = re.escape(self._line[:_SHORTEST_CUT])
         self._shortened = re.compile(rf"{start}[^…\n]{{0,{len(text)}}}…", re.IGNORECASE)
 
@@ -163,7 +163,8 @@ def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Era
             if erased != text:
                 row = replace(row, data=erased.encode("utf-8", "backslashreplace"))
                 erasure.change(store.database.path, store.database.put, row)
-            if leak.is_in(row.data) or leak.erased(row.key) != row.key:
+            names_a_topic = row.kind == store.proposals.stored.kind and leak.as_topic + b".md" in row.data
+            if names_a_topic or leak.is_in(row.data) or leak.erased(row.key) != row.key:
                 erasure.remaining.append(str(store.database.path))
 
 
@@ -439,7 +440,7 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
         yield
     else:
         with store.journal.locked():
-            if any(map(_is_only_mark_of_privacy, store.journal.writes())):
+            if any(privacy.left_a_stray(change) for write in store.journal.writes() for change in write.applied):
                 store.database.note_lost_history("forgotten")
             try:
                 yield
@@ -450,11 +451,6 @@ def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
     # No search can clear a damaged file, which may hold the text in pieces or compressed.
     for place in (*store.home.glob(f"{database.SET_ASIDE}*"), store.home / database.UNREAD):
         erasure.remaining += map(str, fs.files_in(place))
-
-
-def _is_only_mark_of_privacy(write: Write) -> bool:
-    """Earlier releases saved private lines among the others."""
-    return any(change.private and not change.final_file.endswith(f"_{PRIVATE}.md") for change in write.applied)
 
 
 def _delete_caches(store: Store) -> None:

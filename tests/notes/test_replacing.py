@@ -117,3 +117,25 @@ def test_a_note_stays_with_its_project_when_the_session_moves_on(shop, home):
     chat = note(shop, "rule", "Never run `make seed`")
     kit.run("import", chat.user("Now fix the blog").write(blog / "post.py").path)
     assert [kit.run("status", "--json", cwd=root).json["waiting"]["notes"] for root in (shop, blog)] == [1, 0]
+
+
+def test_a_better_wording_may_leave_out_the_old_value(shop, file):
+    said = "We moved the cache from Redis to Valkey"
+    chat = note(shop, "decision", "The cache is `Valkey`, replacing `Redis`", said=said)
+    proposal = kit.propose(chat, kit.event("The cache uses `Valkey`", said))
+    assert [change["after"] for change in proposal["changes"]] == ["The cache uses `Valkey`"]
+
+
+def test_a_better_wording_does_not_revive_a_note_that_was_replaced(shop, file):
+    first = note(shop, "gotcha", "Staging runs on port 8080")
+    note(shop, "gotcha", "Staging moved to port 9090", replaces="Staging runs on port")
+    proposal = kit.propose(first, kit.event("Staging runs on port 8080 only", "Staging runs on port 8080", "DISCOVERY"))
+    assert [change["after"] for change in proposal["changes"]] == ["Staging moved to port 9090"]
+
+
+def test_a_line_about_the_user_is_revised_where_it_is(shop, file):
+    about_user = file.with_name("user_setup.md")
+    about_user.write_text("---\ntype: user\n---\n\n- Deploy with `fly deploy`\n")
+    note(shop, "rule", "Deploy with `./ship.sh`", replaces="Deploy with `fly")
+    approve(shop)
+    assert ("ship.sh" in about_user.read_text(), file.read_text()) == (True, MEMORY)

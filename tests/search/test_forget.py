@@ -195,7 +195,7 @@ def test_a_text_that_names_a_waiting_topic_is_reported(shop):
 def test_a_project_keeps_its_memory_file_when_its_name_is_forgotten(home):
     root = kit.repository(home / "acme-corp")
     kit.run("remember", "--yes", "Never deploy on Fridays", cwd=root)
-    assert str(store().database.path) in kit.run("forget", "--text", "Acme Corp", "--json").json["remaining"]
+    assert str(store().database.path) in kit.run("forget", "--text", "acme-corp", "--json").json["remaining"]
     assert kit.run("doctor", "--json", cwd=root).json["memory_file"] == str(kit.memory_file(root))
 
 
@@ -203,3 +203,9 @@ def test_a_rejection_goes_with_its_session_although_its_proposal_is_not_here(clo
     kit.sql("DELETE FROM rows WHERE kind = 'proposal'")
     kit.run("forget", closed[0].id, "--yes")
     assert holding("wombat") == []
+
+
+def test_words_are_not_taken_for_a_folder_that_has_them_with_a_dash(home):
+    root = kit.repository(home / "acme-corp")
+    kit.run("remember", "--yes", "Never deploy on Fridays", cwd=root)
+    assert kit.run("forget", "--text", "Acme Corp", "--json").json["files"] == []

@@ -96,3 +96,10 @@ def test_a_note_with_a_secret_in_its_name_is_not_shared(shop):
     memory_file(shop, f"## Decisions\n- {PLAIN}\n").with_name(f"{token}.md").write_text("- Rotate it in March\n")
     assert token not in published(shop)
     assert [path.name for path in (shop / "docs").rglob("*.md")] == ["project-memory.md"]
+
+
+def test_forget_leaves_a_first_share_ticked_although_status_has_a_private_line(shop):
+    status = event("Staging runs v2.4", type="STATUS_CHANGE", scope="private")
+    close(Chat(shop, status["claim"], PLAIN), status, event(PLAIN))
+    run("forget", "--text", "nowhere at all", "--yes")
+    assert PLAIN in published(shop)

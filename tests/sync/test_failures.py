@@ -316,7 +316,7 @@ def test_what_came_in_before_a_refused_push_is_not_taken_for_our_own_beside_a_co
 def test_a_remote_that_was_not_approved_does_not_replace_the_last(home, laptop, remote, synced):
     kit.git(home, "init", "-q", "--bare", "wrong.git")
     laptop.decide(QUEUE)
-    laptop.run("sync", home / "wrong.git")
+    assert f"sync --yes {home / 'wrong.git'}" in laptop.run("sync", home / "wrong.git").out
     assert laptop.run("sync", "--yes").code == 0
     assert QUEUE in everything_on(remote)
     assert head_of(home / "wrong.git") == ""

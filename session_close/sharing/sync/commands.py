@@ -1,5 +1,6 @@
 """`sync`."""
 
+import shlex
 from collections import Counter
 from typing import Any
 
@@ -107,7 +108,8 @@ def _extent(edit: FileEdit) -> str:
 def _summary(result: Synced, has_terminal: bool) -> list[str]:
     plan = result.plans[-1]
     if not result.is_approved:
-        lines = ["Not synced." if has_terminal else "This was a preview. To sync: session-close sync --yes"]
+        command = shlex.join(["session-close", "sync", "--yes", result.remote])
+        lines = ["Not synced." if has_terminal else f"This was a preview. To sync: {command}"]
     elif any(one.needs_approval for one in result.plans):
         lines = ["Synced."]
     elif plan.secrets or plan.held or plan.questions or plan.doubts:
