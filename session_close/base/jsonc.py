@@ -12,6 +12,7 @@ from msgspec import Struct
 
 Pointer = Sequence[str | int]  # the keys and indexes that lead to a value
 _STRING_OR_COMMENT = r'(?s)"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/'
+_STRING_OR_TRAILING_COMMA = r'("(?:[^"\\\n]|\\.)*")|,(?=\s*+[]}])'
 _INDENTED_KEY = r'\n([ \t]+)"'
 _DECODER = json.JSONDecoder()
 
@@ -25,8 +26,8 @@ class _Member(Struct, frozen=True):
     end: int
 
 
-def load(text: str) -> Any:
-    return json.loads(_without_comments(text))
+def load(text: str, *, trailing_commas: bool = False) -> Any:
+    return json.loads(_as_json(text) if trailing_commas else _without_comments(text))
 
 
 def source(text: str, pointer: Pointer) -> str:
@@ -44,12 +45,12 @@ def append(text: str, pointer: Pointer, key: str | None, value: object) -> str:
     """Add a last member to an object, or with no key to a list, laid out like the rest of the file."""
     start, end = _span(text, pointer)
     bare = _without_comments(text)
-    members = _members(bare, start)
+    members = _members(_as_json(text), start)
     closing = end - 1
     content_end = len(text[:closing].rstrip())  # after the last member, and any comment on it
     label = "" if key is None else f"{json.dumps(key)}: "
 
-    is_one_line = bool(load(text)) and "\n" not in text.strip()
+    is_one_line = bool(load(text, trailing_commas=True)) and "\n" not in text.strip()
     if is_one_line:
         space = " " if members else ""
         entry = space + label + json.dumps(value)
@@ -66,6 +67,8 @@ def append(text: str, pointer: Pointer, key: str | None, value: object) -> str:
             # The container was empty, so its closing bracket needs a line too.
             return text[:content_end] + entry + newline + outer_indent + text[closing:]
 
+    if members and _has_comma(bare, members[-1]):
+        return text[:content_end] + entry + "," + text[content_end:]
     text = text[:content_end] + entry + text[content_end:]
     if members:
         comma = members[-1].end
@@ -77,7 +80,7 @@ def remove(text: str, pointer: Pointer) -> str:
     """Remove a member, with its comma and the space before it."""
     start, end = _span(text, pointer[:-1])
     bare = _without_comments(text)
-    members = _members(bare, start)
+    members = _members(_as_json(text), start)
     member = _find(members, pointer[-1])
 
     cut_from = len(text[: member.start].rstrip())
@@ -86,7 +89,7 @@ def remove(text: str, pointer: Pointer) -> str:
     if follows_comment and not ends_its_line:
         cut_from = member.start  # the line end before it closes the comment, so it must stay
 
-    if member != members[-1]:
+    if _has_comma(bare, member):
         comma = bare.index(",", member.end)
         return text[:cut_from] + text[member.end : comma] + text[comma + 1 :]
     if len(members) > 1:
@@ -102,7 +105,7 @@ def remove(text: str, pointer: Pointer) -> str:
 
 def _span(text: str, pointer: Pointer) -> tuple[int, int]:
     """Where a value starts and ends."""
-    bare = _without_comments(text)
+    bare = _as_json(text)
     start = _skip_space(bare, 0)
     end = len(bare.rstrip())
     for key in pointer:
@@ -127,6 +130,15 @@ def _without_comments(text: str) -> str:
         return re.sub(".", " ", found[0])
 
     return re.sub(_STRING_OR_COMMENT, blank_if_comment, text)
+
+
+def _as_json(text: str) -> str:
+    """The same, with spaces for its trailing commas too."""
+    return re.sub(_STRING_OR_TRAILING_COMMA, lambda found: found[1] or " ", _without_comments(text))
+
+
+def _has_comma(bare: str, member: _Member) -> bool:
+    return bare[_skip_space(bare, member.end)] == ","
 
 
 def _members(bare: str, start: int) -> list[_Member]:

@@ -300,6 +300,8 @@ class _Findings:
         if plugins_key and found.enables_plugin(plugins_key):
             self.plugin = True
         ours = list(found.hooks())
+        if found.disables_hooks() and (ours or self.plugin):
+            self.problems.append(f"{target.hooks} sets disableAllHooks, so no hook runs. Take that out.")
         if not ours:
             return []
         self.events.update(hook.event.lower() for hook in ours)

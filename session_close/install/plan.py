@@ -64,7 +64,7 @@ def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = Tru
         _restore_files(draft, one, hooks_stay=not hooks)
 
     for path in dict.fromkeys(one.skill for one in leaving):
-        sharers = [one for one in staying if one.skill == path]
+        sharers = [one for one in staying if one.skill.resolve() == path.resolve()]
         _remove_skill(draft, path, sharers)
     _remove_driver(draft, names, root)
     return draft
@@ -81,7 +81,8 @@ def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
     """Remove a copy of the skill, unless another agent that reads it is set up: by the ledger, or else by its hooks."""
     entry = draft.ledger.files.get(str(path))
     if entry:
-        users = [one.agent.name for one in sharers if one.agent.name in entry.agents]
+        set_up = {name for one in sharers for name in draft.ledger.files.get(str(one.skill), Entry()).agents}
+        users = [one.agent.name for one in sharers if one.agent.name in set_up]
         entry.agents = users
     else:
         users = [one.agent.name for one in sharers if one.hooks and mentions_us(fs.read_bytes(one.hooks))]

@@ -114,6 +114,9 @@ class Settings:
     def _first_hook_on(self, events: list[str]) -> OurHook | None:
         return next((hook for hook in self.hooks() if hook.event in events), None)
 
+    def disables_hooks(self) -> bool:
+        return self._load().get("disableAllHooks") is True
+
     def enables_plugin(self, plugins_key: str) -> bool:
         """Whether our plugin is on. It is listed as `name@marketplace`."""
         plugins = self._container((plugins_key,), dict) or {}
@@ -139,7 +142,7 @@ class Settings:
 
     def _load(self) -> Any:
         try:
-            return jsonc.load(self.text)
+            return jsonc.load(self.text, trailing_commas=self.path.suffix == ".jsonc")
         except (ValueError, RecursionError) as error:
             raise SessionCloseError(f"{self.path} is not valid JSON: {error}.", _MEND_HINT) from None
 

@@ -389,3 +389,30 @@ def test_the_plugins_hooks_are_quiet_without_the_command(home):
         line = [shutil.which("sh"), "-c", hooks[event][0]["hooks"][0]["command"]]
         result = subprocess.run(line, env=os.environ | {"PATH": str(home)}, capture_output=True)
         assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_doctor_names_the_setting_that_turns_hooks_off(home):
+    put(home / SETTINGS, '{"disableAllHooks": true}')
+    run("install", "--agent", "claude-code", "--yes")
+    assert "disableAllHooks" in kit.run("doctor").out
+
+
+@pytest.mark.parametrize("text", ['{\n  "a": ",}", // why\n}\n', '{\n  "mcp": {\n    "b": {"c": [1,],},\n  },\n}\n'])
+def test_a_jsonc_file_may_have_trailing_commas(home, text):
+    file = put(home / ".config/opencode/opencode.jsonc", text)
+    run("install", "--agent", "opencode", "--mcp", "--yes")
+    assert "session-close" in jsonc.load(file.read_text(), trailing_commas=True)["mcp"]
+    run("uninstall", "--yes")
+    assert file.read_text() == text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_a_skill_stays_for_an_agent_that_reads_it_through_a_link(home):
+    (home / ".agents/skills").mkdir(parents=True)
+    (home / ".claude").mkdir()
+    (home / ".claude/skills").symlink_to(home / ".agents/skills")
+    run("install", "--agent", "claude-code", "--agent", "codex", "--yes")
+    run("uninstall", "--agent", "codex", "--yes")
+    assert (home / SKILL).exists()
+    run("uninstall", "--agent", "claude-code", "--yes")
+    assert not (home / SKILL).exists()
