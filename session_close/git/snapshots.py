@@ -34,6 +34,7 @@ _LAST_COMMIT = ("log", "-1", "--format=%H %s", "--no-patch", "--no-renames", "--
 _LOG_OPTIONS = (("--full-history", "--no-merges"), ("--first-parent", "-m"))
 # A git that is too old for GIT_NO_LAZY_FETCH would fetch what a partial clone lacks.
 _NO_FETCH = ("-c", "protocol.allow=never")
+_RENAMES = ("-M", "--no-rename-empty", "--diff-filter=DR")  # any two empty files are alike
 _NOTHING_MATCHED = 1  # git's exit status
 _NAMES_AT_ONCE = 200  # a command line has room for about 32,000 characters on Windows
 _MOST_STEPS = 10  # how often a name is followed to another file
@@ -188,7 +189,7 @@ class Snapshots:
         """Find where a commit moved a file, or at least half of a folder's files."""
         compared = ["HEAD"] if commit == NOW else [f"{commit}^", commit]
         # A deletion has two fields, and a rename three.
-        fields = iter(self._listed("diff", "-z", "--name-status", "-M", "--diff-filter=DR", *compared, "--"))
+        fields = iter(self._listed("diff", "-z", "--name-status", *_RENAMES, *compared, "--"))
         destinations: Counter[str] = Counter()
         for status in fields:
             old = next(fields)

@@ -1,5 +1,6 @@
 """What becomes of lines that name something gone: a mark in the resume and recall, and an offer in a close."""
 
+import re
 from typing import Any
 
 from session_close.git import checkout
@@ -75,7 +76,10 @@ def _offer(memory: ProjectMemory, fact: Fact, removals: list[gone.Gone]) -> Chan
     text = item.text
     for removal in removals:
         if removal.new_name:
-            text = gone.whole(removal.mention.name).sub(removal.new_name.replace("\\", r"\\"), text)
+            # A longer path or an address that ends in the name is another file.
+            start = rf"(?<![\w/.~@$}}-])((?:{re.escape(memory.project.checkout)}/|@|\.{{0,2}}/)*)"
+            new_name = removal.new_name.replace("\\", r"\\")
+            text = re.sub(start + gone.whole(removal.mention.name).pattern, rf"\g<1>{new_name}", text)
     warnings = tuple(str(removal) for removal in removals)
     fields: dict[str, Any] = {
         "origin": "git",

@@ -25,6 +25,7 @@ _ABOUT_THE_PAST = (
     r"(?i)\b(?:(?<!is )(?<!are )(?<!be )(?:removed|deleted|dropped|renamed|moved|replaced|retired|superseded)"
     r"|no longer|formerly|previously|used to be|(?:is|are) gone|re-?introduce|re-?add|bring back)\b"
 )
+_AGAINST_HAVING_IT = r"(?i)\W*(?:never|do not|don't) (?:commit|add|create)\b"
 _CODE = r"`[^`]*`"
 _OUTSIDE_THE_REPOSITORY = r"(?:~|\$\{?(?:HOME|XDG_\w+)\}?)/\S*"
 _LEADING_STEPS = r"^(?:@|\.{0,2}/)+"
@@ -235,7 +236,7 @@ def _gone_paths(snapshots: Snapshots, mentions: list[Mention], written_at: str) 
         if snapshots.ignores_any([*paths, name, mention.folder + name]):
             continue
         commit = snapshots.removal_of_paths(paths, written_at)
-        if commit is None:
+        if commit is None or (paths != [folder + name] and _is_made_at_run_time(snapshots, name)):
             continue
         # A name that stood for several files has no one successor.
         new_path = snapshots.path_today(paths[0], commit) if len(paths) == 1 else ""
@@ -247,7 +248,7 @@ def _gone_paths(snapshots: Snapshots, mentions: list[Mention], written_at: str) 
             # A line that has both names tells of the rename.
             if not whole(new_name).search(mention.text):
                 yield Gone(mention, commit, new_name)
-        elif paths == [folder + name] or not _is_made_at_run_time(snapshots, name):
+        elif not re.match(_AGAINST_HAVING_IT, mention.text):
             yield Gone(mention, commit)
 
 
@@ -266,7 +267,7 @@ def _paths_in(snapshots: Snapshots, folder: str, ending: str, commit: str) -> li
 
 
 def _is_made_at_run_time(snapshots: Snapshots, name: str) -> bool:
-    """Whether the code or an ignored file still has a shortened path. Then what went was only a sample of it."""
+    """Whether the code or an ignored file still has a shortened path. Then what went was a sample or a namesake."""
     is_ignored = any(f"/{path}".endswith(f"/{name}") for path in snapshots.ignored_on_disk())
     return is_ignored or bool(snapshots.in_code([name]))
 

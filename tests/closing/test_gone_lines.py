@@ -99,3 +99,36 @@ def test_a_tracked_file_is_dated_whatever_its_line_ends(repo, line_end):
     commit(repo, "Add notes")
     reorganise(repo)
     assert "AGENTS.md:3" in kit.run("check", cwd=repo).out
+
+
+def offers_after(shop, line, files, change):
+    """Save a line, change the repository, and list what the next close would make of the line."""
+    commit(shop, "Add", files, at=time.time() - 9 * DAY)
+    kit.run("remember", "--yes", "--section", "gotchas", line, cwd=shop)
+    change()
+    commit(shop, "Change")
+    proposal = kit.propose(Chat(shop, "Prices are in cents"), event("Prices are in cents"))
+    return [(one["op"], one["after"]) for one in proposal["changes"] if one["before"] == line]
+
+
+@pytest.mark.parametrize("other", ["`dist/src/cart.js`", "`~/src/cart.js`", "https://example.com/v1/src/cart.js"])
+def test_a_rename_leaves_a_longer_path_alone(shop, other):
+    line = f"`./src/cart.js` is copied to {other}"
+    offers = offers_after(shop, line, {"src/cart.js": "cart"}, lambda: git(shop, "mv", "src/cart.js", "src/cart.ts"))
+    assert offers == [("revise", f"`./src/cart.ts` is copied to {other}")]
+
+
+def test_a_route_that_the_code_still_has_does_not_follow_its_handler(shop):
+    files = {"pages/api/users/index.ts": "handler", "app.ts": "fetch('/api/users')"}
+    line = "`GET /api/users` needs the admin token"
+    assert offers_after(shop, line, files, lambda: git(shop, "mv", "pages/api", "server")) == []
+
+
+def test_one_empty_file_is_not_renamed_to_another(shop):
+    offers = offers_after(shop, "Put downloads in `raw/`", {"raw/.keep": ""}, lambda: git(shop, "mv", "raw", "logs"))
+    assert offers == [("retire", None)]
+
+
+def test_a_file_that_must_not_be_committed_is_not_missed(shop):
+    line = "Never commit `yarn.lock`"
+    assert offers_after(shop, line, {"yarn.lock": "v1"}, lambda: git(shop, "rm", "yarn.lock")) == []
