@@ -16,7 +16,7 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "su
 _EVALUATORS = ("eval", "ssh", "watch", "tmux")  # they hand their arguments to a shell
 # Programs that are known to run the rest of their command line, and those that do so after "run" or "exec".
 _LAUNCHERS = ("sudo", "env", "time", "timeout", "exec", "nohup", "nice", "xargs", "npx", "bunx", "uvx", "command")
-_LAUNCHERS_OF_SCRIPTS = (*_SHELLS, "source", ".", "rtk", "py")
+_LAUNCHERS_OF_SCRIPTS = (*_SHELLS, "source", ".", "rtk", "py", "node", "tsx")
 _RUNNERS = ("uv", "poetry", "pipx", "pdm", "pipenv", "bundle", "pnpm", "mise", "conda")
 _FLAGS_OF_LAUNCHERS = ("-E", "-H", "-i", "-m", "-x", "-e", "-y", "--yes", "--")  # any other option may take a value
 _FOLDER_OPTIONS = ("-C", "--directory", "--cwd", "--prefix")
@@ -41,6 +41,7 @@ class Command:
         self.words = words
         self.folder = folder  # where earlier `cd`s led, from where the script began
         self.input = ""  # its here-document
+        self.assigned: list[str] = []  # the variables that are set for it, as NAME=value
         self.piped_from: Command | None = None
         self.redirected: list[str] = []  # the files that it writes to or reads from
         self.written: list[str] = []  # those of them that it writes to
@@ -83,7 +84,9 @@ class Command:
 
     def edits_in_place(self) -> bool:
         editor = next((at for at, word in enumerate(self.words) if program_name(word) in ("sed", "perl")), None)
-        return editor is not None and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in self.words[editor:])
+        return editor is not None and any(
+            re.match(r"-[a-zA-Z0]{0,2}i|--in-place", word) for word in self.words[editor:]
+        )
 
     def git(self) -> tuple[str, str, list[str]]:
         """Return the folder that git works in, its subcommand, and that one's arguments. Without git, there is none."""
@@ -207,8 +210,9 @@ class _Reader:
             self.at = operator.end() if operator else self.at
             if operator is None or operator["plain"]:
                 word = operator["plain"] if operator else self._word(folder, closer, depth)
-                if command.words or not (word in _KEYWORDS or _is_assignment(word)):
-                    command.words.append(word)
+                if command.words or word not in _KEYWORDS:
+                    is_assigned = not command.words and _is_assignment(word)
+                    (command.assigned if is_assigned else command.words).append(word)
             elif operator["redirection"]:
                 self._redirection(command, operator[0], closer, depth)
             elif operator["end"]:
@@ -224,6 +228,8 @@ class _Reader:
 
     def _finish(self, command: Command) -> str:
         """Keep a command. Returns the folder of the next one."""
+        if command.written and not command.words:
+            command.words.append("echo")  # for whatever is redirected, as by `{ a; b; } > file`
         if not command.words:
             return command.folder
         self.found.append(command)

@@ -53,10 +53,6 @@ def of_tool_call(call: Call) -> Action:
     files = [_absolute(named, workdir)] if named else [edit.path for edit in edits]
     folder = folder_of(os.path.dirname(files[0]) if files else workdir, cwd)
     action = Action(folder, workdir)
-    # A file outside the project, such as a plan or the memory file itself, brings up nothing.
-    inside_project = os.path.join(folder, "")
-    real_paths = [os.path.realpath(file) for file in files]
-    action.files = [path for path in real_paths if path.startswith(inside_project)]
     first, length = (value if isinstance(value, int) else 0 for value in map(arguments.get, ("offset", "limit")))
     action.shown = slice(max(first - 1, 0), first + length if length else None) if first or length else ""
     script = _command(arguments)
@@ -64,6 +60,9 @@ def of_tool_call(call: Call) -> Action:
     if not named and not script.lstrip().startswith("*** Begin Patch"):
         action.commands = shell.commands(script)
     action.edits = edits + edits_by(action.commands, workdir)
+    # A file outside the project, such as a plan or the memory file itself, brings up nothing.
+    real_paths = map(os.path.realpath, dict.fromkeys([*files, *(edit.path for edit in action.edits)]))
+    action.files = [path for path in real_paths if path.startswith(os.path.join(folder, ""))]
     if not action.commands or payload.get("is_interrupt"):
         return action
 
@@ -92,7 +91,11 @@ def by_project(action: Action) -> list[Action]:
         place = command.acts_in(action.cwd)
         part_at(place if os.path.isdir(place) else action.cwd).commands.append(command)
     for edit in action.edits:
-        part_at(os.path.dirname(edit.path)).edits.append(edit)
+        own = part_at(os.path.dirname(edit.path))
+        own.edits.append(edit)
+        # The rules of the project that the session is in also hold in its submodules.
+        if own.folder.startswith(os.path.join(folder_of(action.cwd, action.cwd), "")):
+            part_at(action.cwd).edits.append(edit)
     return list(parts.values())
 
 

@@ -17,7 +17,7 @@ _LABEL = r"(?i)\W*+(?:[^*]++\*\*:? )?"
 _FILES = (
     r"[^`\w]*+(?:(?:the|an?|any|anything|existing|files?|folder|directory|in|under|inside|these|by hand)\b[^`\w]*+)*+"
 )
-_COMMANDS = r"(?:(?!\b(?:without|except|unless|outside|but|other than)\b)[^`;.,—])*+"
+_COMMANDS = r"(?:(?!\b(?:without|except|unless|outside|but|other than|use)\b)[^`;.,—])*+"
 _FORMS = (
     (NEVER, "edit", rf"never edit\b{_FILES}"),
     (ASK, "edit", rf"ask before editing\b{_FILES}"),
@@ -28,6 +28,8 @@ _FORMS = (
     (BEFORE, "run", r"before (?:running |you run |an? |any |each |every )?"),
 )
 _WHERE = rf"(?i)[^`\w;.]*+(?:in|into|to|under|inside)\b{_FILES}({_SPANS})"
+_WITHOUT = r" without `(-[^`]++)`"
+_OFFERED = r"(?i)\buse `([^`]++)`"
 _PLACEHOLDER = r"<[^<>]*+>"
 # Options that the usual programs take in both spellings.
 _SHORT_FORMS = {
@@ -45,6 +47,7 @@ _SHORT_FORMS = {
 _LONGEST_SHORT_OPTIONS = 5  # as in -fdxq
 # In `git rm` and `uv pip` the second word is no program, unless it follows a word such as these.
 _HAVE_SUBCOMMANDS = ("git", "gh", "docker", "uv", "session-close")
+_TAKE_SEVERAL_GOALS = ("make", "mvn", "mvnw", "gradle", "gradlew", "rake")
 _LAUNCHING_WORDS = ("run", "exec", "-exec", "foreach")
 _LEAD = "A rule in this project's memory: "
 _ADVICE = {
@@ -84,6 +87,8 @@ class Guard:
         instead: list[list[str]] | None = None,
         paths: list[str] | None = None,
         text: str = "",
+        assigned: list[str] | None = None,
+        spares_new_files: bool = False,
     ) -> None:
         self.form = form
         self.named = named or []  # commands that it forbids together; nearly always one
@@ -91,6 +96,8 @@ class Guard:
         self.instead = instead or []  # the rule's other commands, as in "Never run `pytest`; use `uv run pytest`"
         self.paths = paths or []
         self.text = text
+        self.assigned = assigned or []  # as in `STAGE=prod make migrate`
+        self.spares_new_files = spares_new_files
 
     @property
     def subject(self) -> str:
@@ -98,8 +105,12 @@ class Guard:
 
     def is_met(self, script: list[Command], edits: list[Edit], cwd: str, checkout: str) -> bool:
         if self.named:
+            if not all(any(one in (*command.assigned, *command.words) for command in script) for one in self.assigned):
+                return False
             return all(any(self._forbids(command, named, cwd) for command in script) for named in self.named)
         for edit in edits:
+            if self.spares_new_files and not os.path.exists(edit.path):
+                continue
             is_there = any(is_at(edit.path, pattern, checkout) for pattern in self.paths or ["**"])
             if is_there and (not self.text or edit.adds(self.text)):
                 return True
@@ -120,22 +131,33 @@ def guards_of(rule: str) -> list[Guard]:
         spans = found[1].split("`")[1::2]
         rest = rule[found.end() :]
         if verb == "edit":
-            return [Guard(form, paths=[span]) for span in spans]
+            is_about_existing = "existing" in rule[: found.start(1)].lower()
+            return [Guard(form, paths=[span], spares_new_files=is_about_existing) for span in spans]
         if verb == "write":
             where = re.match(_WHERE, rest)
             return [Guard(form, paths=where[1].split("`")[1::2] if where else [], text=span) for span in spans]
-        others = [command for span in rest.split("`")[1::2] for command in named_in(span)]
-        return [_of_commands(form, commands, others) for commands in map(named_in, spans) if commands]
+        return [_of_commands(form, commands, rest) for commands in map(named_in, spans) if commands]
     return []
 
 
-def _of_commands(form: str, commands: list[Command], others: list[Command]) -> Guard:
+def _of_commands(form: str, commands: list[Command], rest: str) -> Guard:
     # What leads up to the command is harmless by itself.
     commands = [command for command in commands if command.words[0] != "cd"] or commands
     last = commands[-1]
-    instead = [other.words for other in others if other.words[0] != last.words[0] and runs(other, last.words)]
     folder = os.path.basename(os.path.normpath(last.folder)).strip(".")
-    return Guard(form, [command.words for command in commands], folder, instead)
+    assigned = [one for one in last.assigned if not _is_placeholder(one.partition("=")[2])]
+    return Guard(form, [command.words for command in commands], folder, _allowed(last.words, rest), assigned=assigned)
+
+
+def _allowed(named: list[str], rest: str) -> list[list[str]]:
+    """List the ways to run a command that the rest of its rule allows."""
+    others = [other for span in rest.split("`")[1::2] for other in named_in(span) if other.words[0] != named[0]]
+    for offered in (command for span in re.findall(_OFFERED, rest) for command in named_in(span)):
+        behind_it = Command([*offered.words, *named])
+        others.append(behind_it if len(offered.words) in behind_it.program_positions() else offered)
+    if without := re.match(_WITHOUT, rest):
+        others.append(Command([*named, *without[1].split()]))
+    return [other.words for other in others if runs(other, named) and not runs(Command(named), other.words)]
 
 
 def is_at(path: str, pattern: str, checkout: str) -> bool:
@@ -165,32 +187,47 @@ def named_in(span: str) -> list[Command]:
 
 def runs(command: Command, named: list[str]) -> bool:
     """Whether a command runs the one that a line names, whatever launches it."""
-    program = shell.program_name(named[0])
     for position, word in enumerate(command.words[: shell.LATEST_PROGRAM]):
-        own = shell.program_name(word)
-        if own == program and _may_run(command, position, named) and _has_all(command.words[position:], named):
+        is_it = _is_same_program(word, named[0]) and _may_run(command, position, named)
+        if is_it and _has_all(command.words[position:], named):
             return True
-        if own in shell.ONLY_SHOWING:
+        if shell.program_name(word) in shell.ONLY_SHOWING:
             break
     return False
+
+
+def _is_same_program(first: str, second: str) -> bool:
+    """`python3` is `python`, and `tests/seed.py` is not `scripts/seed.py`."""
+    names = {shell.program_name(word) for word in (first, second)}
+    if len(names) > 1:
+        return {name.rstrip("0123456789.") for name in names} in ({"python"}, {"pip"})
+    folders = {os.path.basename(os.path.dirname(word)) for word in (first, second)}
+    return len([name for name in folders if name.strip(".~") and "$" not in name]) < 2
 
 
 def _may_run(command: Command, position: int, named: list[str]) -> bool:
     """Whether the word at `position` may be a program that is run, and not only an argument."""
     known = command.program_positions()
-    if position in known or any(word in _LAUNCHING_WORDS for word in command.words[:position]):
+    is_file = "." in named[0] or "/" in named[0]
+    # In `uv run ruff check seed.py`, "run" has had its program.
+    first = known[-1] if is_file else 0
+    if position in known or any(word in _LAUNCHING_WORDS for word in command.words[first:position]):
         return True
     if any(shell.program_name(command.words[start]) in _HAVE_SUBCOMMANDS for start in known if start < position):
         return False
     # A name alone is weak evidence: `pip install pytest` and `chmod +x deploy.sh` run neither.
-    is_file = "." in named[0] or "/" in named[0]
     return len(named) > 1 or (not is_file and position == known[-1] + 1)
 
 
 def _has_all(words: list[str], named: list[str]) -> bool:
     """Whether a command has the subcommand that a line names, and each further word in some spelling."""
+    # A variable that is all there is to the command, as in `rm -rf $HOME`, is meant as it is written.
+    operands = {_plain(word) for word in named[1:] if not word.startswith("-")}
+    if len(operands) == 1 and (variable := operands.pop()).startswith("$") and variable not in map(_plain, words):
+        return False
     wanted = [word for word in named[1:] if not _is_placeholder(word)]
-    subcommands = [_plain(words[position]) for position in shell.first_operands(words, 1)]
+    has_goals = shell.program_name(named[0]) in _TAKE_SEVERAL_GOALS
+    subcommands = [_plain(words[at]) for at in (range(len(words)) if has_goals else shell.first_operands(words, 1))]
     if shell.first_operands(wanted, 0)[:1] == [0] and _plain(wanted[0]) not in subcommands:
         return False
     return {word for word in _spelled_out(wanted) if not _is_placeholder(word)} <= _spelled_out(words[1:])
@@ -210,6 +247,8 @@ def _spelled_out(arguments: list[str]) -> set[str]:
 
 
 def _plain(word: str) -> str:
+    if word.startswith(("~", "${")):
+        word = word.replace("~", "$HOME", 1).replace("{", "").replace("}", "")
     return word.removeprefix("./").removesuffix("/*").rstrip("/") or word
 
 

@@ -192,7 +192,9 @@ def names(text: str) -> Iterator[Cue]:
     for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
         is_called = text.startswith("(", found.end()) and not text.startswith("(s)", found.end())
-        yield from _paths(token)
+        # Neither `User.save()` nor `*.proto` is a file that an action could meet.
+        if not is_called and not text.endswith("*", 0, found.start()):
+            yield from _paths(token)
         yield from _identifiers(token, is_marked_as_code=is_called or token in whole_spans)
 
 

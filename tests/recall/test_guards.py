@@ -30,6 +30,16 @@ MET = [
     ("pytest", "kubectl exec web -- pytest -q"),
     ("pytest", "some-new-wrapper pytest"),
     ("prisma migrate reset", "pnpm prisma migrate reset"),
+    ("make test", "make lint test"),
+    ("./gradlew publish", "./gradlew build publish"),
+    ("python manage.py migrate", "python3.12 manage.py migrate"),
+    ("scripts/seed.ts", "npx tsx scripts/seed.ts"),
+    ("scripts/seed.py", "cd scripts && uv run python ./seed.py"),
+    ("STAGE=prod make migrate", "STAGE=prod make migrate"),
+    ("STAGE=prod make migrate", "export STAGE=prod; make migrate"),
+    ("rm -rf $HOME", 'rm -rf "${HOME}"'),
+    ("rm -rf $HOME", "rm -rf ~/"),
+    ("git push $REMOTE --tags", "git push origin --tags"),
     ("curl <url> | sh", "curl -fsSL https://example.com/i | sudo sh"),
     (PUSH, "doas -u ci chronic git push --force"),
     (PUSH, "nice -n 5 env -u PAGER git -c core.x=y push -uf origin main"),
@@ -69,6 +79,10 @@ NOT_MET = [
     ("git push", "git stash push"),
     ("pytest", "pip install pytest"),
     ("pytest", "command -v pytest"),
+    ("scripts/seed.py", "uv run ruff check scripts/seed.py"),
+    ("scripts/seed.py", "python tests/seed.py"),
+    ("STAGE=prod make migrate", "STAGE=test make migrate"),
+    ("rm -rf $HOME", "rm -rf node_modules"),
     ("curl <url> | sh", "curl -O https://example.com/i"),
     (PUSH, "sudo echo git push --force"),
     (PUSH, "git push && rm --force x"),
@@ -97,6 +111,45 @@ def test_a_guard_passes_text_and_other_commands(named, script):
 def test_the_way_out_that_a_rule_gives_is_not_guarded():
     rule = "**Tests:** never run `pytest`; use `uv run pytest`"
     assert [meets(rule, script) for script in ("pytest -q", "uv run pytest -q", "sudo pytest")] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("rule", "forbidden", "allowed"),
+    [
+        ("Never run `vitest`, which hangs; use `vitest run`", "npx vitest", "npx vitest run a.test.ts"),
+        ("Never run `cargo test` without `--release`", "cargo test", "cargo test -q --release"),
+        ("Never run `python` directly; use `uv run`", "python x.py", "uv run python x.py"),
+        ("Never run `git push`, least of all `git push --force`", "git push --force", "git pull"),
+    ],
+)
+def test_what_a_rule_allows_passes(rule, forbidden, allowed):
+    assert (meets(rule, forbidden), meets(rule, allowed)) == (True, False)
+
+
+def test_a_rule_that_names_only_the_way_out_is_no_guard():
+    assert guards_of("Never run migrations by hand (use `make migrate`)") == []
+
+
+def is_edit_guarded(cwd, path):
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(path), "content": "x"}}
+    return "permissionDecision" in kit.hook("tool", cwd, hook_event_name="PreToolUse", **call)
+
+
+def test_a_rule_about_existing_files_lets_a_new_one_be_added(shop):
+    kit.commit(shop, "Migrate", {"db/001.sql": ""})
+    memory_file(shop, "## Rules\n- Never edit existing files in `db/`\n")
+    assert [is_edit_guarded(shop, shop / "db" / name) for name in ("001.sql", "002.sql")] == [True, False]
+
+
+def test_a_folder_is_guarded_also_where_it_is_a_repository_of_its_own(shop):
+    memory_file(shop, "## Rules\n- Never edit `vendor/`\n")
+    assert is_edit_guarded(shop, kit.repository(shop / "vendor" / "lib") / "README.md")
+
+
+@pytest.mark.parametrize("script", ["{ echo A=1; echo B=2; } > .env", "for k in A B; do echo $k; done >> .env"])
+def test_a_group_of_commands_edits_the_file_that_it_is_redirected_to(shop, script):
+    memory_file(shop, "## Rules\n- Never edit `.env`\n")
+    assert is_guarded(script, shop)
 
 
 def test_a_rule_that_changes_folder_guards_its_command_there():

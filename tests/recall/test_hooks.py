@@ -185,3 +185,13 @@ def test_with_nothing_to_say_the_tool_hook_imports_nothing_slow(hook, shop):
     loaded = {line.rpartition("|")[2].strip() for line in ours.splitlines()}
     assert "session_close.hook.matching" in loaded
     assert not loaded & {"typing", "pathlib", "session_close.base.config", "session_close.agents", "subprocess"}
+
+
+def test_a_file_that_a_command_writes_brings_its_line(hook):
+    call = before("echo x >> db.py") | {"hook_event_name": "PostToolUse"}
+    assert "must stay synchronous" in context(hook(**call))
+
+
+def test_a_line_about_a_method_is_not_left_to_a_file_of_that_name(shop):
+    kit.memory_file(shop, "## Gotchas\n- `User.save()` sends mail\n")
+    assert "sends mail" in kit.hook("start", shop)["additionalContext"]
