@@ -95,6 +95,10 @@ class Host:
     def can_ask(self, call: Call) -> bool:
         return True
 
+    def is_still_saving(self, transcript_end: bytes) -> bool:
+        """Whether a turn that has ended is not all in the transcript yet."""
+        return False
+
     def can_show(self, call: Call) -> bool:
         """Whether it can show the person a line. If not, the day's line is kept for a host that can."""
         return True
@@ -158,6 +162,10 @@ class GeminiCli(Host):
 
 class CopilotCli(Host):
     shows_person = False
+
+    def is_still_saving(self, transcript_end: bytes) -> bool:
+        """It saves a reply about a tenth of a second after it has started the stop hook."""
+        return transcript_end.rfind(b'"assistant.turn_start"') > transcript_end.rfind(b'"assistant.turn_end"')
 
     def context(self, call: Call, text: str) -> Json:
         return {"additionalContext": text}

@@ -22,6 +22,7 @@ HOOKS = ("start", "end", "stop", "tool", "prompt", "subagent", "compact")
 # Our own request for notes is in a transcript too, so there the kind must follow.
 _NOTE_IN_A_TRANSCRIPT = rb"(?i)note to memory\W{0,4}\(\W{0,3}(?:rule|decision|gotcha|to.?do)\W{0,3}\)"
 _MOST_SCANNED = 4 * 1024 * 1024  # bytes
+_SECONDS_FOR_SAVING = 1
 _MOST_SECONDS = 20  # twice the time limit that `install` sets
 
 
@@ -123,8 +124,12 @@ def _may_have_note(call: Call) -> bool:
     with _log_of(call) as log, open(call.transcript, "rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(log.scanned if log.scanned <= size else 0, size - _MOST_SCANNED))
-        new = file.read(_MOST_SCANNED)
-        log.add("scanned", size=size)
+        new = file.read()
+        deadline = time.monotonic() + _SECONDS_FOR_SAVING
+        while call.host.is_still_saving(new) and time.monotonic() < deadline:
+            time.sleep(0.02)
+            new += file.read()
+        log.add("scanned", size=file.tell())
     return b"note to memory" in new.lower() and re.search(_NOTE_IN_A_TRANSCRIPT, new) is not None
 
 

@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from session_close.hook.hosts import Call
+from session_close.hook.main import _may_have_note
 from tests import kit
 
 SAID = "Stop, make test hits the shared db on my laptop. Run the tests with ./verify.sh."
@@ -339,3 +341,19 @@ def test_the_days_task_is_not_told_with_a_note(shop, said, told):
     chat = kit.Chat(shop).user(said).tool("Read", "x = 1", file_path="a.py")
     taken_in(chat, 'Note to memory (rule): Keep prices in cents — "Prices are cents"')
     assert f'- The user said: "{told}"\n' in resume(shop)
+
+
+def test_copilot_saves_its_reply_after_it_has_started_the_stop_hook(home, monkeypatch):
+    transcript = home / "events.jsonl"
+
+    def save(kind, **data):
+        with transcript.open("a") as file:
+            file.write(json.dumps({"type": kind, "data": data}) + "\n")
+
+    def save_reply(_seconds):
+        save("assistant.message", content=NOTE)
+        save("assistant.turn_end")
+
+    save("assistant.turn_start")
+    monkeypatch.setattr(time, "sleep", save_reply)
+    assert _may_have_note(Call("stop", "copilot-cli", {"sessionId": "s1", "transcriptPath": str(transcript)}))
