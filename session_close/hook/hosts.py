@@ -165,7 +165,7 @@ class CopilotCli(Host):
 
     def is_still_saving(self, transcript_end: bytes) -> bool:
         """It saves a reply about a tenth of a second after it has started the stop hook."""
-        return transcript_end.rfind(b'"assistant.turn_start"') > transcript_end.rfind(b'"assistant.turn_end"')
+        return transcript_end.rfind(b'"assistant.turn_start"') >= transcript_end.rfind(b'"assistant.turn_end"')
 
     def context(self, call: Call, text: str) -> Json:
         return {"additionalContext": text}
