@@ -75,6 +75,10 @@ class Context:
         return self.projects.around(self.cwd)
 
 
+def store_home(home: StrPath | None) -> Path:
+    return Path(home).expanduser().absolute() if home else default_home()
+
+
 def open_store(
     home: StrPath | None = None, tenant: str | None = None, *, for_telling: bool = False, patience: int = PATIENCE
 ) -> Store:
@@ -82,7 +86,7 @@ def open_store(
 
     Settings with a problem are an error, except `for_telling` an agent its memory, when they only pause each project.
     """
-    store = Store(Path(home).expanduser().absolute() if home else default_home())
+    store = Store(store_home(home))
     store.database.patience = patience
     if not for_telling:
         store.check_settings()

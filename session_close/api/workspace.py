@@ -6,11 +6,10 @@ from typing import Any
 
 from session_close.api import live
 from session_close.api.live import Moment, Started
-from session_close.base.config import default_home
 from session_close.base.home import are_current
 from session_close.close import briefing, identify, pipeline
 from session_close.close.extractors.brief import Brief
-from session_close.context import Context, StrPath, ignore, open_store
+from session_close.context import Context, StrPath, ignore, open_store, store_home
 from session_close.deliver import snapshots
 from session_close.deliver.snapshots import Recalled
 from session_close.model import event
@@ -42,7 +41,7 @@ class Workspace:
     ) -> None:
         self._cwd = Path(cwd).absolute() if cwd else Path.cwd()
         self._report = report or ignore
-        self._home = Path(home).expanduser().absolute() if home else default_home()
+        self._home = store_home(home)
         self._tenant = tenant
         self._store = open_store(self._home, tenant)
 

@@ -11,8 +11,9 @@ from typing import Any
 from msgspec import Struct
 
 Pointer = Sequence[str | int]  # the keys and indexes that lead to a value
-_STRING_OR_COMMENT = r'(?s)"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|/\*.*?\*/'
-_STRING_OR_TRAILING_COMMA = r'("(?:[^"\\\n]|\\.)*")|,(?=\s*+[]}])'
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_STRING_OR_COMMENT = rf"(?s){_STRING}|//[^\r\n]*|/\*.*?\*/"
+_STRING_OR_TRAILING_COMMA = rf"({_STRING})|,(?=\s*+[]}}])"
 _INDENTED_KEY = r'\n([ \t]+)"'
 _DECODER = json.JSONDecoder()
 

@@ -328,6 +328,11 @@ class Write(Struct, frozen=True, kw_only=True):
     def latest_source(self) -> Source:
         return self.sessions[-1].source if self.sessions else Source()
 
+    @property
+    def has_changes(self) -> bool:
+        """False for an entry that only closed its sessions."""
+        return bool(self.files or self.applied)
+
     def concerns(self, project: Project) -> bool:
         return project.key in self.projects
 

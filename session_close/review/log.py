@@ -22,7 +22,7 @@ def log(context: Context, project: Project | None = None) -> list[Write]:
     """List a project's writes, or every project's, newest first."""
     writes = []
     for write in reversed(context.store.journal.writes()):
-        if (write.files or write.applied) and (project is None or write.concerns(project)):
+        if write.has_changes and (project is None or write.concerns(project)):
             writes.append(write)
     return writes
 

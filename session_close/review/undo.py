@@ -324,7 +324,7 @@ def _forget_named_files(context: Context, undone: Write) -> None:
 def _latest(store: Store, project: Project | None) -> Write:
     # A damaged entry may be the latest, and undoing an older one instead would be a surprise. Reading it says so.
     for write in map(store.journal.get, reversed(store.journal.entries.times())):
-        if not write or not (write.files or write.applied) or write.undone or write.elsewhere:
+        if not write or not write.has_changes or write.undone or write.elsewhere:
             continue
         if project is None or write.concerns(project):
             return write
