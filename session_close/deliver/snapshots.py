@@ -74,8 +74,9 @@ def refresh(context: Context) -> None:
         with contextlib.suppress(SessionCloseError, OSError):
             project = context.projects.with_key(key, known.name, context.cwd) if known else None
             if project and not project.why_off and os.path.isdir(project.checkout):
+                inside = _inside(context, project)
                 for agent in _agents_in_use(context, project):
-                    compile_start(_inside(context, project), project, agent)
+                    compile_start(inside, project, agent)
 
 
 def _inside(context: Context, project: Project) -> Context:

@@ -73,8 +73,10 @@ def _aimed(event: Event, line: Fact | None, memory: ProjectMemory) -> Event:
 def _is_named_by(line: str, first_words: str, *, at_start: bool = False) -> bool:
     """An agent may have been told the line under a label, and may name any part of it."""
     wanted = likeness.plain(first_words).removeprefix("rule: ").strip(" .…\"'")
-    position = likeness.plain(line).find(wanted)
-    return len(wanted) > 3 and (position == 0 if at_start else position >= 0)
+    if len(wanted) <= 3:
+        return False
+    plain = likeness.plain(line)
+    return plain.startswith(wanted) if at_start else wanted in plain
 
 
 def without_verdicts_on_notes(

@@ -68,7 +68,7 @@ class DamagedError(SessionCloseError):
 
 
 class _SetAsideError(SessionCloseError):
-    """The whole file was damaged. A reader goes on as if it were empty."""
+    """The whole file was damaged. A reader goes on with the one that takes its place."""
 
 
 class Database:
@@ -87,10 +87,10 @@ class Database:
             if not self.path.exists() and self.spare.exists():
                 with contextlib.suppress(SessionCloseError):
                     self.create()
-            with contextlib.suppress(_SetAsideError):
-                if self._stand_in or self.path.exists():
-                    with self._connected() as connection:
-                        return _answer(connection, statement, values)
+            if not self._stand_in and not self.path.exists():
+                break
+            with contextlib.suppress(_SetAsideError), self._connected() as connection:
+                return _answer(connection, statement, values)
         return []
 
     def rows(self, kind: str, owner: str | None = None) -> list[Row]:

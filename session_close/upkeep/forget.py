@@ -432,7 +432,7 @@ def _without_repeats(names: list[str]) -> tuple[str, ...]:
 
 @contextlib.contextmanager
 def _exclusive(store: Store, erasure: Erasure) -> Iterator[None]:
-    """Lock a store for an erasure, and delete its caches afterwards.
+    """Lock a store for an erasure. Afterwards, delete its caches and list its damaged files as remaining.
 
     The caches go whole, even after a failure: they hold words in forms that no search for a text finds.
     """
