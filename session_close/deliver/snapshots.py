@@ -28,6 +28,7 @@ from session_close.memory import cues
 from session_close.model.note import REQUEST
 from session_close.model.project import TRUNKS, Project
 from session_close.projects import touched
+from session_close.projects.memory_file import possible_paths
 from session_close.sessions import habits, intake
 from session_close.store.database import decode, encode
 
@@ -174,7 +175,7 @@ def _compiled(context: Context, project: Project) -> Snapshot:
     branches = reading.branches_to_copy_from(project)
     watched = [__file__, *context.store.history_paths(), *context.projects.deciding_paths(project)]
     # A note that an instruction file has is not told.
-    watched += [*reading.possible_paths(project), *reading.instruction_paths(project)]
+    watched += [*possible_paths(project), *reading.instruction_paths(project)]
     header: dict[str, Any] = {
         "folder": project.checkout or project.key,
         "memory_file": project.memory_file,

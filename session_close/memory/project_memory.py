@@ -13,6 +13,7 @@ from session_close.base.text import digest, iso_date
 from session_close.markdown import bullet, catalog, sections
 from session_close.markdown.document import Document, Item
 from session_close.memory import topics
+from session_close.memory.hand_edits import Sightings
 from session_close.memory.history import WriteHistory
 from session_close.model import places
 from session_close.model.note import Note
@@ -66,6 +67,7 @@ class ProjectMemory:
         self.history = history
         self.git = git
         self.merges = merges
+        self.sightings = Sightings()
         self.instructions: list[Document] = []
         self.disputes: dict[str, Change] = {}  # by line key: the doubted change
         self.notes: list[Note] = []  # those that wait, oldest first; a close's events may improve on them
@@ -255,6 +257,16 @@ class ProjectMemory:
         if item.id in self._shared_ids and not line.was_brought_in and item.id in self.authors:
             return self.authors[item.id].at
         return 0.0
+
+    def is_newer(self, item: Item, at: float) -> bool:
+        """Whether an item was stated, committed or written by hand after a session that ended at `at`."""
+        if self.time_of(item) > at:
+            return True
+        if self.history.of(item.text).latest or (item.id in self._shared_ids and item.id in self.authors):
+            return False
+        document = self.by_id[item.id].document
+        lines = document.lines[item.line.start : item.line.end]
+        return any(0 < at <= self.sightings.lacked_after(document.path, line) for line in lines)
 
     @cached_property
     def _shared_ids(self) -> set[str]:

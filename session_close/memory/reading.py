@@ -20,12 +20,14 @@ from session_close.git.checkout import check_links, is_inside, may_be_committed
 from session_close.git.run import PATIENT
 from session_close.git.snapshots import blame
 from session_close.markdown.document import Document, read_document
+from session_close.memory import hand_edits
 from session_close.memory.history import WriteHistory
 from session_close.memory.project_memory import ProjectMemory
 from session_close.model import places, session
 from session_close.model.project import Authorship, GitFacts, Project
 from session_close.model.proposal import Write
 from session_close.projects import settings
+from session_close.projects.memory_file import markdown_in, topic_folders
 
 _IN_REPOSITORY = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".claude/CLAUDE.md")
 _MOST_RULE_FILES = 200
@@ -152,29 +154,14 @@ def document(context: Context, project: Project, path: str) -> Document:
 def other_paths(context: Context, project: Project) -> list[str]:
     """List the project's files besides its memory file, without other projects' files and without second names."""
     taken = context.projects.claimed_by_others(project)
-    in_topic_folders = filter(_is_topic, _markdown_in(_topic_folders(project)))
-    in_folder = _markdown_in([project.memory_dir, project.cloned_dir])
+    in_topic_folders = filter(_is_topic, markdown_in(topic_folders(project)))
+    in_folder = markdown_in([project.memory_dir, project.cloned_dir])
     by_real_path = {}
     for path in (project.shared_file, *in_folder, *project.earlier_files, *in_topic_folders, project.personal_file):
         if path not in taken and os.path.isfile(path):
             by_real_path[os.path.realpath(path)] = path
     by_real_path.pop(os.path.realpath(project.memory_file), None)
     return list(by_real_path.values())
-
-
-def possible_paths(project: Project) -> list[str]:
-    """List every file that is memory or could become so, and the folders in which another could turn up."""
-    folders = [project.memory_dir, project.cloned_dir, *_topic_folders(project)]
-    return [*project.main_files, project.personal_file, *folders, *_markdown_in(folders)]
-
-
-def _topic_folders(project: Project) -> list[str]:
-    """The topics of a memory file that is not in the memory folder lie in a folder of its name."""
-    return [os.path.splitext(file)[0] for file in project.main_files]
-
-
-def _markdown_in(folders: list[str]) -> list[str]:
-    return [os.path.join(folder, name) for folder in folders if folder for name in fs.names_in(Path(folder), ".md")]
 
 
 def _is_topic(path: str) -> bool:
@@ -238,6 +225,7 @@ def read_memory(
     memory = ProjectMemory(project, main, others, history, git)
     memory.unreadable = unreadable
     memory.may_be_committed = cache(lambda path: bool(project.root) and may_be_committed(project, path))
+    memory.sightings = hand_edits.load(context.store, project)
     memory.find_authors = partial(authors, context, project)
     if context.config.notes is not False:
         memory.notes = [note for note in context.store.notes.all(project.key) if note.event and not note.settled_by]

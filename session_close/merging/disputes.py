@@ -53,6 +53,6 @@ def _is_correction(pending: PendingChanges, change: Change) -> bool:
         return False
     memory = pending.memory
     item = memory.by_id[change.target].item
-    if memory.time_of(item) > pending.source.at:
+    if memory.is_newer(item, pending.source.at):
         return False
     return not status.other_branch(item, memory, pending.source)

@@ -56,8 +56,9 @@ class PendingChanges:
         stated_at = self.memory.time_of(item)
         other_branch = status.other_branch(item, self.memory, self.source)
         # A file is quoted as it is now, however old the session.
-        if stated_at > self.source.at and not change.evidence.file:
-            change = doubted(change, f"memory has a newer fact, from {iso_date(stated_at)}")
+        if self.memory.is_newer(item, self.source.at) and not change.evidence.file:
+            whence = f"from {iso_date(stated_at)}" if stated_at > self.source.at else "written by hand since"
+            change = doubted(change, f"memory has a newer fact, {whence}")
         elif other_branch:
             change = doubted(change, f"this line is about {other_branch}, which is still open")
 

@@ -1,4 +1,4 @@
-"""Which file holds a project's memory: the default one, or one that the user named."""
+"""Which files hold a project's memory: the default one or one that the user named, and those around it."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -148,3 +148,18 @@ def _main_file_of(path: str, main_files: list[str]) -> str | None:
 
 def _loosely(file_name: str) -> str:
     return file_name.casefold().replace("-", "_").replace(".", "_").replace(" ", "_")
+
+
+def possible_paths(project: Project) -> list[str]:
+    """List every file that is memory or could become so, and the folders in which another could turn up."""
+    folders = [project.memory_dir, project.cloned_dir, *topic_folders(project)]
+    return [*project.main_files, project.personal_file, *folders, *markdown_in(folders)]
+
+
+def topic_folders(project: Project) -> list[str]:
+    """The topics of a memory file that is not in the memory folder lie in a folder of its name."""
+    return [os.path.splitext(file)[0] for file in project.main_files]
+
+
+def markdown_in(folders: list[str]) -> list[str]:
+    return [os.path.join(folder, name) for folder in folders if folder for name in fs.names_in(Path(folder), ".md")]

@@ -17,6 +17,7 @@ from session_close.base import fs, home
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY
 from session_close.context import Context
+from session_close.memory import hand_edits
 from session_close.merging.planted import PlantedTextCheck
 from session_close.model.event import Handoff
 from session_close.model.note import has_notes, without_notes
@@ -119,6 +120,7 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
         register(context.projects, project)
         errors.note(context, project, session)
         habits.note(context, project, session)
+        hand_edits.note(context.store, project, max(session.ended, session.turns[-1].at))
         if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
             continue
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)

@@ -139,3 +139,23 @@ def test_a_line_about_the_user_is_revised_where_it_is(shop, file):
     note(shop, "rule", "Deploy with `./ship.sh`", replaces="Deploy with `fly")
     approve(shop)
     assert ("ship.sh" in about_user.read_text(), file.read_text()) == (True, MEMORY)
+
+
+def test_a_note_does_not_overwrite_a_line_that_was_edited_by_hand_since(shop, file):
+    note(shop, "gotcha", "`fetch_rates` retries 5 times", replaces="`fetch_rates` retries")
+    note(shop, "gotcha", "`make test` takes a minute", replaces="`make test` is slow")
+    file.write_text(MEMORY.replace("3 times", "7 times"))
+    note(shop, "rule", "Never run `make wipe`")  # a later intake does not make the edit older
+    [proposal] = kit.run("review", "--json", cwd=shop).json["proposals"]
+    doubted = [(change["after"], change["warnings"]) for change in proposal["changes"] if not change["selected"]]
+    assert doubted == [("`fetch_rates` retries 5 times", ["memory has a newer fact, written by hand since"])]
+
+
+def test_a_session_revises_a_hand_edit_only_if_it_came_later(shop, file):
+    claim = "`fetch_rates` retries 5 times"
+    earlier = kit.Chat(shop, claim)
+    kit.run("import", earlier.path)
+    file.write_text(MEMORY.replace("3 times", "7 times"))
+    revision = kit.event(claim, op="revise", target="`fetch_rates` retries 7 times")
+    chats = (earlier, kit.Chat(shop, claim, at=earlier.at + 60))
+    assert [kit.stated(kit.propose(chat, revision))[0]["selected"] for chat in chats] == [False, True]
