@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,9 +21,11 @@ from session_close.model.proposal import Change, FileEdit, Receipt, Write, Writt
 from session_close.projects.finder import forget_named_file
 from session_close.review import approval, log, steps, verbatim
 from session_close.review.log import path_of, project_of
+from session_close.store.database import DamagedError
 from session_close.store.images import Images
 from session_close.store.root import Store
 
+_MOST_LATER_WRITES = 20
 _AFTER_SYNC = (
     "Your other machines keep those changes. Syncs leave these files alone until you choose: "
     "`session-close sync --after-undo restore` takes the changes in again, and `spread` removes them everywhere."
@@ -152,14 +155,14 @@ def undo(context: Context, write_id: str = "", project_name: str = "") -> Receip
                 f"Write {entry.id} cannot be undone: its before-images were erased.", "Edit the file by hand."
             )
         written = _relocated_edits(context, entry, images) if images else []
-        edits = _reverse_edits(context, entry, written)
+        edits, taken_back = _reverse_edits(context, entry, written)
         # First, because a crash should leave a session needlessly open rather than closed and not in memory.
         approval.track_sessions(store, entry, is_open=True)
         if proposal := store.proposals.stored.find(entry.id):
             approval.settle_notes(store, proposal, is_undone=True)
         undone = replace(entry, undone=context.now())
         modes = images.modes if images else None
-        store.journal.commit(undone, edits, modes)
+        store.journal.commit(undone, edits, modes, partial(_take_out_of_later_images, store, entry, taken_back))
         with contextlib.suppress(SessionCloseError):
             _remove_emptied_folders(context, entry, edits)
             _forget_named_files(context, entry)
@@ -215,11 +218,14 @@ def _holds_another_project(context: Context, folder: str, file: WrittenFile) -> 
     return context.projects.at(folder).key != file.project
 
 
-def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) -> list[FileEdit]:
-    """Make the edits that take a write back, but for what another write also approved."""
+def _reverse_edits(
+    context: Context, entry: Write, written: Sequence[FileEdit]
+) -> tuple[list[FileEdit], list[FileEdit]]:
+    """Make the edits that take a write back, but for what another write also approved. Also returns what they undo."""
     shared = SharedApprovals(context, entry)
     by_file = dict(zip(entry.files, written, strict=False))
     edits = []
+    taken_back = []
     still_listed: list[Path] = []  # files that stay in use, and so keep their line in the index
     files = list(by_file)
     files += [file for file in shared.inherited_files() if file not in by_file]
@@ -238,14 +244,33 @@ def _reverse_edits(context: Context, entry: Write, written: Sequence[FileEdit]) 
         if edit and _is_only_set_up(entry, file):
             restored = revert_plain_text(edit, current)
         elif edit:
-            restored = revert(shared.own_part(file, edit), current)
+            taken_back.append(shared.own_part(file, edit))
+            restored = revert(taken_back[-1], current)
             outlives_write = edit.before is None and restored is not None
             if outlives_write or shared.is_needed_later(file):
                 still_listed.append(Path(path))
         restored = shared.without_inherited(file, path, restored)
         if restored != current:
             edits.append(FileEdit(path, current, restored))
-    return edits
+    return edits, taken_back
+
+
+def _take_out_of_later_images(store: Store, entry: Write, taken_back: Sequence[FileEdit]) -> None:
+    """Undo a write in the next ones' copies of its files too. Or undoing those would bring back its dates and order."""
+    own = {edit.path: edit for edit in taken_back if edit.before is not None}
+
+    def without_it(later: FileEdit) -> FileEdit:
+        if later.path in own:
+            with contextlib.suppress(SessionCloseError):
+                return FileEdit(later.path, *(revert(own[later.path], data) for data in (later.before, later.after)))
+        return later
+
+    later_ids = [key for key, position in store.journal.entries.times().items() if position > entry.position]
+    for write_id in later_ids[:_MOST_LATER_WRITES]:
+        with contextlib.suppress(DamagedError):
+            images = store.journal.images.of_write(write_id)
+            if images and (edits := tuple(map(without_it, images.edits))) != images.edits:
+                store.journal.images.put_images(replace(images, edits=edits))
 
 
 def _check_it_is_on_this_branch(entry: Write, edit: FileEdit, current: bytes | None) -> None:

@@ -65,6 +65,11 @@ class Packs(Table[list[Images]]):
         else:
             self._replace("", [images], time.time())
 
+    def put_images(self, images: Images) -> None:
+        """Replace those of one write, in the pack that has them."""
+        key = self.key_of(images.id)
+        self._replace(key, [images if one.id == images.id else one for one in self.get(key) or ()], self.times()[key])
+
     def drop(self, key: str, write_ids: Collection[str]) -> None:
         """Take writes out of a pack, with the lines that only they had. A damaged pack goes whole."""
         self._replace(key, [images for images in self.find(key) or () if images.id not in write_ids], at=0.0)

@@ -1,4 +1,6 @@
+import itertools
 import subprocess
+import time
 
 import pytest
 
@@ -88,3 +90,18 @@ def test_a_refused_undo_changes_no_file(scene, home):
     old = kit.snapshot(home)
     assert "Hosted on Fly" in scene.run("undo").err
     assert kit.snapshot(home) == old
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_writes_that_are_undone_in_any_order_leave_the_lines_and_the_date_as_they_were(shop, order):
+    lines = ["Invoices are immutable", "Prices exclude tax", "Gift cards never expire"]
+    all_news = ["Search is live", "Mail is paused", "Tax is in review"]
+    old = "\n- ".join(["## Status (2020-01-01)\n- Beta\n\n## Decisions", "Carts last a week", *lines]) + "\n"
+    file, ids = kit.memory_file(shop, old), []
+    for days, line, news in zip((9, 6, 3), lines, all_news, strict=True):
+        chat = kit.Chat(shop, news, f"Drop this: {line}", at=time.time() - days * kit.DAY)
+        events = kit.event(news, type="STATUS_CHANGE"), kit.event(f"Drop this: {line}", op="retire", target=line)
+        ids.append(kit.close(chat, *events)["id"])
+    for number in order:
+        assert kit.run("undo", ids[number], cwd=shop).code == 0
+    assert file.read_text() == old
