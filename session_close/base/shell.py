@@ -16,8 +16,8 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "su
 _EVALUATORS = ("eval", "ssh", "watch", "tmux")  # they hand their arguments to a shell
 # Programs that are known to run the rest of their command line, and those that do so after "run" or "exec".
 _LAUNCHERS = ("sudo", "env", "time", "timeout", "exec", "nohup", "nice", "xargs", "npx", "bunx", "uvx", "command")
-_LAUNCHERS_OF_SCRIPTS = (*_SHELLS, "source", ".", "rtk", "py", "node", "tsx")
-_RUNNERS = ("uv", "poetry", "pipx", "pdm", "pipenv", "bundle", "pnpm", "mise", "conda")
+_LAUNCHERS_OF_SCRIPTS = (*_SHELLS, "source", ".", "rtk", "py", "node", "tsx", "ruby", "php")
+_RUNNERS = ("uv", "poetry", "pipx", "pdm", "pipenv", "bundle", "pnpm", "mise", "conda", "bun", "deno")
 _FLAGS_OF_LAUNCHERS = ("-E", "-H", "-i", "-m", "-x", "-e", "-y", "--yes", "--")  # any other option may take a value
 _FOLDER_OPTIONS = ("-C", "--directory", "--cwd", "--prefix")
 LATEST_PROGRAM = 64  # the position in a command after which no word is taken for a program
@@ -61,13 +61,14 @@ class Command:
 
     def _launched_by(self, program: str, start: int) -> list[int]:
         words = self.words[:LATEST_PROGRAM]
-        if program in _LAUNCHERS or program in _LAUNCHERS_OF_SCRIPTS or program.startswith("python"):
-            only_looks = program == "command" and words[start : start + 1] in (["-v"], ["-V"])
-            return [] if only_looks else first_operands(words, start)
         if program in _RUNNERS:
             for position in range(start, min(start + 2, len(words))):
                 if words[position] in ("run", "exec"):
                     return first_operands(words, position + 1)
+        has_script = program == "bun" and "." in "".join(words[start : start + 1])
+        if program in _LAUNCHERS or is_interpreter(program) or has_script:
+            only_looks = program == "command" and words[start : start + 1] in (["-v"], ["-V"])
+            return [] if only_looks else first_operands(words, start)
         return []
 
     def edited(self) -> list[str]:
@@ -134,6 +135,10 @@ def programs(script: str) -> list[list[str]]:
 def only_shows(words: list[str]) -> bool:
     """Whether what a command prints is the content of files or of memory, in which error text is only quoted."""
     return program_name(words[0]) in (*ONLY_SHOWING, "find", "session-close")
+
+
+def is_interpreter(program: str) -> bool:
+    return program in _LAUNCHERS_OF_SCRIPTS or program.startswith("python")
 
 
 def program_name(word: str) -> str:

@@ -48,6 +48,7 @@ _LONGEST_SHORT_OPTIONS = 5  # as in -fdxq
 # In `git rm` and `uv pip` the second word is no program, unless it follows a word such as these.
 _HAVE_SUBCOMMANDS = ("git", "gh", "docker", "uv", "session-close")
 _TAKE_SEVERAL_GOALS = ("make", "mvn", "mvnw", "gradle", "gradlew", "rake")
+_LEAVING_OUT = ("--ignore", "--exclude", "--deselect")  # their value is what a command does not act on
 _LAUNCHING_WORDS = ("run", "exec", "-exec", "foreach")
 _LEAD = "A rule in this project's memory: "
 _ADVICE = {
@@ -89,6 +90,7 @@ class Guard:
         text: str = "",
         assigned: list[str] | None = None,
         spares_new_files: bool = False,
+        script: str = "",
     ) -> None:
         self.form = form
         self.named = named or []  # commands that it forbids together; nearly always one
@@ -98,6 +100,7 @@ class Guard:
         self.text = text
         self.assigned = assigned or []  # as in `STAGE=prod make migrate`
         self.spares_new_files = spares_new_files
+        self.script = script  # of `python manage.py`, which `./manage.py` runs too
 
     @property
     def subject(self) -> str:
@@ -117,6 +120,8 @@ class Guard:
         return False
 
     def _forbids(self, command: Command, named: list[str], cwd: str) -> bool:
+        if self.script and "/" in command.words[0] and _is_same_program(command.words[0], self.script):
+            command = Command([named[0], self.script, *command.words[1:]], command.folder)
         if not runs(command, named) or any(runs(command, other) for other in self.instead):
             return False
         return not self.folder or self.folder in command.acts_in(cwd).split(os.sep)
@@ -146,7 +151,11 @@ def _of_commands(form: str, commands: list[Command], rest: str) -> Guard:
     last = commands[-1]
     folder = os.path.basename(os.path.normpath(last.folder)).strip(".")
     assigned = [one for one in last.assigned if not _is_placeholder(one.partition("=")[2])]
-    return Guard(form, [command.words for command in commands], folder, _allowed(last.words, rest), assigned=assigned)
+    script = "".join(last.words[1:2]) if len(commands) == 1 and shell.is_interpreter(last.words[0]) else ""
+    # A rule that names the script again may be about how it is run.
+    script = "" if os.path.basename(script) in rest else script
+    named = [command.words for command in commands]
+    return Guard(form, named, folder, _allowed(last.words, rest), assigned=assigned, script=script)
 
 
 def _allowed(named: list[str], rest: str) -> list[list[str]]:
@@ -226,6 +235,9 @@ def _has_all(words: list[str], named: list[str]) -> bool:
     if len(operands) == 1 and (variable := operands.pop()).startswith("$") and variable not in map(_plain, words):
         return False
     wanted = [word for word in named[1:] if not _is_placeholder(word)]
+    leaving_out = [option for option in _LEAVING_OUT if option not in _spelled_out(wanted)]
+    left_out = {at + ("=" not in word) for at, word in enumerate(words) if word.partition("=")[0] in leaving_out}
+    words = [word for at, word in enumerate(words) if at not in left_out]
     has_goals = shell.program_name(named[0]) in _TAKE_SEVERAL_GOALS
     subcommands = [_plain(words[at]) for at in (range(len(words)) if has_goals else shell.first_operands(words, 1))]
     if shell.first_operands(wanted, 0)[:1] == [0] and _plain(wanted[0]) not in subcommands:

@@ -1,6 +1,7 @@
 """Which lines an action brings up. An exact cue comes before an ordinary word."""
 
 import os
+import re
 
 from session_close.base import shell
 from session_close.base.shell import Command
@@ -86,6 +87,8 @@ class _Search:
 
     def in_file(self, path: str) -> None:
         self._by_path(path.replace(os.sep, "/"))
+        for ending in re.finditer(r"(?=(\..+))", os.path.basename(path)):
+            self._take(self.exact, keys.name(f"*{ending[1]}"))
         folder = self._from_root(os.path.dirname(path))
         self._in_folder(folder)
         self._in_source_file(path, os.path.basename(folder))

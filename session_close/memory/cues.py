@@ -33,6 +33,7 @@ _MANIFESTS = words.vocabulary(
 _QUOTED = r"\"([^\"]+)\"|“([^“”]+)”|(?<!\w)'([^']+)'(?!\w)|((?<![\w-])[\w-]++: command not found)"
 _PLACEHOLDER = r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*"
 _FILE_NAME = r"[\w.$\[\]-]*[\w\]-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file"
+_ANY_NAME = r"(?<![\w/*.-])(?:\*\*/)?\*$"  # as before `.proto`, in any folder
 _HUMPS = r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}"
 _ERROR_CODE = r"E[A-Z]{4,}|[A-Z]{1,4}\d{3,}"
 # Programs whose commands people write without backticks.
@@ -88,7 +89,7 @@ class Repository:
     def is_common(self, cue: Cue) -> bool:
         """Whether a cue stands for many files, or most sessions meet it."""
         kind = cue.key.partition(":")[0]
-        met = [cue.detail.strip("/") or cue.text]
+        met = [cue.detail.strip("/") or cue.text.removeprefix("*.")]
         if kind == "command":
             package, *command = cue.detail.split(keys.BETWEEN_WORDS)
             met = keys.pairs(command) + [package.strip("/")] * bool(package)
@@ -145,6 +146,9 @@ def _of_subject(clause: str, repository: Repository) -> list[Cue]:
     found = list(_commands(subject, repository.anchored(packages[0]) if len(packages) == 1 else ""))
     # `npm test --watch src/` is not about each use of that option or folder, nor `Cart.tsx` about `Cart`.
     arguments = {word.partition("=")[0] for cue in found for word in cue.text.split()}
+    spaced = [span for span in QUOTED_CODE.findall(subject) if " " in span and span in repository.files]
+    if spaced:
+        return [Cue(keys.file(path), path, path) for path in spaced]
     named = list(names(subject))
     parts = {part for cue in named if cue.detail in repository.files for part in cue.text.split(".")}
     for cue in named:
@@ -192,8 +196,10 @@ def names(text: str) -> Iterator[Cue]:
     for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
         is_called = text.startswith("(", found.end()) and not text.startswith("(s)", found.end())
-        # Neither `User.save()` nor `*.proto` is a file that an action could meet.
-        if not is_called and not text.endswith("*", 0, found.start()):
+        if re.search(_ANY_NAME, text[max(found.start() - 5, 0) : found.start()]) and token.startswith("."):
+            yield Cue(keys.name(f"*{token}"), f"*{token}")
+        # Neither `User.save()` nor `src/*.py` is one file.
+        elif not is_called and not text.endswith("*", 0, found.start()):
             yield from _paths(token)
         yield from _identifiers(token, is_marked_as_code=is_called or token in whole_spans)
 

@@ -99,6 +99,13 @@ def test_an_error_brings_up_its_way_out(recalled, error, cue):
     assert recalled(error=error) == ([cue] if cue else [])
 
 
+def test_a_path_with_spaces_is_one_cue(shop):
+    kit.commit(shop, "Add", {"docs/Price Lists/2024 spring.csv": ""})
+    kit.memory_file(shop, "- `docs/Price Lists/2024 spring.csv` is exported from the till\n")
+    found = Workspace(cwd=shop).recall(file="docs/Price Lists/2024 spring.csv")
+    assert [line.cue for line in found] == ["docs/Price Lists/2024 spring.csv"]
+
+
 def test_a_prompt_counts_by_what_it_names_and_not_by_its_words(recalled):
     assert recalled(prompt="Why does tax.py call round_total?") == ["billing/tax.py", "round_total"]
     assert recalled(prompt="The tax is rounded wrongly, and the header row is missing") == []
@@ -136,6 +143,11 @@ def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
         ("`npm test` stops with `Error: no display found`", {"command": "npm test"}, False),
         ("`npm test` stops with `Error: no display found`", {"error": "Error: no display found"}, True),
         ("`lint --error-on-warnings` is slow", {"error": "$ lint --error-on-warnings"}, False),
+        ("`*.proto` files need `buf generate` afterwards", {"file": "api/cart.proto"}, True),
+        ("`*.proto` files need `buf generate` afterwards", {"command": "buf generate"}, False),
+        ("`**/*.test.ts` run in a browser", {"file": "web/cart.test.ts"}, True),
+        ("`**/*.test.ts` run in a browser", {"file": "web/cart.ts"}, False),
+        ("`gen/*.ts` is written by a script", {"file": "web/cart.ts"}, False),
         ("`pending` orders are not billed", {"prompt": "The review is pending"}, False),
         ("`round_total` is exact", {"prompt": "Plan the release. " * 40 + "Leave round_total alone"}, False),
         ("`round_total` is exact", {"error": "TypeError in round_total"}, True),
