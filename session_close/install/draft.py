@@ -119,8 +119,7 @@ class Draft:
         elif not mentions_us(data):
             self.ledger.files[key] = Entry(created=False, blank=None if text.strip() else text)
         elif key not in self.ledger.files:
-            # The ledger was lost. A link is surely the user's; any other file can go once nothing is left in it.
-            self.ledger.files[key] = Entry(created=not path.is_symlink())
+            self.ledger.files[key] = Entry()  # the ledger was lost, so the file can go once nothing is left in it
         return text
 
     def put(self, path: Path, text: str, subject: str = "") -> None:
@@ -143,7 +142,7 @@ class Draft:
         if words and words != new_file.split():
             return
         entry = self.ledger.files.get(str(path), Entry())
-        if entry.created:
+        if entry.created and not path.is_symlink():  # a link is the user's, and must lead somewhere
             self.write(path, None)
         elif entry.blank is not None:
             self.put(path, entry.blank)

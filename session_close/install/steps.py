@@ -75,12 +75,12 @@ class Step(Struct):
 
     @property
     def diff(self) -> str:
-        """The change as shown: redacted, since settings hold keys."""
+        """The change as shown. Settings hold keys, so it is redacted, and has none of the lines around it."""
         if self.path.name in ("SKILL.md", f"{PROGRAM}.js"):
             return ""  # a copy of a file of ours, so its name says enough
         old = self._shown_lines(self.before)
         new = self._shown_lines(self.after)
-        lines = list(difflib.unified_diff(old, new, n=2, lineterm=""))
+        lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))
         return "\n".join(lines[2:])  # without the two file headers
 
     def _shown_lines(self, data: bytes | None) -> list[str]:

@@ -416,3 +416,18 @@ def test_a_skill_stays_for_an_agent_that_reads_it_through_a_link(home):
     assert (home / SKILL).exists()
     run("uninstall", "--agent", "claude-code", "--yes")
     assert not (home / SKILL).exists()
+
+
+def test_a_file_of_ours_that_became_a_link_still_leads_somewhere(home):
+    run("install", "--yes", "--agent", "gemini-cli")
+    link = home / ".gemini/settings.json"
+    link.symlink_to(link.rename(home / "dotfile.json"))
+    run("uninstall", "--yes")
+    assert json.loads(link.read_text()) == {}
+
+
+def test_the_diff_has_none_of_the_lines_around_a_change(home):
+    put(home / ".gemini/settings.json", '{\n  "args": [\n    "--api-key", "hunter"\n  ]\n}\n')
+    shown = kit.run("install", "--dry-run", "--agent", "gemini-cli").out
+    assert "hook start" in shown
+    assert "hunter" not in shown
