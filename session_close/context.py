@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from session_close.base.config import Config, default_home
+from session_close.base.errors import ReadOnlyError
 from session_close.model.project import Project
 from session_close.projects.finder import NameOnlyFinder, ProjectFinder
 from session_close.projects.memory_file import with_memory_file
@@ -93,5 +94,11 @@ def open_store(
     if tenant is not None:
         store.check_format()
         store = root.tenant_named(store, tenant)
-    store.open()
+    try:
+        store.open()
+    except ReadOnlyError as refusal:
+        if not for_telling:
+            raise
+        with store.database.standing_in(refusal):
+            pass  # what a crash interrupted stays so, and memory still resumes
     return store

@@ -22,6 +22,10 @@ class ConflictError(SessionCloseError):
     """The request was sound, but the state has moved on since."""
 
 
+class ReadOnlyError(SessionCloseError):
+    """A file that may not be written."""
+
+
 def explain(error: OSError, path: object = None) -> SessionCloseError:
     """Say what a failed file operation means for the user."""
     name = path or error.filename or "a file"
@@ -30,7 +34,7 @@ def explain(error: OSError, path: object = None) -> SessionCloseError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return SessionCloseError(message, "Free some disk space and run the command again.")
     if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
-        return SessionCloseError(
+        return ReadOnlyError(
             message,
             "Check the folder's permissions. An agent's sandbox makes it read-only: in Claude Code add "
             '"session-close *" to sandbox.excludedCommands, in Codex add the folder to '

@@ -21,7 +21,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from session_close.base import fs
-from session_close.base.errors import SessionCloseError, explain
+from session_close.base.errors import ReadOnlyError, SessionCloseError, explain
 from session_close.base.text import printable, storable
 
 T = TypeVar("T")
@@ -177,12 +177,17 @@ class Database:
     def standing_in(self, refusal: SessionCloseError) -> Iterator[None]:
         """Go on with a copy in memory. The block may change it; after that, every change fails with `refusal`."""
         copy = sqlite3.connect(":memory:", check_same_thread=False)
-        if self.path.exists():
-            with self._connected() as connection:
-                connection.backup(copy)
+        rows = []
+        try:
+            if self.path.exists():
+                with self._connected() as connection:
+                    connection.backup(copy)
+        except ReadOnlyError:  # a crash has left a transaction half done, and it cannot be rolled back
+            rows = self._left_of_lost()
         _migrate(copy)
         self._stand_in = (copy, refusal)
         with self._as_current(copy), copy:
+            copy.executemany(_PUT, map(astuple, rows))
             yield
 
     def compact(self) -> None:
@@ -249,10 +254,15 @@ class Database:
             yield
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            damaged = _SetAsideError(f"{self.path} is damaged.", "Run the command again.")
             # Our statements are fixed, so a plain error means that a table is gone.
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
                 self._set_aside(file)
-                raise _SetAsideError(f"{self.path} is damaged.", "Run the command again.") from None
+                raise damaged from None
+            if code == sqlite3.SQLITE_FULL and self.path.exists():
+                self.check()  # a damaged page can seem full
+                if fs.identity(str(self.path)) != file:
+                    raise damaged from None
             if code == sqlite3.SQLITE_BUSY:
                 raise SessionCloseError(
                     f"{self.path} has been busy for {self.patience} seconds.", "Try again."

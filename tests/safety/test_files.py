@@ -1,5 +1,6 @@
 """Links, modes, and a store that is damaged or too new."""
 
+import errno
 import itertools
 import json
 import os
@@ -10,9 +11,11 @@ import pytest
 
 from session_close.base import fs
 from session_close.base.errors import SessionCloseError
+from session_close.cli.hooks import Application
 from session_close.context import open_store
+from session_close.hook.hosts import Call
 from tests import kit
-from tests.safety.crashes import killed
+from tests.safety.crashes import intercepted, killed
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 
@@ -222,6 +225,30 @@ def test_the_start_hook_tells_the_person_of_a_damaged_database(scene):
     answer = kit.spawn("hook", "start", stdin=given).json
     assert "Auth uses JWT" in answer["hookSpecificOutput"]["additionalContext"]
     assert "set aside" in answer["systemMessage"]
+
+
+def test_a_damaged_page_is_not_taken_for_a_full_disk(scene):
+    def full(*_):
+        with scene.store.joinpath("store.db").open("r+b") as file:
+            file.seek(-4096, os.SEEK_END)
+            file.write(b"\xff" * 4096)
+        raise OSError(errno.ENOSPC, "database or disk is full")
+
+    with intercepted(0, full, calls=["commit"]):
+        result = scene.run("apply", scene.id)
+    assert "set aside" in result.err
+
+
+@posix
+def test_a_start_is_answered_from_a_store_that_a_crash_has_left_read_only(scene):
+    def read_only(name, arguments, _):
+        if str(arguments[0]).startswith(str(scene.shop.parent)):
+            raise OSError(errno.EROFS, "Read-only file system")
+
+    assert killed(lambda: scene.run("apply", scene.id), 1, calls=["commit"])
+    with intercepted(0, read_only):
+        start = Application().start(Call("start", "claude-code", {"cwd": str(scene.shop)}))
+    assert "Add OAuth" in start["text"]
 
 
 def test_a_database_with_a_later_migration_is_refused(scene):
