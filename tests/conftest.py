@@ -45,6 +45,11 @@ def git_settings(tmp_path_factory):
     )
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests wait, for a server or a screen, so two share each core."""
+    return min(2 * (os.cpu_count() or 1), 16)
+
+
 def pytest_collection_finish():
     """As in the command itself, collect seldom. Otherwise each pass walks over every test and every library."""
     gc.freeze()
