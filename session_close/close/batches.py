@@ -66,7 +66,7 @@ def _for_all_of(context: Context, whole: Session, memory: ProjectMemory) -> Proj
     git = Repository(memory.project).facts(whole.started, whole.ended, whole.branch)
     git = replace(git, open_branches=memory.git.open_branches).with_other_commits(memory.git.since_last_close)
     shown = memory.with_files(memory.documents, memory.history, git)
-    shown.repeated_errors = errors.repeated(context, memory.project, whole)
+    errors.look_back(context, whole, shown)
     return shown
 
 

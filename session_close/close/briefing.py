@@ -21,7 +21,6 @@ from session_close.merging import consolidate
 from session_close.model.event import Extraction
 from session_close.model.session import Session, Turn
 from session_close.review import inbox
-from session_close.sessions import errors
 from session_close.store.records import Record
 
 # In characters of memory. A page has room for the first beside the rubric.
@@ -47,7 +46,7 @@ def briefing(context: Context, memory: ProjectMemory, session: Session | None) -
             made.remarks[item.id] = "the user overrode this guard three times in a row"
     if session:
         made.handoff = _last_handoff(context, memory, session)
-        made.requests = _requests(errors.asked_before(context, memory.project, session), session)
+        made.requests = _requests(memory.asked_before(), session)
         path = told.path_for(str(context.store.home), session.id)
         given = {text for row in told.rows(path) for text in row["texts"]}
         rules = [line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules"]

@@ -42,7 +42,7 @@ def add_surroundings(context: Context, session: Session | None, memory: ProjectM
     """Give a memory what earlier sessions and git tell."""
     project = memory.project
     if session:
-        memory.repeated_errors = errors.repeated(context, project, session)
+        errors.look_back(context, session, memory)
         memory.recurring_errors = errors.recurring(context, project, 0, only_known=True)
     if not memory.git.head:
         return

@@ -13,9 +13,9 @@ from session_close.close.read import unclosed_turns
 from session_close.context import Context
 from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
-from session_close.merging import budget, consolidate, disputes, gates, merge, notes
+from session_close.merging import budget, consolidate, gates, merge, notes
 from session_close.merging.evidence import QuoteFinder
-from session_close.merging.pending import PendingChanges
+from session_close.merging.pending import PendingChanges, disputes
 from session_close.model.event import Event, Handoff, malformed, name_of
 from session_close.model.project import Project
 from session_close.model.proposal import Change, ClosedSession, DisputeUpdate, Dropped, KeptLine, Source
@@ -177,7 +177,7 @@ def reconcile(context: Context, subject: Subject, extracted: Extracted, *, with_
         files = gates.read(context, memory, events)
         merged = merge.merge(events, memory, quote_finder, source, files)
         dropped += merged.dropped
-        dispute_updates += disputes.updates(merged)
+        dispute_updates += disputes(merged)
         to_keep = filter(None, (memory.by_id.get(event.target) for event in events if event.op == "keep"))
         confirmed += [memory.line_key(document.place, item.text) for document, item in to_keep]
         # What code offers by itself never makes a proposal: it only joins the changes from events.

@@ -31,7 +31,7 @@ def revert(edit: FileEdit, current: bytes | None) -> bytes | None:
     for line in lines_of(after) - lines_of(before):
         if line not in standing:
             raise _line_was_changed(edit.path, line)
-    old = _head_of(after) if edit.before is None else edit.before
+    old = head_of(after) if edit.before is None else edit.before
     # The merge puts an old line ahead of a later one that it meets, but text that was put on top must stay there.
     if edit.after and current.endswith(b"\n" + edit.after):
         return current.removesuffix(edit.after) + old
@@ -48,7 +48,7 @@ def lines_of(document: Document) -> Counter[str]:
     return Counter(document.text_at(number) for number in numbers if not document.is_blank(number))
 
 
-def _head_of(document: Document) -> bytes:
+def head_of(document: Document) -> bytes:
     """Return the frontmatter and title that a new file started with."""
     has_title = document.titles and document.titles[0].level == 1
     end = document.titles[0].end if has_title else document.body

@@ -77,6 +77,7 @@ class ProjectMemory:
         # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
         self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
         self.repeated_errors: list[RepeatedError] = []  # of the session that is being closed
+        self.asked_before: Callable[[], list[list[str]]] = list  # the user's short messages, by earlier session
         self.recurring_errors: list[RepeatedError] = []  # of any sessions: behind a pipe, one fails no command
         self.abandoned: set[str] = set()  # branches that are gone, and that the last ten closes did not name
 

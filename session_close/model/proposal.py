@@ -7,6 +7,7 @@ carries its own source, so one proposal can span many sessions, and a write can 
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.base.text import count
 from session_close.model import places
@@ -111,6 +112,10 @@ class Change(Struct, frozen=True, kw_only=True):
     private: bool = False  # the line is meant never to be shared
     note: str = ""  # the id of the note that it came from
     guard: GuardTrial | None = None  # if it makes or changes one
+
+    def aimed_at(self, op: ChangeOp, target: str, before: str, after: str | None = None) -> "Change":
+        """Make a step that has this change's number and reasons, and is about another line."""
+        return replace(self, op=op, target=target, twins=0, before=before, after=after)
 
     @property
     def is_verbatim(self) -> bool:

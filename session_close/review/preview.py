@@ -289,5 +289,5 @@ def _index_removals(deletion: Change, index: Document) -> list[Change]:
     for item in own_items.values():
         has_children = item.line.stop != item.line.end
         if item.line.marker and not has_children:
-            removals.append(replace(deletion, op="retire", file=index.place, target=item.id, before=item.text))
+            removals.append(replace(deletion.aimed_at("retire", item.id, item.text), file=index.place))
     return removals

@@ -23,9 +23,7 @@ def of(change: Change) -> list[Change]:
     else:
         steps = [own]
     for line in change.merged:
-        steps.append(
-            replace(own, op="retire", file=line.file, target=line.target, twins=0, before=line.text, after=None)
-        )
+        steps.append(replace(own.aimed_at("retire", line.target, line.text), file=line.file))
     return steps
 
 
@@ -70,7 +68,7 @@ def ticked_off(destination: Document, change: Change) -> bytes | None:
         return None
     if arrived.done:
         return destination.data
-    tick = replace(change, op="complete", target=arrived.id, twins=0, before=arrived.text)
+    tick = change.aimed_at("complete", arrived.id, arrived.text, change.after)
     data, conflicts = splice(destination, [tick], 0)
     return None if conflicts else data
 

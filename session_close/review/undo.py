@@ -14,7 +14,7 @@ from session_close.context import Context
 from session_close.git import branches, checkout
 from session_close.markdown import bullet, catalog
 from session_close.markdown.document import SIZE_LIMIT, Document
-from session_close.markdown.revert import lines_of, revert, revert_plain_text
+from session_close.markdown.revert import head_of, lines_of, revert, revert_plain_text
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, Receipt, Write, WrittenFile
@@ -66,10 +66,7 @@ class SharedApprovals:
             return edit
         if len(shared) == len(changes):
             return replace(edit, before=edit.after)
-        start = edit.before
-        if not start:
-            new_file = self._document(file, edit.path, edit.after)
-            start = _head(new_file)
+        start = edit.before or head_of(self._document(file, edit.path, edit.after))
         document = self._document(file, edit.path, start)
         is_shared = project_of(self._context, self._entry, file.project).is_shared(edit.path)
         with_shared, _ = steps.apply(document, shared, self._entry.at, shared=is_shared)
@@ -87,16 +84,8 @@ class SharedApprovals:
             item = items.get(bullet.key(change.after or ""))
             if item is None or change.op not in ("add", "revise"):
                 continue
-            inverse = replace(
-                change,
-                op="retire" if change.op == "add" else "revise",
-                target=item.id,
-                twins=0,
-                section=item.section.name,
-                before=item.text,
-                after=change.before,
-            )
-            inverses.append(inverse)
+            inverse = change.aimed_at("retire" if change.op == "add" else "revise", item.id, item.text, change.before)
+            inverses.append(replace(inverse, section=item.section.name))
         result, _ = steps.apply(document, inverses, 0)
         return result
 
@@ -130,13 +119,6 @@ def _changes_to(file: WrittenFile, changes: Iterable[Change]) -> list[Change]:
         if change.project == file.project and file.place in (change.file, change.to_file):
             found.append(change)
     return found
-
-
-def _head(document: Document) -> bytes:
-    """Return the frontmatter and title that a new file started with."""
-    end = document.titles[0].end if document.titles else document.body
-    head = "".join(document.lines[:end])
-    return document.encode(head)
 
 
 def undo(context: Context, write_id: str = "", project_name: str = "") -> Receipt:

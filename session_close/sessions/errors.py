@@ -4,7 +4,9 @@ import contextlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +20,9 @@ from session_close.context import Context
 from session_close.model.project import Project
 from session_close.model.session import Session, session_key
 from session_close.sessions import open_sessions
+
+if TYPE_CHECKING:
+    from session_close.memory.project_memory import ProjectMemory
 
 _MOST_SESSIONS = 100
 _MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
@@ -38,10 +43,12 @@ class _Known(Struct, frozen=True):
     requests: list[str]
 
 
-def repeated(context: Context, project: Project, session: Session) -> list[RepeatedError]:
-    """List the errors of a session that earlier ones had too, the commonest first."""
+def look_back(context: Context, session: Session, memory: "ProjectMemory") -> None:
+    """Give a memory what a session has in common with earlier ones. Those are read once, and only if need be."""
+    earlier = cache(partial(_earlier, context, memory.project, session))
     own = failures(session.turns)
-    return _met_in(own, _earlier(context, project, session), 1) if own else []
+    memory.repeated_errors = _met_in(own, earlier(), 1) if own else []
+    memory.asked_before = lambda: [one.requests for one in earlier()]
 
 
 def recurring(context: Context, project: Project, since: float, *, only_known: bool = False) -> list[RepeatedError]:
@@ -50,11 +57,6 @@ def recurring(context: Context, project: Project, since: float, *, only_known: b
     # A fork has its parent's first turn, and its errors.
     sessions = list({one.first_turn: one for one in known if one.started > since}.values())
     return _met_in([failure for one in sessions for failure in one.failures], sessions, 2)
-
-
-def asked_before(context: Context, project: Project, session: Session) -> list[list[str]]:
-    """List the user's short messages in each earlier session, the latest first."""
-    return [one.requests for one in _earlier(context, project, session)]
 
 
 def note(context: Context, project: Project, session: Session) -> None:

@@ -15,6 +15,7 @@ from session_close.base.text import one_line, sentences, shorten
 from session_close.model.event import Event, Extraction, Handoff
 from session_close.model.project import Dependency, GitFacts
 from session_close.model.session import Session
+from session_close.projects.touched import has_commit
 
 _FROM_PROSE = "picked from prose by offline rules"
 _MOST_EVENTS = 10
@@ -253,7 +254,7 @@ def _possible_titles(session: Session) -> Iterator[str]:
         if heading:
             yield _plain(heading[1])
     for turn in session.turns:
-        if turn.kind == "shell" and "git commit" in turn.text:
+        if has_commit(replace(turn, failed=False)):  # the push after it may have failed
             yield from map(one_line, re.findall(_COMMIT_RECEIPT, turn.output))
 
     prompts = [turn.text for turn in session.turns if turn.role == "user" and turn.kind == "prose"]

@@ -340,7 +340,7 @@ class Table(Generic[T]):
 
 def encode(value: object) -> bytes:
     # msgspec's own JSON refuses a path that is not valid Unicode. Here it survives as an escape.
-    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode("utf-8", "backslashreplace")
+    return json.dumps(value, default=msgspec.to_builtins, ensure_ascii=False).encode("utf-8", "backslashreplace")
 
 
 def decode(data: bytes, shape: type[T], name: object) -> T:

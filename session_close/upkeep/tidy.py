@@ -16,7 +16,8 @@ from session_close.git.repository import Repository
 from session_close.hook import guards
 from session_close.memory import fixes, likeness, reading
 from session_close.memory.project_memory import ProjectMemory
-from session_close.merging import budget, consolidate, disputes, evidence, gates, merge
+from session_close.merging import budget, consolidate, evidence, gates, merge
+from session_close.merging.pending import disputes
 from session_close.model.event import Event, malformed, name_of
 from session_close.model.project import Project
 from session_close.model.proposal import Change, Dropped, Proposal, Source, Verdict
@@ -167,7 +168,7 @@ def audit(context: Context, project: Project, events: Sequence[Event]) -> Propos
     merged = merge.merge([event for event in checked if event not in guard_offers], memory, None, source, files)
     for event in guard_offers:
         merge.merge_judged(merged, replace(event, scope="project"), _verdict_on_guard(event, files[event.file]))
-    context.store.disputes.record(disputes.updates(merged), source.at)
+    context.store.disputes.record(disputes(merged), source.at)
 
     # A line that the model has just read and shown to be true is not offered for removal.
     memory.fixes = [fix for fix in memory.fixes if fix.op != "retire" or fix.target not in merged.shown_true]
