@@ -118,9 +118,10 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
     for one in touched:
         project = one.project
         register(context.projects, project)
-        errors.note(context, project, session)
-        habits.note(context, project, session)
-        hand_edits.note(context.store, project, max(session.ended, session.turns[-1].at))
+        with context.store.database.transaction():
+            errors.note(context, project, session)
+            habits.note(context, project, session)
+            hand_edits.note(context.store, project, max(session.ended, session.turns[-1].at))
         if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
             continue
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
