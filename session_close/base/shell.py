@@ -16,8 +16,10 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "su
 _EVALUATORS = ("eval", "ssh", "watch", "tmux")  # they hand their arguments to a shell
 # Programs that are known to run the rest of their command line, and those that do so after "run" or "exec".
 _LAUNCHERS = ("sudo", "env", "time", "timeout", "exec", "nohup", "nice", "xargs", "npx", "bunx", "uvx", "command")
-_LAUNCHERS_OF_SCRIPTS = (*_SHELLS, "source", ".", "rtk", "py", "node", "tsx", "ruby", "php")
+_INTERPRETERS = ("bash", "py", "node", "tsx", "ruby", "php")  # and any Python
+_LAUNCHERS_OF_SCRIPTS = (*_SHELLS, *_INTERPRETERS, "source", ".", "rtk")
 _RUNNERS = ("uv", "poetry", "pipx", "pdm", "pipenv", "bundle", "pnpm", "mise", "conda", "bun", "deno")
+_ONLY_CHECKING = ("command -v", "command -V", "bash -n", "sh -n", "zsh -n", "node --check", "ruby -c", "php -l")
 _FLAGS_OF_LAUNCHERS = ("-E", "-H", "-i", "-m", "-x", "-e", "-y", "--yes", "--")  # any other option may take a value
 _FOLDER_OPTIONS = ("-C", "--directory", "--cwd", "--prefix")
 LATEST_PROGRAM = 64  # the position in a command after which no word is taken for a program
@@ -66,10 +68,18 @@ class Command:
                 if words[position] in ("run", "exec"):
                     return first_operands(words, position + 1)
         has_script = program == "bun" and "." in "".join(words[start : start + 1])
-        if program in _LAUNCHERS or is_interpreter(program) or has_script:
-            only_looks = program == "command" and words[start : start + 1] in (["-v"], ["-V"])
+        if program in _LAUNCHERS or program in _LAUNCHERS_OF_SCRIPTS or program.startswith("python") or has_script:
+            only_looks = f"{program} {''.join(words[start : start + 1])}" in _ONLY_CHECKING
             return [] if only_looks else first_operands(words, start)
         return []
+
+    def script(self) -> list[str]:
+        """Give the file that an interpreter runs, with its arguments; nothing for any other command."""
+        program = program_name(self.words[0])
+        if program not in (*_INTERPRETERS, "bun", "deno") and not program.startswith("python"):
+            return []
+        words = self.words[2:] if self.words[1:2] == ["run"] else self.words[1:]
+        return words if words and "." in words[0] and not words[0].startswith("-") else []
 
     def edited(self) -> list[str]:
         """List the files that the command writes, as far as its words tell."""
@@ -135,10 +145,6 @@ def programs(script: str) -> list[list[str]]:
 def only_shows(words: list[str]) -> bool:
     """Whether what a command prints is the content of files or of memory, in which error text is only quoted."""
     return program_name(words[0]) in (*ONLY_SHOWING, "find", "session-close")
-
-
-def is_interpreter(program: str) -> bool:
-    return program in _LAUNCHERS_OF_SCRIPTS or program.startswith("python")
 
 
 def program_name(word: str) -> str:

@@ -28,8 +28,10 @@ _FORMS = (
     (BEFORE, "run", r"before (?:running |you run |an? |any |each |every )?"),
 )
 _WHERE = rf"(?i)[^`\w;.]*+(?:in|into|to|under|inside)\b{_FILES}({_SPANS})"
-_WITHOUT = r" without `(-[^`]++)`"
-_OFFERED = r"(?i)\buse `([^`]++)`"
+_SPARED = rf"(?i),? (?:outside|except)\b(?: of| for)?{_FILES}({_SPANS})"
+_WITH = rf" with (?:the )?({_SPANS})"
+_WITHOUT = rf",? without (?:the )?({_SPANS})"
+_OFFERED = rf"(?i)(?<!never )(?<!not )(?<!n't )\b(?:use|run) ({_SPANS})|({_SPANS}) instead"
 _PLACEHOLDER = r"<[^<>]*+>"
 # Options that the usual programs take in both spellings.
 _SHORT_FORMS = {
@@ -48,7 +50,9 @@ _LONGEST_SHORT_OPTIONS = 5  # as in -fdxq
 # In `git rm` and `uv pip` the second word is no program, unless it follows a word such as these.
 _HAVE_SUBCOMMANDS = ("git", "gh", "docker", "uv", "session-close")
 _TAKE_SEVERAL_GOALS = ("make", "mvn", "mvnw", "gradle", "gradlew", "rake")
-_LEAVING_OUT = ("--ignore", "--exclude", "--deselect")  # their value is what a command does not act on
+_NAME_NO_GOAL = ("-C", "-f", "-p", "-pl", "-x")  # of their options
+_LEAVING_OUT = ("--ignore", "--exclude", "--exclude-task", "--deselect")  # their value is what is not acted on
+_TAKE_ALL_FILES = ("rm", "add", "chmod", "chown")  # after these a `*` is the shell's, and elsewhere any argument
 _LAUNCHING_WORDS = ("run", "exec", "-exec", "foreach")
 _LEAD = "A rule in this project's memory: "
 _ADVICE = {
@@ -85,22 +89,22 @@ class Guard:
         form: str,
         named: list[list[str]] | None = None,
         folder: str = "",
-        instead: list[list[str]] | None = None,
+        instead: list[tuple[list[str], list[str]]] | None = None,
         paths: list[str] | None = None,
         text: str = "",
         assigned: list[str] | None = None,
         spares_new_files: bool = False,
-        script: str = "",
+        spared: list[str] | None = None,
     ) -> None:
         self.form = form
         self.named = named or []  # commands that it forbids together; nearly always one
         self.folder = folder  # the name of the one that the rule changes into first
-        self.instead = instead or []  # the rule's other commands, as in "Never run `pytest`; use `uv run pytest`"
+        self.instead = instead or []  # what the rule allows, as in "use `uv run pytest`": variables and words
         self.paths = paths or []
         self.text = text
         self.assigned = assigned or []  # as in `STAGE=prod make migrate`
         self.spares_new_files = spares_new_files
-        self.script = script  # of `python manage.py`, which `./manage.py` runs too
+        self.spared = spared or []  # paths, as in "outside `scripts/`"
 
     @property
     def subject(self) -> str:
@@ -108,23 +112,22 @@ class Guard:
 
     def is_met(self, script: list[Command], edits: list[Edit], cwd: str, checkout: str) -> bool:
         if self.named:
-            if not all(any(one in (*command.assigned, *command.words) for command in script) for one in self.assigned):
-                return False
-            return all(any(self._forbids(command, named, cwd) for command in script) for named in self.named)
+            set_in_script = {word for command in script for word in (*command.assigned, *command.words)}
+            instead = [words for assigned, words in self.instead if set_in_script.issuperset(assigned)]
+            left = [command for command in script if not any(_is_as_offered(command, words) for words in instead)]
+            is_run = all(any(self._forbids(command, named, cwd) for command in left) for named in self.named)
+            return is_run and set_in_script.issuperset(self.assigned)
         for edit in edits:
             if self.spares_new_files and not os.path.exists(edit.path):
                 continue
             is_there = any(is_at(edit.path, pattern, checkout) for pattern in self.paths or ["**"])
-            if is_there and (not self.text or edit.adds(self.text)):
+            is_spared = any(is_at(edit.path, pattern, checkout) for pattern in self.spared)
+            if is_there and not is_spared and (not self.text or edit.adds(self.text)):
                 return True
         return False
 
     def _forbids(self, command: Command, named: list[str], cwd: str) -> bool:
-        if self.script and "/" in command.words[0] and _is_same_program(command.words[0], self.script):
-            command = Command([named[0], self.script, *command.words[1:]], command.folder)
-        if not runs(command, named) or any(runs(command, other) for other in self.instead):
-            return False
-        return not self.folder or self.folder in command.acts_in(cwd).split(os.sep)
+        return runs(command, named) and (not self.folder or self.folder in command.acts_in(cwd).split(os.sep))
 
 
 def guards_of(rule: str) -> list[Guard]:
@@ -133,40 +136,68 @@ def guards_of(rule: str) -> list[Guard]:
         found = re.match(rf"{_LABEL}{start}({_SPANS})", rule)
         if not found:
             continue
-        spans = found[1].split("`")[1::2]
+        spans = _spans_in(found)
         rest = rule[found.end() :]
+        spared = _spans_in(re.search(_SPARED, re.split(r"; |\. | — ", rest)[0]))
         if verb == "edit":
             is_about_existing = "existing" in rule[: found.start(1)].lower()
-            return [Guard(form, paths=[span], spares_new_files=is_about_existing) for span in spans]
+            return [Guard(form, paths=[span], spares_new_files=is_about_existing, spared=spared) for span in spans]
         if verb == "write":
-            where = re.match(_WHERE, rest)
-            return [Guard(form, paths=where[1].split("`")[1::2] if where else [], text=span) for span in spans]
-        return [_of_commands(form, commands, rest) for commands in map(named_in, spans) if commands]
+            return [Guard(form, paths=_spans_in(re.match(_WHERE, rest)), text=span, spared=spared) for span in spans]
+        additions = _spans_in(re.match(_WITH, rest))
+        scripts = [script for span in spans for script in _joined(span, additions) or [span]]
+        return [_of_commands(form, script, rest) for script in scripts if named_in(script)]
     return []
 
 
-def _of_commands(form: str, commands: list[Command], rest: str) -> Guard:
+def _spans_in(found: re.Match[str] | None) -> list[str]:
+    return found[0].split("`")[1::2] if found else []
+
+
+def _joined(script: str, additions: list[str]) -> list[str]:
+    """Put each option after a command, and each variable or launcher before it. Anything else cannot be placed."""
+    programs = [command.launched()[-1] for command in named_in(script)]
+    joined = []
+    for addition in additions:
+        if addition.startswith("-"):
+            joined.append(f"{script} {addition}")
+        elif [command.launched()[-1] for command in named_in(f"{addition} {script}")] == programs:
+            joined.append(f"{addition} {script}")
+    return joined
+
+
+def _of_commands(form: str, script: str, rest: str) -> Guard:
     # What leads up to the command is harmless by itself.
-    commands = [command for command in commands if command.words[0] != "cd"] or commands
+    commands = [command for command in named_in(script) if command.words[0] != "cd"] or named_in(script)
     last = commands[-1]
     folder = os.path.basename(os.path.normpath(last.folder)).strip(".")
     assigned = [one for one in last.assigned if not _is_placeholder(one.partition("=")[2])]
-    script = "".join(last.words[1:2]) if len(commands) == 1 and shell.is_interpreter(last.words[0]) else ""
-    # A rule that names the script again may be about how it is run.
-    script = "" if os.path.basename(script) in rest else script
-    named = [command.words for command in commands]
-    return Guard(form, named, folder, _allowed(last.words, rest), assigned=assigned, script=script)
+    instead = [(other.assigned, other.words) for other in _allowed(script, last, rest)]
+    # `./manage.py` is `python manage.py` too, unless the rule goes on to another way of running it.
+    is_about_how = instead or any(os.path.basename(word) in rest for word in last.script()[:1])
+    named = [command.words if is_about_how else command.script() or command.words for command in commands]
+    return Guard(form, named, folder, instead, assigned=assigned)
 
 
-def _allowed(named: list[str], rest: str) -> list[list[str]]:
+def _allowed(script: str, forbidden: Command, rest: str) -> list[Command]:
     """List the ways to run a command that the rest of its rule allows."""
-    others = [other for span in rest.split("`")[1::2] for other in named_in(span) if other.words[0] != named[0]]
-    for offered in (command for span in re.findall(_OFFERED, rest) for command in named_in(span)):
-        behind_it = Command([*offered.words, *named])
-        others.append(behind_it if len(offered.words) in behind_it.program_positions() else offered)
-    if without := re.match(_WITHOUT, rest):
-        others.append(Command([*named, *without[1].split()]))
-    return [other.words for other in others if runs(other, named) and not runs(Command(named), other.words)]
+    offered = [span for found in re.finditer(_OFFERED, rest) for span in _spans_in(found)]
+    offered += _joined(script, offered + _spans_in(re.match(_WITHOUT, rest)))
+    others = [other for span in rest.split("`")[1::2] for other in named_in(span)]
+    others = [other for other in others if shell.program_name(other.words[0]) != forbidden.words[0]]
+    others += [other for span in offered for other in named_in(span)]
+
+    def is_another_way(other: Command) -> bool:
+        is_same = _is_as_offered(forbidden, other.words) and set(other.assigned) <= set(forbidden.assigned)
+        return runs(other, forbidden.words) and not is_same
+
+    return list(filter(is_another_way, others))
+
+
+def _is_as_offered(command: Command, offered: list[str]) -> bool:
+    """Here the spelling counts: a rule can offer `python3` for `python`, or `bin/rails` for `rails`."""
+    program = rf"(?:.*/)?{re.escape(offered[0].removeprefix('./'))}(?:\.\d+|\.exe)?"
+    return runs(command, offered) and any(re.fullmatch(program, word) for word in command.words)
 
 
 def is_at(path: str, pattern: str, checkout: str) -> bool:
@@ -217,15 +248,24 @@ def _is_same_program(first: str, second: str) -> bool:
 def _may_run(command: Command, position: int, named: list[str]) -> bool:
     """Whether the word at `position` may be a program that is run, and not only an argument."""
     known = command.program_positions()
-    is_file = "." in named[0] or "/" in named[0]
-    # In `uv run ruff check seed.py`, "run" has had its program.
-    first = known[-1] if is_file else 0
-    if position in known or any(word in _LAUNCHING_WORDS for word in command.words[first:position]):
+    launching = [at for at, word in enumerate(command.words[:position]) if word in _LAUNCHING_WORDS]
+    if position in known or (launching and (len(named) > 1 or position in _launched_after(command, launching[-1]))):
         return True
     if any(shell.program_name(command.words[start]) in _HAVE_SUBCOMMANDS for start in known if start < position):
         return False
     # A name alone is weak evidence: `pip install pytest` and `chmod +x deploy.sh` run neither.
-    return len(named) > 1 or (not is_file and position == known[-1] + 1)
+    is_file = "." in named[0] or "/" in named[0]
+    return len(named) > 1 or (not is_file and not launching and position == known[-1] + 1)
+
+
+def _launched_after(command: Command, at: int) -> list[int]:
+    """Find what may be run after a word such as `exec`. A container's name can come first."""
+    words = command.words
+    starts = shell.first_operands(words, at + 1)
+    may_name_one = words[at] == "exec" or re.search("docker|podman", " ".join(words[:at]))
+    if may_name_one and command.program_positions()[-1] < at:
+        starts += [position for start in starts for position in shell.first_operands(words, start + 1)]
+    return [start + position for start in starts for position in Command(words[start:]).program_positions()]
 
 
 def _has_all(words: list[str], named: list[str]) -> bool:
@@ -234,15 +274,19 @@ def _has_all(words: list[str], named: list[str]) -> bool:
     operands = {_plain(word) for word in named[1:] if not word.startswith("-")}
     if len(operands) == 1 and (variable := operands.pop()).startswith("$") and variable not in map(_plain, words):
         return False
-    wanted = [word for word in named[1:] if not _is_placeholder(word)]
-    leaving_out = [option for option in _LEAVING_OUT if option not in _spelled_out(wanted)]
+    takes_files = any(word in _TAKE_ALL_FILES for word in named[:2])
+    wanted = [word for word in named[1:] if not _is_placeholder(word) or (word == "*" and takes_files)]
+    has_goals = shell.program_name(named[0]) in _TAKE_SEVERAL_GOALS
+    leaving_out = {*_LEAVING_OUT, *_NAME_NO_GOAL * has_goals} - _spelled_out(wanted)
     left_out = {at + ("=" not in word) for at, word in enumerate(words) if word.partition("=")[0] in leaving_out}
     words = [word for at, word in enumerate(words) if at not in left_out]
-    has_goals = shell.program_name(named[0]) in _TAKE_SEVERAL_GOALS
-    subcommands = [_plain(words[at]) for at in (range(len(words)) if has_goals else shell.first_operands(words, 1))]
-    if shell.first_operands(wanted, 0)[:1] == [0] and _plain(wanted[0]) not in subcommands:
+    # In `docker compose up` the subcommand is the second word.
+    is_compose = wanted[:1] == ["compose"] and "compose" in words
+    first, start = (1, words.index("compose") + 1) if is_compose else (0, 1)
+    subcommands = [_plain(words[at]) for at in (range(len(words)) if has_goals else shell.first_operands(words, start))]
+    if shell.first_operands(wanted, first)[:1] == [first] and _plain(wanted[first]) not in subcommands:
         return False
-    return {word for word in _spelled_out(wanted) if not _is_placeholder(word)} <= _spelled_out(words[1:])
+    return _spelled_out(wanted) <= _spelled_out(words[1:])
 
 
 def _spelled_out(arguments: list[str]) -> set[str]:
@@ -252,7 +296,7 @@ def _spelled_out(arguments: list[str]) -> set[str]:
         if word.startswith("-") and word[1:].isalpha() and len(word) <= _LONGEST_SHORT_OPTIONS:
             parts += [f"-{letter}" for letter in word[1:]]
         elif word.startswith("-"):
-            parts += word.split("=", 1)
+            parts += [part for part in word.split("=", 1) if not _is_placeholder(part)]
         else:
             parts += [word, word.partition("=")[0]]
     return {_SHORT_FORMS.get(part) or _plain(part) for part in parts}

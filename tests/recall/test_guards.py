@@ -34,6 +34,19 @@ MET = [
     ("./gradlew publish", "./gradlew build publish"),
     ("python manage.py migrate", "python3.12 manage.py migrate"),
     ("python manage.py flush", "./manage.py flush --no-input"),
+    ("python manage.py migrate", "uv run manage.py migrate"),
+    ("python manage.py migrate", "docker compose exec web ./manage.py migrate"),
+    ("python manage.py migrate", "python /work/shop/manage.py migrate"),
+    ("python scripts/seed.py", "cd scripts && python seed.py"),
+    ("bun run scripts/seed.ts", "bun scripts/seed.ts"),
+    ("bun scripts/seed.ts", "sudo ./scripts/seed.ts"),
+    ("rspec", "docker compose run --rm -e A=1 web bundle exec rspec"),
+    ("pytest", "docker exec -it web python -m pytest"),
+    ("go test ./...", "go test -race ./..."),
+    ("git add *", "git add ./*"),
+    ("terraform *", "terraform apply"),
+    ("docker compose down", "docker compose -f prod.yml down -v"),
+    ("make -C ops wipe", "make -C ops wipe"),
     ("scripts/seed.ts", "bun scripts/seed.ts"),
     ("scripts/seed.ts", "deno run -A scripts/seed.ts"),
     ("pytest tests/live", "pytest --ignore tests/slow -v tests/live"),
@@ -84,6 +97,20 @@ NOT_MET = [
     ("git push", "git stash push"),
     ("pytest", "pip install pytest"),
     ("pytest", "bun add pytest"),
+    ("pytest", "poetry run pip install pytest"),
+    ("python manage.py", "cat manage.py"),
+    ("source .env", "node --env-file .env app.js"),
+    ("go test ./...", "go test ./internal/db"),
+    ("git add *", "git add a.py"),
+    ("rm -rf ./*", "rm -rf build"),
+    ("./gradlew test", "./gradlew build -x test"),
+    ("./gradlew test", "./gradlew build --exclude-task test"),
+    ("make deploy", "make -C deploy lint"),
+    ("docker compose up", "docker compose run --rm migrate up"),
+    ("scripts/seed.ts", "npm run lint -- scripts/seed.ts"),
+    ("scripts/seed.ts", "node --check scripts/seed.ts"),
+    ("./deploy.sh", "mise exec -- shellcheck deploy.sh"),
+    ("./deploy.sh", "bash -n deploy.sh"),
     ("pytest tests/live", "pytest --ignore tests/live"),
     ("pytest -x tests/live", "pytest -x --deselect=tests/live"),
     ("python manage.py flush", "./manage.py migrate"),
@@ -128,6 +155,20 @@ def test_the_way_out_that_a_rule_gives_is_not_guarded():
         ("Never run `vitest`, which hangs; use `vitest run`", "npx vitest", "npx vitest run a.test.ts"),
         ("Never run `cargo test` without `--release`", "cargo test", "cargo test -q --release"),
         ("Never run `sh deploy.sh`, which needs bash; use `./deploy.sh`", "sh deploy.sh", "./deploy.sh"),
+        ("Never run `python`; use `python3`", "python a.py", "python3.12 a.py"),
+        ("Never run `python3`; use `python`", "python3 a.py", "python a.py"),
+        ("Never run `pytest`; use `.venv/bin/pytest`", "pytest", "/work/shop/.venv/bin/pytest -q"),
+        ("Never run `npm test`; use `CI=true npm test`", "npm test", "CI=true npm test"),
+        ("Never run `rspec` without `bundle exec`", "rspec", "bundle exec rspec spec/"),
+        ("Never run `terraform apply` without `STAGE=dev`", "STAGE=prod terraform apply", "STAGE=dev terraform apply"),
+        ('Never run `pytest` without `-m "not slow"`', "pytest -m slow", "pytest -q -m 'not slow'"),
+        ("Never run `vitest`; run `vitest run` instead", "vitest", "vitest run"),
+        ("Never run `git push`, and never run `git push -f`", "git push -f", "git pull"),
+        ("Never run `git push` with `--force` or `--mirror`", "git push --mirror", "git push"),
+        ("Never run `make migrate` with `STAGE=prod`", "STAGE=prod make migrate", "make migrate"),
+        ("Never run `make seed` with `DB_URL` on prod", "make seed", "make lint"),
+        ("Never run `npm install` with `sudo`", "sudo npm install", "npm install"),
+        ("Never run `python app.py`; use `uv run`", "python app.py", "uv run app.py"),
         ("Never run `python` directly; use `uv run`", "python x.py", "uv run python x.py"),
         ("Never run `git push`, least of all `git push --force`", "git push --force", "git pull"),
     ],
@@ -149,6 +190,12 @@ def test_a_rule_about_existing_files_lets_a_new_one_be_added(shop):
     kit.commit(shop, "Migrate", {"db/001.sql": ""})
     memory_file(shop, "## Rules\n- Never edit existing files in `db/`\n")
     assert [is_edit_guarded(shop, shop / "db" / name) for name in ("001.sql", "002.sql")] == [True, False]
+
+
+@pytest.mark.parametrize("rule", ["Never write `x` outside `db/seeds/`", "Never edit `db/`, except `db/seeds/`"])
+def test_a_rule_can_spare_a_place(shop, rule):
+    memory_file(shop, f"## Rules\n- {rule}\n")
+    assert [is_edit_guarded(shop, shop / "db" / name) for name in ("a.sql", "seeds/a.sql")] == [True, False]
 
 
 def test_a_folder_is_guarded_also_where_it_is_a_repository_of_its_own(shop):
