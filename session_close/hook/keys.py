@@ -53,6 +53,11 @@ def file(path: str) -> str:
     return "file:" + path.rpartition("/")[2].lower()
 
 
+def ending(of_name: str) -> str:
+    """All files of a kind, such as `.proto` or `_spec.rb`."""
+    return "ending:" + of_name
+
+
 def folder(path: str) -> str:
     return "folder:" + path.rpartition("/")[2].lower()
 

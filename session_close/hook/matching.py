@@ -87,8 +87,8 @@ class _Search:
 
     def in_file(self, path: str) -> None:
         self._by_path(path.replace(os.sep, "/"))
-        for ending in re.finditer(r"(?=(\..+))", os.path.basename(path)):
-            self._take(self.exact, keys.name(f"*{ending[1]}"))
+        for ending in re.finditer(r"(?=([._-].+))", os.path.basename(path)):
+            self._take(self.exact, keys.ending(ending[1]))
         folder = self._from_root(os.path.dirname(path))
         self._in_folder(folder)
         self._in_source_file(path, os.path.basename(folder))

@@ -34,6 +34,8 @@ _QUOTED = r"\"([^\"]+)\"|“([^“”]+)”|(?<!\w)'([^']+)'(?!\w)|((?<![\w-])[\
 _PLACEHOLDER = r"<[^<>]*>|\{[^{}]*\}|\.\.\.|…|%\w|\b[NX]\b|\*"
 _FILE_NAME = r"[\w.$\[\]-]*[\w\]-]\.[a-z][a-z0-9]{0,7}|\.[a-z][\w.-]+|[A-Z][a-z]+file"
 _ANY_NAME = r"(?<![\w/*.-])(?:\*\*/)?\*$"  # as before `.proto`, in any folder
+_SPACE_IN_A_PATH = "\u02b9"  # a letter, so that the path is one word while it is read
+_ENDING = r"(?:[_-][\w-]+)?\.[\w.-]+$"
 _HUMPS = r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}"
 _ERROR_CODE = r"E[A-Z]{4,}|[A-Z]{1,4}\d{3,}"
 # Programs whose commands people write without backticks.
@@ -82,6 +84,10 @@ class Repository:
                 defined = source_file.defined_names(source_file.read(os.path.join(checkout, path)))
                 self._usual.update(map(keys.mark, defined))
 
+    def has(self, path: str) -> bool:
+        path = path.removeprefix("./").strip("/")
+        return path in self.files or any(folder.endswith(f"/{path}") for folder in self._folders)
+
     def anchored(self, folder: str) -> str:
         """If the root has such a folder, that one is meant, and none of its name further down."""
         return f"/{folder}" if f"/{folder}" in self._folders else folder
@@ -117,6 +123,9 @@ def telling_cues(cues_by_line: Sequence[list[Cue]], repository: Repository) -> l
 def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]:
     """Derive the cues of a line. `caveat` is its mark, which has the new name of a file that was renamed."""
     text = text[:_LONGEST_TEXT]
+    for span in QUOTED_CODE.findall(text):
+        if " " in span and repository.has(span):
+            text = text.replace(span, span.replace(" ", _SPACE_IN_A_PATH))
     clause = _first_clause(text)
     quoted = list(_phrases(text))
     failures = [cue for cue in quoted if keys.tells_of_failure(cue.text)]
@@ -137,7 +146,7 @@ def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]
     # A file shows what it does to whoever reads it.
     if role == "features":
         found = [cue for cue in found if not cue.detail and keys.word(cue.text) not in repository.files]
-    return list(dict.fromkeys(found + errors))
+    return [Cue(*(part.replace(_SPACE_IN_A_PATH, " ") for part in cue)) for cue in dict.fromkeys(found + errors)]
 
 
 def _of_subject(clause: str, repository: Repository) -> list[Cue]:
@@ -146,9 +155,6 @@ def _of_subject(clause: str, repository: Repository) -> list[Cue]:
     found = list(_commands(subject, repository.anchored(packages[0]) if len(packages) == 1 else ""))
     # `npm test --watch src/` is not about each use of that option or folder, nor `Cart.tsx` about `Cart`.
     arguments = {word.partition("=")[0] for cue in found for word in cue.text.split()}
-    spaced = [span for span in QUOTED_CODE.findall(subject) if " " in span and span in repository.files]
-    if spaced:
-        return [Cue(keys.file(path), path, path) for path in spaced]
     named = list(names(subject))
     parts = {part for cue in named if cue.detail in repository.files for part in cue.text.split(".")}
     for cue in named:
@@ -196,10 +202,11 @@ def names(text: str) -> Iterator[Cue]:
     for found in re.finditer(keys.TOKEN, text):
         token = found[0].rstrip(".-").removeprefix("./")
         is_called = text.startswith("(", found.end()) and not text.startswith("(s)", found.end())
-        if re.search(_ANY_NAME, text[max(found.start() - 5, 0) : found.start()]) and token.startswith("."):
-            yield Cue(keys.name(f"*{token}"), f"*{token}")
+        if re.search(_ANY_NAME, text[max(found.start() - 5, 0) : found.start()]) and re.match(_ENDING, token):
+            yield Cue(keys.ending(token), f"*{token}")
+            continue
         # Neither `User.save()` nor `src/*.py` is one file.
-        elif not is_called and not text.endswith("*", 0, found.start()):
+        if not is_called and not text.endswith("*", 0, found.start()):
             yield from _paths(token)
         yield from _identifiers(token, is_marked_as_code=is_called or token in whole_spans)
 

@@ -79,7 +79,10 @@ def _offer(memory: ProjectMemory, fact: Fact, removals: list[gone.Gone]) -> Chan
             # A longer path or an address that ends in the name is another file.
             start = rf"(?<![\w/.~@$}}-])((?:{re.escape(memory.project.checkout)}/|@|\.{{0,2}}/)*)"
             new_name = removal.new_name.replace("\\", r"\\")
-            text = re.sub(start + gone.whole(removal.mention.name).pattern, rf"\g<1>{new_name}", text)
+            name = removal.mention.name
+            # The `test` of `npm test` is not the folder `test/`.
+            end = "(?=/)" if "/" not in name and f"{name}/" in text else ""
+            text = re.sub(start + gone.whole(name).pattern + end, rf"\g<1>{new_name}", text)
     warnings = tuple(str(removal) for removal in removals)
     fields: dict[str, Any] = {
         "origin": "git",

@@ -128,7 +128,9 @@ def text_at(document: Document, number: int) -> str:
 
 def whole(name: str) -> re.Pattern[str]:
     """Match a path or an identifier where it is not part of a longer name."""
-    return re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-]|\.\w)" if "." in name else rf"(?<!\w){re.escape(name)}\b")
+    if "." in name or "/" in name:
+        return re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-]|\.\w)")
+    return re.compile(rf"(?<!\w){re.escape(name)}\b")
 
 
 def _mentions(
@@ -137,7 +139,12 @@ def _mentions(
     """Yield what an item, or else one line, names as present."""
     text = item.text if item else text_at(document, start)
     lines = range(start, item.line.end if item else start)
-    sentences = clauses(re.sub(_OUTSIDE_THE_REPOSITORY, " ", text.replace(f"{checkout}/", "")))
+    inside = re.sub(_OUTSIDE_THE_REPOSITORY, " ", text.replace(f"{checkout}/", ""))
+    # The words of a path with spaces are no paths of their own.
+    for span in re.findall(_CODE, inside):
+        if " " in span and os.path.exists(os.path.join(checkout, span.strip("`"))):
+            inside = inside.replace(span, "")
+    sentences = clauses(inside)
     current = [sentence for sentence in sentences if not re.search(_ABOUT_THE_PAST, re.sub(_CODE, " ", sentence))]
     found = list(cues.names("\n".join(current)))
     paths = {

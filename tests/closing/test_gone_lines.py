@@ -132,3 +132,22 @@ def test_one_empty_file_is_not_renamed_to_another(shop):
 def test_a_file_that_must_not_be_committed_is_not_missed(shop):
     line = "Never commit `yarn.lock`"
     assert offers_after(shop, line, {"yarn.lock": "v1"}, lambda: git(shop, "rm", "yarn.lock")) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "offered"),
+    [
+        ("test", "tests", "`test/` loads only with `npm test`", ["`tests/` loads only with `npm test`"]),
+        ("lib/api", "lib/web", "`lib/api` precedes `lib/api-client`", ["`lib/web` precedes `lib/api-client`"]),
+        ("lib/api", "lib/web", "`lib/api/` is loaded by `lib/api.rb`", ["`lib/web/` is loaded by `lib/api.rb`"]),
+        ("Notes.md", "Journal.md", "`docs/Release Notes.md` has CRLF", []),
+    ],
+)
+def test_a_rename_changes_only_the_path_that_moved(shop, old, new, line, offered):
+    files = ["test/a.js", "lib/api/a.rb", "lib/api-client/a.rb", "lib/api.rb", "Notes.md", "docs/Release Notes.md"]
+    commit(shop, "Add", {file: f"{file}\n" for file in files}, at=time.time() - 9 * DAY)
+    kit.close(Chat(shop, line), event(line, type="DISCOVERY"))
+    git(shop, "mv", old, new)
+    commit(shop, "Rename")
+    changes = kit.propose(Chat(shop, "Prices exclude tax"), event("Prices exclude tax"))["changes"]
+    assert [change["after"] for change in changes if change["origin"] == "git"] == offered

@@ -99,11 +99,13 @@ def test_an_error_brings_up_its_way_out(recalled, error, cue):
     assert recalled(error=error) == ([cue] if cue else [])
 
 
-def test_a_path_with_spaces_is_one_cue(shop):
-    kit.commit(shop, "Add", {"docs/Price Lists/2024 spring.csv": ""})
-    kit.memory_file(shop, "- `docs/Price Lists/2024 spring.csv` is exported from the till\n")
-    found = Workspace(cwd=shop).recall(file="docs/Price Lists/2024 spring.csv")
-    assert [line.cue for line in found] == ["docs/Price Lists/2024 spring.csv"]
+@pytest.mark.parametrize("named", ["./docs/Price Lists/2024 spring.csv", "docs/Price Lists/", "Price Lists/"])
+def test_a_path_with_spaces_is_one_cue(shop, named):
+    files = ["docs/Price Lists/2024 spring.csv", "ops/till.tf", "spring.csv"]
+    kit.commit(shop, "Add", dict.fromkeys(files, ""))
+    kit.memory_file(shop, f"- `{named}` and `ops/till.tf` are exported from the till\n")
+    found = [[line.cue for line in Workspace(cwd=shop).recall(file=file)] for file in files]
+    assert found == [[named.removeprefix("./")], ["ops/till.tf"], []]
 
 
 def test_a_prompt_counts_by_what_it_names_and_not_by_its_words(recalled):
@@ -147,6 +149,7 @@ def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
         ("`*.proto` files need `buf generate` afterwards", {"command": "buf generate"}, False),
         ("`**/*.test.ts` run in a browser", {"file": "web/cart.test.ts"}, True),
         ("`**/*.test.ts` run in a browser", {"file": "web/cart.ts"}, False),
+        ("`*_spec.rb` need the helper", {"file": "spec/cart_spec.rb"}, True),
         ("`gen/*.ts` is written by a script", {"file": "web/cart.ts"}, False),
         ("`pending` orders are not billed", {"prompt": "The review is pending"}, False),
         ("`round_total` is exact", {"prompt": "Plan the release. " * 40 + "Leave round_total alone"}, False),
