@@ -207,7 +207,7 @@ def add_copies(draft: Draft, path: Path, subject: str, template: bytes, setup: S
 def remove_copies(draft: Draft, path: Path, subject: str, template: bytes) -> None:
     data = draft.read(path)
     entry = draft.forget(path) or Entry()
-    if data is None:
+    if data is None or path.resolve() in [step.path.resolve() for step in draft.steps]:
         return
     if entry.created and _is_ours(path, data, template, entry):
         draft.write(path, None, subject)

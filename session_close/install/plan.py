@@ -63,7 +63,9 @@ def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = Tru
         _remove_server(draft, one)
         _restore_files(draft, one, hooks_stay=not hooks)
 
-    for path in dict.fromkeys(one.skill for one in leaving):
+    # Links can give one copy several paths, and the ledger says that we created it under only one.
+    created = {path for path, entry in draft.ledger.files.items() if entry.created}
+    for path in sorted(dict.fromkeys(one.skill for one in leaving), key=lambda path: str(path) not in created):
         sharers = [one for one in staying if one.skill.resolve() == path.resolve()]
         _remove_skill(draft, path, sharers)
     _remove_driver(draft, names, root)

@@ -431,3 +431,14 @@ def test_the_diff_has_none_of_the_lines_around_a_change(home):
     shown = kit.run("install", "--dry-run", "--agent", "gemini-cli").out
     assert "hook start" in shown
     assert "hunter" not in shown
+
+
+@pytest.mark.parametrize("agents", [("claude-code", "codex"), ("codex", "claude-code")])
+def test_a_skill_with_two_paths_is_not_said_to_be_kept(home, agents):
+    (home / ".claude/skills").mkdir(parents=True)
+    (home / ".agents").mkdir()
+    (home / ".agents/skills").symlink_to(home / ".claude/skills")
+    for agent in agents:
+        run("install", "--agent", agent, "--yes")
+    assert "Kept" not in kit.run("uninstall", "--yes").err
+    assert not (home / SKILL).exists()
