@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from session_close.base import fs
 from session_close.base.errors import ConflictError, NotFoundError, SessionCloseError
 from session_close.context import Context
-from session_close.git import branches, checkout
+from session_close.git import branches, checkout, merge_driver
 from session_close.markdown import bullet, catalog
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.markdown.revert import head_of, lines_of, revert, revert_plain_text
@@ -223,7 +223,9 @@ def _reverse_edits(
             edit = _with_later_subjects(edit, current)
         if edit and checkout.find(Path(path)):
             _check_it_is_on_this_branch(entry, edit, current)
-        if edit and _is_only_set_up(entry, file):
+        if edit and file.place == places.GIT_CONFIG:
+            restored = edit.before if current == edit.after else _without_driver(path, current)
+        elif edit and _is_only_set_up(entry, file):
             restored = revert_plain_text(edit, current)
         elif edit:
             taken_back.append(shared.own_part(file, edit))
@@ -275,6 +277,14 @@ def _check_it_is_on_this_branch(entry: Write, edit: FileEdit, current: bytes | N
             f"Nothing was undone: that write's change to {edit.path} is on the branch {branch}, and not here.",
             f"Check out {branch}, and run: session-close undo {entry.id}",
         )
+
+
+def _without_driver(path: str, config: bytes | None) -> bytes | None:
+    """`install` may have brought the driver that a write added up to date."""
+    text = fs.decode(config or b"", path)
+    if config is None or merge_driver.is_the_users_own(text):
+        return config
+    return fs.encoded_like(config, merge_driver.without_section(text))
 
 
 def _is_index(file: WrittenFile) -> bool:

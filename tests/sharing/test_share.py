@@ -201,3 +201,13 @@ def test_an_emptied_topic_file_goes_with_its_index_line(ana):
 
     assert ana.run("undo").code == 0
     assert files(ana) == before
+
+
+def test_a_share_is_undone_after_install_has_rewritten_its_driver(ana):
+    config = ana.root / ".git" / "config"
+    old = config.read_text(), ana.private.read_text()
+    ana.run("share", "--yes")
+    config.write_text(config.read_text().replace("; attempt /", "; attempt /elsewhere/"))
+    assert "/elsewhere/" in config.read_text()
+    assert ana.run("undo").code == 0
+    assert (config.read_text(), ana.private.read_text()) == old
