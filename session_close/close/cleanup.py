@@ -181,7 +181,9 @@ def cleanup(
         # Cleanup alone never makes a proposal.
         if not own:
             continue
-        removals += privacy.moves_of_strays(memory)
+        # Ticked by themselves, these would make `--yes` close the session and leave out all of its facts.
+        is_ticked = any(change.selected for change in own)
+        removals += [replace(move, selected=is_ticked) for move in privacy.moves_of_strays(memory)]
         removals += finished_work(context, memory, session)
         for offer in proposals.new_offers(memory, own, removals):
             changes.append(replace(offer, source=proposal.latest_source))
