@@ -124,7 +124,10 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_K
         if key == own_key or not stamp or is_cached:
             continue
         size = os.path.getsize(transcript)
-        if size <= bytes_left:
+        if context.store.sessions.may_hold_erased_text(transcript):
+            if kept := open_sessions.stored(context, one.id):
+                entries[key] = _entry(kept, stamp, context.now())
+        elif size <= bytes_left:
             bytes_left -= size
             with contextlib.suppress(SessionCloseError):
                 other = discovery.read(Path(transcript))

@@ -18,7 +18,7 @@ from session_close.model.project import Project
 from session_close.model.session import OUTCOMES_ONLY, Session, Transcript
 from session_close.projects import touched as touching
 from session_close.store.database import FORGOTTEN
-from session_close.store.sessions import TrackedSession
+from session_close.store.sessions import MARKER, TrackedSession
 
 _LATEST = 10
 
@@ -170,12 +170,20 @@ def _tracked_transcript(context: Context, session_id: str) -> str:
 def load(
     context: Context, session_id: str, path: str, output_limit: int, inputs: ToolInputs | None = None
 ) -> Session | None:
-    """Read a transcript or, if that fails, the session's stored conversation."""
+    """Read a transcript, or the stored conversation if that fails or would bring an erased text back."""
+    if context.store.sessions.may_hold_erased_text(path):
+        kept = stored(context, session_id)
+        if kept and any(MARKER in turn.text for turn in kept.turns):
+            return kept
     if path:
         with contextlib.suppress(SessionCloseError):
             return discovery.read(Path(path), output_limit=output_limit, inputs=inputs)
-    stored = context.store.sessions.find_conversations(session_id)
-    return stored[0].session if len(stored) == 1 else None
+    return stored(context, session_id)
+
+
+def stored(context: Context, session_id: str) -> Session | None:
+    found = context.store.sessions.find_conversations(session_id)
+    return found[0].session if len(found) == 1 else None
 
 
 def touched_within(context: Context, session: Session, project: Project) -> list[touching.Touched]:

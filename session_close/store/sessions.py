@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from session_close.base import fs
 from session_close.base.text import DAY, digest, slug
 from session_close.model.project import Project
 from session_close.model.session import Session
 from session_close.store.database import FORGOTTEN, Database, Table
 
+MARKER = "[forgotten]"  # in the place of a text that was erased
 _SHORTEST_PREFIX = 6
 
 
@@ -55,6 +57,7 @@ class Sessions:
         self.open = Table(database, "open", TrackedSession)
         self.closed = Table(database, "closed", TrackedSession)
         self._seen = Table(database, "seen", str)
+        self._erasures = Table(database, "erasure", str)
 
     def leave_ticket(self, ticket: Ticket) -> None:
         """Note a session that has ended, before any work that the host could cut off."""
@@ -93,6 +96,15 @@ class Sessions:
     def seen(self, agent: str, session_id: str) -> str:
         """The stamp that `note_seen` was last given; empty for a session that was never taken in."""
         return self._seen.find(nameless(key_of(agent, session_id))) or ""
+
+    def note_erasure(self) -> None:
+        """Remember when a text was last erased. What it was is not kept."""
+        self._erasures.put("text", "", at=time.time())
+
+    def may_hold_erased_text(self, transcript: str) -> bool:
+        """Whether a transcript was last written before a text was erased."""
+        erased_at = self._erasures.last_time()
+        return bool(erased_at) and fs.modified_at(transcript) <= erased_at
 
     def save_conversation(self, session: Session, projects: Sequence[Project]) -> None:
         """Store a conversation. It stays with the projects that it was stored for earlier."""

@@ -39,7 +39,7 @@ from session_close.store.images import Images
 from session_close.store.journal import Journal
 from session_close.store.live import LoggedEvent, State
 from session_close.store.proposals import Rejections
-from session_close.store.sessions import StoredConversation, Ticket, TrackedSession, nameless
+from session_close.store.sessions import MARKER, Sessions, StoredConversation, Ticket, TrackedSession, nameless
 from session_close.store.sync_state import SyncState
 
 Json = dict[str, Any]
@@ -151,10 +151,13 @@ class _OldFiles:
         elif folder == "projects":
             yield self._of_project(path, content)
         elif folder == "seen":
-            # Those releases passed over a session that had only talk. It is looked at again.
-            if content["stamp"] == FORGOTTEN or key in self._tracked:
+            # Those releases passed over a session that had only talk. It is looked at again, unless it lost a text.
+            is_erased = MARKER.encode() in (fs.read_bytes(self._database.home / "conversations" / path.name) or b"")
+            if content["stamp"] == FORGOTTEN or key in self._tracked or is_erased:
                 yield Row("seen", nameless(key), "", 0, encode(content["stamp"]))
         elif folder == "conversations":
+            if MARKER.encode() in data:
+                Sessions(self._database).note_erasure()
             session = content | {"turns": _turns(content), "warnings": ()}
             kept = msgspec.convert({"session": session, "projects": content["projects"]}, StoredConversation)
             yield Row("conversation", key, "", fs.modified_at(path), encode(kept))

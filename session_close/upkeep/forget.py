@@ -25,9 +25,8 @@ from session_close.store import database, records, root
 from session_close.store.database import FORGOTTEN, Row, Table
 from session_close.store.images import Images
 from session_close.store.root import CACHED, Store
-from session_close.store.sessions import key_of
+from session_close.store.sessions import MARKER, key_of
 
-MARKER = "[forgotten]"
 _SHORTEST = 6  # in bytes, so two CJK characters are enough
 _SHORTEST_CUT = 12
 _SPACE = r"(?:\s|\\{1,4}[nrt])+"
@@ -135,6 +134,8 @@ class Erasure:
 
 def erase_text(store: Store, leak: Leak, erasure: Erasure) -> None:
     """Erase a text from the database, the records and the log, and list the other files of the store that hold it."""
+    if not erasure.dry_run:
+        store.sessions.note_erasure()
     # A live session that stops meanwhile moves its text into other rows, so those come afterwards.
     for state in store.live.states.all():
         if not state.report and not erasure.dry_run:

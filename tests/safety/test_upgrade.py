@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -287,3 +288,22 @@ def test_records_that_the_user_keeps_in_an_old_folder_stay(release, shop, folder
     assert not list((kit.store() / "journal").glob("*.json"))
     assert not (kit.store() / "unread").exists()
     assert kit.run("undo", cwd=shop).code == 0
+
+
+def test_a_text_that_an_earlier_release_erased_stays_so(release, shop):
+    asked = kit.Chat(shop, "Why does the login Zqx-Wombat-4471 fail?")
+    for command in (["import", asked.path], ["forget", "--text", "Zqx-Wombat-4471"]):
+        run_old(release, "-m", "session_close", *command, cwd=shop)
+    kit.hook("start", shop)
+    later = kit.Chat(shop, "Add a cart page", at=time.time() + 5)
+    assert "Wombat" not in kit.run("brief", "--session", later.id, cwd=shop).out
+    assert b"Wombat" not in (kit.store() / "store.db").read_bytes()
+
+
+@pytest.mark.parametrize("release", [2], indirect=True)
+def test_an_old_private_lines_move_does_not_close_a_session_with_nothing_ticked(release, shop):
+    run_old(release, "-m", "session_close", "remember", "The lease ends in May", "--scope", "private", "-y", cwd=shop)
+    chat = kit.Chat(shop, "We decided to use Redis for the cart cache.")
+    closed = kit.run("close", "--session", chat.id, "--extractor", "rules", "--yes", "--json", cwd=shop).json
+    assert [change["op"] for change in closed["changes"]] == ["add", "move"]
+    assert [one["session"] for one in kit.run("sessions", "--json", cwd=shop).json["open"]] == [chat.id]

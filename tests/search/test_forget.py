@@ -209,3 +209,17 @@ def test_words_are_not_taken_for_a_folder_that_has_them_with_a_dash(home):
     root = kit.repository(home / "acme-corp")
     kit.run("remember", "--yes", "Never deploy on Fridays", cwd=root)
     assert kit.run("forget", "--text", "Acme Corp", "--json").json["files"] == []
+
+
+def test_an_erased_text_does_not_come_back_from_its_transcript(shop):
+    asked = kit.Chat(shop, f"Why does the login {LEAK} fail?", "We decided to use Postgres for orders")
+    asked.failure(f"error: no such user {LEAK}", "make seed").tool("Bash", command=f"make login CODE={LEAK}")
+    kit.run("import", asked.path)
+    kit.run("forget", "--text", LEAK)
+    later = kit.Chat(shop, "Add a cart page", at=time.time() + 5)
+    shown = kit.run("brief", "--session", later.id, cwd=shop).out
+    shown += kit.run("remember", "Never run `make login`", "--section", "rules", "--json", cwd=shop).out
+    shown += kit.run("catch-up", "--extractor", "rules", "--json", cwd=shop).out
+    assert "Why does the login [forgotten] fail?" in shown
+    assert "Postgres" in shown
+    assert (LEAK in shown, holding(LEAK)) == (False, [])
