@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from session_close.base import fs
 from session_close.base.errors import ConflictError, NotFoundError, SessionCloseError
+from session_close.base.text import shorten
 from session_close.context import Context
 from session_close.git import branches, checkout, merge_driver
-from session_close.markdown import bullet, catalog
+from session_close.markdown import bullet, catalog, threeway
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.markdown.revert import head_of, lines_of, revert, revert_plain_text
 from session_close.model import places
@@ -164,6 +165,27 @@ def _check_it_can_be_undone(context: Context, entry: Write) -> None:
             "Undo it there and sync, or edit the file here.",
         )
     _check_nothing_was_shared_since(context, entry)
+    _check_no_line_was_changed_since(context, entry)
+
+
+def _check_no_line_was_changed_since(context: Context, entry: Write) -> None:
+    """One file cannot tell that a line has gone on to another, or has come and gone again."""
+    own = {_identity(change) for change in entry.applied}
+    lines = {line for change in entry.applied for line in _lines(change)}
+    for write in reversed(context.store.journal.writes()):
+        if write.undone or write.elsewhere or write.position <= entry.position:
+            continue
+        for change in write.applied:
+            if _identity(change) not in own and not lines.isdisjoint(_lines(change)):
+                raise ConflictError(
+                    f"Nothing was undone: a later write had this line changed: {shorten(change.text, 80)!r}.",
+                    f"Undo the later write first: session-close undo {write.id}",
+                )
+
+
+def _lines(change: Change) -> list[tuple[str, str]]:
+    texts = () if change.is_verbatim or change.op == "delete" else (*change.old_texts, change.text)
+    return [(change.project, bullet.key(text)) for text in texts]
 
 
 def _check_nothing_was_shared_since(context: Context, entry: Write) -> None:
@@ -214,8 +236,8 @@ def _reverse_edits(
     # An index comes last, when it is known which files stay.
     for file in sorted(files, key=_is_index):
         edit = by_file.get(file)
-        if edit and any(_adds_index_line(edit, path) for path in still_listed):
-            continue
+        if edit and _is_index(file):
+            edit = _but_for_lines_on(edit, still_listed)
         path = edit.path if edit else path_of(context, entry, file)
         current = fs.read_bytes(Path(path), SIZE_LIMIT)
         restored = current
@@ -308,12 +330,14 @@ def _is_only_set_up(entry: Write, file: WrittenFile) -> bool:
     return bool(own) and all(change.origin == "setup" for change in own)
 
 
-def _adds_index_line(edit: FileEdit, listed: Path) -> bool:
-    if Path(edit.path) != listed.with_name(catalog.INDEX):
-        return False
-    before = Document(edit.path, edit.before, {})
-    after = Document(edit.path, edit.after, {})
-    return catalog.lists(after, listed.name) and not catalog.lists(before, listed.name)
+def _but_for_lines_on(edit: FileEdit, staying: Sequence[Path]) -> FileEdit:
+    """Narrow an edit that listed files which stay to its lines on the others."""
+    before, after = (Document(edit.path, data, {}) for data in (edit.before, edit.after))
+    new = [link for link in catalog.links(after) if not catalog.lists(before, link.target)]
+    going = [link for link in new if Path(edit.path).parent / link.target not in staying]
+    if going == new:
+        return edit
+    return replace(edit, before=threeway.without(edit.after or b"", [bullet.key(link.item.text) for link in going]))
 
 
 def _remove_emptied_folders(context: Context, undone: Write, edits: Sequence[FileEdit]) -> None:

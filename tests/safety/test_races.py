@@ -105,3 +105,26 @@ def test_writes_that_are_undone_in_any_order_leave_the_lines_and_the_date_as_the
     for number in order:
         assert kit.run("undo", ids[number], cwd=shop).code == 0
     assert file.read_text() == old
+
+
+LINE = "Invoices are immutable"
+ADD, RETIRE = kit.event(LINE), kit.event("Drop that", op="retire", target=LINE)
+MOVE = {"op": "move", "target": LINE, "topic": "billing"}
+
+
+@pytest.mark.parametrize("events", [(ADD, RETIRE, ADD), (ADD, MOVE), (MOVE, RETIRE), (RETIRE, ADD, RETIRE)])
+def test_a_write_is_not_undone_before_a_later_one_on_its_line(shop, events):
+    file = kit.memory_file(shop, "## Decisions\n- Carts last a week\n" + f"- {LINE}\n" * (events[0] is not ADD))
+    old = kit.snapshot(file.parent)
+    ids = [kit.close(kit.Chat(shop, LINE, "Drop that"), event, choice=["--all"])["id"] for event in events]
+    assert "Undo the later write first" in kit.run("undo", ids[0], cwd=shop).err
+    assert [kit.run("undo", one, cwd=shop).code for one in reversed(ids)] == [0] * len(ids)
+    assert kit.snapshot(file.parent) == old
+
+
+def test_a_topics_line_leaves_the_index_with_it_while_the_main_file_stays(shop):
+    first = kit.close(kit.Chat(shop, LINE, "Prices exclude tax"), kit.event(LINE, topic="billing"), FACTS[1])
+    kit.close(kit.Chat(shop, "Carts last a week"), kit.event("Carts last a week"))
+    assert kit.run("undo", first["id"], cwd=shop).code == 0
+    index = kit.memory_file(shop).with_name("MEMORY.md").read_text()
+    assert ("project_shop.md" in index, "billing" in index) == (True, False)
