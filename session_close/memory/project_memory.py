@@ -259,15 +259,17 @@ class ProjectMemory:
             return self.authors[item.id].at
         return 0.0
 
-    def is_newer(self, item: Item, at: float) -> bool:
-        """Whether an item was stated, committed or written by hand after a session that ended at `at`."""
-        if self.time_of(item) > at:
+    def is_newer(self, item: Item, change: Change) -> bool:
+        """Whether an item was stated or committed after a change's session, or written by hand after its quote."""
+        if self.time_of(item) > change.source.at:
             return True
-        if self.history.of(item.text).latest or (item.id in self._shared_ids and item.id in self.authors):
+        lines = self.by_id[item.id].document.lines[item.line.start : item.line.end]
+        lacked_after = self.sightings.lacked_after("".join(lines))
+        latest = self.history.of(item.text).latest
+        is_from_a_write = latest and (latest.write.elsewhere or latest.write.at >= lacked_after)
+        if is_from_a_write or not 0 < (change.evidence.at or change.source.at) <= lacked_after:
             return False
-        document = self.by_id[item.id].document
-        lines = document.lines[item.line.start : item.line.end]
-        return any(0 < at <= self.sightings.lacked_after(document.path, line) for line in lines)
+        return not (item.id in self._shared_ids and item.id in self.authors)
 
     @cached_property
     def _shared_ids(self) -> set[str]:

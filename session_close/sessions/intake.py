@@ -121,7 +121,7 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
         with context.store.database.transaction():
             errors.note(context, project, session)
             habits.note(context, project, session)
-            hand_edits.note(context.store, project, max(session.ended, session.turns[-1].at))
+            hand_edits.note(context.store, project, min(max(session.ended, session.turns[-1].at), context.now()))
         if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
             continue
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)

@@ -1,5 +1,7 @@
 """What a note replaces, and what replaces a note."""
 
+import time
+
 import pytest
 
 from tests import kit
@@ -148,7 +150,7 @@ def test_a_note_does_not_overwrite_a_line_that_was_edited_by_hand_since(shop, fi
     note(shop, "rule", "Never run `make wipe`")  # a later intake does not make the edit older
     [proposal] = kit.run("review", "--json", cwd=shop).json["proposals"]
     doubted = [(change["after"], change["warnings"]) for change in proposal["changes"] if not change["selected"]]
-    assert doubted == [("`fetch_rates` retries 5 times", ["memory has a newer fact, written by hand since"])]
+    assert doubted == [("`fetch_rates` retries 5 times", ["memory has a newer fact, edited since"])]
 
 
 def test_a_session_revises_a_hand_edit_only_if_it_came_later(shop, file):
@@ -159,3 +161,47 @@ def test_a_session_revises_a_hand_edit_only_if_it_came_later(shop, file):
     revision = kit.event(claim, op="revise", target="`fetch_rates` retries 7 times")
     chats = (earlier, kit.Chat(shop, claim, at=earlier.at + 60))
     assert [kit.stated(kit.propose(chat, revision))[0]["selected"] for chat in chats] == [False, True]
+
+
+def ticked(shop):
+    [proposal] = kit.run("review", "--json", cwd=shop).json["proposals"]
+    return [change["selected"] for change in proposal["changes"]]
+
+
+def test_a_hand_edit_outranks_a_quote_from_before_it_although_the_session_went_on(shop, file):
+    claim = "`fetch_rates` retries 5 times"
+    chat = note(shop, "gotcha", claim, replaces="`fetch_rates` retries")
+    file.write_text(MEMORY.replace("3 times", "7 times"))
+    chat.user("Now the footer").assistant("Done.")
+    revision = kit.event(claim, op="revise", target="`fetch_rates` retries 7 times")
+    assert [change["selected"] for change in kit.stated(kit.propose(chat, revision))] == [False]
+
+
+def test_a_hand_edit_counts_in_a_new_file_too(shop, file):
+    note(shop, "gotcha", "`fetch_rates` retries 5 times", replaces="`fetch_rates` retries")
+    file.write_text(MEMORY.replace("- `fetch_rates` retries 3 times\n", ""))
+    file.with_name("project_shop_rates.md").write_text("## Gotchas\n- `fetch_rates` retries 7 times\n")
+    assert ticked(shop) == [False]
+
+
+def test_a_wording_that_a_write_once_made_is_a_hand_edit_when_it_is_put_back(shop, file):
+    kit.run("remember", "Carts last 3 days", "--yes", cwd=shop)
+    kit.sql("UPDATE rows SET data = CAST(json_set(CAST(data AS TEXT), '$.at', 9) AS BLOB) WHERE kind = 'write'")
+    file.write_text(file.read_text().replace("3 days", "4 days"))
+    note(shop, "decision", "Carts last 5 days", replaces="Carts last")
+    file.write_text(file.read_text().replace("4 days", "3 days"))
+    assert ticked(shop) == [False]
+
+
+def test_reformatting_is_no_hand_edit(shop, file):
+    note(shop, "gotcha", "`fetch_rates` retries 5 times", replaces="`fetch_rates` retries")
+    file.write_bytes(MEMORY.replace("- ", "* ").replace("retries 3", "retries\n  3").replace("\n", "\r\n").encode())
+    assert ticked(shop) == [True]
+
+
+def test_a_session_from_the_future_dates_no_hand_edit(shop, file):
+    kit.run("import", kit.Chat(shop, "Hello", at=time.time() + 30 * kit.DAY).path)
+    file.write_text(MEMORY.replace("3 times", "7 times"))
+    claim = "`fetch_rates` retries 5 times"
+    revision = kit.event(claim, op="revise", target="`fetch_rates` retries 7 times")
+    assert kit.stated(kit.propose(kit.Chat(shop, claim, at=time.time()), revision))[0]["selected"]
