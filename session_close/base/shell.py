@@ -19,6 +19,7 @@ _LAUNCHERS = ("sudo", "env", "time", "timeout", "exec", "nohup", "nice", "xargs"
 _INTERPRETERS = ("bash", "py", "node", "tsx", "ruby", "php")  # and any Python
 _LAUNCHERS_OF_SCRIPTS = (*_SHELLS, *_INTERPRETERS, "source", ".", "rtk")
 _RUNNERS = ("uv", "poetry", "pipx", "pdm", "pipenv", "bundle", "pnpm", "mise", "conda", "bun", "deno")
+STARTERS = (*_INTERPRETERS, *_RUNNERS, "python", "python3", "npx", "docker")  # the ways to start a script
 _ONLY_CHECKING = ("command -v", "command -V", "bash -n", "sh -n", "zsh -n", "node --check", "ruby -c", "php -l")
 _FLAGS_OF_LAUNCHERS = ("-E", "-H", "-i", "-m", "-x", "-e", "-y", "--yes", "--")  # any other option may take a value
 _FOLDER_OPTIONS = ("-C", "--directory", "--cwd", "--prefix")
@@ -69,8 +70,7 @@ class Command:
                     return first_operands(words, position + 1)
         has_script = program == "bun" and "." in "".join(words[start : start + 1])
         if program in _LAUNCHERS or program in _LAUNCHERS_OF_SCRIPTS or program.startswith("python") or has_script:
-            only_looks = f"{program} {''.join(words[start : start + 1])}" in _ONLY_CHECKING
-            return [] if only_looks else first_operands(words, start)
+            return [] if only_checks(words[start - 1 :]) else first_operands(words, start)
         return []
 
     def script(self) -> list[str]:
@@ -147,6 +147,11 @@ def only_shows(words: list[str]) -> bool:
     return program_name(words[0]) in (*ONLY_SHOWING, "find", "session-close")
 
 
+def only_checks(words: list[str]) -> bool:
+    """Whether a launcher is told not to run what it is given."""
+    return " ".join(map(program_name, words[:2])) in _ONLY_CHECKING
+
+
 def program_name(word: str) -> str:
     """Name the program that a word runs, without its folder."""
     return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
@@ -160,7 +165,8 @@ def first_operands(words: list[str], start: int) -> list[int]:
         word = words[position]
         if not (word[:1] in "-+0123456789" or _is_assignment(word)):
             positions.append(position)
-            if not follows_option or word in ONLY_SHOWING:
+            may_be_options = word.startswith("$") and "/" not in word
+            if not (follows_option or may_be_options) or word in ONLY_SHOWING:
                 break
         follows_option = word.startswith("-") and "=" not in word and word not in _FLAGS_OF_LAUNCHERS
     return positions

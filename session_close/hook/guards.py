@@ -29,9 +29,9 @@ _FORMS = (
 )
 _WHERE = rf"(?i)[^`\w;.]*+(?:in|into|to|under|inside)\b{_FILES}({_SPANS})"
 _SPARED = rf"(?i),? (?:outside|except)\b(?: of| for)?{_FILES}({_SPANS})"
-_WITH = rf" with (?:the )?({_SPANS})"
+_WITH = rf" with (?:the )?({_SPANS})(?!,? n?or )"
 _WITHOUT = rf",? without (?:the )?({_SPANS})"
-_OFFERED = rf"(?i)(?<!never )(?<!not )(?<!n't )\b(?:use|run) ({_SPANS})|({_SPANS}) instead"
+_OFFERED = rf"(?i)(?:(?<!never )(?<!not )(?<!n't )\buse|[;.,:—(] ?(?:always )?run) ({_SPANS})|({_SPANS}) instead"
 _PLACEHOLDER = r"<[^<>]*+>"
 # Options that the usual programs take in both spellings.
 _SHORT_FORMS = {
@@ -52,7 +52,8 @@ _HAVE_SUBCOMMANDS = ("git", "gh", "docker", "uv", "session-close")
 _TAKE_SEVERAL_GOALS = ("make", "mvn", "mvnw", "gradle", "gradlew", "rake")
 _NAME_NO_GOAL = ("-C", "-f", "-p", "-pl", "-x")  # of their options
 _LEAVING_OUT = ("--ignore", "--exclude", "--exclude-task", "--deselect")  # their value is what is not acted on
-_TAKE_ALL_FILES = ("rm", "add", "chmod", "chown")  # after these a `*` is the shell's, and elsewhere any argument
+_TAKE_ALL_FILES = ("rm", "git add")  # after these a `*` is the shell's, and elsewhere any argument
+_NAMING_WORDS = ("install", "uninstall", "add", "remove", "show")  # what follows is a package, and is not run
 _LAUNCHING_WORDS = ("run", "exec", "-exec", "foreach")
 _LEAD = "A rule in this project's memory: "
 _ADVICE = {
@@ -89,7 +90,7 @@ class Guard:
         form: str,
         named: list[list[str]] | None = None,
         folder: str = "",
-        instead: list[tuple[list[str], list[str]]] | None = None,
+        instead: list[tuple[list[str], list[str], bool]] | None = None,
         paths: list[str] | None = None,
         text: str = "",
         assigned: list[str] | None = None,
@@ -99,7 +100,7 @@ class Guard:
         self.form = form
         self.named = named or []  # commands that it forbids together; nearly always one
         self.folder = folder  # the name of the one that the rule changes into first
-        self.instead = instead or []  # what the rule allows, as in "use `uv run pytest`": variables and words
+        self.instead = instead or []  # what the rule allows: variables, words, and whether their spelling counts
         self.paths = paths or []
         self.text = text
         self.assigned = assigned or []  # as in `STAGE=prod make migrate`
@@ -113,8 +114,8 @@ class Guard:
     def is_met(self, script: list[Command], edits: list[Edit], cwd: str, checkout: str) -> bool:
         if self.named:
             set_in_script = {word for command in script for word in (*command.assigned, *command.words)}
-            instead = [words for assigned, words in self.instead if set_in_script.issuperset(assigned)]
-            left = [command for command in script if not any(_is_as_offered(command, words) for words in instead)]
+            instead = [(words, exact) for assigned, words, exact in self.instead if set_in_script.issuperset(assigned)]
+            left = [command for command in script if not any(_is_as_offered(command, *one) for one in instead)]
             is_run = all(any(self._forbids(command, named, cwd) for command in left) for named in self.named)
             return is_run and set_in_script.issuperset(self.assigned)
         for edit in edits:
@@ -145,8 +146,10 @@ def guards_of(rule: str) -> list[Guard]:
         if verb == "write":
             return [Guard(form, paths=_spans_in(re.match(_WHERE, rest)), text=span, spared=spared) for span in spans]
         additions = _spans_in(re.match(_WITH, rest))
-        scripts = [script for span in spans for script in _joined(span, additions) or [span]]
-        return [_of_commands(form, script, rest) for script in scripts if named_in(script)]
+        narrowed = [_joined(span, additions) for span in spans]
+        is_narrowed = additions and all(len(scripts) == len(additions) for scripts in narrowed)
+        scripts = [script for scripts in narrowed for script in scripts] if is_narrowed else spans
+        return [guard for script in scripts if named_in(script) for guard in _of_commands(form, script, rest)]
     return []
 
 
@@ -166,38 +169,44 @@ def _joined(script: str, additions: list[str]) -> list[str]:
     return joined
 
 
-def _of_commands(form: str, script: str, rest: str) -> Guard:
+def _of_commands(form: str, script: str, rest: str) -> list[Guard]:
     # What leads up to the command is harmless by itself.
     commands = [command for command in named_in(script) if command.words[0] != "cd"] or named_in(script)
     last = commands[-1]
     folder = os.path.basename(os.path.normpath(last.folder)).strip(".")
-    assigned = [one for one in last.assigned if not _is_placeholder(one.partition("=")[2])]
-    instead = [(other.assigned, other.words) for other in _allowed(script, last, rest)]
-    # `./manage.py` is `python manage.py` too, unless the rule goes on to another way of running it.
-    is_about_how = instead or any(os.path.basename(word) in rest for word in last.script()[:1])
-    named = [command.words if is_about_how else command.script() or command.words for command in commands]
-    return Guard(form, named, folder, instead, assigned=assigned)
+    instead = _allowed(script, last, rest)
+    ways = [[command.words for command in commands]]
+    # `./manage.py` is `python manage.py` too, unless the rule goes on to how that file is to be run.
+    said = re.findall(r"[\w.-]*\w", rest.lower())
+    alone = last.script() if len(commands) == 1 else []
+    if alone and set(said).isdisjoint([*shell.STARTERS, os.path.basename(alone[0]).lower()]):
+        ways.append([alone])
+    return [Guard(form, named, folder, instead, assigned=_variables(last)) for named in ways]
 
 
-def _allowed(script: str, forbidden: Command, rest: str) -> list[Command]:
+def _variables(command: Command) -> list[str]:
+    return [one for one in command.assigned if not _is_placeholder(one.partition("=")[2])]
+
+
+def _allowed(script: str, forbidden: Command, rest: str) -> list[tuple[list[str], list[str], bool]]:
     """List the ways to run a command that the rest of its rule allows."""
     offered = [span for found in re.finditer(_OFFERED, rest) for span in _spans_in(found)]
     offered += _joined(script, offered + _spans_in(re.match(_WITHOUT, rest)))
     others = [other for span in rest.split("`")[1::2] for other in named_in(span)]
     others = [other for other in others if shell.program_name(other.words[0]) != forbidden.words[0]]
-    others += [other for span in offered for other in named_in(span)]
+    allowed = []
+    for other in others + [other for span in offered for other in named_in(span)]:
+        # A rule can offer `python3` for `python`, or `bin/rails` for `rails`.
+        is_exact = _is_same_program(other.words[0], forbidden.words[0]) and other.words[0] != forbidden.words[0]
+        is_same = _is_as_offered(forbidden, other.words, is_exact) and set(_variables(other)) <= set(forbidden.assigned)
+        if runs(other, forbidden.words) and not is_same:
+            allowed.append((_variables(other), other.words, is_exact))
+    return allowed
 
-    def is_another_way(other: Command) -> bool:
-        is_same = _is_as_offered(forbidden, other.words) and set(other.assigned) <= set(forbidden.assigned)
-        return runs(other, forbidden.words) and not is_same
 
-    return list(filter(is_another_way, others))
-
-
-def _is_as_offered(command: Command, offered: list[str]) -> bool:
-    """Here the spelling counts: a rule can offer `python3` for `python`, or `bin/rails` for `rails`."""
+def _is_as_offered(command: Command, offered: list[str], is_exact: bool) -> bool:
     program = rf"(?:.*/)?{re.escape(offered[0].removeprefix('./'))}(?:\.\d+|\.exe)?"
-    return runs(command, offered) and any(re.fullmatch(program, word) for word in command.words)
+    return runs(command, offered) and (not is_exact or any(re.fullmatch(program, word) for word in command.words))
 
 
 def is_at(path: str, pattern: str, checkout: str) -> bool:
@@ -228,6 +237,8 @@ def named_in(span: str) -> list[Command]:
 def runs(command: Command, named: list[str]) -> bool:
     """Whether a command runs the one that a line names, whatever launches it."""
     for position, word in enumerate(command.words[: shell.LATEST_PROGRAM]):
+        if shell.only_checks(command.words[position : position + 2]) and not shell.only_checks(named):
+            break
         is_it = _is_same_program(word, named[0]) and _may_run(command, position, named)
         if is_it and _has_all(command.words[position:], named):
             return True
@@ -248,14 +259,18 @@ def _is_same_program(first: str, second: str) -> bool:
 def _may_run(command: Command, position: int, named: list[str]) -> bool:
     """Whether the word at `position` may be a program that is run, and not only an argument."""
     known = command.program_positions()
+    is_file = "." in named[0] or "/" in named[0]
     launching = [at for at, word in enumerate(command.words[:position]) if word in _LAUNCHING_WORDS]
-    if position in known or (launching and (len(named) > 1 or position in _launched_after(command, launching[-1]))):
+    if position in known or (launching and len(named) > 1):
         return True
+    if launching and is_file:
+        return position in _launched_after(command, launching[-1])  # in `uv run ruff check seed.py` it is not
+    if launching:
+        return not any(word in _NAMING_WORDS for word in command.words[launching[-1] : position])
     if any(shell.program_name(command.words[start]) in _HAVE_SUBCOMMANDS for start in known if start < position):
         return False
     # A name alone is weak evidence: `pip install pytest` and `chmod +x deploy.sh` run neither.
-    is_file = "." in named[0] or "/" in named[0]
-    return len(named) > 1 or (not is_file and not launching and position == known[-1] + 1)
+    return len(named) > 1 or (not is_file and position == known[-1] + 1)
 
 
 def _launched_after(command: Command, at: int) -> list[int]:
@@ -274,7 +289,7 @@ def _has_all(words: list[str], named: list[str]) -> bool:
     operands = {_plain(word) for word in named[1:] if not word.startswith("-")}
     if len(operands) == 1 and (variable := operands.pop()).startswith("$") and variable not in map(_plain, words):
         return False
-    takes_files = any(word in _TAKE_ALL_FILES for word in named[:2])
+    takes_files = named[0] in _TAKE_ALL_FILES or " ".join(named[:2]) in _TAKE_ALL_FILES
     wanted = [word for word in named[1:] if not _is_placeholder(word) or (word == "*" and takes_files)]
     has_goals = shell.program_name(named[0]) in _TAKE_SEVERAL_GOALS
     leaving_out = {*_LEAVING_OUT, *_NAME_NO_GOAL * has_goals} - _spelled_out(wanted)
@@ -286,7 +301,8 @@ def _has_all(words: list[str], named: list[str]) -> bool:
     subcommands = [_plain(words[at]) for at in (range(len(words)) if has_goals else shell.first_operands(words, start))]
     if shell.first_operands(wanted, first)[:1] == [first] and _plain(wanted[first]) not in subcommands:
         return False
-    return _spelled_out(wanted) <= _spelled_out(words[1:])
+    everything = ["*" for word in words if word in (".", "./") or word.endswith("/*")]
+    return _spelled_out(wanted) <= _spelled_out(words[1:] + everything)
 
 
 def _spelled_out(arguments: list[str]) -> set[str]:
