@@ -74,10 +74,13 @@ class Repository:
         self.files: Counter[str] = Counter()  # by the end of a path, or the key of a word
         self._folders: Counter[str] = Counter()  # by the whole path, or the key of a word
         self.packages = set()
+        self._with_spaces = set()  # the ends of folders' paths, if they may have any
         for path in tracked_files:
             *folders, name = parts = path.split("/")
             self.files.update([*keys.endings(parts), keys.word(name.partition(".")[0])])
             self._folders.update({*map(keys.word, folders), *accumulate(f"/{folder}" for folder in folders)})
+            for depth in range(len(folders) if " " in path else 0):
+                self._with_spaces.update(keys.endings(folders[: depth + 1]))
             if name in _MANIFESTS:
                 self.packages.update(keys.endings(folders))
             if usual and keys.mark(path) in usual:
@@ -86,7 +89,7 @@ class Repository:
 
     def has(self, path: str) -> bool:
         path = path.removeprefix("./").strip("/")
-        return path in self.files or any(folder.endswith(f"/{path}") for folder in self._folders)
+        return path in self.files or path in self._with_spaces
 
     def anchored(self, folder: str) -> str:
         """If the root has such a folder, that one is meant, and none of its name further down."""
@@ -174,7 +177,7 @@ def has_subject(text: str, own_cues: Sequence[tuple[str, str, str]]) -> bool:
 
 
 def _is_code(key: str, written: str, text: str) -> bool:
-    if key.startswith(("word:", "proper:")) or written.partition(" ")[0] not in text:
+    if key.startswith(("word:", "proper:", "ending:")) or written.partition(" ")[0] not in text:
         return False
     return not re.fullmatch(_MAY_BE_PROSE, written) or (f"`{written}" in text and not written.islower())
 

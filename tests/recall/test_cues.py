@@ -146,7 +146,7 @@ def test_every_file_of_memory_counts_and_a_hand_edit_shows_at_once(shop):
         ("`npm test` stops with `Error: no display found`", {"error": "Error: no display found"}, True),
         ("`lint --error-on-warnings` is slow", {"error": "$ lint --error-on-warnings"}, False),
         ("`*.proto` files need `buf generate` afterwards", {"file": "api/cart.proto"}, True),
-        ("`*.proto` files need `buf generate` afterwards", {"command": "buf generate"}, False),
+        ("Stale `*.pyc` files break `make test`", {"command": "make test"}, True),
         ("`**/*.test.ts` run in a browser", {"file": "web/cart.test.ts"}, True),
         ("`**/*.test.ts` run in a browser", {"file": "web/cart.ts"}, False),
         ("`*_spec.rb` need the helper", {"file": "spec/cart_spec.rb"}, True),
@@ -190,3 +190,8 @@ def test_a_route_path_is_one_cue(shop, own):
     files = [own, "app/page.tsx", "routes/id.tsx"]
     found = [kit.run("recall", "--file", file, "--json", cwd=shop).json["lines"] for file in files]
     assert [[line["cue"] for line in lines] for lines in found] == [[own], [], []]
+
+
+def test_a_line_that_names_only_a_wildcard_is_in_the_start_text_too(shop):
+    kit.memory_file(shop, "## Gotchas\n- `*.staging.example.com` is reachable only over the VPN\n")
+    assert "over the VPN" in kit.hook("start", shop)["additionalContext"]
