@@ -47,6 +47,7 @@ class LineHistory(Struct):
     stated_at: float = 0.0
     confirmed_at: float = 0.0
     outdated_at: float = 0.0  # by the latest session that revised or retired it, or a line that also gave a reason
+    restored_at: float = 0.0  # by an undo
     former_id: str = ""  # the item's id when a write first changed it
     was_brought_in: bool = False  # it came to the repository from the user's own files, so is older than its commit
 
@@ -72,6 +73,8 @@ class WriteHistory:
 
         for write in writes:
             if write.undone:
+                for text in (text for change in write.applied for text in change.old_texts):
+                    self.of(text).restored_at = write.undone
                 continue
             for change in write.applied:
                 # The personal file is part of every project's memory, whichever project's close wrote to it.

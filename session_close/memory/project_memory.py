@@ -265,9 +265,10 @@ class ProjectMemory:
             return True
         lines = self.by_id[item.id].document.lines[item.line.start : item.line.end]
         lacked_after = self.sightings.lacked_after("".join(lines))
-        latest = self.history.of(item.text).latest
-        is_from_a_write = latest and (latest.write.elsewhere or latest.write.at >= lacked_after)
-        if is_from_a_write or not 0 < (change.evidence.at or change.source.at) <= lacked_after:
+        line = self.history.of(item.text)
+        is_from_a_write = line.latest and (line.latest.write.elsewhere or line.latest.write.at >= lacked_after)
+        said_at = change.evidence.at or change.source.at
+        if is_from_a_write or line.restored_at >= lacked_after or not 0 < said_at <= lacked_after:
             return False
         return not (item.id in self._shared_ids and item.id in self.authors)
 

@@ -171,12 +171,16 @@ def _check_it_can_be_undone(context: Context, entry: Write) -> None:
 def _check_no_line_was_changed_since(context: Context, entry: Write) -> None:
     """One file cannot tell that a line has gone on to another, or has come and gone again."""
     own = {_identity(change) for change in entry.applied}
+    branches_of_entry = {change.source.branch for change in entry.applied}
     lines = {line for change in entry.applied for line in _lines(change)}
     for write in reversed(context.store.journal.writes()):
         if write.undone or write.elsewhere or write.position <= entry.position:
             continue
         for change in write.applied:
-            if _identity(change) not in own and not lines.isdisjoint(_lines(change)):
+            # A rewording shows in the file itself, and another branch has files of its own.
+            is_hidden = change.to_file or change.op not in ("revise", "complete")
+            is_here = places.anchor_of(change.file) != places.REPOSITORY or change.source.branch in branches_of_entry
+            if is_hidden and is_here and _identity(change) not in own and not lines.isdisjoint(_lines(change)):
                 raise ConflictError(
                     f"Nothing was undone: a later write had this line changed: {shorten(change.text, 80)!r}.",
                     f"Undo the later write first: session-close undo {write.id}",

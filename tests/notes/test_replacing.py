@@ -205,3 +205,12 @@ def test_a_session_from_the_future_dates_no_hand_edit(shop, file):
     claim = "`fetch_rates` retries 5 times"
     revision = kit.event(claim, op="revise", target="`fetch_rates` retries 7 times")
     assert kit.stated(kit.propose(kit.Chat(shop, claim, at=time.time()), revision))[0]["selected"]
+
+
+def test_a_line_that_an_undo_brings_back_is_no_hand_edit(shop, file):
+    claim = "`fetch_rates` retries 5 times"
+    chat, revision = kit.Chat(shop, claim), kit.event(claim, op="revise", target="`fetch_rates` retries 3 times")
+    kit.close(chat, revision)
+    kit.run("import", chat.user("Thanks").path)
+    kit.run("undo", cwd=shop)
+    assert kit.stated(kit.propose(chat, revision))[0]["selected"]

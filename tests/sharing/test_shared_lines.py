@@ -1,5 +1,7 @@
 """A teammate's line keeps what is known of it, and is told once."""
 
+import pytest
+
 from tests import kit
 from tests.sharing.team import Teammate
 
@@ -59,3 +61,17 @@ def test_a_close_raises_a_few_rivals_and_counts_the_rest(ben):
     *raised, rest = ben.propose(kit.event("Invoices are PDFs"))["warnings"]
     assert len(raised) == 3
     assert rest.endswith("later closes: 7.")
+
+
+@pytest.mark.parametrize("later", [{"op": "revise"}, {"op": "retire"}])
+def test_a_write_on_another_branch_is_not_in_the_way_of_an_undo(ben, later):
+    old, writes = "Prices are stored in cents", []
+    for branch, fields in (("a", {"op": "revise"}), ("b", later)):
+        ben.git("switch", "-c", branch, "main")
+        with ben.at_home():
+            chat = kit.Chat(ben.root, f"Prices are stored in unit {branch}", branch=branch)
+            writes.append(kit.close(chat, kit.event(f"Prices are stored in unit {branch}", target=old, **fields)))
+        ben.commit()
+    ben.git("switch", "a")
+    assert ben.run("undo", writes[0]["id"]).code == 0
+    assert old in ben.shared.read_text()
