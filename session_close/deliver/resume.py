@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -441,9 +441,11 @@ def _since_last_close(project: Project, memory: KnownMemory) -> list[str]:
         lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
     status = " ".join(line.text for line in memory.lines if line.role == "status")
     merged = [number for number in filter(None, map(pull_request_of, subjects)) if re.search(rf"{number}\b", status)]
+    merges = cache(lambda: Merges(Branches(project.checkout)))
+    merged = [number for number in merged if number in merges().pull_requests]
     if merged:
         lines.append(f"Merged since, whatever Status says: {', '.join(merged)}")
     branch = memory.closed_branch
-    if branch and branch not in TRUNKS and Merges(Branches(project.checkout)).includes(branch, head):
+    if branch and branch not in TRUNKS and merges().includes(branch, head):
         lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")
     return lines

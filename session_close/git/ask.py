@@ -42,6 +42,10 @@ def commit(folder: Folder, revision: str = "HEAD", timeout: float = QUICK) -> st
     return git_output(folder, "rev-parse", "--verify", "--quiet", revision, timeout=timeout)
 
 
+def committed_at(folder: Folder, revision: str) -> int:
+    return int(git_output(folder, "log", "-1", "--format=%ct", "--end-of-options", revision, "--") or 0)
+
+
 def has_object(folder: Folder, object_id: str) -> bool | None:
     return _yes_or_no(run_git(folder, "cat-file", "-e", "--end-of-options", object_id))
 

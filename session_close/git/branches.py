@@ -124,7 +124,7 @@ class Merges:
 
     def all(self) -> dict[str, str]:
         """Map each merged pull request ("#54") and branch to the line of history that shows it."""
-        found = self._pull_requests()
+        found = dict(self.pull_requests)
         for name in dict.fromkeys([*self._recorded, *self.branches.local]):
             merge = self.of_branch(name)
             if merge:
@@ -143,7 +143,7 @@ class Merges:
 
         recorded = self._recorded.get(name)
         # A branch that goes beyond the recorded merge may be a new one with an old name.
-        if recorded and self._is_ancestor(branch.ref, recorded.tip):
+        if recorded and self._is_ancestor(branch.ref, recorded.tip) and not self._is_just_begun(branch):
             return recorded
         # Reverting a merge leaves the branch's own commits in the history.
         was_taken_back = name in map(_merged_branch, self._reverted)
@@ -185,7 +185,8 @@ class Merges:
         # If the commit is newer than the merge, the merge was of earlier work. If neither is, it was rebased.
         return self._is_ancestor(merge.tip, commit) is False
 
-    def _pull_requests(self) -> dict[str, str]:
+    @cached_property
+    def pull_requests(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for commit in self._standing:
             if number := pull_request_of(commit.subject):
@@ -216,6 +217,10 @@ class Merges:
             if merged and commit.sha in kept:
                 yield merged[1], Merge(f"{merged[1]} is merged into {default}", commit.sha)
 
+    def _is_just_begun(self, branch: Branch) -> bool:
+        entries = [entry for entry, _ in self._reflog(branch.ref)]
+        return entries in ([f"branch: Created from {start}"] for start in ("HEAD", self.branches.default))
+
     def _has_landed_commit(self, branch: Branch) -> bool:
         """Whether a commit that was made on the branch is now in the default branch."""
         landed = {(commit.authored, commit.subject) for commit in self._standing}
@@ -238,7 +243,8 @@ class Merges:
             revert = re.match(_REVERT_SUBJECT, commit.subject)
             if revert:
                 reverted.add(revert[1])
-            elif commit.subject not in reverted:
+            # GitHub's revert quotes a pull request's title, which the squash has with its number.
+            elif reverted.isdisjoint([commit.subject, re.sub(r" \(#\d+\)$", "", commit.subject)]):
                 commits.append(commit)
         return commits
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from session_close.git import checkout
+from session_close.git import ask, checkout
 from session_close.memory import gone
 from session_close.memory.history import WriteHistory
 from session_close.memory.project_memory import Fact, ProjectMemory
@@ -30,10 +30,18 @@ def offers(memory: ProjectMemory) -> list[Change]:
     for fact in memory.editable_items:
         if fact.item.id not in removals:
             continue
-        offer = _offer(memory, fact, removals[fact.item.id])
-        if offer:
+        own = [one for one in removals[fact.item.id] if not _is_only_on_this_branch(memory, fact, one)]
+        if own and (offer := _offer(memory, fact, own)):
             made.append(offer)
     return made
+
+
+def _is_only_on_this_branch(memory: ProjectMemory, fact: Fact, removal: gone.Gone) -> bool:
+    """A file that git does not track is every branch's memory, so it waits for the merge."""
+    git = memory.git
+    if git.branch not in git.open_branches or not git.default_branch or memory.is_tracked(fact.document.place):
+        return False
+    return not (removal.commit.id and ask.is_ancestor(memory.project.checkout, removal.commit.id, git.default_branch))
 
 
 def search(memory: ProjectMemory, history: WriteHistory, seconds: float) -> gone.Search:

@@ -21,6 +21,7 @@ _UNCOMMITTED_LABELS = {bullet.key(language.uncommitted) for language in LANGUAGE
 _UNCOMMITTED_LABELS |= {"uncommitted changes", "uncommitted"}
 _GIT_LABELS = _BRANCH_LABELS | _UNCOMMITTED_LABELS
 _MOST_UNCOMMITTED_NAMED = 3
+_FEW_WORDS = 4  # as in "a.py and 3 more on main"
 
 
 def from_git(item: Item) -> bool:
@@ -183,18 +184,18 @@ def _git_line(memory: ProjectMemory, old: Item | None, new_label: str, value: st
         if not value or not new_label:
             return None
         return memory.addition("status", bullet.clean(new_label + value), origin="git")
-    if not value:
-        return memory.change("retire", memory.main, old, origin="git")
     label = re.match(_LABEL, old.text)
     if label is None:
         return None
-    # The owner may have put a remark in brackets after the value.
+    # The owner may have put a remark after the value, or have used the label for something of their own.
     after_label = old.text[label.end() :]
-    old_value, _, _ = bullet.key(after_label).partition(" (")
-    if old_value == bullet.key(value):
+    if value and bullet.key(re.split(r" \(| [—–-] ", after_label)[0]) == bullet.key(value):
         return None
-    new_text = bullet.clean(label.group() + value)
-    return memory.change("revise", memory.main, old, new_text, origin="git")
+    has_remark = not memory.history.of(old.text).origin and sum(map(str.isalpha, after_label.split())) > _FEW_WORDS
+    new_text = bullet.clean(label.group() + value) if value else None
+    return memory.change(
+        "revise" if value else "retire", memory.main, old, new_text, origin="git", selected=not has_remark
+    )
 
 
 def _uncommitted(git: GitFacts, language: Language) -> str:

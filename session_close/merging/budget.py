@@ -115,10 +115,12 @@ def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
 
 
 def _can_leave(main: Document, item: Item, edited_ids: set[str]) -> bool:
-    if item.line.depth or why_it_cannot_move(Fact(main, item)):
+    if item.line.depth or why_it_cannot_move(Fact(main, item)) or main.is_generated(item):
         return False
-    # Prose explains what is around it, so only list items leave.
-    if not item.line.marker:
+    # Prose explains what is around it, so only list items leave: no numbered step, and none that ends a sentence.
+    above = [line for block in item.section.blocks if block.kind == "prose" for line in block.lines]
+    lead_in = next((line.text for line in reversed(above) if line.start < item.line.start), "")
+    if not item.line.marker.strip().startswith(("-", "*", "+")) or lead_in.rstrip("*_").endswith(":"):
         return False
     family = [item, *main.nested(item)]
     if any(member.id in edited_ids for member in family):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from session_close.base import words
 from session_close.base.config import Config
 from session_close.base.text import DAY, age, clauses, digest, shorten
+from session_close.git import ask, checkout
 from session_close.markdown import bullet, catalog
 from session_close.markdown.document import Document, Item
 from session_close.memory import likeness, status
@@ -41,6 +42,11 @@ _AWAITED = r"(?i)\b(?:waiting (?:for|on)|waits for|(?:in|under) review|blocked (
 # Other work than the merged one is meant.
 _BLOCKED = r"(?i)\b(?:waiting (?:for|on)|waits for|blocked (?:on|by)) (?!\S* ?(?:review|merge))"
 _LANDED = r"(?i)\b(?:merged|landed|released|deployed|shipped)\b"
+# The number is another repository's.
+_ELSEWHERE = r"(?i)\bupstream(?:'s)? (?:PR|MR|pull request)? ?[#!]?\d+|[\w.:/-]*?([\w.-]+)/pull/\d+"
+_BEYOND_MERGING = r" and | then |;| once | after | when | that | (?:in)?to (?!`?(?:the default|{}))"
+# Nearly every branch or merge has one of these in its name.
+_OF_ANY_MERGE = words.terms("fix feat feature chore add update merge merged pull request branch from into main master")
 _SINCE = "has since merged"
 
 
@@ -212,10 +218,14 @@ def recheck(memory: ProjectMemory) -> list[Change]:
     for document, item in memory.editable_items:
         if not waiting(item) or memory.is_users_note(Fact(document, item)):
             continue
-        pull_requests = [f"#{number}" for number in re.findall(_PULL_REQUEST, item.text)]
+        pull_requests = _pull_requests(memory, item.text)
         merged = [number for number in pull_requests if number in merges]
         all_merged = len(merged) == len(pull_requests)
         merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
+        # What was said after a merge tells what came of it, or is about a new branch, unless it waits for that number.
+        is_unaware = _says_it_waits(item.text) or re.match(r"(?i)\W*(?:merge|land)\b", item.text)
+        if merged and not (is_unaware and pull_requests) and _is_after(memory, item, merged[0]):
+            continue
         is_sure = all_merged and (not merged or _is_about(item.text, merged[0]))
         if offer := _finished_status(memory, Fact(document, item), merged, is_sure):
             offers.append(offer)
@@ -223,7 +233,7 @@ def recheck(memory: ProjectMemory) -> list[Change]:
             continue
 
         if _is_done_by_merging(item):
-            offer = memory.change("complete", document, item, selected=all_merged and _asks_only_to_merge(item.text))
+            offer = memory.change("complete", document, item, selected=all_merged and _asks_only_to_merge(memory, item))
         elif not _says_it_waits(item.text):
             # The line may say more than how far the work got, so the merge alone does not prove it needless.
             offer = memory.change("retire", document, item, selected=False)
@@ -236,6 +246,25 @@ def recheck(memory: ProjectMemory) -> list[Change]:
         evidence = Evidence(merges[merged[0]], "git")
         offers.append(replace(offer, origin="git", evidence=evidence, warnings=(f"git shows {merged[0]} merged",)))
     return offers
+
+
+def _pull_requests(memory: ProjectMemory, text: str) -> list[str]:
+    repository = checkout.of(memory.project)
+    own = (memory.project.name.lower(), repository.remote().rpartition("/")[2] if repository else "")
+    text = re.sub(_ELSEWHERE, lambda found: found[0] if found[1] and found[1].lower() in own else "", text)
+    return [f"#{number}" for number in re.findall(_PULL_REQUEST, text)]
+
+
+def _is_after(memory: ProjectMemory, item: Item, merged: str) -> bool:
+    """Whether a line was stated after a merge, in a checkout that had its commit. A fast-forward has none."""
+    line = memory.history.of(item.text)
+    commit = memory.merges[merged].partition(" ")[0]
+    if line.latest is None or commit == merged:
+        return False
+    project, write = memory.project, line.latest.write
+    head = next((one.heads[project.key] for one in write.sessions if project.key in one.heads), write.head)
+    is_later = ask.committed_at(project.checkout, commit) < line.stated_at
+    return is_later and bool(ask.is_ancestor(project.checkout, commit, head))
 
 
 def _is_about(text: str, merged: str) -> bool:
@@ -254,8 +283,9 @@ def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], is_su
         return None
     own_branch = status.written_on(item, memory)
     # A session also notes things that have nothing to do with its branch.
-    is_on_its_work = words.terms(item.text) & words.terms(f"{own_branch} {memory.merges.get(own_branch, '')}")
-    if not merged and own_branch in memory.merges and is_on_its_work:
+    subject = re.sub(r"\S+/", "", f"{own_branch} {memory.merges.get(own_branch, '')}")
+    is_on_its_work = words.terms(item.text) & words.terms(subject) - _OF_ANY_MERGE
+    if not merged and own_branch in memory.merges and is_on_its_work and not _is_after(memory, item, own_branch):
         merged = [own_branch]
     gone = [branch for branch in memory.abandoned if branch == own_branch or status.mentions(item.text, branch)]
     if not is_sure or any(status.mentions(item.text, branch) for branch in memory.git.open_branches):
@@ -266,7 +296,8 @@ def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], is_su
         evidence, reason = f"no branch {gone[0]}", f"{gone[0]} is gone, and ten closes have not named it"
     else:
         return None
-    return memory.change("retire", document, item, origin="git", evidence=Evidence(evidence, "git"), warnings=(reason,))
+    removal = memory.change("retire", document, item, origin="git", evidence=Evidence(evidence, "git"))
+    return replace(removal, warnings=(reason,), selected=not removal.nested)  # git says nothing of the lines below it
 
 
 def _says_it_waits(text: str) -> bool:
@@ -285,10 +316,12 @@ def _is_done_by_merging(item: Item) -> bool:
     return bool(re.match(_TO_MERGE, item.text)) or not _says_it_waits(item.text)
 
 
-def _asks_only_to_merge(text: str) -> bool:
-    """A follow-up to a pull request, or a second step after its merge, may still be open."""
-    verb = re.match(_TO_MERGE, text)
-    return verb is not None and not re.search(r" and | then |;", text[verb.end() :])
+def _asks_only_to_merge(memory: ProjectMemory, item: Item) -> bool:
+    """A follow-up to a pull request, a second step after its merge or another branch may still be open."""
+    verb = re.match(_TO_MERGE, item.text)
+    beyond = _BEYOND_MERGING.format(re.escape(memory.git.default_branch))
+    names_an_open_one = any(status.mentions(item.text, branch) for branch in memory.git.open_branches)
+    return verb is not None and not names_an_open_one and not re.search(beyond, item.text[verb.end() :])
 
 
 def _reworded(text: str, merged: str, is_sure: bool) -> tuple[str, bool]:

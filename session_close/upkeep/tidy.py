@@ -173,10 +173,15 @@ def audit(context: Context, project: Project, events: Sequence[Event]) -> Propos
     # A line that the model has just read and shown to be true is not offered for removal.
     memory.fixes = [fix for fix in memory.fixes if fix.op != "retire" or fix.target not in merged.shown_true]
     verdicts = [
-        replace(change, source=source, selected=change.selected or change.warnings == (gates.DERIVABLE,))
+        replace(change, source=source, selected=change.selected or _is_only_derivable(change))
         for change in merged.changes
     ]
     return save_with_offers(context, memory, verdicts, merged.dropped)
+
+
+def _is_only_derivable(change: Change) -> bool:
+    """The file shows nothing of the lines below it, which would go too."""
+    return change.warnings == (gates.DERIVABLE,) and not change.nested
 
 
 def _offers_a_guard(event: Event, file: gates.QuotedFile | None, memory: ProjectMemory) -> bool:

@@ -151,3 +151,15 @@ def test_a_rename_changes_only_the_path_that_moved(shop, old, new, line, offered
     commit(shop, "Rename")
     changes = kit.propose(Chat(shop, "Prices exclude tax"), event("Prices exclude tax"))["changes"]
     assert [change["after"] for change in changes if change["origin"] == "git"] == offered
+
+
+def test_memory_that_every_branch_reads_follows_a_rename_once_it_is_merged(repo):
+    def offered():
+        changes = kit.propose(Chat(repo, "Prices exclude tax"), event("Prices exclude tax"))["changes"]
+        return [change["op"] for change in changes if change["origin"] == "git"]
+
+    git(repo, "switch", "-c", "spike")
+    reorganise(repo)
+    assert offered() == []
+    git(repo, "branch", "-f", "main", "spike")
+    assert sorted(offered()) == ["retire", "revise"]

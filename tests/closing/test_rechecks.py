@@ -179,3 +179,64 @@ def test_a_files_quote_corrects_a_line_that_is_newer_than_the_session(shop):
     close(Chat(shop, "It retries 3 times", at=ago(1)), event("It retries 3 times"))
     revised = event("It retries 5 times", "MAX_RETRIES = 5", op="revise", target="It retries 3 times", file="net.py")
     assert stated(propose(Chat(shop, "Hello", at=ago(2)), revised))[0]["selected"]
+
+
+def ticked_by_git(shop):
+    changes = propose(Chat(shop, "Prices are cents"), event("Prices are cents"))["changes"]
+    return [change["before"] for change in changes if change["origin"] == "git" and change["selected"]]
+
+
+def test_what_is_said_after_a_merge_stays_unless_it_waits_for_it(shop):
+    commit(shop, "Retry uploads (#54)", at=ago(3))
+    lines = {"PR #54 broke Safari": "status", "PR #54 is in review": "status", "Finish PR #54's docs": "backlog"}
+    close(Chat(shop, *lines, at=ago(2)), *(event(line, section=section) for line, section in lines.items()))
+    assert ticked_by_git(shop) == ["PR #54 is in review"]
+
+
+@pytest.mark.parametrize(
+    ("memory", "is_ticked"),
+    [
+        ("## Backlog\n- [ ] Merge PR #54 into main", True),
+        ("## Backlog\n- [ ] Review https://example.com/acme/shop/pull/54", True),
+        ("## Backlog\n- [ ] Review https://example.com/acme/app/pull/54", False),
+        ("## Backlog\n- [ ] Merge PR #54 into release/2.1", False),
+        ("## Backlog\n- [ ] Merge the menu once PR #54 is in", False),
+        ("## Backlog\n- [ ] Merge PR #54, feat/ui", False),
+        ("## Gotchas\n- Upstream PR #54 is still open, so keep the patch", False),
+        ("## Status\n- PR #54 is in review\n  - The password expires on Friday", False),
+    ],
+)
+def test_a_merge_ticks_only_what_it_proves(shop, memory, is_ticked):
+    git(shop, "switch", "-c", "feat/ui")
+    commit(shop, "Menu", {"menu.py": ""}, at=ago(4))
+    git(shop, "switch", "main")
+    commit(shop, "Retry uploads (#54)", at=ago(3))
+    memory_file(shop, memory + "\n")
+    assert bool(ticked_by_git(shop)) == is_ticked
+
+
+def test_the_words_of_any_merge_tie_no_line_to_a_branch(shop):
+    git(shop, "switch", "-c", "fix/logo")
+    commit(shop, "Logo", {"logo.svg": ""}, at=ago(4))
+    lines = ["The logo is half drawn", "Staging fails every request, with no fix yet"]
+    close(Chat(shop, *lines, at=ago(3), branch="fix/logo"), *(event(line, section="status") for line in lines))
+    git(shop, "switch", "main")
+    git(shop, "merge", "--no-ff", "-m", "Merge pull request #7 from acme/fix/logo", "fix/logo")
+    assert removals(shop) == lines[:1]
+
+
+@pytest.mark.parametrize("subjects", [["Retry (#54)", 'Revert "Retry" (#55)'], ["On a branch (#54)"]])
+def test_the_resume_calls_merged_only_what_stands_on_the_default_branch(shop, subjects):
+    close(Chat(shop, "PR #54 is open", at=ago(7)), event("PR #54 is open", type="STATUS_CHANGE"))
+    git(shop, "switch", "-C", "main" if subjects[1:] else "feat/retry")
+    for subject in subjects:
+        commit(shop, subject)
+    assert "Merged since" not in run("resume", "shop").out
+
+
+def test_a_remark_on_gits_lines_is_not_removed_unasked(shop):
+    memory_file(
+        shop, "## Status\n- Branch: main — do not rebase\n- Uncommitted: nginx was edited by hand on the server\n"
+    )
+    changes = propose(Chat(shop, "Beta is open"), event("Beta is open", type="STATUS_CHANGE"))["changes"]
+    assert [(one["op"], one["selected"]) for one in changes if one["origin"] == "git"] == [("retire", False)]

@@ -136,3 +136,11 @@ def test_a_branch_whose_merge_commit_was_reverted_is_not_merged(repo):
     git(repo, "merge", "--no-ff", "--no-edit", "fix/retry")
     git(repo, "revert", "--no-edit", "-m", "1", "HEAD")
     assert merges(repo).all() == {}
+
+
+def test_a_new_branch_at_the_tip_of_an_old_one_of_its_name_is_open(repo):
+    work(repo, "fix/retry")
+    git(repo, "merge", "fix/retry")
+    git(repo, "branch", "-d", "fix/retry")
+    git(repo, "switch", "-c", "fix/retry")
+    assert merges(repo).all() == {}
