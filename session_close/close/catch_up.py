@@ -187,7 +187,9 @@ def _close(
         touched.append(replace(one, project=memory.project, git=git))
         read.add_surroundings(context, session, memory)
         memories.append(memory)
-    subject = Subject(session, touched, session.warnings, named=True)
+    keys = [one.project.key for one in touched]
+    others = [one for one in touching.identify(session, context.projects).touched if one.project.key not in keys]
+    subject = Subject(session, touched, session.warnings, named=True, others=others)
 
     extracted = extractions.extract(subject, together, memories)
     reconciled = reconcile.reconcile(context, subject, extracted, with_notes=False)

@@ -115,7 +115,8 @@ def _history(context: Context, project: Project) -> Iterator[tuple[_Past, bool]]
         if time.thread_time() > deadline:
             return
         inputs: ToolInputs = []
-        transcript = candidate.transcript if _TRANSCRIPTS.allows(candidate.transcript) else ""
+        is_barred = context.store.sessions.may_hold_erased_text(candidate.transcript)
+        transcript = candidate.transcript if _TRANSCRIPTS.allows(candidate.transcript) and not is_barred else ""
         session = open_sessions.load(context, candidate.id, transcript, 0, inputs)
         if session is None:
             continue

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -104,6 +105,8 @@ class Subject(Struct, frozen=True):
     touched: list[Touched]
     warnings: tuple[str, ...] = ()
     named: bool = False  # the user named the project
+    is_partly_off: bool = False  # it was also in a project that is switched off
+    others: Sequence[Touched] = ()  # in a catch-up, the projects that it touched and is not closed for here
 
 
 def identify(context: Context, request: Request) -> Subject:
@@ -173,7 +176,9 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
             warnings.append(one.git.problem)
         if len(touched) == 1 or one.turns:
             warnings += touching.disagreements(session, one)
-    return Subject(session, touched, (*session.warnings, *warnings), named=bool(request.project))
+    return Subject(
+        session, touched, (*session.warnings, *warnings), bool(request.project), bool(identified.switched_off)
+    )
 
 
 def _named_project(context: Context, name: str, session: Session, touched: list[Touched]) -> Touched:

@@ -16,6 +16,7 @@ from session_close.sessions import intake, open_sessions
 class Close(NamedTuple):
     proposal: Proposal
     session: Session | None  # None if the caller brought events and no transcript was found
+    is_partly_off: bool = False
 
 
 def propose(context: Context, request: Request) -> Close:
@@ -27,7 +28,7 @@ def propose(context: Context, request: Request) -> Close:
     proposal = present.present(context, subject, extracted, reconciled)
     proposal = index.index(proposal, extracted.memories)
     proposal = cleanup.cleanup(context, proposal, extracted.memories, subject.session)
-    return Close(guard_history.tried(context, proposal), subject.session)
+    return Close(guard_history.tried(context, proposal), subject.session, subject.is_partly_off)
 
 
 def propose_and_save(context: Context, request: Request) -> Proposal:
@@ -49,13 +50,14 @@ def save_proposal(context: Context, proposal: Proposal) -> None:
 
 
 def save_close(context: Context, made: Close) -> None:
-    proposal, session = made
+    proposal, session, is_partly_off = made
     save_proposal(context, proposal)
     if session is None:
         return
     for project in proposal.projects:
         register(context.projects, project)
-    intake.keep_conversation(context.store, session, proposal.projects, proposal.created)
+    if not is_partly_off:
+        intake.keep_conversation(context.store, session, proposal.projects, proposal.created)
 
     stays_open = bool(proposal.changes) or proposal.proves_nothing
     closed = proposal.sessions[-1]

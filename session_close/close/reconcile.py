@@ -50,6 +50,10 @@ def route(
         if len(candidates) > 1 and not _is_personal(event, candidates[0]):
             event = replace(event, doubt=event.doubt or "it names no project, and several were worked on")
         memory = candidates[0]
+        keys = _projects_at_quote(event, subject, quote_finder) if subject.others and event.op == "add" else None
+        is_named = event.project or _is_personal(event, memory) or _mentions(event, memory.project)
+        if keys and memory.project.key not in keys and not is_named:
+            event = replace(event, doubt=event.doubt or "it was said during work on another project")
         problem = merge.problem_with(event, memory)
         if problem:
             problems.append(f"{name_of(number, event.claim)}: {problem}")
@@ -145,7 +149,7 @@ def _projects_at_quote(event: Event, subject: Subject, quote_finder: QuoteFinder
     if subject.session is None or evidence is None or not evidence.turn:
         return None
     turn_ids = [turn.id for turn in subject.session.turns]
-    owners = touched.owners(subject.session, subject.touched)
+    owners = touched.owners(subject.session, [*subject.touched, *subject.others])
     position = turn_ids.index(evidence.turn)
     return {project.key for project in owners[position]}
 

@@ -16,6 +16,7 @@ from session_close.base.text import count, sentences
 from session_close.git import checkout
 from session_close.model.project import GitFacts, Project
 from session_close.model.session import Session, Turn, is_routine
+from session_close.projects import settings
 from session_close.projects.finder import ProjectFinder, repositories_in
 
 _COMMITTING = ("commit", "merge", "tag", "cherry-pick")
@@ -165,7 +166,7 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
         reasons = ("the conversation took place in this folder",)
         touched.append(Touched(replace(launched, reasons=reasons), (), git))
 
-    return Identified(touched, warnings, _switched_off(launched, worked_on))
+    return Identified(touched, warnings, _switched_off(session, finder, worked_on))
 
 
 def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:
@@ -221,13 +222,18 @@ def _work_by_project(session: Session, project_at: _ProjectAt) -> dict[str, _Wor
     return worked_on
 
 
-def _switched_off(launched: Project | None, worked_on: dict[str, _Work]) -> tuple[Project, ...]:
+def _switched_off(session: Session, finder: ProjectFinder, worked_on: dict[str, _Work]) -> tuple[Project, ...]:
+    """A folder can be off inside a project that is on, or where no project is any more."""
+    config = finder.store.config
+    folders = {session.cwd, *(turn.cwd for turn in session.turns)}
+    if config.disabled_projects:
+        folders.update(os.path.dirname(path) for turn in session.turns for path in turn.paths)
     involved = [one.project for one in worked_on.values()]
-    by_key = {}
-    for project in (launched, *involved):
-        if project and project.why_off:
-            by_key[project.key] = project
-    return tuple(by_key.values())
+    for folder in sorted(folder for folder in folders if os.path.isabs(folder) and "\0" not in folder):
+        project = finder.at(folder) if folder == session.cwd or settings.why_off_at(config, Path(folder)) else None
+        if project:
+            involved.append(replace(project, why_off=project.why_off or settings.why_off_at(config, Path(folder))))
+    return tuple({project.key: project for project in involved if project.why_off}.values())
 
 
 def _conversation_shows(kinds: list[Kind]) -> str:

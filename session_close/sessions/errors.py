@@ -131,7 +131,8 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_K
             bytes_left -= size
             with contextlib.suppress(SessionCloseError):
                 other = discovery.read(Path(transcript))
-                entries[key] = _entry(other, stamp, context.now())
+                allowed = replace(other, turns=()) if open_sessions.is_kept_out(context, other) else other
+                entries[key] = _entry(allowed, stamp, context.now())
 
     return [entry for key, entry in _keep(context, project, entries).items() if key != own_key]
 

@@ -50,7 +50,7 @@ def take_in(context: Context, session: Session, project: Project | None = None, 
 
     `stamp` is the transcript's from before it was read, so that lines added meanwhile do not count as seen.
     """
-    if context.store.sessions.seen(session.agent, session.id) == FORGOTTEN:
+    if context.store.sessions.is_forgotten(session):
         return []
     touched, _, switched_off = _identify(context, session, project)
     # Talk about one project cannot be told apart from the rest, so none of the session is kept.
@@ -72,8 +72,7 @@ def keep_conversation(store: Store, session: Session, projects: Sequence[Project
     """Store enough of a conversation to search it, and to close it once its transcript is gone."""
     days = store.config.keep_conversations_days
     if days and session.turns and not session.condensed:
-        condensed = replace(session, turns=_condensed(session.turns), condensed=True)
-        store.sessions.save_conversation(condensed, projects)
+        store.sessions.save_conversation(condensed(session), projects)
     store.sessions.expire(days, now)
 
 
@@ -154,16 +153,16 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
     return records
 
 
-def _condensed(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+def condensed(session: Session) -> Session:
     """Keep the prose and what was done, without tool output. The last turn stays: it tells where a close ended."""
-    condensed = []
-    for turn in turns:
-        if turn.kind == "call" and turn is not turns[-1]:
+    turns = []
+    for turn in session.turns:
+        if turn.kind == "call" and turn is not session.turns[-1]:
             continue
         if turn.role == "tool":
             turn = replace(turn, text=turn.text[:_LONGEST_STORED_COMMAND], output="")
-        condensed.append(turn)
-    return tuple(condensed)
+        turns.append(turn)
+    return replace(session, turns=tuple(turns), condensed=True)
 
 
 class Budget(Struct, frozen=True):

@@ -18,7 +18,7 @@ from session_close.model.project import Project
 from session_close.model.session import OUTCOMES_ONLY, Session, Transcript
 from session_close.projects import touched as touching
 from session_close.store.database import FORGOTTEN
-from session_close.store.sessions import MARKER, TrackedSession
+from session_close.store.sessions import TrackedSession
 
 _LATEST = 10
 
@@ -52,6 +52,13 @@ def is_closed(context: Context, project: Project, session: Session) -> bool:
     """Whether a session was closed for a project, and has not gone on since."""
     closed = context.store.sessions.find_tracked(project.key, session.agent, session.id, is_open=False)
     return closed is not None and closed.last_turn == _last_turn(session)
+
+
+def is_kept_out(context: Context, session: Session) -> bool:
+    """Whether a session is read only if the user names it: it is forgotten, or was partly in a project that is off."""
+    if context.store.sessions.is_forgotten(session):
+        return True
+    return bool(touching.identify(session, context.projects).switched_off)
 
 
 def is_worth_reading(session: Session, touched: touching.Touched) -> bool:
@@ -93,6 +100,10 @@ def sessions_of(
             continue
         session = load(context, candidate.id, candidate.transcript, output_limit)
         if not session or not session.turns:
+            continue
+        if not project.why_off and is_kept_out(context, session):
+            if candidate.is_tracked and only_open:  # or it would be said to wait for ever
+                context.store.sessions.track(project.key, as_tracked(session), is_open=False)
             continue
         projects = [project]
         if not candidate.is_tracked:
@@ -170,11 +181,7 @@ def _tracked_transcript(context: Context, session_id: str) -> str:
 def load(
     context: Context, session_id: str, path: str, output_limit: int, inputs: ToolInputs | None = None
 ) -> Session | None:
-    """Read a transcript, or the stored conversation if that fails or would bring an erased text back."""
-    if context.store.sessions.may_hold_erased_text(path):
-        kept = stored(context, session_id)
-        if kept and any(MARKER in turn.text for turn in kept.turns):
-            return kept
+    """Read a transcript or, if that fails, the session's stored conversation."""
     if path:
         with contextlib.suppress(SessionCloseError):
             return discovery.read(Path(path), output_limit=output_limit, inputs=inputs)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -66,7 +67,7 @@ class Store:
     def keep_cached(self, key: str, value: object) -> None:
         """A cache that cannot be written is only slower."""
         with contextlib.suppress(SessionCloseError):
-            Table(self.database, CACHED, object).put(key, value)
+            Table(self.database, CACHED, object).put(key, value, at=time.time())
 
     def check_settings(self) -> None:
         if self.config.problem:

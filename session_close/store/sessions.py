@@ -13,6 +13,7 @@ from session_close.model.session import Session
 from session_close.store.database import FORGOTTEN, Database, Table
 
 MARKER = "[forgotten]"  # in the place of a text that was erased
+_FORKS = "forks"  # in the place of an agent's name, with a first turn's id
 _SHORTEST_PREFIX = 6
 
 
@@ -97,6 +98,15 @@ class Sessions:
         """The stamp that `note_seen` was last given; empty for a session that was never taken in."""
         return self._seen.find(nameless(key_of(agent, session_id))) or ""
 
+    def forget_forks(self, session: Session) -> None:
+        if session.turns:
+            self.note_seen(_FORKS, session.turns[0].id, FORGOTTEN)
+
+    def is_forgotten(self, session: Session) -> bool:
+        """Whether a session was forgotten, or is a new fork of one. A fork starts with the same turn."""
+        seen = self.seen(session.agent, session.id)
+        return FORGOTTEN in ([seen] if seen else [self.seen(_FORKS, turn.id) for turn in session.turns[:1]])
+
     def note_erasure(self) -> None:
         """Remember when a text was last erased. What it was is not kept."""
         self._erasures.put("text", "", at=time.time())
@@ -124,9 +134,11 @@ class Sessions:
 
     def expire(self, days: int, now: float) -> None:
         """Delete old conversations. Age counts from the day of taking in, so an old import is not lost at once."""
-        statement = "SELECT key FROM rows WHERE kind = 'conversation' AND owner = '' AND at < ?"
-        old = self._database.query(statement, now - days * DAY if days else float("inf"))
-        self.conversations.remove(*(key for (key,) in old))
+        # The cache of what recurs has the user's short messages.
+        for kind, keys in (("conversation", "%"), ("cached", "errors %")):
+            statement = "SELECT key FROM rows WHERE kind = ? AND owner = '' AND at < ? AND key LIKE ?"
+            old = self._database.query(statement, kind, now - days * DAY if days else float("inf"), keys)
+            Table(self._database, kind, object).remove(*(key for (key,) in old))
 
 
 def key_of(agent: str, session_id: str) -> str:

@@ -13,13 +13,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.agents import discovery
-from session_close.base import fs
+from session_close.base import fs, home
 from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.context import Context
 from session_close.memory import privacy, reading
 from session_close.model.proposal import Change, ClosedSession, Proposal, Write, WrittenFile
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
+from session_close.sessions import intake, open_sessions
 from session_close.sharing.sync import remote
 from session_close.store import database, records, root
 from session_close.store.database import FORGOTTEN, Row, Table
@@ -136,6 +137,7 @@ def erase_text(store: Store, leak: Leak, erasure: Erasure) -> None:
     """Erase a text from the database, the records and the log, and list the other files of the store that hold it."""
     if not erasure.dry_run:
         store.sessions.note_erasure()
+        _detach_transcripts(store, leak)
     # A live session that stops meanwhile moves its text into other rows, so those come afterwards.
     for state in store.live.states.all():
         if not state.report and not erasure.dry_run:
@@ -149,6 +151,26 @@ def erase_text(store: Store, leak: Leak, erasure: Erasure) -> None:
         for path in fs.files_in(store.home / name) if name not in _NOT_LOOKED_AT else ():
             if str(path) not in erasure.files and leak.is_in_file(path):
                 erasure.remaining.append(str(path))
+
+
+def _detach_transcripts(store: Store, leak: Leak) -> None:
+    """Have each open session whose transcript holds a text closed from its stored conversation, or else not at all."""
+    sessions = store.sessions
+    for row in store.database.rows(sessions.open.kind):
+        with contextlib.suppress(SessionCloseError):
+            tracked = sessions.open.value(row)
+            session = discovery.read(Path(tracked.transcript)) if tracked.transcript else None
+            texts = (f"{turn.text}\n{turn.output}" for turn in session.turns) if session else ()
+            if session and any(leak.is_in(text.encode(errors="replace")) for text in texts):
+                key = key_of(tracked.agent, tracked.id)
+                kept = sessions.conversations.find(key)
+                sessions.track(row.owner, replace(tracked, transcript=""), is_open=kept is not None)
+                sessions.note_seen(tracked.agent, tracked.id, home.stamp(tracked.transcript))
+                if kept:
+                    whole = intake.condensed(replace(session, path="", warnings=()))
+                    sessions.conversations.put(
+                        key, replace(kept, session=whole), at=sessions.conversations.times()[key]
+                    )
 
 
 def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Erasure) -> None:
@@ -283,6 +305,9 @@ def erase_session(context: Context, agents: set[str], session_id: str, erasure: 
     with store.live.locked(session_id) if is_live and not erasure.dry_run else contextlib.nullcontext():
         erasure.remove_rows(store, store.live.events, store.live.events.times(session_id))
         erasure.remove_rows(store, store.live.states, [session_id])
+    with contextlib.suppress(SessionCloseError):
+        if not erasure.dry_run and (session := open_sessions.by_id(context, session_id, 0)):
+            sessions.forget_forks(session)
     for agent in agents:
         key = key_of(agent, session_id)
         if not erasure.dry_run:

@@ -376,3 +376,15 @@ def test_two_equal_to_dos_are_ticked_off_one_after_the_other(short):
         short.session(event("Add tests", f"The {part} tests are in", op="complete", target=item["id"]))
     assert short.run("--yes").code == 0
     assert short.file.read_text().count("- [x] Add tests") == 2
+
+
+def test_what_was_said_during_work_on_another_project_starts_unticked(short, home):
+    chat = short.session(event("Invoices are immutable"))
+    chat.user("Posts are MDX").write(kit.repository(home / "blog") / "post.py")
+    short._events[0] += (event("Posts are MDX"),)
+    chat.user("Back to the shop").write(short.root / "cart.py")
+    changes = kit.stated(short.run("--json").json)
+    assert {one["after"]: one["selected"] for one in changes} == {
+        "Invoices are immutable": True,
+        "Posts are MDX": False,
+    }

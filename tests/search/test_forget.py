@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from session_close import Workspace, console
 from session_close.review.approval import Review
+from session_close.sessions import open_sessions
 from session_close.store import records
 from session_close.store.sessions import Ticket
 from session_close.upkeep.forget import forget
@@ -214,12 +215,40 @@ def test_words_are_not_taken_for_a_folder_that_has_them_with_a_dash(home):
 def test_an_erased_text_does_not_come_back_from_its_transcript(shop):
     asked = kit.Chat(shop, f"Why does the login {LEAK} fail?", "We decided to use Postgres for orders")
     asked.failure(f"error: no such user {LEAK}", "make seed").tool("Bash", command=f"make login CODE={LEAK}")
-    kit.run("import", asked.path)
+    kit.run("import", asked.path, kit.Chat(shop, "Sort the orders by date").path)
     kit.run("forget", "--text", LEAK)
     later = kit.Chat(shop, "Add a cart page", at=time.time() + 5)
     shown = kit.run("brief", "--session", later.id, cwd=shop).out
     shown += kit.run("remember", "Never run `make login`", "--section", "rules", "--json", cwd=shop).out
     shown += kit.run("catch-up", "--extractor", "rules", "--json", cwd=shop).out
-    assert "Why does the login [forgotten] fail?" in shown
+    assert "Sort the orders by date" in shown
     assert "Postgres" in shown
     assert (LEAK in shown, holding(LEAK)) == (False, [])
+
+
+@pytest.mark.parametrize("days", [90, 0])
+def test_a_catch_up_does_not_read_an_erased_text_that_only_a_command_printed(shop, days):
+    configure(f"keep_conversations_days = {days}")
+    chat = kit.Chat(shop, "We decided to use Postgres for orders").failure(f"error: no user {LEAK}", "make seed")
+    kit.run("import", chat.path)
+    kit.run("forget", "--text", LEAK)
+    context = kit.context(shop)
+    still_open = list(open_sessions.sessions_of(context, context.project(), 1000, only_open=True))
+    assert (len(still_open), LEAK in repr(still_open)) == (bool(days), False)
+
+
+def test_a_fork_of_a_forgotten_session_stays_out(shop):
+    chat = kit.Chat(shop, CLAIM).write(shop / "a.py")
+    kit.run("import", chat.path)
+    kit.run("forget", "--session", chat.id)
+    kit.run("import", chat.fork().user("Now the footer").path)
+    shown = kit.run("brief", "--session", kit.Chat(shop, "Hello", at=time.time()).id, cwd=shop).out
+    assert (LEAK in shown, holding(LEAK)) == (False, [])
+
+
+def test_no_prompt_outlasts_the_conversations(shop, home):
+    kit.run("import", kit.Chat(shop, CLAIM).path)
+    assert holding(LEAK)
+    configure("keep_conversations_days = 0")
+    kit.run("import", kit.Chat(kit.repository(home / "blog"), "Hello").path)
+    assert holding(LEAK) == []

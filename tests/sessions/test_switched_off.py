@@ -1,0 +1,51 @@
+"""What a session did where the user has switched us off is neither kept nor shown."""
+
+import time
+
+import pytest
+
+from tests import kit
+
+SAID = "We decided to bill Zebracorn through the ledger"
+
+
+def stored():
+    return b"".join(kit.snapshot(kit.store()).values())
+
+
+@pytest.fixture(params=["edits there too", "changes into it", "inside the project", "in no project"])
+def chat(request, shop, home):
+    kit.configure('disabled_projects = ["~/clients", "~/shop/clients"]')
+    client = kit.repository(home / "clients" / "acme")
+    (shop / "clients").mkdir()
+    folders = {"inside the project": shop / "clients", "in no project": home / "clients" / "gone"}
+    chat = kit.Chat(folders.get(request.param, shop), "Hello")
+    if request.param == "edits there too":
+        chat.write(client / "ledger.py")
+    elif request.param == "changes into it":
+        chat.cwd = client
+    return chat.user(SAID).assistant("Understood.")
+
+
+def test_no_command_takes_it_in_by_itself(chat, shop):
+    later = kit.Chat(shop, "Add a cart page", at=time.time())
+    shown = str(kit.hook("start", shop))
+    for command in (["status"], ["brief", "--session", later.id], ["catch-up", "--all", "--extractor", "rules"]):
+        shown += kit.run(*command, cwd=shop).out
+    assert "Add a cart page" in shown
+    assert b"Zebracorn" not in shown.encode() + stored()
+
+
+def test_a_close_by_name_warns_and_stores_no_conversation(chat, shop):
+    proposed = kit.run("propose", shop, "--session", chat.id, "--events", "-", stdin="[]", cwd=shop)
+    assert "switched off" in proposed.out
+    assert b"Zebracorn" not in stored()
+
+
+def test_an_open_session_that_goes_on_there_no_longer_waits(shop, home):
+    kit.configure('disabled_projects = ["acme"]')
+    chat = kit.Chat(shop, "Hello")
+    kit.run("import", chat.path)
+    chat.user(SAID).write(kit.repository(home / "acme") / "ledger.py")
+    assert kit.run("catch-up", "--extractor", "rules", "--json", cwd=shop).json["changes"] == []
+    assert kit.run("status", "--json", cwd=shop).json["waiting"]["sessions"] == 0
