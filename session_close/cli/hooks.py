@@ -53,7 +53,7 @@ class Application:
             raise BadInputError("The input names no session_id and no transcript_path.")
         store = open_store(for_telling=True)
         # With a problem in config.toml the ticket waits until that is mended, and the question is asked again.
-        if call.cwd and settings.why_off_at(replace(store.config, problem=None), Path(call.cwd)):
+        if call.cwd and settings.switch_at(replace(store.config, problem=None), Path(call.cwd)).why_off:
             return False
         stamp = home.stamp(call.transcript)
         is_unchanged = stamp and not call.reply and stamp == store.sessions.seen(call.agent, call.session)

@@ -18,7 +18,6 @@ from session_close.close.trial import Trial, net_proposal
 from session_close.context import Context
 from session_close.git.repository import Repository
 from session_close.memory.project_memory import ProjectMemory
-from session_close.model.note import has_notes
 from session_close.model.project import GitFacts, Project
 from session_close.model.proposal import Proposal
 from session_close.model.session import FULL_OUTPUT, OUTCOME_LIMIT, Session
@@ -115,10 +114,16 @@ def _open_since(context: Context, project: Project, since: float) -> Iterator[Se
     settings.require_on(project)
     calling = discovery.calling_session()  # it has not ended
     for session in open_sessions.sessions_of(context, project, FULL_OUTPUT, only_open=True, since=since):
-        if session.id != calling and session.ended >= since:
-            if has_notes(session):
-                notes.take_in(context.store, session, touching.identify(session, context.projects).touched)
+        if session.id == calling or session.ended < since:
+            continue
+        touched, _, switched_off = touching.identify(session, context.projects)
+        if not switched_off:
+            notes.take_in(context.store, session, touched)
             yield session.unclaimed()
+        elif any(one.tells == "nothing" for one in switched_off):  # or it would be said to wait for ever
+            context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=False)
+        else:
+            context.report(f"Session {session.id} is left out. {settings.off_notice(switched_off[0])}")
 
 
 def catch_up(context: Context, planned: Plan, starting: Callable[[int], None]) -> Proposal:

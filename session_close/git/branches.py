@@ -91,6 +91,10 @@ class Branches:
     def is_trunk(self, name: str) -> bool:
         return name == self.default or name in TRUNKS
 
+    def is_in_a_trunk(self, commit: str) -> bool:
+        refs = [one.ref for name, one in (*self.local.items(), *self.remote.items()) if self.is_trunk(name)]
+        return any(ask.is_ancestor(self.folder, commit, ref, self.timeout) for ref in refs)
+
     def is_in_mainline(self, branch: Branch) -> bool:
         """Whether the default branch has all of its commits. That is also true of a branch that never had any."""
         return branch.ref in self._refs_in_mainline

@@ -29,9 +29,10 @@ _FORMS = (
 )
 _WHERE = rf"(?i)[^`\w;.]*+(?:in|into|to|under|inside)\b{_FILES}({_SPANS})"
 _SPARED = rf"(?i),? (?:outside|except)\b(?: of| for)?{_FILES}({_SPANS})"
-_WITH = rf" with (?:the )?({_SPANS})(?!,? n?or )"
+_WITH = rf" with (?:the )?({_SPANS})(?! n?or )"
 _WITHOUT = rf",? without (?:the )?({_SPANS})"
-_OFFERED = rf"(?i)(?:(?<!never )(?<!not )(?<!n't )\buse|[;.,:—(] ?(?:always )?run) ({_SPANS})|({_SPANS}) instead"
+_OFFERING = r"(?<!never )(?<!not )(?<!n't )\buse|[;.,:—(] ?(?:always |just |only |but |instead )?run"
+_OFFERED = rf"(?i)(?:{_OFFERING}) ({_SPANS})|({_SPANS}) instead"
 _PLACEHOLDER = r"<[^<>]*+>"
 # Options that the usual programs take in both spellings.
 _SHORT_FORMS = {
@@ -263,7 +264,7 @@ def _may_run(command: Command, position: int, named: list[str]) -> bool:
     launching = [at for at, word in enumerate(command.words[:position]) if word in _LAUNCHING_WORDS]
     if position in known or (launching and len(named) > 1):
         return True
-    if launching and is_file:
+    if launching and (is_file or re.match(r"--\w", command.words[position - 1])):
         return position in _launched_after(command, launching[-1])  # in `uv run ruff check seed.py` it is not
     if launching:
         return not any(word in _NAMING_WORDS for word in command.words[launching[-1] : position])

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from session_close.git import ask, checkout
+from session_close.git import checkout
+from session_close.git.branches import Branches
 from session_close.memory import gone
 from session_close.memory.history import WriteHistory
 from session_close.memory.project_memory import Fact, ProjectMemory
@@ -41,7 +42,7 @@ def _is_only_on_this_branch(memory: ProjectMemory, fact: Fact, removal: gone.Gon
     git = memory.git
     if git.branch not in git.open_branches or not git.default_branch or memory.is_tracked(fact.document.place):
         return False
-    return not (removal.commit.id and ask.is_ancestor(memory.project.checkout, removal.commit.id, git.default_branch))
+    return not removal.commit.id or not Branches(memory.project.checkout).is_in_a_trunk(removal.commit.id)
 
 
 def search(memory: ProjectMemory, history: WriteHistory, seconds: float) -> gone.Search:

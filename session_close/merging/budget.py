@@ -20,6 +20,7 @@ from session_close.review import proposals, steps
 # Moving down to this share of the budget leaves room for the next few closes.
 _TARGET_SHARE = 0.85
 _SMALLEST_GROUP = 3
+_LONGEST_WHOLE = 12  # items; a longer list is a collection
 # What a session is least likely to need at its start leaves first. The owner's own sections go last.
 _LEAVING_ORDER = {"backlog": 0, "features": 1, "decisions": 2, "gotchas": 2}
 _LAST = 3
@@ -117,15 +118,21 @@ def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
 def _can_leave(main: Document, item: Item, edited_ids: set[str]) -> bool:
     if item.line.depth or why_it_cannot_move(Fact(main, item)) or main.is_generated(item):
         return False
-    # Prose explains what is around it, so only list items leave: no numbered step, and none that ends a sentence.
-    above = [line for block in item.section.blocks if block.kind == "prose" for line in block.lines]
-    lead_in = next((line.text for line in reversed(above) if line.start < item.line.start), "")
-    if not item.line.marker.strip().startswith(("-", "*", "+")) or lead_in.rstrip("*_").endswith(":"):
+    # Prose explains what is around it, so only list items leave.
+    if not item.line.marker or _belongs_to_a_whole(item):
         return False
     family = [item, *main.nested(item)]
     if any(member.id in edited_ids for member in family):
         return False
     return all(topics.can_leave_main_file(member) for member in family)
+
+
+def _belongs_to_a_whole(item: Item) -> bool:
+    """Whether an item is one of a few numbered steps, or of a few that end a sentence."""
+    blocks = [block for block in item.section.blocks if block.start <= item.line.start]
+    has_lead_in = any(line.text.rstrip("*_").endswith(":") for block in blocks[-2:-1] for line in block.lines[-1:])
+    is_step = item.line.marker.strip()[0].isdigit()
+    return (is_step or has_lead_in) and len(blocks[-1].top_lines) <= _LONGEST_WHOLE
 
 
 def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:

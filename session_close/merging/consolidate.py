@@ -43,8 +43,9 @@ _AWAITED = r"(?i)\b(?:waiting (?:for|on)|waits for|(?:in|under) review|blocked (
 _BLOCKED = r"(?i)\b(?:waiting (?:for|on)|waits for|blocked (?:on|by)) (?!\S* ?(?:review|merge))"
 _LANDED = r"(?i)\b(?:merged|landed|released|deployed|shipped)\b"
 # The number is another repository's.
-_ELSEWHERE = r"(?i)\bupstream(?:'s)? (?:PR|MR|pull request)? ?[#!]?\d+|[\w.:/-]*?([\w.-]+)/pull/\d+"
-_BEYOND_MERGING = r" and | then |;| once | after | when | that | (?:in)?to (?!`?(?:the default|{}))"
+_ELSEWHERE = r"(?i)\bupstream(?:'s)? (?:PR|MR|pull request)? ?[#!]?\d+|(?<![\w.-])([\w.-]++)/pull/\d+"
+_BEYOND_MERGING = r" and | then |;|(?i:\bship .* to )| (?:into |to (?=\S*/))(?!`?(?:the default|{}))"
+_CONDITION = r" (?:once|after|when|that) "
 # Nearly every branch or merge has one of these in its name.
 _OF_ANY_MERGE = words.terms("fix feat feature chore add update merge merged pull request branch from into main master")
 _SINCE = "has since merged"
@@ -224,7 +225,7 @@ def recheck(memory: ProjectMemory) -> list[Change]:
         merged += [branch for branch in branches if branch in item.text and status.mentions(item.text, branch)]
         # What was said after a merge tells what came of it, or is about a new branch, unless it waits for that number.
         is_unaware = _says_it_waits(item.text) or re.match(r"(?i)\W*(?:merge|land)\b", item.text)
-        if merged and not (is_unaware and pull_requests) and _is_after(memory, item, merged[0]):
+        if merged and not (is_unaware and pull_requests) and all(_is_after(memory, item, one) for one in merged):
             continue
         is_sure = all_merged and (not merged or _is_about(item.text, merged[0]))
         if offer := _finished_status(memory, Fact(document, item), merged, is_sure):
@@ -233,7 +234,9 @@ def recheck(memory: ProjectMemory) -> list[Change]:
             continue
 
         if _is_done_by_merging(item):
-            offer = memory.change("complete", document, item, selected=all_merged and _asks_only_to_merge(memory, item))
+            offer = memory.change(
+                "complete", document, item, selected=all_merged and _asks_only_to_merge(memory, item, merged[0])
+            )
         elif not _says_it_waits(item.text):
             # The line may say more than how far the work got, so the merge alone does not prove it needless.
             offer = memory.change("retire", document, item, selected=False)
@@ -263,7 +266,7 @@ def _is_after(memory: ProjectMemory, item: Item, merged: str) -> bool:
         return False
     project, write = memory.project, line.latest.write
     head = next((one.heads[project.key] for one in write.sessions if project.key in one.heads), write.head)
-    is_later = ask.committed_at(project.checkout, commit) < line.stated_at
+    is_later = ask.committed_at(project.checkout, commit) < (line.latest.change.evidence.at or line.stated_at)
     return is_later and bool(ask.is_ancestor(project.checkout, commit, head))
 
 
@@ -283,7 +286,7 @@ def _finished_status(memory: ProjectMemory, fact: Fact, merged: list[str], is_su
         return None
     own_branch = status.written_on(item, memory)
     # A session also notes things that have nothing to do with its branch.
-    subject = re.sub(r"\S+/", "", f"{own_branch} {memory.merges.get(own_branch, '')}")
+    subject = re.sub(r"from [^/\s]+/", "", f"{own_branch} {memory.merges.get(own_branch, '')}")
     is_on_its_work = words.terms(item.text) & words.terms(subject) - _OF_ANY_MERGE
     if not merged and own_branch in memory.merges and is_on_its_work and not _is_after(memory, item, own_branch):
         merged = [own_branch]
@@ -316,12 +319,15 @@ def _is_done_by_merging(item: Item) -> bool:
     return bool(re.match(_TO_MERGE, item.text)) or not _says_it_waits(item.text)
 
 
-def _asks_only_to_merge(memory: ProjectMemory, item: Item) -> bool:
+def _asks_only_to_merge(memory: ProjectMemory, item: Item, merged: str) -> bool:
     """A follow-up to a pull request, a second step after its merge or another branch may still be open."""
-    verb = re.match(_TO_MERGE, item.text)
+    asked = re.split(_CONDITION, item.text)[0]
+    verb = re.match(_TO_MERGE, asked)
+    if verb is None or merged.lstrip("#") not in asked:
+        return False
     beyond = _BEYOND_MERGING.format(re.escape(memory.git.default_branch))
-    names_an_open_one = any(status.mentions(item.text, branch) for branch in memory.git.open_branches)
-    return verb is not None and not names_an_open_one and not re.search(beyond, item.text[verb.end() :])
+    names_an_open_one = any(status.mentions(asked, branch) for branch in memory.git.open_branches)
+    return not names_an_open_one and not re.search(beyond, f"{verb[0].split()[-1]}{item.text[verb.end() :]}")
 
 
 def _reworded(text: str, merged: str, is_sure: bool) -> tuple[str, bool]:

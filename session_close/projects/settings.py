@@ -100,12 +100,12 @@ def off_notice(project: Project) -> str:
     return f"{project.name} is switched off: {project.why_off}"
 
 
-def why_off_at(config: Config, folder: Path) -> str:
+def switch_at(config: Config, folder: Path) -> Switch:
     """Say what switches a folder's project off, as far as that can be told without the store."""
     folder = Path(os.path.realpath(folder))
     repository = checkout.find(folder)
     name = name_of(repository.root if repository else folder)
-    return why_off(config, name, folder, repository)
+    return switch(config, name, folder, repository)
 
 
 def _table(folder: Path) -> tuple[dict[str, Any], SessionCloseError | None]:

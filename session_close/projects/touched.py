@@ -166,7 +166,7 @@ def identify(session: Session, finder: ProjectFinder, facts: Callable[[Project],
         reasons = ("the conversation took place in this folder",)
         touched.append(Touched(replace(launched, reasons=reasons), (), git))
 
-    return Identified(touched, warnings, _switched_off(session, finder, worked_on))
+    return Identified(touched, warnings, _switched_off(session, finder, project_at, worked_on))
 
 
 def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:
@@ -222,18 +222,21 @@ def _work_by_project(session: Session, project_at: _ProjectAt) -> dict[str, _Wor
     return worked_on
 
 
-def _switched_off(session: Session, finder: ProjectFinder, worked_on: dict[str, _Work]) -> tuple[Project, ...]:
-    """A folder can be off inside a project that is on, or where no project is any more."""
+def _switched_off(
+    session: Session, finder: ProjectFinder, project_at: _ProjectAt, worked_on: dict[str, _Work]
+) -> tuple[Project, ...]:
+    """The user can also switch off a folder inside a project, or one in which no project is any more."""
     config = finder.store.config
-    folders = {session.cwd, *(turn.cwd for turn in session.turns)}
+    folders = {turn.cwd for turn in session.turns}
     if config.disabled_projects:
         folders.update(os.path.dirname(path) for turn in session.turns for path in turn.paths)
-    involved = [one.project for one in worked_on.values()]
-    for folder in sorted(folder for folder in folders if os.path.isabs(folder) and "\0" not in folder):
-        project = finder.at(folder) if folder == session.cwd or settings.why_off_at(config, Path(folder)) else None
-        if project:
-            involved.append(replace(project, why_off=project.why_off or settings.why_off_at(config, Path(folder))))
-    return tuple({project.key: project for project in involved if project.why_off}.values())
+    launched = [session.cwd] if os.path.isabs(session.cwd) and "\0" not in session.cwd else []
+    involved = [project_at(session.cwd), *(one.project for one in worked_on.values())]
+    for folder in sorted({*launched, *filter(project_at, folders)}):
+        switch = settings.switch_at(config, Path(folder))
+        if switch.tells == "nothing":
+            involved.append(replace(finder.at(folder), why_off=switch.why_off, tells=switch.tells))
+    return tuple({project.key: project for project in involved if project and project.why_off}.values())
 
 
 def _conversation_shows(kinds: list[Kind]) -> str:

@@ -55,10 +55,10 @@ def is_closed(context: Context, project: Project, session: Session) -> bool:
 
 
 def is_kept_out(context: Context, session: Session) -> bool:
-    """Whether a session is read only if the user names it: it is forgotten, or was partly in a project that is off."""
-    if context.store.sessions.is_forgotten(session):
-        return True
-    return bool(touching.identify(session, context.projects).switched_off)
+    """Whether a session is forgotten, or was partly in a project that is off. Only its own close may read it."""
+    return context.store.sessions.is_forgotten(session) or bool(
+        touching.identify(session, context.projects).switched_off
+    )
 
 
 def is_worth_reading(session: Session, touched: touching.Touched) -> bool:
@@ -99,11 +99,7 @@ def sessions_of(
         if not candidate.is_tracked and candidate.at < since:
             continue
         session = load(context, candidate.id, candidate.transcript, output_limit)
-        if not session or not session.turns:
-            continue
-        if not project.why_off and is_kept_out(context, session):
-            if candidate.is_tracked and only_open:  # or it would be said to wait for ever
-                context.store.sessions.track(project.key, as_tracked(session), is_open=False)
+        if not session or not session.turns or context.store.sessions.is_forgotten(session):
             continue
         projects = [project]
         if not candidate.is_tracked:

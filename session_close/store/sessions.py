@@ -13,7 +13,7 @@ from session_close.model.session import Session
 from session_close.store.database import FORGOTTEN, Database, Table
 
 MARKER = "[forgotten]"  # in the place of a text that was erased
-_FORKS = "forks"  # in the place of an agent's name, with a first turn's id
+_PROMPTS = "prompts"  # owns the `seen` rows of forgotten sessions' last prompts
 _SHORTEST_PREFIX = 6
 
 
@@ -99,13 +99,16 @@ class Sessions:
         return self._seen.find(nameless(key_of(agent, session_id))) or ""
 
     def forget_forks(self, session: Session) -> None:
-        if session.turns:
-            self.note_seen(_FORKS, session.turns[0].id, FORGOTTEN)
+        """A fork has the last prompt too, which the session that this one was forked from has not."""
+        for turn in [turn for turn in session.turns if turn.role == "user"][-1:]:
+            self._seen.put(nameless(turn.id), FORGOTTEN, owner=_PROMPTS)
 
     def is_forgotten(self, session: Session) -> bool:
-        """Whether a session was forgotten, or is a new fork of one. A fork starts with the same turn."""
-        seen = self.seen(session.agent, session.id)
-        return FORGOTTEN in ([seen] if seen else [self.seen(_FORKS, turn.id) for turn in session.turns[:1]])
+        """Whether a session was forgotten, or is a new fork of one."""
+        if seen := self.seen(session.agent, session.id):
+            return seen == FORGOTTEN
+        prompts = self._seen.times(_PROMPTS)
+        return bool(prompts) and any(nameless(turn.id) in prompts for turn in session.turns)
 
     def note_erasure(self) -> None:
         """Remember when a text was last erased. What it was is not kept."""
@@ -134,10 +137,11 @@ class Sessions:
 
     def expire(self, days: int, now: float) -> None:
         """Delete old conversations. Age counts from the day of taking in, so an old import is not lost at once."""
+        span = (1, now - days * DAY) if days else (0, float("inf"))  # a row can have no time
         # The cache of what recurs has the user's short messages.
         for kind, keys in (("conversation", "%"), ("cached", "errors %")):
-            statement = "SELECT key FROM rows WHERE kind = ? AND owner = '' AND at < ? AND key LIKE ?"
-            old = self._database.query(statement, kind, now - days * DAY if days else float("inf"), keys)
+            statement = "SELECT key FROM rows WHERE kind = ? AND owner = '' AND at BETWEEN ? AND ? AND key LIKE ?"
+            old = self._database.query(statement, kind, *span, keys)
             Table(self._database, kind, object).remove(*(key for (key,) in old))
 
 

@@ -167,7 +167,8 @@ def _detach_transcripts(store: Store, leak: Leak) -> None:
                 sessions.track(row.owner, replace(tracked, transcript=""), is_open=kept is not None)
                 sessions.note_seen(tracked.agent, tracked.id, home.stamp(tracked.transcript))
                 if kept:
-                    whole = intake.condensed(replace(session, path="", warnings=()))
+                    is_kept_out = open_sessions.is_kept_out(Context(store, None), session)
+                    whole = replace(kept.session if is_kept_out else intake.condensed(session), path="", warnings=())
                     sessions.conversations.put(
                         key, replace(kept, session=whole), at=sessions.conversations.times()[key]
                     )

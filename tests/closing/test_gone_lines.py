@@ -161,5 +161,6 @@ def test_memory_that_every_branch_reads_follows_a_rename_once_it_is_merged(repo)
     git(repo, "switch", "-c", "spike")
     reorganise(repo)
     assert offered() == []
-    git(repo, "branch", "-f", "main", "spike")
+    git(repo, "update-ref", "refs/remotes/origin/main", "spike")
+    commit(repo, "Go on")
     assert sorted(offered()) == ["retire", "revise"]

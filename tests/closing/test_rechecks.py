@@ -202,6 +202,9 @@ def test_what_is_said_after_a_merge_stays_unless_it_waits_for_it(shop):
         ("## Backlog\n- [ ] Merge PR #54 into release/2.1", False),
         ("## Backlog\n- [ ] Merge the menu once PR #54 is in", False),
         ("## Backlog\n- [ ] Merge PR #54, feat/ui", False),
+        ("## Backlog\n- [ ] Merge PR #54 once CI is green", True),
+        ("## Backlog\n- [ ] Review and merge PR #54 to fix the crash", True),
+        ("## Backlog\n- [ ] Ship PR #54 to production", False),
         ("## Gotchas\n- Upstream PR #54 is still open, so keep the patch", False),
         ("## Status\n- PR #54 is in review\n  - The password expires on Friday", False),
     ],
@@ -240,3 +243,11 @@ def test_a_remark_on_gits_lines_is_not_removed_unasked(shop):
     )
     changes = propose(Chat(shop, "Beta is open"), event("Beta is open", type="STATUS_CHANGE"))["changes"]
     assert [(one["op"], one["selected"]) for one in changes if one["origin"] == "git"] == [("retire", False)]
+
+
+def test_a_line_on_two_pull_requests_goes_with_the_later_one(shop):
+    commit(shop, "Retry uploads (#54)", at=ago(3))
+    line = "The fix for PR #54 is up as PR #60"
+    close(Chat(shop, line, at=ago(2)), event(line, section="status"))
+    commit(shop, "Mend retries (#60)", at=ago(1))
+    assert ticked_by_git(shop) == [line]

@@ -245,7 +245,9 @@ def test_keep_without_evidence_makes_no_line_younger(shop):
 def test_steps_a_list_with_a_lead_in_and_generated_lines_stay_in_the_main_file(shop):
     whole = "## Release\n\n1. Take a backup\n2. Migrate\n\n## Production\n\nAvoid these:\n\n- `make reset`\n\n"
     whole += "## Tools\n\n<!-- BEGIN TOOLS -->\n- `lint` checks the style\n<!-- END TOOLS -->\n\n"
-    file = memory_file(shop, whole + "## Notes\n" + "".join(f"- Tenant t{n} has its own ledger\n" for n in range(90)))
+    file = memory_file(
+        shop, whole + "## Notes\n\nNewest last:\n\n" + "".join(f"- Tenant t{n} has its own ledger\n" for n in range(90))
+    )
     close(Chat(shop, "Prices exclude tax"), event("Prices exclude tax"))
     assert whole in file.read_text()
     assert file.read_text().count("Tenant") < 90

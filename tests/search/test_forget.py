@@ -252,3 +252,11 @@ def test_no_prompt_outlasts_the_conversations(shop, home):
     configure("keep_conversations_days = 0")
     kit.run("import", kit.Chat(kit.repository(home / "blog"), "Hello").path)
     assert holding(LEAK) == []
+
+
+def test_forgetting_a_fork_leaves_its_parent_alone(shop):
+    parent = kit.Chat(shop, "Sort the orders by date")
+    fork = parent.fork().user(CLAIM)
+    kit.run("forget", "--session", fork.id)
+    kit.run("import", parent.user("And by name").path)
+    assert "And by name" in texts("name")

@@ -49,3 +49,21 @@ def test_an_open_session_that_goes_on_there_no_longer_waits(shop, home):
     chat.user(SAID).write(kit.repository(home / "acme") / "ledger.py")
     assert kit.run("catch-up", "--extractor", "rules", "--json", cwd=shop).json["changes"] == []
     assert kit.run("status", "--json", cwd=shop).json["waiting"]["sessions"] == 0
+
+
+def test_a_scratch_file_in_a_folder_that_is_off_and_a_look_into_a_broken_project_lose_no_session(shop, home):
+    kit.configure('disabled_projects = ["~/scratch"]')
+    (kit.repository(home / "lib") / ".session-close.toml").write_text("language = German\n")
+    chat = kit.Chat(shop, SAID).write(home / "scratch" / "try.py")
+    chat.cwd = home / "lib"
+    chat.tool("Bash", command="git log")
+    assert kit.run("catch-up", "--extractor", "rules", "--json", cwd=shop).json["changes"]
+
+
+def test_forget_stores_nothing_of_the_part_that_is_off(shop, home):
+    kit.configure('disabled_projects = ["acme"]')
+    chat = kit.Chat(shop, "The door code is Wombat-4471")
+    kit.run("import", chat.path)
+    chat.user(SAID).write(kit.repository(home / "acme") / "ledger.py")
+    kit.run("forget", "--text", "Wombat-4471")
+    assert b"Zebracorn" not in stored()

@@ -199,7 +199,7 @@ def _unknown_and_off(context: Context, state: SyncState) -> list[tuple[str, Iden
 
     found = []
     for folder in dict.fromkeys(candidates):
-        if not settings.why_off_at(config, folder):
+        if not settings.switch_at(config, folder).why_off:
             continue
         repository = checkout.find(folder)
         root = repository.root if repository else folder
