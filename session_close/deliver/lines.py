@@ -113,7 +113,7 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
         above = above[: item.line.depth]
         role = _role(document, item)
         is_over = role in _OVER_ONCE_DONE and any(one.is_finished for one in (*above, item))
-        if not is_over and not item.is_outdated_placeholder:
+        if not (is_over or item.is_outdated_placeholder or document.is_label(item)):
             line = KnownLine(
                 text=item.text,
                 role=role,
@@ -174,6 +174,8 @@ def _context(document: Document, item: Item, above: list[Item]) -> str:
     """Put before a line what its place tells: "Planned › " under a subheading, or "[ ] " outside the backlog."""
     if above:
         context = f"{shorten(above[-1].text, _PARENT_CHARACTERS)} › "
+    elif label := document.label_of(document.block_of(item)):
+        context = f"{label} › "
     elif item.section.inherited:
         context = f"{item.section.name} › "
     elif item is not document.items[0] and item.text.startswith(project_memory.EXPLANATIONS):

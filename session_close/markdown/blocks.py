@@ -50,7 +50,7 @@ class Line(Struct, frozen=True):
     marker: str = ""  # with its indent; empty for prose
     box: str = ""
     depth: int = 0
-    holds_verbatim: bool = False  # code, a table or HTML is nested in it
+    holds_verbatim: bool = False  # code, a table, HTML or a further paragraph is nested in it
 
     @property
     def done(self) -> bool:
@@ -242,7 +242,11 @@ def _starts_statement(source: list[str], number: int, opening: int, end: int) ->
 
 
 def _list_items(tokens: list[Token], source: list[str]) -> tuple[Line, ...]:
-    verbatim_starts = [_span(token, source)[0] for token in tokens if token.type in _VERBATIM]
+    verbatim_starts = [
+        _span(token, source)[0]
+        for above, token in pairwise(tokens)
+        if token.type in _VERBATIM or (token.type == "paragraph_open" and above.type != "list_item_open")
+    ]
     items = []
     for item, paragraph in pairwise(tokens):
         if item.type != "list_item_open" or paragraph.type != "paragraph_open":

@@ -2,7 +2,7 @@
 
 import io
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -23,6 +23,7 @@ SIZE_LIMIT = 4 * fs.MB
 MOST_LINES = 50_000
 LONGEST_LINE = 100_000
 _LONGEST_PLACEHOLDER = 40
+_MOST_WORDS_IN_A_LABEL = 3
 _FRONTMATTER_KEY = r"[\w\"'][\w \"'-]*:"
 # All that is left of "None yet", "No known issues" or "_Nothing here so far_" without stop words and the heading's.
 _NOTHING = r"(?:currently )?(?:none|nothing|no|n|tbd|empty)(?: (?:yet|currently|far|open|known))*"
@@ -211,6 +212,30 @@ class Document:
     def nested(self, item: Item) -> list[Item]:
         """Return the items below an item, at any depth."""
         return self.items_between(item.line.start + 1, item.line.stop)
+
+    def lead_in(self, block: Block) -> str:
+        """Return the bold label or the sentence with a colon that stands right above a list."""
+        position = bisect_left(self.blocks, block.start, key=lambda one: one.start)
+        above = self.blocks[position - 1] if position and block.kind == "list" else None
+        if above is None or self.next_text(above.end) != block.start:
+            return ""
+        if above.kind == "label":
+            return redact(self.text_at(above.start).strip(" *_:"))
+        return next((line.text for line in above.lines if above.kind == "prose" and re.search(r":\**$", line.text)), "")
+
+    def label_of(self, block: Block) -> str:
+        """Return a short lead-in such as "Never", without which a list's lines would mean something else."""
+        lead_in = self.lead_in(block)
+        is_sentence = lead_in.endswith((":", "*")) and len(lead_in.split()) > _MOST_WORDS_IN_A_LABEL
+        return "" if is_sentence else lead_in.strip("*_:")
+
+    def is_label(self, item: Item) -> bool:
+        """Whether a line of prose is only the label of the list below it."""
+        position = bisect_right(self.blocks, item.line.start, key=lambda one: one.start)
+        return not item.line.marker and any(map(self.label_of, self.blocks[position : position + 1]))
+
+    def block_of(self, item: Item) -> Block:
+        return self.blocks[bisect_right(self.blocks, item.line.start, key=lambda one: one.start) - 1]
 
     def twins(self, item: Item) -> int:
         """Count the other items that only their order tells from this one."""

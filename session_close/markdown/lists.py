@@ -158,7 +158,7 @@ def new_list(document: Document, at: int, role: str, texts: list[str]) -> list[s
     head = fresh_marker(document, at)
     if role == "backlog":
         head += OPEN_BOX
-    return [head + text for text in texts]
+    return [(head.removesuffix(OPEN_BOX) if bullet.shows_done(text) else head) + text for text in texts]
 
 
 def fresh_marker(document: Document, at: int) -> str:
@@ -188,6 +188,9 @@ def add(document: Document, section: Section, texts: list[str], *, by_subject: b
         return list(_extend(document, block, section.role, texts, by_subject))
 
     content = [block for block in section.blocks if block.kind != "rule"]
+    # It goes above the first list that has a label, and above that label.
+    labelled = next((at for at, block in enumerate(content) if at and document.lead_in(block) and block.lines), 0)
+    content = content[: labelled - 1] if labelled else content
     if content:
         at = content[-1].end
     elif section.heading:
@@ -197,7 +200,7 @@ def add(document: Document, section: Section, texts: list[str], *, by_subject: b
     at = spans.before([*document.generated, *document.conflicts], at)
     lines = new_list(document, at, section.role, texts)
     gap = bool(content) or has_gap_below_heading(document, section)
-    return [patch.insert(document, at, lines, gap=gap)]
+    return [patch.insert(document, at, [*lines, *gap_if(bool(labelled))], gap=gap)]
 
 
 def reword(document: Document, item: Item, text: str) -> Patch:
@@ -284,12 +287,15 @@ def _list_to_extend(document: Document, section: Section) -> Block | None:
     if section.role == "backlog":
         unfinished = [block for block in choices if _has_open_item(block)]
         choices = unfinished or choices
-    # Bold labels can divide a section into lists ("Done:", "Later:"); the one before any label is the general one.
-    labels = [block for block in section.blocks if block.kind == "label"]
-    if labels:
-        general = [block for block in choices if block.start < labels[0].start]
-        choices = general or choices
-    return choices[-1]
+    # Labels can divide a section into lists ("Always:", "Never:"), and a numbered one can be the steps of a task.
+    general = [block for block in choices if not document.label_of(block) and not _are_steps(document, block)]
+    if general or section.role == "backlog":
+        return (general or choices)[-1]
+    return None
+
+
+def _are_steps(document: Document, block: Block) -> bool:
+    return bool(document.lead_in(block)) and block.top_lines[0].marker.strip() not in BULLETS
 
 
 def _has_open_item(block: Block) -> bool:
@@ -311,7 +317,7 @@ def _extend(document: Document, block: Block, role: str, texts: list[str], by_su
             marker = advanced(marker, 1)
         if all(labels):
             text = bullet.with_bold_label(text, labels[-1])
-        brings_own_mark = leading(mark) and leading(text)
+        brings_own_mark = (leading(mark) and leading(text)) or (mark == OPEN_BOX and bullet.shows_done(text))
         content = text if brings_own_mark else mark + text
         # A numbered list is in its owner's order, and a line within it would need the later ones renumbered.
         neighbour = _neighbour(siblings, text) if by_subject and marker.strip() in BULLETS else siblings[-1]

@@ -264,7 +264,7 @@ class Edit:
 
     def _remove(self, item: Item, change: Change) -> None:
         if item.line.holds_verbatim:
-            raise DoesNotFit("the item holds code or a table; remove it by hand")
+            raise DoesNotFit("the item holds code or a table, or more paragraphs; remove it by hand")
         nested = self.document.nested(item)
         if tuple(child.text for child in nested) != change.nested:
             raise DoesNotFit("the lines below it were changed after the proposal was made")

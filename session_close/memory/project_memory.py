@@ -108,7 +108,7 @@ class ProjectMemory:
         """Whether a line is in a `feedback` or `user` note of the host's, or stands for one in the index."""
         link = self.links.get(fact.item.id)
         document = self._document_at(str(Path(fact.document.path).parent / link.target)) if link else fact.document
-        kind = document.field("type") or document.name.partition("_")[0]
+        kind = document.field("type").partition(" #")[0] or document.name.partition("_")[0]
         if self.is_index(document):
             kind = fact.item.section.name
         return kind.lower() in ("feedback", "user") and self.is_hosts(document)
@@ -329,7 +329,7 @@ class ProjectMemory:
 
 def why_it_cannot_move(fact: Fact) -> str:
     if fact.item.line.holds_verbatim:
-        return "the item holds code or a table; move it by hand"
+        return "the item holds code or a table, or more paragraphs; move it by hand"
     # Writing the line anew would put the redaction mark in place of a secret that the user keeps there.
     if MARK in fact.item.text:
         return "the line holds a secret; move it by hand"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from session_close.base import words
 from session_close.base.config import Config
+from session_close.markdown import bullet
 from session_close.markdown.document import Document, Item
 from session_close.memory import likeness, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
@@ -105,7 +106,8 @@ def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
     for item in main.items:
         if not _can_leave(main, item, edited_ids):
             continue
-        move = memory.change("move", main, item, item.text, origin="budget")
+        text = bullet.under_label(main.label_of(main.block_of(item)), item.text)
+        move = memory.change("move", main, item, text, origin="budget")
         if memory.history.is_rejected(move):
             continue
         lines = main.lines[item.line.start : item.line.stop]
@@ -119,7 +121,7 @@ def _can_leave(main: Document, item: Item, edited_ids: set[str]) -> bool:
     if item.line.depth or why_it_cannot_move(Fact(main, item)) or main.is_generated(item):
         return False
     # Prose explains what is around it, so only list items leave.
-    if not item.line.marker or _belongs_to_a_whole(item):
+    if not item.line.marker or _belongs_to_a_whole(main, item):
         return False
     family = [item, *main.nested(item)]
     if any(member.id in edited_ids for member in family):
@@ -127,12 +129,11 @@ def _can_leave(main: Document, item: Item, edited_ids: set[str]) -> bool:
     return all(topics.can_leave_main_file(member) for member in family)
 
 
-def _belongs_to_a_whole(item: Item) -> bool:
+def _belongs_to_a_whole(main: Document, item: Item) -> bool:
     """Whether an item is one of a few numbered steps, or of a few that end a sentence."""
-    blocks = [block for block in item.section.blocks if block.start <= item.line.start]
-    has_lead_in = any(line.text.rstrip("*_").endswith(":") for block in blocks[-2:-1] for line in block.lines[-1:])
-    is_step = item.line.marker.strip()[0].isdigit()
-    return (is_step or has_lead_in) and len(blocks[-1].top_lines) <= _LONGEST_WHOLE
+    block = main.block_of(item)
+    ends_a_sentence = main.lead_in(block).endswith((":", "*"))
+    return (ends_a_sentence or item.line.marker.strip()[0].isdigit()) and len(block.top_lines) <= _LONGEST_WHOLE
 
 
 def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:

@@ -232,7 +232,7 @@ def _why_not_editable(event: Event, target: Fact | None) -> str:
     if target.document.is_generated(target.item):
         return "the line is in a block that another tool generates"
     if event.op == "retire" and target.item.line.holds_verbatim:
-        return "the item holds code or a table; remove it by hand"
+        return "the item holds code or a table, or more paragraphs; remove it by hand"
     if event.op == "complete" and target.item.done:
         return "already done"
     return ""
@@ -324,7 +324,11 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     memory = pending.memory
     text = change.text
     has_evidence = bool(change.evidence.speaker)
-    if change.op == "revise" and not change.to_file and bullet.key(text) == bullet.key(change.before or ""):
+    # In code, letter case and signs count: `git branch -d` is not `git branch -D`.
+    old_code, new_code = (likeness.QUOTED_CODE.findall(one) for one in (change.before or "", text))
+    corrects_code = old_code and new_code and old_code != new_code
+    is_same = bullet.key(text) == bullet.key(change.before or "") and not corrects_code
+    if change.op == "revise" and not change.to_file and is_same:
         pending.keep(memory.by_id[change.target].item, has_evidence=has_evidence)
         return "already in memory"
     if change.op != "add":

@@ -1,6 +1,7 @@
 """`share`: a proposal that sets a repository up for a shared file, and moves the lasting lines into it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from session_close.close import index
 from session_close.context import Context
 from session_close.git import ask, checkout, merge_driver
 from session_close.markdown import bullet, catalog, revert, sections
-from session_close.markdown.document import SIZE_LIMIT, Document, Item
+from session_close.markdown.document import SIZE_LIMIT, Document
+from session_close.markdown.outline import Section
 from session_close.memory import privacy, reading, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
 from session_close.merging.pending import doubted
@@ -44,19 +46,40 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
     for fact in memory.editable_items:
         document, item = fact
         destination = _destination(memory, fact)
-        if destination is None or item.line.depth or item.section.role == "status":
+        if destination is None or item.line.depth or "status" in (one.role for one in _around(fact)):
             continue
-        if any(member.id in private_ids for member in (item, *document.nested(item))):
+        if document.is_label(item) or any(member.id in private_ids for member in (item, *document.nested(item))):
             continue
         move = _move(memory, fact, destination)
         if memory.is_users_note(fact) or (memory.is_hosts(document) and item.section.role == "rules"):
             move = doubted(move, "the host noted this about you, so it is shared only if you tick it")
+        if any(re.search(r"(?i)\b(?:private|personal)\b", one.name) for one in _around(fact) if one.level > 1):
+            move = doubted(move, "its heading calls it private")
+        if _is_in_a_procedure(fact):
+            move = doubted(move, "numbered steps would lose their numbers; move them by hand")
         reason = _why_it_stays(fact, move, destination)
         if reason:
             moves.staying.append(Dropped(item.text, reason))
         else:
             moves.changes.append(move)
     return moves
+
+
+def _around(fact: Fact) -> list[Section]:
+    """List a line's section, and those that it lies in, from the innermost."""
+    found = [fact.item.section]
+    for section in reversed(fact.document.sections):
+        if section.start < found[-1].start and 0 < section.level < found[-1].level:
+            found.append(section)
+    return found
+
+
+def _is_in_a_procedure(fact: Fact) -> bool:
+    """Whether a line is a numbered step, or leads in to such. Decisions and to-dos may be numbered for no reason."""
+    document, item = fact
+    numbered = [block for block in item.section.blocks if block.lines and block.lines[0].marker.strip()[:1].isdigit()]
+    steps = [block for block in numbered if document.lead_in(block) or not item.section.role]
+    return any(item.line in block.lines or item.text == document.lead_in(block) for block in steps)
 
 
 def _destination(memory: ProjectMemory, fact: Fact) -> Document | None:
@@ -90,26 +113,25 @@ def status_lines(memory: ProjectMemory) -> list[Change]:
 
 
 def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
-    move = memory.change("move", fact.document, fact.item, fact.item.text, origin="user")
-    heading = _heading_for(fact.document, fact.item)
-    _, section = memory.section_in(destination, heading)
-    return replace(move, to_file=destination.place, to_section=section)
+    document, item = fact
+    heading, subheading = _heading_for(fact)
+    text = bullet.under_label(document.label_of(document.block_of(item)) or subheading, item.text)
+    move = memory.change("move", document, item, text, origin="user")
+    return replace(move, to_file=destination.place, to_section=memory.section_in(destination, heading)[1])
 
 
-def _heading_for(document: Document, item: Item) -> str:
-    """Name an item's section in a file that has neither its title nor its subheadings."""
-    section = item.section
+def _heading_for(fact: Fact) -> tuple[str, str]:
+    """Name an item's section in a file that has no title and no subheadings, and the subheading that this loses."""
+    section, *above = _around(fact)
     if not section.role:
-        return section.name if section.level > 1 else "Notes"
-    if not (section.inherited or section.closed):
-        return section.name
-    above = [other for other in document.sections if other.start < section.start and other.level < section.level]
-    if not above:
-        return section.name
-    # Under "Features", the subheading "Planned" changes what a line means, and so must go along.
-    with_subheading = f"{above[-1].name} ({section.name})"
-    keeps_its_role = sections.role_of(with_subheading, document.headings) == section.role
-    return section.role if keeps_its_role else with_subheading
+        return section.name if section.level > 1 else "Notes", ""
+    if not (section.inherited or section.closed) or not above:
+        return section.name, ""
+    # Under "Features", the subheading "Planned" changes the role, and so makes a section of its own.
+    with_subheading = f"{above[0].name} ({section.name})"
+    if sections.role_of(with_subheading, fact.document.headings) == section.role:
+        return section.role, section.name
+    return with_subheading, ""
 
 
 def _why_it_stays(fact: Fact, move: Change, destination: Document) -> str:

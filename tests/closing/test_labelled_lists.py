@@ -1,0 +1,67 @@
+"""A label or a subheading can turn its lines round, so they are never parted from it."""
+
+import pytest
+
+from tests import kit
+
+RULES = "## Rules\n\n{0}Always{1}\n- Lint before a commit\n\n{0}Never{1}\n- Push to `main`\n"
+FORMS = [("**", ":**"), ("**", "**"), ("", ":")]
+
+
+def shared(shop):
+    assert kit.run("share", "--yes", cwd=shop).code == 0
+    return (shop / "docs" / "project-memory.md").read_text()
+
+
+@pytest.mark.parametrize("form", [*FORMS, ("### ", "")])
+def test_a_line_is_told_and_shared_with_its_label(shop, form):
+    kit.memory_file(shop, RULES.format(*form))
+    assert "- Never › Push to `main`\n" in kit.run("resume", cwd=shop).out
+    assert shared(shop).endswith("Rules\n\n- **Always:** Lint before a commit\n- **Never:** Push to `main`\n")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_new_line_starts_a_list_above_the_labelled_ones(shop, form):
+    file = kit.memory_file(shop, RULES.format(*form))
+    for rule in ("Use `pnpm`", "Write tests"):
+        kit.run("remember", rule, "--yes", cwd=shop)
+    assert file.read_text() == RULES.format(*form).replace("\n\n", "\n\n- Use `pnpm`\n- Write tests\n\n", 1)
+
+
+def test_a_new_line_is_no_further_step(shop):
+    old = "## Gotchas\n\n- Tests need Docker\n\nTo reset the database:\n\n1. Stop the server\n2. Drop it\n"
+    file = kit.memory_file(shop, old)
+    kit.run("remember", "Dumps need version 16", "--section", "gotchas", "--yes", cwd=shop)
+    assert file.read_text() == old.replace("Docker\n", "Docker\n- Dumps need version 16\n")
+    assert [word in shared(shop) for word in ("Docker", "reset", "Stop")] == [True, False, False]
+
+
+def test_the_budget_moves_a_line_with_its_label(shop):
+    rejected = "".join(f"- Keeping table t{n} in Redis\n" for n in range(90))
+    file = kit.memory_file(shop, f"## Decisions\n\n**Rejected:**\n{rejected}")
+    kit.close(kit.Chat(shop, "Prices exclude tax"), kit.event("Prices exclude tax"))
+    moved = "".join(path.read_text() for path in file.parent.glob("project_shop_*.md"))
+    assert moved.count("- **Rejected:** Keeping table") == moved.count("Keeping table") > 0
+
+
+def test_share_leaves_what_is_under_status_or_called_private(shop):
+    own = "## Status\n- Beta\n\n### Blockers\n- Staging is down\n\n## Personal notes\n- My review is on Friday\n"
+    file = kit.memory_file(shop, f"{own}\n## Backlog\n- DONE: Add OAuth\n")
+    file.with_name("me.md").write_text("---\ntype: user # about me\n---\nI am colour blind\n")
+    assert shared(shop).split("## ")[1:] == ["Backlog\n\n- DONE: Add OAuth\n"]
+    assert not (shop / "docs" / "project-memory").exists()
+
+
+def test_an_item_with_a_second_paragraph_is_not_retired(shop):
+    kit.memory_file(shop, "## Decisions\n\n- The queue is Redis\n\n  Refunds are never retried.\n")
+    proposal = kit.propose(
+        kit.Chat(shop, "We dropped Redis"), kit.event("We dropped Redis", op="retire", target="The queue is Redis")
+    )
+    assert "more paragraphs" in proposal["dropped"][0]["reason"]
+
+
+def test_a_revision_can_correct_only_the_case_of_code(shop):
+    old, new = "Old branches go with `git branch -d`", "Old branches go with `git branch -D`"
+    file = kit.memory_file(shop, f"## Gotchas\n- {old}\n")
+    kit.close(kit.Chat(shop, new), kit.event(new, op="revise", target=old))
+    assert file.read_text() == f"## Gotchas\n- {new}\n"
