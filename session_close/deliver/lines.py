@@ -113,7 +113,7 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
         above = above[: item.line.depth]
         role = _role(document, item)
         is_over = role in _OVER_ONCE_DONE and any(one.is_finished for one in (*above, item))
-        if not (is_over or item.is_outdated_placeholder or document.is_label(item)):
+        if not (is_over or item.is_outdated_placeholder or item.is_label):
             line = KnownLine(
                 text=item.text,
                 role=role,
@@ -174,10 +174,8 @@ def _context(document: Document, item: Item, above: list[Item]) -> str:
     """Put before a line what its place tells: "Planned › " under a subheading, or "[ ] " outside the backlog."""
     if above:
         context = f"{shorten(above[-1].text, _PARENT_CHARACTERS)} › "
-    elif label := document.label_of(document.block_of(item)):
-        context = f"{label} › "
-    elif item.section.inherited:
-        context = f"{item.section.name} › "
+    elif (label := document.label_of(document.block_of(item))) or item.section.inherited:
+        context = "".join(f"{name} › " for name in (item.section.name * item.section.inherited, label) if name)
     elif item is not document.items[0] and item.text.startswith(project_memory.EXPLANATIONS):
         context = f"{shorten(document.items[0].text, _PARENT_CHARACTERS)} › "
     else:

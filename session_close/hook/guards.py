@@ -12,7 +12,7 @@ from session_close.hook.told import Log
 
 NEVER, ASK, BEFORE = "never", "ask", "before"
 _SPANS = r"`[^`]++`(?:(?:,|/| /| or| nor| and)++ ?`[^`]++`)*+"
-_LABEL = r"(?i)\W*+(?:[^*]++\*\*:? )?"
+_LABEL = r"(?i)\W*+(?:[^*]++\*\*:? \W*+){0,2}"
 # What stands between a form's first words and its backticks must not turn it round, as "outside" or "; use" would.
 _FILES = (
     r"[^`\w]*+(?:(?:the|an?|any|anything|existing|files?|folder|directory|in|under|inside|these|by hand)\b[^`\w]*+)*+"

@@ -60,6 +60,12 @@ class Item(Struct, frozen=True):
         return self.is_placeholder and sum(len(block.lines) for block in self.section.blocks) > 1
 
     @property
+    def is_label(self) -> bool:
+        """Whether it is a line of prose such as "Never:", which says nothing without the list that it heads."""
+        is_short = len(self.text.split()) <= _MOST_WORDS_IN_A_LABEL and "`" not in self.text
+        return not self.line.marker and self.text.rstrip("*").endswith(":") and is_short
+
+    @property
     def is_placeholder(self) -> bool:
         if self.line.depth or self.line.stop > self.line.end or len(self.text) > _LONGEST_PLACEHOLDER:
             return False
@@ -228,11 +234,6 @@ class Document:
         lead_in = self.lead_in(block)
         is_sentence = lead_in.endswith((":", "*")) and len(lead_in.split()) > _MOST_WORDS_IN_A_LABEL
         return "" if is_sentence else lead_in.strip("*_:")
-
-    def is_label(self, item: Item) -> bool:
-        """Whether a line of prose is only the label of the list below it."""
-        position = bisect_right(self.blocks, item.line.start, key=lambda one: one.start)
-        return not item.line.marker and any(map(self.label_of, self.blocks[position : position + 1]))
 
     def block_of(self, item: Item) -> Block:
         return self.blocks[bisect_right(self.blocks, item.line.start, key=lambda one: one.start) - 1]

@@ -187,10 +187,8 @@ def add(document: Document, section: Section, texts: list[str], *, by_subject: b
     if block:
         return list(_extend(document, block, section.role, texts, by_subject))
 
-    content = [block for block in section.blocks if block.kind != "rule"]
-    # It goes above the first list that has a label, and above that label.
-    labelled = next((at for at, block in enumerate(content) if at and document.lead_in(block) and block.lines), 0)
-    content = content[: labelled - 1] if labelled else content
+    general = _general_part(document, section)
+    content = [block for block in general if block.kind != "rule"]
     if content:
         at = content[-1].end
     elif section.heading:
@@ -200,7 +198,7 @@ def add(document: Document, section: Section, texts: list[str], *, by_subject: b
     at = spans.before([*document.generated, *document.conflicts], at)
     lines = new_list(document, at, section.role, texts)
     gap = bool(content) or has_gap_below_heading(document, section)
-    return [patch.insert(document, at, [*lines, *gap_if(bool(labelled))], gap=gap)]
+    return [patch.insert(document, at, [*lines, *gap_if(len(general) < len(section.blocks))], gap=gap)]
 
 
 def reword(document: Document, item: Item, text: str) -> Patch:
@@ -288,14 +286,21 @@ def _list_to_extend(document: Document, section: Section) -> Block | None:
         unfinished = [block for block in choices if _has_open_item(block)]
         choices = unfinished or choices
     # Labels can divide a section into lists ("Always:", "Never:"), and a numbered one can be the steps of a task.
-    general = [block for block in choices if not document.label_of(block) and not _are_steps(document, block)]
+    general = [block for block in _general_part(document, section) if block in choices]
     if general or section.role == "backlog":
         return (general or choices)[-1]
     return None
 
 
-def _are_steps(document: Document, block: Block) -> bool:
-    return bool(document.lead_in(block)) and block.top_lines[0].marker.strip() not in BULLETS
+def _general_part(document: Document, section: Section) -> list[Block]:
+    """List a section's blocks up to its first label, or the lead-in of numbered steps."""
+    for at, block in enumerate(section.blocks):
+        is_numbered = any(line.marker.strip() not in ("", *BULLETS) for line in block.top_lines)
+        if block.kind == "label":
+            return section.blocks[:at]
+        if document.label_of(block) or (is_numbered and document.lead_in(block) and section.role in ("", "gotchas")):
+            return section.blocks[: at - 1]
+    return section.blocks
 
 
 def _has_open_item(block: Block) -> bool:

@@ -227,6 +227,8 @@ class ProjectMemory:
         """Find the item that already says exactly one of these texts."""
         for text in texts:
             fact = self._by_key.get(bullet.key(text))
+            if fact is None and (moved_as := self.history.of(text).moved_as):
+                fact = self._by_key.get(bullet.key(moved_as))
             if fact:
                 return fact
         return None

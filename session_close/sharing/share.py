@@ -46,9 +46,10 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
     for fact in memory.editable_items:
         document, item = fact
         destination = _destination(memory, fact)
-        if destination is None or item.line.depth or "status" in (one.role for one in _around(fact)):
+        role = next((section.role for section in _around(fact) if section.role), "")
+        if destination is None or item.line.depth or role == "status":
             continue
-        if document.is_label(item) or any(member.id in private_ids for member in (item, *document.nested(item))):
+        if item.is_label or any(member.id in private_ids for member in (item, *document.nested(item))):
             continue
         move = _move(memory, fact, destination)
         if memory.is_users_note(fact) or (memory.is_hosts(document) and item.section.role == "rules"):
@@ -75,10 +76,11 @@ def _around(fact: Fact) -> list[Section]:
 
 
 def _is_in_a_procedure(fact: Fact) -> bool:
-    """Whether a line is a numbered step, or leads in to such. Decisions and to-dos may be numbered for no reason."""
+    """Whether a line is a numbered step, or leads in to such. Rules and decisions may be numbered for no reason."""
     document, item = fact
+    role = item.section.role
     numbered = [block for block in item.section.blocks if block.lines and block.lines[0].marker.strip()[:1].isdigit()]
-    steps = [block for block in numbered if document.lead_in(block) or not item.section.role]
+    steps = [block for block in numbered if not role or (role == "gotchas" and document.lead_in(block))]
     return any(item.line in block.lines or item.text == document.lead_in(block) for block in steps)
 
 
@@ -115,7 +117,8 @@ def status_lines(memory: ProjectMemory) -> list[Change]:
 def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
     document, item = fact
     heading, subheading = _heading_for(fact)
-    text = bullet.under_label(document.label_of(document.block_of(item)) or subheading, item.text)
+    labels = filter(None, [subheading, document.label_of(document.block_of(item))])
+    text = bullet.under_label(" › ".join(labels), item.text)
     move = memory.change("move", document, item, text, origin="user")
     return replace(move, to_file=destination.place, to_section=memory.section_in(destination, heading)[1])
 

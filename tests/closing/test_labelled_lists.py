@@ -65,3 +65,31 @@ def test_a_revision_can_correct_only_the_case_of_code(shop):
     file = kit.memory_file(shop, f"## Gotchas\n- {old}\n")
     kit.close(kit.Chat(shop, new), kit.event(new, op="revise", target=old))
     assert file.read_text() == f"## Gotchas\n- {new}\n"
+
+
+@pytest.mark.parametrize("rule", ["**Never run `git push`** unasked", "**Pushing:** Never run `git push`"])
+def test_a_guard_holds_after_it_is_shared_with_a_label(shop, rule):
+    kit.memory_file(shop, f"## Rules\n### Git\n- {rule}\n")
+    assert f"**Git:** {rule}" in shared(shop)
+    assert kit.is_guarded("git push", shop)
+
+
+def test_a_short_lead_in_can_be_a_guard(shop):
+    kit.memory_file(shop, "## Rules\nBefore `git push`:\n- Run the tests\n")
+    assert kit.is_guarded("git push", shop)
+
+
+def test_a_subheading_and_a_label_both_stay_and_the_line_is_still_known_by_its_words(shop):
+    line = "Orders are kept in Postgres"
+    kit.memory_file(shop, f"## Gotchas\n### Staging\nStorage:\n- {line}\n")
+    assert f"- Staging › Storage › {line}" in kit.run("resume", cwd=shop).out
+    assert f"- **Staging › Storage:** {line}" in shared(shop)
+    assert "- Storage:" not in kit.run("resume", cwd=shop).out
+    assert "already in memory" in kit.propose(kit.Chat(shop, line), kit.event(line))["dropped"][0]["reason"]
+
+
+def test_a_new_line_stays_above_a_label_that_a_sentence_parts_from_its_list(shop):
+    old = "## Rules\n- Lint first\n\n**Never:**\n\nThese have cost us a day each.\n\n- Push to `main`\n"
+    file = kit.memory_file(shop, old)
+    kit.run("remember", "Write tests", "--yes", cwd=shop)
+    assert file.read_text() == old.replace("first\n", "first\n- Write tests\n")
