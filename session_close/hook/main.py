@@ -119,13 +119,15 @@ def _may_have_note(call: Call) -> bool:
     """Look at the reply or, where the payload has none, at what the transcript has gained."""
     if call.reply:
         return not call.text("agent_id") and "note to memory" in call.reply.lower()
-    if not os.path.isfile(call.transcript):
-        return False
+    deadline = time.monotonic() + _SECONDS_FOR_SAVING
+    while not os.path.isfile(call.transcript):
+        if not (call.transcript and call.host.is_still_saving(b"") and time.monotonic() < deadline):
+            return False
+        time.sleep(0.02)
     with _log_of(call) as log, open(call.transcript, "rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(log.scanned if log.scanned <= size else 0, size - _MOST_SCANNED))
         new = file.read()
-        deadline = time.monotonic() + _SECONDS_FOR_SAVING
         while call.host.is_still_saving(new) and time.monotonic() < deadline:
             time.sleep(0.02)
             new += file.read()

@@ -343,7 +343,8 @@ def test_the_days_task_is_not_told_with_a_note(shop, said, told):
     assert f'- The user said: "{told}"\n' in resume(shop)
 
 
-def test_copilot_saves_its_reply_after_it_has_started_the_stop_hook(home, monkeypatch):
+@pytest.mark.parametrize("has_begun", [True, False])
+def test_copilot_saves_its_reply_after_it_has_started_the_stop_hook(home, monkeypatch, has_begun):
     transcript = home / "events.jsonl"
 
     def save(kind, **data):
@@ -354,6 +355,7 @@ def test_copilot_saves_its_reply_after_it_has_started_the_stop_hook(home, monkey
         save("assistant.message", content=NOTE)
         save("assistant.turn_end")
 
-    save("assistant.turn_start")
+    if has_begun:
+        save("assistant.turn_start")
     monkeypatch.setattr(time, "sleep", save_reply)
     assert _may_have_note(Call("stop", "copilot-cli", {"sessionId": "s1", "transcriptPath": str(transcript)}))
