@@ -43,11 +43,18 @@ def storable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
+def single_spaced(text: str) -> str:
+    """Put one space for each run of white space. Code in backticks keeps its own, in a text that is one plain line."""
+    if "  " in text and text.isprintable():
+        return re.sub(r"(`[^`]+`)| +", lambda run: run[1] or " ", text).strip()
+    return " ".join(text.split())
+
+
 def one_line(text: str) -> str:
-    """Make text printable, with a single space for each run of white space."""
+    """Make text printable and single-spaced."""
     if text.isprintable() and "  " not in text:
         return text.strip()
-    line = " ".join(text.split())
+    line = single_spaced(text)
     if line.isprintable():
         return line
     return " ".join(printable(line).split())

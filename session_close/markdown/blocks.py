@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from msgspec import Struct
 
 from session_close.base.errors import SessionCloseError
-from session_close.base.text import printable
+from session_close.base.text import printable, single_spaced
 from session_close.markdown import bullet, spans
 from session_close.redact import redact
 
@@ -201,8 +201,7 @@ def _span(token: Token, source: list[str]) -> tuple[int, int]:
 
 def _joined(lines: list[str]) -> str:
     """Make one redacted line, because an item's text is shown, stored and sent. Edits work on the lines themselves."""
-    words = " ".join(lines).split()
-    return printable(redact(" ".join(words)))
+    return printable(redact(single_spaced(" ".join(map(str.strip, lines)))))
 
 
 def _prose(source: list[str], start: int, end: int) -> list[Heading | Block]:

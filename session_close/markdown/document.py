@@ -115,6 +115,11 @@ class Document:
         return found
 
     @cached_property
+    def link_labels(self) -> set[str]:
+        """The "[name]" of each link definition and footnote, in lower case."""
+        return set(re.findall(r"(?m)^ {0,3}(\[[^\[\]\n]+\]):", "\n".join(self.lines).lower()))
+
+    @cached_property
     def titles(self) -> list[Heading]:
         """The heading of each section that has one."""
         return [section.heading for section in self.sections if section.heading]

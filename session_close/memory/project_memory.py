@@ -1,6 +1,7 @@
 """One project's memory as it was read: a set of files, their history, and what git says."""
 
 import copy
+import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import takewhile
@@ -335,6 +336,8 @@ def why_it_cannot_move(fact: Fact) -> str:
     # Writing the line anew would put the redaction mark in place of a secret that the user keeps there.
     if MARK in fact.item.text:
         return "the line holds a secret; move it by hand"
+    if fact.document.link_labels.intersection(re.findall(r"\[[^\[\]]+\](?!\()", fact.item.text.lower())):
+        return "its link or footnote is defined in this file; move both by hand"
     return ""
 
 

@@ -319,15 +319,19 @@ def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:
     return replace(change, after=text, done=True)
 
 
+def _differ_in_code(*texts: str) -> bool:
+    """In code, letter case and signs count: `git branch -d` is not `git branch -D`."""
+    pairs = zip(*map(likeness.QUOTED_CODE.findall, texts), strict=False)
+    return any(one != other and bullet.key(one) == bullet.key(other) for one, other in pairs)
+
+
 def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     """Say where memory or another change has this text already. A Status line that is said again is confirmed."""
     memory = pending.memory
     text = change.text
     has_evidence = bool(change.evidence.speaker)
-    # In code, letter case and signs count: `git branch -d` is not `git branch -D`.
-    old_code, new_code = (likeness.QUOTED_CODE.findall(one) for one in (change.before or "", text))
-    corrects_code = old_code and new_code and old_code != new_code
-    is_same = bullet.key(text) == bullet.key(change.before or "") and not corrects_code
+    before = change.before or ""
+    is_same = bullet.key(text) == bullet.key(before) and not _differ_in_code(before, text)
     if change.op == "revise" and not change.to_file and is_same:
         pending.keep(memory.by_id[change.target].item, has_evidence=has_evidence)
         return "already in memory"
@@ -341,6 +345,8 @@ def _already_said(pending: PendingChanges, event: Event, change: Change) -> str:
     if held and not additions.does_more(memory, change, held):
         edit = pending.change_to(held.item.id)
         if not edit or edit.op != "retire":
+            if _differ_in_code(held.item.text, text):
+                return f"only case or a sign in code tells it from this line, so name both in one: {held.item.text}"
             pending.keep(held.item, has_evidence=has_evidence)
             return f"already in memory ({held.document.name})"
 
