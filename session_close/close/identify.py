@@ -177,7 +177,11 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
         if len(touched) == 1 or one.turns:
             warnings += touching.disagreements(session, one)
     return Subject(
-        session, touched, (*session.warnings, *warnings), bool(request.project), bool(identified.switched_off)
+        session,
+        touched,
+        (*session.warnings, *warnings),
+        named=bool(request.project),
+        is_partly_off=bool(identified.switched_off),
     )
 
 

@@ -175,7 +175,8 @@ def _context(document: Document, item: Item, above: list[Item]) -> str:
     if above:
         context = f"{shorten(above[-1].text, _PARENT_CHARACTERS)} › "
     elif (label := document.label_of(document.block_of(item))) or item.section.inherited:
-        context = "".join(f"{name} › " for name in (item.section.name * item.section.inherited, label) if name)
+        subheading = item.section.name if item.section.inherited else ""
+        context = "".join(f"{name} › " for name in (subheading, label) if name)
     elif item is not document.items[0] and item.text.startswith(project_memory.EXPLANATIONS):
         context = f"{shorten(document.items[0].text, _PARENT_CHARACTERS)} › "
     else:

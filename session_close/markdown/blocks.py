@@ -56,6 +56,10 @@ class Line(Struct, frozen=True):
     def done(self) -> bool:
         return self.box.lower().startswith("[x") or bullet.shows_done(self.text)
 
+    @property
+    def is_numbered(self) -> bool:
+        return self.marker.lstrip()[:1].isdigit()
+
 
 class Block(Struct, frozen=True):
     kind: Literal["list", "prose", "label", "rule", "verbatim", "quote"]

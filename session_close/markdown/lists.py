@@ -295,7 +295,7 @@ def _list_to_extend(document: Document, section: Section) -> Block | None:
 def _general_part(document: Document, section: Section) -> list[Block]:
     """List a section's blocks up to its first label, or the lead-in of numbered steps."""
     for at, block in enumerate(section.blocks):
-        is_numbered = any(line.marker.strip() not in ("", *BULLETS) for line in block.top_lines)
+        is_numbered = any(line.is_numbered for line in block.top_lines)
         if block.kind == "label":
             return section.blocks[:at]
         if document.label_of(block) or (is_numbered and document.lead_in(block) and section.role in ("", "gotchas")):

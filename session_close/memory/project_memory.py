@@ -19,7 +19,7 @@ from session_close.memory.history import WriteHistory
 from session_close.model import places
 from session_close.model.note import Note
 from session_close.model.project import Authorship, GitFacts, Project
-from session_close.model.proposal import Change, ChangeOp
+from session_close.model.proposal import Change, ChangeOp, Evidence, Source
 from session_close.redact.scan import MARK
 
 EXPLANATIONS = ("**Why:**", "**How to apply:**")
@@ -262,15 +262,15 @@ class ProjectMemory:
             return self.authors[item.id].at
         return 0.0
 
-    def is_newer(self, item: Item, change: Change) -> bool:
-        """Whether an item was stated or committed after a change's session, or written by hand after its quote."""
-        if self.time_of(item) > change.source.at:
+    def is_newer(self, item: Item, source: Source, evidence: Evidence) -> bool:
+        """Whether an item was stated or committed after a session, or written by hand after its quote."""
+        if self.time_of(item) > source.at:
             return True
         lines = self.by_id[item.id].document.lines[item.line.start : item.line.end]
         lacked_after = self.sightings.lacked_after("".join(lines))
         line = self.history.of(item.text)
         is_from_a_write = line.latest and (line.latest.write.elsewhere or line.latest.write.at >= lacked_after)
-        said_at = change.evidence.at or change.source.at
+        said_at = evidence.at or source.at
         if is_from_a_write or line.restored_at >= lacked_after or not 0 < said_at <= lacked_after:
             return False
         return not (item.id in self._shared_ids and item.id in self.authors)

@@ -167,7 +167,7 @@ def _with_warning_about_old_line(pending: PendingChanges, change: Change, claim:
         conflicts = conflict(claim, old_claim)
         how_alike = likeness(claim, old_claim)
         has_same_subject = conflicts or how_alike >= _SAME_SUBJECT
-        if has_same_subject and memory.is_newer(fact.item, change):
+        if has_same_subject and memory.is_newer(fact.item, pending.source, change.evidence):
             return doubted(change, f"memory has a newer fact: {shown}")
         if conflicts:
             _offer_removal(pending, fact, claim)

@@ -133,7 +133,7 @@ def _belongs_to_a_whole(main: Document, item: Item) -> bool:
     """Whether an item is one of a few numbered steps, or of a few that end a sentence."""
     block = main.block_of(item)
     ends_a_sentence = main.lead_in(block).endswith((":", "*"))
-    return (ends_a_sentence or item.line.marker.strip()[0].isdigit()) and len(block.top_lines) <= _LONGEST_WHOLE
+    return (ends_a_sentence or item.line.is_numbered) and len(block.top_lines) <= _LONGEST_WHOLE
 
 
 def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change]) -> list[_Candidate]:

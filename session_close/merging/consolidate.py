@@ -252,10 +252,13 @@ def recheck(memory: ProjectMemory) -> list[Change]:
 
 
 def _pull_requests(memory: ProjectMemory, text: str) -> list[str]:
-    repository = checkout.of(memory.project)
-    own = (memory.project.name.lower(), repository.remote().rpartition("/")[2] if repository else "")
-    text = re.sub(_ELSEWHERE, lambda found: found[0] if found[1] and found[1].lower() in own else "", text)
+    text = re.sub(_ELSEWHERE, lambda found: found[0] if found[1] and _is_own_name(memory, found[1]) else "", text)
     return [f"#{number}" for number in re.findall(_PULL_REQUEST, text)]
+
+
+def _is_own_name(memory: ProjectMemory, name: str) -> bool:
+    repository = checkout.of(memory.project)
+    return name.lower() in (memory.project.name.lower(), repository.remote().rpartition("/")[2] if repository else "")
 
 
 def _is_after(memory: ProjectMemory, item: Item, merged: str) -> bool:

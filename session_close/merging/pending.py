@@ -58,7 +58,7 @@ class PendingChanges:
         stated_at = self.memory.time_of(item)
         other_branch = status.other_branch(item, self.memory, self.source)
         # A file is quoted as it is now, however old the session.
-        if self.memory.is_newer(item, replace(change, source=self.source)) and not change.evidence.file:
+        if self.memory.is_newer(item, self.source, change.evidence) and not change.evidence.file:
             whence = f"from {iso_date(stated_at)}" if stated_at > self.source.at else "edited since"
             change = doubted(change, f"memory has a newer fact, {whence}")
         elif other_branch:
@@ -156,6 +156,6 @@ def _is_correction(pending: PendingChanges, change: Change) -> bool:
         return False
     memory = pending.memory
     item = memory.by_id[change.target].item
-    if memory.is_newer(item, replace(change, source=pending.source)):
+    if memory.is_newer(item, pending.source, change.evidence):
         return False
     return not status.other_branch(item, memory, pending.source)

@@ -46,7 +46,8 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
     for fact in memory.editable_items:
         document, item = fact
         destination = _destination(memory, fact)
-        role = next((section.role for section in _around(fact) if section.role), "")
+        around = _around(fact)
+        role = next((section.role for section in around if section.role), "")
         if destination is None or item.line.depth or role == "status":
             continue
         if item.is_label or any(member.id in private_ids for member in (item, *document.nested(item))):
@@ -54,7 +55,7 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
         move = _move(memory, fact, destination)
         if memory.is_users_note(fact) or (memory.is_hosts(document) and item.section.role == "rules"):
             move = doubted(move, "the host noted this about you, so it is shared only if you tick it")
-        if any(re.search(r"(?i)\b(?:private|personal)\b", one.name) for one in _around(fact) if one.level > 1):
+        if any(re.search(r"(?i)\b(?:private|personal)\b", one.name) for one in around if one.level > 1):
             move = doubted(move, "its heading calls it private")
         if _is_in_a_procedure(fact):
             move = doubted(move, "numbered steps would lose their numbers; move them by hand")
@@ -79,7 +80,7 @@ def _is_in_a_procedure(fact: Fact) -> bool:
     """Whether a line is a numbered step, or leads in to such. Rules and decisions may be numbered for no reason."""
     document, item = fact
     role = item.section.role
-    numbered = [block for block in item.section.blocks if block.lines and block.lines[0].marker.strip()[:1].isdigit()]
+    numbered = [block for block in item.section.blocks if block.lines and block.lines[0].is_numbered]
     steps = [block for block in numbered if not role or (role == "gotchas" and document.lead_in(block))]
     return any(item.line in block.lines or item.text == document.lead_in(block) for block in steps)
 

@@ -18,6 +18,7 @@ from session_close.base.errors import NotFoundError, SessionCloseError, explain
 from session_close.context import Context
 from session_close.memory import privacy, reading
 from session_close.model.proposal import Change, ClosedSession, Proposal, Write, WrittenFile
+from session_close.model.session import Session
 from session_close.review.log import path_of, paths_of
 from session_close.search.index import Index
 from session_close.sessions import intake, open_sessions
@@ -26,7 +27,7 @@ from session_close.store import database, records, root
 from session_close.store.database import FORGOTTEN, Row, Table
 from session_close.store.images import Images
 from session_close.store.root import CACHED, Store
-from session_close.store.sessions import MARKER, key_of
+from session_close.store.sessions import MARKER, TrackedSession, key_of
 
 _SHORTEST = 6  # in bytes, so two CJK characters are enough
 _SHORTEST_CUT = 12
@@ -162,16 +163,19 @@ def _detach_transcripts(store: Store, leak: Leak) -> None:
             session = discovery.read(Path(tracked.transcript)) if tracked.transcript else None
             texts = (f"{turn.text}\n{turn.output}" for turn in session.turns) if session else ()
             if session and any(leak.is_in(text.encode(errors="replace")) for text in texts):
-                key = key_of(tracked.agent, tracked.id)
-                kept = sessions.conversations.find(key)
-                sessions.track(row.owner, replace(tracked, transcript=""), is_open=kept is not None)
-                sessions.note_seen(tracked.agent, tracked.id, home.stamp(tracked.transcript))
-                if kept:
-                    is_kept_out = open_sessions.is_kept_out(Context(store, None), session)
-                    whole = replace(kept.session if is_kept_out else intake.condensed(session), path="", warnings=())
-                    sessions.conversations.put(
-                        key, replace(kept, session=whole), at=sessions.conversations.times()[key]
-                    )
+                _detach(store, row.owner, tracked, session)
+
+
+def _detach(store: Store, project_key: str, tracked: TrackedSession, session: Session) -> None:
+    sessions = store.sessions
+    key = key_of(tracked.agent, tracked.id)
+    kept = sessions.conversations.find(key)
+    sessions.track(project_key, replace(tracked, transcript=""), is_open=kept is not None)
+    sessions.note_seen(tracked.agent, tracked.id, home.stamp(tracked.transcript))
+    if kept:
+        is_kept_out = open_sessions.is_kept_out(Context(store, None), session)
+        whole = replace(kept.session if is_kept_out else intake.condensed(session), path="", warnings=())
+        sessions.conversations.put(key, replace(kept, session=whole), at=sessions.conversations.times()[key])
 
 
 def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Erasure) -> None:
