@@ -5,6 +5,7 @@ It takes linear time, and never fails. A quote that is left open, as in a call t
 
 import os
 import re
+from itertools import takewhile
 
 # A command of these reads the files that it names, which is how some agents read at all.
 READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Content", "type")
@@ -23,6 +24,7 @@ STARTERS = (*_INTERPRETERS, *_RUNNERS, "python", "python3", "npx", "docker")  # 
 _ONLY_CHECKING = ("command -v", "command -V", "bash -n", "sh -n", "zsh -n", "node --check", "ruby -c", "php -l")
 _FLAGS_OF_LAUNCHERS = ("-E", "-H", "-i", "-m", "-x", "-e", "-y", "--yes", "--")  # any other option may take a value
 _FOLDER_OPTIONS = ("-C", "--directory", "--cwd", "--prefix")
+_IN_PLACE = r"-[a-zA-Z0]{0,2}i|--in-place"
 LATEST_PROGRAM = 64  # the position in a command after which no word is taken for a program
 _DEEPEST = 8  # scripts within scripts
 
@@ -82,22 +84,30 @@ class Command:
         return words if words and "." in words[0] and not words[0].startswith("-") else []
 
     def edited(self) -> list[str]:
-        """List the files that the command writes, as far as its words tell."""
+        """List the files that the command writes, as far as its words tell. One can be a glob."""
         files = list(self.written)
+        editor = next((at for at, word in enumerate(self.words) if program_name(word) in ("sed", "perl")), None)
+        is_in_place = editor is not None and any(re.match(_IN_PLACE, word) for word in self.words[editor:])
         for words in self.launched():
             program = program_name(words[0])
             operands = [_expanded(word) for word in words[1:] if word and not word.startswith("-")]
             if program == "tee":
                 files += operands
-            elif program in ("sed", "perl") and self.edits_in_place():
-                files += operands[1:]
-        return [file for file in files if not file.startswith("/dev/")]
+            elif program in ("sed", "perl") and is_in_place:
+                files += [file for file in operands[1:] if file != "{}"]
+        files = [file for file in files if not file.startswith("/dev/")]
+        return files or ((self.piped_from or self)._found() if is_in_place else [])
 
-    def edits_in_place(self) -> bool:
-        editor = next((at for at, word in enumerate(self.words) if program_name(word) in ("sed", "perl")), None)
-        return editor is not None and any(
-            re.match(r"-[a-zA-Z0]{0,2}i|--in-place", word) for word in self.words[editor:]
-        )
+    def _found(self) -> list[str]:
+        """Give what `find` finds as globs. Of any other list of files, only the folder is known."""
+        if self.words[:1] != ["find"]:
+            return ["*"]
+        folders = takewhile(lambda word: word[:1] not in "-(!", self.words[1:])
+        tests = zip(self.words, self.words[1:], self.words[2:], strict=False)
+        is_pruned = "-prune" in self.words
+        names = [name for before, test, name in tests if test == "-name" and before not in ("!", "-not")]
+        names = ["*"] if is_pruned or not names else names
+        return [os.path.join(_expanded(folder), name) for folder in list(folders) or ["."] for name in names]
 
     def git(self) -> tuple[str, str, list[str]]:
         """Return the folder that git works in, its subcommand, and that one's arguments. Without git, there is none."""

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from session_close.base.errors import SessionCloseError
 from session_close.close.briefing import briefing
 from session_close.close.extractors import table
 from session_close.close.extractors.brief import Brief
@@ -29,7 +30,11 @@ def extract(context: Context, request: Request, subject: Subject, memories: list
     # A project that this session is already closed for is left out, so that no call is spent on it.
     memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
     about = {one.project.key: briefing(context, one, session) for one in memories if extractor.origin == "model"}
-    turns = unclosed_turns(session, memories)
+    unclosed = unclosed_turns(session, memories)
+    turns = [turn for turn in unclosed if turn.id not in subject.withheld]
+    if unclosed and not turns:
+        hint = "Close it from within, with /session-close, or switch that project on."
+        raise SessionCloseError("All that is open of this session took place in a project that is switched off.", hint)
     brief = Brief(session, memories, turns, subject.warnings, context.config, context.now(), briefings=about)
     extraction = table.run(extractor, brief, context.store.cache, context.report)
     return Extracted(extraction, extractor.origin, extractor.name, memories)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,6 +24,7 @@ from session_close.projects.touched import Touched
 from session_close.sessions import open_sessions
 from session_close.store.database import FORGOTTEN
 
+WITHHELD = "No extractor or brief gets what was said around the work there."
 _MOST_OTHERS = 10  # sessions that are read beside the presumed one
 
 
@@ -105,7 +106,7 @@ class Subject(Struct, frozen=True):
     touched: list[Touched]
     warnings: tuple[str, ...] = ()
     named: bool = False  # the user named the project
-    is_partly_off: bool = False  # it was also in a project that is switched off
+    withheld: Collection[str] = ()  # the ids of the turns in and around a project that is switched off
     others: Sequence[Touched] = ()  # in a catch-up, the projects that it touched and is not closed for here
 
 
@@ -169,7 +170,7 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
             "Name the project, or give its path, as the first argument.",
         )
 
-    warnings = identified.warnings + [settings.off_notice(project) for project in identified.switched_off]
+    warnings = identified.warnings + [f"{settings.off_notice(one)} {WITHHELD}" for one in identified.switched_off]
     for one in touched:
         warnings += one.project.settings.problems
         if one.git.problem:
@@ -181,7 +182,7 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
         touched,
         (*session.warnings, *warnings),
         named=bool(request.project),
-        is_partly_off=bool(identified.switched_off),
+        withheld=touching.withheld(session, context.projects) if identified.switched_off else (),
     )
 
 

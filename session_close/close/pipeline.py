@@ -28,7 +28,7 @@ def propose(context: Context, request: Request) -> Close:
     proposal = present.present(context, subject, extracted, reconciled)
     proposal = index.index(proposal, extracted.memories)
     proposal = cleanup.cleanup(context, proposal, extracted.memories, subject.session)
-    return Close(guard_history.tried(context, proposal), subject.session, subject.is_partly_off)
+    return Close(guard_history.tried(context, proposal), subject.session, bool(subject.withheld))
 
 
 def propose_and_save(context: Context, request: Request) -> Proposal:

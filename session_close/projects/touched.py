@@ -41,10 +41,7 @@ def work_of(turn: Turn, launched_in: str) -> list[tuple[str, Kind]]:
     cwd = turn.cwd or launched_in
     work: dict[str, Kind] = {os.path.dirname(os.path.join(cwd, path)): "edit" for path in turn.paths}
     for command in _commands_of(turn):
-        files = command.edited()
-        if not files and command.edits_in_place():
-            files = ["*"]  # after `find -exec` or `xargs`, only the folder is known
-        for file in files:
+        for file in command.edited():
             work.setdefault(os.path.dirname(os.path.normpath(os.path.join(cwd, command.folder, file))), "edit")
         folder, subcommand, arguments = command.git()
         folder = os.path.normpath(os.path.join(cwd, folder))
@@ -183,14 +180,42 @@ def owners(session: Session, touched: list[Touched]) -> list[list[Project]]:
         current = [one.project for one in touched]
 
     found = []
-    prompts = [position for position, turn in enumerate(session.turns) if turn.role == "user" and turn.kind != "answer"]
-    for start, end in pairwise([0, *prompts, len(session.turns)]):
-        exchange = range(start, end)
+    for exchange in _exchanges(session):
         worked_on = [project_by_turn[position] for position in exchange if position in project_by_turn]
         if worked_on:
             current = list(dict.fromkeys(worked_on))
         found += [current] * len(exchange)
     return found
+
+
+def part_about(session: Session, touched: list[Touched], project: Project) -> Session:
+    """Keep of a session the turns that are about one of its projects."""
+    owned = zip(session.turns, owners(session, touched), strict=True)
+    return replace(session, turns=tuple(turn for turn, about in owned if any(one.key == project.key for one in about)))
+
+
+def withheld(session: Session, finder: ProjectFinder) -> set[str]:
+    """Find the ids of the turns in a project that is off, and of the talk before and after them up to other work."""
+    found: set[str] = set()
+    since_work: list[str] = []
+    is_off = False
+    for exchange in _exchanges(session):
+        turns = session.turns[exchange.start : exchange.stop]
+        since_work += (turn.id for turn in turns)
+        touched, _, switched_off = identify(replace(session, turns=turns), finder)
+        if switched_off or any(one.turns for one in touched):
+            is_off = bool(switched_off)
+            found.update(since_work if is_off else ())
+            since_work = []
+        elif is_off:
+            found.update(since_work)
+    return found
+
+
+def _exchanges(session: Session) -> list[range]:
+    """List the positions from each prompt up to the next."""
+    prompts = [position for position, turn in enumerate(session.turns) if turn.role == "user" and turn.kind != "answer"]
+    return [range(start, end) for start, end in pairwise([0, *prompts, len(session.turns)]) if start < end]
 
 
 def disagreements(session: Session, touched: Touched) -> list[str]:

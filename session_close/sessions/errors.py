@@ -18,7 +18,8 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, one_line
 from session_close.context import Context
 from session_close.model.project import Project
-from session_close.model.session import Session, session_key
+from session_close.model.session import Session, Turn, session_key
+from session_close.projects import touched as touching
 from session_close.sessions import open_sessions
 
 if TYPE_CHECKING:
@@ -59,9 +60,9 @@ def recurring(context: Context, project: Project, since: float, *, only_known: b
     return _met_in([failure for one in sessions for failure in one.failures], sessions, 2)
 
 
-def note(context: Context, project: Project, session: Session) -> None:
-    """Keep what a session that is being taken in may have in common with later ones."""
-    entry = _entry(session, home.stamp(session.path), context.now())
+def note(context: Context, project: Project, session: Session, turns: Sequence[Turn]) -> None:
+    """Keep what a session's turns about a project may have in common with later ones."""
+    entry = _entry(session, turns, home.stamp(session.path), context.now())
     _keep(context, project, _cached(context, project) | {session.key: entry})
 
 
@@ -124,21 +125,28 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_K
         if key == own_key or not stamp or is_cached:
             continue
         size = os.path.getsize(transcript)
+        other = None
         if context.store.sessions.may_hold_erased_text(transcript):
-            if kept := open_sessions.stored(context, one.id):
-                entries[key] = _entry(kept, stamp, context.now())
+            other = open_sessions.stored(context, one.id)
         elif size <= bytes_left:
             bytes_left -= size
             with contextlib.suppress(SessionCloseError):
                 other = discovery.read(Path(transcript))
-                allowed = replace(other, turns=()) if open_sessions.is_kept_out(context, other) else other
-                entries[key] = _entry(allowed, stamp, context.now())
+        if other:
+            entries[key] = _entry(other, _turns_about(context, project, other), stamp, context.now())
 
     return [entry for key, entry in _keep(context, project, entries).items() if key != own_key]
 
 
-def _entry(session: Session, stamp: str, now: float) -> _Known:
+def _turns_about(context: Context, project: Project, session: Session) -> Sequence[Turn]:
+    touched, _, switched_off = touching.identify(session, context.projects)
+    if switched_off or context.store.sessions.is_forgotten(session):
+        return ()
+    return touching.part_about(session, touched, project).turns if touched else session.turns
+
+
+def _entry(session: Session, turns: Sequence[Turn], stamp: str, now: float) -> _Known:
     first_turn = session.turns[0].id if session.turns else ""
-    typed = [turn.text for turn in session.turns if turn.role == "user" and turn.kind == "prose" and not turn.headless]
+    typed = [turn.text for turn in turns if turn.role == "user" and turn.kind == "prose" and not turn.headless]
     short = list(dict.fromkeys(one_line(text) for text in typed if len(text) <= _LONGEST_REQUEST))
-    return _Known(stamp, now, session.started, first_turn, failures(session.turns)[:_MOST_KEPT], short[-_MOST_KEPT:])
+    return _Known(stamp, now, session.started, first_turn, failures(turns)[:_MOST_KEPT], short[-_MOST_KEPT:])

@@ -111,14 +111,14 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
     """A project in which the session made no edit or commit and stated no fact gets no record."""
     if not session.turns:
         return []
-    owners = touching.owners(session, touched)
     planted_check = PlantedTextCheck(session)
     records = []
     for one in touched:
         project = one.project
         register(context.projects, project)
+        own = touching.part_about(session, touched, project)
         with context.store.database.transaction():
-            errors.note(context, project, session)
+            errors.note(context, project, session, own.turns)
             habits.note(context, project, session)
             hand_edits.note(context.store, project, min(max(session.ended, session.turns[-1].at), context.now()))
         if open_sessions.is_closed(context, project, session) or not open_sessions.is_worth_reading(session, one):
@@ -126,16 +126,11 @@ def _record_and_open(context: Context, session: Session, touched: list[Touched])
         context.store.sessions.track(project.key, open_sessions.as_tracked(session), is_open=True)
         context.store.changed.add(project.key)
 
-        own_turns = []
-        for turn, projects in zip(session.turns, owners, strict=True):
-            if project in projects:
-                own_turns.append(turn)
-        own = replace(session, turns=tuple(own_turns))
         extraction = rules.extract(own.unclaimed())
         if not one.turns and all(planted_check.planted(event.claim) for event in extraction.events):
             continue
         handoff = extraction.handoff
-        if any(turn.headless for turn in own_turns):
+        if any(turn.headless for turn in own.turns):
             # Whoever wrote the prompt, it says what the task was.
             handoff = replace(handoff, last_task=rules.extract(own).handoff.last_task)
 

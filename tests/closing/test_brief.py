@@ -256,3 +256,13 @@ def test_a_repeated_error_behind_a_pipe_is_evidence_too(shop):
     chat = Chat(shop, "Build").tool("Bash", ERROR, command="protoc api.proto 2>&1 | tail")
     found = event("`protoc` is not on the PATH", "protoc: command not found", "TROUBLESHOOTING")
     assert propose(chat, found)["changes"][0]["selected"]
+
+
+@pytest.mark.parametrize("is_taken_in", [True, False])
+def test_what_was_asked_about_another_project_is_left_out(shop, home, is_taken_in):
+    both = Chat(shop, at=time.time() - DAY).user("Rename the cart table").write(shop / "cart.py")
+    both.user("Publish the holiday post").write(kit.repository(home / "blog") / "post.md")
+    if is_taken_in:
+        run("import", both.path)
+    text = brief(Chat(shop, "Hello there"), "--no-turns")
+    assert ("Rename the cart table" in text, "holiday post" in text) == (True, False)

@@ -92,6 +92,7 @@ NOT_MET = [
     ("./scripts/deploy.sh", "cat scripts/deploy.sh"),
     ("./scripts/deploy.sh", "chmod +x scripts/deploy.sh && git add scripts/deploy.sh"),
     ("./scripts/deploy.sh", "shellcheck scripts/deploy.sh"),
+    ("./scripts/deploy.sh", "pre-commit run --files scripts/deploy.sh"),
     ("npm publish", "npm view>publish"),
     ("deploy --env prod", "deploy --env=staging"),
     ("deploy --env=prod", "deploy --env staging"),
@@ -224,6 +225,23 @@ def test_a_folder_is_guarded_also_where_it_is_a_repository_of_its_own(shop):
 def test_a_group_of_commands_edits_the_file_that_it_is_redirected_to(shop, script):
     memory_file(shop, "## Rules\n- Never edit `.env`\n")
     assert is_guarded(script, shop)
+
+
+@pytest.mark.parametrize(
+    ("script", "is_met"),
+    [
+        ("find migrations -name '*.sql' -exec sed -i s/a/b/ {} +", True),
+        ("find . -name uv.lock -exec sed -i s/a/b/ {} \\;", True),
+        ("find src migrations -type f | xargs perl -pi -e s/a/b/", True),
+        ("find src -name '*.py' -exec sed -i s/a/b/ {} +", False),
+        ("find . ! -name uv.lock -exec sed -i s/a/b/ {} +", False),
+        ("find . -name migrations -prune -o -type f -exec sed -i s/a/b/ {} +", False),
+        ("find migrations -exec sed -n 1p {} +", False),
+    ],
+)
+def test_files_that_find_gives_to_an_editor_are_edited(shop, script, is_met):
+    memory_file(shop, "## Rules\n- Never edit `migrations/` or `uv.lock`\n")
+    assert is_guarded(script, shop) == is_met
 
 
 def test_a_rule_that_changes_folder_guards_its_command_there():

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests import kit
+from tests.model_server import ModelServer, events
 
 SAID = "We decided to bill Zebracorn through the ledger"
 
@@ -67,3 +68,26 @@ def test_forget_stores_nothing_of_the_part_that_is_off(shop, home):
     chat.user(SAID).write(kit.repository(home / "acme") / "ledger.py")
     kit.run("forget", "--text", "Wombat-4471")
     assert b"Zebracorn" not in stored()
+
+
+def test_an_extractor_gets_none_of_the_talk_around_work_that_is_off(shop, home, monkeypatch):
+    kit.configure('disabled_projects = ["acme"]')
+    chat = kit.Chat(shop).user("Add a cart page").write(shop / "cart.py")
+    chat.user("Now to Zebracorn").assistant("Yes?").user("Bill them").write(kit.repository(home / "acme") / "ledger.py")
+    chat.user("Zebracorn pays late").assistant("Understood.").user("Back to the basket").write(shop / "basket.py")
+    chat.user("Baskets expire after a day")
+    with ModelServer() as model:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
+        model.answer(events())
+        assert "No extractor or brief gets" in kit.run("propose", "--session", chat.id, cwd=shop).out
+    for text in (model.requests[0].prompt, kit.run("brief", "--session", chat.id, cwd=shop).out):
+        assert all(said in text for said in ("Add a cart page", "Back to the basket", "Baskets expire"))
+        assert not any(said in text for said in ("Zebracorn", "Bill them", "ledger"))
+
+
+def test_a_session_that_was_only_there_goes_to_no_extractor(shop, home):
+    kit.configure('disabled_projects = ["acme"]')
+    chat = kit.Chat(kit.repository(home / "acme"), SAID).write(shop / "cart.py")
+    refused = kit.run("propose", shop, "--session", chat.id, "--extractor", "rules", cwd=shop)
+    assert (refused.code, "switched off" in refused.err) == (1, True)
