@@ -6,7 +6,7 @@ import re
 from msgspec.structs import replace
 
 from session_close.base import words
-from session_close.base.text import shorten
+from session_close.base.text import DAY, iso_date, shorten
 from session_close.context import Context
 from session_close.deliver.resume import FileKind, KnownLine, KnownMemory
 from session_close.git import checkout
@@ -19,6 +19,7 @@ from session_close.model.project import Project
 
 _OVER_ONCE_DONE = ("backlog", "gotchas", "decisions", "rules")
 _PARENT_CHARACTERS = 50
+_BEHIND_STATUS = 7 * DAY  # a line that is this much older than the date above it gets its own
 # A hook has no time to read the whole journal. `check` and a close do, and so also date lines that are older.
 _RECENT_WRITES = 200
 _RECENT_DECISIONS = 100
@@ -33,6 +34,11 @@ def read(context: Context, project: Project, branches: Branches | None) -> Known
     memory = reading.read_memory(context, project, recent_writes, for_telling=True)
     gone = fixes.search(memory, memory.history, _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS)
     marks = _with_disputes(memory, fixes.marks(gone))
+    status_items = [item for document in memory.own_documents for item in document.items_in("status")]
+    status_at = max(map(memory.time_of, status_items), default=0.0)
+    for item in status_items:
+        if 0 < memory.time_of(item) < status_at - _BEHIND_STATUS and not status.from_git(item):
+            marks.setdefault(item.id, f"as of {iso_date(memory.time_of(item))}")
     waiting_notes, told_notes = _notes(context, memory, marks)
     lines = lines_of(memory, marks)
     if project.tells == "rules":
@@ -49,8 +55,7 @@ def read(context: Context, project: Project, branches: Branches | None) -> Known
         known.warnings += document.conflict_warnings()
         if file_kind(memory, document) == "host" and document.field("description"):
             known.host_files.append((document.path, document.field("description")))
-    status_items = [item for document in memory.own_documents for item in document.items_in("status")]
-    known.status_at = max(map(memory.time_of, status_items), default=0.0)
+    known.status_at = status_at
     decided = [change.after for _, change in memory.history.applied if change.after and change.type == "DECISION"]
     known.decided = decided[-_RECENT_DECISIONS:]
     for closed in memory.history.sessions:

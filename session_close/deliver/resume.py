@@ -198,6 +198,7 @@ class Resume:
         self._project = project
         self._memory = memory
         self._prompt = prompt
+        self._merges = cache(lambda: Merges(Branches(project.checkout)))
         self.goes_by_folder = False  # not all lines fitted, so those about the working folder went first
         self.record_stamps: dict[str, str] = {}  # of the records that it tells of
         for problem in memory.unreadable:
@@ -285,7 +286,7 @@ class Resume:
         return self._attempt(self._describe_sessions)
 
     def _describe_sessions(self) -> list[str]:
-        """This branch's last handoff comes first. A next action stands until its branch has a later handoff."""
+        """This branch's last handoff comes first. A next action stands until a later one, or its branch's merge."""
         records = self._context.store.records.latest(self._project)
         shown = list(islice(records, _SESSIONS))
         looked_at = chain(shown, islice(records, _MOST_RECORDS_SEARCHED)) if self._branch else ()
@@ -296,10 +297,15 @@ class Resume:
         handed_off: set[str] = set()
         texts = []
         for record in shown:
-            texts.append(_session(record, self._memory, self._branch, is_superseded=record.branch in handed_off))
+            is_over = record.branch in handed_off or self._is_merged(record)
+            texts.append(_session(record, self._memory, self._branch, is_superseded=is_over))
             if _hands_off(record):
                 handed_off.add(record.branch)
         return texts
+
+    def _is_merged(self, record: Record) -> bool:
+        is_elsewhere = self._branch and record.branch not in ("", "HEAD", self._branch, *TRUNKS)
+        return bool(is_elsewhere and record.handoff.next_action and self._merges().of_branch(record.branch))
 
     @cached_property
     def _branch(self) -> str:
@@ -322,7 +328,7 @@ class Resume:
 
     @cached_property
     def _drift(self) -> list[Entry]:
-        return self._attempt(lambda: _since_last_close(self._project, self._memory))
+        return self._attempt(lambda: _since_last_close(self._project, self._memory, self._merges))
 
     def _still_open(self) -> list[str]:
         number = self._context.store.sessions.count_open(self._project.key)
@@ -426,7 +432,7 @@ def _session(record: Record, memory: KnownMemory, branch: str, *, is_superseded:
     return redact("\n".join(lines))
 
 
-def _since_last_close(project: Project, memory: KnownMemory) -> list[str]:
+def _since_last_close(project: Project, memory: KnownMemory, merges: Callable[[], Merges]) -> list[str]:
     """Say what git has seen since the last close."""
     head = memory.closed_head
     if not head.isalnum():
@@ -441,7 +447,6 @@ def _since_last_close(project: Project, memory: KnownMemory) -> list[str]:
         lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
     status = " ".join(line.text for line in memory.lines if line.role == "status")
     merged = [number for number in filter(None, map(pull_request_of, subjects)) if re.search(rf"{number}\b", status)]
-    merges = cache(lambda: Merges(Branches(project.checkout)))
     merged = [number for number in merged if number in merges().pull_requests]
     if merged:
         lines.append(f"Merged since, whatever Status says: {', '.join(merged)}")

@@ -230,3 +230,24 @@ def test_another_checkouts_branch_is_left_out_in_any_language(shop, status):
     assert "## Status\n- Beta\n\n" in kit.run("resume", cwd=shop).out
     kit.git(shop, "checkout", "-qb", "export")
     assert f"## Status\n- {status}\n- Beta\n" in kit.run("resume", cwd=shop).out
+
+
+def test_the_next_action_of_a_merged_branch_is_over(shop):
+    git(shop, "checkout", "-b", "fix/retry")
+    commit(shop, "Retry uploads")
+    handoff = {"last_task": "Added retries", "next_action": "Open the pull request"}
+    close(Chat(shop, "Uploads retry", branch="fix/retry"), event("Uploads retry"), handoff=handoff)
+    git(shop, "checkout", "main")
+    assert "Next: Open the pull request" in run("resume", "shop").out
+    git(shop, "merge", "fix/retry")
+    text = run("resume", "shop").out
+    assert ("Added retries" in text, "Open the pull request" in text) == (True, False)
+
+
+def test_a_status_line_that_nobody_confirmed_has_its_own_date(shop):
+    long_ago = time.time() - 20 * DAY
+    for said, at in (("Staging is down", long_ago), ("The cart is half built", None)):
+        close(Chat(shop, said, at=at), event(said, type="STATUS_CHANGE"))
+    text = run("resume", "shop").out
+    assert f"- Staging is down [as of {time.strftime('%Y-%m-%d', time.gmtime(long_ago + 2))}]\n" in text
+    assert "- The cart is half built\n" in text
