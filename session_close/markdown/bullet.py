@@ -26,6 +26,7 @@ _OPENS_BLOCK = r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[
 _DECORATION = (
     rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!\w)_+|(?<!_)_++(?!\w)|(?<![.,;:!。])[.,;:!。]++(?=[\s*`~_]|$)"
 )
+_TELLING_IN_CODE = r"\*|(?<=[ `])(?:\.+(?=[ `])|-[a-z]*+[A-Z][A-Za-z]*)"
 _STATE_WORD = r"^(?:~~)?(?:TODO|DONE): "
 _OPENS_NUMBERED_LIST = r"^(\d{1,9})([.)])(?= |$)"
 _MOST_REASONS = 3
@@ -45,7 +46,7 @@ def compose(claim: str, why: str) -> str:
     """Join a claim and its reason into an item's text."""
     claim = one_line(claim)
     why = one_line(why)
-    if not why or key(why) in key(claim):
+    if not why or wording(why) in wording(claim):
         return clean(claim)
     if claim.endswith((".", "!", "。")):
         return clean(f"{claim} Why: {why}")
@@ -54,7 +55,19 @@ def compose(claim: str, why: str) -> str:
 
 @lru_cache(maxsize=8192)
 def key(text: str) -> str:
-    """Make a key that is equal for texts that differ only in case, spacing, emphasis, done marks or punctuation."""
+    """Make a key that is equal for texts that say the same. `git add .` is not `git add *`, and `-d` is not `-D`."""
+    # In hex, so that the key of a key is that key.
+    return " ".join([wording(text), *(f"<{sign.encode().hex()}>" for sign in signs(text))])
+
+
+def signs(text: str) -> list[str]:
+    """List what counts in a text's code, although it would be mere form in prose."""
+    return [sign for code in re.findall(r"`[^`]+`", text) for sign in re.findall(_TELLING_IN_CODE, code)]
+
+
+@lru_cache(maxsize=8192)
+def wording(text: str) -> str:
+    """Give a text without its case, spacing, emphasis, done marks and punctuation. Stored ids are made from this."""
     plain = re.sub(_STATE_WORD, "", text)
     plain = unicodedata.normalize("NFKC", plain)
     plain = plain.casefold().replace("’", "'")

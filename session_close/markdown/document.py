@@ -240,12 +240,17 @@ class Document:
         is_sentence = lead_in.endswith((":", "*")) and len(lead_in.split()) > _MOST_WORDS_IN_A_LABEL
         return "" if is_sentence else lead_in.strip("*_:")
 
+    def holds_steps(self, block: Block, role: str) -> bool:
+        """Whether a list is the steps of a task. Rules and decisions may be numbered for no reason."""
+        is_numbered = any(line.is_numbered for line in block.top_lines)
+        return is_numbered and (not role or (role == "gotchas" and bool(self.lead_in(block))))
+
     def block_of(self, item: Item) -> Block:
         return self.blocks[bisect_right(self.blocks, item.line.start, key=lambda one: one.start) - 1]
 
     def twins(self, item: Item) -> int:
         """Count the other items that only their order tells from this one."""
-        return self._equal[sections.name_key(item.section.name), bullet.key(item.text)] - 1
+        return self._equal[sections.name_key(item.section.name), bullet.wording(item.text)] - 1
 
     def items_between(self, start: int, stop: int) -> list[Item]:
         """Return the items that begin in a range of lines."""
@@ -284,7 +289,7 @@ class Document:
             section_key = sections.name_key(section.name)
             for block in section.blocks:
                 for line in block.lines:
-                    identity = (section_key, bullet.key(line.text))
+                    identity = (section_key, bullet.wording(line.text))
                     self._equal[identity] += 1
                     own_id = item_id(self.place, section.name, line.text, self._equal[identity])
                     items.append(Item(own_id, section, line))
@@ -296,7 +301,7 @@ def item_id(place: str, section_name: str, text: str, occurrence: int) -> str:
 
     Stored proposals hold these ids, so a change to how they are made needs a migration.
     """
-    return digest(place, sections.name_key(section_name), bullet.key(text), str(occurrence), size=8)
+    return digest(place, sections.name_key(section_name), bullet.wording(text), str(occurrence), size=8)
 
 
 def _latest(namesakes: list[Section]) -> Section:

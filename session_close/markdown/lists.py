@@ -295,10 +295,9 @@ def _list_to_extend(document: Document, section: Section) -> Block | None:
 def _general_part(document: Document, section: Section) -> list[Block]:
     """List a section's blocks up to its first label, or the lead-in of numbered steps."""
     for at, block in enumerate(section.blocks):
-        is_numbered = any(line.is_numbered for line in block.top_lines)
         if block.kind == "label":
             return section.blocks[:at]
-        if document.label_of(block) or (is_numbered and document.lead_in(block) and section.role in ("", "gotchas")):
+        if document.label_of(block) or (document.holds_steps(block, section.role) and document.lead_in(block)):
             return section.blocks[: at - 1]
     return section.blocks
 

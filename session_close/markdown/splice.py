@@ -16,6 +16,8 @@ from session_close.model.proposal import Change
 _SHORTEST_UNDERLINE = 3
 
 
+HAS_LINES_BELOW = "the lines below it cannot move with it; move it by hand"
+HOLDS_MORE = "the item holds code or a table, or more paragraphs; remove it by hand"
 _IN_CONFLICT = "its section is inside an unresolved merge conflict"
 
 
@@ -255,7 +257,7 @@ class Edit:
 
     def _move(self, item: Item, change: Change, text: str) -> None:
         if item.line.stop > item.line.end:
-            raise DoesNotFit("the lines below it cannot move with it; move it by hand")
+            raise DoesNotFit(HAS_LINES_BELOW)
         target = self.document.section(change.section)
         if target and self._is_inside_conflict(target):
             raise DoesNotFit(_IN_CONFLICT)
@@ -264,7 +266,7 @@ class Edit:
 
     def _remove(self, item: Item, change: Change) -> None:
         if item.line.holds_verbatim:
-            raise DoesNotFit("the item holds code or a table, or more paragraphs; remove it by hand")
+            raise DoesNotFit(HOLDS_MORE)
         nested = self.document.nested(item)
         if tuple(child.text for child in nested) != change.nested:
             raise DoesNotFit("the lines below it were changed after the proposal was made")

@@ -237,7 +237,7 @@ class ProjectMemory:
     def line_key(self, place: str, text: str) -> str:
         """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
         is_personal = places.anchor_of(place) == places.PERSONAL
-        return digest("" if is_personal else self.project.key, bullet.key(text), size=16)
+        return digest("" if is_personal else self.project.key, bullet.wording(text), size=16)
 
     def dispute_of(self, item: Item) -> Change | None:
         """Find the doubted revision or retirement that disputes an item, unless the user has rejected it."""

@@ -116,8 +116,8 @@ def _matching(context: Context, projects: Sequence[Project], text: str) -> list[
 
 
 def _holding(text: str, facts: list[Trace]) -> list[Trace]:
-    wanted = bullet.key(bullet.clean(text))
-    return [fact for fact in facts if wanted and wanted in bullet.key(fact.text)]
+    wanted = bullet.wording(bullet.clean(text))
+    return [fact for fact in facts if wanted and wanted in bullet.wording(fact.text)]
 
 
 def _nearest(text: str, facts: list[Trace]) -> list[Trace]:

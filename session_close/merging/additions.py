@@ -204,4 +204,4 @@ def _same_words_in_same_order(one: str, other: str) -> bool:
 
 
 def _symbols(text: str) -> list[str]:
-    return [char for char in text if char in "+#<>=!"]
+    return [char for char in text if char in "+#<>=!"] + bullet.signs(text)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from session_close.base import words
 from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
+from session_close.markdown.splice import HOLDS_MORE
 from session_close.memory import likeness, privacy, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging import additions, gates, rearranging
@@ -232,7 +233,7 @@ def _why_not_editable(event: Event, target: Fact | None) -> str:
     if target.document.is_generated(target.item):
         return "the line is in a block that another tool generates"
     if event.op == "retire" and target.item.line.holds_verbatim:
-        return "the item holds code or a table, or more paragraphs; remove it by hand"
+        return HOLDS_MORE
     if event.op == "complete" and target.item.done:
         return "already done"
     return ""

@@ -11,7 +11,7 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.text import digest
 from session_close.markdown import catalog
 from session_close.markdown.document import SIZE_LIMIT, Document
-from session_close.markdown.splice import skeleton
+from session_close.markdown.splice import HAS_LINES_BELOW, skeleton
 from session_close.memory import topics
 from session_close.memory.topics import ProjectFile, first_content
 from session_close.model import places
@@ -83,7 +83,7 @@ class Draft:
             return
         data = steps.complete_move(source, self.document(destination), change)
         if data is None:
-            self.conflicts[change.n] = "the lines below it cannot move with it; move it by hand"
+            self.conflicts[change.n] = HAS_LINES_BELOW
         else:
             self.put(destination, data)
 

@@ -77,11 +77,9 @@ def _around(fact: Fact) -> list[Section]:
 
 
 def _is_in_a_procedure(fact: Fact) -> bool:
-    """Whether a line is a numbered step, or leads in to such. Rules and decisions may be numbered for no reason."""
+    """Whether a line is a numbered step, or leads in to such."""
     document, item = fact
-    role = item.section.role
-    numbered = [block for block in item.section.blocks if block.lines and block.lines[0].is_numbered]
-    steps = [block for block in numbered if not role or (role == "gotchas" and document.lead_in(block))]
+    steps = [block for block in item.section.blocks if document.holds_steps(block, item.section.role)]
     return any(item.line in block.lines or item.text == document.lead_in(block) for block in steps)
 
 
@@ -229,6 +227,8 @@ def _set_up(memory: ProjectMemory, relative: str, program: Sequence[str]) -> Ite
 
     path = _settings_path(project, ".gitattributes")
     data = fs.read_bytes(Path(path), SIZE_LIMIT)
+    if data and fs.codec_of(data)[1] != "utf-8":
+        raise SessionCloseError(f"{path} is saved as UTF-16 or UTF-32, which git does not read.", "Save it as UTF-8.")
     missing = [line for line in merge_driver.attributes(relative) if not revert.holds(data, path, line)]
     if missing:
         yield verbatim.setup(project, path, "Merge by item", "\n".join(missing))

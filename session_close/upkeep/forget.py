@@ -185,6 +185,8 @@ def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Era
             pack = store.journal.images.find(row.key)
             holders = [images.id for images in pack if _holds(images, leak)] if pack else row.key.split()
             erasure.drop_images(store, row.key, holders)
+        elif row.kind == CACHED and leak.is_in(row.data):
+            erasure.change(store.database.path, store.database.remove, CACHED, row.key)
         elif row.kind not in (CACHED, "seen", "sync"):
             text = row.data.decode("utf-8", "replace")
             erased = _erased_json(text, leak)

@@ -24,7 +24,22 @@ def test_a_secret_in_widely_spaced_code_is_not_told(shop):
 
 
 @pytest.mark.parametrize("commands", [("git add .", "git add *"), ("git branch -D", "git branch -d")])
-def test_a_rule_that_differs_by_a_sign_in_code_is_not_said_to_be_there(shop, commands):
+def test_rules_that_differ_by_a_sign_in_code_are_two(shop, commands):
+    old, new = (f"Never run `{command}`" for command in commands)
+    file = kit.memory_file(shop, f"## Rules\n- {old}\n")
+    assert "already in memory" in kit.run("remember", f"**{old}**.", "--yes", cwd=shop).out
+    kit.run("remember", new, "--yes", cwd=shop)
+    assert file.read_text() == f"## Rules\n- {old}\n- {new}\n"
+    assert not any(change["selected"] for change in kit.run("tidy", "--json", cwd=shop).json["changes"])
+    kit.close(kit.Chat(shop, "Drop that rule"), kit.event("Drop that rule", op="retire", target=new))
+    assert file.read_text() == f"## Rules\n- {old}\n"
+    for _ in range(2):
+        kit.run("undo", cwd=shop)
+    assert file.read_text() == f"## Rules\n- {old}\n"
+
+
+def test_a_rule_that_differs_by_a_names_case_is_not_said_to_be_there(shop):
+    commands = ("make Clean", "make clean")
     old, new = (f"Never run `{command}`" for command in commands)
     kit.memory_file(shop, f"## Rules\n- {old}\n")
     assert "already in memory" in kit.run("remember", old.lower()[:10] + old[10:], "--yes", cwd=shop).out

@@ -260,3 +260,11 @@ def test_forgetting_a_fork_leaves_its_parent_alone(shop):
     kit.run("forget", "--session", fork.id)
     kit.run("import", parent.user("And by name").path)
     assert "And by name" in texts("name")
+
+
+def test_a_text_that_only_a_cache_has_is_said_to_be_erased(shop):
+    kit.Chat(shop, f"Try {LEAK} at the door", at=time.time() - kit.DAY)
+    kit.run("brief", "--session", kit.Chat(shop, "Add a cart").id, cwd=shop)
+    assert holding(LEAK)
+    assert "Erased the text" in kit.run("forget", "--text", LEAK).out
+    assert not holding(LEAK)

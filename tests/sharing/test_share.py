@@ -211,3 +211,11 @@ def test_a_share_is_undone_after_install_has_rewritten_its_driver(ana):
     assert "/elsewhere/" in config.read_text()
     assert ana.run("undo").code == 0
     assert (config.read_text(), ana.private.read_text()) == old
+
+
+def test_attributes_that_git_cannot_read_are_named(ana):
+    (ana.root / ".gitattributes").write_text("* text=auto\n", "utf-16")
+    before = files(ana)
+    result = ana.run("share", "--yes")
+    assert (result.code, "Save it as UTF-8" in result.err) == (1, True)
+    assert files(ana) == before
