@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,16 +11,17 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from session_close.agents import claude_code
+from session_close.agents import claude_code, claude_paths
 from session_close.agents.known import DEFAULT, agent_named
+from session_close.agents.record import Agent
 from session_close.base import fs, shell
 from session_close.base.errors import SessionCloseError
 from session_close.base.home import stamps
-from session_close.base.text import DAY
+from session_close.base.text import DAY, count, shorten
 from session_close.context import Context
-from session_close.deliver import resume, start
+from session_close.deliver import resume
 from session_close.deliver.fitting import LONGEST_LINE, has_entry, inert
-from session_close.deliver.resume import KnownLine, KnownMemory
+from session_close.deliver.resume import Audience, KnownLine, KnownMemory
 from session_close.git import ask, checkout
 from session_close.git.branches import LOCAL, REMOTE, Branches
 from session_close.hook import guards, snapshot
@@ -29,9 +32,11 @@ from session_close.model.note import REQUEST
 from session_close.model.project import TRUNKS, Project
 from session_close.projects import touched
 from session_close.projects.memory_file import possible_paths
+from session_close.redact import redact
 from session_close.sessions import habits, intake
 from session_close.store.database import decode, encode
 
+_LONGEST_NOTICE = 600
 _LABELS = {"rules": "Rule: ", "backlog": "Still to do: ", "status": "Status: "}
 
 
@@ -64,7 +69,7 @@ def recall(
 def resume_of(context: Context, project: Project, budget: int | None = None, prompt: str = "") -> str:
     """Write a project's resume; empty if there is nothing to tell."""
     project, memory = _memory_to_resume(context, project, current(context, project))
-    return resume.Resume(context, project, memory, prompt).text(budget, resume.Audience())
+    return resume.Resume(context, project, memory, prompt).text(budget, Audience())
 
 
 def refresh(context: Context) -> None:
@@ -98,7 +103,7 @@ def compile_start(context: Context, project: Project, agent_name: str, prompt: s
     compiled = _stored(context, project) or _compiled(context, project)
     agent = agent_named(agent_name) or claude_code.AGENT
     watched = [*context.store.session_paths(), *_git_paths(project, "worktrees", "config")]
-    audience = start.audience(agent, project, watched)
+    audience = _audience(agent, project, watched)
     # Stamps are taken first, so that a change during the reading makes the snapshot stale.
     read_stamps = stamps(watched) | context.store.config_stamps
     waiting = [] if project.why_off else intake.waiting(context, project, read_stamps)
@@ -109,7 +114,7 @@ def compile_start(context: Context, project: Project, agent_name: str, prompt: s
 
     loaded = {file for file in {line.file for line in memory.lines} if os.path.realpath(file) in audience.loaded_files}
     now = context.now()
-    made = start.notice(context, project, memory) | {
+    made = _notice(context, project, memory) | {
         "project": project.key,
         "text": text,
         "lines": [line.in_full for line in memory.lines if f"- {inert(line.in_full, LONGEST_LINE)}" in printed],
@@ -131,6 +136,69 @@ def compile_start(context: Context, project: Project, agent_name: str, prompt: s
     compiled.header["starts"][agent_name] = None if prompt or context.store.database.damage else made
     _saved(context, project, compiled)
     return made
+
+
+def _audience(agent: Agent, project: Project, watched: list[str]) -> Audience:
+    """Find out what an agent's host does by itself. The files that tell are added to `watched`."""
+    loaded = _loaded_files(agent, project, watched)
+    loads_own_memory = agent.loads_claude_memory and claude_paths.memory_enabled(Path(project.root))
+    return Audience(_has_recall(agent, project, watched), frozenset(loaded), loads_own_memory)
+
+
+def _loaded_files(agent: Agent, project: Project, watched: list[str]) -> set[str]:
+    """List the real paths of the files that the host gives its model at every start."""
+    if not project.checkout:
+        return set()
+    waiting: list[Path] = []
+    for alternatives in agent.instructions:
+        for pattern in alternatives:
+            watched.append(os.path.join(project.checkout, pattern.partition("*")[0]))
+            found = sorted(Path(project.checkout).glob(pattern))
+            if found:
+                waiting += found
+                break
+    loaded = set()
+    for path in waiting:
+        real_path = os.path.realpath(path)
+        if real_path in loaded:
+            continue
+        data = fs.peek(path)
+        # A file with `paths` in its frontmatter is loaded only once one of those is touched.
+        if not re.match(rb"---[^\0]*?\npaths:", data):
+            loaded.add(real_path)
+            watched.append(real_path)
+            if agent.follows_imports and re.search(rb"(?<![\w`])@[\w./~]", data):
+                from session_close.memory.reading import imports  # most end hooks need no markdown
+
+                waiting += imports(path)
+    return loaded
+
+
+def _has_recall(agent: Agent, project: Project, watched: list[str]) -> bool:
+    """Only an install with --no-recall has our start hook and none for tools. The plugin has both."""
+    places = [agent.setup.user_files().hooks, agent.setup.project_files(Path(project.checkout or ".")).hooks]
+    watched += [str(path) for path in places if path]
+    text = b"".join(fs.peek(path) for path in places if path)
+    is_without = re.search(rb"hook\W+start", text) and not re.search(rb"hook\W+tool", text)
+    return not is_without and b'"recall": false' not in text
+
+
+def _notice(context: Context, project: Project, memory: KnownMemory) -> dict[str, Any]:
+    """Word the person's one line: what waits for them, and what keeps memory or settings from being read."""
+    found = [project.why_off if project.tells == "all" else "", *memory.unreadable, *project.settings.problems]
+    problems = " ".join(dict.fromkeys(filter(None, [*found, context.store.database.damage])))
+    sessions = context.store.sessions.count_open(project.key)
+    numbers = [(memory.waiting_notes, "note"), (sessions, "session")]
+    what = " and ".join(count(number, noun) for number, noun in numbers if number)
+    waiting = ""
+    if what and not project.why_off:
+        command = shlex.join(["session-close", "catch-up", project.name]) if sessions else "session-close review"
+        waiting = f"{what} {'waits' if memory.waiting_notes + sessions == 1 else 'wait'} for you. Run: {command}"
+    line = " ".join(filter(None, [shorten(problems, _LONGEST_NOTICE), waiting]))
+    return {
+        "notice": shorten(redact(f"session-close: {line}"), 2 * _LONGEST_NOTICE) if line else "",
+        "problems": problems,
+    }
 
 
 def _agents_in_use(context: Context, project: Project) -> list[str]:

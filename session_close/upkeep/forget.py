@@ -1,9 +1,7 @@
 """`forget`: erasing a session or a leaked text from our own files. Memory files are the user's, and stay."""
 
 import contextlib
-import json
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -27,85 +25,14 @@ from session_close.store import database, records, root
 from session_close.store.database import FORGOTTEN, Row, Table
 from session_close.store.images import Images
 from session_close.store.root import CACHED, Store
-from session_close.store.sessions import MARKER, TrackedSession, key_of
+from session_close.store.sessions import TrackedSession, key_of
+from session_close.upkeep.leak import Leak
 
-_SHORTEST = 6  # in bytes, so two CJK characters are enough
-_SHORTEST_CUT = 12
-_SPACE = r"(?:\s|\\{1,4}[nrt])+"
-_DEEPEST_JSON = 3
 _LOG = "hook.log"
 # Anything else in the store's folder, such as config.toml and memory/, is only looked at.
 _NOT_LOOKED_AT = ("sessions", database.NAME, _LOG, "cache", "tenants", ".git")
-# Ids, keywords, names of projects and places of memory. Changing one would break the file or lose a project.
-_STRUCTURE = frozenset(
-    {"id", "key", "project", "agent", "session", "session_id", "proposal_id", "turn", "turns", "last_turn", "target"}
-    | {"op", "strategy", "origin", "role", "kind", "type", "speaker", "line", "extractor", "stamp"}
-    | {"failed_gates", "passed_gates", "tells", "note", "notes", "settled_by", "scope", "name", "remote", "transcript"}
-    | {"root", "roots", "checkout", "memory_file", "memory_dir", "file", "to_file", "files", "deletes"}
-    | {"place", "projects", "named_files", "earlier_files", "personal_file", "host_dir", "shared_file", "git_config"}
-)
-_RECORD_STRUCTURE = (
-    r"(?:format|time|project_key|agent|session|via): \S+\s*|## (?:Last task|Decisions|Open threads|Next action)\s*"
-)
-_RECORD_LINE_STARTS = ("project: ", "branch: ", "- ")
-
-
 _SHORTEST_PREFIX = 8
 _MOST_IDS_SHOWN = 10
-
-
-class Leak:
-    """A leaked text. Letter case and spacing do not count, since records and titles put text on one line."""
-
-    def __init__(self, text: str) -> None:
-        words = text.split()
-        size = len("".join(words).encode("utf-8", "replace"))
-        if size < _SHORTEST or text.strip().lower() in MARKER:
-            raise SessionCloseError(
-                "That text is too short or too common to forget: erasing it everywhere would shred the store.",
-                f"Give at least {_SHORTEST} characters, with the words around it if need be.",
-            )
-        self._whole = re.compile(_pattern_of(words), re.IGNORECASE)
-        self._line = " ".join(words).lower()
-        self.as_topic = "-".join(words).lower().encode("utf-8", "replace")
-        start = re.escape(self._line[:_SHORTEST_CUT])
-        self._shortened = re.compile(rf"{start}[^…\n]{{0,{len(text)}}}…", re.IGNORECASE)
-
-    def erased(self, text: str) -> str:
-        """Return `text` without the leak, and without a start of it that was left where a line was shortened."""
-        text = self._whole.sub(MARKER, text)
-        if "…" not in text:
-            return text
-        return self._shortened.sub(self._erase_if_start_of_leak, text)
-
-    def _erase_if_start_of_leak(self, found: re.Match[str]) -> str:
-        kept_part = found[0].removesuffix("…")
-        if self._line.startswith(kept_part.lower()):
-            return MARKER
-        return found[0]
-
-    def is_in(self, data: bytes) -> bool:
-        """Look for the leak in data of any Unicode encoding, or of Windows's legacy one."""
-        return any(map(self._whole.search, (fs.readable(data), data.decode("cp1252", "replace"))))
-
-    def is_in_file(self, path: Path) -> bool:
-        """Look for the leak in a file. One that cannot be read counts as free of it."""
-        with contextlib.suppress(SessionCloseError):
-            return path.is_file() and self.is_in(fs.read_bytes(path) or b"")
-        return False
-
-
-def _pattern_of(words: list[str]) -> str:
-    """Make a pattern for the words as they are, and as JSON escapes them in both of its ways, also within JSON."""
-    spellings = [words]
-    for _ in range(_DEEPEST_JSON):
-        escaped = [
-            [json.dumps(word, ensure_ascii=is_ascii)[1:-1] for word in spelling]
-            for spelling in spellings
-            for is_ascii in (True, False)
-        ]
-        spellings = escaped + spellings
-    return "|".join(dict.fromkeys(_SPACE.join(map(re.escape, spelling)) for spelling in spellings))
 
 
 class Erasure:
@@ -189,7 +116,7 @@ def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Era
             erasure.change(store.database.path, store.database.remove, CACHED, row.key)
         elif row.kind not in (CACHED, "seen", "sync"):
             text = row.data.decode("utf-8", "replace")
-            erased = _erased_json(text, leak)
+            erased = leak.erased_json(text)
             if erased != text:
                 row = replace(row, data=erased.encode("utf-8", "backslashreplace"))
                 erasure.change(store.database.path, store.database.put, row)
@@ -200,19 +127,10 @@ def _erase_from_rows(store: Store, rows: Iterable[Row], leak: Leak, erasure: Era
 
 def _erase_from_file(path: Path, leak: Leak, erasure: Erasure) -> None:
     data = fs.read_bytes(path) or b""
-    mark, encoding = fs.codec_of(data)
-    # Latin-1 maps every byte to itself, so even a damaged file keeps its other bytes.
-    try:
-        text = data[len(mark) :].decode(encoding)
-    except UnicodeDecodeError:
-        mark = b""
-        encoding = "latin-1"
-        text = data.decode(encoding)
-    erased = "\n".join(_erased_record_line(line, leak) for line in text.split("\n"))
-    if erased != text:
-        data = mark + erased.encode(encoding, "backslashreplace")
-        erasure.change(path, fs.write, path, data)
-    if leak.is_in(data) or leak.erased(path.name) != path.name:
+    erased = leak.erased_file(data)
+    if erased != data:
+        erasure.change(path, fs.write, path, erased)
+    if leak.is_in(erased) or leak.erased(path.name) != path.name:
         erasure.remaining.append(str(path))
 
 
@@ -222,36 +140,6 @@ def _holds(images: Images, leak: Leak) -> bool:
             if data and leak.is_in(data):
                 return True
     return False
-
-
-def _erased_record_line(line: str, leak: Leak) -> str:
-    if re.fullmatch(_RECORD_STRUCTURE, line):
-        return line
-    for start in _RECORD_LINE_STARTS:
-        if line.startswith(start):
-            return start + leak.erased(line.removeprefix(start))
-    return leak.erased(line)
-
-
-def _erased_json(text: str, leak: Leak) -> str:
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError):
-        return leak.erased(text)
-    erased = _erased_value(stored, "", leak)
-    if erased == stored:
-        return text
-    return json.dumps(erased, ensure_ascii=False)
-
-
-def _erased_value(value: Any, field: str, leak: Leak) -> Any:
-    if isinstance(value, dict):
-        return {name: _erased_value(inner, name, leak) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_erased_value(inner, field, leak) for inner in value]
-    if isinstance(value, str) and field not in _STRUCTURE:
-        return leak.erased(value)
-    return value
 
 
 def identify(store: Store, written: str) -> tuple[set[str], str]:
