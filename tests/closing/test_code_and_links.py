@@ -1,5 +1,7 @@
 """Spaces and signs in code are part of a fact, and so is the definition of its link."""
 
+import time
+
 import pytest
 
 from tests import kit
@@ -31,7 +33,8 @@ def test_rules_that_differ_by_a_sign_in_code_are_two(shop, commands):
     kit.run("remember", new, "--yes", cwd=shop)
     assert file.read_text() == f"## Rules\n- {old}\n- {new}\n"
     assert not any(change["selected"] for change in kit.run("tidy", "--json", cwd=shop).json["changes"])
-    kit.close(kit.Chat(shop, "Drop that rule"), kit.event("Drop that rule", op="retire", target=new))
+    said = f"Drop the rule: {new}"
+    kit.close(kit.Chat(shop, said, at=time.time() + 1), kit.event(said, op="retire", target=new))
     assert file.read_text() == f"## Rules\n- {old}\n"
     for _ in range(2):
         kit.run("undo", cwd=shop)
