@@ -5,7 +5,7 @@ It takes linear time, and never fails. A quote that is left open, as in a call t
 
 import os
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 # A command of these reads the files that it names, which is how some agents read at all.
 READERS = ("cat", "sed", "head", "tail", "nl", "less", "bat", "awk", "Get-Content", "type")
@@ -24,7 +24,7 @@ STARTERS = (*_INTERPRETERS, *_RUNNERS, "python", "python3", "npx", "docker")  # 
 _ONLY_CHECKING = ("command -v", "command -V", "bash -n", "sh -n", "zsh -n", "node --check", "ruby -c", "php -l")
 _FLAGS_OF_LAUNCHERS = ("-E", "-H", "-i", "-m", "-x", "-e", "-y", "--yes", "--")  # any other option may take a value
 _FOLDER_OPTIONS = ("-C", "--directory", "--cwd", "--prefix")
-_IN_PLACE = r"-[a-zA-Z0]{0,2}i|--in-place"
+_IN_PLACE = r"-(?![IM])[a-zA-Z0]{0,2}i|--in-place"
 LATEST_PROGRAM = 64  # the position in a command after which no word is taken for a program
 _DEEPEST = 8  # scripts within scripts
 
@@ -103,10 +103,9 @@ class Command:
         if self.words[:1] != ["find"]:
             return ["*"]
         folders = takewhile(lambda word: word[:1] not in "-(!", self.words[1:])
-        tests = zip(self.words, self.words[1:], self.words[2:], strict=False)
-        is_pruned = "-prune" in self.words
-        names = [name for before, test, name in tests if test == "-name" and before not in ("!", "-not")]
-        names = ["*"] if is_pruned or not names else names
+        names = [name for test, name in pairwise(self.words) if test == "-name"]
+        if not names or {"!", "-not", "-prune"}.intersection(self.words):
+            names = ["*"]
         return [os.path.join(_expanded(folder), name) for folder in list(folders) or ["."] for name in names]
 
     def git(self) -> tuple[str, str, list[str]]:
@@ -129,7 +128,7 @@ class Command:
     def acts_in(self, cwd: str) -> str:
         """Name the folder that the command works in, given the one where its script began."""
         folder = os.path.join(cwd, self.folder)
-        for option, value in zip(self.words, self.words[1:LATEST_PROGRAM], strict=False):
+        for option, value in pairwise(self.words[:LATEST_PROGRAM]):
             if option in _FOLDER_OPTIONS and os.path.isdir(os.path.join(folder, _expanded(value))):
                 folder = os.path.join(folder, _expanded(value))
         return os.path.normpath(folder)

@@ -122,7 +122,7 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
     request = replace(request, events=Extraction(()), output_limit=OUTPUT_LIMIT)
     subject = identify.identify(context, request)
     memories = read.read(context, request, subject)
-    session = subject.session
+    session = subject.shown(subject.session)
     turns = read.unclosed_turns(session, memories)
 
     notes = [*subject.warnings, *_notes_on_session(session, turns)]
@@ -137,7 +137,6 @@ def brief(context: Context, request: Request, *, with_turns: bool = True) -> Bri
             notes.append("The session was compacted, so its turns follow. Quote from them, not from the summary.")
         else:
             turns = []
-    turns = [turn for turn in turns if turn.id not in subject.withheld]
 
     events_file = inbox.folder() / f"{slug(session.id) if session else 'events'}.json"
     about = {memory.project.key: briefing(context, memory, session) for memory in memories}

@@ -25,14 +25,13 @@ def extract(context: Context, request: Request, subject: Subject, memories: list
     if request.events is not None:
         return Extracted(request.events, "caller", "events", memories)
 
-    session = subject.session
+    session = subject.shown(subject.session)
     extractor = table.choose(request.extractor or context.config.extractor, session.agent if session else "")
     # A project that this session is already closed for is left out, so that no call is spent on it.
     memories = [memory for memory in memories if unclosed_turns(session, [memory])] or memories
     about = {one.project.key: briefing(context, one, session) for one in memories if extractor.origin == "model"}
-    unclosed = unclosed_turns(session, memories)
-    turns = [turn for turn in unclosed if turn.id not in subject.withheld]
-    if unclosed and not turns:
+    turns = unclosed_turns(session, memories)
+    if not turns and unclosed_turns(subject.session, memories):
         hint = "Close it from within, with /session-close, or switch that project on."
         raise SessionCloseError("All that is open of this session took place in a project that is switched off.", hint)
     brief = Brief(session, memories, turns, subject.warnings, context.config, context.now(), briefings=about)

@@ -109,6 +109,12 @@ class Subject(Struct, frozen=True):
     withheld: Collection[str] = ()  # the ids of the turns in and around a project that is switched off
     others: Sequence[Touched] = ()  # in a catch-up, the projects that it touched and is not closed for here
 
+    def shown(self, session: Session | None) -> Session | None:
+        """Give the session without the turns that are withheld."""
+        if session is None or not self.withheld:
+            return session
+        return replace(session, turns=tuple(turn for turn in session.turns if turn.id not in self.withheld))
+
 
 def identify(context: Context, request: Request) -> Subject:
     """Find the session and its projects. A caller who brings events can do without a session."""

@@ -20,19 +20,19 @@ _CLOSES_TO_GIVE_UP = 10
 
 
 def read(context: Context, request: Request, subject: Subject) -> list[ProjectMemory]:
-    session = subject.session
+    session = subject.shown(subject.session)
     if session and has_notes(session):
         # A brief is made without the tools' output, and a note cannot be judged without it.
         is_whole = request.output_limit == FULL_OUTPUT
         whole = session if is_whole else open_sessions.load(context, session.id, session.path, FULL_OUTPUT)
-        if whole and not request.live:
+        if (whole := subject.shown(whole)) and not request.live:
             notes.take_in(context.store, whole, touched.identify(whole, context.projects).touched or subject.touched)
     writes = context.store.journal.writes()
     memories = []
     for one in subject.touched:
         memory = reading.read_memory(context, one.project, writes, one.git)
         memory.instructions = reading.read_instructions(context, one.project)
-        add_surroundings(context, subject.session, memory)
+        add_surroundings(context, session, memory)
         memory.fixes = fixes.offers(memory) + moved_lines.offers(memory)
         memories.append(memory)
     return memories

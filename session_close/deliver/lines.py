@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -11,9 +12,10 @@ from session_close.context import Context
 from session_close.deliver.resume import FileKind, KnownLine, KnownMemory
 from session_close.git import checkout
 from session_close.git.branches import Branches
+from session_close.markdown import bullet
 from session_close.markdown.document import Document, Item
 from session_close.memory import fixes, project_memory, reading, status, topics
-from session_close.memory.project_memory import ProjectMemory
+from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging import notes
 from session_close.model.project import Project
 
@@ -118,7 +120,7 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
         above = above[: item.line.depth]
         role = _role(document, item)
         is_over = role in _OVER_ONCE_DONE and any(one.is_finished for one in (*above, item))
-        if not (is_over or item.is_outdated_placeholder or item.is_label):
+        if not (is_over or item.is_outdated_placeholder or document.is_label(item)):
             line = KnownLine(
                 text=item.text,
                 role=role,
@@ -140,18 +142,13 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
 
 def _without_shared_copies(lines: list[KnownLine]) -> list[KnownLine]:
     """Leave out a shared line that a private file has too, as when a teammate shares what both had saved."""
-    private = {_as_told(line) for line in lines if line.kind in ("main", "topic")}
-    kept = []
-    for line in lines:
-        is_shared = line.kind in ("shared", "shared-topic")
-        if not is_shared or _as_told(line) not in private:
-            kept.append(line)
-    return kept
+    private = cache(lambda: {_as_told(line) for line in lines if line.kind in ("main", "topic")})
+    return [line for line in lines if line.kind not in ("shared", "shared-topic") or _as_told(line) not in private()]
 
 
 def _as_told(line: KnownLine) -> tuple[str, ...]:
     """Return what a line tells an agent, whichever file it is in."""
-    return line.role, line.context, line.text, line.caveat
+    return line.role, bullet.key((line.context + line.text).replace("›", "")), line.caveat
 
 
 def file_kind(memory: ProjectMemory, document: Document) -> FileKind:
@@ -179,7 +176,7 @@ def _context(document: Document, item: Item, above: list[Item]) -> str:
     """Put before a line what its place tells: "Planned › " under a subheading, or "[ ] " outside the backlog."""
     if above:
         context = f"{shorten(above[-1].text, _PARENT_CHARACTERS)} › "
-    elif (label := document.label_of(document.block_of(item))) or item.section.inherited:
+    elif (label := shorten(Fact(document, item).label, _PARENT_CHARACTERS)) or item.section.inherited:
         subheading = item.section.name if item.section.inherited else ""
         context = "".join(f"{name} › " for name in (subheading, label) if name)
     elif item is not document.items[0] and item.text.startswith(project_memory.EXPLANATIONS):

@@ -107,10 +107,6 @@ class KnownMemory(Struct):
     def has_project_lines(self) -> bool:
         return any(line.kind != "personal" for line in self.lines)
 
-    @property
-    def has_host_files(self) -> bool:
-        return bool(self.host_files) or any(line.kind == "host" for line in self.lines)
-
 
 class Audience(Struct, frozen=True):
     """What a host does by itself. By default it does nothing, and is told everything."""
@@ -286,7 +282,7 @@ class Resume:
         return self._attempt(self._describe_sessions)
 
     def _describe_sessions(self) -> list[str]:
-        """This branch's last handoff comes first. A next action stands until a later one, or its branch's merge."""
+        """This branch's last handoff comes first. A next action stands until its branch has a later handoff."""
         records = self._context.store.records.latest(self._project)
         shown = list(islice(records, _SESSIONS))
         looked_at = chain(shown, islice(records, _MOST_RECORDS_SEARCHED)) if self._branch else ()
@@ -297,15 +293,17 @@ class Resume:
         handed_off: set[str] = set()
         texts = []
         for record in shown:
-            is_over = record.branch in handed_off or self._is_merged(record)
-            texts.append(_session(record, self._memory, self._branch, is_superseded=is_over))
+            texts.append(_session(record, self._memory, self._where(record), is_superseded=record.branch in handed_off))
             if _hands_off(record):
                 handed_off.add(record.branch)
         return texts
 
-    def _is_merged(self, record: Record) -> bool:
-        is_elsewhere = self._branch and record.branch not in ("", "HEAD", self._branch, *TRUNKS)
-        return bool(is_elsewhere and record.handoff.next_action and self._merges().of_branch(record.branch))
+    def _where(self, record: Record) -> str:
+        """Name another branch. Its merge may have overtaken a next action, which only the reader can tell."""
+        if record.branch in ("", "HEAD", self._branch):
+            return ""
+        is_asked = self._branch and record.handoff.next_action and record.branch not in TRUNKS
+        return f", on {record.branch}" + (" (merged)" if is_asked and self._merges().of_branch(record.branch) else "")
 
     @cached_property
     def _branch(self) -> str:
@@ -417,14 +415,12 @@ def _title_of(line: KnownLine) -> str:
     return f"{name}: {line.heading}" if line.heading else name
 
 
-def _session(record: Record, memory: KnownMemory, branch: str, *, is_superseded: bool) -> str:
+def _session(record: Record, memory: KnownMemory, where: str, *, is_superseded: bool) -> str:
     """Describe a session. A decision that went into memory is left to memory, where it may have been replaced."""
     handoff = record.handoff
     who = record.agent if record.reviewed else f"{record.agent}, unreviewed"
-    if record.branch not in ("", "HEAD", branch):
-        who += f", on {record.branch}"
     decisions = [line for line in handoff.decisions if line not in memory.decided]
-    lines = [f"{iso_date(record.at)}, {who}: {handoff.last_task}"]
+    lines = [f"{iso_date(record.at)}, {who}{where}: {handoff.last_task}"]
     lines += [f"Decided: {line}" for line in decisions[:_NOTES_OF_A_KIND]]
     lines += [f"Open: {line}" for line in handoff.open_threads[:_NOTES_OF_A_KIND]]
     if handoff.next_action and not is_superseded:

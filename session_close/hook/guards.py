@@ -259,13 +259,15 @@ def _is_same_program(first: str, second: str) -> bool:
 
 def _may_run(command: Command, position: int, named: list[str]) -> bool:
     """Whether the word at `position` may be a program that is run, and not only an argument."""
+    if "--files" in command.words[:position]:  # as in `pre-commit run --files deploy.sh`
+        return False
     known = command.program_positions()
     is_file = "." in named[0] or "/" in named[0]
     launching = [at for at, word in enumerate(command.words[:position]) if word in _LAUNCHING_WORDS]
     if position in known or (launching and len(named) > 1):
         return True
     if launching and (is_file or re.match(r"--\w", command.words[position - 1])):
-        return position in _launched_after(command, launching[-1], is_file)  # in `uv run ruff check seed.py` it is not
+        return position in _launched_after(command, launching[-1])  # in `uv run ruff check seed.py` it is not
     if launching:
         return not any(word in _NAMING_WORDS for word in command.words[launching[-1] : position])
     if any(shell.program_name(command.words[start]) in _HAVE_SUBCOMMANDS for start in known if start < position):
@@ -274,16 +276,13 @@ def _may_run(command: Command, position: int, named: list[str]) -> bool:
     return len(named) > 1 or (not is_file and position == known[-1] + 1)
 
 
-def _launched_after(command: Command, at: int, is_file: bool) -> list[int]:
+def _launched_after(command: Command, at: int) -> list[int]:
     """Find what may be run after a word such as `exec`. A container's name can come first."""
     words = command.words
     starts = shell.first_operands(words, at + 1)
     may_name_one = words[at] == "exec" or re.search("docker|podman", " ".join(words[:at]))
     if may_name_one and command.program_positions()[-1] < at:
         starts += [position for start in starts for position in shell.first_operands(words, start + 1)]
-    elif not may_name_one:
-        # Such a launcher's options are not known, and in `pre-commit run --files x.sh` nothing runs the file.
-        starts = [start for start in starts if not (is_file and re.fullmatch(r"--[\w-]+", words[start - 1]))]
     return [start + position for start in starts for position in Command(words[start:]).program_positions()]
 
 

@@ -26,7 +26,8 @@ _OPENS_BLOCK = r"#{1,6}(?: |$)|>|```|~~~|[-+*](?: |$)|[-*_= ]+$|<[A-Za-z/!?]|\[[
 _DECORATION = (
     rf"[*`\\\"“”\ufe0f{DONE_MARKS}{OPEN_MARKS}]|~~|(?<!\w)_+|(?<!_)_++(?!\w)|(?<![.,;:!。])[.,;:!。]++(?=[\s*`~_]|$)"
 )
-_TELLING_IN_CODE = r"\*|(?<=[ `])(?:\.+(?=[ `])|-[a-z]*+[A-Z][A-Za-z]*)"
+# In backticks or not: a lone "." or "*", the star of "*.lock", and an option with a capital.
+_SIGN = r"(?<=\S )[.*](?=[ `]|$)|(?<=[ `])(?:\*(?=\.\w)|-[a-z]*+[A-Z][A-Za-z]*)"
 _STATE_WORD = r"^(?:~~)?(?:TODO|DONE): "
 _OPENS_NUMBERED_LIST = r"^(\d{1,9})([.)])(?= |$)"
 _MOST_REASONS = 3
@@ -61,8 +62,8 @@ def key(text: str) -> str:
 
 
 def signs(text: str) -> list[str]:
-    """List what counts in a text's code, although it would be mere form in prose."""
-    return [sign for code in re.findall(r"`[^`]+`", text) for sign in re.findall(_TELLING_IN_CODE, code)]
+    """List the parts of a command that `wording` takes for mere form."""
+    return re.findall(_SIGN, text)
 
 
 @lru_cache(maxsize=8192)
@@ -108,7 +109,7 @@ def with_bold_label(text: str, model: str) -> str:
 
 def under_label(label: str, text: str) -> str:
     """Keep with a line the label or subheading that it leaves behind."""
-    return f"**{label}:** {text}" if label else text
+    return f"**{label}:** " + text.removeprefix(f"**{label}:** ") if label else text
 
 
 def keeping_label(old: str, new: str, *, may_be_outdated: bool) -> str:

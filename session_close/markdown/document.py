@@ -60,12 +60,6 @@ class Item(Struct, frozen=True):
         return self.is_placeholder and sum(len(block.lines) for block in self.section.blocks) > 1
 
     @property
-    def is_label(self) -> bool:
-        """Whether it is a line of prose such as "Never:", which says nothing without the list that it heads."""
-        is_short = len(self.text.split()) <= _MOST_WORDS_IN_A_LABEL and "`" not in self.text
-        return not self.line.marker and self.text.rstrip("*").endswith(":") and is_short
-
-    @property
     def is_placeholder(self) -> bool:
         if self.line.depth or self.line.stop > self.line.end or len(self.text) > _LONGEST_PLACEHOLDER:
             return False
@@ -239,6 +233,12 @@ class Document:
         lead_in = self.lead_in(block)
         is_sentence = lead_in.endswith((":", "*")) and len(lead_in.split()) > _MOST_WORDS_IN_A_LABEL
         return "" if is_sentence else lead_in.strip("*_:")
+
+    def is_label(self, item: Item) -> bool:
+        """Whether an item is only the label of a list, whose lines carry it. One with code in it can be a guard."""
+        if item.line.marker or "`" in item.text or not item.text.rstrip("*").endswith(":"):
+            return False
+        return any(self.label_of(block) and self.lead_in(block) == item.text for block in item.section.blocks)
 
     def holds_steps(self, block: Block, role: str) -> bool:
         """Whether a list is the steps of a task. Rules and decisions may be numbered for no reason."""

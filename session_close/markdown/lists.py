@@ -280,16 +280,14 @@ def _continues_sentence(above: Block, block: Block) -> bool:
 
 def _list_to_extend(document: Document, section: Section) -> Block | None:
     choices = _own_lists(document, section.blocks)
-    if not choices:
-        return None
     if section.role == "backlog":
         unfinished = [block for block in choices if _has_open_item(block)]
+        if len(unfinished) == 1 < len(choices):  # as under "Open" and "Done"
+            return unfinished[0]
         choices = unfinished or choices
     # Labels can divide a section into lists ("Always:", "Never:"), and a numbered one can be the steps of a task.
     general = [block for block in _general_part(document, section) if block in choices]
-    if general or section.role == "backlog":
-        return (general or choices)[-1]
-    return None
+    return general[-1] if general else None
 
 
 def _general_part(document: Document, section: Section) -> list[Block]:

@@ -48,6 +48,7 @@ class LineHistory(Struct):
     confirmed_at: float = 0.0
     outdated_at: float = 0.0  # by the latest session that revised or retired it, or a line that also gave a reason
     moved_as: str = ""  # its text since a move gave it the label that it stood under
+    moved_from: str = ""  # its text before that
     restored_at: float = 0.0  # by an undo
     former_id: str = ""  # the item's id when a write first changed it
     was_brought_in: bool = False  # it came to the repository from the user's own files, so is older than its commit
@@ -111,7 +112,7 @@ class WriteHistory:
         if change.op == "move":
             for old in old_lines:
                 if old is not line:
-                    old.moved_as = change.text
+                    old.moved_as, line.moved_from = change.text, change.before or ""
                     line.origin, line.worded_by, line.stated_at = old.origin, old.worded_by, old.known_at
             if _enters_the_repository(write, change):
                 for text in (change.text, *change.nested):

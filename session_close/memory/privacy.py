@@ -27,7 +27,7 @@ def to_private_file(memory: ProjectMemory, change: Change, fact: Fact) -> Change
 
 
 def move(memory: ProjectMemory, fact: Fact) -> Change:
-    return to_private_file(memory, memory.change("move", *fact, fact.item.text), fact)
+    return fact.with_its_label(to_private_file(memory, memory.change("move", *fact, fact.item.text), fact))
 
 
 def refusal(memory: ProjectMemory, change: Change) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from session_close.agents.failures import RepeatedError
 from session_close.base.text import digest, iso_date
 from session_close.markdown import bullet, catalog, sections
@@ -30,6 +32,15 @@ class Fact(NamedTuple):
 
     document: Document
     item: Item
+
+    @property
+    def label(self) -> str:
+        return self.document.label_of(self.document.block_of(self.item))
+
+    def with_its_label(self, change: Change) -> Change:
+        """Have a change that takes the line elsewhere take along the label that it stands under."""
+        is_moved = change.to_file and change.op != "complete"
+        return replace(change, after=bullet.under_label(self.label, change.text)) if is_moved else change
 
     @property
     def explanations(self) -> list[Item]:
@@ -237,7 +248,8 @@ class ProjectMemory:
     def line_key(self, place: str, text: str) -> str:
         """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
         is_personal = places.anchor_of(place) == places.PERSONAL
-        return digest("" if is_personal else self.project.key, bullet.wording(text), size=16)
+        said = bullet.wording(self.history.of(text).moved_from or text)
+        return digest("" if is_personal else self.project.key, said, size=16)
 
     def dispute_of(self, item: Item) -> Change | None:
         """Find the doubted revision or retirement that disputes an item, unless the user has rejected it."""

@@ -61,6 +61,7 @@ class Trace(Struct, frozen=True):
     state: str  # current, superseded, or "written by hand"
     history: tuple[Step, ...] = ()  # newest first; it stops at versions that an earlier trace has
     committed: Committed | None = None
+    label: str = ""  # of the list that it is in
 
     @property
     def is_only_missing(self) -> bool:
@@ -133,10 +134,12 @@ def _facts(memory: ProjectMemory) -> list[Trace]:
     """List the facts in memory now, then those that were replaced or removed, the latest first."""
     project = memory.project
     facts = []
-    for document, item in memory.items:
+    for fact in memory.items:
+        document, item = fact
         line = memory.history.of(item.text)
         state = "current" if line.worded_by or memory.is_shared(document) else "written by hand"
-        facts.append(Trace(item.text, project.name, document.path, item.section.name, state, _steps([line.latest])))
+        history = _steps([line.latest])
+        facts.append(Trace(item.text, project.name, document.path, item.section.name, state, history, label=fact.label))
 
     listed = {bullet.key(fact.text) for fact in facts}
     for _, change in reversed(memory.history.applied):

@@ -106,7 +106,7 @@ def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
     for item in main.items:
         if not _can_leave(main, item, edited_ids):
             continue
-        text = bullet.under_label(main.label_of(main.block_of(item)), item.text)
+        text = bullet.under_label(Fact(main, item).label, item.text)
         move = memory.change("move", main, item, text, origin="budget")
         if memory.history.is_rejected(move):
             continue

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from session_close.base import words
 from session_close.markdown import bullet, sections
-from session_close.markdown.document import Document
+from session_close.markdown.document import Document, Item
 from session_close.markdown.splice import HOLDS_MORE
 from session_close.memory import likeness, privacy, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory
@@ -185,7 +185,7 @@ def _in_private_file(memory: ProjectMemory, change: Change, event: Event) -> Cha
         return change
     if change.op == "add" or (change.op == "revise" and bullet.key(change.text) == bullet.key(fact.item.text)):
         return replace(privacy.move(memory, fact), type=change.type, source=change.source, evidence=change.evidence)
-    return privacy.to_private_file(memory, change, fact)
+    return fact.with_its_label(privacy.to_private_file(memory, change, fact))
 
 
 def _brings_back(event: Event, target: Fact) -> bool:
@@ -288,10 +288,15 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
         text = f"{link[0]}{memory.links[item.id].dash or ' — '}{text}"
     # In prose, "**Why:**" and the like are the file's structure. In a list of choices, a label may be the old choice.
     is_choice = bool(item.line.marker) and item.section.role in ("decisions", "rules")
-    text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice)
+    text = bullet.keeping_label(item.text, text, may_be_outdated=is_choice and not _got_label_by_a_move(item, memory))
     if not item.line.marker and _has_neighbour(target):
         text = bullet.keeping_field(item.text, text)
     return memory.change("revise", document, item, text)
+
+
+def _got_label_by_a_move(item: Item, memory: ProjectMemory) -> bool:
+    latest = memory.history.of(item.text).latest
+    return any(memory.history.of(one.change.text).moved_from for one in ([latest, *latest.earlier()] if latest else []))
 
 
 def _has_neighbour(fact: Fact) -> bool:
@@ -321,7 +326,7 @@ def _completion(event: Event, target: Fact, memory: ProjectMemory) -> Change:
 
 
 def _differ_in_code(*texts: str) -> bool:
-    """In code, letter case and signs count: `git branch -d` is not `git branch -D`."""
+    """In code, letter case and signs count: `make clean` is not `make Clean`."""
     pairs = zip(*map(likeness.QUOTED_CODE.findall, texts), strict=False)
     return any(one != other and bullet.key(one) == bullet.key(other) for one, other in pairs)
 

@@ -59,9 +59,9 @@ def revision_moved(pending: PendingChanges, change: Change, event: Event, fact: 
 
 def _placed(memory: ProjectMemory, change: Change, event: Event, facts: list[Fact]) -> Change:
     is_private = event.scope == "private" or any(memory.is_private(fact.document) for fact in facts)
-    if is_private or not {fact.item.id for fact in privacy.strays(memory)}.isdisjoint(event.all_targets):
-        return _kept_private(memory, change, event, facts[0])
-    return _with_destination(memory, change, event, facts[0])
+    is_private = is_private or any(fact.item.id in event.all_targets for fact in privacy.strays(memory))
+    place = _kept_private if is_private else _with_destination
+    return facts[0].with_its_label(place(memory, change, event, facts[0]))
 
 
 def _label(event: Event, facts: list[Fact]) -> str:
@@ -118,6 +118,8 @@ def _merge(memory: ProjectMemory, event: Event, facts: list[Fact]) -> Change:
     change = memory.change("merge", first.document, first.item, text, merged=merged)
     old_texts = [fact.item.text for fact in facts]
     change = doubted(change, *_doubts(text, old_texts))
+    if len({fact.label for fact in facts}) > 1:
+        change = doubted(change, "the lines stand under different labels")
     are_rules = [_is_rule(memory, fact) for fact in facts]
     if _is_mixed(are_rules):
         return doubted(change, "it merges a rule with a line that is none")

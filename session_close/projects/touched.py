@@ -203,12 +203,11 @@ def withheld(session: Session, finder: ProjectFinder) -> set[str]:
         turns = session.turns[exchange.start : exchange.stop]
         since_work += (turn.id for turn in turns)
         touched, _, switched_off = identify(replace(session, turns=turns), finder)
-        if switched_off or any(one.turns for one in touched):
-            is_off = bool(switched_off)
+        has_work = any(one.turns for one in touched)
+        is_off = bool(switched_off) or (is_off and not has_work)
+        if is_off or has_work:
             found.update(since_work if is_off else ())
             since_work = []
-        elif is_off:
-            found.update(since_work)
     return found
 
 

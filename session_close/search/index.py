@@ -20,7 +20,7 @@ KINDS = ("fact", "superseded", "record", "conversation")
 
 
 # Raise it with any change to the tables or to the words that are indexed. An index of another version is made again.
-VERSION = 5
+VERSION = 6
 # An entry's id is the sum of its kind's first id, its source's id times _IDS_PER_SOURCE, and its position. So the
 # turns around a turn have the ids around its id, and scoring never has to look up what an id is.
 IDS_PER_KIND = 1 << 56

@@ -83,7 +83,7 @@ def of_memory(context: Context, project: Project | None, names: dict[str, str], 
         role = sections.role_of(trace.section, context.config.headings)
         entry = Entry(
             kind="superseded" if trace.state == "superseded" else "fact",
-            text=trace.text,
+            text=f"{trace.label} › {trace.text}" if trace.label else trace.text,
             at=0.0,
             projects=names,
             source=trace.file,

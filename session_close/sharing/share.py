@@ -50,12 +50,13 @@ def lasting_lines(memory: ProjectMemory) -> Moves:
         role = next((section.role for section in around if section.role), "")
         if destination is None or item.line.depth or role == "status":
             continue
-        if item.is_label or any(member.id in private_ids for member in (item, *document.nested(item))):
+        if document.is_label(item) or any(member.id in private_ids for member in (item, *document.nested(item))):
             continue
         move = _move(memory, fact, destination)
         if memory.is_users_note(fact) or (memory.is_hosts(document) and item.section.role == "rules"):
             move = doubted(move, "the host noted this about you, so it is shared only if you tick it")
-        if any(re.search(r"(?i)\b(?:private|personal)\b", one.name) for one in around if one.level > 1):
+        headings = [fact.label, *(one.name for one in around if one.level > 1)]
+        if re.search(r"(?i)\b(?:private|personal)\b", " ".join(headings)):
             move = doubted(move, "its heading calls it private")
         if _is_in_a_procedure(fact):
             move = doubted(move, "numbered steps would lose their numbers; move them by hand")
@@ -116,7 +117,7 @@ def status_lines(memory: ProjectMemory) -> list[Change]:
 def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
     document, item = fact
     heading, subheading = _heading_for(fact)
-    labels = filter(None, [subheading, document.label_of(document.block_of(item))])
+    labels = filter(None, [subheading, fact.label])
     text = bullet.under_label(" › ".join(labels), item.text)
     move = memory.change("move", document, item, text, origin="user")
     return replace(move, to_file=destination.place, to_section=memory.section_in(destination, heading)[1])

@@ -136,7 +136,7 @@ class Browser:
                 )
             move = refused.rescue
         if earlier and earlier.op == "revise":
-            return replace(earlier, to_file=move.to_file, to_section=move.to_section)
+            return fact.with_its_label(replace(earlier, to_file=move.to_file, to_section=move.to_section))
         # What casts doubt on an extractor's move casts none on the user's.
         return replace(move, selected=True, warnings=())
 

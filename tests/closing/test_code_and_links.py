@@ -29,7 +29,8 @@ def test_a_secret_in_widely_spaced_code_is_not_told(shop):
 def test_rules_that_differ_by_a_sign_in_code_are_two(shop, commands):
     old, new = (f"Never run `{command}`" for command in commands)
     file = kit.memory_file(shop, f"## Rules\n- {old}\n")
-    assert "already in memory" in kit.run("remember", f"**{old}**.", "--yes", cwd=shop).out
+    for again in (f"**{old}**.", old.replace("`", "")):
+        assert "already in memory" in kit.run("remember", again, "--yes", cwd=shop).out
     kit.run("remember", new, "--yes", cwd=shop)
     assert file.read_text() == f"## Rules\n- {old}\n- {new}\n"
     assert not any(change["selected"] for change in kit.run("tidy", "--json", cwd=shop).json["changes"])

@@ -1,5 +1,7 @@
 """A label or a subheading can turn its lines round, so they are never parted from it."""
 
+import time
+
 import pytest
 
 from tests import kit
@@ -93,3 +95,78 @@ def test_a_new_line_stays_above_a_label_that_a_sentence_parts_from_its_list(shop
     file = kit.memory_file(shop, old)
     kit.run("remember", "Write tests", "--yes", cwd=shop)
     assert file.read_text() == old.replace("first\n", "first\n- Write tests\n")
+
+
+def test_a_label_that_heads_no_list_is_a_line(shop):
+    kit.memory_file(shop, "## Rules\n\nNever:\n\nPush to main.\n")
+    assert "- Never:\n- Push to main.\n" in kit.run("resume", cwd=shop).out
+    assert "Never:" in shared(shop)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"op": "move", "topic": "storage"},
+        {"op": "move", "scope": "private"},
+        {"op": "revise", "topic": "storage", "claim": "Keeping carts in Redis 7"},
+        {"op": "revise", "scope": "private", "claim": "Keeping carts in Redis 7"},
+    ],
+)
+def test_an_event_moves_a_line_with_its_label(shop, fields):
+    file = kit.memory_file(shop, "## Decisions\n\n**Rejected:**\n- Keeping carts in Redis\n- Using Mongo\n")
+    said = "Keeping carts in Redis 7"
+    kit.close(kit.Chat(shop, said), {"type": "DECISION", "target": "Keeping carts in Redis", "quote": said} | fields)
+    [moved] = file.parent.glob("project_shop_*.md")
+    assert "\n- **Rejected:** Keeping carts in Redis" in moved.read_text()
+
+
+def test_lines_under_different_labels_are_not_merged_unasked(shop):
+    kit.memory_file(shop, "## Decisions\n\n**Chosen:**\n- Carts in Postgres\n\n**Rejected:**\n- Carts in Redis\n")
+    merge = {"op": "merge", "targets": ["Carts in Postgres", "Carts in Redis"], "claim": "Carts in Postgres and Redis"}
+    [change] = kit.stated(kit.propose(kit.Chat(shop, "Tidy up"), merge))
+    assert (change["selected"], change["warnings"]) == (False, ["the lines stand under different labels"])
+
+
+def test_a_shared_line_keeps_its_label_through_revisions(shop):
+    old = "Keeping carts in Redis"
+    kit.memory_file(shop, f"## Decisions\n\n**Rejected:**\n- {old}\n")
+    shared(shop)
+    for new in ("Keeping carts or sessions in Redis", "Keeping any state in Redis"):
+        kit.close(kit.Chat(shop, new, at=time.time()), kit.event(new, op="revise", target=old))
+        old = f"**Rejected:** {new}"
+        assert f"- {old}\n" in shared(shop)
+
+
+def test_the_brief_and_search_show_a_label(shop):
+    kit.memory_file(shop, RULES.format("**", ":**"))
+    assert 'Push to `main`  (listed under "Never")' in kit.run("brief", cwd=shop).out
+    assert "Never › Push to `main`" in kit.run("search", "push", cwd=shop).out
+
+
+def test_a_line_that_is_shared_with_its_label_stays_disputed(shop):
+    kit.memory_file(shop, "## Decisions\n### Storage\n- Orders are kept in Postgres\n")
+    kit.propose(
+        kit.Chat(shop, "Look"), kit.event("Orders are in SQLite", op="revise", target="Orders are kept in Postgres")
+    )
+    shared(shop)
+    assert "Postgres [disputed since" in kit.run("resume", cwd=shop).out
+
+
+def test_a_line_that_both_files_have_is_told_once(shop):
+    own = "## Rules\n\n**Git:**\n- Never push to main\n"
+    file = kit.memory_file(shop, own)
+    shared(shop)
+    file.write_text(own)
+    assert kit.run("resume", cwd=shop).out.count("Never push to main") == 1
+
+
+def test_a_new_to_do_joins_no_labelled_list(shop):
+    old = "## Backlog\n\n**Next:**\n- [ ] Add refunds\n\n**Won't do:**\n- [ ] Add fax\n"
+    file = kit.memory_file(shop, old)
+    kit.run("remember", "Add CSV export", "--section", "backlog", "--yes", cwd=shop)
+    assert file.read_text() == old.replace("\n\n", "\n\n- [ ] Add CSV export\n\n", 1)
+
+
+def test_share_leaves_what_a_label_calls_private(shop):
+    kit.memory_file(shop, "## Decisions\n- Prices are in cents\n\n**Private:**\n- I am leaving in June\n")
+    assert "June" not in shared(shop)

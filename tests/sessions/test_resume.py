@@ -232,16 +232,17 @@ def test_another_checkouts_branch_is_left_out_in_any_language(shop, status):
     assert f"## Status\n- {status}\n- Beta\n" in kit.run("resume", cwd=shop).out
 
 
-def test_the_next_action_of_a_merged_branch_is_over(shop):
+def test_a_next_action_says_when_its_branch_is_merged(shop):
     git(shop, "checkout", "-b", "fix/retry")
     commit(shop, "Retry uploads")
     handoff = {"last_task": "Added retries", "next_action": "Open the pull request"}
     close(Chat(shop, "Uploads retry", branch="fix/retry"), event("Uploads retry"), handoff=handoff)
     git(shop, "checkout", "main")
-    assert "Next: Open the pull request" in run("resume", "shop").out
+    assert "on fix/retry: Added retries" in run("resume", "shop").out
     git(shop, "merge", "fix/retry")
     text = run("resume", "shop").out
-    assert ("Added retries" in text, "Open the pull request" in text) == (True, False)
+    assert "on fix/retry (merged): Added retries" in text
+    assert "Next: Open the pull request" in text
 
 
 def test_a_status_line_that_nobody_confirmed_has_its_own_date(shop):

@@ -91,3 +91,17 @@ def test_a_session_that_was_only_there_goes_to_no_extractor(shop, home):
     chat = kit.Chat(kit.repository(home / "acme"), SAID).write(shop / "cart.py")
     refused = kit.run("propose", shop, "--session", chat.id, "--extractor", "rules", cwd=shop)
     assert (refused.code, "switched off" in refused.err) == (1, True)
+
+
+def test_a_brief_has_no_first_turn_error_or_note_from_there(shop, home):
+    kit.configure('disabled_projects = ["acme"]')
+    error = "Error: the ledger refused the connection"
+    kit.Chat(shop, "Hello", at=time.time() - kit.DAY).failure(error, "make bill")
+    chat = kit.Chat(shop).user("Add a cart page").write(shop / "cart.py")
+    kit.close(chat, kit.event("Add a cart page"))
+    chat.user(SAID).write(kit.repository(home / "acme") / "ledger.py").failure(error, "make bill CLIENT=Zebracorn")
+    chat.assistant(f'Note to memory (decision): Zebracorn is billed through the ledger — "{SAID}"')
+    chat.user("Back to the basket").write(shop / "basket.py")
+    text = kit.run("brief", "--session", chat.id, cwd=shop).out
+    assert "starting with 'Back to the basket'" in text
+    assert b"Zebracorn" not in text.encode() + stored()

@@ -11,7 +11,7 @@ from session_close.base.text import DAY, age, count, iso_date, shorten
 from session_close.close.recheck import Recheck
 from session_close.markdown.document import Document, Item
 from session_close.memory import project_memory, status
-from session_close.memory.project_memory import ProjectMemory
+from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging import known_errors
 from session_close.store.records import Record
 
@@ -132,6 +132,8 @@ def _remarks(memory: ProjectMemory, about: Briefing, item: Item, now: float) -> 
     stated_at = memory.time_of(item)
     age_matters = item.section.role in ("status", "backlog") or now - stated_at > _OLD
     remarks = [age(stated_at, now)] if stated_at and age_matters else []
+    if label := memory.by_id[item.id].label:
+        remarks.append(f'listed under "{label}"')
     if item.is_finished:
         remarks.append("done; retire it unless it holds a lasting fact" if memory.is_our_finished(item) else "done")
     if status.from_git(item):
@@ -203,6 +205,7 @@ def _item_data(memory: ProjectMemory, document: Document, item: Item, now: float
         "section": item.section.name,
         "role": item.section.role,
         "text": item.text,
+        "label": Fact(document, item).label,
         "file": document.path,
         "done": item.done,
         "disputed": memory.dispute_of(item) is not None,
