@@ -24,7 +24,7 @@ from session_close.projects.touched import Touched
 from session_close.sessions import open_sessions
 from session_close.store.database import FORGOTTEN
 
-WITHHELD = "No extractor or brief gets what was said around the work there."
+_WITHHELD = "No extractor or brief gets what was said around the work there."
 _MOST_OTHERS = 10  # sessions that are read beside the presumed one
 
 
@@ -176,7 +176,7 @@ def _of_session(context: Context, session: Session, request: Request) -> Subject
             "Name the project, or give its path, as the first argument.",
         )
 
-    warnings = identified.warnings + [f"{settings.off_notice(one)} {WITHHELD}" for one in identified.switched_off]
+    warnings = identified.warnings + [f"{settings.off_notice(one)} {_WITHHELD}" for one in identified.switched_off]
     for one in touched:
         warnings += one.project.settings.problems
         if one.git.problem:

@@ -237,7 +237,7 @@ def _side_effects(proposal: Proposal, preview: Preview) -> list[str]:
     own_texts = []
     for change in proposal.selected:
         own_texts += [change.after or "", *change.old_texts, *change.nested]
-    own_keys = [bullet.key(text) for text in own_texts if text]
+    own_keys = [bullet.wording(text) for text in own_texts if text]
     effects = []
     for edit in preview.edits:
         name = os.path.basename(edit.path)
@@ -249,7 +249,7 @@ def _side_effects(proposal: Proposal, preview: Preview) -> list[str]:
         for line in after:
             if not line.strip() or line in old_lines:
                 continue
-            line_key = bullet.key(line)
+            line_key = bullet.wording(line)
             if not any(key in line_key for key in own_keys):
                 effects.append(f"  {name}: {line}")
     return ["", "Also written", *effects] if effects else []
