@@ -78,7 +78,10 @@ class Gemini:
         self.clients.run("gemini", ["--approval-mode", "yolo", "-p", prompt, *options], script)
 
     def open(self, terminal, prompt):
-        terminal.run("gemini", "--approval-mode", "yolo", "-i", prompt)
+        # With `-i`, the first request races the start hook.
+        terminal.run("gemini", "--approval-mode", "yolo")
+        terminal.wait_for("Type your message")
+        terminal.type(prompt, pause=1)
 
     def edit(self, path, old, new):
         return Call("replace", {"file_path": str(path), "old_string": old, "new_string": new, "instruction": "Edit"})
