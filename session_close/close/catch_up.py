@@ -66,7 +66,7 @@ def plan(context: Context, projects: Sequence[Project], since: float = 0, extrac
     for project in projects:
         short: dict[tuple[str, ProjectMemory], list[tuple[Session, int]]] = defaultdict(list)
         for session in _open_since(context, project, since):
-            touched = [one.project for one in _touched(context, session, project)]
+            touched = [one.project for one in _subject(context, session, project).touched]
             memories = [trial.memory(one, GitFacts()) for one in touched]
             chosen = extractions.extractor(session)
             size = sum(map(len, extractions.brief(session, memories).turn_texts()))
@@ -96,18 +96,22 @@ def dismiss(context: Context, project: Project, since: float = 0) -> list[Tracke
     dismissed = []
     for session in _open_since(context, project, since):
         tracked = open_sessions.as_tracked(session)
-        for one in _touched(context, session, project):
+        for one in _subject(context, session, project).touched:
             register(context.projects, one.project)
             context.store.sessions.track(one.project.key, tracked, is_open=False)
         dismissed.append(tracked)
     return sorted(dismissed, key=lambda session: session.at)
 
 
-def _touched(context: Context, session: Session, project: Project) -> list[Touched]:
-    """List what a session is to be closed for: the project or, in a folder of repositories, those that it worked on."""
-    within = open_sessions.touched_within(context, session, project)
+def _subject(context: Context, session: Session, project: Project) -> Subject:
+    """Say what a session is to be closed for: the project or, in a folder of repositories, those that it worked on."""
+    everywhere = touching.identify(session, context.projects).touched
+    within = open_sessions.part_of(everywhere, project)
     still_open = [one for one in within if not open_sessions.is_closed(context, one.project, session)]
-    return still_open or [Touched(project, ())]
+    touched = still_open or [Touched(project, ())]
+    keys = [one.project.key for one in touched]
+    others = [one for one in everywhere if one.project.key not in keys]
+    return Subject(session, touched, session.warnings, named=True, others=others)
 
 
 def _open_since(context: Context, project: Project, since: float) -> Iterator[Session]:
@@ -183,18 +187,17 @@ def _close(
 ) -> Proposal:
     """Make the proposal of the first session, which is never saved. The others go to the model with it."""
     session = together[0]
+    subject = _subject(context, session, project)
     touched = []
     memories = []
-    for one in _touched(context, session, project):
+    for one in subject.touched:
         git = Repository(one.project).facts(session.started, session.ended, session.branch)
         # The session may have run in a worktree that is gone, and the files are those of the project as it is now.
         memory = trial.memory(project if one.project.key == project.key else one.project, git)
         touched.append(replace(one, project=memory.project, git=git))
         read.add_surroundings(context, session, memory)
         memories.append(memory)
-    keys = [one.project.key for one in touched]
-    others = [one for one in touching.identify(session, context.projects).touched if one.project.key not in keys]
-    subject = Subject(session, touched, session.warnings, named=True, others=others)
+    subject = replace(subject, touched=touched)
 
     extracted = extractions.extract(subject, together, memories)
     reconciled = reconcile.reconcile(context, subject, extracted, with_notes=False)

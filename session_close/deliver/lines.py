@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -142,8 +141,11 @@ def lines_of(memory: ProjectMemory, marks: dict[str, str]) -> list[KnownLine]:
 
 def _without_shared_copies(lines: list[KnownLine]) -> list[KnownLine]:
     """Leave out a shared line that a private file has too, as when a teammate shares what both had saved."""
-    private = cache(lambda: {_as_told(line) for line in lines if line.kind in ("main", "topic")})
-    return [line for line in lines if line.kind not in ("shared", "shared-topic") or _as_told(line) not in private()]
+    shared_kinds = ("shared", "shared-topic")
+    if not any(line.kind in shared_kinds for line in lines):
+        return lines
+    private = {_as_told(line) for line in lines if line.kind in ("main", "topic")}
+    return [line for line in lines if line.kind not in shared_kinds or _as_told(line) not in private]
 
 
 def _as_told(line: KnownLine) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -194,7 +194,6 @@ class Resume:
         self._project = project
         self._memory = memory
         self._prompt = prompt
-        self._merges = cache(lambda: Merges(Branches(project.checkout)))
         self.goes_by_folder = False  # not all lines fitted, so those about the working folder went first
         self.record_stamps: dict[str, str] = {}  # of the records that it tells of
         for problem in memory.unreadable:
@@ -303,7 +302,7 @@ class Resume:
         if record.branch in ("", "HEAD", self._branch):
             return ""
         is_asked = self._branch and record.handoff.next_action and record.branch not in TRUNKS
-        return f", on {record.branch}" + (" (merged)" if is_asked and self._merges().of_branch(record.branch) else "")
+        return f", on {record.branch}" + (" (merged)" if is_asked and self._merges.of_branch(record.branch) else "")
 
     @cached_property
     def _branch(self) -> str:
@@ -326,7 +325,37 @@ class Resume:
 
     @cached_property
     def _drift(self) -> list[Entry]:
-        return self._attempt(lambda: _since_last_close(self._project, self._memory, self._merges))
+        return self._attempt(self._since_last_close)
+
+    def _since_last_close(self) -> list[str]:
+        """Say what git has seen since the last close."""
+        project, memory = self._project, self._memory
+        head = memory.closed_head
+        if not head.isalnum():
+            return []
+        if not ask.has_object(project.checkout, head):
+            refused = ask.why_refused(project.checkout)
+            return [refused] if refused else []
+
+        lines = []
+        subjects = ask.subjects_since(project.checkout, head, memory.closed_at)
+        if subjects:
+            lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
+        status = " ".join(line.text for line in memory.lines if line.role == "status")
+        merged = [
+            number for number in filter(None, map(pull_request_of, subjects)) if re.search(rf"{number}\b", status)
+        ]
+        merged = [number for number in merged if number in self._merges.pull_requests]
+        if merged:
+            lines.append(f"Merged since, whatever Status says: {', '.join(merged)}")
+        branch = memory.closed_branch
+        if branch and branch not in TRUNKS and self._merges.includes(branch, head):
+            lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")
+        return lines
+
+    @cached_property
+    def _merges(self) -> Merges:
+        return Merges(Branches(self._project.checkout))
 
     def _still_open(self) -> list[str]:
         number = self._context.store.sessions.count_open(self._project.key)
@@ -426,27 +455,3 @@ def _session(record: Record, memory: KnownMemory, where: str, *, is_superseded: 
     if handoff.next_action and not is_superseded:
         lines.append(f"Next: {handoff.next_action}")
     return redact("\n".join(lines))
-
-
-def _since_last_close(project: Project, memory: KnownMemory, merges: Callable[[], Merges]) -> list[str]:
-    """Say what git has seen since the last close."""
-    head = memory.closed_head
-    if not head.isalnum():
-        return []
-    if not ask.has_object(project.checkout, head):
-        refused = ask.why_refused(project.checkout)
-        return [refused] if refused else []
-
-    lines = []
-    subjects = ask.subjects_since(project.checkout, head, memory.closed_at)
-    if subjects:
-        lines.append(f"{count(len(subjects), 'commit')} since the last close; the latest: {redact(subjects[0])}")
-    status = " ".join(line.text for line in memory.lines if line.role == "status")
-    merged = [number for number in filter(None, map(pull_request_of, subjects)) if re.search(rf"{number}\b", status)]
-    merged = [number for number in merged if number in merges().pull_requests]
-    if merged:
-        lines.append(f"Merged since, whatever Status says: {', '.join(merged)}")
-    branch = memory.closed_branch
-    if branch and branch not in TRUNKS and merges().includes(branch, head):
-        lines.append(f"Branch {branch} has been merged, so notes that call it open are out of date")
-    return lines

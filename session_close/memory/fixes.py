@@ -27,22 +27,19 @@ def marks(result: gone.Search) -> dict[str, str]:
 def offers(memory: ProjectMemory) -> list[Change]:
     """Offer to follow each rename, ticked, and to retire each line whose subject was removed, unticked."""
     removals = _by_item(search(memory, memory.history, _SECONDS_IN_A_CLOSE))
+    # A file that git does not track is every branch's memory, so it waits for the merge.
+    is_on_a_branch = memory.git.branch in memory.git.open_branches and memory.git.default_branch
+    branches = Branches(memory.project.checkout) if removals and is_on_a_branch else None
     made = []
     for fact in memory.editable_items:
         if fact.item.id not in removals:
             continue
-        own = [one for one in removals[fact.item.id] if not _is_only_on_this_branch(memory, fact, one)]
+        own = removals[fact.item.id]
+        if branches and not memory.is_tracked(fact.document.place):
+            own = [one for one in own if one.commit.id and branches.is_in_a_trunk(one.commit.id)]
         if own and (offer := _offer(memory, fact, own)):
             made.append(offer)
     return made
-
-
-def _is_only_on_this_branch(memory: ProjectMemory, fact: Fact, removal: gone.Gone) -> bool:
-    """A file that git does not track is every branch's memory, so it waits for the merge."""
-    git = memory.git
-    if git.branch not in git.open_branches or not git.default_branch or memory.is_tracked(fact.document.place):
-        return False
-    return not removal.commit.id or not Branches(memory.project.checkout).is_in_a_trunk(removal.commit.id)
 
 
 def search(memory: ProjectMemory, history: WriteHistory, seconds: float) -> gone.Search:

@@ -79,7 +79,7 @@ class ProjectMemory:
         self.history = history
         self.git = git
         self.merges = merges
-        self.sightings = Sightings()
+        self.sightings: Callable[[], Sightings] = Sightings  # read only once a change needs them
         self.instructions: list[Document] = []
         self.disputes: dict[str, Change] = {}  # by line key: the doubted change
         self.notes: list[Note] = []  # those that wait, oldest first; a close's events may improve on them
@@ -279,7 +279,7 @@ class ProjectMemory:
         if self.time_of(item) > source.at:
             return True
         lines = self.by_id[item.id].document.lines[item.line.start : item.line.end]
-        lacked_after = self.sightings.lacked_after("".join(lines))
+        lacked_after = self.sightings().lacked_after("".join(lines))
         line = self.history.of(item.text)
         is_from_a_write = line.latest and (line.latest.write.elsewhere or line.latest.write.at >= lacked_after)
         said_at = evidence.at or source.at

@@ -225,7 +225,7 @@ def read_memory(
     memory = ProjectMemory(project, main, others, history, git)
     memory.unreadable = unreadable
     memory.may_be_committed = cache(lambda path: bool(project.root) and may_be_committed(project, path))
-    memory.sightings = hand_edits.load(context.store, project)
+    memory.sightings = cache(partial(hand_edits.load, context.store, project))
     memory.find_authors = partial(authors, context, project)
     if context.config.notes is not False:
         memory.notes = [note for note in context.store.notes.all(project.key) if note.event and not note.settled_by]

@@ -139,8 +139,8 @@ def _other_sessions(context: Context, project: Project, own_key: str) -> list[_K
 
 
 def _turns_about(context: Context, project: Project, session: Session) -> Sequence[Turn]:
-    touched, _, switched_off = touching.identify(session, context.projects)
-    if switched_off or context.store.sessions.is_forgotten(session):
+    touched = open_sessions.touched_if_allowed(context, session)
+    if touched is None:
         return ()
     return touching.part_about(session, touched, project).turns if touched else session.turns
 

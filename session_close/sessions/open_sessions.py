@@ -54,11 +54,12 @@ def is_closed(context: Context, project: Project, session: Session) -> bool:
     return closed is not None and closed.last_turn == _last_turn(session)
 
 
-def is_kept_out(context: Context, session: Session) -> bool:
-    """Whether a session is forgotten, or was partly in a project that is off. Only its own close may read it."""
-    return context.store.sessions.is_forgotten(session) or bool(
-        touching.identify(session, context.projects).switched_off
-    )
+def touched_if_allowed(context: Context, session: Session) -> list[touching.Touched] | None:
+    """List what a session touched. None if only its own close may read it: it is forgotten, or was partly off."""
+    if context.store.sessions.is_forgotten(session):
+        return None
+    touched, _, switched_off = touching.identify(session, context.projects)
+    return None if switched_off else touched
 
 
 def is_worth_reading(session: Session, touched: touching.Touched) -> bool:
@@ -103,7 +104,7 @@ def sessions_of(
             continue
         projects = [project]
         if not candidate.is_tracked:
-            touched = touched_within(context, session, project)
+            touched = part_of(touching.identify(session, context.projects).touched, project)
             projects = [one.project for one in touched if not only_open or is_worth_reading(session, one)]
         if only_open:
             projects = [one for one in projects if not is_closed(context, one, session)]
@@ -189,12 +190,12 @@ def stored(context: Context, session_id: str) -> Session | None:
     return found[0].session if len(found) == 1 else None
 
 
-def touched_within(context: Context, session: Session, project: Project) -> list[touching.Touched]:
-    """List what a session touched of a project. A folder of repositories stands for all of them."""
+def part_of(touched: list[touching.Touched], project: Project) -> list[touching.Touched]:
+    """Pick what a session touched of a project. A folder of repositories stands for all of them."""
     is_repository = os.path.exists(os.path.join(project.root, ".git"))
-    touched = []
-    for one in touching.identify(session, context.projects).touched:
+    found = []
+    for one in touched:
         is_inside = not is_repository and touching.within(one.project.root, project.root)
         if one.project.key == project.key or is_inside:
-            touched.append(one)
-    return touched
+            found.append(one)
+    return found

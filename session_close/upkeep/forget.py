@@ -100,7 +100,7 @@ def _detach(store: Store, project_key: str, tracked: TrackedSession, session: Se
     sessions.track(project_key, replace(tracked, transcript=""), is_open=kept is not None)
     sessions.note_seen(tracked.agent, tracked.id, home.stamp(tracked.transcript))
     if kept:
-        is_kept_out = open_sessions.is_kept_out(Context(store, None), session)
+        is_kept_out = open_sessions.touched_if_allowed(Context(store, None), session) is None
         whole = replace(kept.session if is_kept_out else intake.condensed(session), path="", warnings=())
         sessions.conversations.put(key, replace(kept, session=whole), at=sessions.conversations.times()[key])
 
