@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from session_close.agents import discovery
 from session_close.agents.echoes import without_injected
 from session_close.agents.known import agent_named
 from session_close.base import config, fs, home
@@ -57,7 +58,9 @@ class Application:
             return False
         stamp = home.stamp(call.transcript)
         is_unchanged = stamp and not call.reply and stamp == store.sessions.seen(call.agent, call.session)
-        if is_unchanged or (call.stage == "stop" and store.config.notes is False):
+        # A host saves nothing of a session that ended before its first prompt, or that it was told not to save.
+        is_unsaved = call.stage == "end" and call.session and not stamp and not discovery.find(call.session)
+        if is_unchanged or is_unsaved or (call.stage == "stop" and store.config.notes is False):
             return False
         ticket = Ticket(call.agent, call.session, call.transcript, call.cwd)
         store.sessions.leave_ticket(ticket)

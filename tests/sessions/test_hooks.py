@@ -75,6 +75,11 @@ def test_bad_input_exits_0_prints_nothing_and_logs_the_cause(hook, given):
     assert f"hook {hook}:" in (config.default_home() / "hook.log").read_text()
 
 
+def test_a_session_that_its_host_never_saved_is_no_problem(shop):
+    assert spawn("hook", "end", stdin=Chat(shop).hook_input()) == (0, "", "")
+    assert "logged" not in run("doctor", cwd=shop).out
+
+
 @pytest.mark.parametrize("complete", [True, False])
 def test_stdin_that_is_left_open_does_not_hold_the_hook(chat, complete):
     with subprocess.Popen([*COMMAND, "hook", "end"], stdin=subprocess.PIPE) as process:
