@@ -19,7 +19,7 @@ from session_close.merging import notes
 from session_close.merging.pending import doubted, warned
 from session_close.model import places
 from session_close.model.project import GitFacts, Project
-from session_close.model.proposal import Change, ChangeOp, ClosedSession, Dropped, MergedLine, Proposal
+from session_close.model.proposal import Change, ChangeOp, ClosedSession, Dropped, MergedLine, Proposal, under_label
 from session_close.review import preview
 from session_close.review.approval import Review
 from session_close.review.proposals import numbered
@@ -254,7 +254,7 @@ class NetChanges:
         line.text = change.after or line.text
         line.place = change.to_file or line.place
         line.section = change.to_section or line.section
-        line.done |= change.op == "complete"
+        line.done |= change.ends_done
         line.is_gone = change.op == "retire"
         for text in change.nested if line.is_gone else ():
             child = self._present.pop(line_key(change.project, change.file, text), None)
@@ -290,7 +290,7 @@ class NetChanges:
         op: ChangeOp
         if others:
             op = "merge"
-        elif bullet.key(line.text) != bullet.key(first.item.text):
+        elif bullet.key(line.text) not in map(bullet.key, (first.item.text, under_label(first.label, first.item.text))):
             op = "revise"
         elif is_newly_done:
             op = "complete"
@@ -301,7 +301,7 @@ class NetChanges:
 
         merged = tuple(MergedLine(document.place, item.id, item.text) for document, item in others)
         change = replace(self._aimed_at(first, line.cause, op, line.text), merged=merged, done=is_newly_done)
-        return [replace(change, to_file=line.place, to_section=line.section) if has_moved else change]
+        return [change.sent_to(line.place, line.section)]
 
     def _aimed_at(self, original: Fact, cause: Change, op: ChangeOp, text: str | None = None) -> Change:
         return _for_reasons_of(cause, self._real[cause.project].change(op, *original, text))

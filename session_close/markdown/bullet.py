@@ -107,11 +107,6 @@ def with_bold_label(text: str, model: str) -> str:
     return "**" + plain["name"] + closing + text[plain.end() :]
 
 
-def under_label(label: str, text: str) -> str:
-    """Keep with a line the label or subheading that it leaves behind."""
-    return f"**{label}:** " + text.removeprefix(f"**{label}:** ") if label else text
-
-
 def keeping_label(old: str, new: str, *, may_be_outdated: bool) -> str:
     """Carry a line's bold label over to its new text.
 

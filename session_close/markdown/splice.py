@@ -256,6 +256,7 @@ class Edit:
         self.expected[bullet.key(text)] += 1
 
     def _move(self, item: Item, change: Change, text: str) -> None:
+        """A stored proposal can have a revision that names another section, and no `to_file`."""
         if item.line.stop > item.line.end:
             raise DoesNotFit(HAS_LINES_BELOW)
         target = self.document.section(change.section)

@@ -23,11 +23,11 @@ def needs_moving(memory: ProjectMemory, fact: Fact) -> bool:
 def to_private_file(memory: ProjectMemory, change: Change, fact: Fact) -> Change:
     """Make a change to a line also take it to the private file."""
     section = change.to_section or memory.section_for(memory.private, fact.item)
-    return replace(change, to_file=memory.private.place, to_section=section, private=True)
+    return replace(change.sent_to(memory.private.place, section), private=True)
 
 
 def move(memory: ProjectMemory, fact: Fact) -> Change:
-    return fact.with_its_label(to_private_file(memory, memory.change("move", *fact, fact.item.text), fact))
+    return to_private_file(memory, memory.change("move", *fact), fact)
 
 
 def refusal(memory: ProjectMemory, change: Change) -> str:

@@ -9,8 +9,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from session_close.agents.failures import RepeatedError
 from session_close.base.text import digest, iso_date
 from session_close.markdown import bullet, catalog, sections
@@ -36,11 +34,6 @@ class Fact(NamedTuple):
     @property
     def label(self) -> str:
         return self.document.label_of(self.document.block_of(self.item))
-
-    def with_its_label(self, change: Change) -> Change:
-        """Have a change that takes the line elsewhere take along the label that it stands under."""
-        is_moved = change.to_file and change.op != "complete"
-        return replace(change, after=bullet.under_label(self.label, change.text)) if is_moved else change
 
     @property
     def explanations(self) -> list[Item]:
@@ -248,8 +241,18 @@ class ProjectMemory:
     def line_key(self, place: str, text: str) -> str:
         """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
         is_personal = places.anchor_of(place) == places.PERSONAL
-        said = bullet.wording(self.history.of(text).moved_from or text)
-        return digest("" if is_personal else self.project.key, said, size=16)
+        owner = "" if is_personal else self.project.key
+        # A disputed line keeps the name that its dispute is stored under, also once a move has added its label.
+        said, unlabelled = bullet.key(text), bullet.key(self.history.of(text).moved_from)
+        stored = self._disputed.get((owner, said)) or self._disputed.get((owner, unlabelled))
+        return stored or digest(owner, said, size=16)
+
+    @cached_property
+    def _disputed(self) -> dict[tuple[str, str], str]:
+        return {
+            ("" if places.anchor_of(one.file) == places.PERSONAL else one.project, bullet.key(one.before or "")): key
+            for key, one in self.disputes.items()
+        }
 
     def dispute_of(self, item: Item) -> Change | None:
         """Find the doubted revision or retirement that disputes an item, unless the user has rejected it."""
@@ -334,9 +337,10 @@ class ProjectMemory:
             strategy=sections.strategy(item.section.role),
             op=op,
             before=item.text,
-            after=item.text if op == "complete" else after,
+            after=item.text if op in ("complete", "move") else after,
             target=item.id,
             twins=document.twins(item),
+            label=Fact(document, item).label,
             nested=tuple(child.text for child in document.nested(item)),
             **fields,
         )

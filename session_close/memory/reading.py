@@ -229,7 +229,5 @@ def read_memory(
     memory.find_authors = partial(authors, context, project)
     if context.config.notes is not False:
         memory.notes = [note for note in context.store.notes.all(project.key) if note.event and not note.settled_by]
-    disputes = context.store.disputes.by_line.items()
-    line_keys = (memory.line_key(one.place, item.text) for one, item in memory.by_id.values() if disputes)
-    memory.disputes = {key: disputes[key] for key in line_keys if key in disputes}
+    memory.disputes = context.store.disputes.by_line.items()
     return memory

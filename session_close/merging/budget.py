@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from session_close.base import words
 from session_close.base.config import Config
-from session_close.markdown import bullet
 from session_close.markdown.document import Document, Item
 from session_close.memory import likeness, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
@@ -74,7 +73,8 @@ def _with_moves(
         if lines <= target_lines and size <= target_size:
             break
         topic_file = memory.topic_document(candidate.topic, main)
-        moved = _sent_to(memory, candidate, topic_file)
+        _, section = memory.section_in(topic_file, candidate.change.section or "Notes")
+        moved = candidate.change.sent_to(topic_file.place, section)
         if candidate.is_new:
             position = changes.index(candidate.change)
             changes[position] = moved
@@ -106,8 +106,7 @@ def _old_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
     for item in main.items:
         if not _can_leave(main, item, edited_ids):
             continue
-        text = bullet.under_label(Fact(main, item).label, item.text)
-        move = memory.change("move", main, item, text, origin="budget")
+        move = memory.change("move", main, item, origin="budget")
         if memory.history.is_rejected(move):
             continue
         lines = main.lines[item.line.start : item.line.stop]
@@ -223,12 +222,3 @@ def _new_topic(possible: list[str], shared_by: Counter[str], total: int) -> str:
 
 def _is_general(topic: str) -> bool:
     return topic == topics.OTHER_TOPIC or topic in topics.GENERAL_TOPICS.values()
-
-
-def _sent_to(memory: ProjectMemory, candidate: _Candidate, document: Document) -> Change:
-    change = candidate.change
-    if change.op == "add":
-        _, section = memory.section_in(document, change.section)
-        return replace(change, file=document.place, section=section)
-    section = memory.section_for(document, memory.by_id[change.target].item)
-    return replace(change, to_file=document.place, to_section=section)

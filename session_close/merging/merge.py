@@ -185,7 +185,7 @@ def _in_private_file(memory: ProjectMemory, change: Change, event: Event) -> Cha
         return change
     if change.op == "add" or (change.op == "revise" and bullet.key(change.text) == bullet.key(fact.item.text)):
         return replace(privacy.move(memory, fact), type=change.type, source=change.source, evidence=change.evidence)
-    return fact.with_its_label(privacy.to_private_file(memory, change, fact))
+    return privacy.to_private_file(memory, change, fact)
 
 
 def _brings_back(event: Event, target: Fact) -> bool:

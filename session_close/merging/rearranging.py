@@ -26,11 +26,7 @@ def rearrange(pending: PendingChanges, event: Event) -> None:
         pending.dropped.append(Dropped(label, refusal))
         return
 
-    first = facts[0]
-    if event.op == "move":
-        change = memory.change("move", first.document, first.item, first.item.text)
-    else:
-        change = _merge(memory, event, facts)
+    change = memory.change("move", *facts[0]) if event.op == "move" else _merge(memory, event, facts)
     change = _placed(memory, change, event, facts)
     if privacy.refusal(memory, change):
         pending.dropped.append(Dropped(label, privacy.refusal(memory, change)))
@@ -61,7 +57,7 @@ def _placed(memory: ProjectMemory, change: Change, event: Event, facts: list[Fac
     is_private = event.scope == "private" or any(memory.is_private(fact.document) for fact in facts)
     is_private = is_private or any(fact.item.id in event.all_targets for fact in privacy.strays(memory))
     place = _kept_private if is_private else _with_destination
-    return facts[0].with_its_label(place(memory, change, event, facts[0]))
+    return place(memory, change, event, facts[0])
 
 
 def _label(event: Event, facts: list[Fact]) -> str:
@@ -176,12 +172,7 @@ def _has_negation(text: str) -> bool:
 def _kept_private(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
     """Send a line to the private file, which has no topics, or keep it there."""
     change = _with_destination(memory, change, replace(event, topic=""), fact)
-    if memory.is_personal(fact.document):
-        return change
-    change = privacy.to_private_file(memory, change, fact)
-    if (change.to_file, change.to_section) == (change.file, change.section):
-        return replace(change, to_file="", to_section="")
-    return change
+    return change if memory.is_personal(fact.document) else privacy.to_private_file(memory, change, fact)
 
 
 def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact: Fact) -> Change:
@@ -203,10 +194,10 @@ def _with_destination(memory: ProjectMemory, change: Change, event: Event, fact:
     else:
         role = fact.item.section.role
         section = memory.section_for(document, fact.item)
-    if document.place == change.file and section == change.section:
+    change = change.sent_to(document.place, section)
+    if not change.to_file:
         return change
 
-    change = replace(change, to_file=document.place, to_section=section)
     if role != "rules" and _is_rule(memory, fact):
         return doubted(change, "it would no longer be a rule, which needs the user's own words")
     # A revision has words of its own, and they are judged like those of a new rule.

@@ -24,6 +24,11 @@ MAIN_FILE_DESCRIPTION = "status, backlog, decisions and gotchas; read before wor
 FIRES_TOO_OFTEN = "this guard would have fired in over half of the past sessions"
 
 
+def under_label(label: str, text: str) -> str:
+    """Keep with a line the label or subheading that it leaves behind."""
+    return f"**{label}:** " + text.removeprefix(f"**{label}:** ") if label else text
+
+
 class Excerpt(Struct, frozen=True):
     role: str
     text: str
@@ -104,6 +109,7 @@ class Change(Struct, frozen=True, kw_only=True):
     target: str = ""  # the id of the item that `before` is the text of
     twins: int = 0  # how many other items of its section say the same; its id holds only while they stay
     nested: tuple[str, ...] = ()  # the items below the target, which a retire takes with it
+    label: str = ""  # that the target stands under, such as "Never", and that it must not leave behind
     deletes: tuple[tuple[str, str], ...] = ()  # for a delete: each place, and a digest of its content
     to_file: str = ""  # the place that the item goes to, if it does not stay where it is
     to_section: str = ""
@@ -116,6 +122,20 @@ class Change(Struct, frozen=True, kw_only=True):
     def aimed_at(self, op: ChangeOp, target: str, before: str, after: str | None = None) -> "Change":
         """Make a step that has this change's number and reasons, and is about another line."""
         return replace(self, op=op, target=target, twins=0, before=before, after=after)
+
+    def sent_to(self, place: str, section: str) -> "Change":
+        """Have the change leave its line in this file and section. One that is ticked off is no longer "Open"."""
+        if self.op == "add":
+            return replace(self, file=place, section=section)
+        if (place, section) == (self.file, self.section):
+            after = self.text.removeprefix(under_label(self.label, "")) if self.to_file else self.after
+            return replace(self, to_file="", to_section="", after=after)
+        after = self.after if self.op == "complete" else under_label(self.label, self.text)
+        return replace(self, to_file=place, to_section=section, after=after)
+
+    @property
+    def ends_done(self) -> bool:
+        return self.done or self.op == "complete"
 
     @property
     def is_verbatim(self) -> bool:

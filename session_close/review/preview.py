@@ -222,7 +222,7 @@ def _make_changes(draft: Draft, proposal: Proposal, changes: Sequence[Change]) -
             draft.complete_move(source, _final_file_of(proposal, change), change)
     for change in changes:
         is_ticked = steps.of(change)[0].op == "complete"
-        if change.done and not is_ticked and change.n not in draft.conflicts:
+        if change.ends_done and not is_ticked and change.n not in draft.conflicts:
             draft.tick_off(_final_file_of(proposal, change), change)
 
     for file in list(edited):

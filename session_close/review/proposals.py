@@ -121,9 +121,8 @@ def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Propos
         change = _find(proposal, n)
     if section != (change.to_section or change.section):
         change = _untried(change)
-    if change.to_file:
-        return _put(proposal, replace(change, to_section=section))
-    return _put(proposal, replace(change, section=section, strategy=strategy))
+    change = change.sent_to(change.final_file, section)
+    return _put(proposal, change if change.target else replace(change, strategy=strategy))
 
 
 def _untried(change: Change) -> Change:
@@ -155,15 +154,9 @@ def switch(proposal: Proposal, n: int, *, to_status: bool = False) -> Proposal:
     path = project.private_file if becomes_private else project.shared_file
     if to_status and not project.is_in_repository(project.memory_file):
         path = project.memory_file
-    place = places.place_of(project, path)
-    began_private = not places.is_shared(project, change.file)
-
-    if change.op == "add":
-        change = replace(change, file=place)
-    elif becomes_private == began_private:
-        change = replace(change, to_file="", to_section="")
-    else:
-        change = replace(change, to_file=place, to_section=change.to_section or change.section)
+    goes_back = change.op != "add" and becomes_private != places.is_shared(project, change.file)
+    place = change.file if goes_back else places.place_of(project, path)
+    change = change.sent_to(place, change.to_section or change.section)
     return _put(proposal, replace(change, private=becomes_private))
 
 

@@ -89,7 +89,7 @@ def _change_data(change: Change, proposal: Proposal, preview: Preview) -> dict[s
         "to_file": proposal.destination_of(change) or None,
         "to_section": change.to_section or None,
         "shared": proposal.is_shared(change),
-        "done": change.done or change.op == "complete",
+        "done": change.ends_done,
         "merged": [line.text for line in change.merged],
         "guard": change.guard and asdict(change.guard),
     }

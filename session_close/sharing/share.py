@@ -115,12 +115,10 @@ def status_lines(memory: ProjectMemory) -> list[Change]:
 
 
 def _move(memory: ProjectMemory, fact: Fact, destination: Document) -> Change:
-    document, item = fact
     heading, subheading = _heading_for(fact)
-    labels = filter(None, [subheading, fact.label])
-    text = bullet.under_label(" › ".join(labels), item.text)
-    move = memory.change("move", document, item, text, origin="user")
-    return replace(move, to_file=destination.place, to_section=memory.section_in(destination, heading)[1])
+    label = " › ".join(filter(None, [subheading, fact.label]))
+    move = replace(memory.change("move", *fact, origin="user"), label=label)
+    return move.sent_to(destination.place, memory.section_in(destination, heading)[1])
 
 
 def _heading_for(fact: Fact) -> tuple[str, str]:

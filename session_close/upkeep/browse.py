@@ -18,7 +18,7 @@ from session_close.merging import rearranging
 from session_close.merging.pending import PendingChanges
 from session_close.model.event import Event
 from session_close.model.project import Project
-from session_close.model.proposal import Change, Evidence, Proposal, Source
+from session_close.model.proposal import Change, Evidence, Proposal, Source, under_label
 from session_close.redact import redact
 from session_close.redact.scan import MARK
 from session_close.review.proposals import of_command
@@ -92,8 +92,8 @@ class Browser:
             raise SessionCloseError("The line holds a secret.", "Edit it by hand.")
         change = self._memory.change("revise", fact.document, fact.item, wording)
         if earlier and earlier.to_file:
-            change = replace(change, to_file=earlier.to_file, to_section=earlier.to_section)
-        if wording != fact.item.text:
+            change = change.sent_to(earlier.to_file, earlier.to_section)
+        if wording not in (fact.item.text, under_label(change.label, fact.item.text)):
             return replace(change, evidence=Evidence(wording, "user", self._context.now()))
         if change.to_file:
             return replace(change, op="move")
@@ -136,7 +136,7 @@ class Browser:
                 )
             move = refused.rescue
         if earlier and earlier.op == "revise":
-            return fact.with_its_label(replace(earlier, to_file=move.to_file, to_section=move.to_section))
+            return earlier.sent_to(move.to_file, move.to_section)
         # What casts doubt on an extractor's move casts none on the user's.
         return replace(move, selected=True, warnings=())
 

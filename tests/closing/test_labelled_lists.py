@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from session_close.review import proposals
+from session_close.review.approval import Review
 from tests import kit
 
 RULES = "## Rules\n\n{0}Always{1}\n- Lint before a commit\n\n{0}Never{1}\n- Push to `main`\n"
@@ -170,3 +172,58 @@ def test_a_new_to_do_joins_no_labelled_list(shop):
 def test_share_leaves_what_a_label_calls_private(shop):
     kit.memory_file(shop, "## Decisions\n- Prices are in cents\n\n**Private:**\n- I am leaving in June\n")
     assert "June" not in shared(shop)
+
+
+REJECTED = "## Decisions\n\n**Rejected:**\n- Keeping carts in Redis\n- Using Mongo\n"
+REVISION = kit.event("Keeping carts in Redis 7", op="revise", target="Keeping carts in Redis")
+
+
+def test_a_revised_line_that_the_budget_moves_keeps_its_label(shop):
+    file = kit.memory_file(shop, REJECTED)
+    kit.configure("memory_lines = 2")
+    kit.close(kit.Chat(shop, REVISION["quote"]), REVISION)
+    assert "- **Rejected:** Keeping carts in Redis 7\n" in file.with_name("project_shop_decisions.md").read_text()
+
+
+def test_a_reviewer_moves_a_line_with_its_label_and_back_without(shop):
+    file = kit.memory_file(shop, REJECTED)
+    review = Review(kit.context(shop))
+    proposal = review.proposal(kit.propose(kit.Chat(shop, REVISION["quote"]), REVISION)["id"])
+    moved = proposals.move(proposal, 1, "Gotchas", "MERGE-LIST")
+    assert proposals.move(moved, 1, "Decisions", "MERGE-LIST") == proposal
+    review.write(moved, review.preview(moved))
+    assert file.read_text().endswith("- Using Mongo\n\n## Gotchas\n\n- **Rejected:** Keeping carts in Redis 7\n")
+
+
+def test_a_reviewer_makes_a_line_private_with_its_label(shop):
+    shared(shop)
+    (shop / "docs" / "project-memory.md").write_text(REJECTED)
+    review = Review(kit.context(shop))
+    proposal = proposals.switch(review.proposal(kit.propose(kit.Chat(shop, REVISION["quote"]), REVISION)["id"]), 1)
+    review.write(proposal, review.preview(proposal))
+    private = kit.memory_file(shop).with_name("project_shop_private.md")
+    assert "- **Rejected:** Keeping carts in Redis 7\n" in private.read_text()
+
+
+def test_a_dispute_holds_under_whichever_key_a_release_stored_it(shop):
+    kit.memory_file(shop, REJECTED)
+    kit.propose(kit.Chat(shop, "Look"), REVISION)
+    kit.sql("UPDATE rows SET key = 'another' WHERE kind = 'dispute'")
+    assert "Redis [disputed since" in kit.run("resume", cwd=shop).out
+    keep = {"op": "keep", "target": REVISION["target"], "quote": "Redis is still out"}
+    kit.propose(kit.Chat(shop, keep["quote"], at=time.time()), keep)
+    assert not kit.rows("dispute")
+
+
+def test_a_dispute_leaves_alone_a_rule_that_differs_by_a_sign(shop):
+    kit.memory_file(shop, "## Rules\n\n- Never run `git add .`\n- Never run `git add *`\n")
+    kit.propose(kit.Chat(shop, "Look"), {"op": "retire", "target": "Never run `git add .`", "quote": "nobody said so"})
+    marked = [line for line in kit.run("resume", cwd=shop).out.splitlines() if "disputed" in line]
+    assert ["git add ." in line for line in marked] == [True]
+
+
+@pytest.mark.parametrize("claim", ["Rotated the keys", "Rotate the keys with `rotate.sh`"])
+def test_a_to_do_that_is_finished_in_private_is_ticked_off_without_its_label(shop, claim):
+    file = kit.memory_file(shop, "## Backlog\n\n**Open:**\n- [ ] Rotate the keys\n")
+    kit.close(kit.Chat(shop, claim), kit.event(claim, op="complete", target="Rotate the keys", scope="private"))
+    assert "\n- [x] Rotate the keys" in file.with_name("project_shop_private.md").read_text()

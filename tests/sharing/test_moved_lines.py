@@ -138,3 +138,19 @@ def test_a_moved_line_that_the_other_side_left_alone_stays(ana, ben):
     ben.commit()
     assert ben.tries(*MERGE)
     assert ben.run("resolve", "--yes").out.startswith("No memory file")
+
+
+@pytest.mark.parametrize("new", ["", PRICES.replace("in", "in whole")])
+def test_a_line_that_moved_with_its_label_meets_the_other_sides_change(ana, ben, new):
+    ana.edit(CARTS + PRICES, f"**Rejected:**\n{CARTS}{PRICES}")
+    ana.publish()
+    ben.git("pull")
+    with ana.at_home():
+        kit.close(kit.Chat(ana.root, "Tidy up"), {"op": "move", "target": PRICES[2:-1], "topic": "money"})
+    ana.publish()
+    ben.edit(PRICES, new)
+    ben.commit()
+    ben.tries(*MERGE)
+    assert ben.run("resolve", "--yes").code == 0
+    lines = [line for line in ben.run("show").out.splitlines() if "cents" in line]
+    assert lines == ["- **Rejected:** Prices are stored in whole cents"] * bool(new)

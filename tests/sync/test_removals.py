@@ -153,6 +153,22 @@ def test_a_move_to_a_topic_meets_the_other_machines_edit(laptop, desktop, synced
 
 
 @either_order
+@pytest.mark.parametrize("edited", ["", "- Carts in Redis 7\n"])
+def test_a_line_that_moved_with_its_label_meets_the_other_machines_edit(laptop, desktop, step, edited):
+    laptop.write("## Decisions\n\n**Rejected:**\n- Carts in Redis\n- Using Mongo\n")
+    sync(laptop, desktop)
+    laptop.move("Carts in Redis", "carts")
+    desktop.edit("- Carts in Redis\n", edited)
+    for machine in [laptop, desktop][::step] * 2:
+        assert machine.sync()["conflicts"] == 0
+
+    assert laptop.memory == desktop.memory
+    texts = "".join(text for name, text in laptop.memory.items() if name != "MEMORY.md")
+    lines = [line for line in texts.splitlines() if line.startswith("- ") and "Redis" in line]
+    assert lines == ["- **Rejected:** Carts in Redis 7"] * bool(edited)
+
+
+@either_order
 @pytest.mark.parametrize("topic_exists", [False, True])
 @pytest.mark.parametrize("answer", ["--all", "--skip=1"])
 def test_a_line_that_was_moved_and_reworded_meets_its_retirement_in_a_question(

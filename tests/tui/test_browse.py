@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from session_close.review.approval import Review
-from session_close.upkeep.browse import Browser
+from session_close.upkeep.browse import Browser, Destination
 from session_close.upkeep.browse_app import BrowseApp
 from tests import kit
 from tests.tui.driver import MEMORY, SMALL, User, synchronous
@@ -99,3 +99,13 @@ async def test_a_teammates_line_names_its_author(home):
     async with browsing(root) as user:
         assert f"committed by {kit.git(root, 'log', '-1', '--format=%an')}" in user.screen
         assert "Written by hand" not in user.screen
+
+
+@pytest.mark.parametrize(("wording", "op"), [("Using Mongo", "move"), ("Using Mongo 7", "revise")])
+def test_a_moved_line_keeps_its_label_when_it_is_reworded(shop, wording, op):
+    kit.memory_file(shop, "## Decisions\n\n**Rejected:**\n- Using Mongo\n")
+    context = kit.context(shop)
+    browser = Browser(context, context.project())
+    fact = browser.facts[0]
+    change = browser.reword(fact, wording, browser.move(fact, Destination(topic="storage")))
+    assert (change.op, change.after) == (op, f"**Rejected:** {wording}")

@@ -2,6 +2,17 @@
 
 from session_close.markdown.threeway.files import is_binary, merge
 from session_close.markdown.threeway.lines import Conflict, Merged
-from session_close.markdown.threeway.sets import follow_moves, statements, without
+from session_close.markdown.threeway.sets import Crossing, content, crossings, follow_moves, statements, without
 
-__all__ = ["Conflict", "Merged", "follow_moves", "is_binary", "merge", "statements", "without"]
+__all__ = [
+    "Conflict",
+    "Crossing",
+    "Merged",
+    "content",
+    "crossings",
+    "follow_moves",
+    "is_binary",
+    "merge",
+    "statements",
+    "without",
+]

@@ -326,9 +326,8 @@ def _is_on_one_side(unit: Unit) -> bool:
 
 def _is_fact(node: Node) -> bool:
     """Whether a node is an item that stands by itself. A nested one, or one in a log entry, may rightly recur."""
-    is_nested = node.parent is not None and node.parent.kind == "item"
     is_in_log = node.section is not None and node.section.closed
-    return node.kind == "item" and not is_nested and not is_in_log
+    return node.kind == "item" and not node.is_nested and not is_in_log
 
 
 def _conflict(unit: Unit, ours: str, theirs: str) -> Conflict:

@@ -2,8 +2,10 @@
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
+from itertools import permutations
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from session_close.base.errors import SessionCloseError
 from session_close.markdown import bullet, patch
@@ -11,6 +13,7 @@ from session_close.markdown.document import Document
 from session_close.markdown.threeway import units
 from session_close.markdown.threeway.files import merge
 from session_close.markdown.threeway.units import Matching, Node
+from session_close.model.proposal import under_label
 
 Files = Mapping[str, bytes]  # by name; a file that does not exist is empty
 
@@ -30,10 +33,6 @@ class _File:
     def facts(self) -> list[Node]:
         return [node for node in self.root.below() if node.kind in ("item", "text")]
 
-    def text_of(self, node: Node) -> str:
-        """Return a node with all that is nested in it."""
-        return "".join(line + "\n" for line in map(self.document.text_at, _span(node)))
-
     def replace(self, node: Node, text: str) -> None:
         span = _span(node)
         lines = text.split("\n")[:-1]
@@ -49,6 +48,27 @@ class _Found(Struct, frozen=True):
     name: str
     file: _File
     node: Node
+    label: str = ""  # that it stood under in the base, if a move has put that in front of it
+
+    def text(self, label: str = "") -> str:
+        """Give the fact with all that is nested in it, as it would be if it had left a label behind."""
+        text = "".join(line + "\n" for line in map(self.file.document.text_at, _span(self.node)))
+        head = len(self.node.marker + self.node.box)
+        return text[:head] + under_label(label, text[head:])
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.name, self.node.section.name if self.node.section else ""
+
+
+class Crossing(Struct, frozen=True):
+    """An item that one side only moved, and the other changed where it stood. Each text has what is nested in it."""
+
+    source: str
+    destination: str
+    moved: str
+    changed: str  # empty if it was removed
+    wanted: str  # the changed item as the destination would have it
 
 
 def statements(data: bytes) -> set[str]:
@@ -77,9 +97,8 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files,
     What one side did to a fact is done where the other side moved it. A fact that they moved to two files stays in the
     one that `base` lists first.
     """
-    old, our_files, their_files = ({name: _File(side[name]) for name in base} for side in (base, ours, theirs))
-    names = [name for name in base if all(side[name].is_markdown for side in (old, our_files, their_files))]
-    old = {name: old[name] for name in names}
+    old, our_files, their_files = _read(base, ours, theirs)
+    names = list(old)
     in_ours, our_arrivals = _trace(old, our_files)
     in_theirs, their_arrivals = _trace(old, their_files)
     base = dict(base)
@@ -96,8 +115,37 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files,
             elif not found:
                 rewordings = [_rewording(name, node, arrivals) for arrivals in (our_arrivals, their_arrivals)]
                 if rewordings.count(None) == 1 and (moved := rewordings[0] or rewordings[1]):
-                    base[moved.name] = _with_old_wording(base[moved.name], file.text_of(node), moved)
+                    base[moved.name] = _with_old_wording(base[moved.name], _Found(name, file, node).text(), moved)
     return base, {name: our_files[name].result() for name in base}, {name: their_files[name].result() for name in base}
+
+
+def crossings(base: Files, ours: Files, theirs: Files) -> Iterator[Crossing]:
+    """Find what `follow_moves` would join, for files that git has merged one by one."""
+    old, *sides = _read(base, ours, theirs)
+    for mover, changer in permutations(_trace(old, side)[0] for side in sides):
+        for name, file in old.items():
+            for node in file.facts():
+                was, moved, other = _Found(name, file, node), mover.get(node), changer.get(node)
+                if node.is_nested or not moved or moved.place == was.place:
+                    continue
+                if not content(moved.text()) or content(moved.text()) != content(was.text(moved.label)):
+                    continue
+                if other and other.name == name and content(other.text()) != content(was.text()):
+                    yield Crossing(name, moved.name, moved.text(), other.text(), other.text(moved.label))
+                # Within one file, the driver asks about a move and a removal, and the user may have kept the line.
+                elif not other and moved.name != name:
+                    yield Crossing(name, moved.name, moved.text(), "", "")
+
+
+def content(text: str) -> list[tuple[str, bool]]:
+    """Reduce an item, with what is nested in it, to what it says and what is ticked."""
+    return [(bullet.key(item.text), item.done) for item in Document("the file", text.encode(), {}).items]
+
+
+def _read(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, _File], ...]:
+    """Read the three versions. The base is without the files that are not markdown in all of them."""
+    old, *sides = ({name: _File(side[name]) for name in base} for side in (base, ours, theirs))
+    return {name: old[name] for name in base if all(side[name].is_markdown for side in (old, *sides))}, *sides
 
 
 def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[Node, _Found], list[_Found]]:
@@ -106,8 +154,7 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[N
     arrivals: dict[str, _Found] = {}
     for name, matching in matchings.items():
         for node in side[name].facts():
-            is_nested = node.parent and node.parent.kind == "item"
-            if node not in matching.in_base and not is_nested and any(char.isalnum() for char in node.key):
+            if node not in matching.in_base and not node.is_nested and any(char.isalnum() for char in node.key):
                 arrivals.setdefault(bullet.key(node.key), _Found(name, side[name], node))
 
     found = {}
@@ -115,7 +162,11 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[N
         for node in file.facts():
             same = matchings[name].in_side.get(node)
             key = bullet.key(node.key)  # a paragraph becomes an item when it is moved
-            if key in arrivals and (same is None or same.key != node.key):
+            with_label = bullet.key(under_label(node.label, key))
+            is_gone = same is None or same.key != node.key
+            if is_gone and with_label in arrivals:
+                found[node] = replace(arrivals.pop(with_label), label=node.label)
+            elif is_gone and key in arrivals:
                 found[node] = arrivals.pop(key)
             elif same:
                 found[node] = _Found(name, side[name], same)
@@ -139,13 +190,13 @@ def _with_old_wording(base: bytes, text: str, moved: _Found) -> bytes:
 
 def _meet(old: _Found, moved: _Found, other: _Found | None = None) -> None:
     """Give a moved fact the other side's edit, or remove it too. Two edits that clash are left to the merge."""
-    base_text = old.file.text_of(old.node)
-    moved_text = moved.file.text_of(moved.node)
+    base_text = old.text(moved.label)
+    moved_text = moved.text()
     if other is None:
         if statements(moved_text.encode()) <= statements(base_text.encode()):
             moved.file.replace(moved.node, "")
         return
-    other_text = other.file.text_of(other.node)
+    other_text = other.text(moved.label)
     if other.name == moved.name or (other.name == old.name and other_text == base_text):
         return
     merged = merge(base_text.encode(), moved_text.encode(), other_text.encode())

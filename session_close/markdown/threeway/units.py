@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from session_close.base import words
 from session_close.markdown import bullet, sections
-from session_close.markdown.blocks import Line
+from session_close.markdown.blocks import Block
 from session_close.markdown.document import Document
 from session_close.markdown.outline import Section
 
@@ -25,7 +25,9 @@ class Node(Struct, eq=False):
     start: int = 0  # the number of its first line
     key: str = ""  # equal for two nodes that say the same
     marker: str = ""  # an item's bullet or number, with its indent
+    box: str = ""
     done: bool = False
+    label: str = ""  # of an item's list
     section: Section | None = None  # the one that it is, or is in
     parent: "Node | None" = None
     children: "list[Node]" = []
@@ -38,6 +40,10 @@ class Node(Struct, eq=False):
     def content(self) -> str:
         """The text without the marker, which changes when a list is only renumbered."""
         return self.text[len(self.marker) :]
+
+    @property
+    def is_nested(self) -> bool:
+        return self.parent is not None and self.parent.kind == "item"
 
     @property
     def level(self) -> int:
@@ -80,16 +86,17 @@ class _Reader:
                 open_sections.append(node)
             for block in section.blocks:
                 if block.kind == "list":
-                    self._add_items(open_sections[-1], block.lines)
+                    self._add_items(open_sections[-1], block)
 
         end = len(document.lines)
         self._add_text(open_sections[-1], end)
         self._add(root, "end", end, end)
         return root
 
-    def _add_items(self, section: Node, lines: tuple[Line, ...]) -> None:
+    def _add_items(self, section: Node, block: Block) -> None:
         open_items: list[tuple[Node, int]] = []  # each with the line at which it stops
-        for line in lines:
+        label = self.document.label_of(block)
+        for line in block.lines:
             while open_items and open_items[-1][1] <= line.start:
                 self._add_text(*open_items.pop())
             parent = open_items[-1][0] if open_items else section
@@ -97,7 +104,7 @@ class _Reader:
             node = self._add(parent, "item", line.start, line.end)
             node.marker = self.document.lines[line.start][: len(line.marker)]
             node.key = bullet.key(node.content[len(line.box) :].lstrip())
-            node.done = line.done
+            node.box, node.done, node.label = line.box, line.done, label
             open_items.append((node, line.stop))
         while open_items:
             self._add_text(*open_items.pop())
