@@ -301,7 +301,7 @@ class NetChanges:
 
         merged = tuple(MergedLine(document.place, item.id, item.text) for document, item in others)
         change = replace(self._aimed_at(first, line.cause, op, line.text), merged=merged, done=is_newly_done)
-        return [change.sent_to(line.place, line.section)]
+        return [replace(change, to_file=line.place, to_section=line.section, after=line.text) if has_moved else change]
 
     def _aimed_at(self, original: Fact, cause: Change, op: ChangeOp, text: str | None = None) -> Change:
         return _for_reasons_of(cause, self._real[cause.project].change(op, *original, text))

@@ -243,7 +243,7 @@ class ProjectMemory:
         is_personal = places.anchor_of(place) == places.PERSONAL
         owner = "" if is_personal else self.project.key
         # A disputed line keeps the name that its dispute is stored under, also once a move has added its label.
-        said, unlabelled = bullet.key(text), bullet.key(self.history.of(text).moved_from)
+        said, unlabelled = bullet.key(text), bullet.key(self.history.of(text).moved_from or text)
         stored = self._disputed.get((owner, said)) or self._disputed.get((owner, unlabelled))
         return stored or digest(owner, said, size=16)
 

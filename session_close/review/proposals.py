@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec.structs import replace
 
 from session_close.base.errors import SessionCloseError
-from session_close.markdown import bullet
+from session_close.markdown import bullet, sections
 from session_close.memory import status
 from session_close.memory.project_memory import ProjectMemory
 from session_close.model import places
@@ -138,7 +138,8 @@ def why_it_cannot_switch(proposal: Proposal, change: Change) -> str:
         return "Only a new or revised line can be made shared or private."
     if places.anchor_of(change.file) == places.PERSONAL:
         return "A personal line is never shared."
-    if not proposal.is_shared(change) and (change.strategy == "REPLACE" or status.is_about_checkout(change)):
+    in_status = sections.role_of(change.to_section, {}) == "status" if change.to_file else change.strategy == "REPLACE"
+    if not proposal.is_shared(change) and (in_status or status.is_about_checkout(change)):
         return "Status is never shared."
     return ""
 

@@ -73,3 +73,11 @@ async def test_the_set_up_and_the_moves_are_reviewed_together(ana):
             await user.rest()
             await user.press("enter")
     assert "in cents" in ana.shared.read_text()
+
+
+def test_a_revision_that_is_moved_to_status_cannot_be_shared(ben):
+    ben.close(event("Tests need Docker 24", scope="private"))
+    with ben.at_home():
+        proposal, _ = opened(ben, event("Tests need Docker 26", op="revise", target="Tests need Docker 24"))
+    moved = proposals.move(proposal, 1, "Status", "REPLACE")
+    assert proposals.why_it_cannot_switch(moved, moved.changes[0]) == "Status is never shared."
