@@ -1,7 +1,7 @@
 """The errors that failed a session's commands, in a form that is equal when one comes back in another session."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -52,6 +52,14 @@ class RepeatedError(Struct, frozen=True):
         quoted = key_of(quote)
         is_enough = len(quoted.split()) >= _FEWEST_WORDS
         return any(key in quoted or (is_enough and quoted in key) for key in map(key_of, self.failure.lines.values()))
+
+
+class EarlierSessions(Struct, frozen=True):
+    """What the session that is being closed has in common with a project's others."""
+
+    repeated: Sequence[RepeatedError] = ()  # its own errors that they had too
+    known_errors: Sequence[RepeatedError] = ()  # and any that several had: behind a pipe, one fails no command
+    requests: Callable[[], list[list[str]]] = list  # the user's short messages, by session
 
 
 def failures(turns: Sequence[Turn]) -> list[Failure]:

@@ -65,8 +65,8 @@ def _for_all_of(context: Context, whole: Session, memory: ProjectMemory) -> Proj
     """Give a memory the commits and errors of all the sessions in a call, in the place of the first one's."""
     git = Repository(memory.project).facts(whole.started, whole.ended, whole.branch)
     git = replace(git, open_branches=memory.git.open_branches).with_other_commits(memory.git.since_last_close)
-    shown = memory.with_files(memory.documents, memory.history, git)
-    errors.look_back(context, whole, shown)
+    shown = memory.but(git=git)
+    shown.earlier = errors.look_back(context, memory.project, whole)
     return shown
 
 

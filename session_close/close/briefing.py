@@ -46,7 +46,7 @@ def briefing(context: Context, memory: ProjectMemory, session: Session | None) -
             made.remarks[item.id] = "the user overrode this guard three times in a row"
     if session:
         made.handoff = _last_handoff(context, memory, session)
-        made.requests = _requests(memory.asked_before(), session)
+        made.requests = _requests(memory.earlier.requests(), session)
         path = told.path_for(str(context.store.home), session.id)
         given = {text for row in told.rows(path) for text in row["texts"]}
         rules = [line.in_full for line in lines.lines_of(memory, {}) if line.role == "rules"]

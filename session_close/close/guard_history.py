@@ -19,7 +19,6 @@ from session_close.hook import actions, guards, told
 from session_close.hook.guards import ASK, BEFORE, NEVER, Edit, Guard
 from session_close.hook.hosts import Call
 from session_close.hook.matching import Action
-from session_close.memory import reading
 from session_close.memory.project_memory import ProjectMemory
 from session_close.merging.pending import doubted
 from session_close.model.project import Project
@@ -47,7 +46,7 @@ def tried(context: Context, proposal: Proposal) -> Proposal:
         in_a_form = [one for one in own if guards.guards_of(one.after or "")]
         if not in_a_form:
             continue
-        memory = reading.read_memory(context, project, [])
+        memory = ProjectMemory(context, project, [])
         new = [one for one in in_a_form if _is_new_guard(memory, one)]
         history = list(_history(context, project)) if new else []
         for change in new:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from session_close.close.identify import Request, Subject
 from session_close.context import Context
 from session_close.git.repository import Repository
-from session_close.memory import fixes, moved_lines, reading, status
+from session_close.memory import fixes, moved_lines, status
 from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import consolidate
 from session_close.model.note import has_notes
@@ -30,8 +30,7 @@ def read(context: Context, request: Request, subject: Subject) -> list[ProjectMe
     writes = context.store.journal.writes()
     memories = []
     for one in subject.touched:
-        memory = reading.read_memory(context, one.project, writes, one.git)
-        memory.instructions = reading.read_instructions(context, one.project)
+        memory = ProjectMemory(context, one.project, writes, one.git)
         add_surroundings(context, session, memory)
         memory.fixes = fixes.offers(memory) + moved_lines.offers(memory)
         memories.append(memory)
@@ -42,8 +41,7 @@ def add_surroundings(context: Context, session: Session | None, memory: ProjectM
     """Give a memory what earlier sessions and git tell."""
     project = memory.project
     if session:
-        errors.look_back(context, session, memory)
-        memory.recurring_errors = errors.recurring(context, project, 0, only_known=True)
+        memory.earlier = errors.look_back(context, project, session)
     if not memory.git.head:
         return
     repository = Repository(project)

@@ -12,7 +12,6 @@ from session_close.close import cleanup, guard_history, index, present, reconcil
 from session_close.context import Context
 from session_close.markdown import bullet
 from session_close.markdown.document import SIZE_LIMIT, Document
-from session_close.memory import reading
 from session_close.memory.history import WriteHistory
 from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.merging import notes
@@ -45,8 +44,7 @@ class Trial:
     def memory(self, project: Project, git: GitFacts) -> ProjectMemory:
         """Return a project's memory on trial. Its files stay where they were for the project's first session."""
         if project.key not in self.real:
-            self.real[project.key] = reading.read_memory(self._context, project, self._writes)
-            self.real[project.key].instructions = reading.read_instructions(self._context, project)
+            self.real[project.key] = ProjectMemory(self._context, project, self._writes)
             self._paths[project.key] = []
         real = self.real[project.key]
 
@@ -55,7 +53,7 @@ class Trial:
             if path in self._changed:
                 documents[path] = self._changed[path]
         history = WriteHistory(project.key, self._writes, real.history.rejections, self._context.now())
-        return real.with_files(list(documents.values()), history, git)
+        return real.but(documents=list(documents.values()), history=history, git=git)
 
     def take(self, proposal: Proposal) -> None:
         """Go on as if one session's ticked changes had been written."""

@@ -32,7 +32,7 @@ def read(context: Context, project: Project, branches: Branches | None) -> Known
     if project.tells == "nothing":
         return KnownMemory()
     recent_writes = context.store.journal.latest(project.key, _RECENT_WRITES)
-    memory = reading.read_memory(context, project, recent_writes, for_telling=True)
+    memory = ProjectMemory(context, project, recent_writes, for_telling=True)
     gone = fixes.search(memory, memory.history, _SECONDS_IN_A_HOOK if context.is_hook else _SECONDS)
     marks = _with_disputes(memory, fixes.marks(gone))
     status_items = [item for document in memory.own_documents for item in document.items_in("status")]
@@ -46,8 +46,7 @@ def read(context: Context, project: Project, branches: Branches | None) -> Known
         return KnownMemory([line for line in lines if line.role == "rules" and not line.is_teams])
     copies = reading.default_branch_copies(context, project, branches)
     if copies:
-        as_if_here = replace(project, shared_file=copies[0].path)
-        lines += lines_of(ProjectMemory(as_if_here, copies[0], copies[1:], memory.history, memory.git), {})
+        lines += lines_of(memory.but(project=replace(project, shared_file=copies[0].path), documents=copies), {})
 
     lines = _without_status_of_elsewhere(project, _without_shared_copies(lines))
     known = KnownMemory(lines, unreadable=memory.unreadable, is_hurried=context.is_hook and bool(gone.problem))
@@ -71,7 +70,6 @@ def _notes(context: Context, memory: ProjectMemory, marks: dict[str, str]) -> tu
     """Count the notes that wait, and word those that may be told. A line that one replaces gets a mark."""
     if not memory.notes:
         return 0, []
-    memory.instructions = reading.read_instructions(context, memory.project)
     changes = {change.note: change for change in notes.merged(memory)[0] if change.note}
     told = []
     for note in memory.notes:

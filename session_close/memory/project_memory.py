@@ -2,27 +2,27 @@
 
 import copy
 import re
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from session_close.agents.failures import RepeatedError
+from session_close.agents.failures import EarlierSessions
 from session_close.base.text import digest, iso_date
+from session_close.context import Context
+from session_close.git import checkout
 from session_close.markdown import bullet, catalog, sections
 from session_close.markdown.document import Document, Item
-from session_close.memory import topics
-from session_close.memory.hand_edits import Sightings
+from session_close.memory import hand_edits, reading, topics
 from session_close.memory.history import WriteHistory
 from session_close.model import places
-from session_close.model.note import Note
 from session_close.model.project import Authorship, GitFacts, Project
-from session_close.model.proposal import Change, ChangeOp, Evidence, Source
+from session_close.model.proposal import Change, ChangeOp, Evidence, Source, Write
 from session_close.redact.scan import MARK
 
 EXPLANATIONS = ("**Why:**", "**How to apply:**")
+_NO_GIT = GitFacts()
 
 
 class Fact(NamedTuple):
@@ -53,48 +53,57 @@ def _explains(item: Item) -> bool:
 class ProjectMemory:
     """`main` is the project's memory file. `others` are the rest of its files, the index included.
 
-    `merges` maps "#54" or a branch's name to the line of git history that shows it merged. `instructions` are files
-    such as AGENTS.md, which a close compares its lines with and never edits.
+    Making one reads the files, and the whole journal unless it is given the `writes`.
     """
 
     def __init__(
         self,
+        context: Context,
         project: Project,
-        main: Document,
-        others: list[Document],
-        history: WriteHistory,
-        git: GitFacts,
-        merges: Mapping[str, str] = MappingProxyType({}),
+        writes: Sequence[Write] | None = None,
+        git: GitFacts = _NO_GIT,
+        *,
+        for_telling: bool = False,
     ) -> None:
+        store = context.store
         self.project = project
-        self.main = main
-        self.others = others
-        self.history = history
         self.git = git
-        self.merges = merges
-        self.sightings: Callable[[], Sightings] = Sightings  # read only once a change needs them
-        self.instructions: list[Document] = []
-        self.disputes: dict[str, Change] = {}  # by line key: the doubted change
-        self.notes: list[Note] = []  # those that wait, oldest first; a close's events may improve on them
-        self.fixes: list[Change] = []  # offers for the lines that name something gone
-        self.unreadable: list[str] = []  # why each file that is left out could not be read
-        self.may_be_committed: Callable[[str], bool] = lambda path: False  # git tracks it, or would once it is added
-        # Asks git who committed a shared file's items. That is slow, so it is called only when an answer is needed.
-        self.find_authors: Callable[[Document], dict[str, Authorship]] = lambda document: {}
-        self.repeated_errors: list[RepeatedError] = []  # of the session that is being closed
-        self.asked_before: Callable[[], list[list[str]]] = list  # the user's short messages, by earlier session
-        self.recurring_errors: list[RepeatedError] = []  # of any sessions: behind a pipe, one fails no command
-        self.abandoned: set[str] = set()  # branches that are gone, and that the last ten closes did not name
+        (self.main, *self.others), self.unreadable = reading.documents(context, project, for_telling=for_telling)
+        writes = store.journal.writes() if writes is None else writes
+        self.history = WriteHistory(project.key, writes, store.proposals.rejections(project.key), context.now())
+        self.disputes = store.disputes.by_line.items()  # by line key: the doubted change
+        notes = store.notes.all(project.key) if context.config.notes is not False else []
+        self.notes = [note for note in notes if note.event and not note.settled_by]  # a close may improve on them
 
-    def with_files(self, documents: list[Document], history: WriteHistory, git: GitFacts) -> "ProjectMemory":
-        """Return this memory as other writes would leave it. The memory file is the first of `documents`."""
+        # Each of these takes a while, and is found out only if somebody asks.
+        self.instructions = cache(partial(reading.instructions, context, project))  # such as AGENTS.md; never edited
+        self._sightings = cache(partial(hand_edits.load, store, project))
+        self._may_be_committed = cache(lambda path: bool(project.root) and checkout.may_be_committed(project, path))
+        self._find_authors = partial(reading.authors, context, project)
+
+        # What `close/read.py` adds for a close or an audit.
+        self.merges: dict[str, str] = {}  # by "#54" or a branch's name: the line of history that shows it merged
+        self.abandoned: set[str] = set()  # branches that are gone, and that the last ten closes did not name
+        self.fixes: list[Change] = []  # offers for the lines that name something gone
+        self.earlier = EarlierSessions()
+
+    def but(
+        self,
+        *,
+        project: Project | None = None,
+        documents: Sequence[Document] = (),
+        history: WriteHistory | None = None,
+        git: GitFacts | None = None,
+    ) -> "ProjectMemory":
+        """Return this memory as other writes or another branch would have it. The first document is the main file."""
         memory = copy.copy(self)
         for name, member in vars(ProjectMemory).items():
             if isinstance(member, cached_property):
                 vars(memory).pop(name, None)
-        memory.main, *memory.others = documents
-        memory.history = history
-        memory.git = git
+        memory.project = project or self.project
+        memory.main, *memory.others = documents or self.documents
+        memory.history = history or self.history
+        memory.git = git or self.git
         return memory
 
     @property
@@ -162,18 +171,18 @@ class ProjectMemory:
 
     @property
     def main_is_tracked(self) -> bool:
-        return self.may_be_committed(self.main.path)
+        return self._may_be_committed(self.main.path)
 
     def is_tracked(self, place: str) -> bool:
         """Whether what is written to a file can end up in a commit."""
-        return places.is_shared(self.project, place) or self.may_be_committed(places.path_of(self.project, place))
+        return places.is_shared(self.project, place) or self._may_be_committed(places.path_of(self.project, place))
 
     @cached_property
     def authors(self) -> dict[str, Authorship]:
         """Who committed each shared item, by its id."""
         found: dict[str, Authorship] = {}
         for document in filter(self.is_shared, self.others):
-            found |= self.find_authors(document)
+            found |= self._find_authors(document)
         return found
 
     def is_private(self, document: Document) -> bool:
@@ -182,7 +191,7 @@ class ProjectMemory:
     def is_teams(self, document: Document) -> bool:
         """Whether anyone who can commit to the repository may have written a file."""
         is_in_repository = self.project.is_in_repository(document.path)
-        return self.is_shared(document) or (is_in_repository and self.may_be_committed(document.path))
+        return self.is_shared(document) or (is_in_repository and self._may_be_committed(document.path))
 
     def is_personal(self, document: Document) -> bool:
         return document.path == self.project.personal_file
@@ -282,7 +291,7 @@ class ProjectMemory:
         if self.time_of(item) > source.at:
             return True
         lines = self.by_id[item.id].document.lines[item.line.start : item.line.end]
-        lacked_after = self.sightings().lacked_after("".join(lines))
+        lacked_after = self._sightings().lacked_after("".join(lines))
         line = self.history.of(item.text)
         is_from_a_write = line.latest and (line.latest.write.elsewhere or line.latest.write.at >= lacked_after)
         said_at = evidence.at or source.at

@@ -3,8 +3,6 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
-from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -16,16 +14,12 @@ from session_close.base.text import digest
 from session_close.context import Context
 from session_close.git import ask
 from session_close.git.branches import Branches
-from session_close.git.checkout import check_links, is_inside, may_be_committed
+from session_close.git.checkout import check_links, is_inside
 from session_close.git.run import PATIENT
 from session_close.git.snapshots import blame
 from session_close.markdown.document import Document, read_document
-from session_close.memory import hand_edits
-from session_close.memory.history import WriteHistory
-from session_close.memory.project_memory import ProjectMemory
 from session_close.model import places, session
-from session_close.model.project import Authorship, GitFacts, Project
-from session_close.model.proposal import Write
+from session_close.model.project import Authorship, Project
 from session_close.projects import settings
 from session_close.projects.memory_file import markdown_in, topic_folders
 
@@ -34,9 +28,6 @@ _MOST_RULE_FILES = 200
 _IMPORT = r"(?<![\w@/])@((?:\\ |[\w./@+~\[\]-])+)"
 # An imported manifest or source file is no instruction.
 _TEXT_SUFFIXES = ("", ".md", ".mdx", ".mdc", ".markdown", ".rst", ".txt")
-
-
-_NO_GIT = GitFacts()
 
 
 def instruction_paths(project: Project) -> list[str]:
@@ -174,7 +165,7 @@ def _is_topic(path: str) -> bool:
         return "type: project" in fs.readable(fs.peek(Path(path)))  # so that it is reported
 
 
-def read_instructions(context: Context, project: Project) -> list[Document]:
+def instructions(context: Context, project: Project) -> list[Document]:
     documents = default_branch_copies(context, project, branches_to_copy_from(project))
     for path in instruction_paths(project):
         with contextlib.suppress(SessionCloseError):
@@ -205,29 +196,17 @@ def default_branch_copies(context: Context, project: Project, branches: Branches
     return documents
 
 
-def read_memory(
-    context: Context, project: Project, writes: Sequence[Write], git: GitFacts = _NO_GIT, *, for_telling: bool = False
-) -> ProjectMemory:
-    """Read a project's files. One that cannot be read is noted, and is an error only if new lines would go there."""
-    documents = []
+def documents(context: Context, project: Project, *, for_telling: bool) -> tuple[list[Document], list[str]]:
+    """Read a project's files, and say why some cannot be read. That is an error only if new lines would go there."""
+    found = []
     unreadable = []
     for path in (project.memory_file, *other_paths(context, project)):
         try:
-            documents.append(document(context, project, path))
+            found.append(document(context, project, path))
         except SessionCloseError as error:
             if not for_telling and path in (project.memory_file, project.shared_file):
                 raise
             unreadable.append(str(error))
             if path == project.memory_file:
-                documents.append(Document(path, None, {}, places.place_of(project, path)))
-    main, *others = documents
-    history = WriteHistory(project.key, writes, context.store.proposals.rejections(project.key), context.now())
-    memory = ProjectMemory(project, main, others, history, git)
-    memory.unreadable = unreadable
-    memory.may_be_committed = cache(lambda path: bool(project.root) and may_be_committed(project, path))
-    memory.sightings = cache(partial(hand_edits.load, context.store, project))
-    memory.find_authors = partial(authors, context, project)
-    if context.config.notes is not False:
-        memory.notes = [note for note in context.store.notes.all(project.key) if note.event and not note.settled_by]
-    memory.disputes = context.store.disputes.by_line.items()
-    return memory
+                found.append(Document(path, None, {}, places.place_of(project, path)))
+    return found, unreadable

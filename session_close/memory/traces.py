@@ -83,13 +83,13 @@ def traces_of_text(context: Context, text: str, project_name: str = "") -> list[
 
 def traces(context: Context, project: Project, writes: Sequence[Write]) -> list[Trace]:
     """List a project's own facts, each with only the steps that made it and replaced it."""
-    facts = _facts(reading.read_memory(context, project, writes))
+    facts = _facts(ProjectMemory(context, project, writes))
     return [fact for fact in facts if fact.file != project.personal_file]
 
 
 def personal_traces(context: Context, writes: Sequence[Write]) -> list[Trace]:
     """List the facts of the personal file, which every project shares."""
-    return _facts(reading.read_memory(context, reading.no_project(context), writes))
+    return _facts(ProjectMemory(context, reading.no_project(context), writes))
 
 
 def steps_of(memory: ProjectMemory, text: str) -> tuple[Step, ...]:
@@ -104,7 +104,7 @@ def _matching(context: Context, projects: Sequence[Project], text: str) -> list[
     memories: dict[Trace, ProjectMemory] = {}
     facts = []
     for project in projects:
-        memory = reading.read_memory(context, project, writes)
+        memory = ProjectMemory(context, project, writes)
         for fact in _facts(memory):
             is_repeated_personal_fact = fact.file == project.personal_file and project is not projects[0]
             if not is_repeated_personal_fact:

@@ -115,7 +115,7 @@ def does_more(memory: ProjectMemory, change: Change, fact: Fact) -> bool:
 def _statements(memory: ProjectMemory, change: Change) -> Iterator[tuple[str, str]]:
     """Yield each item of the instruction files, and each sentence of one that has several, with its file's name."""
     is_for_every_project = change.file == memory.personal.place
-    for document in memory.instructions:
+    for document in memory.instructions():
         if is_for_every_project and not memory.is_from_host_folder(document):
             continue
         for item in filterfalse(document.is_over, document.items):

@@ -42,7 +42,7 @@ def instruction_behind(memory: ProjectMemory, failure: Failure) -> str:
     right = gone.whole(instead[0]) if instead and instead[0] not in job else None
     found = [
         (document, number, line)
-        for document in memory.instructions
+        for document in memory.instructions()
         for number, line in enumerate(document.lines)
         if wanted.search(line) and not (right and right.search(line))
     ]
@@ -56,6 +56,6 @@ def warnings(memory: ProjectMemory) -> list[str]:
     """Tell the user of such an instruction, until memory has a line that answers it."""
     return [
         f'An instruction file asks for a command that keeps failing ("{error.failure.line}"). Correct it there. {cause}'
-        for error in memory.repeated_errors
+        for error in memory.earlier.repeated
         if (cause := instruction_behind(memory, error.failure)) and not line_on(memory, error.failure)
     ]

@@ -152,7 +152,7 @@ def _merge_event(
     if file:
         verdict = gates.judge_by_file(event, file, old_text, quote_finder)
     elif verdict is None:
-        verdict = gates.judge(event, quote_finder, old_text, memory.repeated_errors + memory.recurring_errors)
+        verdict = gates.judge(event, quote_finder, old_text, memory.earlier.known_errors)
     change = _edit(event, target, memory) if target else _addition(event, memory)
     notes += additions.repeated(memory, change)
     change = replace(

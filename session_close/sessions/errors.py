@@ -6,13 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from session_close.agents import discovery
-from session_close.agents.failures import Failure, RepeatedError, failures
+from session_close.agents.failures import EarlierSessions, Failure, RepeatedError, failures
 from session_close.base import fs, home
 from session_close.base.errors import SessionCloseError
 from session_close.base.text import DAY, one_line
@@ -21,9 +20,6 @@ from session_close.model.project import Project
 from session_close.model.session import Session, Turn, session_key
 from session_close.projects import touched as touching
 from session_close.sessions import open_sessions
-
-if TYPE_CHECKING:
-    from session_close.memory.project_memory import ProjectMemory
 
 _MOST_SESSIONS = 100
 _MOST_BYTES_TO_READ = 40 * fs.MB  # in one close; what was read is cached, so later closes reach further back
@@ -44,12 +40,13 @@ class _Known(Struct, frozen=True):
     requests: list[str]
 
 
-def look_back(context: Context, session: Session, memory: "ProjectMemory") -> None:
-    """Give a memory what a session has in common with earlier ones. Those are read once, and only if need be."""
-    earlier = cache(partial(_earlier, context, memory.project, session))
+def look_back(context: Context, project: Project, session: Session) -> EarlierSessions:
+    """Find what a session has in common with earlier ones. Those are read once, and only if need be."""
+    earlier = cache(partial(_earlier, context, project, session))
     own = failures(session.turns)
-    memory.repeated_errors = _met_in(own, earlier(), 1) if own else []
-    memory.asked_before = lambda: [one.requests for one in earlier()]
+    repeated = _met_in(own, earlier(), 1) if own else []
+    known = repeated + recurring(context, project, 0, only_known=True)
+    return EarlierSessions(repeated, known, lambda: [one.requests for one in earlier()])
 
 
 def recurring(context: Context, project: Project, since: float, *, only_known: bool = False) -> list[RepeatedError]:

@@ -10,7 +10,8 @@ from session_close.git.unmerged import Stages
 from session_close.markdown import markers, spans, threeway
 from session_close.markdown.document import Document
 from session_close.markdown.markers import Hunk
-from session_close.memory import moved_lines, reading
+from session_close.memory import moved_lines
+from session_close.memory.project_memory import ProjectMemory
 from session_close.model import places
 from session_close.model.project import Project
 from session_close.model.proposal import Change, FileEdit, Proposal, Receipt, WrittenFile
@@ -35,7 +36,7 @@ def merged_by_item(context: Context, project: Project) -> list[FileEdit]:
 
 def _documents(context: Context, project: Project) -> list[Document]:
     settings.require_on(project)
-    return reading.read_memory(context, project, writes=()).documents
+    return ProjectMemory(context, project, writes=()).documents
 
 
 def _merged_again(document: Document) -> Document:

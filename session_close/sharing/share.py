@@ -17,7 +17,7 @@ from session_close.git import ask, checkout, merge_driver
 from session_close.markdown import bullet, catalog, revert, sections
 from session_close.markdown.document import SIZE_LIMIT, Document
 from session_close.markdown.outline import Section
-from session_close.memory import privacy, reading, status, topics
+from session_close.memory import privacy, status, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
 from session_close.merging.pending import doubted
 from session_close.model.project import PRIVATE, Project
@@ -159,7 +159,7 @@ def share(context: Context, file: str, program: Sequence[str]) -> Proposal:
     _check_project(found)
     relative = _shared_file(context, found, file)
     project = with_shared_file(found, relative)
-    memory = reading.read_memory(context, project, context.store.journal.writes())
+    memory = ProjectMemory(context, project)
 
     changes = list(_set_up(memory, relative, program))
     moves = lasting_lines(memory)

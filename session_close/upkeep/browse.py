@@ -11,7 +11,7 @@ from session_close.close import index
 from session_close.context import Context
 from session_close.markdown import bullet, sections
 from session_close.markdown.document import Document
-from session_close.memory import reading, topics, traces
+from session_close.memory import topics, traces
 from session_close.memory.project_memory import Fact, ProjectMemory
 from session_close.memory.traces import Committed, Step
 from session_close.merging import rearranging
@@ -34,7 +34,7 @@ class ShownFile(Struct, frozen=True):
 
 def files(context: Context, project: Project) -> list[ShownFile]:
     """List the project's memory files that exist, the main file first and the personal one last."""
-    memory = reading.read_memory(context, project, writes=())
+    memory = ProjectMemory(context, project, writes=())
     shown = []
     for document in memory.documents:
         if document.data is not None:
@@ -71,7 +71,7 @@ class Browser:
 
     def __init__(self, context: Context, project: Project) -> None:
         self._context = context
-        self._memory = reading.read_memory(context, project, context.store.journal.writes())
+        self._memory = ProjectMemory(context, project)
         self.project = project
         self.facts = list(self._memory.by_id.values())
 

@@ -38,8 +38,7 @@ def remember(
     if not bullet.key(bullet.clean(said)):
         raise SessionCloseError("There is nothing to remember.", "Give the line as the first argument, in quotes.")
     project = _project(context, project_name, scope)
-    memory = reading.read_memory(context, project, context.store.journal.writes())
-    memory.instructions = reading.read_instructions(context, project)
+    memory = ProjectMemory(context, project)
 
     source = Source(at=context.now())
     event = _event(memory, said, section, scope)

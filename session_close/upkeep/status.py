@@ -16,7 +16,7 @@ from session_close.close import guard_history
 from session_close.console import json_option, project_argument
 from session_close.context import Context
 from session_close.hook import told
-from session_close.memory import reading
+from session_close.memory.project_memory import ProjectMemory
 from session_close.merging import notes
 from session_close.model.project import Project
 from session_close.model.proposal import Change
@@ -65,8 +65,7 @@ def status_of(context: Context, project: Project) -> Status:
     since = context.now() - told.KEPT_DAYS * DAY
     if not project.why_off:
         intake.take_in_unreported(context, project, since)
-    memory = reading.read_memory(context, project, store.journal.writes(), for_telling=True)
-    memory.instructions = reading.read_instructions(context, project)
+    memory = ProjectMemory(context, project, for_telling=True)
     changes, dropped = notes.merged(memory)
     malformed = [note for note in store.notes.all(project.key) if note.event is None and note.source.at > since]
 

@@ -85,7 +85,7 @@ def tidy(context: Context, project: Project) -> Proposal:
 
 
 def read(context: Context, project: Project) -> ProjectMemory:
-    memory = reading.read_memory(context, project, context.store.journal.writes())
+    memory = ProjectMemory(context, project)
     add_merges(context, memory, Repository(project))
     memory.fixes = fixes.offers(memory)
     return memory

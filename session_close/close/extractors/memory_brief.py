@@ -50,8 +50,8 @@ def project_lines(memory: ProjectMemory, about: Briefing, config: Config, now: f
         yield _HALF_FULL
     if config.language:
         yield f"Write its claims in this language: {config.language}"
-    if memory.instructions:
-        names = dict.fromkeys(document.name for document in memory.instructions[:_MOST_FILES_NAMED])
+    if memory.instructions():
+        names = dict.fromkeys(document.name for document in memory.instructions()[:_MOST_FILES_NAMED])
         yield f"Instruction files, which are not to be repeated: {', '.join(names)}"
     yield from item_lines(memory, now, about)
 
@@ -60,7 +60,7 @@ def project_lines(memory: ProjectMemory, about: Briefing, config: Config, now: f
         "Not listed, since this session names nothing of theirs": _unlisted_files(memory, about),
         f"Notes that wait\n{_ABOUT_NOTES}": notes,
         "Recheck": [f"[{one.item_id}] {one.reason}" for one in about.rechecks],
-        "Repeated errors": [_repeated_error(memory, error) for error in memory.repeated_errors],
+        "Repeated errors": [_repeated_error(memory, error) for error in memory.earlier.repeated],
         "Asked lately, in earlier sessions": [f"- {text}" + f" (×{n})" * (n > 1) for text, n in about.requests],
         "Last handoff on this branch": _handoff(about.handoff) if about.handoff else [],
         "Git": memory.git.lines(_COMMIT_CHARACTERS) or ["No repository or no commits here."],
@@ -99,7 +99,7 @@ def project_data(memory: ProjectMemory, about: Briefing, config: Config, now: fl
             {"id": one.id, "claim": one.event.claim, "quote": one.event.quote} for one in memory.notes if one.event
         ],
         "delivered_rules": about.told_rules,
-        "repeats": [_repeated_error_data(memory, error) for error in memory.repeated_errors],
+        "repeats": [_repeated_error_data(memory, error) for error in memory.earlier.repeated],
         "recheck": [{"id": one.item_id, "reason": one.reason} for one in about.rechecks],
         "requests": [{"text": text, "sessions": sessions} for text, sessions in about.requests],
         "last_handoff": _handoff(about.handoff) if about.handoff else [],
