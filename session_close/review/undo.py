@@ -63,10 +63,11 @@ class SharedApprovals:
         """Narrow an edit to what no later write approved, as if the rest had been there before it."""
         changes = _changes_to(file, self._entry.applied)
         shared = [change for change in changes if _identity(change) in self._approved_later]
-        if not shared or edit.after is None:
+        if edit.after is None or not self.is_needed_later(file):
             return edit
-        if len(shared) == len(changes):
+        if shared and len(shared) == len(changes):
             return replace(edit, before=edit.after)
+        # A file that this write made stays, if only as its head. Or the later write could not be undone.
         start = edit.before or head_of(self._document(file, edit.path, edit.after))
         document = self._document(file, edit.path, start)
         is_shared = project_of(self._context, self._entry, file.project).is_shared(edit.path)
@@ -338,10 +339,8 @@ def _but_for_lines_on(edit: FileEdit, staying: Sequence[Path]) -> FileEdit:
     """Narrow an edit that listed files which stay to its lines on the others."""
     before, after = (Document(edit.path, data, {}) for data in (edit.before, edit.after))
     new = [link for link in catalog.links(after) if not catalog.lists(before, link.target)]
-    going = [link for link in new if Path(edit.path).parent / link.target not in staying]
-    if going == new:
-        return edit
-    return replace(edit, before=threeway.without(edit.after or b"", [bullet.key(link.item.text) for link in going]))
+    keys = [bullet.key(link.item.text) for link in new if Path(edit.path).parent / link.target in staying]
+    return replace(edit, after=edit.after and threeway.without(edit.after, keys))
 
 
 def _remove_emptied_folders(context: Context, undone: Write, edits: Sequence[FileEdit]) -> None:

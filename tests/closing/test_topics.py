@@ -251,3 +251,22 @@ def test_steps_a_list_with_a_lead_in_and_generated_lines_stay_in_the_main_file(s
     close(Chat(shop, "Prices exclude tax"), event("Prices exclude tax"))
     assert whole in file.read_text()
     assert file.read_text().count("Tenant") < 90
+
+
+def test_undoing_the_write_that_made_a_topic_leaves_the_later_ones_undoable(shop):
+    file = memory_file(shop, "## Decisions\n\n- Carts live in Redis\n- Prices are cents\n")
+    first = close(Chat(shop, "Orders live in Postgres"), event("Orders live in Postgres", topic="storage"))
+    close(Chat(shop, "Tidy up"), move("Carts live in Redis", topic="storage"))
+    close(Chat(shop, "No more Redis"), event("No more Redis", op="retire", target="Carts live in Redis"))
+    assert [kit.run("undo", *which, cwd=shop).code for which in ([first["id"]], [], [])] == [0, 0, 0]
+    assert file.read_text() == "## Decisions\n\n- Carts live in Redis\n- Prices are cents\n"
+
+
+def test_undo_lists_a_topic_again_while_another_file_of_that_write_stays(shop):
+    file = memory_file(shop, "## Decisions\n\n- Prices are cents\n")
+    close(Chat(shop, "Carts live in Redis"), event("Carts live in Redis", topic="storage"))
+    moved = close(Chat(shop, "Tidy up"), move("Carts live in Redis", topic="carts"))
+    close(Chat(shop, "Carts expire in May"), event("Carts expire in May", topic="carts"))
+    assert kit.run("undo", moved["id"], cwd=shop).code == 0
+    index = file.with_name("MEMORY.md").read_text()
+    assert [index.count(f"(project_shop_{topic}.md)") for topic in ("storage", "carts")] == [1, 1]
