@@ -169,6 +169,24 @@ def test_a_line_that_moved_with_its_label_meets_the_other_machines_edit(laptop, 
 
 
 @either_order
+def test_a_line_stays_private_though_the_other_machine_reworded_it_into_another_section(laptop, desktop, synced, step):
+    with laptop.in_use():
+        kit.close(kit.Chat(laptop.shop, "Tidy up"), {"op": "move", "target": CACHE, "scope": "private"})
+    desktop.decide("The cache lives for 9 minutes", op="revise", target=CACHE, section="gotchas")
+    assert sync(*[laptop, desktop][::step] * 2)["conflicts"] == 0
+    assert [name for name, text in desktop.memory.items() if "lives for 9" in text] == ["project_shop_private.md"]
+
+
+def test_a_line_that_moved_with_its_label_within_the_file_meets_its_removal_in_a_question(laptop, desktop):
+    laptop.write("## Decisions\n\n**Rejected:**\n- Carts in Redis\n- Using Mongo\n")
+    sync(laptop, desktop)
+    with laptop.in_use():
+        kit.close(kit.Chat(laptop.shop, "Tidy up"), {"op": "move", "target": "Carts in Redis", "section": "gotchas"})
+    desktop.edit("- Carts in Redis\n", "")
+    assert sync(laptop, desktop)["conflicts"] == 1
+
+
+@either_order
 @pytest.mark.parametrize("topic_exists", [False, True])
 @pytest.mark.parametrize("answer", ["--all", "--skip=1"])
 def test_a_line_that_was_moved_and_reworded_meets_its_retirement_in_a_question(

@@ -106,8 +106,10 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files,
         for node in file.facts():
             found = [side[node] for side in (in_ours, in_theirs) if node in side]
             if len(found) == 1 and found[0].name != name:
-                # The side that lacks it may have moved it too, in other words.
-                reworded = _rewording(name, node, their_arrivals if node in in_ours else our_arrivals)
+                # The side that lacks it may have moved it too, in other words. If that was within its file, it counts
+                # only against a move to a file that is listed earlier.
+                but_in = name if names.index(name) < names.index(found[0].name) else ""
+                reworded = _rewording(but_in, node, their_arrivals if node in in_ours else our_arrivals)
                 found += [reworded] if reworded and reworded.name != found[0].name else []
             found.sort(key=lambda one: (one.name == name, names.index(one.name)))
             if found and found[0].name != name:
@@ -162,7 +164,7 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[N
         for node in file.facts():
             same = matchings[name].in_side.get(node)
             key = bullet.key(node.key)  # a paragraph becomes an item when it is moved
-            with_label = bullet.key(under_label(node.label, key))
+            with_label = units.with_its_label(node)
             is_gone = same is None or same.key != node.key
             if is_gone and with_label in arrivals:
                 found[node] = replace(arrivals.pop(with_label), label=node.label)
@@ -174,7 +176,7 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[N
 
 
 def _rewording(name: str, node: Node, arrivals: list[_Found]) -> _Found | None:
-    """Take, from the new lines of other files, the one that is most like a fact which has left its own."""
+    """Take, from the new lines of all files but `name`, the one that is most like a fact which has left its place."""
     scores = {at: units.rewording_score(node.key, one.node.key) for at, one in enumerate(arrivals) if one.name != name}
     return arrivals.pop(max(scores, key=scores.__getitem__)) if any(scores.values()) else None
 

@@ -12,6 +12,7 @@ from session_close.markdown import bullet, sections
 from session_close.markdown.blocks import Block
 from session_close.markdown.document import Document
 from session_close.markdown.outline import Section
+from session_close.model.proposal import under_label
 
 Kind = Literal["root", "frontmatter", "section", "item", "text", "end"]
 _SHARED_TERMS = 0.5  # of the shorter text's, for a line to be a rewording of another
@@ -147,10 +148,10 @@ class Matching:
 
         self._pair_downwards(base)
         # What has moved, and then what is below that.
-        for kind in ("section", "item", "text"):
+        for kind, key in product(("section", "item", "text"), (_what_it_says, with_its_label)):
             old_nodes = self._unpaired(base, kind)
             new_nodes = self._unpaired(side, kind)
-            for moved in self._pair_by(old_nodes, new_nodes, _what_it_says):
+            for moved in self._pair_by(old_nodes, new_nodes, key):
                 self._pair_downwards(moved)
         for node in base.below():
             self._pair_by_children(node)
@@ -281,6 +282,11 @@ def _exact_text(node: Node) -> str:
 
 def _what_it_says(node: Node) -> str:
     return node.key
+
+
+def with_its_label(node: Node) -> str:
+    """Make the key that a node has once a move has put its label in front of it."""
+    return bullet.key(under_label(node.label, node.key)) if node.label else node.key
 
 
 def standing_name(node: Node) -> Hashable:
