@@ -296,7 +296,8 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
 
 def _got_label_by_a_move(item: Item, memory: ProjectMemory) -> bool:
     latest = memory.history.of(item.text).latest
-    return any(memory.history.of(one.change.text).moved_from for one in ([latest, *latest.earlier()] if latest else []))
+    changes = [one.change for one in (latest, *latest.earlier())] if latest else []
+    return any((change.label and change.to_file) or memory.history.of(change.text).moved_from for change in changes)
 
 
 def _has_neighbour(fact: Fact) -> bool:

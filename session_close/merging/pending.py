@@ -64,6 +64,9 @@ class PendingChanges:
         elif other_branch:
             change = doubted(change, f"this line is about {other_branch}, which is still open")
 
+        if any(one.selected and (_takes_away(one, change) or _takes_away(change, one)) for one in self.changes):
+            change = doubted(change, "it cannot be made together with the change to a line above or below it")
+
         earlier = self.change_to(change.target)
         if earlier and earlier in self.stated:
             loser, change = sorted([earlier, change], key=lambda one: one.evidence.at)
@@ -71,6 +74,12 @@ class PendingChanges:
         if earlier:
             self.changes.remove(earlier)
         self.changes.append(change)
+
+
+def _takes_away(outer: Change, inner: Change) -> bool:
+    """Whether one change removes or moves a line with those below it, of which the other edits one."""
+    is_below = inner.file == outer.file and inner.before in outer.nested
+    return is_below and (bool(outer.to_file) or (outer.op == "retire" and inner.op != "retire"))
 
 
 def doubts(memory: ProjectMemory, change: Change) -> list[str]:

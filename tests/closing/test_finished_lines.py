@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit import Chat, close, event, memory_file, propose, run
+from tests.kit import Chat, close, event, memory_file, propose, run, stated
 
 GUESS = "Mails arrive twice; suspected: two workers"
 CAUSE = "Mails arrived twice because the webhook was retried"
@@ -72,3 +72,16 @@ def test_a_to_do_that_came_back_is_completed_by_its_text(shop):
     file = memory_file(shop, "## Backlog\n- [x] Renew the domain\n- [ ] Renew the domain\n")
     close(Chat(shop, "Renewed the domain"), event("Renewed the domain", op="complete", target="Renew the domain"))
     assert "[ ]" not in file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("step", "outer"), [(1, {"op": "retire"}), (-1, {"op": "retire"}), (1, {"op": "revise", "section": "decisions"})]
+)
+def test_changes_to_a_line_and_to_one_below_it_do_not_block_the_write(shop, step, outer):
+    memory_file(shop, "## Backlog\n\n- [ ] Ship refunds\n  - [ ] Write the refund mail\n")
+    events = [
+        event("Refunds are left to Stripe", target="Ship refunds", **outer),
+        event("Write the refund mail", op="complete", target="Write the refund mail"),
+    ][::step]
+    proposal = close(Chat(shop, *(one["quote"] for one in events)), *events)
+    assert [change["selected"] for change in stated(proposal)] == [True, False]

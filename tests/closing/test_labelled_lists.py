@@ -227,3 +227,11 @@ def test_a_to_do_that_is_finished_in_private_is_ticked_off_without_its_label(sho
     file = kit.memory_file(shop, "## Backlog\n\n**Open:**\n- [ ] Rotate the keys\n")
     kit.close(kit.Chat(shop, claim), kit.event(claim, op="complete", target="Rotate the keys", scope="private"))
     assert "\n- [x] Rotate the keys" in file.with_name("project_shop_private.md").read_text()
+
+
+def test_a_line_that_was_revised_and_moved_at_once_keeps_its_label_through_revisions(shop):
+    file = kit.memory_file(shop, REJECTED)
+    kit.close(kit.Chat(shop, REVISION["quote"]), REVISION | {"topic": "storage"})
+    again = kit.event("Keeping any state in Redis", op="revise", target="**Rejected:** Keeping carts in Redis 7")
+    kit.close(kit.Chat(shop, again["quote"], at=time.time()), again)
+    assert "- **Rejected:** Keeping any state in Redis\n" in file.with_name("project_shop_storage.md").read_text()
