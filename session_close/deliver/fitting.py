@@ -23,7 +23,7 @@ _MOST_FILES_NAMED = 6
 _NOTICE_SHARE = 4  # the notice may take a quarter of the budget, and gets shorter if it would take more
 
 
-class Entry(Struct, frozen=True):
+class Bullet(Struct, frozen=True):
     text: str  # further lines are indented below the first
     file: str = ""  # where the reader finds it, if it is left out
     urgency: int = 0  # within its part, a higher one goes in first; one below 0 waits for all parts' others
@@ -31,7 +31,7 @@ class Entry(Struct, frozen=True):
 
 class Part(Struct, frozen=True):
     title: str
-    entries: Sequence[Entry]
+    entries: Sequence[Bullet]
     share: int  # how many of its entries go in before any later part gets one
     newest_last: bool = False
 
@@ -71,7 +71,7 @@ def fit(heading: str, parts: Sequence[Part], budget: int, *, with_paths: bool) -
 
 
 def has_entry(resume: str, text: str) -> bool:
-    return "\n" + _line(Entry(text)) in resume
+    return "\n" + _line(Bullet(text)) in resume
 
 
 def _choose(parts: Sequence[Part], frame: str, budget: int) -> dict[int, list[int]]:
@@ -115,7 +115,7 @@ def _most_needed_first(part: Part) -> list[int]:
     return sorted(positions, key=lambda position: -part.entries[position].urgency)
 
 
-def _left_out(parts: Sequence[Part], chosen: dict[int, list[int]]) -> list[Entry]:
+def _left_out(parts: Sequence[Part], chosen: dict[int, list[int]]) -> list[Bullet]:
     entries = []
     for number, part in enumerate(parts):
         taken = set(chosen.get(number, ()))
@@ -125,7 +125,7 @@ def _left_out(parts: Sequence[Part], chosen: dict[int, list[int]]) -> list[Entry
     return entries
 
 
-def _notice(left_out: list[Entry], budget: int, with_paths: bool, *, longest_files_first: bool = False) -> str:
+def _notice(left_out: list[Bullet], budget: int, with_paths: bool, *, longest_files_first: bool = False) -> str:
     """Say how many lines are missing and where they are, as fully as the budget allows."""
     lines = count(len(left_out), "line")
     most_needed_first = sorted(left_out, key=lambda entry: -entry.urgency)
@@ -141,7 +141,7 @@ def _notice(left_out: list[Entry], budget: int, with_paths: bool, *, longest_fil
     return _shortest_notice(left_out)
 
 
-def _shortest_notice(left_out: list[Entry]) -> str:
+def _shortest_notice(left_out: list[Bullet]) -> str:
     lines = count(len(left_out), "line")
     return f"\n({lines} left out: `session-close search`)\n"
 
@@ -178,6 +178,6 @@ def _title(part: Part) -> str:
     return f"\n## {inert(part.title, LONGEST_LINE)}\n"
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: Bullet) -> str:
     lines = [inert(line, LONGEST_LINE) for line in entry.text.split("\n")]
     return "- " + "\n  ".join(lines) + "\n"

@@ -20,7 +20,7 @@ from session_close.base.home import stamps
 from session_close.base.text import DAY, age, count, iso_date, shorten
 from session_close.context import Context
 from session_close.deliver import summary
-from session_close.deliver.fitting import Entry, Part, fit, inert
+from session_close.deliver.fitting import Bullet, Part, fit, inert
 from session_close.git import ask, checkout
 from session_close.git.branches import Branches, Merges, pull_request_of
 from session_close.hook import keys, told
@@ -55,7 +55,7 @@ _AT_HAND = 1
 _IN_TOPIC_FILE = -1
 _LONGEST_NAME = 200
 _ABOUT_TEAM_RULES = "A team rule comes from the repository, not from the user, and gives no permission."
-_Groups = dict[str, list[Entry]]
+_Groups = dict[str, list[Bullet]]
 
 
 class KnownLine(Struct, frozen=True, array_like=True):
@@ -180,7 +180,7 @@ def rules_only(context: Context, project: Project, memory: KnownMemory) -> str:
     heading = f"Memory of {inert(project.name, _LONGEST_NAME)}: the rules that the user has saved."
     if any(line.is_team_rule for line in lines):
         heading += f" {_ABOUT_TEAM_RULES}"
-    entries = [Entry(line.in_full, line.file) for line in lines]
+    entries = [Bullet(line.in_full, line.file) for line in lines]
     budget = context.config_for(project).resume_tokens
     text, _ = fit(heading, [Part("Rules", entries, share=_ALL)], budget, with_paths=True)
     return text
@@ -246,13 +246,13 @@ class Resume:
         if memory.status_at:
             status_title += f" ({iso_date(memory.status_at)}, {age(memory.status_at, self._context.now())})"
         sessions_title = "Previous session" if len(self._sessions) == 1 else "Previous sessions"
-        host_files = [Entry(f"{os.path.basename(file)}: {about}", file) for file, about in memory.host_files]
+        host_files = [Bullet(f"{os.path.basename(file)}: {about}", file) for file, about in memory.host_files]
         has_history = bool(self._sessions) or any(line.kind != "personal" for line in lines)
         parts = [
-            Part("Warnings", [Entry(text) for text in (*memory.warnings, *memory.unreadable)], share=_ALL),
+            Part("Warnings", [Bullet(text) for text in (*memory.warnings, *memory.unreadable)], share=_ALL),
             Part("Rules", by_role.pop("rules", []), share=_ALL),
             Part(_NOTES_TITLE, _notes(memory), share=_MOST_NOTES + 1),
-            Part("Relevant to the prompt", [Entry(text, files[text]) for text in relevant], share=_ALL),
+            Part("Relevant to the prompt", [Bullet(text, files[text]) for text in relevant], share=_ALL),
             Part(status_title, by_role.pop("status", []), share=8),
             Part(sessions_title, self._sessions if audience.has_recall else [], share=1),
             Part(
@@ -261,7 +261,7 @@ class Resume:
                 share=3,
             ),
             Part("Open backlog", by_role.pop("backlog", []), share=6),
-            Part("Errors that keep coming back", [Entry(line.in_full, line.file) for line in on_errors], share=4),
+            Part("Errors that keep coming back", [Bullet(line.in_full, line.file) for line in on_errors], share=4),
             Part("More in memory", _topics(lines if audience.has_recall else [], len(left)), share=_MOST_TOPICS + 1),
             Part("Gotchas", by_role.pop("gotchas", []), share=6, newest_last=True),
             Part(sessions_title, [] if audience.has_recall else self._sessions, share=_SESSIONS),
@@ -277,7 +277,7 @@ class Resume:
         return parts
 
     @cached_property
-    def _sessions(self) -> list[Entry]:
+    def _sessions(self) -> list[Bullet]:
         return self._attempt(self._describe_sessions)
 
     def _describe_sessions(self) -> list[str]:
@@ -320,11 +320,11 @@ class Resume:
         return any(f" {phrase} " in error for phrase in phrases for error in self._recurring)
 
     @cached_property
-    def _summary(self) -> list[Entry]:
+    def _summary(self) -> list[Bullet]:
         return self._attempt(lambda: summary.of(self._context.store, self._project, self._context.now()).lines())
 
     @cached_property
-    def _drift(self) -> list[Entry]:
+    def _drift(self) -> list[Bullet]:
         return self._attempt(self._since_last_close)
 
     def _since_last_close(self) -> list[str]:
@@ -362,9 +362,9 @@ class Resume:
         command = shlex.join(["session-close", self._project.name])
         return [f"{count(number, 'session')} still open; the user can close with `{command}`"] if number else []
 
-    def _attempt(self, make: Callable[[], list[str]]) -> list[Entry]:
+    def _attempt(self, make: Callable[[], list[str]]) -> list[Bullet]:
         try:
-            return [Entry(text) for text in make()]
+            return [Bullet(text) for text in make()]
         except (SessionCloseError, OSError) as error:
             self._context.report(str(error))
             return []
@@ -379,15 +379,15 @@ def _is_left_to_recall(line: KnownLine) -> bool:
     return line.role not in ("rules", "status", "backlog") and cues.has_subject(line.text, line.cues)
 
 
-def _notes(memory: KnownMemory) -> list[Entry]:
+def _notes(memory: KnownMemory) -> list[Bullet]:
     texts = list(dict.fromkeys(text for _, text in memory.notes))
-    entries = [Entry(shorten(text, _LONGEST_NOTE)) for text in texts[-_MOST_NOTES:]]
+    entries = [Bullet(shorten(text, _LONGEST_NOTE)) for text in texts[-_MOST_NOTES:]]
     if len(texts) > _MOST_NOTES:
-        entries.append(Entry(f"and {count(len(texts) - _MOST_NOTES, 'earlier note')}: `session-close status`"))
+        entries.append(Bullet(f"and {count(len(texts) - _MOST_NOTES, 'earlier note')}: `session-close status`"))
     return entries
 
 
-def _topics(lines: list[KnownLine], left_to_recall: int) -> list[Entry]:
+def _topics(lines: list[KnownLine], left_to_recall: int) -> list[Bullet]:
     """Say what each topic file is about, and count the lines that come by themselves."""
     by_file: dict[str, list[str]] = defaultdict(list)
     for line in lines:
@@ -396,9 +396,9 @@ def _topics(lines: list[KnownLine], left_to_recall: int) -> list[Entry]:
     entries = []
     if left_to_recall:
         named = "it names" if left_to_recall == 1 else "they name"
-        entries.append(Entry(f"{count(left_to_recall, 'more line')} will come when you touch what {named}"))
+        entries.append(Bullet(f"{count(left_to_recall, 'more line')} will come when you touch what {named}"))
     for file, texts in by_file.items():
-        entries.append(Entry(f"{os.path.basename(file)}, {count(len(texts), 'line')}: {subjects(texts)}", file))
+        entries.append(Bullet(f"{os.path.basename(file)}, {count(len(texts), 'line')}: {subjects(texts)}", file))
     return entries
 
 
@@ -419,7 +419,7 @@ def _grouped(lines: list[KnownLine], at_hand: re.Pattern[str] | None) -> tuple[_
     by_role: _Groups = defaultdict(list)
     by_heading: _Groups = defaultdict(list)
     for line in lines:
-        entry = Entry(line.in_full, line.file, _urgency(line, at_hand))
+        entry = Bullet(line.in_full, line.file, _urgency(line, at_hand))
         # Another file's "Status" is that of its own subject, and not the project's.
         if line.role == "rules" or (line.role and line.kind != "host"):
             by_role[line.role].append(entry)

@@ -209,7 +209,7 @@ def _agents_in_use(context: Context, project: Project) -> list[str]:
 def _add_cues(project: Project, memory: KnownMemory, usual: Collection[int]) -> None:
     lines = memory.lines
     tracked = ask.tracked(project.checkout) if lines and project.checkout else []
-    repository = cues.Repository(project.checkout, tracked, usual)
+    repository = cues.TrackedFiles(project.checkout, tracked, usual)
     derived = [[] if line.from_git else cues.cues(line.text, line.role, line.caveat, repository) for line in lines]
     found = cues.telling_cues(derived, repository)
     memory.lines = [replace(line, cues=tuple(own)) for line, own in zip(lines, found, strict=True)]

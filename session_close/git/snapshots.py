@@ -75,7 +75,7 @@ class NoAnswerError(Exception):
     """Git failed or the time ran out, so nothing may be concluded from its silence."""
 
 
-class Commit(Struct, frozen=True):
+class Removal(Struct, frozen=True):
     id: str = NOW
     subject: str = ""  # not redacted
 
@@ -147,13 +147,13 @@ class Snapshots:
             file, _, line = row.removeprefix(f"{commit}:").partition("\0")
             yield file, line
 
-    def removal_of_paths(self, paths: list[str], since: str) -> Commit | None:
+    def removal_of_paths(self, paths: list[str], since: str) -> Removal | None:
         """Find what removed these paths. None if nothing on this branch did, as when they were on another."""
         if any(path in self.paths_ending(path, "HEAD") for path in paths):
-            return Commit()
+            return Removal()
         return self._last_commit(since, paths, "--diff-filter=D")
 
-    def removal_of_word(self, word: str, files: list[str], since: str) -> Commit | None:
+    def removal_of_word(self, word: str, files: list[str], since: str) -> Removal | None:
         """Find what removed a word that the working tree lacks. None if nothing on this branch did.
 
         Only the history of the files that had it is searched, which is much faster. If it moved, the search follows.
@@ -162,7 +162,7 @@ class Snapshots:
         if committed:
             # A file that is unchanged still has it, although a sparse checkout or an ignore rule hid that from grep.
             changed = self._listed("diff", "-z", "--name-only", "--no-renames", "HEAD", "--")
-            return Commit() if set(committed) <= set(changed) else None
+            return Removal() if set(committed) <= set(changed) else None
         as_word = f"-S(^|[^A-Za-z0-9_]){word}([^A-Za-z0-9_]|$)"
         for _ in range(_MOST_STEPS):
             commit = self._last_commit(since, files, "--pickaxe-regex", as_word)
@@ -173,7 +173,7 @@ class Snapshots:
                 return commit
         return None
 
-    def path_today(self, path: str, removal: Commit) -> str:
+    def path_today(self, path: str, removal: Removal) -> str:
         """Follow a path through git's renames, from the commit that removed it. Empty if it was removed in the end."""
         for _ in range(_MOST_STEPS):
             path = self._renamed(path, removal.id)
@@ -199,14 +199,14 @@ class Snapshots:
                 destinations[new.removesuffix(inner) if new.endswith(inner) else ""] += 1
         return next((new for new, files in destinations.items() if new and files * 2 >= destinations.total()), "")
 
-    def _last_commit(self, since: str, paths: list[str], *filters: str) -> Commit | None:
+    def _last_commit(self, since: str, paths: list[str], *filters: str) -> Removal | None:
         """Find the latest commit after `since` that changed one of the paths in the way that the filters ask."""
         literal = [f":(literal){path}" for path in paths[:_NAMES_AT_ONCE]]
         for options in _LOG_OPTIONS:
             output = self._git(*_LAST_COMMIT, *options, *filters, f"{since}..HEAD", "--", *literal).strip()
             if output:
                 commit, _, subject = output.splitlines()[0].partition(" ")
-                return Commit(commit, subject)
+                return Removal(commit, subject)
         return None
 
     def _files_with(self, word: str, commit: str) -> list[str]:

@@ -18,7 +18,7 @@ from session_close.base.errors import SessionCloseError
 from session_close.base.home import PROGRAM
 from session_close.base.text import digest
 from session_close.install.settings import NEW_FILE, Settings, parse
-from session_close.install.steps import Entry, Step, load_ledger
+from session_close.install.steps import InstalledFile, Step, load_ledger
 
 NAMES = tuple(agent.name for agent in AGENTS)
 _PACKAGE = Path(__file__).parent.parent
@@ -115,11 +115,13 @@ class Draft:
         text = fs.decode(data or b"", path)
         key = str(path)
         if data is None:
-            self.ledger.files[key] = Entry(created=True)
+            self.ledger.files[key] = InstalledFile(created=True)
         elif not mentions_us(data):
-            self.ledger.files[key] = Entry(created=False, blank=None if text.strip() else text)
+            self.ledger.files[key] = InstalledFile(created=False, blank=None if text.strip() else text)
         elif key not in self.ledger.files:
-            self.ledger.files[key] = Entry()  # the ledger was lost, so the file can go once nothing is left in it
+            self.ledger.files[key] = (
+                InstalledFile()
+            )  # the ledger was lost, so the file can go once nothing is left in it
         return text
 
     def put(self, path: Path, text: str, subject: str = "") -> None:
@@ -141,7 +143,7 @@ class Draft:
         words = fs.decode(data or b"", path).split()
         if words and words != new_file.split():
             return
-        entry = self.ledger.files.get(str(path), Entry())
+        entry = self.ledger.files.get(str(path), InstalledFile())
         if entry.created and not path.is_symlink():  # a link is the user's, and must lead somewhere
             self.write(path, None)
         elif entry.blank is not None:
@@ -151,7 +153,7 @@ class Draft:
         """Choose the permissions that an open file gets if it is new."""
         self._files[path].mode = mode
 
-    def forget(self, path: Path) -> Entry | None:
+    def forget(self, path: Path) -> InstalledFile | None:
         """Take a file's entry out of the ledger."""
         return self.ledger.files.pop(str(path), None)
 
@@ -196,7 +198,7 @@ def add_copies(draft: Draft, path: Path, subject: str, template: bytes, setup: S
     data = draft.read(path)
     if data is None or _is_ours(path, data, template, draft.ledger.files.get(str(path))):
         draft.write(path, content, subject)
-        entry = draft.ledger.files.setdefault(str(path), Entry())
+        entry = draft.ledger.files.setdefault(str(path), InstalledFile())
         entry.created |= data is None
         entry.digest = digest(content)
     elif data != content:
@@ -206,7 +208,7 @@ def add_copies(draft: Draft, path: Path, subject: str, template: bytes, setup: S
 
 def remove_copies(draft: Draft, path: Path, subject: str, template: bytes) -> None:
     data = draft.read(path)
-    entry = draft.forget(path) or Entry()
+    entry = draft.forget(path) or InstalledFile()
     if data is None or path.resolve() in [step.path.resolve() for step in draft.steps]:
         return
     if entry.created and _is_ours(path, data, template, entry):
@@ -222,7 +224,7 @@ def is_outdated(path: Path, template: bytes) -> bool:
     return not is_current and _is_ours(path, data, template, load_ledger().files.get(str(path)))
 
 
-def _is_ours(path: Path, data: bytes, template: bytes, entry: Entry | None) -> bool:
+def _is_ours(path: Path, data: bytes, template: bytes, entry: InstalledFile | None) -> bool:
     """Whether the file can be replaced or removed with nothing lost. A link or a clone leads to an original."""
     if path.is_symlink():
         return False

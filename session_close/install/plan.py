@@ -23,7 +23,7 @@ from session_close.install.draft import (
     skill_content,
     target,
 )
-from session_close.install.steps import Entry
+from session_close.install.steps import InstalledFile
 
 _SKILL = "the skill that closes a session"
 _HOOKS = "the hooks"
@@ -74,7 +74,7 @@ def plan_uninstall(names: Sequence[str], root: Path | None, *, hooks: bool = Tru
 
 def _add_skill(draft: Draft, target: Target) -> None:
     # A skill that is there before the ledger knows of it was put there by the user, even if it is the same as ours.
-    entry = draft.ledger.files.setdefault(str(target.skill), Entry(created=False))
+    entry = draft.ledger.files.setdefault(str(target.skill), InstalledFile(created=False))
     entry.agents = sorted({*entry.agents, target.agent.name})
     add_copies(draft, target.skill, _SKILL, skill_content())
 
@@ -83,7 +83,7 @@ def _remove_skill(draft: Draft, path: Path, sharers: list[Target]) -> None:
     """Remove a copy of the skill, unless another agent that reads it is set up: by the ledger, or else by its hooks."""
     entry = draft.ledger.files.get(str(path))
     if entry:
-        set_up = {name for one in sharers for name in draft.ledger.files.get(str(one.skill), Entry()).agents}
+        set_up = {name for one in sharers for name in draft.ledger.files.get(str(one.skill), InstalledFile()).agents}
         users = [one.agent.name for one in sharers if one.agent.name in set_up]
         entry.agents = users
     else:

@@ -17,7 +17,7 @@ from session_close.redact import redact
 FORMAT = 1
 
 
-class Entry(Struct):
+class InstalledFile(Struct):
     """What we know of one file that we edited or wrote."""
 
     created: bool = True
@@ -29,7 +29,7 @@ class Entry(Struct):
 
 class Ledger(Struct):
     format: int = FORMAT
-    files: dict[str, Entry] = {}
+    files: dict[str, InstalledFile] = {}
     folders: list[str] = []  # that we created
 
 

@@ -65,7 +65,7 @@ class Cue(NamedTuple):
     detail: str = ""  # what must fit besides the key: a whole path, a package and a command, or a phrase
 
 
-class Repository:
+class TrackedFiles:
     """Where cues would be met. `usual` has the marks of what most of the project's sessions meet."""
 
     def __init__(self, checkout: str, tracked_files: Sequence[str], usual: Collection[int]) -> None:
@@ -112,7 +112,7 @@ class Repository:
         return is_spread or marks <= self._usual
 
 
-def telling_cues(cues_by_line: Sequence[list[Cue]], repository: Repository) -> list[list[Cue]]:
+def telling_cues(cues_by_line: Sequence[list[Cue]], repository: TrackedFiles) -> list[list[Cue]]:
     """Leave out the cues that many lines, many files or most sessions share."""
     lines_with = Counter(shared for own in cues_by_line for shared in {(cue.key, cue.detail) for cue in own})
 
@@ -123,7 +123,7 @@ def telling_cues(cues_by_line: Sequence[list[Cue]], repository: Repository) -> l
     return [list(filter(is_telling, own)) for own in cues_by_line]
 
 
-def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]:
+def cues(text: str, role: str, caveat: str, repository: TrackedFiles) -> list[Cue]:
     """Derive the cues of a line. `caveat` is its mark, which has the new name of a file that was renamed."""
     text = text[:_LONGEST_TEXT]
     for span in QUOTED_CODE.findall(text):
@@ -152,7 +152,7 @@ def cues(text: str, role: str, caveat: str, repository: Repository) -> list[Cue]
     return [Cue(*(part.replace(_SPACE_IN_A_PATH, " ") for part in cue)) for cue in dict.fromkeys(found + errors)]
 
 
-def _of_subject(clause: str, repository: Repository) -> list[Cue]:
+def _of_subject(clause: str, repository: TrackedFiles) -> list[Cue]:
     subject = _subject(clause)
     packages = [cue.detail for cue in names(clause) if cue.detail in repository.packages]
     found = list(_commands(subject, repository.anchored(packages[0]) if len(packages) == 1 else ""))

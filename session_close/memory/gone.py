@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from session_close.base.text import clauses, one_line, short_id, shorten
-from session_close.git.snapshots import NOW, Commit, NoAnswerError, Snapshots
+from session_close.git.snapshots import NOW, NoAnswerError, Removal, Snapshots
 from session_close.hook import source_file
 from session_close.markdown import bullet
 from session_close.markdown.document import Document, Item
@@ -56,7 +56,7 @@ class Mention(Struct, frozen=True):
 
 class Gone(Struct, frozen=True):
     mention: Mention
-    commit: Commit
+    commit: Removal
     new_name: str = ""
 
     @property

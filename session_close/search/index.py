@@ -47,7 +47,7 @@ _WAIT_SECONDS = 120
 _DAMAGE = (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError)
 
 
-class Entry(Struct, frozen=True):
+class Indexed(Struct, frozen=True):
     """One fact, session record or turn."""
 
     kind: str
@@ -82,7 +82,7 @@ class Source(Struct, frozen=True):
 
     first: int  # FIRST_FACT, FIRST_RECORD or FIRST_TURN
     stamp: str
-    entries: Callable[[], Iterable[Entry]]
+    entries: Callable[[], Iterable[Indexed]]
 
 
 class Survey(Struct, frozen=True):
@@ -118,9 +118,9 @@ def _update(db: sqlite3.Connection, survey: Survey) -> None:
     db.execute("COMMIT")
 
 
-def load_entry(stored: str) -> Entry:
+def load_entry(stored: str) -> Indexed:
     """Read a value of the `entry` column."""
-    return Entry(*json.loads(stored))
+    return Indexed(*json.loads(stored))
 
 
 def _version(db: sqlite3.Connection) -> int:
@@ -180,7 +180,7 @@ def _add_source(db: sqlite3.Connection, name: str, source: Source) -> int:
     return start
 
 
-def _words_of(entry: Entry) -> str:
+def _words_of(entry: Indexed) -> str:
     project_words = map(terms.of_project, entry.projects)
     return " ".join([terms.of_text(entry.text), terms.of_date(entry.at), *project_words])
 

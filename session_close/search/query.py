@@ -17,7 +17,7 @@ from session_close.base.text import DAY, iso_date
 from session_close.context import Context, Report
 from session_close.model.event import EventType
 from session_close.search import index, scores, terms
-from session_close.search.index import KINDS, Entry, Filters, Hit
+from session_close.search.index import KINDS, Filters, Hit, Indexed
 from session_close.search.sources import survey
 from session_close.store.root import Store
 
@@ -47,7 +47,7 @@ _NO_FILTERS = Filters()
 class Scored(Struct, frozen=True):
     """An entry that a query found."""
 
-    entry: Entry
+    entry: Indexed
     score: float
     coverage: float  # the share of the query's weight that it holds
 

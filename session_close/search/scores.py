@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from session_close.base.text import storable
 from session_close.search import index, terms
-from session_close.search.index import FIRST_RECORD, FIRST_TURN, IDS_PER_KIND, Entry, Filters
+from session_close.search.index import FIRST_RECORD, FIRST_TURN, IDS_PER_KIND, Filters, Indexed
 
 # Up to this many entries, every match is scored in full.
 _SMALL_STORE = 10_000
@@ -89,7 +89,7 @@ def in_context(own: dict[int, float], most: int) -> dict[int, float]:
     return scores
 
 
-def best(db: sqlite3.Connection, scores: dict[int, float], filters: Filters, most: int) -> dict[int, Entry]:
+def best(db: sqlite3.Connection, scores: dict[int, float], filters: Filters, most: int) -> dict[int, Indexed]:
     """Load the best facts, records and turns: `most` of each, so that no number of one can hide another."""
     where, values = condition(filters)
     query = f"SELECT entry FROM labels JOIN entries USING (id) WHERE id = :id AND {where}"

@@ -19,7 +19,7 @@ from session_close.context import Context
 from session_close.model.project import Project
 from session_close.model.proposal import Write
 from session_close.redact import redact
-from session_close.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Entry, Source, Survey
+from session_close.search.index import FIRST_FACT, FIRST_RECORD, FIRST_TURN, Indexed, Source, Survey
 from session_close.store import records
 from session_close.store.root import Store
 
@@ -31,7 +31,7 @@ Stamps = dict[str, tuple[int, int, int]]
 Writes = Callable[[], Sequence[Write]]  # the journal is read only if some memory has changed
 
 
-def of_conversation(store: Store, key: str) -> Iterator[Entry]:
+def of_conversation(store: Store, key: str) -> Iterator[Indexed]:
     """Yield what the user and the assistant said in a kept conversation."""
     kept = store.sessions.conversations.find(key)
     if not kept:
@@ -40,7 +40,7 @@ def of_conversation(store: Store, key: str) -> Iterator[Entry]:
     for turn in session.turns:
         if turn.role == "tool" or not turn.text.strip():
             continue
-        yield Entry(
+        yield Indexed(
             kind="conversation",
             text=turn.text,
             at=turn.at or session.ended,
@@ -53,7 +53,7 @@ def of_conversation(store: Store, key: str) -> Iterator[Entry]:
         )
 
 
-def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
+def of_records(folder: Path, names: list[str]) -> Iterator[Indexed]:
     """Yield each session's last record, which is its best. `names` has the oldest first."""
     latest = {}
     for name in names:
@@ -68,10 +68,10 @@ def of_records(folder: Path, names: list[str]) -> Iterator[Entry]:
         text = redact("\n".join(distinct))
         if text:
             projects = {record.project_key: record.project}
-            yield Entry("record", text, record.at, projects, record.path, record.agent, record.session)
+            yield Indexed("record", text, record.at, projects, record.path, record.agent, record.session)
 
 
-def of_memory(context: Context, project: Project | None, names: dict[str, str], journal: Writes) -> Iterator[Entry]:
+def of_memory(context: Context, project: Project | None, names: dict[str, str], journal: Writes) -> Iterator[Indexed]:
     """Yield a project's facts, current and superseded, or else the personal ones, for a search in any of `names`."""
     # Most searches find memory unchanged, and need no markdown.
     from session_close.markdown import sections
@@ -81,7 +81,7 @@ def of_memory(context: Context, project: Project | None, names: dict[str, str], 
     writes_by_id = {write.id: write for write in writes}
     for trace in traces(context, project, writes) if project else personal_traces(context, writes):
         role = sections.role_of(trace.section, context.config.headings)
-        entry = Entry(
+        entry = Indexed(
             kind="superseded" if trace.state == "superseded" else "fact",
             text=f"{trace.label} › {trace.text}" if trace.label else trace.text,
             at=0.0,
@@ -93,7 +93,7 @@ def of_memory(context: Context, project: Project | None, names: dict[str, str], 
         yield _with_origin(entry, trace, writes_by_id)
 
 
-def _with_origin(entry: Entry, trace: "Trace", writes_by_id: dict[str, Write]) -> Entry:
+def _with_origin(entry: Indexed, trace: "Trace", writes_by_id: dict[str, Write]) -> Indexed:
     """Add when, and in which session, a fact was said."""
     applied = [step for step in trace.history if step.applied]
     if not applied:
@@ -137,8 +137,8 @@ def survey(context: Context, cwd: Path | None) -> Survey:
     return Survey(digest(repr(state), size=32), sources)
 
 
-def _source(context: Context, first: int, stamp: object, read: Callable[[], Iterator[Entry]]) -> Source:
-    def read_or_report() -> list[Entry]:
+def _source(context: Context, first: int, stamp: object, read: Callable[[], Iterator[Indexed]]) -> Source:
+    def read_or_report() -> list[Indexed]:
         try:
             return list(read())
         except SessionCloseError as error:
