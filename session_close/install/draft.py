@@ -119,9 +119,8 @@ class Draft:
         elif not mentions_us(data):
             self.ledger.files[key] = InstalledFile(created=False, blank=None if text.strip() else text)
         elif key not in self.ledger.files:
-            self.ledger.files[key] = (
-                InstalledFile()
-            )  # the ledger was lost, so the file can go once nothing is left in it
+            # The ledger was lost, so the file can go once nothing is left in it.
+            self.ledger.files[key] = InstalledFile()
         return text
 
     def put(self, path: Path, text: str, subject: str = "") -> None:

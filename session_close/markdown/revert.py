@@ -21,7 +21,9 @@ def revert(edit: FileEdit, current: bytes | None) -> bytes | None:
     if current is None:
         raise _refusal(edit.path, "was deleted")
     if edit.after is None:
-        raise _refusal(edit.path, "was created again")
+        if threeway.statements(current):
+            raise _refusal(edit.path, "was created again")
+        return edit.before
 
     before, after, now = (Document(edit.path, data, {}) for data in (edit.before, edit.after, current))
     if edit.before is None and list(map(str.rstrip, now.lines)) == list(map(str.rstrip, after.lines)):

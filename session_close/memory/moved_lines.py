@@ -80,10 +80,12 @@ def _stale(crossing: Crossing, files: _Files) -> Stale | None:
     source = files.get(crossing.source)
     if copy and (not crossing.changed or _saying(crossing.changed, source)):
         return Stale(*copy, [], None)
+    if copy is None or source is None:
+        return None
     # Any merge stops at an edit. If its conflict is gone and the edit too, the user has turned that down.
-    for hunk in markers.hunks(source) if source else ():
+    for hunk in markers.hunks(source):
         sides = sorted(side.strip().splitlines() for side in (hunk.ours, hunk.theirs))
-        if copy and source and sides == [[], crossing.changed.strip().splitlines()]:
+        if sides == [[], crossing.changed.strip().splitlines()]:
             return Stale(*copy, crossing.wanted.strip().splitlines(), (source, hunk))
     return None
 
@@ -125,8 +127,9 @@ def _crossings_of(join: Join, top: Path, main: str) -> list[Crossing]:
             types = {Document(name, data, {}).field("type") for data in contents.values()}
         except SessionCloseError:
             return []
-        for files, blob_id in zip(versions, ids, strict=True) if name == main or "project" in types else ():
-            files[str(top / name)] = contents[blob_id] or b""
+        if name == main or "project" in types:
+            for files, blob_id in zip(versions, ids, strict=True):
+                files[str(top / name)] = contents[blob_id] or b""
     return list(threeway.crossings(*versions))
 
 

@@ -18,7 +18,7 @@ from session_close.memory import hand_edits, reading, topics
 from session_close.memory.history import WriteHistory
 from session_close.model import places
 from session_close.model.project import Authorship, GitFacts, Project
-from session_close.model.proposal import Change, ChangeOp, Evidence, Source, Write
+from session_close.model.proposal import Change, ChangeOp, Evidence, Source, Write, under_label
 from session_close.redact.scan import MARK
 
 EXPLANATIONS = ("**Why:**", "**How to apply:**")
@@ -251,21 +251,25 @@ class ProjectMemory:
         """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
         is_personal = places.anchor_of(place) == places.PERSONAL
         owner = "" if is_personal else self.project.key
-        # A disputed line keeps the name that its dispute is stored under, also once a move has added its label.
-        said, unlabelled = bullet.key(text), bullet.key(self.history.of(text).moved_from or text)
-        stored = self._disputed.get((owner, said)) or self._disputed.get((owner, unlabelled))
-        return stored or digest(owner, said, size=16)
+        # A disputed line keeps the name that its dispute is stored under, with or without the label that a move adds.
+        fact = self.holding(text) if self._disputed else None
+        forms = (text, self.history.of(text).moved_from or text, under_label(fact.label if fact else "", text))
+        stored = (self._disputed.get((owner, bullet.key(form))) for form in forms)
+        return next(filter(None, stored), digest(owner, bullet.key(text), size=16))
 
     @cached_property
     def _disputed(self) -> dict[tuple[str, str], str]:
-        return {
-            ("" if places.anchor_of(one.file) == places.PERSONAL else one.project, bullet.key(one.before or "")): key
-            for key, one in self.disputes.items()
-        }
+        """The names of the disputed lines that can be this project's, by their owners and keys."""
+        found = {}
+        for name, change in self.disputes.items():
+            is_personal = places.anchor_of(change.file) == places.PERSONAL
+            if is_personal or change.project == self.project.key:
+                found["" if is_personal else change.project, bullet.key(change.before or "")] = name
+        return found
 
     def dispute_of(self, item: Item) -> Change | None:
         """Find the doubted revision or retirement that disputes an item, unless the user has rejected it."""
-        if not self.disputes:
+        if not self._disputed:
             return None
         change = self.disputes.get(self.line_key(self.by_id[item.id].document.place, item.text))
         return None if change is None or self.history.is_rejected(change) else change

@@ -14,7 +14,7 @@ from session_close.memory import likeness, topics
 from session_close.memory.project_memory import Fact, ProjectMemory, why_it_cannot_move
 from session_close.memory.topics import first_content
 from session_close.model.project import PRIVATE
-from session_close.model.proposal import Change
+from session_close.model.proposal import Change, under_label
 from session_close.review import proposals, steps
 
 # Moving down to this share of the budget leaves room for the next few closes.
@@ -152,17 +152,18 @@ def _new_lines(memory: ProjectMemory, main: Document, changes: Sequence[Change])
 
 def _with_topics(memory: ProjectMemory, candidates: list[_Candidate]) -> list[_Candidate]:
     """Give each line a topic: one that has a file, or a name that other lines share, or else its role's."""
-    possible = [_possible_topics(memory, candidate.change.text) for candidate in candidates]
+    texts = [under_label(candidate.change.label, candidate.change.text) for candidate in candidates]
+    possible = [_possible_topics(memory, text) for text in texts]
     shared_by: Counter[str] = Counter()
     for own in possible:
         shared_by.update(own)
     existing = memory.topic_names()
 
     with_topics = []
-    for candidate, own in zip(candidates, possible, strict=True):
+    for candidate, text, own in zip(candidates, texts, possible, strict=True):
         topic = ""
         if candidate.role != "backlog":
-            topic = _existing_topic(candidate.change.text, own, existing) or _new_topic(own, shared_by, len(candidates))
+            topic = _existing_topic(text, own, existing) or _new_topic(own, shared_by, len(candidates))
         if not topic:
             topic = topics.GENERAL_TOPICS.get(candidate.role, topics.OTHER_TOPIC)
         with_topics.append(replace(candidate, topic=topic))

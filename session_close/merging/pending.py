@@ -64,7 +64,9 @@ class PendingChanges:
         elif other_branch:
             change = doubted(change, f"this line is about {other_branch}, which is still open")
 
-        if any(one.selected and (_takes_away(one, change) or _takes_away(change, one)) for one in self.changes):
+        if any(
+            one.selected and (self._takes_away(one, change) or self._takes_away(change, one)) for one in self.changes
+        ):
             change = doubted(change, "it cannot be made together with the change to a line above or below it")
 
         earlier = self.change_to(change.target)
@@ -75,11 +77,12 @@ class PendingChanges:
             self.changes.remove(earlier)
         self.changes.append(change)
 
-
-def _takes_away(outer: Change, inner: Change) -> bool:
-    """Whether one change removes or moves a line with those below it, of which the other edits one."""
-    is_below = inner.file == outer.file and inner.before in outer.nested
-    return is_below and (bool(outer.to_file) or (outer.op == "retire" and inner.op != "retire"))
+    def _takes_away(self, outer: Change, inner: Change) -> bool:
+        """Whether one change removes or moves a line with those below it, of which the other edits one."""
+        if not outer.nested or not (outer.to_file or (outer.op == "retire" and inner.op != "retire")):
+            return False
+        document, item = self.memory.by_id[outer.target]
+        return any(child.id == inner.target for child in document.nested(item))
 
 
 def doubts(memory: ProjectMemory, change: Change) -> list[str]:

@@ -121,8 +121,7 @@ def move(proposal: Proposal, n: int, section: str, strategy: Strategy) -> Propos
         change = _find(proposal, n)
     if section != (change.to_section or change.section):
         change = _untried(change)
-    change = change.sent_to(change.final_file, section)
-    return _put(proposal, change if change.target else replace(change, strategy=strategy))
+    return _put(proposal, replace(change.sent_to(change.final_file, section), strategy=strategy))
 
 
 def _untried(change: Change) -> Change:
@@ -138,7 +137,7 @@ def why_it_cannot_switch(proposal: Proposal, change: Change) -> str:
         return "Only a new or revised line can be made shared or private."
     if places.anchor_of(change.file) == places.PERSONAL:
         return "A personal line is never shared."
-    in_status = sections.role_of(change.to_section, {}) == "status" if change.to_file else change.strategy == "REPLACE"
+    in_status = change.strategy == "REPLACE" or sections.role_of(change.to_section, {}) == "status"
     if not proposal.is_shared(change) and (in_status or status.is_about_checkout(change)):
         return "Status is never shared."
     return ""

@@ -52,7 +52,8 @@ class SharedApprovals:
 
     def is_needed_later(self, file: WrittenFile) -> bool:
         """Whether a later write that stands approved any change to a file."""
-        return any(_changes_to(file, write.applied) for write in self._later)
+        later = (change for write in self._later for change in _changes_to(file, write.applied))
+        return any(_is_in_the_same_files(self._entry, change) for change in later)
 
     def inherited_files(self) -> list[WrittenFile]:
         """List, once each, the files with a change that stood only for this write's sake."""
@@ -63,11 +64,11 @@ class SharedApprovals:
         """Narrow an edit to what no later write approved, as if the rest had been there before it."""
         changes = _changes_to(file, self._entry.applied)
         shared = [change for change in changes if _identity(change) in self._approved_later]
-        if edit.after is None or not self.is_needed_later(file):
+        # A file that this write made stays, if only as its head. Or the later write could not be undone.
+        if edit.after is None or not (shared or (edit.before is None and self.is_needed_later(file))):
             return edit
         if shared and len(shared) == len(changes):
             return replace(edit, before=edit.after)
-        # A file that this write made stays, if only as its head. Or the later write could not be undone.
         start = edit.before or head_of(self._document(file, edit.path, edit.after))
         document = self._document(file, edit.path, start)
         is_shared = project_of(self._context, self._entry, file.project).is_shared(edit.path)
@@ -172,20 +173,25 @@ def _check_it_can_be_undone(context: Context, entry: Write) -> None:
 def _check_no_line_was_changed_since(context: Context, entry: Write) -> None:
     """One file cannot tell that a line has gone on to another, or has come and gone again."""
     own = {_identity(change) for change in entry.applied}
-    branches_of_entry = {change.source.branch for change in entry.applied}
     lines = {line for change in entry.applied for line in _lines(change)}
     for write in reversed(context.store.journal.writes()):
         if write.undone or write.elsewhere or write.position <= entry.position:
             continue
         for change in write.applied:
-            # A rewording shows in the file itself, and another branch has files of its own.
+            # A rewording shows in the file itself.
             is_hidden = change.to_file or change.op not in ("revise", "complete")
-            is_here = places.anchor_of(change.file) != places.REPOSITORY or change.source.branch in branches_of_entry
+            is_here = _is_in_the_same_files(entry, change)
             if is_hidden and is_here and _identity(change) not in own and not lines.isdisjoint(_lines(change)):
                 raise ConflictError(
                     f"Nothing was undone: a later write had this line changed: {shorten(change.text, 80)!r}.",
                     f"Undo the later write first: session-close undo {write.id}",
                 )
+
+
+def _is_in_the_same_files(entry: Write, change: Change) -> bool:
+    """Another branch has files of its own."""
+    is_on_its_branch = any(own.source.branch == change.source.branch for own in entry.applied)
+    return is_on_its_branch or places.anchor_of(change.file) != places.REPOSITORY
 
 
 def _lines(change: Change) -> list[tuple[str, str]]:

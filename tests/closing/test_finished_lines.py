@@ -85,3 +85,11 @@ def test_changes_to_a_line_and_to_one_below_it_do_not_block_the_write(shop, step
     ][::step]
     proposal = close(Chat(shop, *(one["quote"] for one in events)), *events)
     assert [change["selected"] for change in stated(proposal)] == [True, False]
+
+
+def test_an_equal_line_below_another_item_is_no_clash(shop):
+    file = memory_file(shop, "## Backlog\n\n- [ ] Coupons\n  - [ ] Write tests\n- [ ] Refunds\n  - [ ] Write tests\n")
+    retirement = event("Refunds are left to Stripe", op="retire", target="Refunds")
+    completion = event("Write tests", op="complete", target="Write tests")
+    close(Chat(shop, "Refunds are left to Stripe", "Write tests"), retirement, completion)
+    assert file.read_text() == "## Backlog\n\n- [ ] Coupons\n  - [x] Write tests\n"

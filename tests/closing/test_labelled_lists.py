@@ -235,3 +235,28 @@ def test_a_line_that_was_revised_and_moved_at_once_keeps_its_label_through_revis
     again = kit.event("Keeping any state in Redis", op="revise", target="**Rejected:** Keeping carts in Redis 7")
     kit.close(kit.Chat(shop, again["quote"], at=time.time()), again)
     assert "- **Rejected:** Keeping any state in Redis\n" in file.with_name("project_shop_storage.md").read_text()
+
+
+def test_the_budget_chooses_a_topic_by_the_label(shop):
+    file = kit.memory_file(shop, REJECTED)
+    kit.close(kit.Chat(shop, "No to Oracle"), kit.event("No to Oracle", topic="rejected"))
+    kit.configure("memory_lines = 4")
+    kit.close(kit.Chat(shop, "Prices exclude tax"), kit.event("Prices exclude tax"))
+    assert "Using Mongo" in file.with_name("project_shop_rejected.md").read_text()
+
+
+def test_a_revision_that_was_rejected_with_its_label_stays_rejected(shop):
+    kit.memory_file(shop, REJECTED)
+    review = Review(kit.context(shop))
+    moving = kit.propose(kit.Chat(shop, REVISION["quote"]), REVISION | {"topic": "storage"})
+    review.save(proposals.reject(review.proposal(moving["id"]), 1))
+    [dropped] = kit.propose(kit.Chat(shop, REVISION["quote"]), REVISION)["dropped"]
+    assert dropped["reason"] == "you rejected this for good"
+
+
+def test_a_dispute_holds_once_the_move_that_added_a_label_is_undone(shop):
+    kit.memory_file(shop, REJECTED)
+    kit.close(kit.Chat(shop, "Tidy up"), {"op": "move", "target": "Using Mongo", "topic": "storage"})
+    kit.propose(kit.Chat(shop, "Look", at=time.time()), {"op": "retire", "target": "Using Mongo", "quote": "unsaid"})
+    assert kit.run("undo", cwd=shop).code == 0
+    assert "Mongo [disputed since" in kit.run("resume", cwd=shop).out

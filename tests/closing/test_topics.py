@@ -270,3 +270,12 @@ def test_undo_lists_a_topic_again_while_another_file_of_that_write_stays(shop):
     assert kit.run("undo", moved["id"], cwd=shop).code == 0
     index = file.with_name("MEMORY.md").read_text()
     assert [index.count(f"(project_shop_{topic}.md)") for topic in ("storage", "carts")] == [1, 1]
+
+
+def test_a_topic_that_was_emptied_comes_back_although_its_head_was_written_again(shop):
+    file = memory_file(shop, "## Decisions\n\n- Prices are cents\n")
+    close(Chat(shop, "Carts live in Redis"), event("Carts live in Redis", topic="storage"))
+    retirement = close(Chat(shop, "No more Redis"), event("No more Redis", op="retire", target="Carts live in Redis"))
+    later = [close(Chat(shop, claim), event(claim, topic="storage")) for claim in ("Files go to S3", "Logs go to Loki")]
+    assert [kit.run("undo", one["id"], cwd=shop).code for one in (*later, retirement)] == [0, 0, 0]
+    assert "Carts live in Redis" in file.with_name("project_shop_storage.md").read_text()

@@ -154,3 +154,31 @@ def test_a_line_that_moved_with_its_label_meets_the_other_sides_change(ana, ben,
     assert ben.run("resolve", "--yes").code == 0
     lines = [line for line in ben.run("show").out.splitlines() if "cents" in line]
     assert lines == ["- **Rejected:** Prices are stored in whole cents"] * bool(new)
+
+
+@pytest.mark.parametrize("new", ["", "Region: Frankfurt West\n"])
+def test_one_field_of_a_paragraph_is_followed(ana, ben, new):
+    ana.edit("## Gotchas\n", "## Setup\n\nOwner: Ops\nRegion: Frankfurt\nQueue: Rabbit\n\n## Gotchas\n")
+    ana.publish()
+    ben.git("pull")
+    diverge(ana, ben, "Region: Frankfurt\n", new).tries(*MERGE)
+    assert ben.run("resolve", "--yes").code == 0
+    assert [line for line in ben.run("show").out.splitlines() if "Region" in line] == new.splitlines()
+
+
+def test_a_moved_line_stays_if_its_whole_rewrite_was_turned_down(ana, ben):
+    assert not diverge(ana, ben, PRICES, "- Money is a Decimal\n").tries(*MERGE)
+    ben.git("checkout", "--theirs", str(ben.shared))
+    ben.commit()
+    assert not is_reported(ben)
+
+
+def test_undo_deletes_a_topic_that_only_another_branch_made_too(ben):
+    writes = []
+    for branch, claim in (("one", "Orders live in Postgres"), ("two", "Refunds take a week")):
+        ben.git("checkout", "-b", branch, "main")
+        with ben.at_home():
+            writes.append(kit.close(kit.Chat(ben.root, claim, branch=branch), kit.event(claim, topic="money"))["id"])
+        ben.commit()
+    ben.git("checkout", "one")
+    assert (ben.run("undo", writes[0]).code, topic(ben).exists()) == (0, False)

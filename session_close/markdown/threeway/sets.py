@@ -16,6 +16,7 @@ from session_close.markdown.threeway.units import Matching, Node
 from session_close.model.proposal import under_label
 
 Files = Mapping[str, bytes]  # by name; a file that does not exist is empty
+_CLOSE = 0.5  # the share of their terms that two wordings have in common
 
 
 class _File:
@@ -27,7 +28,7 @@ class _File:
         with contextlib.suppress(SessionCloseError):
             self.document = Document("the file", data, {})
         self.is_markdown = self.document.data == data
-        self.root = units.read_tree(self.document)
+        self.root = units.read_tree(self.document, splits_prose=True)
         self.patches: list[patch.Patch] = []
 
     def facts(self) -> list[Node]:
@@ -106,10 +107,9 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files,
         for node in file.facts():
             found = [side[node] for side in (in_ours, in_theirs) if node in side]
             if len(found) == 1 and found[0].name != name:
-                # The side that lacks it may have moved it too, in other words. If that was within its file, it counts
-                # only against a move to a file that is listed earlier.
-                but_in = name if names.index(name) < names.index(found[0].name) else ""
-                reworded = _rewording(but_in, node, their_arrivals if node in in_ours else our_arrivals)
+                # The side that lacks it may have moved it too, in other words.
+                arrivals = their_arrivals if node in in_ours else our_arrivals
+                reworded = _rewording(name, node, arrivals, or_within=names.index(found[0].name) < names.index(name))
                 found += [reworded] if reworded and reworded.name != found[0].name else []
             found.sort(key=lambda one: (one.name == name, names.index(one.name)))
             if found and found[0].name != name:
@@ -124,7 +124,7 @@ def follow_moves(base: Files, ours: Files, theirs: Files) -> tuple[Files, Files,
 def crossings(base: Files, ours: Files, theirs: Files) -> Iterator[Crossing]:
     """Find what `follow_moves` would join, for files that git has merged one by one."""
     old, *sides = _read(base, ours, theirs)
-    for mover, changer in permutations(_trace(old, side)[0] for side in sides):
+    for mover, changer in permutations(_trace(old, side, guesses=True)[0] for side in sides):
         for name, file in old.items():
             for node in file.facts():
                 was, moved, other = _Found(name, file, node), mover.get(node), changer.get(node)
@@ -132,11 +132,13 @@ def crossings(base: Files, ours: Files, theirs: Files) -> Iterator[Crossing]:
                     continue
                 if not content(moved.text()) or content(moved.text()) != content(was.text(moved.label)):
                     continue
-                if other and other.name == name and content(other.text()) != content(was.text()):
-                    yield Crossing(name, moved.name, moved.text(), other.text(), other.text(moved.label))
                 # Within one file, the driver asks about a move and a removal, and the user may have kept the line.
-                elif not other and moved.name != name:
+                if moved.name == name and not (other and units.rewording_score(node.key, other.node.key)):
+                    continue
+                if not other:
                     yield Crossing(name, moved.name, moved.text(), "", "")
+                elif other.name == name and content(other.text()) != content(was.text()):
+                    yield Crossing(name, moved.name, moved.text(), other.text(), other.text(moved.label))
 
 
 def content(text: str) -> list[tuple[str, bool]]:
@@ -150,8 +152,13 @@ def _read(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, _File], ..
     return {name: old[name] for name in base if all(side[name].is_markdown for side in (old, *sides))}, *sides
 
 
-def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[Node, _Found], list[_Found]]:
-    """Find each fact of the base on one side, in its own file or as a new line of another. List the other new lines."""
+def _trace(
+    base: Mapping[str, _File], side: Mapping[str, _File], *, guesses: bool = False
+) -> tuple[dict[Node, _Found], list[_Found]]:
+    """Find each fact of the base on one side, in its own file or as a new line of another. List the other new lines.
+
+    With `guesses`, a line that only stands in a fact's place counts as that fact, as it does for git.
+    """
     matchings = {name: Matching(file.root, side[name].root) for name, file in base.items()}
     arrivals: dict[str, _Found] = {}
     for name, matching in matchings.items():
@@ -162,7 +169,7 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[N
     found = {}
     for name, file in base.items():
         for node in file.facts():
-            same = matchings[name].in_side.get(node)
+            same = matchings[name].in_side.get(node) or (matchings[name].guesses.get(node) if guesses else None)
             key = bullet.key(node.key)  # a paragraph becomes an item when it is moved
             with_label = units.with_its_label(node)
             is_gone = same is None or same.key != node.key
@@ -175,9 +182,10 @@ def _trace(base: Mapping[str, _File], side: Mapping[str, _File]) -> tuple[dict[N
     return found, list(arrivals.values())
 
 
-def _rewording(name: str, node: Node, arrivals: list[_Found]) -> _Found | None:
-    """Take, from the new lines of all files but `name`, the one that is most like a fact which has left its place."""
-    scores = {at: units.rewording_score(node.key, one.node.key) for at, one in enumerate(arrivals) if one.name != name}
+def _rewording(name: str, node: Node, arrivals: list[_Found], *, or_within: bool = False) -> _Found | None:
+    """Take the new line that is most like a fact: one of another file or, `or_within`, a close one of its own."""
+    scores = {at: units.rewording_score(node.key, one.node.key) for at, one in enumerate(arrivals)}
+    scores = {at: score for at, score in scores.items() if arrivals[at].name != name or (or_within and score >= _CLOSE)}
     return arrivals.pop(max(scores, key=scores.__getitem__)) if any(scores.values()) else None
 
 

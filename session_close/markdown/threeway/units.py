@@ -57,8 +57,9 @@ class Node(Struct, eq=False):
             yield from child.below()
 
 
-def read_tree(document: Document) -> Node:
-    return _Reader(document).read()
+def read_tree(document: Document, *, splits_prose: bool = False) -> Node:
+    """With `splits_prose`, each statement of a paragraph, such as a field, is a node of its own."""
+    return _Reader(document).read(splits_prose)
 
 
 class _Reader:
@@ -69,7 +70,7 @@ class _Reader:
         self.done = 0  # the lines above this are in the tree
         self.section = document.sections[0]
 
-    def read(self) -> Node:
+    def read(self, splits_prose: bool) -> Node:
         document = self.document
         root = Node("root", [])
         if document.body:
@@ -88,6 +89,9 @@ class _Reader:
             for block in section.blocks:
                 if block.kind == "list":
                     self._add_items(open_sections[-1], block)
+                elif block.kind == "prose" and splits_prose:
+                    self._add_text(open_sections[-1], block.start)
+                    self._add_text(open_sections[-1], block.end)
 
         end = len(document.lines)
         self._add_text(open_sections[-1], end)
