@@ -6,7 +6,8 @@ copy always comes through as it was, and is found afterwards, from the three com
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,8 +97,9 @@ def _crossings(project: Project, files: _Files) -> Iterator[Crossing]:
         if repository is None or not main.is_relative_to(repository.top):
             continue
         name = main.relative_to(repository.top).as_posix()
+        read = cache(partial(ask.blob, repository.top))  # one merge's side is often the next one's base
         for join in unmerged.joins(repository, [name, os.path.splitext(name)[0]]):
-            for crossing in _crossings_of(join, repository.top, name):
+            for crossing in _crossings_of(join, repository.top, name, read):
                 copy = _saying(crossing.moved, files.get(crossing.destination))
                 # A line that was removed and then written again is wanted.
                 if copy and not (join.result and _was_touched_since(copy, join.result)):
@@ -109,7 +111,7 @@ def _was_touched_since(fact: Fact, commit: str) -> bool:
     return branches.changed_here(Path(document.path), document.text_at(item.line.start).strip(), commit)
 
 
-def _crossings_of(join: Join, top: Path, main: str) -> list[Crossing]:
+def _crossings_of(join: Join, top: Path, main: str, read: Callable[[str], bytes | None]) -> list[Crossing]:
     """Compare the three versions of a main file and its topics. Those that nobody changed are not read."""
     listed = [ask.blobs(top, commit, [main, os.path.splitext(main)[0]], SIZE_LIMIT) for commit in join[:3]]
     if listed[0] in listed[1:] or not all(main in blobs for blobs in listed):
@@ -119,17 +121,17 @@ def _crossings_of(join: Join, top: Path, main: str) -> list[Crossing]:
         ids = [blobs.get(name) for blobs in listed]
         if len(set(ids)) == 1 or not name.endswith(".md"):
             continue
-        contents = {blob_id: ask.blob(top, blob_id) if blob_id else b"" for blob_id in set(ids)}
+        contents = [read(blob_id) if blob_id else b"" for blob_id in ids]
         # Versions that are not all there, or cannot be read, would pass for removals.
-        if None in contents.values():
+        if None in contents:
             return []
         try:
-            types = {Document(name, data, {}).field("type") for data in contents.values()}
+            is_memory = name == main or any(Document(name, data, {}).field("type") == "project" for data in contents)
         except SessionCloseError:
             return []
-        if name == main or "project" in types:
-            for files, blob_id in zip(versions, ids, strict=True):
-                files[str(top / name)] = contents[blob_id] or b""
+        if is_memory:
+            for files, data in zip(versions, contents, strict=True):
+                files[str(top / name)] = data or b""
     return list(threeway.crossings(*versions))
 
 
