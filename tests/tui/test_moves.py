@@ -104,3 +104,10 @@ async def test_the_file_diff_of_a_merge_covers_the_files_of_its_lines(shop, file
         await user.press("d")
         assert "project_shop_cache.md" in user.screen
         assert "- - Sessions live in Redis 7" in user.screen
+
+
+@synchronous
+async def test_a_revision_that_moves_says_in_its_row_where_to(shop, file):
+    revision = kit.event("Carts live in Redis 8", "Tidy up", op="revise", target="Carts live in Redis 7")
+    async with review(shop, revision | {"section": "gotchas"}) as user:
+        assert "→ Gotchas" in user.row("Carts live in Redis 8")

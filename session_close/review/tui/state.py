@@ -256,7 +256,7 @@ def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> It
         yield Row(
             kind="change",
             title=claim or "",
-            note=_new_audience(state.proposal, change),
+            note=_where_it_goes(state.proposal, change),
             number=change.n,
             changes=(change,),
             group=group,
@@ -265,15 +265,13 @@ def _change_rows(state: ReviewState, group: tuple[Change, ...], fold: str) -> It
         )
 
 
-def _new_audience(proposal: Proposal, change: Change) -> str:
-    """Say where a reworded line goes, if it leaves the shared or private file that it is listed under."""
+def _where_it_goes(proposal: Proposal, change: Change) -> str:
+    """Say where a reworded line goes, if it leaves the place that it is listed under. A new audience matters most."""
     if change.op == "move" or not change.to_file:
         return ""
     old = audience(proposal, change)
     new = "shared" if proposal.is_shared(change) else "private"
-    if not old or old == new:
-        return ""
-    return f"→ {new}"
+    return f"→ {new if old and old != new else destination(change)}"
 
 
 def _not_saved_rows(claims: Sequence[Dropped], wanted: str, *, is_folded: bool) -> list[Row]:
