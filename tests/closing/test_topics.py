@@ -279,3 +279,10 @@ def test_a_topic_that_was_emptied_comes_back_although_its_head_was_written_again
     later = [close(Chat(shop, claim), event(claim, topic="storage")) for claim in ("Files go to S3", "Logs go to Loki")]
     assert [kit.run("undo", one["id"], cwd=shop).code for one in (*later, retirement)] == [0, 0, 0]
     assert "Carts live in Redis" in file.with_name("project_shop_storage.md").read_text()
+
+
+def test_an_empty_file_is_empty_again_after_its_writes_are_undone_oldest_first(shop):
+    file = memory_file(shop, "")
+    writes = [close(Chat(shop, claim), event(claim)) for claim in ("Files go to S3", "Logs go to Loki")]
+    assert [kit.run("undo", one["id"], cwd=shop).code for one in writes] == [0, 0]
+    assert file.read_text().strip() == ""

@@ -1,5 +1,7 @@
 """Shared and private lines in the review, and the key that switches one."""
 
+import pytest
+
 from session_close.review import proposals
 from session_close.review.approval import Review
 from tests import kit
@@ -75,9 +77,10 @@ async def test_the_set_up_and_the_moves_are_reviewed_together(ana):
     assert "in cents" in ana.shared.read_text()
 
 
-def test_a_revision_that_is_moved_to_status_cannot_be_shared(ben):
+@pytest.mark.parametrize("heading", ["Status", "Radar"])
+def test_a_revision_that_is_moved_to_status_cannot_be_shared(ben, heading):
     ben.close(event("Tests need Docker 24", scope="private"))
     with ben.at_home():
         proposal, _ = opened(ben, event("Tests need Docker 26", op="revise", target="Tests need Docker 24"))
-    moved = proposals.move(proposal, 1, "Status", "REPLACE")
+    moved = proposals.move(proposal, 1, heading, "REPLACE")
     assert proposals.why_it_cannot_switch(moved, moved.changes[0]) == "Status is never shared."

@@ -258,3 +258,12 @@ def test_a_file_that_went_with_its_last_line_goes_everywhere(laptop, desktop, sy
     assert laptop.memory == desktop.memory
     assert not desktop.topic("deploy").exists()
     assert "deploy" not in desktop.memory["MEMORY.md"]
+
+
+def test_a_new_line_on_the_subject_of_one_that_was_made_private_stays_where_it_is(laptop, desktop, synced):
+    with laptop.in_use():
+        kit.close(kit.Chat(laptop.shop, "Tidy up"), {"op": "move", "target": CACHE, "scope": "private"})
+    desktop.edit(f"- {CACHE}\n", "")
+    desktop.decide("The cache lives on a disk that fills up on Mondays", section="gotchas")
+    sync(laptop, desktop, laptop)
+    assert ("Mondays" in laptop.text, CACHE in "".join(laptop.memory.values())) == (True, False)
