@@ -154,9 +154,7 @@ def _without_conflicts(context: Context, made: Proposal) -> Proposal:
 
 def line_key(project: str, place: str, text: str | None) -> LineKey:
     """Name a line by where it is and what it says. A personal line is the same line in every project."""
-    if places.anchor_of(place) == places.PERSONAL:
-        project = ""
-    return project, place, bullet.key(text or "")
+    return places.owner_of(place, project), place, bullet.key(text or "")
 
 
 class _Line(Struct, eq=False):

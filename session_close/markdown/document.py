@@ -46,6 +46,11 @@ class Item(Struct, frozen=True):
         return self.line.done
 
     @property
+    def content(self) -> tuple[str, bool]:
+        """What it says and whether it is ticked, in whatever form."""
+        return bullet.key(self.text), self.done
+
+    @property
     def is_finished(self) -> bool:
         """Whether it is done with. On a rule or a decision, a check mark only approves: "✅ Use pnpm"."""
         if self.section.role not in ("rules", "decisions"):

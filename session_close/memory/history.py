@@ -9,7 +9,7 @@ from session_close.markdown import bullet
 from session_close.memory import likeness
 from session_close.memory.likeness import plain
 from session_close.model import places
-from session_close.model.proposal import Change, ClosedSession, Source, Write, under_label
+from session_close.model.proposal import Change, ClosedSession, Source, Write
 from session_close.model.session import is_future
 
 # How alike two wordings from one turn must be to count as one offer: with the same quote, and with another.
@@ -210,7 +210,7 @@ def _enters_the_repository(write: Write, move: Change) -> bool:
 def _offer_key(change: Change) -> tuple[str, str]:
     """Make a key that is equal for the same offer, whatever its reason or its place."""
     if change.op in ("add", "revise", "merge"):
-        text = (change.proposed or change.after or "").removeprefix(under_label(change.label, ""))
+        text = change.without_label(change.proposed or change.after or "")
         return "says", bullet.key(bullet.without_reason(text))
     return change.op, bullet.key(change.before or "")
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from session_close.base.errors import SessionCloseError
 from session_close.git import ask, branches, checkout, unmerged
 from session_close.git.unmerged import Join
-from session_close.markdown import bullet, markers, patch, threeway
+from session_close.markdown import markers, patch, threeway
 from session_close.markdown.document import SIZE_LIMIT, Document, Item
 from session_close.markdown.markers import Hunk
 from session_close.markdown.threeway import Crossing
@@ -137,12 +137,10 @@ def _crossings_of(join: Join, top: Path, main: str, read: Callable[[str], bytes 
 
 def _saying(text: str, document: Document | None) -> Fact | None:
     """Find the item of a file that says what a text does, with the lines below it."""
+    if document is None:
+        return None
     wanted = threeway.content(text)
-    for item in document.items if document else ():
-        if document and not item.line.depth and _content(document, item) == wanted:
+    for item in document.items:
+        if not item.line.depth and [member.content for member in (item, *document.nested(item))] == wanted:
             return Fact(document, item)
     return None
-
-
-def _content(document: Document, item: Item) -> list[tuple[str, bool]]:
-    return [(bullet.key(member.text), member.done) for member in (item, *document.nested(item))]

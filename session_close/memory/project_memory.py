@@ -249,8 +249,7 @@ class ProjectMemory:
 
     def line_key(self, place: str, text: str) -> str:
         """Name a line by what it says, so that it keeps the name when it moves. A personal one is every project's."""
-        is_personal = places.anchor_of(place) == places.PERSONAL
-        owner = "" if is_personal else self.project.key
+        owner = places.owner_of(place, self.project.key)
         # A disputed line keeps the name that its dispute is stored under, with or without the label that a move adds.
         fact = self.holding(text) if self._disputed else None
         forms = (text, self.history.of(text).moved_from or text, under_label(fact.label if fact else "", text))
@@ -262,9 +261,9 @@ class ProjectMemory:
         """The names of the disputed lines that can be this project's, by their owners and keys."""
         found = {}
         for name, change in self.disputes.items():
-            is_personal = places.anchor_of(change.file) == places.PERSONAL
-            if is_personal or change.project == self.project.key:
-                found["" if is_personal else change.project, bullet.key(change.before or "")] = name
+            owner = places.owner_of(change.file, change.project)
+            if owner in ("", self.project.key):
+                found[owner, bullet.key(change.before or "")] = name
         return found
 
     def dispute_of(self, item: Item) -> Change | None:

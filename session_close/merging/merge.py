@@ -295,6 +295,7 @@ def _edit(event: Event, target: Fact, memory: ProjectMemory) -> Change:
 
 
 def _got_label_by_a_move(item: Item, memory: ProjectMemory) -> bool:
+    """A move that an earlier release stored has no `label`, and shows it only in its text."""
     latest = memory.history.of(item.text).latest
     changes = [one.change for one in (latest, *latest.earlier())] if latest else []
     return any((change.label and change.to_file) or memory.history.of(change.text).moved_from for change in changes)

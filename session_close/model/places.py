@@ -70,6 +70,11 @@ def anchor_of(place: str) -> str:
     return place.partition(":")[0]
 
 
+def owner_of(place: str, project_key: str) -> str:
+    """Name the project that a file's lines belong to. Those of the personal file are every project's, and have none."""
+    return "" if anchor_of(place) == PERSONAL else project_key
+
+
 @lru_cache(maxsize=256)  # every change asks about the same few files
 def _path_below(folder: str, path: str) -> str:
     """The way from a folder to a file, with forward slashes; empty if the file is not in it."""

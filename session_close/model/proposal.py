@@ -128,10 +128,14 @@ class Change(Struct, frozen=True, kw_only=True):
         if self.op == "add":
             return replace(self, file=place, section=section)
         if (place, section) == (self.file, self.section):
-            after = self.text.removeprefix(under_label(self.label, "")) if self.to_file else self.after
+            after = self.without_label(self.text) if self.to_file else self.after
             return replace(self, to_file="", to_section="", after=after)
         after = self.after if self.op == "complete" else under_label(self.label, self.text)
         return replace(self, to_file=place, to_section=section, after=after)
+
+    def without_label(self, text: str) -> str:
+        """Take off the label that `sent_to` puts in front of a text."""
+        return text.removeprefix(under_label(self.label, ""))
 
     @property
     def ends_done(self) -> bool:

@@ -130,7 +130,8 @@ def crossings(base: Files, ours: Files, theirs: Files) -> Iterator[Crossing]:
                 was, moved, other = _Found(name, file, node), mover.get(node), changer.get(node)
                 if node.is_nested or not moved or moved.place == was.place:
                     continue
-                if not content(moved.text()) or content(moved.text()) != content(was.text(moved.label)):
+                arrived = content(moved.text())
+                if not arrived or arrived != content(was.text(moved.label)):
                     continue
                 # Within one file, the driver asks about a move and a removal, and the user may have kept the line.
                 if moved.name == name and not (other and units.rewording_score(node.key, other.node.key)):
@@ -143,7 +144,7 @@ def crossings(base: Files, ours: Files, theirs: Files) -> Iterator[Crossing]:
 
 def content(text: str) -> list[tuple[str, bool]]:
     """Reduce an item, with what is nested in it, to what it says and what is ticked."""
-    return [(bullet.key(item.text), item.done) for item in Document("the file", text.encode(), {}).items]
+    return [item.content for item in Document("the file", text.encode(), {}).items]
 
 
 def _read(base: Files, ours: Files, theirs: Files) -> tuple[dict[str, _File], ...]:
